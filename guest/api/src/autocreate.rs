@@ -1,0 +1,56 @@
+//! Autocreate rules.
+
+use seqmark_core::{Error, Pattern, Result, Rule, Rules};
+use serde::{Deserialize, Serialize};
+
+use crate::{Size, Wide};
+
+/// Whether the names that match a pattern are created on first use, and how.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[cfg_attr(feature = "openapi", derive(utoipa::ToSchema))]
+#[serde(deny_unknown_fields)]
+pub struct AutocreateRule {
+    /// A name in which `*` matches anything. The most specific pattern decides.
+    pub pattern: String,
+    /// Off, the rule keeps less specific ones from creating these names.
+    pub enabled: bool,
+    /// Default: 1.
+    pub start: Option<Wide>,
+    /// Default: `auto`.
+    pub block_size: Option<Size>,
+}
+
+/// All of a store's autocreate rules.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[cfg_attr(feature = "openapi", derive(utoipa::ToSchema))]
+#[serde(deny_unknown_fields)]
+pub struct AutocreateRules {
+    /// The rules.
+    pub rules: Vec<AutocreateRule>,
+    /// In a request: refuse with `conflict` unless the rules are still at this version.
+    pub version: Option<u64>,
+}
+
+impl From<&Rules> for AutocreateRules {
+    fn from(rules: &Rules) -> AutocreateRules {
+        let json = |rule: &Rule| AutocreateRule {
+            pattern: rule.pattern.as_str().into(),
+            enabled: rule.enabled,
+            start: Some(Wide(rule.start)),
+            block_size: Some(Size(rule.block_size)),
+        };
+        AutocreateRules { rules: rules.list.iter().map(json).collect(), version: rules.version }
+    }
+}
+
+impl TryFrom<AutocreateRules> for Rules {
+    type Error = Error;
+
+    fn try_from(json: AutocreateRules) -> Result<Rules> {
+        let rule = |json: AutocreateRule| {
+            let rule = Rule::new(Pattern::parse(&json.pattern)?, json.enabled);
+            Ok(rule.with(json.start.map(|n| n.0), json.block_size.map(|size| size.0)))
+        };
+        Ok(Rules { list: json.rules.into_iter().map(rule).collect::<Result<_>>()?, version: json.version })
+    }
+}

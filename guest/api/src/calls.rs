@@ -1,0 +1,187 @@
+//! The API's routes, as methods of a client.
+
+use std::collections::BTreeMap;
+use std::sync::{Mutex, PoisonError};
+
+use percent_encoding::{NON_ALPHANUMERIC, utf8_percent_encode};
+use seqmark_core::{
+    Admin, Block, Change, Code, Count, Name, Outcome, Request, Reservation, Reserve, Result, Rules, Sequence,
+};
+use serde::Serialize;
+use serde::de::DeserializeOwned;
+
+use crate::remote::Repeat;
+use crate::*;
+
+/// For each key, the place of the server that issued it last.
+pub(crate) type Drawn = Mutex<BTreeMap<String, usize>>;
+
+impl<T: Transport> Remote<T> {
+    /// One ID, from the block that a server holds. One thread's IDs rise even across a failover.
+    pub fn next_value(&self, name: &Name) -> Result<i64> {
+        Ok(self.draw::<Value>(name, "/next", &[])?.value.0)
+    }
+
+    /// Exactly `count` IDs, from the block that a server holds.
+    pub fn next_block(&self, name: &Name, count: Count) -> Result<Block> {
+        self.draw::<BlockJson>(name, "/blocks", &encode(&BlockRequest { count: count.get() })?)?.try_into()
+    }
+
+    /// One page of sequences.
+    pub fn page(&self, query: &ListQuery) -> Result<SequencePage> {
+        self.get(&with_query("/v1/sequences", query)?)
+    }
+
+    /// The server, and what this client's token may do there.
+    pub fn server(&self) -> Result<ServerInfo> {
+        self.get("/v1/server")
+    }
+
+    fn draw<R: DeserializeOwned>(&self, name: &Name, route: &str, body: &[u8]) -> Result<R> {
+        let drawn = || self.drawn.lock().unwrap_or_else(PoisonError::into_inner);
+        let before = drawn().get(name.key()).copied();
+        // Another server's block may be older than the IDs that we have had.
+        let fresh = |place| if before.is_some_and(|before| before != place) { "?fresh=true" } else { "" };
+        let path = |place| sequence_path(name, route) + fresh(place);
+        let (place, reply) = self.send("POST", &path, body, Repeat::Safe)?;
+        if before != Some(place) {
+            drawn().insert(name.key().into(), place);
+        }
+        decode(&reply)
+    }
+
+    fn bytes(&self, method: &'static str, path: &str, body: &[u8], repeat: Repeat) -> Result<Vec<u8>> {
+        Ok(self.send(method, &|_| path.into(), body, repeat)?.1)
+    }
+
+    fn get<R: DeserializeOwned>(&self, path: &str) -> Result<R> {
+        decode(&self.bytes("GET", path, &[], Repeat::Safe)?)
+    }
+
+    fn write<R: DeserializeOwned>(
+        &self,
+        method: &'static str,
+        path: &str,
+        body: &impl Serialize,
+    ) -> Result<R> {
+        decode(&self.bytes(method, path, &encode(body)?, Repeat::Never)?)
+    }
+}
+
+impl<T: Transport> Reserve for Remote<T> {
+    fn reserve(&self, request: &Request) -> Result<Reservation> {
+        let body = encode(&ReserveRequest::from(request))?;
+        let reply = self.bytes("POST", &sequence_path(&request.name, "/reserve"), &body, Repeat::Safe)?;
+        decode::<ReservationJson>(&reply)?.try_into()
+    }
+}
+
+impl<T: Transport> Admin for Remote<T> {
+    fn describe(&self, name: &Name) -> Result<Sequence> {
+        Ok(Outcome::try_from(self.get::<SequenceJson>(&sequence_path(name, ""))?)?.sequence)
+    }
+
+    fn list(&self) -> Result<Vec<Sequence>> {
+        let mut all: Vec<Sequence> = Vec::new();
+        loop {
+            let after = all.last().map(|last| last.name.as_str().into());
+            let page = self.page(&ListQuery { after, limit: Some(PAGE_ROWS_MAX), ..ListQuery::default() })?;
+            let is_last = (page.sequences.len() as u64) < PAGE_ROWS_MAX;
+            for json in page.sequences {
+                all.push(Outcome::try_from(json)?.sequence);
+            }
+            if is_last {
+                return Ok(all);
+            }
+        }
+    }
+
+    fn change(&self, name: &Name, change: &Change) -> Result<Outcome> {
+        let path = |route| sequence_path(name, route);
+        let json: SequenceJson = match change {
+            Change::Create(options) => self.write(
+                "POST",
+                "/v1/sequences",
+                &Settings { name: Some(name.as_str().into()), ..options.into() },
+            )?,
+            Change::Alter { options, version } => {
+                self.write("PATCH", &path(""), &Settings { version: *version, ..options.into() })?
+            }
+            Change::Advance(target) => {
+                self.write("POST", &path("/advance"), &AdvanceRequest::from(*target))?
+            }
+            Change::Restart { at, allow_reuse } => self.write(
+                "POST",
+                &path("/restart"),
+                &RestartRequest { at: at.map(Wide), allow_reuse: *allow_reuse },
+            )?,
+            Change::Delete => decode(&self.bytes("DELETE", &path(""), &[], Repeat::Never)?)?,
+        };
+        json.try_into()
+    }
+
+    fn rules(&self) -> Result<Rules> {
+        self.get::<AutocreateRules>("/v1/autocreate")?.try_into()
+    }
+
+    fn set_rules(&self, rules: &Rules) -> Result<Rules> {
+        self.write::<AutocreateRules>("PUT", "/v1/autocreate", &AutocreateRules::from(rules))?.try_into()
+    }
+}
+
+impl<T: Transport> Operations for Remote<T> {
+    fn tokens(&self) -> Result<Vec<Token>> {
+        Ok(self.get::<TokenList>("/v1/tokens")?.tokens)
+    }
+
+    fn create_token(&self, token: &Token) -> Result<CreatedToken> {
+        self.write("POST", "/v1/tokens", token)
+    }
+
+    fn revoke_token(&self, name: &Name) -> Result<()> {
+        self.bytes("DELETE", &format!("/v1/tokens/{}", escape(name.as_str())), &[], Repeat::Never).map(drop)
+    }
+
+    fn audit(&self, query: &AuditQuery) -> Result<Vec<AuditEntry>> {
+        Ok(self.get::<AuditPage>(&with_query("/v1/audit", query)?)?.entries)
+    }
+
+    fn usage(&self, name: &Name) -> Result<Usage> {
+        self.get(&sequence_path(name, "/usage"))
+    }
+
+    fn backup(&self) -> Result<Vec<u8>> {
+        self.bytes("GET", "/v1/backup", &[], Repeat::Safe)
+    }
+
+    fn restore(&self, backup: &[u8], margin: Option<u64>) -> Result<Restored> {
+        decode(&self.bytes(
+            "POST",
+            &with_query("/v1/restore", &RestoreQuery { margin })?,
+            backup,
+            Repeat::Never,
+        )?)
+    }
+}
+
+fn escape(text: &str) -> impl std::fmt::Display {
+    utf8_percent_encode(text, NON_ALPHANUMERIC)
+}
+
+fn sequence_path(name: &Name, route: &str) -> String {
+    format!("/v1/sequences/{}{route}", escape(name.as_str()))
+}
+
+fn with_query(path: &str, query: &impl Serialize) -> Result<String> {
+    let query = serde_urlencoded::to_string(query).map_err(|error| Code::Other.error(error.to_string()))?;
+    Ok(format!("{path}?{query}"))
+}
+
+fn encode(body: &impl Serialize) -> Result<Vec<u8>> {
+    serde_json::to_vec(body).map_err(|error| Code::Other.error(error.to_string()))
+}
+
+fn decode<R: DeserializeOwned>(reply: &[u8]) -> Result<R> {
+    serde_json::from_slice(reply)
+        .map_err(|error| Code::Other.error(format!("the server's reply makes no sense: {error}")))
+}

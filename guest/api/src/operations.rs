@@ -1,0 +1,94 @@
+//! Running a store: its tokens, history and backups.
+
+use jiff::Timestamp;
+use seqmark_core::{Admin, Name, Reserve, Result};
+use serde::{Deserialize, Serialize};
+
+use crate::{AuditEntry, AuditQuery, CreatedToken, Token};
+
+/// All that can be done with a store, whether it is opened directly or through a server.
+pub trait Operations: Reserve + Admin {
+    /// Every token, in order of name.
+    fn tokens(&self) -> Result<Vec<Token>>;
+
+    /// Makes a token, and returns its secret.
+    fn create_token(&self, token: &Token) -> Result<CreatedToken>;
+
+    /// Removes a token.
+    fn revoke_token(&self, name: &Name) -> Result<()>;
+
+    /// A page of the audit trail, newest first.
+    fn audit(&self, query: &AuditQuery) -> Result<Vec<AuditEntry>>;
+
+    /// How many IDs a sequence has given out, over time.
+    fn usage(&self, name: &Name) -> Result<Usage>;
+
+    /// A consistent copy of the store, for [`restore`](Self::restore).
+    fn backup(&self) -> Result<Vec<u8>>;
+
+    /// Merges a backup into the store, moving no tidemark back. A backup of another store needs a
+    /// `margin`: how many IDs each sequence may have reserved since the backup was made.
+    fn restore(&self, backup: &[u8], margin: Option<u64>) -> Result<Restored>;
+}
+
+/// The IDs given out in one stretch of time.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[cfg_attr(feature = "openapi", derive(utoipa::ToSchema))]
+pub struct Bucket {
+    /// When the stretch began.
+    #[cfg_attr(feature = "openapi", schema(value_type = String, format = DateTime))]
+    pub at: Timestamp,
+    /// How many IDs.
+    pub count: u64,
+}
+
+/// A sequence's use over time, oldest first. Stretches with no IDs are left out.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[cfg_attr(feature = "openapi", derive(utoipa::ToSchema))]
+pub struct Usage {
+    /// By the minute, for at least the last 3 hours.
+    pub minutes: Vec<Bucket>,
+    /// By the hour, for at least the last 14 days.
+    pub hours: Vec<Bucket>,
+}
+
+/// Options for a restore.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[cfg_attr(feature = "openapi", derive(utoipa::IntoParams), into_params(parameter_in = Query))]
+#[serde(deny_unknown_fields)]
+pub struct RestoreQuery {
+    /// How many IDs each sequence may have reserved since the backup. Needed for another store's.
+    pub margin: Option<u64>,
+}
+
+/// What a restore did.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[cfg_attr(feature = "openapi", derive(utoipa::ToSchema))]
+pub struct Restored {
+    /// Sequences that were missing or deleted, and are back.
+    pub added: u64,
+    /// Sequences that moved forward.
+    pub advanced: u64,
+    /// Sequences that were as far on already.
+    pub unchanged: u64,
+    /// Sentences that the operator should read.
+    pub notes: Vec<String>,
+}
+
+/// A server, as the caller's token may see it.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[cfg_attr(feature = "openapi", derive(utoipa::ToSchema))]
+pub struct ServerInfo {
+    /// Seqmark's version.
+    pub version: String,
+    /// The store's random identity.
+    pub store: String,
+    /// The caller's token.
+    pub token: Token,
+    /// How many sequences the caller can see.
+    pub sequences: u64,
+    /// How many of those have a warning.
+    pub warned: u64,
+    /// How many of those are refusing to issue because the store was rewound.
+    pub rewound: u64,
+}

@@ -1,0 +1,300 @@
+//! Sequences, and requests to list and change them.
+
+use jiff::{SignedDuration, Timestamp};
+use seqmark_core::{Activity, Code, Definition, Error, Name, Options, Outcome, Result, Sequence, Target};
+use serde::{Deserialize, Serialize};
+
+use crate::number::present;
+use crate::{Size, Wide};
+
+/// A sequence: its definition, how far it has got, and how long it will last.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[cfg_attr(feature = "openapi", derive(utoipa::ToSchema))]
+#[cfg_attr(feature = "openapi", schema(as = Sequence))]
+pub struct SequenceJson {
+    /// As first spelled.
+    pub name: String,
+    /// The first ID.
+    pub start: Wide,
+    /// Negative descends.
+    pub step: Wide,
+    /// The lowest ID.
+    pub min: Wide,
+    /// The highest ID.
+    pub max: Wide,
+    /// Whether it goes round again at the end of its range.
+    pub cycle: bool,
+    /// How many IDs a holder reserves at a time.
+    pub block_size: Size,
+    /// Free text.
+    pub description: String,
+    /// A ceiling inside the bounds, from which `used`, `runs_out_at` and `warning` are reckoned.
+    pub warn_at: Option<Wide>,
+    /// Rises with every change but a reservation. Send it with an edit.
+    pub version: u64,
+    /// The last ID reserved. Null before the first block, and after a restart.
+    pub tidemark: Option<Wide>,
+    /// The first ID of the next block. Null if the sequence is exhausted.
+    pub next: Option<Wide>,
+    /// How many IDs can be reserved before the end of the range, in decimal.
+    pub left: String,
+    /// The share of the way from the start to the ceiling that is used, from 0 to 1.
+    pub used: f64,
+    /// If the store was rewound, the furthest ID known to be reserved. Advance past it.
+    pub rewound: Option<Wide>,
+    /// The last ID that this server issued since it started.
+    pub last_issued: Option<Wide>,
+    /// IDs a second, over about the last minute.
+    pub rate: f64,
+    /// IDs a second, over the last hour or the last week, whichever is higher.
+    pub trend: f64,
+    /// When it will reach its ceiling at that trend. Null if never, or after the year 9999.
+    #[cfg_attr(feature = "openapi", schema(value_type = Option<String>, format = DateTime))]
+    pub runs_out_at: Option<Timestamp>,
+    /// `running-out`, `past-ceiling`, `exhausted` or `store-rewound`.
+    pub warning: Option<String>,
+    /// After a change, sentences that the operator should read.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub notes: Vec<String>,
+}
+
+impl SequenceJson {
+    /// A sequence as it stands at `now`.
+    pub fn new(sequence: &Sequence, now: Timestamp) -> SequenceJson {
+        let definition = &sequence.definition;
+        let activity = sequence.activity.unwrap_or_default();
+        let lasts = sequence.seconds_left().and_then(|s| SignedDuration::try_from_secs_f64(s).ok());
+        let runs_out_at = lasts.and_then(|lasts| now.checked_add(lasts).ok());
+        SequenceJson {
+            name: sequence.name.as_str().into(),
+            start: Wide(definition.start),
+            step: Wide(definition.step),
+            min: Wide(definition.min),
+            max: Wide(definition.max),
+            cycle: definition.cycle,
+            block_size: Size(definition.block_size),
+            description: definition.description.clone(),
+            warn_at: definition.warn_at.map(Wide),
+            version: sequence.version,
+            tidemark: sequence.tidemark.map(Wide),
+            next: sequence.next.map(Wide),
+            left: sequence.left.to_string(),
+            used: sequence.used(),
+            rewound: sequence.rewound.map(Wide),
+            last_issued: activity.last_issued.map(Wide),
+            rate: activity.rate,
+            trend: activity.trend,
+            runs_out_at: runs_out_at.and_then(|at| Timestamp::from_second(at.as_second()).ok()),
+            warning: sequence.warning().map(|warning| warning.as_str().into()),
+            notes: Vec::new(),
+        }
+    }
+
+    /// The result of a change made at `now`.
+    pub fn changed(outcome: &Outcome, now: Timestamp) -> SequenceJson {
+        SequenceJson { notes: outcome.notes.clone(), ..SequenceJson::new(&outcome.sequence, now) }
+    }
+}
+
+impl TryFrom<SequenceJson> for Outcome {
+    type Error = Error;
+
+    fn try_from(json: SequenceJson) -> Result<Outcome> {
+        let plain = |number: Option<Wide>| number.map(|Wide(number)| number);
+        let definition = Definition {
+            start: json.start.0,
+            step: json.step.0,
+            min: json.min.0,
+            max: json.max.0,
+            cycle: json.cycle,
+            block_size: json.block_size.0,
+            description: json.description,
+            warn_at: plain(json.warn_at),
+        };
+        let sequence = Sequence {
+            name: Name::parse(&json.name)?,
+            definition: definition.with(&Options::default())?,
+            version: json.version,
+            tidemark: plain(json.tidemark),
+            next: plain(json.next),
+            left: json.left.parse().map_err(|_| Code::Other.error("the server's `left` is not a number"))?,
+            rewound: plain(json.rewound),
+            activity: Some(Activity {
+                last_issued: plain(json.last_issued),
+                rate: json.rate,
+                trend: json.trend,
+            }),
+        };
+        Ok(Outcome { sequence, notes: json.notes })
+    }
+}
+
+/// Settings to create or alter a sequence with. What is left out takes its default, or stays.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[cfg_attr(feature = "openapi", derive(utoipa::ToSchema))]
+#[serde(deny_unknown_fields)]
+pub struct Settings {
+    /// Needed to create. A sequence cannot be renamed.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub name: Option<String>,
+    /// The first ID. Altered to a value past the tidemark, it also advances the sequence there.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub start: Option<Wide>,
+    /// Not 0. Negative descends.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub step: Option<Wide>,
+    /// The lowest ID.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub min: Option<Wide>,
+    /// The highest ID.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub max: Option<Wide>,
+    /// Whether to go round again at the end of the range, and so repeat IDs.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub cycle: Option<bool>,
+    /// How many IDs a holder reserves at a time.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub block_size: Option<Size>,
+    /// Free text.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub description: Option<String>,
+    /// A ceiling to warn about. Null removes it.
+    #[serde(default, deserialize_with = "present", skip_serializing_if = "Option::is_none")]
+    pub warn_at: Option<Option<Wide>>,
+    /// Needed to switch `cycle` off after a wrap.
+    #[serde(default)]
+    pub allow_reuse: bool,
+    /// For an edit: refuse with `conflict` unless the sequence is still at this version.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub version: Option<u64>,
+}
+
+impl From<&Options> for Settings {
+    fn from(options: &Options) -> Settings {
+        Settings {
+            name: None,
+            start: options.start.map(Wide),
+            step: options.step.map(Wide),
+            min: options.min.map(Wide),
+            max: options.max.map(Wide),
+            cycle: options.cycle,
+            block_size: options.block_size.map(Size),
+            description: options.description.clone(),
+            warn_at: options.warn_at.map(|ceiling| ceiling.map(Wide)),
+            allow_reuse: options.allow_reuse,
+            version: None,
+        }
+    }
+}
+
+impl Settings {
+    /// The settings without their name and version.
+    pub fn options(&self) -> Result<Options> {
+        Ok(Options {
+            start: self.start.map(|n| n.0),
+            step: self.step.map(|n| n.0),
+            min: self.min.map(|n| n.0),
+            max: self.max.map(|n| n.0),
+            cycle: self.cycle,
+            block_size: self.block_size.map(|size| size.0),
+            description: self.description.clone(),
+            warn_at: self.warn_at.map(|ceiling| ceiling.map(|n| n.0)),
+            allow_reuse: self.allow_reuse,
+        })
+    }
+}
+
+/// Where to advance a sequence. Give one of the two.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[cfg_attr(feature = "openapi", derive(utoipa::ToSchema))]
+#[serde(deny_unknown_fields)]
+pub struct AdvanceRequest {
+    /// The next ID is to be this or further on.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub to: Option<Wide>,
+    /// The next ID is to be further on than this, such as a table's `MAX(id)`.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub past: Option<Wide>,
+}
+
+impl From<Target> for AdvanceRequest {
+    fn from(target: Target) -> AdvanceRequest {
+        match target {
+            Target::To(to) => AdvanceRequest { to: Some(Wide(to)), past: None },
+            Target::Past(past) => AdvanceRequest { to: None, past: Some(Wide(past)) },
+        }
+    }
+}
+
+impl TryFrom<AdvanceRequest> for Target {
+    type Error = Error;
+
+    fn try_from(request: AdvanceRequest) -> Result<Target> {
+        match (request.to, request.past) {
+            (Some(Wide(to)), None) => Ok(Target::To(to)),
+            (None, Some(Wide(past))) => Ok(Target::Past(past)),
+            _ => Err(Code::Invalid.error("give one of `to` and `past`")),
+        }
+    }
+}
+
+/// A request to go back.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[cfg_attr(feature = "openapi", derive(utoipa::ToSchema))]
+#[serde(deny_unknown_fields)]
+pub struct RestartRequest {
+    /// The next ID. Default: the start.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub at: Option<Wide>,
+    /// Must be true: a restart can issue IDs again.
+    #[serde(default)]
+    pub allow_reuse: bool,
+}
+
+/// What to order a list by.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[cfg_attr(feature = "openapi", derive(utoipa::ToSchema))]
+#[serde(rename_all = "snake_case")]
+#[expect(missing_docs, reason = "each is a field of SequenceJson")]
+pub enum Sort {
+    #[default]
+    Name,
+    Tidemark,
+    Start,
+    BlockSize,
+    Rate,
+    Used,
+    Warning,
+}
+
+/// Which sequences to list.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[cfg_attr(feature = "openapi", derive(utoipa::IntoParams), into_params(parameter_in = Query))]
+#[serde(deny_unknown_fields)]
+pub struct ListQuery {
+    /// Only names that contain this, in any letter case.
+    pub search: Option<String>,
+    /// Only sequences that have a warning.
+    pub warned: Option<bool>,
+    /// Default: `name`.
+    #[cfg_attr(feature = "openapi", param(inline))]
+    pub sort: Option<Sort>,
+    /// Largest first.
+    pub descending: Option<bool>,
+    /// Only names after this one. Unlike `offset`, it misses nothing while others create and delete.
+    pub after: Option<String>,
+    /// How many rows to skip.
+    pub offset: Option<u64>,
+    /// How many rows to return: 100 unless given, and 1,000 at most.
+    pub limit: Option<u64>,
+}
+
+/// One page of a list.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[cfg_attr(feature = "openapi", derive(utoipa::ToSchema))]
+pub struct SequencePage {
+    /// The rows.
+    pub sequences: Vec<SequenceJson>,
+    /// How many sequences match, on all pages.
+    pub total: u64,
+}

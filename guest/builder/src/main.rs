@@ -1,0 +1,132 @@
+//! Builds the committed components. Run it through `guest/rebuild`, which finds the compiler.
+
+mod sources;
+
+use std::path::{Path, PathBuf};
+use std::process::Command;
+use std::{env, fs};
+
+use anyhow::{Context, Result, bail, ensure};
+
+const TARGET: &str = "wasm32-unknown-unknown";
+const HASH_FILE: &str = "guest/dist/sources.sha256";
+
+/// Each package, and where its component goes.
+const COMPONENTS: [(&str, &str); 5] = [
+    ("seqmark-plain", "guest/dist/seqmark.wasm"),
+    ("seqmark-file", "guest/dist/seqmark-file.wasm"),
+    ("seqmark-http", "guest/dist/seqmark-http.wasm"),
+    ("example-plugin", "tests/components/plugin.wasm"),
+    ("probe", "tests/components/probe.wasm"),
+];
+
+fn root() -> PathBuf {
+    Path::new(env!("CARGO_MANIFEST_DIR")).ancestors().nth(2).expect("this crate is two deep").into()
+}
+
+/// Files that `host/embed` needs inside its own folder to be packaged, and their copies there.
+fn copies(root: &Path) -> Result<Vec<(PathBuf, PathBuf)>> {
+    let embed = root.join("host/embed");
+    let mut copies = vec![(root.join(COMPONENTS[0].1), embed.join("seqmark.wasm"))];
+    for entry in fs::read_dir(root.join("wit"))? {
+        let entry = entry?;
+        copies.push((entry.path(), embed.join("wit").join(entry.file_name())));
+    }
+    Ok(copies)
+}
+
+fn build(package: &str, toolchain: &Path, target_dir: &Path) -> Result<Vec<u8>> {
+    let cargo_home =
+        env::var_os("CARGO_HOME").map(PathBuf::from).or_else(|| Some(env::home_dir()?.join(".cargo")));
+    // Panic messages hold source paths, which differ from machine to machine.
+    let mut flags = Vec::new();
+    for registry in fs::read_dir(cargo_home.context("Cargo has no home")?.join("registry/src"))? {
+        flags.push(format!("--remap-path-prefix={}=crates", registry?.path().display()));
+    }
+    flags.push(format!("--remap-path-prefix={}=.", root().display()));
+    let path = env::join_paths(
+        [toolchain.into()].into_iter().chain(env::split_paths(&env::var_os("PATH").unwrap_or_default())),
+    )?;
+    // One package at a time, so that none gets another's features.
+    let status = Command::new(toolchain.join("cargo"))
+        .args([
+            "rustc",
+            "--quiet",
+            "--locked",
+            "--profile=component",
+            "--crate-type=cdylib",
+            "--target",
+            TARGET,
+            "-p",
+            package,
+        ])
+        .current_dir(root())
+        .env("PATH", path)
+        .env("RUSTC", toolchain.join("rustc"))
+        .env("CARGO_TARGET_DIR", target_dir)
+        .env("CARGO_ENCODED_RUSTFLAGS", flags.join("\x1f"))
+        .env_remove("LD_LIBRARY_PATH")
+        .status()?;
+    ensure!(status.success(), "{package} did not build");
+    let module =
+        fs::read(target_dir.join(TARGET).join("component").join(package.replace('-', "_") + ".wasm"))?;
+    wit_component::ComponentEncoder::default().validate(true).module(&module)?.encode()
+}
+
+fn main() -> Result<()> {
+    let arguments: Vec<_> = env::args().skip(1).collect();
+    let (toolchain, target_dir, check) = match &arguments[..] {
+        [toolchain, target_dir] => (toolchain, target_dir, false),
+        [toolchain, target_dir, flag] if flag == "--check" => (toolchain, target_dir, true),
+        _ => bail!("usage: guest/rebuild [--check]"),
+    };
+    let root = root();
+    let put = |file: &Path, contents: &[u8]| {
+        if fs::read(file).is_ok_and(|old| old == contents) {
+            return Ok(());
+        }
+        ensure!(!check, "{} is not what its sources build; run guest/rebuild", file.display());
+        fs::create_dir_all(file.parent().context("a file has a folder")?)?;
+        Ok(fs::write(file, contents)?)
+    };
+    for (package, file) in COMPONENTS {
+        let component = build(package, toolchain.as_ref(), target_dir.as_ref())?;
+        put(&root.join(file), &component)?;
+        println!("{file}: {} bytes", component.len());
+    }
+    for (original, copy) in copies(&root)? {
+        put(&copy, &fs::read(original)?)?;
+    }
+    put(&root.join(HASH_FILE), sources::hash(&root)?.as_bytes())
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn the_components_were_built_from_these_sources() -> Result<()> {
+        let recorded = fs::read_to_string(root().join(HASH_FILE))?;
+        assert_eq!(recorded, sources::hash(&root())?, "the components are stale; run guest/rebuild");
+        Ok(())
+    }
+
+    #[test]
+    fn embed_has_the_current_component_and_wit() -> Result<()> {
+        for (original, copy) in copies(&root())? {
+            assert!(
+                fs::read(original)? == fs::read(&copy)?,
+                "{} is stale; run guest/rebuild",
+                copy.display()
+            );
+        }
+        Ok(())
+    }
+
+    #[test]
+    fn the_plain_component_is_under_64_kb() -> Result<()> {
+        let bytes = fs::metadata(root().join(COMPONENTS[0].1))?.len();
+        assert!(bytes < 64_000, "it is {bytes} bytes");
+        Ok(())
+    }
+}

@@ -1,0 +1,107 @@
+//! Managing sequences, whichever store they are in.
+
+use crate::reservation::not_found;
+use crate::{Activity, Change, Code, Definition, Name, Record, Result, Rules};
+
+/// A sequence as users see it.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Sequence {
+    /// As first spelled.
+    pub name: Name,
+    /// Its settings.
+    pub definition: Definition,
+    /// Rises with every change but a reservation.
+    pub version: u64,
+    /// The last ID reserved. `None` before the first block, and after a restart.
+    pub tidemark: Option<i64>,
+    /// The first ID of the next block. `None` if the sequence is exhausted.
+    pub next: Option<i64>,
+    /// How many IDs can be reserved before the end of the range, or `u64::MAX` if there are more.
+    pub left: u64,
+    /// If the store was rewound, the furthest ID known to be reserved.
+    pub rewound: Option<i64>,
+    /// How it is being used, where the store keeps track.
+    pub activity: Option<Activity>,
+}
+
+impl Sequence {
+    /// The sequence in a record that a store may not have.
+    pub fn of(record: Option<&Record>, name: &Name) -> Result<Sequence> {
+        record.and_then(Record::sequence).ok_or_else(|| not_found(name))
+    }
+
+    /// The settings and the position by name, as text. What has no value is empty.
+    pub fn fields(&self) -> Vec<(&'static str, String)> {
+        let position = [("tidemark", self.tidemark), ("next", self.next), ("rewound", self.rewound)];
+        let position = position.map(|(field, id)| (field, id.map(|id| id.to_string()).unwrap_or_default()));
+        self.definition.fields().into_iter().chain(position).collect()
+    }
+}
+
+/// What a change did.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Outcome {
+    /// The sequence afterwards. For a delete, as it last stood.
+    pub sequence: Sequence,
+    /// Sentences that the operator should read.
+    pub notes: Vec<String>,
+}
+
+impl Outcome {
+    /// A sentence that says what was done, and which ID really comes next.
+    pub fn summary(&self, change: &Change) -> String {
+        let name = &self.sequence.name;
+        let done = match change {
+            Change::Create(_) => "Created",
+            Change::Alter { .. } => "Altered",
+            Change::Advance(_) => "Advanced",
+            Change::Restart { .. } => "Restarted",
+            Change::Delete => {
+                return format!("Deleted {name}. Its tidemark is kept, in case the name is created again.");
+            }
+        };
+        match self.sequence.next {
+            Some(next) => format!("{done} {name}. The next ID is {next}."),
+            None => format!("{done} {name}. It has no IDs left."),
+        }
+    }
+}
+
+/// Draws, and if there is no such sequence, creates it and draws again. Drawing first lets an
+/// autocreate rule have its way, and losing a race to create is no error.
+pub fn creating_if_missing<T>(
+    draw: impl Fn() -> Result<T>,
+    create: impl FnOnce() -> Result<()>,
+) -> Result<T> {
+    match draw() {
+        Err(error) if error.code == Code::NotFound => match create() {
+            Err(error) if error.code != Code::AlreadyExists => Err(error),
+            _ => draw(),
+        },
+        result => result,
+    }
+}
+
+/// A store's management side.
+pub trait Admin {
+    /// One sequence.
+    fn describe(&self, name: &Name) -> Result<Sequence>;
+
+    /// Every sequence, in order of key.
+    fn list(&self) -> Result<Vec<Sequence>>;
+
+    /// Makes a change, atomically and durably.
+    fn change(&self, name: &Name, change: &Change) -> Result<Outcome>;
+
+    /// The autocreate rules.
+    fn rules(&self) -> Result<Rules>;
+
+    /// Replaces the autocreate rules. See [`Rules::replace`].
+    fn set_rules(&self, rules: &Rules) -> Result<Rules>;
+}
+
+/// Whether a store's location is a Seqmark server, rather than a file or a database.
+pub fn is_server_url(location: &str) -> bool {
+    let scheme = location.split_once("://").map_or("", |(scheme, _)| scheme.trim());
+    scheme.eq_ignore_ascii_case("http") || scheme.eq_ignore_ascii_case("https")
+}

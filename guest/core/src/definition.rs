@@ -1,0 +1,208 @@
+//! What a sequence is: its start, step, bounds and block size.
+
+use std::fmt;
+
+use crate::error::refuse;
+use crate::{Count, DESCRIPTION_CHARS_MAX, REQUEST_IDS_MAX, Result};
+
+/// How many IDs a holder reserves at a time.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
+#[cfg_attr(feature = "serde", derive(serde::Serialize, serde::Deserialize))]
+#[cfg_attr(feature = "serde", serde(rename_all = "lowercase"))]
+pub enum BlockSize {
+    /// As many as last about ten seconds.
+    #[default]
+    Auto,
+    /// Exactly this many, with nothing fetched ahead.
+    Fixed(Count),
+}
+
+impl BlockSize {
+    /// Reads `auto` or a number.
+    pub fn parse(text: &str) -> Result<BlockSize> {
+        if text.trim().eq_ignore_ascii_case("auto") {
+            return Ok(BlockSize::Auto);
+        }
+        match Count::parse(text) {
+            Ok(count) => Ok(BlockSize::Fixed(count)),
+            Err(_) => refuse!(Invalid, "a block size must be \"auto\" or from 1 to {REQUEST_IDS_MAX} (2^40)"),
+        }
+    }
+}
+
+impl fmt::Display for BlockSize {
+    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
+        match self {
+            BlockSize::Auto => f.write_str("auto"),
+            BlockSize::Fixed(count) => count.get().fmt(f),
+        }
+    }
+}
+
+/// Settings to create or alter a sequence with. What is `None` takes its default, or stays as it
+/// is. Start from `Options::default()` and set fields.
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub struct Options {
+    /// The first ID.
+    pub start: Option<i64>,
+    /// Not 0. Negative descends.
+    pub step: Option<i64>,
+    /// The lowest ID.
+    pub min: Option<i64>,
+    /// The highest ID.
+    pub max: Option<i64>,
+    /// Whether to go round again at the end of the range.
+    pub cycle: Option<bool>,
+    /// How many IDs a holder reserves at a time.
+    pub block_size: Option<BlockSize>,
+    /// Free text.
+    pub description: Option<String>,
+    /// A ceiling to warn about. `Some(None)` removes it.
+    pub warn_at: Option<Option<i64>>,
+    /// Needed to switch `cycle` off after a wrap.
+    pub allow_reuse: bool,
+}
+
+/// A sequence's settings, as they took effect. The fields are those of [`Options`].
+#[derive(Clone, Debug, PartialEq, Eq)]
+#[cfg_attr(feature = "serde", derive(serde::Serialize, serde::Deserialize))]
+#[expect(missing_docs, reason = "documented on Options")]
+pub struct Definition {
+    pub start: i64,
+    pub step: i64,
+    pub min: i64,
+    pub max: i64,
+    pub cycle: bool,
+    pub block_size: BlockSize,
+    pub description: String,
+    pub warn_at: Option<i64>,
+}
+
+impl Default for Definition {
+    fn default() -> Definition {
+        Definition {
+            start: 1,
+            step: 1,
+            min: 1,
+            max: i64::MAX,
+            cycle: false,
+            block_size: BlockSize::Auto,
+            description: String::new(),
+            warn_at: None,
+        }
+    }
+}
+
+impl Definition {
+    /// A new definition, with PostgreSQL's defaults.
+    pub fn new(options: &Options) -> Result<Definition> {
+        let mut base = Definition::default();
+        if options.step.is_some_and(i64::is_negative) {
+            (base.min, base.max) = (i64::MIN, -1);
+            base.start = options.max.unwrap_or(base.max);
+        } else {
+            base.start = options.min.unwrap_or(base.min);
+        }
+        base.with(options)
+    }
+
+    /// This definition with some settings changed.
+    pub fn with(&self, options: &Options) -> Result<Definition> {
+        let start = options.start.unwrap_or(self.start);
+        let step = options.step.unwrap_or(self.step);
+        // A start widens a bound that is at its default, so that `--start 0` just works.
+        let min = if step > 0 && self.min == 1 { start.min(1) } else { self.min };
+        let max = if step < 0 && self.max == -1 { start.max(-1) } else { self.max };
+        let mut new = Definition {
+            start,
+            step,
+            min: options.min.unwrap_or(min),
+            max: options.max.unwrap_or(max),
+            cycle: options.cycle.unwrap_or(self.cycle),
+            block_size: options.block_size.unwrap_or(self.block_size),
+            description: options.description.as_ref().unwrap_or(&self.description).clone(),
+            warn_at: options.warn_at.unwrap_or(self.warn_at),
+        };
+        new.warn_at = new.warn_at.filter(|ceiling| *ceiling != new.end());
+        new.check()?;
+        Ok(new)
+    }
+
+    fn check(&self) -> Result<()> {
+        let Definition { min, max, .. } = *self;
+        if self.step == 0 {
+            refuse!(
+                Invalid,
+                "the step cannot be 0; use a positive step to ascend, or a negative one to descend"
+            );
+        }
+        if min >= max {
+            refuse!(Invalid, "min ({min}) must be less than max ({max})");
+        }
+        self.check_within("the start", self.start.into())?;
+        if let Some(ceiling) = self.warn_at {
+            self.check_within("the ceiling to warn at", ceiling.into())?;
+        }
+        if self.description.chars().nth(DESCRIPTION_CHARS_MAX).is_some() {
+            refuse!(Invalid, "a description cannot be longer than {DESCRIPTION_CHARS_MAX} characters");
+        }
+        Ok(())
+    }
+
+    pub(crate) fn check_within(&self, what: &str, value: i128) -> Result<()> {
+        let Definition { min, max, .. } = *self;
+        if !(min.into()..=max.into()).contains(&value) {
+            refuse!(Invalid, "{what} ({value}) is outside the bounds, min {min} to max {max}");
+        }
+        Ok(())
+    }
+
+    /// Whether each ID of a block is the one before plus 1, as Kettle and Mycat assume.
+    pub fn is_consecutive(&self) -> bool {
+        self.step == 1
+    }
+
+    /// The bound at which a cycle begins.
+    pub fn beginning(&self) -> i64 {
+        if self.step < 0 { self.max } else { self.min }
+    }
+
+    /// The bound that the sequence moves towards.
+    pub fn end(&self) -> i64 {
+        if self.step < 0 { self.min } else { self.max }
+    }
+
+    /// How far `to` lies past `from` in this sequence's direction. Negative if it is behind.
+    pub(crate) fn distance(&self, from: impl Into<i128>, to: impl Into<i128>) -> i128 {
+        (to.into() - from.into()) * i128::from(self.step.signum())
+    }
+
+    /// How many IDs there are from `first` through `last`.
+    pub(crate) fn ids_between(&self, first: i128, last: i64) -> i128 {
+        match self.distance(first, last) {
+            ..0 => 0,
+            distance => distance / i128::from(self.step).abs() + 1,
+        }
+    }
+
+    /// The first value at or past `target` in the progression that starts at `first`.
+    pub(crate) fn first_reaching(&self, first: i128, target: i128) -> i128 {
+        let stride = i128::from(self.step).abs();
+        let steps = (self.distance(first, target).max(0) + stride - 1) / stride;
+        first + steps * i128::from(self.step)
+    }
+
+    /// The settings by name, as text: what an audit trail or a review of an edit compares.
+    pub fn fields(&self) -> [(&'static str, String); 8] {
+        [
+            ("start", self.start.to_string()),
+            ("step", self.step.to_string()),
+            ("min", self.min.to_string()),
+            ("max", self.max.to_string()),
+            ("cycle", self.cycle.to_string()),
+            ("block_size", self.block_size.to_string()),
+            ("warn_at", self.warn_at.map(|ceiling| ceiling.to_string()).unwrap_or_default()),
+            ("description", self.description.clone()),
+        ]
+    }
+}

@@ -1,0 +1,78 @@
+//! The one error type, whose codes are the same in WIT, HTTP and the CLI.
+
+/// A result whose error is Seqmark's.
+pub type Result<T, E = Error> = std::result::Result<T, E>;
+
+/// Why a call failed: a code for programs, and a message for people.
+#[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
+#[error("{message}")]
+pub struct Error {
+    /// The kind of failure.
+    pub code: Code,
+    /// The subject, the numbers and the way out.
+    pub message: String,
+}
+
+/// The kinds of failure.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum Code {
+    /// No such sequence, token or store.
+    NotFound,
+    /// The name is taken.
+    AlreadyExists,
+    /// Fewer IDs are left than were asked for.
+    Exhausted,
+    /// The change could repeat an ID, and reuse was not allowed.
+    WouldReissue,
+    /// An argument breaks a rule or passes a limit.
+    Invalid,
+    /// The caller may not do this.
+    Denied,
+    /// The store cannot be reached or written just now.
+    Unavailable,
+    /// The store is behind IDs that it handed out.
+    StoreRewound,
+    /// An edit named a version that is no longer current. WIT has no such edits, and no such case.
+    Conflict,
+    /// Anything else, such as a damaged store.
+    Other,
+}
+
+const CODES: [(Code, &str); 10] = [
+    (Code::NotFound, "not-found"),
+    (Code::AlreadyExists, "already-exists"),
+    (Code::Exhausted, "exhausted"),
+    (Code::WouldReissue, "would-reissue"),
+    (Code::Invalid, "invalid"),
+    (Code::Denied, "denied"),
+    (Code::Unavailable, "unavailable"),
+    (Code::StoreRewound, "store-rewound"),
+    (Code::Conflict, "conflict"),
+    (Code::Other, "other"),
+];
+
+impl Code {
+    /// An error with this code.
+    pub fn error(self, message: impl Into<String>) -> Error {
+        Error { code: self, message: message.into() }
+    }
+
+    /// The code as WIT, HTTP and the CLI spell it.
+    pub fn as_str(self) -> &'static str {
+        CODES.iter().find(|(code, _)| *code == self).map_or("other", |(_, text)| text)
+    }
+
+    /// The code with this spelling. One from a later version is `Other`.
+    pub fn parse(spelling: &str) -> Code {
+        CODES.iter().find(|(_, text)| *text == spelling).map_or(Code::Other, |(code, _)| *code)
+    }
+}
+
+/// Returns an error with a formatted message.
+macro_rules! refuse {
+    ($code:ident, $($message:tt)+) => {
+        return Err($crate::Code::$code.error(format!($($message)+)))
+    };
+}
+pub(crate) use refuse;

@@ -1,0 +1,186 @@
+//! The IDs that a holder has for one sequence: issuing them, sizing the next block, and checking it.
+
+use std::mem;
+
+use crate::error::refuse;
+use crate::{Block, Count, Cursor, Name, Position, Request, Reservation, Result};
+
+/// How long an `auto` block should last.
+const BLOCK_LIFE_MS: u64 = 10_000;
+/// The most by which an `auto` block outgrows the one before.
+const GROWTH_MAX: u64 = 4;
+/// Smaller blocks are not fetched ahead: a holder that draws so little can afford to wait.
+const AHEAD_IDS_MIN: u64 = 64;
+
+/// What a caller wants from a holder.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Ask {
+    /// This many IDs, evenly spaced.
+    Exactly(Count),
+    /// From one ID to this many.
+    UpTo(Count),
+}
+
+impl Ask {
+    /// One ID.
+    pub const ONE: Ask = Ask::Exactly(Count::ONE);
+
+    fn least(self) -> Count {
+        match self {
+            Ask::Exactly(count) => count,
+            Ask::UpTo(_) => Count::ONE,
+        }
+    }
+
+    fn most(self) -> Count {
+        let (Ask::Exactly(count) | Ask::UpTo(count)) = self;
+        count
+    }
+}
+
+/// The last reservation that was accepted.
+#[derive(Clone, Copy, Debug)]
+struct Refill {
+    position: Position,
+    step: i64,
+    count: u64,
+    at_ms: u64,
+    /// It was `auto` and larger than was needed, so demand is steady.
+    steady: bool,
+}
+
+/// A holder's state for one sequence. Of a clone and its original, only one may go on to issue.
+#[derive(Clone, Debug, Default)]
+pub struct Held {
+    current: Cursor,
+    /// A block fetched ahead that does not touch the current one.
+    ahead: Cursor,
+    refill: Option<Refill>,
+    issued_since_refill: u64,
+    last_issued: Option<i64>,
+}
+
+impl Held {
+    /// Issues from memory, or says with `None` that it needs a block.
+    #[inline]
+    pub fn take(&mut self, ask: Ask) -> Option<Block> {
+        let least = ask.least().get();
+        if self.current.left() < least {
+            if self.ahead.left() < least {
+                return None;
+            }
+            // What is left of the current block becomes a gap: issuing it later would go backwards.
+            self.current = mem::take(&mut self.ahead);
+        }
+        let block = self.current.split(ask.most().get().min(self.current.left()))?;
+        self.issued_since_refill = self.issued_since_refill.saturating_add(block.count());
+        self.last_issued = Some(block.last());
+        Some(block)
+    }
+
+    /// Issues after [`take`](Self::take) could not, by way of one call to `reserve`. On an error
+    /// nothing has changed, and the IDs in memory are still good.
+    pub fn refill_and_take(
+        &mut self,
+        name: &Name,
+        ask: Ask,
+        now_ms: u64,
+        reserve: impl FnOnce(&Request) -> Result<Reservation>,
+    ) -> Result<Block> {
+        let request = self.request(name, ask, now_ms);
+        let reservation = reserve(&request)?;
+        self.accept(&request, &reservation, now_ms)?;
+        match self.take(ask) {
+            Some(block) => Ok(block),
+            None => refuse!(Other, "the store's block for {name} was too short"),
+        }
+    }
+
+    /// Whether it is time for a long-lived holder to fetch its next block, before anyone waits.
+    pub fn is_low(&self) -> bool {
+        self.ahead.left() == 0
+            && self.refill.is_some_and(|last| last.steady && self.current.left() <= last.count / 2)
+    }
+
+    /// The request that would satisfy `ask`. It does not count on the IDs in memory, since the
+    /// new block may not touch them.
+    pub fn request(&self, name: &Name, ask: Ask, now_ms: u64) -> Request {
+        let auto_size = self.refill.map_or(0, |last| {
+            let elapsed_ms = now_ms.saturating_sub(last.at_ms).max(1);
+            let demand = self.issued_since_refill.saturating_mul(BLOCK_LIFE_MS) / elapsed_ms;
+            demand.min(last.count.saturating_mul(GROWTH_MAX))
+        });
+        Request {
+            name: name.clone(),
+            need: ask.least(),
+            want: Some(Count::nearest(auto_size).max(ask.most())),
+            seen: self.refill.map(|last| last.position),
+        }
+    }
+
+    /// Checks a store's reply to `request`, and adds its block to what is held.
+    pub fn accept(&mut self, request: &Request, reservation: &Reservation, now_ms: u64) -> Result<()> {
+        self.check(request, reservation)?;
+        let block = reservation.block;
+        if self.ahead.left() > 0 {
+            self.current = mem::take(&mut self.ahead);
+        }
+        if !self.current.join(block) {
+            self.ahead = block.into_iter();
+        }
+        self.issued_since_refill = 0;
+        self.refill = Some(Refill {
+            position: reservation.position(),
+            step: block.step(),
+            count: block.count(),
+            at_ms: now_ms,
+            steady: reservation.auto && block.count() > request.need.get() && block.count() >= AHEAD_IDS_MIN,
+        });
+        Ok(())
+    }
+
+    fn check(&self, request: &Request, reservation: &Reservation) -> Result<()> {
+        let (name, block) = (&request.name, reservation.block);
+        if reservation.layout.is_some() {
+            refuse!(Other, "{name} has a layout that this holder does not know; use a newer Seqmark");
+        }
+        if block.count() < request.need.get() {
+            refuse!(
+                Other,
+                "the store gave {} IDs of {name}, and {} were needed",
+                block.count(),
+                request.need.get()
+            );
+        }
+        let Some(Refill { position: seen, step, .. }) = self.refill else { return Ok(()) };
+        let onward = if step > 0 {
+            block.step() > 0 && block.first() > seen.tidemark
+        } else {
+            block.step() < 0 && block.first() < seen.tidemark
+        };
+        if reservation.generation < seen.generation || (reservation.generation == seen.generation && !onward)
+        {
+            refuse!(
+                StoreRewound,
+                "the store offered {name} from {}, but it was reserved through {}; advance it past that, with a margin for other holders",
+                block.first(),
+                seen.tidemark
+            );
+        }
+        Ok(())
+    }
+
+    /// Gives up the IDs in memory. The position is kept, so that a rewind is still caught.
+    pub fn drop_block(&mut self) {
+        (self.current, self.ahead) = Default::default();
+        if let Some(last) = &mut self.refill {
+            // `auto` starts small again, so that a run of edits does not burn a block each.
+            (last.count, last.steady) = (0, false);
+        }
+    }
+
+    /// The last ID issued.
+    pub fn last_issued(&self) -> Option<i64> {
+        self.last_issued
+    }
+}

@@ -1,0 +1,39 @@
+//! Every rule of a Seqmark sequence, once. There is no I/O here, no clock and no thread: callers
+//! bring the records, the blocks and the time.
+//!
+//! The *holder's* half is [`Held`] and [`Holder`]: they size blocks, issue from them, and check
+//! what a store gives them. The *store's* half is [`reserve`] and [`Change::apply`]: they turn one
+//! [`Record`] into the next, which a backend has only to save atomically.
+
+mod admin;
+mod autocreate;
+mod block;
+mod change;
+mod definition;
+mod error;
+mod held;
+mod holder;
+mod limits;
+mod name;
+mod number;
+mod outlook;
+mod pattern;
+mod record;
+mod reservation;
+mod wit;
+
+pub use admin::{Admin, Outcome, Sequence, creating_if_missing, is_server_url};
+pub use autocreate::{Rule, Rules};
+pub use block::{Block, Count, Cursor};
+pub use change::{Change, Target};
+pub use definition::{BlockSize, Definition, Options};
+pub use error::{Code, Error, Result};
+pub use held::{Ask, Held};
+pub use holder::{Holder, Source};
+pub use limits::*;
+pub use name::Name;
+pub use number::parse_number;
+pub use outlook::{Activity, Warning};
+pub use pattern::Pattern;
+pub use record::Record;
+pub use reservation::{Position, Request, Reservation, Reserve, reserve};

@@ -1,0 +1,27 @@
+//! Whole numbers as people type and paste them.
+
+use crate::Result;
+use crate::error::refuse;
+
+const SEPARATORS: [char; 6] = [',', '_', ' ', '\u{A0}', '\u{2009}', '\u{202F}'];
+
+/// Reads a 64-bit integer, whose digits may be grouped with commas, spaces or underscores.
+///
+/// The last group must have three digits, so that a decimal comma, as in `1,5`, is refused.
+pub fn parse_number(text: &str) -> Result<i64> {
+    let text = text.trim();
+    let shown: String = text.chars().take(40).flat_map(char::escape_debug).collect();
+    let (sign, digits) = match text.strip_prefix(['-', '\u{2212}']) {
+        Some(digits) => ("-", digits),
+        None => ("", text.strip_prefix('+').unwrap_or(text)),
+    };
+    let is_digits = |group: &str| !group.is_empty() && group.bytes().all(|b| b.is_ascii_digit());
+    let grouped_well = digits.rsplit_once(SEPARATORS).is_none_or(|(_, last)| last.len() == 3);
+    if !digits.split(SEPARATORS).all(is_digits) || !grouped_well {
+        refuse!(Invalid, "\"{shown}\" is not a whole number");
+    }
+    match format!("{sign}{}", digits.replace(SEPARATORS, "")).parse() {
+        Ok(number) => Ok(number),
+        Err(_) => refuse!(Invalid, "{shown} is outside the 64-bit range, {} to {}", i64::MIN, i64::MAX),
+    }
+}

@@ -1,0 +1,156 @@
+//! What a store keeps for one name, and the ways in which its position moves forward.
+
+use crate::{Definition, Name, Position, Sequence};
+
+/// All that a store keeps for one name. Only this crate changes it.
+#[derive(Clone, Debug, PartialEq, Eq)]
+#[cfg_attr(feature = "serde", derive(serde::Serialize, serde::Deserialize))]
+pub struct Record {
+    pub(crate) name: Name,
+    pub(crate) definition: Definition,
+    /// Rises with every change but a reservation.
+    pub(crate) version: u64,
+    pub(crate) generation: u64,
+    pub(crate) tidemark: Option<i64>,
+    /// The next ID, where an operator has set it. A later change of step or start cannot undercut it.
+    pub(crate) resume_at: Option<i64>,
+    /// The IDs past the tidemark were issued in an earlier cycle.
+    pub(crate) wrapped: bool,
+    /// Only the position is still wanted.
+    pub(crate) deleted: bool,
+    /// The furthest position that a holder has shown, while the store is behind it.
+    pub(crate) rewound: Option<Position>,
+}
+
+impl Record {
+    pub(crate) fn new(name: Name, definition: Definition) -> Record {
+        Record {
+            name,
+            definition,
+            version: 1,
+            generation: 0,
+            tidemark: None,
+            resume_at: None,
+            wrapped: false,
+            deleted: false,
+            rewound: None,
+        }
+    }
+
+    /// The name, as first spelled.
+    pub fn name(&self) -> &Name {
+        &self.name
+    }
+
+    /// Rises with every change but a reservation. Blocks from an older version are out of date.
+    pub fn version(&self) -> u64 {
+        self.version
+    }
+
+    /// The definition, unless the sequence is deleted.
+    pub fn definition(&self) -> Option<&Definition> {
+        (!self.deleted).then_some(&self.definition)
+    }
+
+    /// The sequence as users see it, unless it is deleted.
+    pub fn sequence(&self) -> Option<Sequence> {
+        (!self.deleted).then(|| self.view())
+    }
+
+    pub(crate) fn view(&self) -> Sequence {
+        let left = self.left();
+        let wraps_to = self.definition.cycle.then(|| self.definition.beginning());
+        Sequence {
+            name: self.name.clone(),
+            definition: self.definition.clone(),
+            version: self.version,
+            tidemark: self.tidemark,
+            next: if left > 0 { self.upcoming().try_into().ok() } else { wraps_to },
+            left: left.try_into().unwrap_or(u64::MAX),
+            rewound: self.rewound.map(|seen| seen.tidemark),
+            activity: None,
+        }
+    }
+
+    /// The next value of the progression, which may lie past the end of the range.
+    pub(crate) fn upcoming(&self) -> i128 {
+        match (self.resume_at, self.tidemark) {
+            (Some(next), _) => next.into(),
+            (None, Some(tidemark)) => i128::from(tidemark) + i128::from(self.definition.step),
+            (None, None) => self.definition.start.into(),
+        }
+    }
+
+    pub(crate) fn left(&self) -> i128 {
+        self.definition.ids_between(self.upcoming(), self.definition.end())
+    }
+
+    /// The first value that is known not to be in use, once any are.
+    pub(crate) fn first_free(&self) -> Option<i128> {
+        let after = |tidemark| i128::from(tidemark) + i128::from(self.definition.step.signum());
+        self.resume_at.map(i128::from).or(self.tidemark.map(after))
+    }
+
+    /// Makes `next` the next ID, and treats all before it as reserved. `next` is not behind
+    /// [`first_free`](Self::first_free).
+    pub(crate) fn move_to(&mut self, next: i128) {
+        let previous = next - i128::from(self.definition.step);
+        if self.definition.distance(self.upcoming(), previous) >= 0 {
+            self.raise_tidemark(previous);
+        }
+        self.resume_at = next.try_into().ok();
+        if self.resume_at.is_none() {
+            // Past 64 bits. Close the range, or a smaller step could open part of it again.
+            self.raise_tidemark(next);
+        }
+    }
+
+    /// Moves the tidemark forward to `to`, or to the end of the range if that comes first.
+    fn raise_tidemark(&mut self, to: i128) {
+        let end = self.definition.end();
+        let to = i64::try_from(to).ok().filter(|to| self.definition.distance(*to, end) >= 0).unwrap_or(end);
+        self.cover(to);
+    }
+
+    /// Makes sure that the tidemark is at or past an ID that is known to be reserved.
+    pub(crate) fn cover(&mut self, id: i64) {
+        if self.tidemark.is_none_or(|tidemark| self.definition.distance(tidemark, id) > 0) {
+            self.tidemark = Some(id);
+        }
+    }
+
+    /// The record that results from restoring this one, a backup, over `live`.
+    ///
+    /// The position is the live one or the backup's plus `margin` IDs, whichever is further on. A
+    /// live definition is kept; a missing or deleted one comes from the backup. `None` means that
+    /// the two run in opposite directions, and no position is past both.
+    pub fn restored(mut self, live: Option<&Record>, margin: u64) -> Option<Record> {
+        if margin > 0 {
+            let ids = self.left().min(margin.into());
+            self.move_to(self.upcoming() + ids * i128::from(self.definition.step));
+        }
+        let Some(live) = live else { return Some(self) };
+        let (mut kept, other) =
+            if live.deleted && !self.deleted { (self, live) } else { (live.clone(), &self) };
+        if let Some(free) = other.first_free() {
+            if kept.definition.step.signum() != other.definition.step.signum() {
+                return None;
+            }
+            if kept.first_free().is_none_or(|own| kept.definition.distance(own, free) > 0) {
+                kept.move_to(kept.definition.first_reaching(kept.upcoming(), free));
+            }
+            // Unclamped: were the bounds widened later, these IDs must still count as taken.
+            if let Some(tidemark) = other.tidemark {
+                kept.cover(tidemark);
+            }
+        }
+        kept.wrapped |= other.wrapped && other.generation >= kept.generation;
+        kept.generation = kept.generation.max(other.generation);
+        kept.rewound = live.rewound;
+        kept.version = live.version;
+        if kept != *live {
+            kept.version += 1;
+        }
+        Some(kept)
+    }
+}

@@ -1,0 +1,169 @@
+//! Reserving a block: the request, the reply, and the store's rule for getting from one to the other.
+
+use crate::error::refuse;
+use crate::{Block, BlockSize, Change, Code, Count, Definition, Error, Name, Record, Result, Rules};
+
+/// `auto` adds at most this fraction of what is left, so that gaps cannot eat a small range.
+const SURPLUS_DIVISOR: i128 = 1_000;
+
+/// How far a sequence had got.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[cfg_attr(feature = "serde", derive(serde::Serialize, serde::Deserialize))]
+pub struct Position {
+    /// Rises on a restart and on each wrap.
+    pub generation: u64,
+    /// The last ID reserved.
+    pub tidemark: i64,
+}
+
+/// A holder's request for a block.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Request {
+    /// The sequence.
+    pub name: Name,
+    /// At least this many, or fail and reserve nothing.
+    pub need: Count,
+    /// The holder's `auto` size, which a fixed block size overrides. `None`: exactly `need`.
+    pub want: Option<Count>,
+    /// The end of the holder's last block. A store that is behind it refuses.
+    pub seen: Option<Position>,
+}
+
+impl Request {
+    /// A request for exactly `count` IDs, from a caller that has no history.
+    pub fn exactly(name: Name, count: Count) -> Request {
+        Request { name, need: count, want: None, seen: None }
+    }
+}
+
+/// A block that is now one holder's alone.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Reservation {
+    /// The IDs.
+    pub block: Block,
+    /// Rises on a restart and on each wrap.
+    pub generation: u64,
+    /// False for a fixed block size: fetch nothing ahead.
+    pub auto: bool,
+    /// How the block's counters become IDs. `None`: they are the IDs.
+    pub layout: Option<String>,
+}
+
+impl Reservation {
+    /// Where this reservation left the sequence.
+    pub fn position(&self) -> Position {
+        Position { generation: self.generation, tidemark: self.block.last() }
+    }
+}
+
+/// Somewhere to reserve blocks from.
+pub trait Reserve {
+    /// Reserves a block, and returns only once that is durable.
+    fn reserve(&self, request: &Request) -> Result<Reservation>;
+}
+
+/// Takes a block from the record in `slot`, creating it if the `rules` say so.
+///
+/// The caller must durably save `slot` if it has changed, before showing the block to anyone. That
+/// holds for an error too: a rewind is recorded so that every later caller is refused.
+pub fn reserve(
+    slot: &mut Option<Record>,
+    request: &Request,
+    rules: impl FnOnce() -> Result<Rules>,
+) -> Result<Reservation> {
+    let name = &request.name;
+    if let Some(seen) = request.seen {
+        note_rewind(slot, name, seen);
+    }
+    let mut draft = slot.clone();
+    if draft.as_ref().is_none_or(|record| record.deleted)
+        && let Some(options) = rules()?.options_for(name)
+    {
+        Change::Create(options).apply(&mut draft, name)?;
+    }
+    let Some(mut record) = draft else { return Err(not_found(name)) };
+    if let Some(seen) = record.rewound {
+        let error = record.rewound_error(seen);
+        *slot = Some(record);
+        return Err(error);
+    }
+    if record.deleted {
+        return Err(not_found(name));
+    }
+    let reservation = record.take(request)?;
+    *slot = Some(record);
+    Ok(reservation)
+}
+
+pub(crate) fn not_found(name: &Name) -> Error {
+    Code::NotFound.error(format!("there is no sequence {name}; create it first"))
+}
+
+fn note_rewind(slot: &mut Option<Record>, name: &Name, seen: Position) {
+    // A holder has had a block, so a missing record was lost. Keep the evidence as a deleted one.
+    let lost = || Record { deleted: true, ..Record::new(name.clone(), Definition::default()) };
+    let record = slot.get_or_insert_with(lost);
+    let passes = |generation: u64, tidemark: Option<i64>| {
+        let further = tidemark.is_none_or(|tidemark| record.definition.distance(tidemark, seen.tidemark) > 0);
+        seen.generation > generation || (seen.generation == generation && further)
+    };
+    if passes(record.generation, record.tidemark)
+        && record.rewound.is_none_or(|known| passes(known.generation, Some(known.tidemark)))
+    {
+        record.rewound = Some(seen);
+        record.version += 1;
+    }
+}
+
+impl Record {
+    pub(crate) fn rewound_error(&self, seen: Position) -> Error {
+        let first = if self.deleted { "create it again, then " } else { "" };
+        Code::StoreRewound.error(format!(
+            "the store has lost commits: {} was reserved through {} or further; {first}advance it \
+             past that, with a margin for other holders",
+            self.name, seen.tidemark
+        ))
+    }
+
+    fn take(&mut self, request: &Request) -> Result<Reservation> {
+        let Record { name, definition, .. } = &*self;
+        let need = i128::from(request.need.get());
+        let (mut first, mut left) = (self.upcoming(), self.left());
+        let wraps = left < need && definition.cycle;
+        if wraps {
+            first = definition.beginning().into();
+            left = definition.ids_between(first, definition.end());
+        }
+        if left < need {
+            let end = definition.end();
+            match left {
+                _ if wraps => refuse!(
+                    Exhausted,
+                    "{name} has only {left} IDs in a cycle, and a block of {need} cannot wrap"
+                ),
+                0 => refuse!(Exhausted, "{name} has reached its bound, {end}; widen the bounds to go on"),
+                _ => refuse!(
+                    Exhausted,
+                    "{name} has {left} IDs left before its bound, {end}, and {need} were asked for"
+                ),
+            }
+        }
+        let surplus = match (request.want, definition.block_size) {
+            (None, _) => 0,
+            (Some(_), BlockSize::Fixed(size)) => i128::from(size.get()) - need,
+            (Some(want), BlockSize::Auto) => (i128::from(want.get()) - need).min(left / SURPLUS_DIVISOR),
+        };
+        let count = (need + surplus.max(0)).min(left);
+        let (Ok(first), Ok(count)) = (first.try_into(), count.try_into()) else {
+            refuse!(Other, "the record of {name} is damaged: its next ID is {first}");
+        };
+        let block = Block::new(first, definition.step, count)?;
+        let auto = definition.block_size == BlockSize::Auto;
+        if wraps {
+            self.generation = self.generation.saturating_add(1);
+            self.wrapped = true;
+        }
+        (self.tidemark, self.resume_at) = (Some(block.last()), None);
+        Ok(Reservation { block, generation: self.generation, auto, layout: None })
+    }
+}

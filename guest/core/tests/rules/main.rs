@@ -1,0 +1,118 @@
+//! The rules of a sequence, as sentences over data.
+
+mod changes;
+mod definitions;
+mod holding;
+mod outlook;
+mod restoring;
+mod text;
+
+use std::cell::{Cell, RefCell};
+
+use seqmark_core::*;
+
+/// A store of one sequence, with a clock.
+#[derive(Default)]
+struct Memory {
+    slot: RefCell<Option<Record>>,
+    rules: Rules,
+    now_ms: Cell<u64>,
+    /// The size of each block reserved.
+    sizes: RefCell<Vec<u64>>,
+}
+
+impl Reserve for Memory {
+    fn reserve(&self, request: &Request) -> Result<Reservation> {
+        let reservation = reserve(&mut self.slot.borrow_mut(), request, || Ok(self.rules.clone()))?;
+        self.sizes.borrow_mut().push(reservation.block.count());
+        Ok(reservation)
+    }
+}
+
+impl Source for Memory {
+    fn now_ms(&self) -> u64 {
+        self.now_ms.get()
+    }
+}
+
+fn name() -> Name {
+    Name::parse("orders").unwrap()
+}
+
+/// Reads settings such as `start=0 step=3 cycle`.
+fn options(text: &str) -> Options {
+    let mut options = Options::default();
+    for setting in text.split_whitespace() {
+        let (field, value) = setting.split_once('=').unwrap_or((setting, ""));
+        let number = match value {
+            "MIN" => Some(i64::MIN),
+            "MAX" => Some(i64::MAX),
+            _ => value.parse().ok(),
+        };
+        match field {
+            "start" => options.start = number,
+            "step" => options.step = number,
+            "min" => options.min = number,
+            "max" => options.max = number,
+            "warn" => options.warn_at = Some(number),
+            "block" => options.block_size = Some(BlockSize::parse(value).unwrap()),
+            "cycle" => options.cycle = Some(value != "off"),
+            "reuse" => options.allow_reuse = true,
+            _ => panic!("unknown setting {field}"),
+        }
+    }
+    options
+}
+
+impl Memory {
+    fn with(settings: &str) -> Memory {
+        let store = Memory::default();
+        store.change(Change::Create(options(settings))).unwrap();
+        store
+    }
+
+    fn change(&self, change: Change) -> Result<Outcome> {
+        change.apply(&mut self.slot.borrow_mut(), &name())
+    }
+
+    fn sequence(&self) -> Sequence {
+        Sequence::of(self.slot.borrow().as_ref(), &name()).unwrap()
+    }
+
+    /// Runs one step. A bare number reserves exactly that many IDs.
+    fn step(&self, step: &str) -> Result<String> {
+        let (verb, rest) = step.split_once(' ').unwrap_or((step, ""));
+        let change = match verb {
+            "create" => Change::Create(options(rest)),
+            "alter" => Change::Alter { options: options(rest), version: None },
+            "to" => Change::Advance(Target::To(rest.parse().unwrap())),
+            "past" => Change::Advance(Target::Past(rest.parse().unwrap())),
+            "restart" => Change::Restart { at: options(rest).start, allow_reuse: options(rest).allow_reuse },
+            "delete" => return self.change(Change::Delete).map(|_| "gone".into()),
+            count => return Ok(show(self.reserve(&Request::exactly(name(), Count::parse(count)?))?.block)),
+        };
+        Ok(self.change(change)?.sequence.next.map_or("next none".into(), |next| format!("next {next}")))
+    }
+}
+
+fn show(block: Block) -> String {
+    if block.count() == 1 {
+        block.first().to_string()
+    } else {
+        format!("{}..={}", block.first(), block.last())
+    }
+}
+
+/// Runs steps on a new sequence. A refused step must leave the record as it was.
+#[track_caller]
+fn check(settings: &str, steps: &str, expected: &str) {
+    let store = Memory::with(settings);
+    let run = |step| {
+        let before = store.slot.borrow().clone();
+        store.step(step).unwrap_or_else(|error| {
+            assert_eq!(*store.slot.borrow(), before, "after {step}");
+            error.code.as_str().into()
+        })
+    };
+    assert_eq!(steps.split(", ").map(run).collect::<Vec<_>>().join(", "), expected);
+}

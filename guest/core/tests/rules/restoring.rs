@@ -1,0 +1,36 @@
+use crate::*;
+
+/// The next ID after a backup, taken after `before`, is restored over the store after `since`.
+fn next_after(settings: &str, before: &[&str], since: Option<&[&str]>, margin: u64) -> String {
+    let store = Memory::with(settings);
+    let run = |steps: &[&str]| {
+        steps.iter().for_each(|step| drop(store.step(step).unwrap()));
+        store.slot.borrow().clone().unwrap()
+    };
+    let (backup, live) = (run(before), since.map(run));
+    let Some(merged) = backup.clone().restored(live.as_ref(), margin) else { return "left alone".into() };
+    assert_eq!(
+        backup.restored(Some(&merged), margin).as_ref(),
+        Some(&merged),
+        "a second restore changes nothing"
+    );
+    store.slot.replace(Some(merged));
+    store.step("1").unwrap_or_else(|error| error.code.as_str().into())
+}
+
+#[test]
+fn a_restore_takes_whichever_is_further_on() {
+    assert_eq!(next_after("", &["5"], Some(&["100"]), 0), "106");
+    assert_eq!(next_after("", &["5"], Some(&["100"]), 1_000), "1006");
+    assert_eq!(next_after("", &["5"], Some(&["restart reuse"]), 0), "6");
+    assert_eq!(next_after("", &["5"], Some(&["100", "delete"]), 0), "106");
+    assert_eq!(next_after("", &["5", "delete"], Some(&["create", "1"]), 0), "7");
+    assert_eq!(next_after("start=5", &["5"], Some(&["restart reuse", "alter step=-1"]), 0), "left alone");
+}
+
+#[test]
+fn a_margin_counts_ids_and_covers_sequences_that_were_unused() {
+    assert_eq!(next_after("step=-10", &["2"], None, 100), "-1021");
+    assert_eq!(next_after("", &[], None, 100), "101");
+    assert_eq!(next_after("max=50", &["5"], None, 100), "exhausted");
+}

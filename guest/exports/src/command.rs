@@ -1,0 +1,167 @@
+//! `wasi:cli/run`: the heart of the `seqmark` command, for scripts that want an exit status.
+
+use std::collections::BTreeMap;
+use std::io::{BufWriter, Write};
+
+use lexopt::prelude::{Long, Short, Value, ValueExt};
+use seqmark_core::{
+    Admin, Ask, BlockSize, Change, Code, Count, Error, Held, Name, Options, Request, Reserve, Result, Source,
+    Target, parse_number,
+};
+use wasip2::cli::{environment, stderr, stdout};
+
+use crate::{Component, Own, Standalone};
+
+const USAGE: &str = "\
+  next NAME [-n COUNT] [--create]
+  create NAME [--start N] [--step N] [--min N] [--max N] [--cycle] [--block-size N|auto]
+              [--warn-at N] [--description TEXT]
+  alter NAME [create's options] [--no-cycle] [--allow-reuse]
+  advance NAME --to N | --past N
+  restart NAME [--at N] --allow-reuse
+  show NAME | list | delete NAME";
+
+const SWITCHES: [&str; 5] = ["create", "cycle", "no-cycle", "allow-reuse", "help"];
+
+impl<S: Standalone> wasip2::exports::cli::run::Guest for Component<Own<S>> {
+    fn run() -> Result<(), ()> {
+        run::<S>().map_err(|error| say(&format!("error ({}): {error}", error.code.as_str())))
+    }
+}
+
+fn say(line: &str) {
+    // There is nowhere left to report a failure.
+    let _ = writeln!(stderr::get_stderr(), "{line}");
+}
+
+fn print<T: std::fmt::Display>(lines: impl IntoIterator<Item = T>) -> Result<()> {
+    let mut out = BufWriter::new(stdout::get_stdout());
+    let written = lines.into_iter().try_for_each(|line| writeln!(out, "{line}")).and_then(|()| out.flush());
+    written.map_err(|error| Code::Other.error(format!("cannot write the output: {error}")))
+}
+
+#[derive(Default)]
+struct Arguments {
+    words: Vec<String>,
+    flags: BTreeMap<String, String>,
+}
+
+impl Arguments {
+    fn read() -> Result<Arguments, lexopt::Error> {
+        let mut parser = lexopt::Parser::from_iter(environment::get_arguments());
+        let mut arguments = Arguments::default();
+        while let Some(argument) = parser.next()? {
+            let flag = match argument {
+                Value(word) => {
+                    arguments.words.push(word.string()?);
+                    continue;
+                }
+                Short('n') => "count".to_owned(),
+                Short('h') => "help".to_owned(),
+                Long(flag) => flag.to_owned(),
+                Short(_) => return Err(argument.unexpected()),
+            };
+            let value =
+                if SWITCHES.contains(&flag.as_str()) { String::new() } else { parser.value()?.string()? };
+            arguments.flags.insert(flag, value);
+        }
+        Ok(arguments)
+    }
+
+    fn switch(&mut self, flag: &str) -> bool {
+        self.flags.remove(flag).is_some()
+    }
+
+    fn value<T>(&mut self, flag: &str, parse: fn(&str) -> Result<T>) -> Result<Option<T>> {
+        let parsed = self.flags.remove(flag).map(|text| parse(&text)).transpose();
+        parsed.map_err(|error| Code::Invalid.error(format!("--{flag}: {error}")))
+    }
+
+    fn options(&mut self) -> Result<Options> {
+        Ok(Options {
+            start: self.value("start", parse_number)?,
+            step: self.value("step", parse_number)?,
+            min: self.value("min", parse_number)?,
+            max: self.value("max", parse_number)?,
+            cycle: self.switch("no-cycle").then_some(false).or_else(|| self.switch("cycle").then_some(true)),
+            block_size: self.value("block-size", BlockSize::parse)?,
+            description: self.flags.remove("description"),
+            warn_at: self.value("warn-at", parse_number)?.map(Some),
+            allow_reuse: self.switch("allow-reuse"),
+        })
+    }
+
+    /// Refuses what is left over, before anything is done.
+    fn finish(&self) -> Result<()> {
+        match self.flags.keys().next() {
+            Some(flag) => Err(Code::Invalid.error(format!("--{flag} does not belong here; try `help`"))),
+            None => Ok(()),
+        }
+    }
+}
+
+fn run<S: Standalone>() -> Result<()> {
+    let usage = format!("usage: {} COMMAND\n  {USAGE}", S::INVOCATION);
+    let misused = |cause: &str| -> Error { Code::Invalid.error(format!("{cause}\n{usage}")) };
+    let mut arguments = Arguments::read().map_err(|error| misused(&error.to_string()))?;
+    let words = std::mem::take(&mut arguments.words);
+    let (verb, name) = match words.iter().map(String::as_str).collect::<Vec<_>>()[..] {
+        _ if arguments.switch("help") => return print([&usage]),
+        ["help"] => return print([&usage]),
+        ["list"] => {
+            return arguments
+                .finish()
+                .and_then(|()| print(S::with(Admin::list)?.iter().map(|each| each.name.as_str())));
+        }
+        [verb, name] => (verb, Name::parse(name)?),
+        _ => return Err(misused("expected a command and one name")),
+    };
+    let change = match verb {
+        "next" => return next::<S>(name, arguments),
+        "show" => return arguments.finish().and_then(|()| show::<S>(&name)),
+        "create" => Change::Create(arguments.options()?),
+        "alter" => Change::Alter { options: arguments.options()?, version: None },
+        "advance" => match (arguments.value("to", parse_number)?, arguments.value("past", parse_number)?) {
+            (Some(to), None) => Change::Advance(Target::To(to)),
+            (None, Some(past)) => Change::Advance(Target::Past(past)),
+            _ => return Err(misused("give one of --to and --past")),
+        },
+        "restart" => Change::Restart {
+            at: arguments.value("at", parse_number)?,
+            allow_reuse: arguments.switch("allow-reuse"),
+        },
+        "delete" => Change::Delete,
+        _ => return Err(misused(&format!("{verb:?} is not a command"))),
+    };
+    arguments.finish()?;
+    apply::<S>(&name, &change)
+}
+
+fn apply<S: Standalone>(name: &Name, change: &Change) -> Result<()> {
+    let (notice, outcome) = S::with(|store| Ok((S::creation_notice(store), store.change(name, change)?)))?;
+    notice.into_iter().chain([outcome.summary(change).as_str()]).for_each(say);
+    outcome.notes.iter().for_each(|note| say(note));
+    Ok(())
+}
+
+fn next<S: Standalone>(name: Name, mut arguments: Arguments) -> Result<()> {
+    let count = arguments.value("count", Count::parse)?.unwrap_or(Count::ONE);
+    let create = arguments.switch("create");
+    arguments.finish()?;
+    let store = Own::<S>::default();
+    // This instance ends here, so a block size would only make a gap.
+    let exactly = |request: &Request| store.reserve(&Request { want: None, ..request.clone() });
+    let draw = || Held::default().refill_and_take(&name, Ask::Exactly(count), store.now_ms(), exactly);
+    let make = || apply::<S>(&name, &Change::Create(Options::default()));
+    print(if create { seqmark_core::creating_if_missing(draw, make)? } else { draw()? })
+}
+
+fn show<S: Standalone>(name: &Name) -> Result<()> {
+    let fields = S::with(|store| store.describe(name))?.fields();
+    print(
+        fields
+            .iter()
+            .filter(|(_, value)| !value.is_empty())
+            .map(|(field, value)| format!("{field}: {}", value.escape_debug())),
+    )
+}

@@ -1,0 +1,194 @@
+//! One value that processes update by compare-and-swap.
+//!
+//! A cell is a permanent folder. It holds `N-RANDOM.json`, the value, and the empty file
+//! `N-RANDOM.head`, which says which value counts. A writer syncs a new value and then renames the
+//! head. Of those who read the same head, one rename succeeds and the rest find it gone.
+
+use std::io::{self, ErrorKind};
+use std::time::Duration;
+
+use seqmark_core::{Code, Error, Result};
+use serde::de::DeserializeOwned;
+use serde::{Deserialize, Serialize};
+use serde_json::value::RawValue;
+
+use crate::Files;
+
+/// The version of the layout and of the JSON.
+const FORMAT: u32 = 1;
+/// Looks at a cell that makes no sense before it is called damaged: about half a second.
+const READS_MAX: u32 = 500;
+const READ_PAUSE: Duration = Duration::from_millis(1);
+/// Races lost in a row before giving up. Each means that someone else got on.
+const SWAPS_MAX: u32 = 2_000;
+
+#[derive(Serialize, Deserialize)]
+struct Sealed<'a> {
+    format: u32,
+    crc32: u32,
+    #[serde(borrow)]
+    value: &'a RawValue,
+}
+
+/// What a reader found.
+struct Found<T> {
+    stem: String,
+    value: T,
+    /// Every name that was in the folder.
+    names: Vec<String>,
+}
+
+pub(crate) struct Cell<'a, F> {
+    pub files: &'a F,
+    pub folder: String,
+}
+
+impl<F: Files> Cell<'_, F> {
+    pub fn get<T: DeserializeOwned>(&self) -> Result<Option<T>> {
+        Ok(self.find()?.map(|found| found.value))
+    }
+
+    /// Runs `change` on the value and saves the result, again and again until no one else has got
+    /// in between. What `change` returns is shown only once its value is durable.
+    pub fn update<T, R>(&self, mut change: impl FnMut(&mut Option<T>) -> Result<R>) -> Result<R>
+    where
+        T: Serialize + DeserializeOwned + Clone + PartialEq,
+    {
+        for lost in 0..SWAPS_MAX {
+            let found = self.find::<T>()?;
+            let before = found.as_ref().map(|found| &found.value);
+            let mut slot = before.cloned();
+            let result = change(&mut slot)?;
+            let Some(value) = slot.filter(|value| Some(value) != before) else { return Ok(result) };
+            let contents = seal(&value)?;
+            let won = match &found {
+                Some(found) => self.swap(found, &contents),
+                None => self.make(&contents),
+            };
+            if won.map_err(|error| self.unavailable(&error))? {
+                return Ok(result);
+            }
+            self.files
+                .pause(Duration::from_micros(self.files.random() % (500 * u64::from(lost.min(20) + 1))));
+        }
+        Err(Code::Unavailable
+            .error(format!("too many processes are writing to the store's folder {}", self.folder)))
+    }
+
+    fn find<T: DeserializeOwned>(&self) -> Result<Option<Found<T>>> {
+        let mut problem = "";
+        for _ in 0..READS_MAX {
+            let names = match self.files.list(&self.folder) {
+                Err(error) if error.kind() == ErrorKind::NotFound => return Ok(None),
+                listed => listed.map_err(|error| self.unavailable(&error))?,
+            };
+            // A listing can miss a head that is being renamed, or show it twice. So neither means
+            // anything until it has lasted, and no head never means a new cell.
+            let heads: Vec<_> = names.iter().filter_map(|name| name.strip_suffix(".head")).collect();
+            problem = match heads[..] {
+                [] => "has no .head file",
+                [stem] => match self.files.read(&self.path(stem, "json")) {
+                    Ok(contents) => {
+                        return Ok(Some(Found { stem: stem.into(), value: self.unseal(&contents)?, names }));
+                    }
+                    Err(error) if error.kind() == ErrorKind::NotFound => "has lost its .json file",
+                    Err(error) => return Err(self.unavailable(&error)),
+                },
+                _ => "has several .head files, as when a backup is copied over it; keep only the highest",
+            };
+            self.files.pause(READ_PAUSE);
+        }
+        Err(self.damaged(problem))
+    }
+
+    fn swap<T>(&self, found: &Found<T>, contents: &[u8]) -> io::Result<bool> {
+        let turn = turn_of(&found.stem).unwrap_or(0);
+        let stem = self.stem(turn.saturating_add(1));
+        let value = self.path(&stem, "json");
+        self.files.write_new(&value, contents)?;
+        match self.files.rename(&self.path(&found.stem, "head"), &self.path(&stem, "head")) {
+            Err(error) if error.kind() == ErrorKind::NotFound => {
+                self.tidy(&value);
+                return Ok(false);
+            }
+            renamed => renamed?,
+        }
+        self.files.sync_folder(&self.folder)?;
+        // Whoever made the cell may have died before syncing its name.
+        self.files.sync_folder(".")?;
+        // Values up to the old turn can never count again, and crashed writers leave some.
+        let stale =
+            |name: &&String| name.ends_with(".json") && turn_of(name).is_some_and(|other| other <= turn);
+        found.names.iter().filter(stale).for_each(|name| self.tidy(&format!("{}/{name}", self.folder)));
+        Ok(true)
+    }
+
+    /// Fills a folder and renames it into place, which fails if a filled one is there.
+    fn make(&self, contents: &[u8]) -> io::Result<bool> {
+        let draft = Cell { files: self.files, folder: format!("draft-{:016x}", self.files.random()) };
+        let stem = self.stem(1);
+        let (value, head) = (draft.path(&stem, "json"), draft.path(&stem, "head"));
+        self.files.make_folder(&draft.folder)?;
+        self.files.write_new(&value, contents)?;
+        self.files.write_new(&head, &[])?;
+        self.files.sync_folder(&draft.folder)?;
+        let Err(error) = self.files.rename(&draft.folder, &self.folder) else {
+            return self.files.sync_folder(".").map(|()| true);
+        };
+        self.tidy(&value);
+        self.tidy(&head);
+        self.files.remove_folder(&draft.folder)?;
+        if self.files.list(&self.folder).is_ok() { Ok(false) } else { Err(error) }
+    }
+
+    /// Removes a file that counts for nothing. Someone else may have been quicker.
+    fn tidy(&self, file: &str) {
+        let _ = self.files.remove_file(file);
+    }
+
+    fn stem(&self, turn: u64) -> String {
+        format!("{turn}-{:016x}", self.files.random())
+    }
+
+    fn path(&self, stem: &str, extension: &str) -> String {
+        format!("{}/{stem}.{extension}", self.folder)
+    }
+
+    fn unseal<T: DeserializeOwned>(&self, contents: &[u8]) -> Result<T> {
+        let unreadable = |error| self.damaged(&format!("has a value that cannot be read ({error})"));
+        let sealed: Sealed = serde_json::from_slice(contents).map_err(unreadable)?;
+        if sealed.format > FORMAT {
+            return Err(Code::Other.error(format!(
+                "the store is from a newer Seqmark: its format is {}, and this version reads {FORMAT}; upgrade Seqmark",
+                sealed.format
+            )));
+        }
+        if crc32fast::hash(sealed.value.get().as_bytes()) != sealed.crc32 {
+            return Err(self.damaged("has a value that fails its checksum"));
+        }
+        serde_json::from_str(sealed.value.get()).map_err(unreadable)
+    }
+
+    pub fn damaged(&self, problem: &str) -> Error {
+        Code::Other.error(format!("the store is damaged: its folder {} {problem}", self.folder))
+    }
+
+    pub fn unavailable(&self, error: &io::Error) -> Error {
+        Code::Unavailable.error(format!("cannot use the store's folder {}: {error}", self.folder))
+    }
+}
+
+fn turn_of(name: &str) -> Option<u64> {
+    name.split_once('-')?.0.parse().ok()
+}
+
+fn seal(value: &impl Serialize) -> Result<Vec<u8>> {
+    let sealed = serde_json::value::to_raw_value(value).and_then(|value| {
+        serde_json::to_vec(&Sealed {
+            format: FORMAT,
+            crc32: crc32fast::hash(value.get().as_bytes()),
+            value: &value,
+        })
+    });
+    sealed.map_err(|error| Code::Other.error(error.to_string()))
+}

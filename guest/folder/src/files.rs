@@ -1,0 +1,28 @@
+//! What the store needs of a file system.
+
+use std::io;
+use std::time::Duration;
+
+/// A folder's contents. Paths are relative to it, use `/`, and `.` is the folder itself.
+pub trait Files {
+    /// The names in a folder.
+    fn list(&self, folder: &str) -> io::Result<Vec<String>>;
+    /// A file's contents.
+    fn read(&self, file: &str) -> io::Result<Vec<u8>>;
+    /// Makes a file that is not there yet, and syncs it.
+    fn write_new(&self, file: &str, contents: &[u8]) -> io::Result<()>;
+    /// Renames atomically. Fails with `NotFound` if `from` has gone.
+    fn rename(&self, from: &str, to: &str) -> io::Result<()>;
+    /// Removes a file.
+    fn remove_file(&self, file: &str) -> io::Result<()>;
+    /// Makes a folder.
+    fn make_folder(&self, folder: &str) -> io::Result<()>;
+    /// Removes an empty folder.
+    fn remove_folder(&self, folder: &str) -> io::Result<()>;
+    /// Makes a folder's list of names durable.
+    fn sync_folder(&self, folder: &str) -> io::Result<()>;
+    /// A number that no other process will come up with.
+    fn random(&self) -> u64;
+    /// Waits.
+    fn pause(&self, time: Duration);
+}

@@ -1,0 +1,189 @@
+//! The commands, and the options that several of them share.
+
+use std::ffi::OsString;
+use std::path::PathBuf;
+
+use clap::{Args, Parser, Subcommand};
+use seqmark_core::{BlockSize, Count, Name, Options, Target, parse_number};
+
+/// Unique 64-bit IDs, reserved durably in blocks. A gap is possible; a repeat is not.
+#[derive(Parser)]
+#[command(name = "seqmark", version)]
+pub struct Arguments {
+    /// A SQLite file, or servers' URLs with SEQMARK_TOKEN [default: seqmark.db in your data folder]
+    #[arg(long, global = true, env = "SEQMARK_STORE", hide_env_values = true, display_order = 100)]
+    pub store: Option<OsString>,
+    /// Trust the authorities in this PEM file for a server's certificate
+    #[arg(long, global = true, env = "SEQMARK_CA_CERT", value_name = "FILE", display_order = 100)]
+    pub ca_cert: Option<PathBuf>,
+    /// Print the HTTP API's JSON
+    #[arg(long, global = true, display_order = 100)]
+    pub json: bool,
+    #[command(subcommand)]
+    pub command: Command,
+}
+
+#[derive(Subcommand)]
+pub enum Command {
+    /// Create a sequence, and the store if there is none
+    Create {
+        #[arg(value_parser = Name::parse)]
+        name: Name,
+        #[command(flatten)]
+        settings: Settings,
+    },
+    /// Print the next IDs, one to a line
+    Next(crate::next::Next),
+    /// List the sequences
+    List {
+        /// Only names that contain this
+        search: Option<String>,
+    },
+    /// Show a sequence's definition, and how far it has got
+    Show {
+        #[arg(value_parser = Name::parse)]
+        name: Name,
+    },
+    /// Change a sequence's definition
+    #[command(mut_group("Settings", |group| group.required(true)))]
+    Alter {
+        #[arg(value_parser = Name::parse)]
+        name: Name,
+        #[command(flatten)]
+        settings: Settings,
+        /// Refuse unless the sequence is still at this version
+        #[arg(long, value_name = "N")]
+        if_version: Option<u64>,
+    },
+    /// Move a sequence forward
+    Advance {
+        #[arg(value_parser = Name::parse)]
+        name: Name,
+        #[command(flatten)]
+        target: Where,
+    },
+    /// Move a sequence back, so that it issues IDs again
+    Restart {
+        #[arg(value_parser = Name::parse)]
+        name: Name,
+        /// The next ID [default: the start]
+        #[arg(long, value_name = "N", value_parser = parse_number, allow_hyphen_values = true)]
+        at: Option<i64>,
+        /// Accept that IDs will repeat
+        #[arg(long)]
+        allow_reuse: bool,
+    },
+    /// Delete a sequence, keeping its tidemark in case the name is created again
+    Delete {
+        #[arg(value_parser = Name::parse)]
+        name: Name,
+    },
+    /// List or change the rules by which drawing from an unknown name creates it
+    Autocreate {
+        #[command(subcommand)]
+        action: Option<crate::autocreate::Action>,
+    },
+    /// Show who changed what, newest first
+    Audit {
+        /// Only this sequence
+        #[arg(value_parser = Name::parse)]
+        name: Option<Name>,
+        /// How many entries
+        #[arg(long, value_name = "N", default_value_t = 100)]
+        limit: usize,
+    },
+    /// Share the store's sequences over HTTP
+    Serve(crate::serve::Serve),
+    /// Manage the tokens that servers accept
+    Token {
+        #[command(subcommand)]
+        action: crate::tokens::Action,
+    },
+    /// Write a backup of the store, which may be in use
+    Backup { file: PathBuf },
+    /// Merge a backup into the store. No tidemark moves back
+    Restore {
+        file: PathBuf,
+        /// More IDs than any sequence can have used since the backup. Needed if the store is lost
+        #[arg(long, value_name = "N", value_parser = Count::parse)]
+        margin: Option<Count>,
+    },
+    /// Print a completion script for a shell
+    Completions { shell: clap_complete::Shell },
+}
+
+#[derive(Args)]
+pub struct Settings {
+    /// The first ID [default: min, or max if descending]
+    #[arg(long, value_name = "N", value_parser = parse_number, allow_hyphen_values = true)]
+    start: Option<i64>,
+    /// The distance between IDs; negative descends [default: 1]
+    #[arg(long, value_name = "N", value_parser = parse_number, allow_hyphen_values = true)]
+    step: Option<i64>,
+    /// The lowest ID [default: 1, or -2^63 if descending]
+    #[arg(long, value_name = "N", value_parser = parse_number, allow_hyphen_values = true)]
+    min: Option<i64>,
+    /// The highest ID [default: 2^63-1, or -1 if descending]
+    #[arg(long, value_name = "N", value_parser = parse_number, allow_hyphen_values = true)]
+    max: Option<i64>,
+    /// Go round again at the end of the range, and so repeat IDs
+    #[arg(long, conflicts_with = "no_cycle")]
+    cycle: bool,
+    /// Stop at the end of the range
+    #[arg(long)]
+    no_cycle: bool,
+    /// How many IDs a holder reserves at a time; 1 leaves no gaps [default: auto]
+    #[arg(long, value_name = "N|auto", value_parser = BlockSize::parse, allow_hyphen_values = true)]
+    block_size: Option<BlockSize>,
+    /// A ceiling to warn about, such as 2147483647 for an INT column
+    #[arg(long, value_name = "N|none", value_parser = Ceiling::parse, allow_hyphen_values = true)]
+    warn_at: Option<Ceiling>,
+    /// Free text
+    #[arg(long, value_name = "TEXT")]
+    description: Option<String>,
+    /// Accept repeats, which switching cycle off after a wrap needs
+    #[arg(long)]
+    allow_reuse: bool,
+}
+
+#[derive(Clone)]
+struct Ceiling(Option<i64>);
+
+impl Ceiling {
+    fn parse(text: &str) -> seqmark_core::Result<Ceiling> {
+        (!text.eq_ignore_ascii_case("none")).then(|| parse_number(text)).transpose().map(Ceiling)
+    }
+}
+
+impl From<Settings> for Options {
+    fn from(settings: Settings) -> Options {
+        Options {
+            start: settings.start,
+            step: settings.step,
+            min: settings.min,
+            max: settings.max,
+            cycle: (settings.cycle || settings.no_cycle).then_some(settings.cycle),
+            block_size: settings.block_size,
+            description: settings.description,
+            warn_at: settings.warn_at.map(|ceiling| ceiling.0),
+            allow_reuse: settings.allow_reuse,
+        }
+    }
+}
+
+#[derive(Args)]
+#[group(required = true, multiple = false)]
+pub struct Where {
+    /// The next ID is to be N or further on
+    #[arg(long, value_name = "N", value_parser = parse_number, allow_hyphen_values = true)]
+    to: Option<i64>,
+    /// The next ID is to be further on than N, such as a table's MAX(id)
+    #[arg(long, value_name = "N", value_parser = parse_number, allow_hyphen_values = true)]
+    past: Option<i64>,
+}
+
+impl From<Where> for Target {
+    fn from(target: Where) -> Target {
+        target.to.map(Target::To).or(target.past.map(Target::Past)).expect("clap requires one")
+    }
+}

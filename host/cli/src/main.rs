@@ -1,0 +1,74 @@
+//! The `seqmark` command.
+
+mod arguments;
+mod autocreate;
+mod backup;
+mod next;
+mod output;
+mod sequences;
+mod serve;
+mod store;
+mod tokens;
+
+use std::io::{self, ErrorKind, Write};
+use std::process::ExitCode;
+
+use anyhow::Result;
+use clap::{CommandFactory, Parser};
+use seqmark_api::Problem;
+use seqmark_core::{Change, Code};
+
+use crate::arguments::{Arguments, Command};
+use crate::output::{Output, say};
+use crate::store::Location;
+
+fn main() -> ExitCode {
+    let arguments = Arguments::parse();
+    let output = Output { json: arguments.json };
+    let Err(error) = run(arguments, output) else { return ExitCode::SUCCESS };
+    // The reader has had all that it wanted, as with `| head`.
+    if error.downcast_ref::<io::Error>().is_some_and(|error| error.kind() == ErrorKind::BrokenPipe) {
+        return ExitCode::SUCCESS;
+    }
+    let code = error.downcast_ref::<seqmark_core::Error>().map_or(Code::Other, |error| error.code);
+    let problem = Problem::from(code.error(format!("{error:#}")));
+    match serde_json::to_string(&problem) {
+        Ok(json) if output.json => say(json),
+        _ => say(format_args!("error ({}): {}", problem.code, problem.detail)),
+    }
+    ExitCode::FAILURE
+}
+
+fn run(arguments: Arguments, output: Output) -> Result<()> {
+    let at = &Location { given: arguments.store, ca_cert: arguments.ca_cert };
+    match arguments.command {
+        Command::Create { name, settings } => sequences::create(at, output, &name, settings.into()),
+        Command::Next(next) => next.run(at, output),
+        Command::List { search } => sequences::list(at, output, search.as_deref()),
+        Command::Show { name } => sequences::show(at, output, &name),
+        Command::Alter { name, settings, if_version } => sequences::change(
+            at,
+            output,
+            &name,
+            &Change::Alter { options: settings.into(), version: if_version },
+        ),
+        Command::Advance { name, target } => {
+            sequences::change(at, output, &name, &Change::Advance(target.into()))
+        }
+        Command::Restart { name, at: value, allow_reuse } => {
+            sequences::change(at, output, &name, &Change::Restart { at: value, allow_reuse })
+        }
+        Command::Delete { name } => sequences::change(at, output, &name, &Change::Delete),
+        Command::Autocreate { action } => action.unwrap_or_default().run(at, output),
+        Command::Audit { name, limit } => sequences::audit(at, output, name, limit),
+        Command::Serve(serve) => serve.run(at),
+        Command::Token { action } => action.run(at, output),
+        Command::Backup { file } => backup::backup(at, &file),
+        Command::Restore { file, margin } => backup::restore(at, output, &file, margin),
+        Command::Completions { shell } => {
+            let mut script = Vec::new();
+            clap_complete::generate(shell, &mut Arguments::command(), "seqmark", &mut script);
+            Ok(io::stdout().write_all(&script)?)
+        }
+    }
+}

@@ -1,0 +1,74 @@
+//! `seqmark next`.
+
+use std::io::{self, Write};
+
+use anyhow::Result;
+use clap::Args;
+use seqmark_api::{BlockJson, Value, Wide};
+use seqmark_core::{Block, Change, Count, Name, Options, Request, Reservation, Reserve, creating_if_missing};
+use seqmark_embed::Seqmark;
+use seqmark_store::IfMissing;
+
+use crate::output::{Output, say};
+use crate::store::{Location, Store};
+
+const BUFFER_BYTES: usize = 64 * 1024;
+
+#[derive(Args)]
+pub struct Next {
+    #[arg(value_parser = Name::parse)]
+    name: Name,
+    /// How many IDs. Exactly this many are reserved [default: 1]
+    #[arg(short = 'n', long, value_parser = Count::parse, allow_hyphen_values = true)]
+    count: Option<Count>,
+    /// Create the sequence, and the store, if they are missing
+    #[arg(long)]
+    create: bool,
+}
+
+/// A store that reserves what is needed and no more: this process is about to end, so a block size
+/// would only make a gap.
+struct Exactly(Store);
+
+impl Reserve for Exactly {
+    fn reserve(&self, request: &Request) -> seqmark_core::Result<Reservation> {
+        self.0.reserve(&Request { want: None, ..request.clone() })
+    }
+}
+
+/// The component, for a command that knows how many IDs it will use.
+pub fn exact_holder(store: &Store) -> seqmark_core::Result<Seqmark> {
+    Seqmark::builder().fetch_ahead(false).over(Exactly(store.clone()))
+}
+
+impl Next {
+    pub fn run(self, at: &Location, output: Output) -> Result<()> {
+        let store = at.open(if self.create { IfMissing::Create } else { IfMissing::Fail })?;
+        let holder = exact_holder(&store)?;
+        let draw = || holder.next_block(self.name.as_str(), self.count.map_or(1, Count::get));
+        let create = || {
+            let change = Change::Create(Options::default());
+            store.change(&self.name, &change).map(|outcome| say(outcome.summary(&change)))
+        };
+        let block = if self.create { creating_if_missing(draw, create)? } else { draw()? };
+        match self.count {
+            Some(_) => output.either(&BlockJson::from(block), || print(block)),
+            None => output.either(&Value { value: Wide(block.first()) }, || print(block)),
+        }
+    }
+}
+
+fn print(block: Block) -> Result<()> {
+    let mut out = io::stdout().lock();
+    let mut buffer = Vec::with_capacity(BUFFER_BYTES + 32);
+    let mut digits = itoa::Buffer::new();
+    for id in block {
+        buffer.extend_from_slice(digits.format(id).as_bytes());
+        buffer.push(b'\n');
+        if buffer.len() >= BUFFER_BYTES {
+            out.write_all(&buffer)?;
+            buffer.clear();
+        }
+    }
+    Ok(out.write_all(&buffer)?)
+}

@@ -1,0 +1,104 @@
+//! `seqmark serve`.
+
+use std::io::{self, IsTerminal};
+use std::net::{SocketAddr, ToSocketAddrs};
+use std::path::PathBuf;
+
+use anyhow::Result;
+use clap::Args;
+use seqmark_api::{DEFAULT_ADDRESS, Role, Token};
+use seqmark_client::local;
+use seqmark_core::Code;
+use seqmark_server::{Config, Server, Tls};
+use seqmark_store::{Database, IfMissing, new_secret};
+use tracing_subscriber::EnvFilter;
+
+use crate::store::{Location, actor};
+
+const FIRST_TOKEN_NAME: &str = "admin";
+/// A shorter token could be guessed.
+const GIVEN_TOKEN_CHARS_ADVISED: usize = 20;
+
+#[derive(Args)]
+#[command(
+    after_help = "SEQMARK_ADMIN_TOKEN sets an admin token. Without it, the first start makes one: see `seqmark token local`.\n\
+                        SEQMARK_LOG sets the log's level, such as `warn`."
+)]
+pub struct Serve {
+    /// Where to listen
+    #[arg(long, value_name = "ADDRESS", value_parser = address, default_value = DEFAULT_ADDRESS)]
+    listen: SocketAddr,
+    /// Fail if there is no store, rather than start a new one. Use it in production
+    #[arg(long)]
+    no_create: bool,
+    /// Serve HTTPS with this PEM certificate chain
+    #[arg(long, value_name = "FILE", requires = "tls_key")]
+    tls_cert: Option<PathBuf>,
+    /// The certificate's PEM private key
+    #[arg(long, value_name = "FILE", requires = "tls_cert")]
+    tls_key: Option<PathBuf>,
+}
+
+fn address(text: &str) -> Result<SocketAddr, String> {
+    let found = text
+        .to_socket_addrs()
+        .map_err(|error| format!("{error}; give a host and a port, such as {DEFAULT_ADDRESS}"))?;
+    found.min_by_key(SocketAddr::is_ipv6).ok_or_else(|| "the host has no address".into())
+}
+
+impl Serve {
+    pub fn run(self, at: &Location) -> Result<()> {
+        if at.server_urls().is_some() {
+            return Err(Code::Invalid.error("a server's store is a file or a database, not another server; check --store and SEQMARK_STORE").into());
+        }
+        let filter = EnvFilter::builder()
+            .with_env_var("SEQMARK_LOG")
+            .with_default_directive(tracing::Level::INFO.into())
+            .from_env()?;
+        let log =
+            tracing_subscriber::fmt().with_env_filter(filter).with_writer(io::stderr).with_target(false);
+        // A log that cannot be written, as on a full disk, must not stop the server.
+        log.with_ansi(io::stderr().is_terminal()).log_internal_errors(false).init();
+
+        let database = at.database(if self.no_create { IfMissing::Fail } else { IfMissing::Create })?;
+        database.warnings().iter().for_each(|warning| tracing::warn!("{warning}"));
+        let mut config = Config::new(self.listen);
+        config.tls = self.tls_cert.zip(self.tls_key).map(|(certificate, key)| Tls { certificate, key });
+        config.admin_token = std::env::var("SEQMARK_ADMIN_TOKEN").ok().filter(|token| !token.is_empty());
+        match &config.admin_token {
+            Some(token) if token.len() < GIVEN_TOKEN_CHARS_ADVISED => {
+                tracing::warn!("SEQMARK_ADMIN_TOKEN is short enough to guess")
+            }
+            Some(_) => {}
+            None => make_first_token(&database)?,
+        }
+        let server = Server::start(database.clone(), config)?;
+        let url = server.url().to_owned();
+        if let Err(error) = local::save_url(database.identity(), &url) {
+            tracing::warn!("this account's app will not find the server by itself: {error}");
+        }
+        server.run_until_signal(|| tracing::info!(store = ?database.place(), "listening on {url}"))?;
+        tracing::info!("stopped");
+        Ok(())
+    }
+}
+
+/// Gives a store that has no admin one. The secret is saved first, so that it cannot be lost.
+fn make_first_token(database: &Database) -> seqmark_core::Result<()> {
+    let is_admin = |stored: &seqmark_store::StoredToken| stored.token.role == Role::Admin;
+    if database.stored_tokens()?.iter().any(is_admin) {
+        return Ok(());
+    }
+    let saved = database.write(|transaction| {
+        if transaction.tokens()?.iter().any(is_admin) {
+            return Ok(None);
+        }
+        let secret = new_secret()?;
+        transaction.add_token(&Token::new(FIRST_TOKEN_NAME, Role::Admin, &[]), &secret, &actor())?;
+        local::save_token(database.identity(), &secret).map(Some)
+    })?;
+    if let Some(path) = saved {
+        tracing::info!(file = ?path, "made an admin token; `seqmark token local` prints it");
+    }
+    Ok(())
+}

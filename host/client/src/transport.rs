@@ -1,0 +1,100 @@
+//! [`Transport`] over ureq.
+
+use std::io::ErrorKind;
+use std::path::Path;
+use std::time::Duration;
+
+use seqmark_api::{BACKUP_BYTES_MAX, Call, Failure, Reply, STORE_HEADER, Transport};
+use seqmark_core::{Code, Result};
+use ureq::tls::{PemItem, RootCerts, TlsConfig};
+use ureq::{Agent, Timeout, http};
+
+use crate::Settings;
+
+const CONNECT_TIMEOUT: Duration = Duration::from_secs(2);
+const BULK_TIMEOUT: Duration = Duration::from_secs(600);
+/// Well inside the server's own limit, so that no change is sent on a connection that is closing.
+const IDLE_MAX: Duration = Duration::from_secs(5);
+const IDLE_CONNECTIONS_MAX: usize = 64;
+
+/// Sends requests with ureq, keeping connections open.
+pub struct Ureq {
+    agent: Agent,
+    timeout: Duration,
+}
+
+impl Ureq {
+    pub(crate) fn new(settings: &Settings) -> Result<Ureq> {
+        let roots = settings.ca_file.as_deref().map_or(Ok(RootCerts::WebPki), authorities)?;
+        let config = Agent::config_builder()
+            .http_status_as_error(false)
+            .max_redirects(0)
+            // A proxy from the environment would see the token of a plain-HTTP server.
+            .proxy(None)
+            .timeout_connect(Some(CONNECT_TIMEOUT))
+            .max_idle_age(IDLE_MAX)
+            .max_idle_connections(IDLE_CONNECTIONS_MAX)
+            .max_idle_connections_per_host(IDLE_CONNECTIONS_MAX)
+            .tls_config(TlsConfig::builder().root_certs(roots).build());
+        Ok(Ureq { agent: config.build().new_agent(), timeout: settings.timeout })
+    }
+
+    fn exchange(&self, call: &Call) -> Result<Reply, ureq::Error> {
+        let request =
+            http::Request::builder().method(call.method).uri(format!("{}{}", call.server, call.path));
+        let request =
+            call.headers.iter().fold(request, |request, (name, value)| request.header(*name, *value));
+        let timeout = if call.bulk { BULK_TIMEOUT } else { self.timeout };
+        let request = self.agent.configure_request(request.body(call.body)?).timeout_global(Some(timeout));
+        let mut response = self.agent.run(request.build())?;
+        Ok(Reply {
+            status: response.status().as_u16(),
+            store: response.headers().get(STORE_HEADER).and_then(|value| value.to_str().ok()).map(Into::into),
+            body: response.body_mut().with_config().limit(BACKUP_BYTES_MAX as u64).read_to_vec()?,
+        })
+    }
+}
+
+fn authorities(path: &Path) -> Result<RootCerts> {
+    let refuse = |cause: String| {
+        Code::Invalid.error(format!("cannot read authorities from {}: {cause}", path.display()))
+    };
+    let pem = std::fs::read(path).map_err(|error| refuse(error.to_string()))?;
+    let mut certificates = Vec::new();
+    for item in ureq::tls::parse_pem(&pem) {
+        if let PemItem::Certificate(certificate) = item.map_err(|error| refuse(error.to_string()))? {
+            certificates.push(certificate);
+        }
+    }
+    if certificates.is_empty() {
+        return Err(refuse("it has no PEM certificate".into()));
+    }
+    Ok(certificates.into())
+}
+
+impl Transport for Ureq {
+    fn send(&self, call: &Call) -> Result<Reply, Failure> {
+        use ureq::Error::*;
+        self.exchange(call).map_err(|error| match error {
+            Io(error) if error.kind() == ErrorKind::ConnectionRefused => {
+                Failure::NotSent("connection refused".into())
+            }
+            Io(error) if error.to_string().starts_with("invalid peer certificate") => Failure::NotSent(
+                format!("{error}; if it is from a private authority, give that authority's certificate"),
+            ),
+            HostNotFound | ConnectionFailed | BadUri(_) | Http(_) | Tls(_) | Rustls(_) => {
+                Failure::NotSent(error.to_string())
+            }
+            Timeout(self::Timeout::Resolve | self::Timeout::Connect) => {
+                Failure::NotSent("connecting timed out".into())
+            }
+            Timeout(_) => Failure::Lost("it timed out".into()),
+            Io(error) => Failure::Lost(error.to_string()),
+            _ => Failure::Lost(error.to_string()),
+        })
+    }
+
+    fn pause(&self, time: Duration) {
+        std::thread::sleep(time);
+    }
+}

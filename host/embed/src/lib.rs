@@ -1,0 +1,46 @@
+//! Draw unique 64-bit IDs in a Rust program, through Seqmark's WebAssembly component.
+//!
+//! ```
+//! # let folder = tempfile::tempdir()?;
+//! # std::env::set_current_dir(&folder)?;
+//! use seqmark_embed::{Options, Seqmark};
+//!
+//! let ids = Seqmark::open_or_create("ids.db")?;
+//! ids.create_if_missing("orders", Options::default())?;
+//! assert_eq!(ids.next_value("orders")?, 1);
+//!
+//! let mut orders = ids.handle("orders")?; // One for each thread: no lock, atomic or call per ID.
+//! assert_eq!(orders.next_value()?, 2);
+//! # Ok::<(), Box<dyn std::error::Error>>(())
+//! ```
+//!
+//! A [`Seqmark`] and each [`Handle`] keep unissued IDs in memory. **Never fork or snapshot a process
+//! that has drawn**: both copies would issue the same IDs.
+//!
+//! | Feature | Gives |
+//! |---|---|
+//! | `sqlite` (default) | Stores in a file |
+//! | `http` | A server as the store |
+//! | `wasmtime-48` | `wasmtime_48::add_to_linker`, to give `seqmark:ids/sequence` to your plugins |
+//! | `wasmtime-48-async` | The same for an async host |
+
+mod bindings;
+mod builder;
+#[cfg(feature = "wasmtime-48")]
+mod grant;
+mod handle;
+mod instance;
+mod refill;
+mod seqmark;
+#[cfg(feature = "wasmtime-48")]
+pub mod wasmtime_48;
+
+pub use builder::Builder;
+#[cfg(feature = "wasmtime-48")]
+pub use grant::Grant;
+pub use handle::Handle;
+pub use seqmark::Seqmark;
+pub use seqmark_core::{
+    Block, BlockSize, Change, Code, Count, Error, Options, Outcome, Position, Request, Reservation, Reserve,
+    Result, Sequence, Target,
+};

@@ -1,0 +1,53 @@
+//! Getting one sequence's next block from the store, ahead of time where that is worth it.
+
+use std::sync::Arc;
+use std::thread::{self, JoinHandle};
+
+use seqmark_core::{Count, Position, Request, Reservation, Reserve, Result};
+
+/// A holder whose blocks are smaller draws so little that it can afford to wait for them.
+const AHEAD_IDS_MIN: u64 = 1_024;
+
+pub(crate) type SharedStore = Arc<dyn Reserve + Send + Sync>;
+
+#[derive(Default)]
+pub(crate) struct Refill {
+    /// Kept here as well as in the component, so that a rewind is still caught after a trap.
+    seen: Option<Position>,
+    ahead: Option<JoinHandle<Result<Reservation>>>,
+}
+
+impl Refill {
+    pub fn is_unused(&self) -> bool {
+        self.seen.is_none()
+    }
+
+    pub fn reserve(
+        &mut self,
+        store: &SharedStore,
+        mut request: Request,
+        fetch_ahead: bool,
+    ) -> Result<Reservation> {
+        let fetched = self.take_ahead().filter(|fetched| fetched.block.count() >= request.need.get());
+        request.seen = self.seen.or(request.seen);
+        let reservation = fetched.map_or_else(|| store.reserve(&request), Ok)?;
+        self.seen = Some(reservation.position());
+        let wants_many = request.want.is_some_and(|want| want > request.need && want.get() >= AHEAD_IDS_MIN);
+        if fetch_ahead && reservation.auto && wants_many && reservation.block.count() >= AHEAD_IDS_MIN {
+            let (store, request) = (store.clone(), Request { need: Count::ONE, seen: self.seen, ..request });
+            // With no thread to be had, the next caller waits instead.
+            self.ahead = thread::Builder::new()
+                .name("seqmark-ahead".into())
+                .spawn(move || store.reserve(&request))
+                .ok();
+        }
+        Ok(reservation)
+    }
+
+    /// The block fetched ahead. If that failed, asking again will give a fresher reason.
+    pub fn take_ahead(&mut self) -> Option<Reservation> {
+        let reservation = self.ahead.take()?.join().ok()?.ok()?;
+        self.seen = Some(reservation.position());
+        Some(reservation)
+    }
+}

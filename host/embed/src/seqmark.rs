@@ -1,0 +1,157 @@
+//! The host's one holder, shared by its threads and plugins.
+
+use std::collections::HashMap;
+use std::ffi::OsStr;
+use std::sync::Arc;
+
+use parking_lot::Mutex;
+use seqmark_core::{Admin, Block, Change, Code, Name, Options, Outcome, Result, Sequence};
+
+use crate::instance::{Draw, Drawn, Instance};
+use crate::refill::{Refill, SharedStore};
+use crate::{Builder, Handle};
+
+pub(crate) type SharedAdmin = Arc<dyn Admin + Send + Sync>;
+
+/// The allocator component, running over a store. Clones share its blocks.
+#[derive(Clone)]
+pub struct Seqmark(Arc<Shared>);
+
+struct Shared {
+    instance: Mutex<Instance>,
+    /// By key. Whoever holds a sequence's lock is the only one bringing it a block.
+    refills: Mutex<HashMap<String, Arc<Mutex<Refill>>>>,
+    store: SharedStore,
+    admin: Option<SharedAdmin>,
+    fetch_ahead: bool,
+}
+
+impl Seqmark {
+    /// Opens the store in a file or at a URL. It is an error if there is none.
+    pub fn open(store: impl AsRef<OsStr>) -> Result<Seqmark> {
+        Seqmark::builder().open(store)
+    }
+
+    /// Opens a store, making it if there is none. A path that is wrong then starts every sequence
+    /// again, so prefer [`open`](Self::open) once the store exists.
+    pub fn open_or_create(store: impl AsRef<OsStr>) -> Result<Seqmark> {
+        Seqmark::builder().create_store(true).open(store)
+    }
+
+    /// For another component, a store of your own, or a token.
+    pub fn builder() -> Builder {
+        Builder::default()
+    }
+
+    pub(crate) fn new(
+        instance: Instance,
+        store: SharedStore,
+        admin: Option<SharedAdmin>,
+        fetch_ahead: bool,
+    ) -> Seqmark {
+        Seqmark(Arc::new(Shared {
+            instance: Mutex::new(instance),
+            refills: Mutex::default(),
+            store,
+            admin,
+            fetch_ahead,
+        }))
+    }
+
+    /// The next ID. It costs a lock and a call into the component; a [`Handle`] costs neither.
+    pub fn next_value(&self, name: &str) -> Result<i64> {
+        self.draw(name, Draw::Value).map(Block::first)
+    }
+
+    /// Exactly `count` evenly spaced IDs.
+    pub fn next_block(&self, name: &str, count: u64) -> Result<Block> {
+        self.draw(name, Draw::Block(count))
+    }
+
+    /// The last ID that the component issued, to anyone: a handle's whole block counts.
+    pub fn current_value(&self, name: &str) -> Option<i64> {
+        self.0.instance.lock().current_value(name)
+    }
+
+    /// A source of one sequence's IDs for one thread. It draws nothing until it is used.
+    pub fn handle(&self, name: &str) -> Result<Handle> {
+        Ok(Handle::new(self.clone(), Name::parse(name)?))
+    }
+
+    /// Gives up the IDs held for a sequence, so that the next draw goes to the store. Handles
+    /// finish the blocks that they have.
+    pub fn drop_block(&self, name: &str) {
+        let Ok(name) = Name::parse(name) else { return };
+        self.with_refill(&name, |refill| {
+            refill.take_ahead();
+            self.0.instance.lock().drop_block(name.as_str());
+        });
+    }
+
+    /// Creates a sequence, unless one has this name: then its definition stays as it is.
+    pub fn create_if_missing(&self, name: &str, options: Options) -> Result<Sequence> {
+        // Looking first lets a token that can only issue get through.
+        seqmark_core::creating_if_missing(
+            || self.describe(name),
+            || self.change(name, &Change::Create(options)).map(drop),
+        )
+    }
+
+    /// A sequence's definition and tidemark.
+    pub fn describe(&self, name: &str) -> Result<Sequence> {
+        self.admin()?.describe(&Name::parse(name)?)
+    }
+
+    /// Creates, alters, advances, restarts or deletes a sequence, and drops its block.
+    pub fn change(&self, name: &str, change: &Change) -> Result<Outcome> {
+        let result = self.admin()?.change(&Name::parse(name)?, change);
+        if result.as_ref().err().is_none_or(|error| error.code == Code::Unavailable) {
+            self.drop_block(name);
+        }
+        result
+    }
+
+    fn admin(&self) -> Result<&SharedAdmin> {
+        self.0
+            .admin
+            .as_ref()
+            .ok_or_else(|| Code::Invalid.error("this store only reserves blocks; manage its sequences there"))
+    }
+
+    /// Draws from memory. `None` means that the store is needed.
+    pub(crate) fn try_draw(&self, name: &str, draw: Draw) -> Result<Option<Block>> {
+        match self.0.instance.lock().draw(name, draw, None)? {
+            Drawn::Issued(block) => Ok(Some(block)),
+            Drawn::Needs(_) => Ok(None),
+        }
+    }
+
+    pub(crate) fn draw(&self, name: &str, draw: Draw) -> Result<Block> {
+        if let Some(block) = self.try_draw(name, draw)? {
+            return Ok(block);
+        }
+        let attempt = |supplied| self.0.instance.lock().draw(name, draw, supplied);
+        self.with_refill(&Name::parse(name)?, |refill| {
+            // Whoever had the lock before may have brought enough.
+            let request = match attempt(None)? {
+                Drawn::Issued(block) => return Ok(block),
+                Drawn::Needs(request) => request,
+            };
+            match attempt(Some(refill.reserve(&self.0.store, request, self.0.fetch_ahead)?))? {
+                Drawn::Issued(block) => Ok(block),
+                Drawn::Needs(_) => Err(Code::Other.error("the component asked for two blocks in one call")),
+            }
+        })
+    }
+
+    fn with_refill<T>(&self, name: &Name, work: impl FnOnce(&mut Refill) -> T) -> T {
+        let refill = self.0.refills.lock().entry(name.key().into()).or_default().clone();
+        let result = work(&mut refill.lock());
+        // Names that give no IDs must not pile up. The count is ours and the map's if no one waits.
+        let mut refills = self.0.refills.lock();
+        if Arc::strong_count(&refill) == 2 && refill.lock().is_unused() {
+            refills.remove(name.key());
+        }
+        result
+    }
+}

@@ -1,0 +1,143 @@
+//! Gives `seqmark:ids/sequence` to plugins that run under wasmtime 48.
+//!
+//! ```
+//! use seqmark_embed::{Grant, Options, Seqmark, wasmtime_48};
+//! use wasmtime::{Engine, Store, component::Linker};
+//!
+//! struct PluginState {
+//!     ids: Grant,
+//! }
+//!
+//! # let folder = tempfile::tempdir()?;
+//! # let ids = Seqmark::open_or_create(folder.path().join("ids.db"))?;
+//! let engine = Engine::default();
+//! let mut linker = Linker::new(&engine);
+//! wasmtime_48::add_to_linker(&mut linker, |state: &mut PluginState| &mut state.ids)?;
+//! let store = Store::new(&engine, PluginState { ids: ids.grant(["shop.*"])? });
+//! # Ok::<(), Box<dyn std::error::Error>>(())
+//! ```
+
+use wasmtime::component::{HasSelf, Linker};
+
+use crate::Grant;
+use crate::bindings::types;
+use crate::instance::Draw;
+
+impl types::Host for Grant {}
+
+/// Adds `seqmark:ids/sequence` to a synchronous host. A draw that needs the store blocks.
+pub fn add_to_linker<T: 'static>(
+    linker: &mut Linker<T>,
+    grant: fn(&mut T) -> &mut Grant,
+) -> wasmtime::Result<()> {
+    waiting::Consumer::add_to_linker::<T, HasSelf<Grant>>(linker, grant)
+}
+
+/// Adds `seqmark:ids/sequence` to an async host, on any executor. A draw that needs the store
+/// waits for it on another thread.
+#[cfg(feature = "wasmtime-48-async")]
+pub fn add_to_linker_async<T: Send + 'static>(
+    linker: &mut Linker<T>,
+    grant: fn(&mut T) -> &mut Grant,
+) -> wasmtime::Result<()> {
+    yielding::Consumer::add_to_linker::<T, HasSelf<Grant>>(linker, grant)
+}
+
+mod waiting {
+    use super::{Draw, Grant, types};
+
+    wasmtime::component::bindgen!({ path: "wit", world: "consumer", with: { "seqmark:ids/types": crate::bindings::types } });
+
+    fn draw(grant: &mut Grant, name: &str, draw: Draw) -> Result<types::Block, types::Error> {
+        let name = grant.admit(name)?;
+        let block = grant.seqmark.draw(name.as_str(), draw)?;
+        Ok(grant.issued(&name, block).into())
+    }
+
+    impl seqmark::ids::sequence::Host for Grant {
+        fn next_value(&mut self, name: String) -> Result<i64, types::Error> {
+            Ok(draw(self, &name, Draw::Value)?.first)
+        }
+
+        fn next_block(&mut self, name: String, count: u64) -> Result<types::Block, types::Error> {
+            draw(self, &name, Draw::Block(count))
+        }
+
+        fn next_up_to(
+            &mut self,
+            name: String,
+            count: u64,
+        ) -> Result<seqmark::ids::sequence::HeldBlock, types::Error> {
+            Ok(seqmark::ids::sequence::HeldBlock {
+                block: draw(self, &name, Draw::UpTo(count))?,
+                expires_ms: None,
+            })
+        }
+
+        fn current_value(&mut self, name: String) -> Option<i64> {
+            self.last_issued(&name)
+        }
+
+        fn drop_block(&mut self, name: String) {
+            if self.admit(&name).is_ok() {
+                self.seqmark.drop_block(&name);
+            }
+        }
+    }
+}
+
+#[cfg(feature = "wasmtime-48-async")]
+mod yielding {
+    use super::{Draw, Grant, types};
+
+    wasmtime::component::bindgen!({
+        path: "wit",
+        world: "consumer",
+        with: { "seqmark:ids/types": crate::bindings::types },
+        imports: { default: async },
+    });
+
+    async fn draw(grant: &mut Grant, text: String, draw: Draw) -> Result<types::Block, types::Error> {
+        let name = grant.admit(&text)?;
+        let block = match grant.seqmark.try_draw(&text, draw)? {
+            Some(block) => block,
+            None => {
+                let seqmark = grant.seqmark.clone();
+                blocking::unblock(move || seqmark.draw(&text, draw)).await?
+            }
+        };
+        Ok(grant.issued(&name, block).into())
+    }
+
+    impl seqmark::ids::sequence::Host for Grant {
+        async fn next_value(&mut self, name: String) -> Result<i64, types::Error> {
+            Ok(draw(self, name, Draw::Value).await?.first)
+        }
+
+        async fn next_block(&mut self, name: String, count: u64) -> Result<types::Block, types::Error> {
+            draw(self, name, Draw::Block(count)).await
+        }
+
+        async fn next_up_to(
+            &mut self,
+            name: String,
+            count: u64,
+        ) -> Result<seqmark::ids::sequence::HeldBlock, types::Error> {
+            Ok(seqmark::ids::sequence::HeldBlock {
+                block: draw(self, name, Draw::UpTo(count)).await?,
+                expires_ms: None,
+            })
+        }
+
+        async fn current_value(&mut self, name: String) -> Option<i64> {
+            self.last_issued(&name)
+        }
+
+        async fn drop_block(&mut self, name: String) {
+            if self.admit(&name).is_ok() {
+                let seqmark = self.seqmark.clone();
+                blocking::unblock(move || seqmark.drop_block(&name)).await;
+            }
+        }
+    }
+}

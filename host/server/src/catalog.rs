@@ -1,0 +1,129 @@
+//! Every sequence, in memory, so that lists can be searched and sorted by what the store cannot index.
+
+use std::cmp::Ordering;
+use std::collections::BTreeMap;
+use std::ops::Bound;
+
+use jiff::Timestamp;
+use seqmark_api::{ListQuery, Sort, page_rows};
+use seqmark_core::{Name, Result, Sequence, Warning};
+use seqmark_store::{Database, Meter};
+
+use crate::access::Caller;
+
+/// Rates fade with time alone. They are worked out again when they are this old.
+const RATES_AGE_MS_MAX: i64 = 1_000;
+
+pub(crate) struct Listed {
+    pub sequence: Sequence,
+    pub used: f64,
+    pub warning: Option<Warning>,
+    /// The warning that the log last told of.
+    pub logged: Option<Warning>,
+    meter: Option<Box<Meter>>,
+}
+
+impl Listed {
+    pub fn rate(&self) -> f64 {
+        self.sequence.activity.unwrap_or_default().rate
+    }
+
+    fn reckon(&mut self, now_ms: i64) {
+        self.sequence.activity = self.meter.as_ref().map(|meter| meter.activity(now_ms));
+        self.warning = self.sequence.warning();
+    }
+}
+
+#[derive(Default)]
+pub(crate) struct Catalog {
+    /// By key.
+    rows: BTreeMap<Box<str>, Box<Listed>>,
+    stamp: Option<i64>,
+    reckoned_ms: i64,
+}
+
+impl Catalog {
+    /// Reads what was written since the last time, and tells `seen` of each record's version.
+    pub fn refresh(&mut self, database: &Database, seen: impl Fn(&Name, u64)) -> Result<()> {
+        let changes = database.changes(self.stamp)?;
+        let now_ms = Timestamp::now().as_millisecond();
+        if changes.complete {
+            self.rows.clear();
+        }
+        for error in changes.damage {
+            tracing::error!(error = ?error.message, "a sequence cannot be read");
+        }
+        for entry in changes.entries {
+            let name = entry.record.name();
+            seen(name, entry.record.version());
+            let logged = self.rows.remove(name.key()).and_then(|old| old.logged);
+            if let Some(sequence) = entry.record.sequence() {
+                let mut row =
+                    Listed { used: sequence.used(), sequence, warning: None, logged, meter: entry.meter };
+                row.reckon(now_ms);
+                self.rows.insert(name.key().into(), Box::new(row));
+            }
+        }
+        self.stamp = Some(changes.stamp);
+        Ok(())
+    }
+
+    /// Every row, with its rates up to date.
+    pub fn rows(&mut self) -> impl Iterator<Item = &mut Listed> {
+        self.reckon();
+        self.rows.values_mut().map(|row| &mut **row)
+    }
+
+    fn reckon(&mut self) {
+        let now_ms = Timestamp::now().as_millisecond();
+        if (now_ms - self.reckoned_ms).abs() > RATES_AGE_MS_MAX {
+            self.rows.values_mut().filter(|row| row.meter.is_some()).for_each(|row| row.reckon(now_ms));
+            self.reckoned_ms = now_ms;
+        }
+    }
+
+    /// One page of what a caller can see, and how many rows all the pages have.
+    pub fn page(&mut self, query: &ListQuery, caller: &Caller) -> Result<(Vec<Sequence>, usize)> {
+        let limit = page_rows(query.limit)?;
+        self.reckon();
+        let search = query.search.as_deref().map(|text| Name::fold(text.trim())).unwrap_or_default();
+        let after = query.after.as_deref().map(Name::fold);
+        let from = after.as_deref().map_or(Bound::Unbounded, Bound::Excluded);
+        let wanted = |row: &&Listed| {
+            row.sequence.name.key().contains(&search)
+                && caller.sees(&row.sequence.name)
+                && (query.warned != Some(true) || row.warning.is_some())
+        };
+        // Numbered in order of key, which settles ties.
+        let matching =
+            self.rows.range::<str, _>((from, Bound::Unbounded)).map(|(_, row)| &**row).filter(wanted);
+        let mut rows: Vec<(usize, &Listed)> = matching.enumerate().collect();
+        let total = rows.len();
+        let clamp = |place: u64| usize::try_from(place).map_or(total, |place| place.min(total));
+        let offset = query.offset.unwrap_or(0);
+        let (first, end) = (clamp(offset), clamp(offset.saturating_add(limit)));
+        let order = |a: &(usize, &Listed), b: &(usize, &Listed)| {
+            let (x, y) = if query.descending == Some(true) { (b, a) } else { (a, b) };
+            compare(query.sort.unwrap_or_default(), x, y).then(a.0.cmp(&b.0))
+        };
+        // Only the page is sorted. The rest need only be on the right side of it.
+        if first < end {
+            rows.select_nth_unstable_by(end - 1, order);
+            rows[..end].select_nth_unstable_by(first, order);
+            rows[first..end].sort_unstable_by(order);
+        }
+        Ok((rows[first..end].iter().map(|(_, row)| row.sequence.clone()).collect(), total))
+    }
+}
+
+fn compare(sort: Sort, (a_place, a): &(usize, &Listed), (b_place, b): &(usize, &Listed)) -> Ordering {
+    match sort {
+        Sort::Name => a_place.cmp(b_place),
+        Sort::Tidemark => a.sequence.tidemark.cmp(&b.sequence.tidemark),
+        Sort::Start => a.sequence.definition.start.cmp(&b.sequence.definition.start),
+        Sort::BlockSize => a.sequence.definition.block_size.cmp(&b.sequence.definition.block_size),
+        Sort::Rate => a.rate().total_cmp(&b.rate()),
+        Sort::Used => a.used.total_cmp(&b.used),
+        Sort::Warning => a.warning.cmp(&b.warning),
+    }
+}

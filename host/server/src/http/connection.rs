@@ -1,0 +1,91 @@
+//! One HTTP connection: TLS, time limits, and a close that lets the client read the last reply.
+
+use std::convert::Infallible;
+use std::future::poll_fn;
+use std::pin::{Pin, pin};
+use std::sync::Arc;
+use std::time::Duration;
+
+use axum::Router;
+use axum::http::HeaderValue;
+use hyper::server::conn::http1;
+use hyper_util::rt::{TokioIo, TokioTimer};
+use seqmark_core::{Code, Result};
+use tokio::io::{AsyncRead, AsyncWrite, AsyncWriteExt};
+use tokio::net::TcpStream;
+use tokio::time::timeout;
+use tokio_rustls::TlsAcceptor;
+
+use crate::listener::Stopping;
+use crate::state::State;
+
+/// How long a handshake, a request's head or its body may take, and a connection may idle.
+pub(super) const READ_TIMEOUT: Duration = Duration::from_secs(10);
+const HEAD_BYTES_MAX: usize = 64 * 1024;
+/// Closing with input unread would reset the connection, and the client could miss the refusal.
+const LINGER: Duration = Duration::from_secs(1);
+
+pub(crate) struct Door {
+    pub(super) state: Arc<State>,
+    pub(super) router: Router,
+    pub(super) identity: HeaderValue,
+    tls: Option<TlsAcceptor>,
+}
+
+impl Door {
+    pub fn new(state: Arc<State>, tls: Option<TlsAcceptor>) -> Result<Door> {
+        let identity = state
+            .database
+            .identity()
+            .try_into()
+            .map_err(|_| Code::Other.error("the store's identity is damaged"))?;
+        Ok(Door { router: super::router(state.clone()), identity, state, tls })
+    }
+
+    pub async fn serve(self: Arc<Self>, stream: TcpStream, stopping: Stopping) {
+        let Some(tls) = &self.tls else { return self.converse(stream, stopping).await };
+        match timeout(READ_TIMEOUT, tls.accept(stream)).await {
+            Ok(Ok(stream)) => self.converse(stream, stopping).await,
+            Ok(Err(error)) => tracing::debug!(%error, "a TLS handshake failed"),
+            Err(_) => tracing::debug!("a TLS handshake timed out"),
+        }
+    }
+
+    async fn converse(
+        self: Arc<Self>,
+        stream: impl AsyncRead + AsyncWrite + Unpin + Send + 'static,
+        mut stopping: Stopping,
+    ) {
+        let service = hyper::service::service_fn(|request| {
+            Box::pin(async { Ok::<_, Infallible>(self.answer(request).await) })
+        });
+        let mut connection = http1::Builder::new()
+            .timer(TokioTimer::new())
+            .header_read_timeout(READ_TIMEOUT)
+            .max_buf_size(HEAD_BYTES_MAX)
+            // Replies are tiny: one copy costs less than gathering two buffers.
+            .writev(false)
+            .serve_connection(TokioIo::new(stream), service);
+        let mut stop = pin!(stopping.wait());
+        let mut stopped = false;
+        let ended = poll_fn(|context| {
+            if !stopped && stop.as_mut().poll(context).is_ready() {
+                stopped = true;
+                Pin::new(&mut connection).graceful_shutdown();
+            }
+            connection.poll_without_shutdown(context)
+        })
+        .await;
+        let parts = connection.into_parts();
+        let mut stream = parts.io.into_inner();
+        let farewell = async {
+            if ended.is_err_and(|error| error.is_timeout()) && !parts.read_buf.is_empty() {
+                stream.write_all(super::reply::slow_head().as_bytes()).await?;
+            }
+            stream.shutdown().await?;
+            if stopped { Ok(0) } else { tokio::io::copy(&mut stream, &mut tokio::io::sink()).await }
+        };
+        // Whatever happens, the connection is closed next.
+        let _ = timeout(LINGER, farewell).await;
+    }
+}

@@ -1,0 +1,83 @@
+//! Reading requests, with a refusal that names the cause.
+
+use std::sync::Arc;
+
+use axum::extract::{FromRequest, FromRequestParts, Path, Request};
+use axum::http::request::Parts;
+use seqmark_core::{Code, Name};
+use serde::de::DeserializeOwned;
+
+use super::reply::Refusal;
+use crate::access::Caller;
+
+/// The caller that the gate let in.
+pub(super) struct Who(pub Arc<Caller>);
+
+impl<S: Sync> FromRequestParts<S> for Who {
+    type Rejection = Refusal;
+
+    async fn from_request_parts(parts: &mut Parts, _: &S) -> Result<Who, Refusal> {
+        Ok(Who(parts.extensions.remove().ok_or_else(|| Code::Denied.error("this route needs a token"))?))
+    }
+}
+
+/// A caller who is an admin.
+pub(super) struct AnAdmin(pub Arc<Caller>);
+
+impl<S: Sync> FromRequestParts<S> for AnAdmin {
+    type Rejection = Refusal;
+
+    async fn from_request_parts(parts: &mut Parts, state: &S) -> Result<AnAdmin, Refusal> {
+        let Who(caller) = Who::from_request_parts(parts, state).await?;
+        caller.may_administer()?;
+        Ok(AnAdmin(caller))
+    }
+}
+
+/// The name in the path.
+pub(super) struct Named(pub Name);
+
+impl<S: Send + Sync> FromRequestParts<S> for Named {
+    type Rejection = Refusal;
+
+    async fn from_request_parts(parts: &mut Parts, state: &S) -> Result<Named, Refusal> {
+        let Path(text) = Path::<String>::from_request_parts(parts, state)
+            .await
+            .map_err(|error| Refusal::malformed(&error.body_text()))?;
+        Ok(Named(Name::parse(&text)?))
+    }
+}
+
+pub(super) struct Query<T>(pub T);
+
+impl<S: Sync, T: DeserializeOwned> FromRequestParts<S> for Query<T> {
+    type Rejection = Refusal;
+
+    async fn from_request_parts(parts: &mut Parts, _: &S) -> Result<Query<T>, Refusal> {
+        let query = axum::extract::Query::try_from_uri(&parts.uri)
+            .map_err(|error| Refusal::malformed(&error.body_text()))?;
+        Ok(Query(query.0))
+    }
+}
+
+/// A JSON body, whatever type it claims to be: `curl -d` says that it is a form.
+pub(super) struct Sent<T>(pub T);
+
+impl<S: Sync, T: DeserializeOwned> FromRequest<S> for Sent<T> {
+    type Rejection = Refusal;
+
+    async fn from_request(request: Request, _: &S) -> Result<Sent<T>, Refusal> {
+        let bytes = super::body::bytes(request.into_body()).await?;
+        let malformed = |cause: &dyn std::fmt::Display| {
+            Refusal::malformed(&format!("the body is not the JSON that this route takes: {cause}"))
+        };
+        // serde would also take an array for a struct, field by field.
+        if !bytes.trim_ascii_start().starts_with(b"{") {
+            return Err(malformed(&"it does not begin with `{`"));
+        }
+        let mut json = serde_json::Deserializer::from_slice(&bytes);
+        let value = serde_path_to_error::deserialize(&mut json).map_err(|error| malformed(&error))?;
+        json.end().map_err(|error| malformed(&error))?;
+        Ok(Sent(value))
+    }
+}

@@ -1,0 +1,106 @@
+//! Carte's sequence service, as Pentaho Data Integration calls it.
+
+use std::sync::Arc;
+
+use axum::Router;
+use axum::extract::{Request, State};
+use axum::http::header::{CACHE_CONTROL, CONTENT_TYPE, WWW_AUTHENTICATE};
+use axum::http::{HeaderMap, Method, StatusCode};
+use axum::response::{IntoResponse, Response};
+use axum::routing::get;
+use base64::Engine;
+use base64::prelude::BASE64_STANDARD;
+use percent_encoding::percent_decode;
+use seqmark_core::{Ask, Block, Code, Count, Name};
+
+use super::Shared;
+use super::extract::Who;
+use super::gate::credentials;
+use super::reply::Refusal;
+use crate::access::Caller;
+use crate::issuing::Draw;
+
+/// What Carte gives when no `increment` is asked for.
+const INCREMENT_DEFAULT: u64 = 10_000;
+
+pub(super) fn routes() -> Router<Arc<crate::state::State>> {
+    let routes = [
+        ("/kettle/nextSequence", get(next_sequence).post(next_sequence)),
+        ("/kettle/status", get(status).post(status)),
+    ];
+    routes.into_iter().fold(Router::new(), |router, (path, route)| {
+        router.route(path, route.clone()).route(&format!("{path}/"), route)
+    })
+}
+
+pub(super) fn serves(path: &str) -> bool {
+    path.starts_with("/kettle/")
+}
+
+/// HTTP Basic, with any user name and a token as the password.
+pub(super) async fn identify(
+    state: &Arc<crate::state::State>,
+    headers: &HeaderMap,
+) -> Result<Arc<Caller>, Response> {
+    let login = credentials(headers, "Basic")
+        .and_then(|encoded| BASE64_STANDARD.decode(encoded).ok())
+        .unwrap_or_default();
+    if let Some(colon) = login.iter().position(|byte| *byte == b':')
+        && let Some(caller) = state.authenticate(&login[colon + 1..]).await
+    {
+        return Ok(caller);
+    }
+    // Some clients send their password only after this challenge.
+    let refusal = Refusal::from(Code::Denied.error("log in with a token as the password"))
+        .status(StatusCode::UNAUTHORIZED);
+    Err(([(WWW_AUTHENTICATE, "Basic realm=\"Kettle\"")], refuse(&refusal)).into_response())
+}
+
+fn xml(status: StatusCode, root: &str) -> Response {
+    // A cache that kept the reply to this GET would repeat IDs.
+    let headers = [(CONTENT_TYPE, "text/xml; charset=UTF-8"), (CACHE_CONTROL, "no-store")];
+    (status, headers, format!("<?xml version=\"1.0\" encoding=\"UTF-8\"?>\n{root}\n")).into_response()
+}
+
+fn refuse(refusal: &Refusal) -> Response {
+    xml(
+        refusal.status_code(),
+        &format!("<seq><error>{}</error></seq>", quick_xml::escape::escape(&refusal.0.detail)),
+    )
+}
+
+async fn status() -> Response {
+    xml(StatusCode::OK, "<serverstatus><statusdesc>Online</statusdesc></serverstatus>")
+}
+
+async fn next_sequence(State(state): Shared, Who(caller): Who, request: Request) -> Response {
+    match draw(&state, &caller, request).await {
+        Ok(block) => xml(
+            StatusCode::OK,
+            &format!("<seq><value>{}</value><increment>{}</increment></seq>", block.first(), block.count()),
+        ),
+        Err(refusal) => refuse(&refusal),
+    }
+}
+
+async fn draw(state: &crate::state::State, caller: &Caller, request: Request) -> Result<Block, Refusal> {
+    let (head, body) = request.into_parts();
+    if head.method == Method::HEAD {
+        return Err(Refusal::with_status(StatusCode::METHOD_NOT_ALLOWED, "HEAD would only waste IDs"));
+    }
+    let form =
+        [head.uri.query().unwrap_or_default().as_bytes(), &super::body::bytes(body).await?].join(&b'&');
+    // The form's parser would turn bad bytes into U+FFFD, and so into another sequence's name.
+    percent_decode(&form).decode_utf8().map_err(|_| Refusal::malformed("the parameters are not UTF-8"))?;
+    let parameter =
+        |wanted: &str| form_urlencoded::parse(&form).find(|(name, _)| name == wanted).map(|(_, value)| value);
+    let name = Name::parse(
+        &parameter("name").ok_or_else(|| Refusal::malformed("the parameter `name` is missing"))?,
+    )?;
+    let increment = parameter("increment")
+        .filter(|text| !text.is_empty())
+        .map_or(Count::new(INCREMENT_DEFAULT), |text| Count::parse(&text));
+    let count = increment.map_err(|error| Refusal::malformed(&format!("increment: {error}")))?;
+    // The client counts up by 1 through all that it asked for, whatever the reply says.
+    Ok(state.issuer.draw(caller, &name, Draw { consecutive: true, ..Ask::Exactly(count).into() }).await?)
+}

@@ -1,0 +1,145 @@
+//! Prometheus metrics.
+
+use std::cmp::Reverse;
+use std::fmt;
+use std::sync::atomic::Ordering::Relaxed;
+
+use axum::extract::State;
+use axum::http::header::CONTENT_TYPE;
+use axum::response::IntoResponse;
+use prometheus_client::collector::Collector;
+use prometheus_client::encoding::{DescriptorEncoder, EncodeMetric, text};
+use prometheus_client::metrics::MetricType;
+use prometheus_client::metrics::counter::ConstCounter;
+use prometheus_client::metrics::gauge::ConstGauge;
+use prometheus_client::registry::Registry;
+use seqmark_core::{Code, Sequence};
+
+use super::Shared;
+use super::extract::Who;
+use super::reply::Refusal;
+
+/// The most sequences with series of their own: those with a warning, then the busiest.
+const SEQUENCES_MAX: usize = 10_000;
+
+#[derive(Debug)]
+struct Scrape {
+    store_up: bool,
+    count: usize,
+    warned: usize,
+    /// Each with the IDs that this server has given out.
+    sequences: Vec<(Sequence, u64)>,
+}
+
+/// Metrics for Prometheus
+#[utoipa::path(get, path = "/metrics", tag = "server",
+    responses((status = 200, description = "OpenMetrics text.", body = String, content_type = "application/openmetrics-text")))]
+pub(super) async fn metrics(State(state): Shared, Who(caller): Who) -> Result<impl IntoResponse, Refusal> {
+    caller.may_view_all()?;
+    let encode = |state: &crate::state::State| {
+        let mut registry = Registry::default();
+        registry.register_collector(Box::new(Scrape::of(state)));
+        let mut body = String::new();
+        text::encode(&mut body, &registry).map_err(|_| Code::Other.error("cannot encode the metrics"))?;
+        Ok(body)
+    };
+    Ok((
+        [(CONTENT_TYPE, "application/openmetrics-text; version=1.0.0; charset=utf-8")],
+        state.blocking(encode).await?,
+    ))
+}
+
+impl Scrape {
+    fn of(state: &crate::state::State) -> Scrape {
+        // Metrics matter most when the store is down, so fall back on what was last read.
+        let mut catalog = state.catalog().unwrap_or_else(|_| state.stale_catalog());
+        let mut rows: Vec<_> = catalog.rows().collect();
+        let (count, warned) = (rows.len(), rows.iter().filter(|row| row.warning.is_some()).count());
+        if count > SEQUENCES_MAX {
+            // The bits of a float that is not negative are in the same order as its values.
+            rows.sort_by_key(|row| {
+                Reverse((row.warning, row.sequence.activity.unwrap_or_default().trend.to_bits()))
+            });
+        }
+        let sequences = rows
+            .iter()
+            .take(SEQUENCES_MAX)
+            .map(|row| (row.sequence.clone(), state.issuer.tally(&row.sequence.name).total));
+        let store_up = state.store_readable.load(Relaxed) && state.issuer.store_writable.load(Relaxed);
+        Scrape { store_up, count, warned, sequences: sequences.collect() }
+    }
+}
+
+fn label(sequence: &Sequence) -> (&str, &str) {
+    ("sequence", sequence.name.as_str())
+}
+
+type Reading = fn(&Sequence) -> Option<f64>;
+
+const GAUGES: [(&str, &str, Reading); 4] = [
+    ("seqmark_sequence_tidemark", "The last ID reserved, rounded past 2^53.", |each| {
+        each.tidemark.map(|id| id as f64)
+    }),
+    ("seqmark_sequence_used_ratio", "The share used of the way from the start to the ceiling.", |each| {
+        Some(each.used())
+    }),
+    ("seqmark_sequence_rate", "IDs a second, from all holders.", |each| {
+        Some(each.activity.unwrap_or_default().rate)
+    }),
+    (
+        "seqmark_sequence_seconds_left",
+        "Time until the ceiling, at the current trend.",
+        Sequence::seconds_left,
+    ),
+];
+
+impl Collector for Scrape {
+    fn encode(&self, mut encoder: DescriptorEncoder) -> fmt::Result {
+        for (name, help, value) in [
+            (
+                "seqmark_store_up",
+                "Whether the last read and the last reservation succeeded.",
+                usize::from(self.store_up),
+            ),
+            ("seqmark_sequences", "How many sequences there are.", self.count),
+            ("seqmark_sequences_warned", "How many sequences have a warning.", self.warned),
+        ] {
+            ConstGauge::new(value as u64).encode(encoder.encode_descriptor(
+                name,
+                help,
+                None,
+                MetricType::Gauge,
+            )?)?;
+        }
+        for (name, help, read) in GAUGES {
+            let mut family = encoder.encode_descriptor(name, help, None, MetricType::Gauge)?;
+            for (sequence, value) in
+                self.sequences.iter().filter_map(|(sequence, _)| Some((sequence, read(sequence)?)))
+            {
+                ConstGauge::new(value).encode(family.encode_family(&[label(sequence)])?)?;
+            }
+        }
+        let mut family = encoder.encode_descriptor(
+            "seqmark_sequence_warning",
+            "1 for each warning in force.",
+            None,
+            MetricType::Gauge,
+        )?;
+        for (sequence, warning) in
+            self.sequences.iter().filter_map(|(sequence, _)| Some((sequence, sequence.warning()?)))
+        {
+            ConstGauge::new(1)
+                .encode(family.encode_family(&[label(sequence), ("warning", warning.as_str())])?)?;
+        }
+        let mut family = encoder.encode_descriptor(
+            "seqmark_issued",
+            "IDs that this server has given out.",
+            None,
+            MetricType::Counter,
+        )?;
+        for (sequence, total) in &self.sequences {
+            ConstCounter::new(*total).encode(family.encode_family(&[label(sequence)])?)?;
+        }
+        Ok(())
+    }
+}

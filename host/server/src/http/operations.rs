@@ -1,0 +1,105 @@
+//! Routes for tokens, the audit trail and backups.
+
+use axum::Json;
+use axum::body::Body;
+use axum::extract::State;
+use axum::http::StatusCode;
+use axum::http::header::CONTENT_TYPE;
+use axum::response::IntoResponse;
+use seqmark_api::{
+    AuditPage, AuditQuery, CreatedToken, Operations, RestoreQuery, Restored, Role, Token, TokenList,
+};
+use seqmark_core::{Code, Name};
+
+use super::Shared;
+use super::extract::{AnAdmin, Named, Query, Sent, Who};
+use super::reply::{Refusal, Reply};
+
+/// List tokens
+#[utoipa::path(get, path = "/v1/tokens", tag = "operations",
+    responses((status = 200, description = "The tokens, without their secrets.", body = TokenList)))]
+pub(super) async fn list_tokens(State(state): Shared, _: AnAdmin) -> Reply<TokenList> {
+    Ok(Json(TokenList { tokens: state.blocking(|state| state.database.tokens()).await? }))
+}
+
+/// Create a token
+#[utoipa::path(post, path = "/v1/tokens", tag = "operations", request_body = Token,
+    responses((status = 201, description = "The secret, which is not shown again.", body = CreatedToken)))]
+pub(super) async fn create_token(
+    State(state): Shared,
+    AnAdmin(caller): AnAdmin,
+    Sent(token): Sent<Token>,
+) -> Result<(StatusCode, Json<CreatedToken>), Refusal> {
+    let store = state.store_for(&caller);
+    let created = state.blocking(move |_| store.create_token(&token)).await?;
+    tracing::info!(actor = ?caller.actor, name = ?created.name, "create-token");
+    Ok((StatusCode::CREATED, Json(created)))
+}
+
+/// Revoke a token
+///
+/// This server refuses it at once, and others within two seconds. The last admin token is kept.
+#[utoipa::path(delete, path = "/v1/tokens/{name}", tag = "operations", params(("name" = String, Path)),
+    responses((status = 204, description = "It is revoked.")))]
+pub(super) async fn revoke_token(
+    State(state): Shared,
+    AnAdmin(caller): AnAdmin,
+    Named(name): Named,
+) -> Result<StatusCode, Refusal> {
+    let revoke = move |state: &crate::state::State| {
+        state.database.write(|transaction| {
+            transaction.revoke_token(&name, &caller.actor)?;
+            let has_admin = transaction.tokens()?.iter().any(|stored| stored.token.role == Role::Admin);
+            if has_admin || state.access.has_given_admin() { Ok(()) } else { Err(last_admin(&name)) }
+        })?;
+        tracing::info!(actor = ?caller.actor, name = ?name.as_str(), "revoke-token");
+        state.access.reload(&state.database)
+    };
+    state.blocking(revoke).await?;
+    Ok(StatusCode::NO_CONTENT)
+}
+
+fn last_admin(name: &Name) -> seqmark_core::Error {
+    Code::Invalid.error(format!("{name} is the last admin token; create another before you revoke it"))
+}
+
+/// Read the audit trail
+#[utoipa::path(get, path = "/v1/audit", tag = "operations", params(AuditQuery),
+    responses((status = 200, description = "One page.", body = AuditPage)))]
+pub(super) async fn audit(
+    State(state): Shared,
+    Who(caller): Who,
+    Query(query): Query<AuditQuery>,
+) -> Reply<AuditPage> {
+    caller.may_view_all()?;
+    Ok(Json(AuditPage { entries: state.blocking(move |state| state.database.audit(&query)).await? }))
+}
+
+/// Download a backup
+#[utoipa::path(get, path = "/v1/backup", tag = "operations",
+    responses((status = 200, description = "A file to keep as it is.", content_type = "application/octet-stream")))]
+pub(super) async fn backup(State(state): Shared, _: AnAdmin) -> Result<impl IntoResponse, Refusal> {
+    Ok(([(CONTENT_TYPE, "application/octet-stream")], state.blocking(|state| state.database.backup()).await?))
+}
+
+/// Merge a backup into the store
+///
+/// No tidemark moves back. This body may be as large as 1 GiB.
+#[utoipa::path(post, path = "/v1/restore", tag = "operations", params(RestoreQuery),
+    request_body(content_type = "application/octet-stream", description = "A backup."),
+    responses((status = 200, description = "What was done.", body = Restored)))]
+pub(super) async fn restore(
+    State(state): Shared,
+    AnAdmin(caller): AnAdmin,
+    Query(query): Query<RestoreQuery>,
+    body: Body,
+) -> Reply<Restored> {
+    let backup = super::body::bytes(body).await?;
+    let restore = move |state: &crate::state::State| {
+        let restored = state.store_for(&caller).restore(&backup, query.margin)?;
+        tracing::info!(actor = ?caller.actor, restored.added, restored.advanced, "restore");
+        // Which drops the blocks of the sequences that moved.
+        state.catalog().map(|_| restored)
+    };
+    Ok(Json(state.blocking(restore).await?))
+}

@@ -1,0 +1,24 @@
+//! The Seqmark server: one holder that many machines draw from, and the API that manages it.
+//!
+//! ```
+//! use seqmark_server::{Config, Server};
+//! use seqmark_store::{Database, IfMissing};
+//!
+//! # let folder = tempfile::tempdir()?;
+//! let store = Database::open(folder.path().join("ids.db"), IfMissing::Create)?;
+//! let server = Server::start(store, Config::new("127.0.0.1:0".parse()?))?;
+//! assert!(server.url().starts_with("http://127.0.0.1:"));
+//! # Ok::<(), Box<dyn std::error::Error>>(())
+//! ```
+
+mod access;
+mod catalog;
+mod http;
+mod issuing;
+mod listener;
+mod server;
+mod state;
+mod watch;
+
+pub use http::openapi;
+pub use server::{Config, Server, Tls};

@@ -1,0 +1,69 @@
+//! Accepting connections, and knowing when the last has ended.
+
+use std::net::SocketAddr;
+use std::time::Duration;
+
+use seqmark_core::{Code, Result};
+use tokio::net::{TcpListener, TcpStream};
+use tokio::sync::watch;
+
+/// When accepting fails, as with no file descriptors left, connections need time to end.
+const ACCEPT_PAUSE: Duration = Duration::from_millis(250);
+
+/// Tells every task to stop, and waits until each has dropped its [`Stopping`].
+pub(crate) struct Stopper(watch::Sender<bool>);
+
+#[derive(Clone)]
+pub(crate) struct Stopping(watch::Receiver<bool>);
+
+impl Stopper {
+    pub fn new() -> (Stopper, Stopping) {
+        let (sender, receiver) = watch::channel(false);
+        (Stopper(sender), Stopping(receiver))
+    }
+
+    pub async fn stop(&self) {
+        self.0.send_replace(true);
+        self.0.closed().await;
+    }
+}
+
+impl Stopping {
+    pub async fn wait(&mut self) {
+        // An error means that the server has gone, which is a stop too.
+        let _ = self.0.wait_for(|stopping| *stopping).await;
+    }
+}
+
+pub(crate) async fn bind(address: SocketAddr) -> Result<(TcpListener, SocketAddr)> {
+    let bound = TcpListener::bind(address)
+        .await
+        .and_then(|socket| socket.local_addr().map(|address| (socket, address)));
+    bound.map_err(|error| Code::Other.error(format!("cannot listen on {address}: {error}")))
+}
+
+pub(crate) async fn accept<F>(
+    socket: TcpListener,
+    mut stopping: Stopping,
+    serve: impl Fn(TcpStream, Stopping) -> F,
+) where
+    F: Future<Output = ()> + Send + 'static,
+{
+    loop {
+        let accepted = tokio::select! {
+            accepted = socket.accept() => accepted,
+            () = stopping.wait() => return,
+        };
+        match accepted {
+            Ok((stream, _)) => {
+                // It fails only on a connection that is closed already.
+                let _ = stream.set_nodelay(true);
+                tokio::spawn(serve(stream, stopping.clone()));
+            }
+            Err(error) => {
+                tracing::warn!(%error, "cannot accept a connection");
+                tokio::time::sleep(ACCEPT_PAUSE).await;
+            }
+        }
+    }
+}

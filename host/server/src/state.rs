@@ -1,0 +1,79 @@
+//! What every front door shares.
+
+use std::sync::Arc;
+use std::sync::atomic::AtomicBool;
+
+use parking_lot::{Mutex, MutexGuard};
+use seqmark_core::{Admin, Change, Code, Name, Outcome, Result, Sequence};
+use seqmark_store::Database;
+
+use crate::Config;
+use crate::access::{Access, Caller};
+use crate::catalog::Catalog;
+use crate::issuing::Issuer;
+
+pub(crate) struct State {
+    pub database: Database,
+    pub issuer: Arc<Issuer>,
+    pub access: Access,
+    pub strangers: tokio::sync::Mutex<()>,
+    catalog: Mutex<Catalog>,
+    /// Whether the last look at the store succeeded.
+    pub store_readable: AtomicBool,
+}
+
+impl State {
+    pub fn new(database: Database, config: &Config) -> Result<State> {
+        Ok(State {
+            issuer: Arc::new(Issuer::start(&database)?),
+            access: Access::new(&database, config.admin_token.as_deref())?,
+            strangers: Default::default(),
+            catalog: Mutex::default(),
+            store_readable: AtomicBool::new(true),
+            database,
+        })
+    }
+
+    /// Runs work that waits on the store, off the threads that serve connections.
+    pub async fn blocking<T: Send + 'static>(
+        self: &Arc<Self>,
+        work: impl FnOnce(&State) -> Result<T> + Send + 'static,
+    ) -> Result<T> {
+        let state = self.clone();
+        let finished = tokio::task::spawn_blocking(move || work(&state)).await;
+        finished.map_err(|error| Code::Other.error(format!("the server failed: {error}")))?
+    }
+
+    /// The catalog, brought up to date. Blocks that a change has outdated are dropped on the way.
+    pub fn catalog(&self) -> Result<MutexGuard<'_, Catalog>> {
+        let mut catalog = self.catalog.lock();
+        catalog.refresh(&self.database, |name, version| self.issuer.changed(name, version))?;
+        Ok(catalog)
+    }
+
+    /// The catalog as it last stood.
+    pub fn stale_catalog(&self) -> MutexGuard<'_, Catalog> {
+        self.catalog.lock()
+    }
+
+    pub fn store_for(&self, caller: &Caller) -> Database {
+        self.database.acting_as(caller.actor.clone())
+    }
+
+    pub fn describe(&self, name: &Name) -> Result<Sequence> {
+        self.database.describe(name).map(|sequence| self.with_last_issued(sequence))
+    }
+
+    pub fn change(&self, caller: &Caller, name: &Name, change: &Change) -> Result<Outcome> {
+        // If the commit is in doubt, the watch will see whether it was made.
+        let outcome = self.store_for(caller).change(name, change)?;
+        self.issuer.changed(name, outcome.sequence.version);
+        tracing::info!(actor = ?caller.actor, sequence = ?name.as_str(), "{}", change.verb());
+        Ok(Outcome { sequence: self.with_last_issued(outcome.sequence), ..outcome })
+    }
+
+    pub fn with_last_issued(&self, mut sequence: Sequence) -> Sequence {
+        sequence.activity.get_or_insert_default().last_issued = self.issuer.tally(&sequence.name).last_issued;
+        sequence
+    }
+}

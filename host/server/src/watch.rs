@@ -1,0 +1,91 @@
+//! Work in the background: following the store, saving usage, and logging warnings.
+
+use std::sync::atomic::Ordering::Relaxed;
+use std::sync::{Arc, mpsc};
+use std::thread::{self, JoinHandle};
+use std::time::Duration;
+
+use jiff::Timestamp;
+use seqmark_api::SequenceJson;
+use seqmark_core::{Code, Result};
+
+use crate::state::State;
+
+/// Well inside the two seconds in which a change made elsewhere must take effect here.
+const FOLLOW_EVERY: Duration = Duration::from_millis(500);
+const SAVE_EVERY: Duration = Duration::from_secs(2);
+/// Sequences to one write, so that reservations get a turn in between.
+const SAVE_BATCH: usize = 200;
+
+/// The background threads. Dropping this has each run once more, and waits for them.
+pub(crate) struct Watch(Vec<(mpsc::Sender<()>, JoinHandle<()>)>);
+
+impl Watch {
+    pub fn start(state: Arc<State>) -> Result<Watch> {
+        // Two threads, since a write can wait for a lock and following must not.
+        let chores = [(FOLLOW_EVERY, follow as fn(&State)), (SAVE_EVERY, account)];
+        let start = |(every, chore): (Duration, fn(&State))| {
+            let (state, (alive, stopped)) = (state.clone(), mpsc::channel());
+            let run = move || {
+                chore(&state);
+                while stopped.recv_timeout(every) == Err(mpsc::RecvTimeoutError::Timeout) {
+                    chore(&state);
+                }
+                chore(&state);
+            };
+            thread::Builder::new().name("seqmark-watch".into()).spawn(run).map(|thread| (alive, thread))
+        };
+        let threads = chores.into_iter().map(start).collect::<Result<_, _>>();
+        threads
+            .map(Watch)
+            .map_err(|error| Code::Other.error(format!("cannot start the server's threads: {error}")))
+    }
+}
+
+impl Drop for Watch {
+    fn drop(&mut self) {
+        for (alive, thread) in self.0.drain(..) {
+            drop(alive);
+            // A panic there has been reported already.
+            let _ = thread.join();
+        }
+    }
+}
+
+fn follow(state: &State) {
+    let result = state.catalog().map(drop).and_then(|()| state.access.reload(&state.database));
+    match (state.store_readable.swap(result.is_ok(), Relaxed), result) {
+        (true, Err(error)) => tracing::error!(error = ?error.message, "cannot read the store"),
+        (false, Ok(())) => tracing::info!("the store can be read again"),
+        _ => {}
+    }
+}
+
+fn account(state: &State) {
+    let usage = state.issuer.take_usage();
+    for (done, batch) in usage.chunks(SAVE_BATCH).enumerate() {
+        let saved = state.database.write(|transaction| {
+            // A damaged row must not cost the others their history. A failed statement fails the commit.
+            batch.iter().for_each(|(name, ids)| drop(transaction.count(name, *ids)));
+            Ok(())
+        });
+        if saved.is_err() {
+            usage[done * SAVE_BATCH..].iter().for_each(|(name, ids)| state.issuer.keep_usage(name, *ids));
+            break;
+        }
+    }
+    for row in state.stale_catalog().rows().filter(|row| row.logged != row.warning) {
+        let json = SequenceJson::new(&row.sequence, Timestamp::now());
+        match json.warning {
+            Some(warning) => tracing::warn!(
+                sequence = ?json.name,
+                used = format_args!("{:.1}%", json.used * 100.0),
+                ceiling = row.sequence.ceiling(),
+                runs_out_at = json.runs_out_at.map(tracing::field::display),
+                "{warning}"
+            ),
+            None => tracing::info!(sequence = ?json.name, "the warning has passed"),
+        }
+        row.logged = row.warning;
+    }
+}

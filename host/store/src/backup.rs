@@ -1,0 +1,171 @@
+//! Backups. They are not stores, so that one cannot be put in a store's place by mistake.
+
+use jiff::Timestamp;
+use seqmark_api::{AuditEntry, Restored};
+use seqmark_core::{Code, Record, Result, Rule, Rules};
+use serde::{Deserialize, Serialize};
+use serde_json::value::RawValue;
+
+use crate::tables::{FORMAT, Head, Tables, encode};
+use crate::{Backend, Database, StoredToken, Transaction, open};
+
+#[derive(Serialize, Deserialize)]
+struct Envelope<'a> {
+    seqmark_backup: i64,
+    crc32: u32,
+    #[serde(borrow)]
+    content: &'a RawValue,
+}
+
+#[derive(Serialize, Deserialize)]
+pub(crate) struct Backup {
+    pub identity: String,
+    made_at: Timestamp,
+    rules: Rules,
+    tokens: Vec<StoredToken>,
+    records: Vec<Record>,
+    /// Newest first.
+    audit: Vec<AuditEntry>,
+}
+
+impl Backup {
+    pub fn of(tables: &mut Tables, head: &Head) -> Result<Backup> {
+        let mut records = Vec::new();
+        tables.entries_since(i64::MIN, |entry| entry.map(|entry| records.push(entry.record)))?;
+        if records.len() as u64 != head.name_count {
+            return Err(crate::tables::damaged(&format!(
+                "it has {} of its {} names",
+                records.len(),
+                head.name_count
+            )));
+        }
+        Ok(Backup {
+            identity: head.identity.clone(),
+            made_at: Timestamp::now(),
+            rules: tables.rules()?,
+            tokens: tables.tokens()?,
+            records,
+            audit: tables.audit(None, None, u64::MAX)?,
+        })
+    }
+
+    pub fn to_bytes(&self) -> Result<Vec<u8>> {
+        let content =
+            serde_json::value::to_raw_value(self).map_err(|error| Code::Other.error(error.to_string()))?;
+        let crc32 = crc32fast::hash(content.get().as_bytes());
+        Ok((encode(&Envelope { seqmark_backup: FORMAT, crc32, content: &content })? + "\n").into_bytes())
+    }
+
+    pub fn parse(bytes: &[u8]) -> Result<Backup> {
+        let refuse = |cause: String| {
+            Code::Invalid.error(format!("this is not a whole file from `seqmark backup`: {cause}"))
+        };
+        let envelope: Envelope = serde_json::from_slice(bytes).map_err(|error| refuse(error.to_string()))?;
+        if envelope.seqmark_backup > FORMAT {
+            return Err(Code::Invalid.error(format!(
+                "the backup is from a newer Seqmark: its format is {}, and this version reads {FORMAT}; upgrade Seqmark",
+                envelope.seqmark_backup
+            )));
+        }
+        if crc32fast::hash(envelope.content.get().as_bytes()) != envelope.crc32 {
+            return Err(refuse("it fails its checksum, so it was damaged, edited or reformatted".into()));
+        }
+        serde_json::from_str(envelope.content.get()).map_err(|error| refuse(error.to_string()))
+    }
+
+    fn margin(&self, is_lost: bool, margin: Option<u64>) -> Result<u64> {
+        margin.or((!is_lost).then_some(0)).ok_or_else(|| {
+            Code::WouldReissue.error(format!(
+                "the store that was backed up is not here, and it may have reserved IDs since {:.0}; \
+                 give a margin of more IDs than any one sequence can have used since then",
+                self.made_at
+            ))
+        })
+    }
+
+    /// `is_lost` says that this store is not the one that was backed up, and so cannot vouch for
+    /// what happened since.
+    pub fn merge_into(
+        &self,
+        transaction: &mut Transaction,
+        is_lost: bool,
+        margin: Option<u64>,
+        actor: &str,
+    ) -> Result<Restored> {
+        let margin = self.margin(is_lost, margin)?;
+        let mut restored = Restored::default();
+        if is_lost {
+            self.replace_what_was_lost(transaction, actor, &mut restored.notes)?;
+        }
+        for record in &self.records {
+            let live = transaction.record(record.name())?;
+            let Some(merged) = record.clone().restored(live, margin) else {
+                restored.notes.push(format!(
+                    "{} now runs in the other direction, and was left as it is.",
+                    record.name()
+                ));
+                continue;
+            };
+            match (live.and_then(Record::sequence), merged.sequence()) {
+                (_, None) => {}
+                (None, Some(_)) => restored.added += 1,
+                (Some(before), Some(after)) if before.version == after.version => restored.unchanged += 1,
+                (Some(_), Some(_)) => restored.advanced += 1,
+            }
+            transaction.put(merged, "restore", actor)?;
+        }
+        Ok(restored)
+    }
+
+    fn replace_what_was_lost(
+        &self,
+        transaction: &mut Transaction,
+        actor: &str,
+        notes: &mut Vec<String>,
+    ) -> Result<()> {
+        if transaction.head.audit_count == 0 {
+            self.audit.iter().rev().try_for_each(|entry| transaction.append_audit(entry.clone()))?;
+        }
+        let mut tokens = transaction.tokens()?;
+        tokens.extend(self.tokens.iter().cloned());
+        tokens.sort_by_cached_key(StoredToken::key);
+        tokens.dedup_by_key(|token| token.key());
+        transaction.tables.set_tokens(&tokens)?;
+        let list = self.rules.list.iter().map(|rule| Rule { enabled: false, ..rule.clone() }).collect();
+        transaction.set_rules(&Rules { list, version: None }, actor)?;
+        notes.push(
+            "Autocreate is off. Sequences made after the backup are missing, and it would start them again: \
+             create and advance those before you switch it on."
+                .into(),
+        );
+        notes.push("Tokens are as in the backup. Revoke again any that were revoked after it.".into());
+        Ok(())
+    }
+}
+
+impl Database {
+    /// Makes a store from a backup, where there is none. It keeps the lost store's identity, so
+    /// that holders which are still running can tell if the margin was too small.
+    pub fn from_backup(
+        backend: Box<dyn Backend>,
+        backup: &[u8],
+        margin: Option<u64>,
+        actor: &str,
+    ) -> Result<(Database, Restored)> {
+        let backup = Backup::parse(backup)?;
+        backup.margin(true, margin)?;
+        let mut restored = Restored::default();
+        let database = Database::open_or(backend, |backend| {
+            let fill = |transaction: &mut Transaction| {
+                restored = backup.merge_into(transaction, true, margin, actor)?;
+                Ok(())
+            };
+            open::create(backend, &backup.identity, fill).map(Some)
+        })?;
+        if !database.is_new() {
+            return Err(Code::AlreadyExists
+                .error(format!("there is a store at {} now; restore again", database.place())));
+        }
+        Ok((database, restored))
+    }
+}

@@ -1,0 +1,44 @@
+//! Durable stores for Seqmark sequences.
+//!
+//! A [`Database`] is a store in an SQL database. What it does is written once, over a [`Backend`]
+//! that only runs statements and transactions.
+//!
+//! ```
+//! use seqmark_core::{Admin, Change, Count, Name, Options, Request, Reserve};
+//! use seqmark_store::{Database, IfMissing};
+//!
+//! # let folder = tempfile::tempdir()?;
+//! # let path = folder.path().join("ids.db");
+//! let store = Database::open(&path, IfMissing::Create)?;
+//! let orders = Name::parse("orders")?;
+//! store.change(&orders, &Change::Create(Options::default()))?;
+//! let block = store.reserve(&Request::exactly(orders, Count::new(50)?))?.block;
+//! assert_eq!((block.first(), block.last()), (1, 50));
+//! # Ok::<(), Box<dyn std::error::Error>>(())
+//! ```
+
+mod audit;
+mod backend;
+mod backup;
+mod committer;
+#[cfg(feature = "conformance")]
+pub mod conformance;
+mod database;
+mod meter;
+mod open;
+mod operations;
+mod pool;
+#[cfg(feature = "sqlite")]
+mod sqlite;
+mod tables;
+mod tokens;
+mod transaction;
+
+pub use backend::{Backend, Connection, Mode, Param, Row};
+pub use committer::{Committer, Job, Session};
+pub use database::{Changes, Database};
+pub use meter::Meter;
+pub use open::{IfMissing, backend_at};
+pub use tables::Entry;
+pub use tokens::{StoredToken, TokenHash, hash_token, new_secret};
+pub use transaction::Transaction;

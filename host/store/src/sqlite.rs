@@ -1,0 +1,252 @@
+//! SQLite, with a write-ahead log that is synced at every commit.
+
+use std::io::ErrorKind;
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+use std::time::Duration;
+use std::{fs, io, thread};
+
+use parking_lot::Mutex;
+use rusqlite::config::DbConfig;
+use rusqlite::types::Assign;
+use rusqlite::{ErrorCode, OpenFlags, ToSql};
+use seqmark_core::{Code, Error, Result};
+
+use crate::tables::{damaged, schema};
+use crate::{Backend, Connection, Mode, Param, Row};
+
+/// "SQMK", in the file's header.
+const APPLICATION_ID: i32 = 0x5351_4D4B;
+/// SQLite's own back-off grows to 100 ms, which lets one busy process starve the others.
+const LOCK_POLL: Duration = Duration::from_micros(500);
+/// About four seconds.
+const LOCK_POLLS_MAX: i32 = 7_000;
+
+pub(crate) struct Sqlite {
+    path: Arc<Path>,
+    /// The database and its log, as the last connection found them.
+    files: Mutex<Option<[FileId; 2]>>,
+}
+
+type FileId = Option<(u64, u64)>;
+
+/// By `stat`: opening and closing the file would drop SQLite's locks on it.
+#[cfg(unix)]
+fn file_id(path: &Path) -> FileId {
+    use std::os::unix::fs::MetadataExt;
+    fs::metadata(path).ok().map(|file| (file.dev(), file.ino()))
+}
+
+/// Windows does not let a file that SQLite has open be replaced.
+#[cfg(not(unix))]
+fn file_id(_: &Path) -> FileId {
+    None
+}
+
+impl Sqlite {
+    pub fn new(path: &Path) -> Result<Sqlite> {
+        // Absolute, so that neither a later `chdir` nor a name like `:memory:` changes its meaning.
+        // Links are followed, because the log lies beside the real file.
+        let absolute = fs::canonicalize(path).or_else(|_| std::path::absolute(path));
+        let path = absolute
+            .map_err(|error| Code::Invalid.error(format!("{path:?} is not a store's path: {error}")))?;
+        Ok(Sqlite { path: path.into(), files: Mutex::new(None) })
+    }
+
+    fn log(&self) -> PathBuf {
+        let mut log = self.path.as_os_str().to_owned();
+        log.push("-wal");
+        log.into()
+    }
+
+    fn file_ids(&self) -> [FileId; 2] {
+        [file_id(&self.path), file_id(&self.log())]
+    }
+
+    fn io_error(&self, error: io::Error) -> Error {
+        Code::Unavailable.error(format!("cannot use the store at {}: {error}", self.place()))
+    }
+
+    /// SQLite would take a missing or empty file for a new database, and throw its log away.
+    fn check_present(&self) -> Result<()> {
+        let (place, has_log) = (self.place(), self.log().exists());
+        let problem = match fs::metadata(&self.path) {
+            Ok(file) if file.is_dir() => {
+                format!("{place} is a folder, and a store is a file, such as {place}/seqmark.db")
+            }
+            Ok(file) if file.len() > 0 => return Ok(()),
+            Ok(_) => {
+                format!("{place} is empty. If it was a store, restore a backup; if not, delete it first")
+            }
+            Err(error) if error.kind() != ErrorKind::NotFound => return Err(self.io_error(error)),
+            Err(_) if has_log => {
+                format!("{place} is gone, but its log is there; put it back, or delete {place}-wal too")
+            }
+            Err(_) if fs::read_link(&self.path).is_ok() => {
+                format!("{place} is a link to a file that is gone")
+            }
+            Err(_) => return Err(Code::NotFound.error(format!("there is no store at {place}"))),
+        };
+        Err(Code::Other.error(problem))
+    }
+
+    fn open(&self, file: &Path) -> Result<Open> {
+        let flags = OpenFlags::SQLITE_OPEN_READ_WRITE | OpenFlags::SQLITE_OPEN_NO_MUTEX;
+        let open = || {
+            let mut connection = rusqlite::Connection::open_with_flags(file, flags)?;
+            connection.busy_handler(Some(|polls| {
+                thread::sleep(LOCK_POLL);
+                polls < LOCK_POLLS_MAX
+            }))?;
+            connection.set_prepared_statement_cache_capacity(32);
+            // On macOS, only `fullfsync` reaches the disk.
+            connection.execute_batch(
+                "PRAGMA synchronous = FULL; PRAGMA fullfsync = ON; PRAGMA cell_size_check = ON",
+            )?;
+            Ok(Open { connection, path: self.path.clone() })
+        };
+        open().map_err(|error| translate(&self.path, error))
+    }
+}
+
+impl Backend for Sqlite {
+    fn place(&self) -> String {
+        self.path.display().to_string()
+    }
+
+    fn connect(&self) -> Result<Box<dyn Connection>> {
+        self.check_present()?;
+        let open = self.open(&self.path)?;
+        let id: i32 = open.with(|db| db.pragma_query_value(None, "application_id", |row| row.get(0)))?;
+        if id != APPLICATION_ID {
+            return Err(Code::Other
+                .error(format!("{} is not a Seqmark store, but another program's database", self.place())));
+        }
+        *self.files.lock() = Some(self.file_ids());
+        Ok(Box::new(open))
+    }
+
+    fn create(&self, fill: &mut dyn FnMut(&mut dyn Connection) -> Result<()>) -> Result<bool> {
+        let folder = self.path.parent().unwrap_or(&self.path);
+        let failed = |error| self.io_error(error);
+        let lasting = folder.ancestors().position(Path::exists).unwrap_or(0);
+        fs::create_dir_all(folder).map_err(failed)?;
+        let draft = tempfile::Builder::new()
+            .prefix(".seqmark-")
+            .tempfile_in(folder)
+            .map_err(failed)?
+            .into_temp_path();
+        let mut open = self.open(&draft)?;
+        let tables = schema("TEXT", "TEXT").join(";");
+        open.with(|db| {
+            db.execute_batch(&format!("BEGIN; PRAGMA application_id = {APPLICATION_ID}; {tables}"))
+        })?;
+        fill(&mut open)?;
+        open.with(|db| db.execute_batch("COMMIT; PRAGMA journal_mode = WAL"))?;
+        drop(open);
+        match draft.persist_noclobber(&self.path) {
+            Err(lost) if lost.error.kind() == ErrorKind::AlreadyExists => return Ok(false),
+            placed => placed.map_err(|lost| failed(lost.error))?,
+        }
+        if cfg!(unix) {
+            // Each new folder too: a store that vanished in a power cut would start again.
+            let sync = |folder| fs::File::open(folder)?.sync_all();
+            folder.ancestors().take(lasting + 1).try_for_each(sync).map_err(failed)?;
+        }
+        Ok(true)
+    }
+
+    fn is_replaced(&self) -> bool {
+        let known = *self.files.lock();
+        known.is_some_and(|known| known != self.file_ids())
+    }
+}
+
+struct Open {
+    connection: rusqlite::Connection,
+    path: Arc<Path>,
+}
+
+impl Open {
+    fn with<T>(&self, call: impl FnOnce(&rusqlite::Connection) -> rusqlite::Result<T>) -> Result<T> {
+        call(&self.connection).map_err(|error| translate(&self.path, error))
+    }
+
+    fn command(&self, sql: &str) -> Result<()> {
+        self.with(|db| db.prepare_cached(sql)?.execute([]).map(drop))
+    }
+}
+
+impl Connection for Open {
+    fn begin(&mut self, mode: Mode) -> Result<()> {
+        self.command(if mode == Mode::Write { "BEGIN IMMEDIATE" } else { "BEGIN" })
+    }
+
+    fn run(
+        &mut self,
+        sql: &'static str,
+        params: &[Param],
+        each: &mut dyn FnMut(&dyn Row) -> Result<()>,
+    ) -> Result<()> {
+        let failed = |error| translate(&self.path, error);
+        let mut statement = self.connection.prepare_cached(sql).map_err(failed)?;
+        let mut rows = statement.query(rusqlite::params_from_iter(params)).map_err(failed)?;
+        while let Some(row) = rows.next().map_err(failed)? {
+            each(row)?;
+        }
+        Ok(())
+    }
+
+    fn commit(&mut self) -> Result<()> {
+        self.command("COMMIT")
+    }
+
+    fn rollback(&mut self) -> Result<()> {
+        if self.connection.is_autocommit() { Ok(()) } else { self.command("ROLLBACK") }
+    }
+
+    fn abandon(self: Box<Self>) {
+        // Closing would copy the old log into the new file. If that cannot be stopped, never close.
+        if self.connection.set_db_config(DbConfig::SQLITE_DBCONFIG_NO_CKPT_ON_CLOSE, true).is_err() {
+            std::mem::forget(self);
+        }
+    }
+}
+
+impl ToSql for Param<'_> {
+    fn to_sql(&self, assign: Assign) -> rusqlite::Result<()> {
+        match self {
+            Param::Int(number) => number.to_sql(assign),
+            Param::Text(text) => text.to_sql(assign),
+        }
+    }
+}
+
+impl Row for rusqlite::Row<'_> {
+    fn int(&self, column: usize) -> Result<i64> {
+        self.get(column).map_err(|error| damaged(&error.to_string()))
+    }
+
+    fn text(&self, column: usize) -> Result<&str> {
+        self.get_ref(column)
+            .and_then(|value| Ok(value.as_str()?))
+            .map_err(|error| damaged(&error.to_string()))
+    }
+}
+
+fn translate(path: &Path, error: rusqlite::Error) -> Error {
+    use ErrorCode::*;
+    let path = path.display();
+    match error.sqlite_error_code() {
+        Some(DatabaseBusy | DatabaseLocked | FileLockingProtocolFailed) => {
+            Code::Unavailable.error(format!("the store at {path} is locked by another program"))
+        }
+        Some(DiskFull | SystemIoFailure | CannotOpen | ReadOnly | PermissionDenied | OutOfMemory) => {
+            Code::Unavailable.error(format!("cannot use the store at {path}: {error}"))
+        }
+        Some(NotADatabase) => {
+            Code::Other.error(format!("{path} is not a Seqmark store, or its header is damaged"))
+        }
+        _ => damaged(&format!("{path}: {error}")),
+    }
+}

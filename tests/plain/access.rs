@@ -1,0 +1,148 @@
+//! Tokens and TLS.
+
+use std::os::unix::fs::PermissionsExt;
+
+use seqmark_tests::{ADMIN_TOKEN, Ran, Sandbox, Served, eventually};
+use serde_json::json;
+
+fn token(server: &Served, body: &str) -> String {
+    server.call("POST /v1/tokens", body).json(201)["token"].as_str().unwrap().into()
+}
+
+/// Every route in the server's own document, for the sequence or token `name`.
+fn routes(server: &Served, name: &str) -> Vec<String> {
+    let document = server.call("GET /openapi.json", "").json(200);
+    let paths = document["paths"].as_object().unwrap().iter();
+    let line = |method: &String, path: &String| {
+        format!("{} {}", method.to_uppercase(), path.replace("{name}", name))
+    };
+    paths
+        .flat_map(|(path, methods)| methods.as_object().unwrap().keys().map(move |method| line(method, path)))
+        .collect()
+}
+
+fn body_for(line: &str) -> &'static str {
+    if line.ends_with("/blocks") { r#"{"count": 1}"# } else { r#"{"need": 1}"# }
+}
+
+#[test]
+fn each_role_reaches_only_its_routes() {
+    let home = Sandbox::default();
+    let server = home.serve("");
+    server.create(r#"{"name": "shop.a"}"#);
+    let allowed = |token: &str, refusal| {
+        let mut lines = routes(&server, "shop.a");
+        lines.retain(|line| server.call_as(token, line, body_for(line)).status != refusal);
+        lines.sort();
+        lines.join(", ").replace("/v1/sequences/shop.a", "~")
+    };
+    assert_eq!(allowed("wrong", 401), "GET /healthz");
+    assert_eq!(allowed("", 401), "GET /healthz");
+    assert_eq!(
+        allowed(&token(&server, r#"{"name": "v", "role": "viewer"}"#), 403),
+        "GET /healthz, GET /metrics, GET /openapi.json, GET /v1/audit, GET /v1/autocreate, GET /v1/sequences, GET ~, GET ~/usage, GET /v1/server"
+    );
+    assert_eq!(
+        allowed(&token(&server, r#"{"name": "i", "role": "issuer", "patterns": ["SHOP.*"]}"#), 403),
+        "GET /healthz, GET /openapi.json, GET /v1/sequences, GET ~, GET ~/usage, GET /v1/server, POST ~/blocks, POST ~/next, POST ~/reserve"
+    );
+}
+
+#[test]
+fn an_issuer_cannot_learn_that_other_names_exist() {
+    let home = Sandbox::default();
+    let server = home.serve("");
+    server.create(r#"{"name": "shop.a"}"#);
+    let issuer = token(&server, r#"{"name": "i", "role": "issuer", "patterns": ["shop.*"]}"#);
+    let mut lines = routes(&server, "secret");
+    lines.extend(["GET /v1/sequences?search=secret".into(), "GET /kettle/nextSequence/?name=secret".into()]);
+    let look = || {
+        lines
+            .iter()
+            .map(|line| server.call_as(&issuer, line, body_for(line)))
+            .map(|answer| (answer.status, answer.text))
+            .collect::<Vec<_>>()
+    };
+    let before = look();
+    server.create(r#"{"name": "secret"}"#);
+    assert_eq!(look(), before);
+    assert_eq!(server.next("secret"), 1);
+}
+
+#[test]
+fn tokens_are_kept_hashed_and_can_be_revoked_anywhere() {
+    let home = Sandbox::default();
+    let (a, b) = (home.serve(""), home.serve(""));
+    let secret = token(&a, r#"{"name": "ops", "role": "admin"}"#);
+    assert_eq!(b.call_as(&secret, "GET /v1/server", "").json(200)["token"]["name"], "ops");
+    let files: Vec<_> = std::fs::read_dir(home.path(""))
+        .unwrap()
+        .filter_map(|file| std::fs::read(file.unwrap().path()).ok())
+        .collect();
+    let everything =
+        String::from_utf8_lossy(&files.concat()).into_owned() + &a.call("GET /v1/tokens", "").text;
+    assert!(everything.contains("ops") && !everything.contains(&secret) && !everything.contains(ADMIN_TOKEN));
+    assert_eq!(a.call("DELETE /v1/tokens/OPS", "").status, 204);
+    a.call_as(&secret, "GET /v1/server", "").refused(401, "denied");
+    eventually("the other server refuses it", || {
+        (b.call_as(&secret, "GET /v1/server", "").status == 401).then_some(())
+    });
+    for bad in [
+        json!({"name": "x", "role": "issuer"}),
+        json!({"name": "x", "role": "viewer", "patterns": ["a"]}),
+        json!({"name": "x", "role": "root"}),
+    ] {
+        a.call("POST /v1/tokens", &bad.to_string()).refused(400, "invalid");
+    }
+}
+
+#[test]
+fn a_first_start_saves_an_admin_token_that_only_its_owner_can_read() {
+    let home = Sandbox::default();
+    let start = || home.serve_by(&mut home.seqmark("serve --listen 127.0.0.1:0"));
+    let server = start();
+    let secret = home.run("token local").ok();
+    assert!(!server.log().contains(&secret));
+    let file = home.path(&format!("servers/{}.token", home.database().identity()));
+    assert_eq!(file.metadata().unwrap().permissions().mode() & 0o777, 0o600);
+    drop(server);
+    let server = start();
+    assert_eq!(
+        server.call_as(&secret, "GET /v1/tokens", "").json(200)["tokens"].as_array().unwrap().len(),
+        1
+    );
+    assert!(
+        server.call_as(&secret, "DELETE /v1/tokens/admin", "").refused(400, "invalid").contains("last admin")
+    );
+    let stranger = Sandbox::default();
+    let other = stranger.serve("");
+    home.run(&format!("list --store {}", other.url)).fails(1, "needs a token");
+}
+
+#[test]
+fn tls_works_with_a_private_authority() {
+    let home = Sandbox::default();
+    let made = rcgen::generate_simple_self_signed(["127.0.0.1".to_owned()]).unwrap();
+    home.write("cert.pem", made.cert.pem());
+    home.write("key.pem", made.signing_key.serialize_pem());
+    let server = home.serve("--tls-cert cert.pem --tls-key key.pem");
+    let next = |more: &str| {
+        Ran::of(
+            home.seqmark(&format!("next a --create --store {} {more}", server.url))
+                .env("SEQMARK_TOKEN", ADMIN_TOKEN),
+        )
+    };
+    next("").fails(1, "private authority");
+    next("--ca-cert key.pem").fails(1, "no PEM certificate");
+    assert_eq!(next("--ca-cert cert.pem").ok(), "1");
+    home.run("serve --listen 127.0.0.1:0 --tls-cert key.pem --tls-key key.pem").fails(1, "TLS certificate");
+    home.write("other.pem", rcgen::KeyPair::generate().unwrap().serialize_pem());
+    home.run("serve --listen 127.0.0.1:0 --tls-cert cert.pem --tls-key other.pem").fails(1, "TLS key");
+}
+
+#[test]
+fn listening_beyond_loopback_without_tls_is_warned_of() {
+    let home = Sandbox::default();
+    assert!(!home.serve("").log().contains("without TLS"));
+    assert!(home.serve("--listen 0.0.0.0:0").log().contains("without TLS"));
+}

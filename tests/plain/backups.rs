@@ -1,0 +1,74 @@
+//! `seqmark backup` and `seqmark restore`.
+
+use seqmark_tests::{ADMIN_TOKEN, Ran, Sandbox};
+
+#[test]
+fn a_restore_over_the_live_store_brings_back_what_was_deleted_and_moves_nothing_back() {
+    let home = Sandbox::default();
+    let server = home.serve("");
+    for line in [
+        "create orders --block-size 1",
+        "create gone --step 5",
+        "token create old --role viewer",
+        "backup saved",
+    ] {
+        home.run(line).ok();
+    }
+    assert_eq!([server.next("orders"), server.next("orders"), server.next("gone")], [1, 2, 1]);
+    home.run("delete gone").ok();
+    home.run("token revoke old").ok();
+    assert_eq!(home.run("restore saved").ok(), "Sequences added: 1. Advanced: 0. As far on already: 1.");
+    assert_eq!((server.next("orders"), home.run("next gone").ok()), (3, "6".into()));
+    assert!(!home.run("token list").ok().contains("old"));
+}
+
+#[test]
+fn a_lost_store_needs_a_margin_and_comes_back_with_autocreate_off() {
+    let home = Sandbox::default();
+    for line in
+        ["next orders --create -n 50", "autocreate on *", "token create etl --role viewer", "backup saved"]
+    {
+        home.run(line).ok();
+    }
+    home.run("restore saved --store new.db").fails(1, "--margin");
+    assert!(!home.path("new.db").exists());
+    for _ in 0..2 {
+        home.run("restore saved --store new.db --margin 1,000").ok();
+    }
+    assert_eq!(home.run("next orders --store new.db").ok(), "1051");
+    home.run("next made-since --store new.db").fails(1, "error (not-found)");
+    assert!(home.run("token list --store new.db").ok().contains("etl"));
+    assert!(home.run("audit --store new.db").ok().contains("create-token"));
+
+    // A server that was started on nothing has another store, which cannot vouch for the old one.
+    let server = home.serve("--store fresh.db");
+    let restore = |more: &str| {
+        Ran::of(
+            home.seqmark(&format!("restore saved --store {} {more}", server.url))
+                .env("SEQMARK_TOKEN", ADMIN_TOKEN),
+        )
+    };
+    restore("").fails(1, "--margin");
+    restore("--margin 10").ok();
+    assert_eq!(server.next("orders"), 61);
+}
+
+#[test]
+fn a_damaged_backup_is_refused_and_a_backup_overwrites_only_backups() {
+    let home = Sandbox::default();
+    home.run("next orders --create -n 9000").ok();
+    home.run("backup saved").ok();
+    home.run("backup saved").ok();
+    home.run("backup seqmark.db").fails(1, "not a backup");
+    let whole = home.read("saved");
+    for (contents, cause) in [
+        (whole.replace(":9000", ":1000"), "checksum"),
+        (whole[..whole.len() / 2].into(), "EOF"),
+        (whole.replace("\"seqmark_backup\":1", "\"seqmark_backup\":99"), "newer Seqmark"),
+    ] {
+        home.write("bad", contents);
+        home.run("restore bad --margin 5").fails(1, cause);
+    }
+    home.run("next orders --store saved").fails(1, "not a Seqmark store");
+    assert_eq!(home.run("next orders").ok(), "9001");
+}

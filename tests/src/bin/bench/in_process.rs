@@ -1,0 +1,119 @@
+//! Drawing without a server, on durable SQLite with `auto` blocks. Refills are inside the timings.
+
+use std::hint::black_box;
+use std::sync::atomic::{AtomicI64, Ordering::SeqCst};
+use std::thread;
+use std::time::{Instant, SystemTime};
+
+use seqmark_core::{Count, Position, Request, Reserve};
+use seqmark_embed::Seqmark;
+use seqmark_store::Database;
+use seqmark_tests::{in_repository, name, program};
+use wasmtime::component::{Component, HasSelf, Linker};
+use wasmtime::{Engine, Store};
+
+use self::wit::seqmark::ids::{store, types};
+use crate::Goal::{AtLeast, AtMost};
+use crate::{figure, medians, on_disk, ratio, time_command};
+
+/// Millions of IDs a second, when each of some threads draws `each`.
+fn rate(threads: u32, each: u32, draw: impl Fn(u32) + Sync) -> f64 {
+    let began = Instant::now();
+    thread::scope(|scope| (0..threads).for_each(|_| drop(scope.spawn(|| draw(each)))));
+    f64::from(threads) * f64::from(each) / began.elapsed().as_secs_f64() / 1e6
+}
+
+pub fn handle() {
+    let home = on_disk();
+    home.run("create orders").ok();
+    let counter = AtomicI64::new(0);
+    let atomic = |count| (0..count).for_each(|_| _ = black_box(counter.fetch_add(1, SeqCst)));
+    let [one, two, atomic_one, atomic_two] = medians(|| {
+        let ids = Seqmark::open(home.store()).unwrap();
+        let handle = |count| {
+            let mut handle = ids.handle("orders").unwrap();
+            for _ in 0..count {
+                black_box(handle.next_value().unwrap());
+            }
+        };
+        [
+            rate(1, 2_000_000_000, handle),
+            rate(2, 2_000_000_000, handle),
+            rate(1, 300_000_000, atomic),
+            rate(2, 50_000_000, atomic),
+        ]
+    });
+    ratio("a handle / an atomic, M IDs/s", one, atomic_one, AtLeast(5.0));
+    ratio("two handles / an atomic shared by two threads, M IDs/s", two, atomic_two, AtLeast(5.0));
+    ratio("two handles / one, M IDs/s", two, one, AtLeast(1.7));
+}
+
+mod wit {
+    wasmtime::component::bindgen!({ path: "../wit", world: "allocator" });
+    use seqmark::ids::types;
+    seqmark_core::wit_conversions!(types);
+}
+
+struct Host(Database);
+
+impl types::Host for Host {}
+
+impl store::Host for Host {
+    fn reserve(&mut self, request: store::Request) -> Result<store::Reservation, types::Error> {
+        let seen = request.seen.map(|seen| Position { generation: seen.generation, tidemark: seen.tidemark });
+        let (need, want) = (Count::new(request.need)?, request.want.map(Count::nearest));
+        let got = self.0.reserve(&Request { name: name(&request.name), need, want, seen })?;
+        Ok(store::Reservation {
+            block: got.block.into(),
+            generation: got.generation,
+            auto: got.auto,
+            layout: got.layout,
+        })
+    }
+
+    fn now_ms(&mut self) -> u64 {
+        SystemTime::UNIX_EPOCH.elapsed().unwrap().as_millis().try_into().unwrap()
+    }
+}
+
+pub fn call() {
+    const CALLS: u32 = 3_000_000;
+    let home = on_disk();
+    home.run("create orders").ok();
+    let engine = Engine::default();
+    let mut linker = Linker::new(&engine);
+    wit::Allocator::add_to_linker::<_, HasSelf<_>>(&mut linker, |host| host).unwrap();
+    let nanoseconds = |file, interface: Option<&str>, function| {
+        let component = Component::from_file(&engine, in_repository(file)).unwrap();
+        let mut store = Store::new(&engine, Host(home.database()));
+        let interface = interface.map(|interface| component.get_export_index(None, interface).unwrap());
+        let index = component.get_export_index(interface.as_ref(), function).unwrap();
+        let instance = linker.instantiate(&mut store, &component).unwrap();
+        let function =
+            instance.get_typed_func::<(&str,), (Result<i64, types::Error>,)>(&mut store, index).unwrap();
+        let began = Instant::now();
+        (0..CALLS).for_each(|_| _ = black_box(function.call(&mut store, ("orders",)).unwrap().0.unwrap()));
+        began.elapsed().as_secs_f64() * 1e9 / f64::from(CALLS)
+    };
+    let [real, idle] = medians(|| {
+        let real = nanoseconds("guest/dist/seqmark.wasm", Some("seqmark:ids/sequence@1.0.0"), "next-value");
+        [real, nanoseconds("tests/components/probe.wasm", None, "do-nothing")]
+    });
+    ratio("next-value / an export that does nothing, ns", real, idle, AtMost(1.3));
+    figure(
+        "seqmark.wasm, kB",
+        in_repository("guest/dist/seqmark.wasm").metadata().unwrap().len() as f64 / 1e3,
+        AtMost(64.0),
+    );
+}
+
+pub fn stream() {
+    let [ours, megabytes, seq] = medians(|| {
+        let home = on_disk();
+        let [ours, megabytes] =
+            time_command(&home, program("seqmark"), &["next", "orders", "--create", "-n", "100000000"]);
+        [ours, megabytes, time_command(&home, "seq", &["100000000"])[0]]
+    });
+    ratio("seqmark next -n 100000000 / seq, ms", ours, seq, AtMost(1.0));
+    figure("peak memory, MB", megabytes, AtMost(100.0));
+}

@@ -1,0 +1,78 @@
+//! What the end-to-end tests and the benchmarks share: a private home, and real processes in it.
+
+mod mariadb;
+mod relay;
+mod sandbox;
+mod served;
+
+use std::net::TcpListener;
+use std::path::{Path, PathBuf};
+use std::time::{Duration, Instant};
+
+pub use mariadb::MariaDb;
+pub use relay::{Fault, Relay};
+pub use sandbox::{Ran, Running, Sandbox};
+use seqmark_core::Name;
+pub use served::{ADMIN_TOKEN, Answer, Served};
+
+/// A path in the repository.
+pub fn in_repository(path: &str) -> PathBuf {
+    Path::new(env!("CARGO_MANIFEST_DIR")).join("..").join(path)
+}
+
+/// A program of this workspace, from the same build as the caller.
+pub fn program(name: &str) -> PathBuf {
+    let own = std::env::current_exe().expect("a program has a path");
+    let found = own.ancestors().skip(1).take(2).map(|folder| folder.join(name)).find(|path| path.is_file());
+    found.unwrap_or_else(|| panic!("{name} is not built; run `cargo test --workspace`"))
+}
+
+/// A name that is known to be valid.
+pub fn name(text: &str) -> Name {
+    Name::parse(text).expect("a valid name")
+}
+
+/// A loopback port that was free just now.
+pub fn free_port() -> u16 {
+    TcpListener::bind("127.0.0.1:0").and_then(|socket| socket.local_addr()).expect("a free port").port()
+}
+
+/// Polls until there is a value. The limit is only there to end a test that has failed.
+#[track_caller]
+pub fn eventually<T>(what: &str, mut look: impl FnMut() -> Option<T>) -> T {
+    let deadline = Instant::now() + Duration::from_secs(60);
+    loop {
+        if let Some(value) = look() {
+            return value;
+        }
+        assert!(Instant::now() < deadline, "gave up waiting until {what}");
+        std::thread::sleep(Duration::from_millis(10));
+    }
+}
+
+/// Checks that each holder's IDs rise, and that no two holders share one. Returns them all, in order.
+#[track_caller]
+pub fn assert_rising_and_unique(holders: impl IntoIterator<Item = Vec<i64>>) -> Vec<i64> {
+    let mut all = Vec::new();
+    for ids in holders {
+        assert_eq!(ids.windows(2).find(|pair| pair[0] >= pair[1]), None, "one holder's IDs went back");
+        all.extend(ids);
+    }
+    all.sort_unstable();
+    assert_eq!(all.windows(2).find(|pair| pair[0] == pair[1]), None, "an ID was issued twice");
+    assert!(!all.is_empty(), "no IDs were issued");
+    all
+}
+
+/// Raises a flag when dropped, so that a test's other threads stop even if it panics.
+pub struct SetOnDrop<'a>(pub &'a std::sync::atomic::AtomicBool);
+
+impl Drop for SetOnDrop<'_> {
+    fn drop(&mut self) {
+        self.0.store(true, std::sync::atomic::Ordering::SeqCst);
+    }
+}
+
+fn is_root() -> bool {
+    Ran::of(std::process::Command::new("id").arg("-u")).ok() == "0"
+}

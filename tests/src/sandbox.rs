@@ -1,0 +1,147 @@
+//! A temporary home in which to run programs.
+
+use std::ffi::OsStr;
+use std::path::PathBuf;
+use std::process::{Child, Command};
+
+use seqmark_store::{Database, IfMissing};
+use tempfile::TempDir;
+
+/// A folder that is both the current folder and Seqmark's data folder for what runs in it.
+pub struct Sandbox(TempDir);
+
+/// How a program ended.
+#[derive(Debug)]
+pub struct Ran {
+    /// Its exit status, unless a signal ended it.
+    pub status: Option<i32>,
+    /// Its stdout.
+    pub out: String,
+    /// Its stderr.
+    pub err: String,
+}
+
+/// A process that is killed with SIGKILL when this is dropped.
+pub struct Running(pub Child);
+
+impl Drop for Running {
+    fn drop(&mut self) {
+        // It may have ended already.
+        let _ = self.0.kill();
+        let _ = self.0.wait();
+    }
+}
+
+impl Running {
+    /// Starts a program.
+    #[track_caller]
+    pub fn start(command: &mut Command) -> Running {
+        Running(
+            command
+                .spawn()
+                .unwrap_or_else(|error| panic!("cannot start {:?}: {error}", command.get_program())),
+        )
+    }
+
+    /// Sends a signal, such as `TERM`.
+    pub fn signal(&self, signal: &str) {
+        Ran::of(Command::new("sh").args(["-c", "kill -s $0 $1", signal, &self.0.id().to_string()])).ok();
+    }
+}
+
+impl Ran {
+    /// Runs a program to its end.
+    #[track_caller]
+    pub fn of(command: &mut Command) -> Ran {
+        let output = command
+            .output()
+            .unwrap_or_else(|error| panic!("cannot run {:?}: {error}", command.get_program()));
+        let text = |bytes: &[u8]| String::from_utf8_lossy(bytes).into();
+        Ran { status: output.status.code(), out: text(&output.stdout), err: text(&output.stderr) }
+    }
+
+    /// Checks that it succeeded, and returns its stdout without the last line feed.
+    #[track_caller]
+    pub fn ok(self) -> String {
+        assert_eq!(self.status, Some(0), "{self:#?}");
+        self.out.trim_end_matches('\n').into()
+    }
+
+    /// Checks that it failed with this status and cause, and printed no result.
+    #[track_caller]
+    pub fn fails(self, status: i32, cause: &str) {
+        assert!(
+            self.status == Some(status) && self.err.contains(cause) && self.out.is_empty(),
+            "expected {cause:?}: {self:#?}"
+        );
+    }
+}
+
+impl Default for Sandbox {
+    fn default() -> Sandbox {
+        Sandbox(TempDir::new().expect("a temporary folder"))
+    }
+}
+
+impl Sandbox {
+    /// A sandbox in a given folder, and so on a given disk.
+    pub fn within(folder: impl AsRef<std::path::Path>) -> Sandbox {
+        Sandbox(TempDir::new_in(folder).expect("a temporary folder"))
+    }
+
+    /// A path in it.
+    pub fn path(&self, name: &str) -> PathBuf {
+        self.0.path().join(name)
+    }
+
+    /// Writes a file in it.
+    pub fn write(&self, name: &str, contents: impl AsRef<[u8]>) -> PathBuf {
+        std::fs::write(self.path(name), contents).expect("a writable folder");
+        self.path(name)
+    }
+
+    /// Reads a file in it.
+    pub fn read(&self, name: &str) -> String {
+        std::fs::read_to_string(self.path(name)).expect("a text file")
+    }
+
+    /// Where its default store is.
+    pub fn store(&self) -> PathBuf {
+        self.path("seqmark.db")
+    }
+
+    /// Its default store, which is made if need be.
+    pub fn database(&self) -> Database {
+        Database::open(self.store(), IfMissing::Create).expect("the store opens")
+    }
+
+    /// A program that sees none of the caller's Seqmark settings.
+    pub fn command(&self, program: impl AsRef<OsStr>) -> Command {
+        let mut command = Command::new(program);
+        for variable in [
+            "SEQMARK_STORE",
+            "SEQMARK_TOKEN",
+            "SEQMARK_ADMIN_TOKEN",
+            "SEQMARK_CA_CERT",
+            "SEQMARK_LOG",
+            "SEQMARK_URL",
+        ] {
+            command.env_remove(variable);
+        }
+        command.current_dir(self.0.path()).env("SEQMARK_HOME", self.0.path());
+        command
+    }
+
+    /// `seqmark` with the words of a line as its arguments.
+    pub fn seqmark(&self, line: &str) -> Command {
+        let mut command = self.command(crate::program("seqmark"));
+        command.args(line.split_whitespace());
+        command
+    }
+
+    /// Runs [`seqmark`](Self::seqmark).
+    #[track_caller]
+    pub fn run(&self, line: &str) -> Ran {
+        Ran::of(&mut self.seqmark(line))
+    }
+}

@@ -1,0 +1,10 @@
+//! End-to-end tests that need other programs. `tests/run` installs them and puts them on the PATH.
+
+mod full_disk;
+mod hosts;
+mod wasmtime_cli;
+
+/// A folder that `tests/run` has prepared.
+fn prepared(variable: &str) -> std::path::PathBuf {
+    std::env::var_os(variable).unwrap_or_else(|| panic!("{variable} is not set; use tests/run")).into()
+}

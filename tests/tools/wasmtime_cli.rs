@@ -1,0 +1,96 @@
+//! The components under the stock wasmtime CLI.
+
+use std::fs;
+
+use seqmark_tests::{ADMIN_TOKEN, Ran, Sandbox, in_repository};
+
+fn home_with_components() -> Sandbox {
+    let home = Sandbox::default();
+    for file in ["seqmark-file.wasm", "seqmark-http.wasm"] {
+        fs::copy(in_repository("guest/dist").join(file), home.path(file)).unwrap();
+    }
+    home
+}
+
+/// Runs a script, which must print what the comments at the ends of its lines say.
+fn check_script(home: &Sandbox, script: &str, variables: &[(&str, &str)]) {
+    let path = in_repository("tests/scripts").join(script);
+    let text = fs::read_to_string(&path).unwrap();
+    let expected: Vec<_> = text.lines().filter_map(|line| Some(line.split_once(" # ")?.1)).collect();
+    assert_eq!(Ran::of(home.command(path).envs(variables.iter().copied())).ok(), expected.join("\n"));
+}
+
+#[test]
+fn the_folder_script_prints_what_it_says() {
+    check_script(&home_with_components(), "folder.sh", &[]);
+}
+
+#[test]
+fn the_server_script_prints_what_it_says_and_fails_over() {
+    let home = home_with_components();
+    let (dead, server) = (home.serve("").url, home.serve(""));
+    check_script(
+        &home,
+        "server.sh",
+        &[("SEQMARK_URL", &format!("{dead},{}", server.url)), ("SEQMARK_TOKEN", ADMIN_TOKEN)],
+    );
+    let run = |variables: &[&str]| {
+        Ran::of(
+            home.command("wasmtime")
+                .args(["run", "-S", "http"])
+                .args(variables)
+                .args(["seqmark-http.wasm", "list"]),
+        )
+    };
+    let url = format!("--env=SEQMARK_URL={}", server.url);
+    run(&[]).fails(1, "SEQMARK_URL is not set");
+    run(&[&url, "--env=SEQMARK_TOKEN=wrong"]).fails(1, "error (denied)");
+    assert_eq!(run(&[&url, &format!("--env=SEQMARK_TOKEN={ADMIN_TOKEN}")]).ok(), "orders");
+}
+
+#[test]
+fn racing_processes_leave_no_repeat_and_no_gap() {
+    let ids = Ran::of(&mut home_with_components().command(in_repository("tests/scripts/race.sh"))).ok();
+    assert_eq!(ids, (1..=60).map(|id| id.to_string()).collect::<Vec<_>>().join("\n"));
+}
+
+#[test]
+fn every_export_can_be_invoked() {
+    let home = home_with_components();
+    fs::create_dir(home.path("ids")).unwrap();
+    for (call, expected) in [
+        (r#"next-value("a")"#, "no store yet"),
+        (r#"create("a", {strat: 5})"#, "err(invalid(\"no option is set"),
+        (r#"create("a", {step: 0})"#, "err(invalid("),
+        (r#"create("a", {start: 0, block-size: 100})"#, "next: some(0)"),
+        (r#"next-up-to("A", 500)"#, "{first: 0, step: 1, count: 100}"),
+        (r#"next-value("a")"#, "ok(100)"),
+        (r#"alter("a", {block-size: 0, max: 1000})"#, "left: 801"),
+        (r#"advance("a", 999)"#, "next: some(999)"),
+        (r#"next-block("a", 3)"#, "err(exhausted("),
+        (r#"restart("a", forbid-reuse)"#, "err(would-reissue("),
+        (r#"restart("a", allow-reuse, 7)"#, "next: some(7)"),
+        (r#"delete("a")"#, "ok"),
+        (r#"describe("a")"#, "err(not-found("),
+        (r#"set-autocreate([{pattern: "t*", enabled: true, start: 9}])"#, "start: some(9)"),
+        ("get-autocreate()", "enabled: true"),
+        (r#"next-value("tmp")"#, "ok(9)"),
+        (r#"create("b")"#, "next: some(1)"),
+        ("list-sequences()", "ok([{name: \"b\""),
+    ] {
+        let printed = Ran::of(home.command("wasmtime").args([
+            "run",
+            "--dir",
+            "ids",
+            "--invoke",
+            call,
+            "seqmark-file.wasm",
+        ]))
+        .ok();
+        assert!(printed.contains(expected), "{call} gave {printed}");
+    }
+    let run = |line: &str| Ran::of(home.command("wasmtime").args(line.split(' ')));
+    run("run seqmark-file.wasm next b").fails(1, "--dir");
+    run("run --dir ids seqmark-file.wasm next b --start 5").fails(1, "--start does not belong");
+    assert!(run("run --dir ids seqmark-file.wasm show b").ok().contains("next: 1"));
+}
