@@ -167,3 +167,38 @@ fn the_openapi_document_in_the_docs_is_the_one_served() {
         assert!(schemas[reference.split('"').next().unwrap()].is_object(), "{reference:.30} is not defined");
     }
 }
+
+#[test]
+fn a_connections_first_draws_are_answered_just_as_its_later_ones() {
+    let home = Sandbox::default();
+    let server = home.serve("");
+    server.create(r#"{"name": "a/b", "min": 1, "max": 2, "step": 5, "cycle": true}"#);
+    let viewer =
+        server.call("POST /v1/tokens", r#"{"name": "v", "role": "viewer"}"#).json(201)["token"].take();
+    for (name, token, more) in [
+        ("A%2Fb", ADMIN_TOKEN, ""),
+        ("a%2Fb", ADMIN_TOKEN, "accept: text/plain\r\n"),
+        ("a%2Fb", ADMIN_TOKEN, "seqmark-store: another\r\n"),
+        ("a%2Fb", viewer.as_str().unwrap(), ""),
+        ("a%2Fb", "wrong", ""),
+        ("a/b", ADMIN_TOKEN, ""),
+        ("unknown", ADMIN_TOKEN, ""),
+    ] {
+        let draw =
+            format!("POST /v1/sequences/{name}/next HTTP/1.1\r\nAuthorization: bearer {token}\r\n{more}");
+        // `Connection: close` keeps a request off the short cut.
+        let replies =
+            [format!("{draw}\r\nGET /healthz HTTP/1.0\r\n\r\n"), format!("{draw}connection: close\r\n\r\n")];
+        let [short, long] = replies.map(|requests| {
+            let reply = crate::refusals::raw(&server, &requests);
+            let lines = reply.split("HTTP/1.0").next().unwrap().lines();
+            let mut lines: Vec<_> = lines
+                .filter(|line| !line.starts_with("date") && !line.starts_with("connection"))
+                .map(String::from)
+                .collect();
+            lines.sort();
+            lines
+        });
+        assert_eq!(short, long);
+    }
+}

@@ -6,7 +6,7 @@ use std::net::TcpStream;
 use seqmark_tests::{ADMIN_TOKEN, Sandbox, Served};
 
 /// Sends bytes, and returns all that comes back before the server closes the connection.
-fn raw(server: &Served, request: &str) -> String {
+pub fn raw(server: &Served, request: &str) -> String {
     let mut stream = TcpStream::connect(server.address()).unwrap();
     stream.set_read_timeout(Some(std::time::Duration::from_secs(60))).unwrap();
     stream.write_all(request.as_bytes()).unwrap();

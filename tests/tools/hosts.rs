@@ -37,7 +37,7 @@ fn apache_httpclient_gets_ranges_as_pdi_does() {
     let home = Sandbox::default();
     let server = home.serve("");
     server.create(r#"{"name": "ETL orders & more", "start": 570000}"#);
-    let step = |password, arguments: &[&str]| {
+    let step = |password: &str, arguments: &[&str]| {
         let mut java = home.command("java");
         java.arg("-cp")
             .arg(prepared("SEQMARK_TEST_CLASSPATH"))

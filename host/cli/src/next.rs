@@ -13,6 +13,8 @@ use crate::output::{Output, say};
 use crate::store::{Location, Store};
 
 const BUFFER_BYTES: usize = 64 * 1024;
+/// A sign, 19 digits and a line feed, rounded up to a size that copies quickly.
+const LINE_BYTES_MAX: usize = 24;
 
 #[derive(Args)]
 pub struct Next {
@@ -58,17 +60,29 @@ impl Next {
     }
 }
 
+/// Neighbouring IDs differ only in their last digits, so the rest are formatted once and copied.
 fn print(block: Block) -> Result<()> {
-    let mut out = io::stdout().lock();
-    let mut buffer = Vec::with_capacity(BUFFER_BYTES + 32);
-    let mut digits = itoa::Buffer::new();
+    let tails: Vec<[u8; 4]> =
+        (0..1_000).map(|tail| format!("{tail:03}\n").into_bytes().try_into().expect("4 bytes")).collect();
+    let (mut out, mut digits) = (io::stdout().lock(), itoa::Buffer::new());
+    let (mut buffer, mut filled) = (vec![0; BUFFER_BYTES + 2 * LINE_BYTES_MAX], 0);
+    let (mut thousands, mut head, mut head_bytes) = (0, [0; LINE_BYTES_MAX], 0);
     for id in block {
-        buffer.extend_from_slice(digits.format(id).as_bytes());
-        buffer.push(b'\n');
-        if buffer.len() >= BUFFER_BYTES {
-            out.write_all(&buffer)?;
-            buffer.clear();
+        if id / 1_000 == thousands && thousands != 0 {
+            buffer[filled..][..LINE_BYTES_MAX].copy_from_slice(&head);
+            buffer[filled + head_bytes..][..4].copy_from_slice(&tails[(id.unsigned_abs() % 1_000) as usize]);
+            filled += head_bytes + 4;
+        } else {
+            let text = digits.format(id).as_bytes();
+            head[..text.len()].copy_from_slice(text);
+            head[text.len()] = b'\n';
+            buffer[filled..][..LINE_BYTES_MAX].copy_from_slice(&head);
+            filled += text.len() + 1;
+            (thousands, head_bytes) = (id / 1_000, text.len().saturating_sub(3));
+        }
+        if filled >= BUFFER_BYTES {
+            out.write_all(&buffer[..std::mem::take(&mut filled)])?;
         }
     }
-    Ok(out.write_all(&buffer)?)
+    Ok(out.write_all(&buffer[..filled])?)
 }

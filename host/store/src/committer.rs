@@ -1,10 +1,13 @@
 //! A thread that takes reservations in batches, so that they commit together.
 
+use std::sync::Arc;
 use std::sync::mpsc::{self, Receiver, Sender};
 use std::thread;
+use std::time::Instant;
 
 use seqmark_core::{Code, Name, Record, Request, Reservation, Result};
 
+use crate::crowd::Crowd;
 use crate::{Database, Transaction};
 
 /// The most jobs in one commit, so that other writers get a turn.
@@ -41,17 +44,26 @@ pub trait Job: Send {
 /// Runs jobs on a thread of its own, in order. The thread ends when this is dropped.
 pub struct Committer {
     jobs: Sender<Box<dyn Job>>,
+    crowd: Arc<Crowd>,
 }
 
 impl Committer {
     /// Starts the thread.
     pub fn start(database: Database) -> Result<Committer> {
         let (jobs, queue) = mpsc::channel();
+        let committer = Committer { jobs, crowd: Arc::default() };
+        let crowd = committer.crowd.clone();
         thread::Builder::new()
             .name("seqmark-store".into())
-            .spawn(move || commit_batches(&database, &queue))
+            .spawn(move || commit_batches(&database, &queue, &crowd))
             .map_err(|error| Code::Unavailable.error(format!("cannot start the store's thread: {error}")))?;
-        Ok(Committer { jobs })
+        Ok(committer)
+    }
+
+    /// Says that one more caller is waiting on a job, which may serve many. Call it before the
+    /// job can see that caller. It only helps to size batches.
+    pub fn note_caller(&self) {
+        self.crowd.arrive();
     }
 
     /// Queues a job.
@@ -62,12 +74,16 @@ impl Committer {
     }
 }
 
-fn commit_batches(database: &Database, queue: &Receiver<Box<dyn Job>>) {
+fn commit_batches(database: &Database, queue: &Receiver<Box<dyn Job>>, crowd: &Crowd) {
+    let mut deadline = Instant::now();
     while let Ok(first) = queue.recv() {
+        crowd.gather(deadline);
+        let began = Instant::now();
         let mut batch = vec![first];
         let committed = database.write(|transaction| {
             // Only now, so that what arrived during the wait for the lock shares this commit.
             batch.extend(queue.try_iter().take(BATCH_JOBS_MAX));
+            crowd.close_batch();
             batch.iter_mut().for_each(|job| job.run(transaction));
             Ok(())
         });
@@ -75,6 +91,7 @@ fn commit_batches(database: &Database, queue: &Receiver<Box<dyn Job>>) {
             // They have waited on the same store. Tell them now, not after a time-out each.
             batch.extend(queue.try_iter());
         }
+        deadline = crowd.expect_return(began.elapsed());
         batch.into_iter().for_each(|job| job.finish(&committed));
     }
 }

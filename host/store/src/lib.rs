@@ -23,6 +23,7 @@ mod backup;
 mod committer;
 #[cfg(feature = "conformance")]
 pub mod conformance;
+mod crowd;
 mod database;
 mod meter;
 mod open;

@@ -11,17 +11,20 @@ use axum::http::HeaderValue;
 use hyper::server::conn::http1;
 use hyper_util::rt::{TokioIo, TokioTimer};
 use seqmark_core::{Code, Result};
-use tokio::io::{AsyncRead, AsyncWrite, AsyncWriteExt};
+use tokio::io::{AsyncRead, AsyncWrite, AsyncWriteExt, BufReader};
 use tokio::net::TcpStream;
 use tokio::time::timeout;
 use tokio_rustls::TlsAcceptor;
 
+use super::reply::Refusal;
 use crate::listener::Stopping;
 use crate::state::State;
 
 /// How long a handshake, a request's head or its body may take, and a connection may idle.
 pub(super) const READ_TIMEOUT: Duration = Duration::from_secs(10);
 const HEAD_BYTES_MAX: usize = 64 * 1024;
+/// Room for the head of a plain draw.
+const EXPRESS_BYTES: usize = 2 * 1024;
 /// Closing with input unread would reset the connection, and the client could miss the refusal.
 const LINGER: Duration = Duration::from_secs(1);
 
@@ -51,11 +54,32 @@ impl Door {
         }
     }
 
-    async fn converse(
-        self: Arc<Self>,
-        stream: impl AsyncRead + AsyncWrite + Unpin + Send + 'static,
-        mut stopping: Stopping,
-    ) {
+    async fn converse(&self, stream: impl AsyncRead + AsyncWrite + Unpin, mut stopping: Stopping) {
+        let mut stream = BufReader::with_capacity(EXPRESS_BYTES, stream);
+        let is_stalled = match self.express(&mut stream, &mut stopping).await {
+            Ok(true) => self.hand_to_hyper(&mut stream, &mut stopping).await,
+            Ok(false) => false,
+            Err(_) => return,
+        };
+        let farewell = async {
+            if is_stalled {
+                stream
+                    .write_all(Refusal::too_slow().closing(self.state.database.identity()).as_bytes())
+                    .await?;
+            }
+            stream.shutdown().await?;
+            tokio::io::copy(&mut stream, &mut tokio::io::sink()).await
+        };
+        // Whatever happens, the connection is closed next.
+        let _ = timeout(LINGER, farewell).await;
+    }
+
+    /// Returns whether the connection ended with half a request, which hyper does not answer.
+    async fn hand_to_hyper(
+        &self,
+        stream: impl AsyncRead + AsyncWrite + Unpin,
+        stopping: &mut Stopping,
+    ) -> bool {
         let service = hyper::service::service_fn(|request| {
             Box::pin(async { Ok::<_, Infallible>(self.answer(request).await) })
         });
@@ -76,16 +100,6 @@ impl Door {
             connection.poll_without_shutdown(context)
         })
         .await;
-        let parts = connection.into_parts();
-        let mut stream = parts.io.into_inner();
-        let farewell = async {
-            if ended.is_err_and(|error| error.is_timeout()) && !parts.read_buf.is_empty() {
-                stream.write_all(super::reply::slow_head().as_bytes()).await?;
-            }
-            stream.shutdown().await?;
-            if stopped { Ok(0) } else { tokio::io::copy(&mut stream, &mut tokio::io::sink()).await }
-        };
-        // Whatever happens, the connection is closed next.
-        let _ = timeout(LINGER, farewell).await;
+        ended.is_err_and(|error| error.is_timeout()) && !connection.into_parts().read_buf.is_empty()
     }
 }

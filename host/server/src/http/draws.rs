@@ -3,7 +3,7 @@
 use axum::Json;
 use axum::extract::State;
 use axum::http::HeaderMap;
-use axum::http::header::ACCEPT;
+use axum::http::header::{ACCEPT, CONTENT_TYPE};
 use axum::response::{IntoResponse, Response};
 use seqmark_api::{BlockJson, BlockRequest, DrawQuery, ReservationJson, ReserveRequest, Value, Wide};
 use seqmark_core::{Ask, Count};
@@ -30,12 +30,24 @@ pub(super) async fn next(
     headers: HeaderMap,
 ) -> Result<Response, Refusal> {
     let id = state.issuer.draw(&caller, &name, draw(Ask::ONE, &query)).await?.first();
-    let wants_text = headers.get(ACCEPT).is_some_and(|accept| accept.as_bytes().starts_with(b"text/plain"));
-    Ok(if wants_text {
-        format!("{id}\n").into_response()
-    } else {
-        Json(Value { value: Wide(id) }).into_response()
-    })
+    let mut body = Vec::new();
+    let kind =
+        write_value(&mut body, id, headers.get(ACCEPT).is_some_and(|accept| wants_text(accept.as_bytes())));
+    Ok(([(CONTENT_TYPE, kind)], body).into_response())
+}
+
+pub(super) fn wants_text(accept: &[u8]) -> bool {
+    accept.starts_with(b"text/plain")
+}
+
+/// Writes the body of a reply to `next`, and returns its type.
+pub(super) fn write_value(body: &mut Vec<u8>, id: i64, as_text: bool) -> &'static str {
+    if as_text {
+        body.extend_from_slice(format!("{id}\n").as_bytes());
+        return "text/plain; charset=utf-8";
+    }
+    serde_json::to_writer(body, &Value { value: Wide(id) }).expect("a number can be written to memory");
+    "application/json"
 }
 
 /// Issue a block of IDs

@@ -3,6 +3,7 @@
 mod body;
 mod connection;
 mod draws;
+mod express;
 mod extract;
 mod gate;
 mod kettle;

@@ -4,7 +4,7 @@ use axum::Json;
 use axum::http::header::{CONTENT_TYPE, RETRY_AFTER};
 use axum::http::{HeaderValue, StatusCode};
 use axum::response::{IntoResponse, Response};
-use seqmark_api::Problem;
+use seqmark_api::{Problem, STORE_HEADER};
 use seqmark_core::{Code, Error};
 use utoipa::PartialSchema;
 use utoipa::openapi::{Content, OpenApi, Ref, ResponseBuilder};
@@ -41,6 +41,17 @@ impl Refusal {
         Refusal(Problem { status: status.as_u16(), ..self.0 })
     }
 
+    /// The whole response, as the last on a connection that hyper is not answering.
+    pub fn closing(&self, store: &str) -> String {
+        let (status, body) = (self.status_code(), serde_json::to_string(&self.0).unwrap_or_default());
+        let retry = if status == StatusCode::SERVICE_UNAVAILABLE { "retry-after: 1\r\n" } else { "" };
+        format!(
+            "HTTP/1.1 {status}\r\nconnection: close\r\ncontent-type: {PROBLEM_JSON}\r\ncontent-length: {}\r\n\
+             {STORE_HEADER}: {store}\r\n{retry}\r\n{body}",
+            body.len()
+        )
+    }
+
     pub fn status_code(&self) -> StatusCode {
         StatusCode::from_u16(self.0.status).unwrap_or(StatusCode::INTERNAL_SERVER_ERROR)
     }
@@ -61,15 +72,6 @@ impl IntoResponse for Refusal {
         }
         response
     }
-}
-
-/// The whole response to a request whose head never ended, which hyper would not answer.
-pub(super) fn slow_head() -> String {
-    let body = serde_json::to_string(&Refusal::too_slow().0).unwrap_or_default();
-    format!(
-        "HTTP/1.1 408 Request Timeout\r\nconnection: close\r\ncontent-type: {PROBLEM_JSON}\r\ncontent-length: {}\r\n\r\n{body}",
-        body.len()
-    )
 }
 
 /// Says once, for every operation, what a failure looks like.

@@ -71,6 +71,7 @@ impl Issuer {
                 return Ok(block);
             }
             let (sender, reply) = oneshot::channel();
+            self.committer.note_caller();
             state.waiters.push(Waiter {
                 name: name.clone(),
                 draw,
@@ -87,6 +88,7 @@ impl Issuer {
     pub async fn reserve(self: &Arc<Self>, caller: &Caller, request: Request) -> Result<Reservation> {
         caller.may_draw(&request.name)?;
         let (sender, reply) = oneshot::channel();
+        self.committer.note_caller();
         self.committer.submit(Box::new(PassThrough::new(
             self.clone(),
             request,

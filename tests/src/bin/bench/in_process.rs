@@ -23,29 +23,50 @@ fn rate(threads: u32, each: u32, draw: impl Fn(u32) + Sync) -> f64 {
     f64::from(threads) * f64::from(each) / began.elapsed().as_secs_f64() / 1e6
 }
 
+/// Draws eight to a turn of the loop, which would otherwise cost as much as a handle's draw.
+#[inline(always)]
+fn repeat(count: u32, mut draw: impl FnMut() -> i64) {
+    for _ in 0..count / 8 {
+        for _ in 0..8 {
+            black_box(draw());
+        }
+    }
+}
+
 pub fn handle() {
+    const MANY: u32 = 2_000_000_000;
     let home = on_disk();
     home.run("create orders").ok();
     let counter = AtomicI64::new(0);
-    let atomic = |count| (0..count).for_each(|_| _ = black_box(counter.fetch_add(1, SeqCst)));
-    let [one, two, atomic_one, atomic_two] = medians(|| {
+    let atomic = |count| repeat(count, || counter.fetch_add(1, SeqCst));
+    // What the machine itself gains from a second thread, which is little if the two share a core.
+    let private = |count| {
+        let mut ids = black_box(0..i64::MAX);
+        repeat(count, || ids.next().unwrap());
+    };
+    let [one, two, atomic_one, atomic_two, private_one, private_two] = medians(|| {
         let ids = Seqmark::open(home.store()).unwrap();
         let handle = |count| {
             let mut handle = ids.handle("orders").unwrap();
-            for _ in 0..count {
-                black_box(handle.next_value().unwrap());
-            }
+            repeat(count, || handle.next_value().unwrap());
         };
+        let atomics = (rate(1, 300_000_000, atomic), rate(2, 50_000_000, atomic));
         [
-            rate(1, 2_000_000_000, handle),
-            rate(2, 2_000_000_000, handle),
-            rate(1, 300_000_000, atomic),
-            rate(2, 50_000_000, atomic),
+            rate(1, MANY, handle),
+            rate(2, MANY, handle),
+            atomics.0,
+            atomics.1,
+            rate(1, MANY, private),
+            rate(2, MANY, private),
         ]
     });
     ratio("a handle / an atomic, M IDs/s", one, atomic_one, AtLeast(5.0));
     ratio("two handles / an atomic shared by two threads, M IDs/s", two, atomic_two, AtLeast(5.0));
     ratio("two handles / one, M IDs/s", two, one, AtLeast(1.7));
+    println!(
+        "  two bare counters / one, M/s: {private_two:.1} / {private_one:.1} = {:.2}",
+        private_two / private_one
+    );
 }
 
 mod wit {

@@ -1,0 +1,57 @@
+//! Waiting a moment, so that a crowd of callers shares one commit.
+//!
+//! Callers that each wait for their reply fall into two groups that take turns at the disk, and so
+//! pay for two commits where one would do. A lone caller is never kept waiting.
+
+use std::time::{Duration, Instant};
+
+use parking_lot::{Condvar, Mutex};
+
+/// The longest that a batch is held back, however slow the last commit was.
+const GATHER_MAX: Duration = Duration::from_millis(1);
+
+#[derive(Default)]
+pub(crate) struct Crowd {
+    counts: Mutex<Counts>,
+    complete: Condvar,
+}
+
+#[derive(Default)]
+struct Counts {
+    /// Since the last batch was closed.
+    arrived: usize,
+    /// In the last batch.
+    served: usize,
+    expected: usize,
+}
+
+impl Crowd {
+    pub fn arrive(&self) {
+        let mut counts = self.counts.lock();
+        counts.arrived += 1;
+        if counts.arrived == counts.expected {
+            self.complete.notify_one();
+        }
+    }
+
+    pub fn close_batch(&self) {
+        let mut counts = self.counts.lock();
+        counts.served = std::mem::take(&mut counts.arrived);
+    }
+
+    /// Expects those who are about to be answered to come straight back. Returns when to give up
+    /// on them: once the wait has cost as much as another commit.
+    pub fn expect_return(&self, commit_took: Duration) -> Instant {
+        let mut counts = self.counts.lock();
+        counts.expected = counts.served + counts.arrived;
+        Instant::now() + commit_took.min(GATHER_MAX)
+    }
+
+    pub fn gather(&self, deadline: Instant) {
+        self.complete.wait_while_until(
+            &mut self.counts.lock(),
+            |counts| counts.arrived < counts.expected,
+            deadline,
+        );
+    }
+}
