@@ -122,10 +122,7 @@ fn a_first_start_saves_an_admin_token_that_only_its_owner_can_read() {
 #[test]
 fn tls_works_with_a_private_authority() {
     let home = Sandbox::default();
-    let made = rcgen::generate_simple_self_signed(["127.0.0.1".to_owned()]).unwrap();
-    home.write("cert.pem", made.cert.pem());
-    home.write("key.pem", made.signing_key.serialize_pem());
-    let server = home.serve("--tls-cert cert.pem --tls-key key.pem");
+    let server = home.serve(&home.certificate());
     let next = |more: &str| {
         Ran::of(
             home.seqmark(&format!("next a --create --store {} {more}", server.url))

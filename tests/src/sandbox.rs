@@ -115,6 +115,25 @@ impl Sandbox {
         Database::open(self.store(), IfMissing::Create).expect("the store opens")
     }
 
+    /// Creates the sequences `s0`, `s1` and so on in its default store.
+    pub fn fill(&self, sequences: u32) {
+        let create = seqmark_core::Change::Create(Default::default());
+        let fill = |transaction: &mut seqmark_store::Transaction| {
+            (0..sequences).try_for_each(|place| {
+                transaction.change(&crate::name(&format!("s{place}")), &create, "tests").map(drop)
+            })
+        };
+        self.database().write(fill).expect("the store has room");
+    }
+
+    /// Writes `cert.pem` and `key.pem` for 127.0.0.1, and returns the options that serve with them.
+    pub fn certificate(&self) -> String {
+        let made = rcgen::generate_simple_self_signed(["127.0.0.1".to_owned()]).expect("a certificate");
+        self.write("cert.pem", made.cert.pem());
+        self.write("key.pem", made.signing_key.serialize_pem());
+        "--tls-cert cert.pem --tls-key key.pem".into()
+    }
+
     /// A program that sees none of the caller's Seqmark settings.
     pub fn command(&self, program: impl AsRef<OsStr>) -> Command {
         let mut command = Command::new(program);

@@ -3,6 +3,7 @@
 mod full_disk;
 mod hosts;
 mod wasmtime_cli;
+mod window;
 
 /// A folder that `tests/run` has prepared.
 fn prepared(variable: &str) -> std::path::PathBuf {

@@ -1,5 +1,6 @@
 //! Every comparison, each beside its peer in one run. Use `tests/bench`.
 
+mod frames;
 mod in_process;
 mod load;
 mod server;
@@ -16,6 +17,7 @@ const GROUPS: &[(&str, fn())] = &[
     ("http", server::auto_blocks),
     ("durable", server::block_size_1),
     ("many", server::many_sequences),
+    ("frames", frames::scrolling),
 ];
 
 fn main() -> anyhow::Result<()> {

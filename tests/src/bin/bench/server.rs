@@ -4,8 +4,7 @@ use std::net::TcpStream;
 use std::process::Stdio;
 use std::time::Instant;
 
-use seqmark_core::{Change, Options};
-use seqmark_tests::{MariaDb, Running, Sandbox, eventually, free_port, in_repository, name};
+use seqmark_tests::{MariaDb, Running, eventually, free_port, in_repository};
 
 use crate::Goal::{AtLeast, AtMost};
 use crate::load::{mariadb_row_updates, redis_incrby, wrk};
@@ -58,18 +57,10 @@ pub fn block_size_1() {
     println!("  p50 and p99, µs: {p50} and {p99}");
 }
 
-fn store_of(sequences: u32) -> Sandbox {
-    let (home, create) = (on_disk(), Change::Create(Options::default()));
-    let fill = |transaction: &mut seqmark_store::Transaction| {
-        (0..sequences)
-            .try_for_each(|place| transaction.change(&name(&format!("s{place}")), &create, "bench").map(drop))
-    };
-    home.database().write(fill).unwrap();
-    home
-}
-
 pub fn many_sequences() {
-    let (small, large) = (store_of(1), store_of(100_000));
+    let (small, large) = (on_disk(), on_disk());
+    small.fill(1);
+    large.fill(100_000);
     let milliseconds = |began: Instant| began.elapsed().as_secs_f64() * 1e3;
     let [start_up] = medians(|| {
         let began = Instant::now();

@@ -1,0 +1,47 @@
+//! Trying a change on a copy, for a form that checks as it is typed.
+
+use crate::{Change, Count, Name, Outcome, Position, Record, Request, Result, Rules, Sequence, Target};
+
+/// What a change would do.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Preview {
+    /// The sequence afterwards.
+    pub outcome: Outcome,
+    /// Its next IDs: fewer than were asked for, if it would run out.
+    pub ids: Vec<i64>,
+}
+
+impl Change {
+    /// Applies this to a copy of a sequence, or of nothing. Only the store knows of an earlier
+    /// wrap or a deleted name, so its answer is the one that counts.
+    pub fn preview(&self, sequence: Option<&Sequence>, name: &Name, ids: usize) -> Result<Preview> {
+        let mut slot = sequence.map(|sequence| {
+            let mut record = Record::new(sequence.name.clone(), sequence.definition.clone());
+            (record.version, record.tidemark) = (sequence.version, sequence.tidemark);
+            record.resume_at =
+                sequence.next.filter(|next| sequence.left > 0 && record.upcoming() != (*next).into());
+            record.rewound = sequence.rewound.map(|tidemark| Position { generation: 0, tidemark });
+            record
+        });
+        let mut outcome = self.apply(&mut slot, name)?;
+        outcome.sequence.activity = sequence.and_then(|sequence| sequence.activity);
+        let request = Request::exactly(name.clone(), Count::ONE);
+        let draw = || Some(crate::reserve(&mut slot, &request, || Ok(Rules::default())).ok()?.block.first());
+        Ok(Preview { outcome, ids: std::iter::from_fn(draw).take(ids).collect() })
+    }
+}
+
+impl Sequence {
+    /// Where to advance after a rewind: `margin` IDs past all that is known to be reserved, or to
+    /// the end of the range. `None` if the sequence is exhausted.
+    pub fn past_margin(&self, margin: Count) -> Option<Target> {
+        let definition = &self.definition;
+        let (next, step) = (i128::from(self.next?), i128::from(definition.step));
+        let free = self
+            .rewound
+            .map(|seen| i128::from(seen) + step)
+            .filter(|free| definition.distance(next, *free) > 0);
+        let target = free.unwrap_or(next) + step * i128::from(margin.get());
+        target.clamp(definition.min.into(), definition.max.into()).try_into().ok().map(Target::To)
+    }
+}

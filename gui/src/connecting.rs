@@ -1,0 +1,239 @@
+//! Finding servers, connecting to them, and keeping their tokens.
+
+use std::collections::HashMap;
+use std::path::PathBuf;
+use std::sync::Arc;
+
+use parking_lot::Mutex;
+use seqmark_client::{Client, local};
+use seqmark_core::{Code, Result};
+
+use crate::App;
+use crate::command::Page;
+use crate::design::format::sentence;
+use crate::launcher::{self, Launched};
+use crate::link::Link;
+use crate::settings::Connection;
+use crate::workspace::Workspace;
+
+const KEYRING_SERVICE: &str = "seqmark-admin";
+
+/// What the app is given when it starts.
+#[derive(Clone)]
+pub struct Surroundings {
+    pub data_folder: PathBuf,
+    /// Connect here, with `token` and `ca_file`.
+    pub url: Option<String>,
+    pub token: Option<String>,
+    pub ca_file: Option<PathBuf>,
+    /// The `seqmark` that can start a server, and where that server is to listen.
+    pub server_program: Option<PathBuf>,
+    pub server_address: String,
+    pub use_keyring: bool,
+}
+
+impl Surroundings {
+    pub fn new(data_folder: PathBuf) -> Surroundings {
+        Surroundings {
+            data_folder,
+            url: None,
+            token: None,
+            ca_file: None,
+            server_program: launcher::find_program(),
+            server_address: seqmark_api::DEFAULT_ADDRESS.into(),
+            use_keyring: true,
+        }
+    }
+}
+
+/// Tokens, in memory and in the system's keyring if there is one. Each call can block.
+#[derive(Clone)]
+pub struct Secrets {
+    memory: Arc<Mutex<HashMap<String, String>>>,
+    surroundings: Surroundings,
+}
+
+impl Secrets {
+    pub fn new(surroundings: &Surroundings) -> Secrets {
+        Secrets { memory: Arc::default(), surroundings: surroundings.clone() }
+    }
+
+    /// The URL is part of it, so that editing a connection cannot send its token somewhere else.
+    fn account(connection: &Connection) -> String {
+        format!("{} at {}", connection.name, connection.url)
+    }
+
+    fn entry(&self, connection: &Connection) -> Option<keyring::Entry> {
+        self.surroundings
+            .use_keyring
+            .then(|| keyring::Entry::new(KEYRING_SERVICE, &Secrets::account(connection)).ok())?
+    }
+
+    fn get(&self, connection: &Connection) -> Option<String> {
+        let remembered = self.memory.lock().get(&Secrets::account(connection)).cloned();
+        let saved = || local::at_in(&self.surroundings.data_folder, &connection.url)?.token;
+        remembered.or_else(|| self.entry(connection)?.get_password().ok()).or_else(saved)
+    }
+
+    /// Returns whether the keyring took it.
+    fn set(&self, connection: &Connection, token: &str) -> bool {
+        self.memory.lock().insert(Secrets::account(connection), token.into());
+        self.entry(connection).is_some_and(|entry| entry.set_password(token).is_ok())
+    }
+
+    fn forget(&self, connection: &Connection) {
+        self.memory.lock().remove(&Secrets::account(connection));
+        // It may never have been there.
+        let _ = self.entry(connection).map(|entry| entry.delete_credential());
+    }
+
+    fn client(&self, connection: &Connection, token: Option<String>) -> Result<Client> {
+        let token = token.or_else(|| self.get(connection));
+        let missing = || Code::Denied.error(format!("enter a token for {}", connection.url));
+        let mut settings = seqmark_client::Settings::with_token(token.ok_or_else(missing)?);
+        settings.ca_file.clone_from(&connection.ca_file);
+        // The app tries again by itself, and would rather say at once what is wrong.
+        Ok(seqmark_client::connect(&connection.url, &settings)?.with_rounds(1))
+    }
+}
+
+fn this_computer(url: String) -> Connection {
+    Connection { name: "This computer".into(), url, colour: "Green".into(), ..Connection::default() }
+}
+
+impl App {
+    /// Connects to what was asked for, or else to what was open last, or else to a local server.
+    pub(crate) fn connect_at_start(&mut self) {
+        let Surroundings { url, token, ca_file, data_folder, .. } = self.surroundings.clone();
+        if let Some(url) = url {
+            let name = url.split_once("://").map_or(url.as_str(), |(_, rest)| rest).into();
+            let mut connection = self.saved_at(Connection { name, url, ..Connection::default() });
+            connection.ca_file = ca_file.or(connection.ca_file);
+            return self.open(connection, token);
+        }
+        if let Some(last) =
+            self.settings.connections.iter().find(|saved| Some(&saved.name) == self.settings.last.as_ref())
+        {
+            return self.open(last.clone(), None);
+        }
+        let secrets = self.secrets.clone();
+        let search = move || {
+            let answers = |connection: &Connection| {
+                secrets.client(connection, token.clone()).and_then(|client| client.server()).is_ok()
+            };
+            let found = local::servers_in(&data_folder)
+                .into_iter()
+                .map(|server| this_computer(server.url))
+                .find(answers);
+            found.map(|connection| (connection, token))
+        };
+        self.connect.busy = Some("Looking for a server on this computer…");
+        self.tasks.spawn(search, |app, found| match found {
+            Some((connection, token)) => app.open(app.saved_at(connection), token),
+            None => app.connect.busy = None,
+        });
+    }
+
+    /// The saved connection to the same URL, if any: production stays production however it is reached.
+    fn saved_at(&self, connection: Connection) -> Connection {
+        let same = |saved: &&Connection| {
+            saved.url.trim_end_matches('/').eq_ignore_ascii_case(connection.url.trim_end_matches('/'))
+        };
+        self.settings
+            .connections
+            .iter()
+            .filter(same)
+            .max_by_key(|saved| saved.production)
+            .cloned()
+            .unwrap_or(connection)
+    }
+
+    /// Opens a connection whether or not its server is up.
+    pub(crate) fn open(&mut self, connection: Connection, token: Option<String>) {
+        let (secrets, wanted) = (self.secrets.clone(), connection.clone());
+        self.connect.busy = Some("Connecting…");
+        self.tasks.spawn(
+            move || secrets.client(&wanted, token),
+            |app, client| match client {
+                Ok(client) => app.attach(connection, client),
+                Err(error) => {
+                    app.connect.edit(&connection);
+                    app.fail_to_connect(sentence(&error.message));
+                }
+            },
+        );
+    }
+
+    /// Checks the form's connection, and if it works, saves it in place of `replaces` and opens it.
+    pub(crate) fn save_and_open(
+        &mut self,
+        connection: Connection,
+        token: Option<String>,
+        replaces: Option<Connection>,
+    ) {
+        let (secrets, wanted, old) = (self.secrets.clone(), connection.clone(), replaces.clone());
+        let check = move || -> Result<(Client, bool)> {
+            let token = token.or_else(|| secrets.get(old.as_ref().filter(|old| old.url == wanted.url)?));
+            let client = secrets.client(&wanted, token.clone())?;
+            client.server()?;
+            old.iter().for_each(|old| secrets.forget(old));
+            Ok((client, token.is_none_or(|token| secrets.set(&wanted, &token))))
+        };
+        self.connect.busy = Some("Connecting…");
+        self.tasks.spawn(check, move |app, checked| match checked {
+            Ok((client, is_kept)) => {
+                if !is_kept {
+                    app.tell("There is no keyring here, so the token is kept only until you quit.");
+                }
+                app.settings.connections.retain(|saved| Some(saved) != replaces.as_ref());
+                app.settings.connections.push(connection.clone());
+                app.attach(connection, client);
+            }
+            Err(error) => app.fail_to_connect(sentence(&error.message)),
+        });
+    }
+
+    pub(crate) fn forget(&mut self, connection: Connection) {
+        self.settings.connections.retain(|saved| *saved != connection);
+        self.save_settings();
+        let secrets = self.secrets.clone();
+        self.tasks.spawn(move || secrets.forget(&connection), |_, ()| ());
+    }
+
+    pub(crate) fn start_server(&mut self) {
+        let Surroundings { server_program: Some(program), data_folder, server_address, .. } =
+            self.surroundings.clone()
+        else {
+            return;
+        };
+        self.connect.busy = Some("Starting the server…");
+        self.tasks.spawn(
+            move || Launched::start(&program, &data_folder, &server_address),
+            |app, started| match started {
+                Ok(server) => {
+                    app.open(app.saved_at(this_computer(server.url.clone())), None);
+                    app.launched = Some(server);
+                }
+                Err(problem) => app.fail_to_connect(problem),
+            },
+        );
+    }
+
+    fn fail_to_connect(&mut self, problem: String) {
+        (self.connect.busy, self.connect.problem, self.page) = (None, Some(problem), Page::Connections);
+    }
+
+    fn attach(&mut self, connection: Connection, client: Client) {
+        self.settings.last = self.settings.connections.contains(&connection).then(|| connection.name.clone());
+        self.save_settings();
+        let link = Link::start(&self.ctx, client);
+        match &mut self.workspace {
+            // A new token for the same server: keep what was typed.
+            Some(workspace) if workspace.connection.url == connection.url => {
+                (workspace.connection, workspace.link) = (connection, link)
+            }
+            other => *other = Some(Workspace::new(connection, link)),
+        }
+        (self.connect, self.page) = (Default::default(), Page::Sequences);
+    }
+}

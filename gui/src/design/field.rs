@@ -1,0 +1,98 @@
+//! Text fields. Numbers are text too: egui's own number widgets hold a float, which rounds IDs.
+
+use egui::{Label, Margin, Response, RichText, TextEdit, TextStyle, Ui};
+
+use super::format::sentence;
+use super::theme::{self, SMALL, palette};
+use super::widgets::note;
+
+#[derive(Default)]
+pub struct Field<'a> {
+    name: &'a str,
+    hint: &'a str,
+    digits: bool,
+    secret: bool,
+    /// Only a screen reader gets the name.
+    bare: bool,
+    focus: bool,
+    problem: Option<&'a str>,
+}
+
+impl<'a> Field<'a> {
+    pub fn text(name: &'a str) -> Field<'a> {
+        Field { name, ..Field::default() }
+    }
+
+    pub fn number(name: &'a str) -> Field<'a> {
+        Field { digits: true, ..Field::text(name) }
+    }
+
+    pub fn secret(name: &'a str) -> Field<'a> {
+        Field { secret: true, ..Field::text(name) }
+    }
+
+    pub fn hint(self, hint: &'a str) -> Field<'a> {
+        Field { hint, ..self }
+    }
+
+    pub fn bare(self) -> Field<'a> {
+        Field { bare: true, ..self }
+    }
+
+    /// Takes the keyboard now, if `focus`.
+    pub fn focus(self, focus: bool) -> Field<'a> {
+        Field { focus, ..self }
+    }
+
+    pub fn problem<T>(self, checked: &'a seqmark_core::Result<T>) -> Field<'a> {
+        Field { problem: checked.as_ref().err().map(|error| error.message.as_str()), ..self }
+    }
+
+    pub fn show(self, ui: &mut Ui, text: &mut String) -> Response {
+        let contents = |ui: &mut Ui| {
+            ui.spacing_mut().item_spacing.y = SMALL;
+            if !self.bare {
+                note(ui, self.name);
+            }
+            // An empty field is unfinished, not wrong.
+            let problem = self.problem.filter(|_| !text.is_empty());
+            if problem.is_some() {
+                let bad = palette(ui).bad;
+                let visuals = ui.visuals_mut();
+                (visuals.widgets.inactive.bg_stroke.color, visuals.selection.stroke.color) = (bad, bad);
+            }
+            let edit = TextEdit::singleline(text)
+                .id_salt(self.name)
+                .font(if self.digits { TextStyle::Monospace } else { TextStyle::Body })
+                .hint_text(RichText::new(self.hint).color(palette(ui).weak.gamma_multiply(0.7)))
+                .password(self.secret)
+                .margin(Margin::symmetric(8, 6))
+                .desired_width(f32::INFINITY);
+            let response = ui.add(edit).accessible_name(self.name);
+            if self.focus {
+                response.request_focus();
+            }
+            if response.gained_focus() {
+                response.scroll_to_me(None);
+            }
+            if let Some(problem) = problem {
+                ui.add(
+                    Label::new(
+                        RichText::new(sentence(problem)).font(theme::caption()).color(palette(ui).bad),
+                    )
+                    .wrap(),
+                );
+            }
+            response
+        };
+        ui.vertical(contents).inner
+    }
+}
+
+/// Reads a field that may be left empty.
+pub fn optional<T>(
+    text: &str,
+    parse: fn(&str) -> seqmark_core::Result<T>,
+) -> seqmark_core::Result<Option<T>> {
+    (!text.trim().is_empty()).then(|| parse(text)).transpose()
+}

@@ -1,0 +1,166 @@
+//! Dialogs. Each is a [`Form`] in the same frame, which keeps what was typed through any failure.
+
+mod draw;
+mod editor;
+mod export;
+mod moves;
+mod palette;
+mod quit;
+mod settings_form;
+mod tokens;
+
+use egui::{Frame, Id, Key, Label, Modal, RichText, ScrollArea, Ui};
+use seqmark_core::Result;
+
+pub use self::draw::Draw;
+pub use self::editor::Editor;
+pub use self::export::Export;
+pub use self::moves::{Advance, Destroy, Recover};
+pub use self::palette::Palette;
+pub use self::quit::Quit;
+pub use self::tokens::{NewToken, Revoke};
+use crate::command::Command;
+use crate::design::format::sentence;
+use crate::design::theme::{self, SMALL};
+use crate::design::widgets::{Tone, banner, button, split};
+use crate::settings::Connection;
+use crate::write::{Done, Failed, Write};
+
+/// A dialog's main button.
+pub struct Submit {
+    label: &'static str,
+    tone: Tone,
+    /// What it sends, or why it cannot yet.
+    write: Result<Write>,
+}
+
+pub trait Form {
+    fn title(&self) -> String;
+
+    fn width(&self) -> f32 {
+        440.0
+    }
+
+    /// `is_new` is true when a field should take the keyboard.
+    fn ui(&mut self, ui: &mut Ui, is_new: bool, commands: &mut Vec<Command>);
+
+    fn submit(&self) -> Option<Submit> {
+        None
+    }
+
+    /// What goes at the left of the buttons.
+    fn footer(&self, _: &mut Ui, _: &mut Vec<Command>) {}
+
+    /// The label of the button that closes it, if it has one.
+    fn dismissal(&self) -> Option<&'static str> {
+        Some("Cancel")
+    }
+
+    /// Takes a result that is to be shown here, with the dialog still open.
+    fn succeeded(&mut self, _: Done) {}
+
+    /// Returns what is left for the frame to say.
+    fn failed(&mut self, failed: Failed) -> Option<String> {
+        Some(failed.error.message)
+    }
+
+    fn file_chosen(&mut self, _: String) {}
+}
+
+pub struct Dialog {
+    form: Box<dyn Form>,
+    problem: Option<String>,
+    is_new: bool,
+}
+
+fn modal<R>(ui: &Ui, title: &str, width: f32, contents: impl FnOnce(&mut Ui) -> R) -> egui::ModalResponse<R> {
+    Modal::new(Id::unique(("dialog", title))).frame(Frame::popup(ui.style()).inner_margin(20)).show(
+        ui.ctx(),
+        |ui| {
+            ui.set_width(width);
+            ui.add(Label::new(RichText::new(title).font(theme::strong(17.0))).truncate());
+            ui.add_space(SMALL);
+            contents(ui)
+        },
+    )
+}
+
+impl Dialog {
+    pub fn new(form: impl Form + 'static) -> Dialog {
+        Dialog { form: Box::new(form), problem: None, is_new: true }
+    }
+
+    pub fn succeeded(&mut self, done: Done) {
+        self.problem = None;
+        self.form.succeeded(done);
+    }
+
+    pub fn failed(&mut self, failed: Failed) {
+        self.problem = self.form.failed(failed);
+    }
+
+    pub fn file_chosen(&mut self, path: String) {
+        self.form.file_chosen(path);
+    }
+
+    pub fn ui(&mut self, ui: &Ui, is_sending: bool, commands: &mut Vec<Command>) {
+        let was_typing = ui.ctx().text_edit_focused();
+        let height = ui.ctx().content_rect().height() - if self.problem.is_some() { 230.0 } else { 160.0 };
+        let shown = modal(ui, &self.form.title(), self.form.width(), |ui| {
+            // The first pass only measures, and nothing in it can take the keyboard.
+            let is_new = !ui.is_sizing_pass() && std::mem::take(&mut self.is_new);
+            ScrollArea::vertical()
+                .max_height(height)
+                .min_scrolled_height(height)
+                .show(ui, |ui| self.form.ui(ui, is_new, commands));
+            ui.scope(|ui| {
+                self.problem.as_ref().map(|problem| banner(ui, Tone::Bad, &sentence(problem), None))
+            });
+            let entered = was_typing && ui.input(|input| input.key_pressed(Key::Enter));
+            self.buttons(ui, is_sending, entered, commands);
+        });
+        // Not on a click outside: that would throw away what was typed.
+        if shown.is_top_modal && !is_sending && ui.input(|input| input.key_pressed(Key::Escape)) {
+            commands.push(Command::CloseDialog);
+        }
+    }
+
+    fn buttons(&mut self, ui: &mut Ui, is_sending: bool, entered: bool, commands: &mut Vec<Command>) {
+        let Some(dismissal) = self.form.dismissal() else { return };
+        let waiting = is_sending.then_some("Waiting for the server…");
+        let left = |ui: &mut Ui| match waiting {
+            Some(waiting) => drop(ui.weak(waiting)),
+            None => self.form.footer(ui, commands),
+        };
+        let command = split(ui, left, |ui| {
+            let sent = self.form.submit().and_then(|Submit { label, tone, write }| {
+                let problem = write.as_ref().err().map(|error| sentence(&error.message));
+                let clicked = button(ui, label, tone, waiting.or(problem.as_deref()));
+                write.ok().filter(|_| clicked || entered).map(Command::Send)
+            });
+            button(ui, dismissal, Tone::Plain, waiting).then_some(Command::CloseDialog).or(sent)
+        });
+        if matches!(command, Some(Command::Send(_))) {
+            self.problem = None;
+        }
+        // Enter takes the keyboard out of a field. Give it back, in case the dialog stays.
+        self.is_new |= entered && command.is_none();
+        commands.extend(command);
+    }
+}
+
+/// Asks before a write to production. Returns the answer, once there is one.
+pub fn confirm(ui: &Ui, connection: &Connection, question: &str) -> Option<bool> {
+    let shown = modal(ui, &format!("{} is production", connection.name), 400.0, |ui| {
+        ui.label(question);
+        split(
+            ui,
+            |_| (),
+            |ui| match [button(ui, "Confirm", Tone::Bad, None), button(ui, "Go back", Tone::Plain, None)] {
+                [false, false] => None,
+                [confirmed, _] => Some(confirmed),
+            },
+        )
+    });
+    shown.inner.or(shown.should_close().then_some(false))
+}

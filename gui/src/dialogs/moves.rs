@@ -1,0 +1,177 @@
+//! Advancing, restarting and deleting.
+
+use egui::{RichText, Ui};
+use seqmark_core::{Change, Code, Count, Name, Result, Sequence, Target, parse_number};
+
+use super::{Form, Submit};
+use crate::command::Command;
+use crate::design::field::{Field, optional};
+use crate::design::format::{self, grouped};
+use crate::design::widgets::{Tone, banner, choice, note};
+use crate::write::Write;
+
+/// Checks a change by the server's own rules, and gives the ID that would come next.
+fn try_out(sequence: &Sequence, change: Result<Change>) -> Result<(Write, Option<i64>)> {
+    let change = change?;
+    let next = change.preview(Some(sequence), &sequence.name, 0)?.outcome.sequence.next;
+    Ok((Write::Change(sequence.name.clone(), change), next))
+}
+
+fn positions(ui: &mut Ui, sequence: &Sequence, tried: &Result<(Write, Option<i64>)>) {
+    let next = tried
+        .as_ref()
+        .map_or(format::NONE.into(), |(_, next)| next.map_or("none: exhausted".into(), grouped));
+    for (name, value) in [("Current value", format::id(sequence.tidemark)), ("Next ID afterwards", next)] {
+        crate::design::widgets::split(
+            ui,
+            |ui| drop(ui.weak(name)),
+            |ui| ui.label(RichText::new(value).monospace()),
+        );
+        ui.add_space(-crate::design::theme::MEDIUM);
+    }
+    ui.add_space(crate::design::theme::MEDIUM);
+}
+
+pub struct Advance {
+    sequence: Sequence,
+    past: bool,
+    value: String,
+}
+
+impl Advance {
+    pub fn new(sequence: Sequence) -> Advance {
+        Advance { sequence, past: false, value: String::new() }
+    }
+
+    fn tried(&self) -> Result<(Write, Option<i64>)> {
+        try_out(
+            &self.sequence,
+            parse_number(&self.value)
+                .map(if self.past { Target::Past } else { Target::To })
+                .map(Change::Advance),
+        )
+    }
+}
+
+impl Form for Advance {
+    fn title(&self) -> String {
+        format!("Advance {}", self.sequence.name)
+    }
+
+    fn ui(&mut self, ui: &mut Ui, is_new: bool, _: &mut Vec<Command>) {
+        choice(ui, &mut self.past, &[(false, "To a value"), (true, "Past a table's MAX(id)")]);
+        let tried = self.tried();
+        Field::number("Value").problem(&tried).focus(is_new).show(ui, &mut self.value);
+        positions(ui, &self.sequence, &tried);
+        note(
+            ui,
+            "The IDs in between become a gap, for good. Embedded holders finish the blocks that they hold.",
+        );
+    }
+
+    fn submit(&self) -> Option<Submit> {
+        Some(Submit {
+            label: "Advance sequence",
+            tone: Tone::Accent,
+            write: self.tried().map(|(write, _)| write),
+        })
+    }
+}
+
+/// A restart or a delete, for which the name must be typed.
+pub struct Destroy {
+    sequence: Sequence,
+    /// Where to restart. `None` for a delete.
+    at: Option<String>,
+    typed: String,
+}
+
+impl Destroy {
+    pub fn restart(sequence: Sequence) -> Destroy {
+        Destroy { at: Some(String::new()), ..Destroy::delete(sequence) }
+    }
+
+    pub fn delete(sequence: Sequence) -> Destroy {
+        Destroy { sequence, at: None, typed: String::new() }
+    }
+
+    fn tried(&self) -> Result<(Write, Option<i64>)> {
+        let restart =
+            |at: &String| optional(at, parse_number).map(|at| Change::Restart { at, allow_reuse: true });
+        try_out(&self.sequence, self.at.as_ref().map_or(Ok(Change::Delete), restart))
+    }
+}
+
+impl Form for Destroy {
+    fn title(&self) -> String {
+        format!("{} {}", if self.at.is_some() { "Restart" } else { "Delete" }, self.sequence.name)
+    }
+
+    fn ui(&mut self, ui: &mut Ui, is_new: bool, _: &mut Vec<Command>) {
+        let tried = self.tried();
+        if let Some(at) = &mut self.at {
+            banner(
+                ui,
+                Tone::Bad,
+                "A restart can issue IDs a second time, which corrupts any data that still has them.",
+                None,
+            );
+            Field::number("Restart at")
+                .hint(&grouped(self.sequence.definition.start))
+                .problem(&tried)
+                .show(ui, at);
+            positions(ui, &self.sequence, &tried);
+        } else {
+            ui.label("Programs that draw from it will fail. Its tidemark is kept: if the name is created again, it carries on from there.");
+        }
+        ui.add(egui::Label::new(RichText::new(self.sequence.name.as_str()).monospace()).wrap());
+        Field::text("Type its name to confirm").focus(is_new).show(ui, &mut self.typed);
+    }
+
+    fn submit(&self) -> Option<Submit> {
+        let is_typed = Name::fold(self.typed.trim()) == self.sequence.name.key();
+        let write = if is_typed {
+            self.tried().map(|(write, _)| write)
+        } else {
+            Err(Code::Invalid.error("type the sequence's name first"))
+        };
+        Some(Submit {
+            label: if self.at.is_some() { "Restart and allow reuse" } else { "Delete sequence" },
+            tone: Tone::Bad,
+            write,
+        })
+    }
+}
+
+/// Getting going again after the store was rewound.
+#[derive(Default)]
+pub struct Recover {
+    margin: String,
+    all: bool,
+}
+
+impl Form for Recover {
+    fn title(&self) -> String {
+        "Recover from a rewind".into()
+    }
+
+    fn ui(&mut self, ui: &mut Ui, is_new: bool, _: &mut Vec<Command>) {
+        ui.label("Each affected sequence moves past the furthest ID known to be reserved, and then on by a margin, for blocks that other holders may have.");
+        let checked = Count::parse(&self.margin);
+        Field::number("Margin, in IDs")
+            .hint("1,000,000")
+            .problem(&checked)
+            .focus(is_new)
+            .show(ui, &mut self.margin);
+        ui.checkbox(&mut self.all, "Advance every other sequence too");
+        note(
+            ui,
+            "A rewind shows only where a running holder noticed it. Other sequences may have gone back as well. A gap is harmless, so be generous.",
+        );
+    }
+
+    fn submit(&self) -> Option<Submit> {
+        let write = Count::parse(&self.margin).map(|margin| Write::Recover { margin, all: self.all });
+        Some(Submit { label: "Advance sequences", tone: Tone::Accent, write })
+    }
+}

@@ -1,0 +1,99 @@
+//! A sequence's settings as they are typed, and as a command line.
+
+use egui::Ui;
+use seqmark_core::{BlockSize, Definition, Options, Result, parse_number};
+
+use crate::design::field::{Field, optional};
+use crate::design::format::{block_size, grouped};
+
+#[derive(Clone, Default)]
+pub struct SettingsForm {
+    start: String,
+    step: String,
+    min: String,
+    max: String,
+    block_size: String,
+    warn_at: String,
+    description: String,
+    cycle: bool,
+}
+
+impl SettingsForm {
+    pub fn of(definition: &Definition) -> SettingsForm {
+        SettingsForm {
+            start: grouped(definition.start),
+            step: grouped(definition.step),
+            min: grouped(definition.min),
+            max: grouped(definition.max),
+            block_size: block_size(definition.block_size),
+            warn_at: definition.warn_at.map(grouped).unwrap_or_default(),
+            description: definition.description.clone(),
+            cycle: definition.cycle,
+        }
+    }
+
+    /// The settings that are given, and that differ from `base` if there is one.
+    pub fn options(&self, base: Option<&Definition>) -> Result<Options> {
+        fn changed<T: PartialEq>(new: Option<T>, old: Option<T>) -> Option<T> {
+            new.filter(|new| Some(new) != old.as_ref())
+        }
+        let number = |text: &str, old: fn(&Definition) -> i64| {
+            optional(text, parse_number).map(|new| changed(new, base.map(old)))
+        };
+        let blank = Definition::default();
+        let was = base.unwrap_or(&blank);
+        Ok(Options {
+            start: number(&self.start, |old| old.start)?,
+            step: number(&self.step, |old| old.step)?,
+            min: number(&self.min, |old| old.min)?,
+            max: number(&self.max, |old| old.max)?,
+            block_size: changed(optional(&self.block_size, BlockSize::parse)?, Some(was.block_size)),
+            warn_at: changed(Some(optional(&self.warn_at, parse_number)?), Some(was.warn_at)),
+            cycle: changed(Some(self.cycle), Some(was.cycle)),
+            description: changed(Some(&self.description), Some(&was.description)).cloned(),
+            ..Options::default()
+        })
+    }
+
+    /// `defaults` is what the empty fields come to.
+    pub fn ui(&mut self, ui: &mut Ui, defaults: &Definition, focus: bool) {
+        let number = |ui: &mut Ui, name: &str, text: &mut String, hint: &str| {
+            let checked = parse_number(text);
+            Field::number(name).hint(hint).problem(&checked).focus(focus && name == "Start").show(ui, text);
+        };
+        ui.columns_const(|[left, right]| {
+            number(left, "Start", &mut self.start, &grouped(defaults.start));
+            let checked = BlockSize::parse(&self.block_size);
+            Field::number("Block size")
+                .hint(&block_size(defaults.block_size))
+                .problem(&checked)
+                .show(right, &mut self.block_size);
+        });
+        ui.columns_const(|[left, right]| {
+            number(left, "Step", &mut self.step, &grouped(defaults.step));
+            number(right, "Warn at", &mut self.warn_at, "2,147,483,647 for an INT column");
+        });
+        ui.columns_const(|[left, right]| {
+            number(left, "Min", &mut self.min, &grouped(defaults.min));
+            number(right, "Max", &mut self.max, &grouped(defaults.max));
+        });
+        Field::text("Description").hint("Optional").show(ui, &mut self.description);
+        ui.checkbox(&mut self.cycle, "Cycle: go round again at the end, repeating IDs");
+    }
+}
+
+/// The `seqmark` options that say the same.
+pub fn flags(options: &Options) -> Vec<String> {
+    let numbers =
+        [("start", options.start), ("step", options.step), ("min", options.min), ("max", options.max)];
+    let mut flags: Vec<_> =
+        numbers.into_iter().filter_map(|(flag, value)| Some(format!("--{flag}={}", value?))).collect();
+    flags.extend(options.cycle.map(|cycle| if cycle { "--cycle" } else { "--no-cycle" }.into()));
+    flags.extend(options.block_size.map(|size| format!("--block-size={size}")));
+    flags.extend(options.warn_at.map(|ceiling| {
+        format!("--warn-at={}", ceiling.map_or("none".into(), |ceiling| ceiling.to_string()))
+    }));
+    flags.extend(options.description.as_ref().map(|text| format!("--description={text}")));
+    flags.extend(options.allow_reuse.then(|| "--allow-reuse".into()));
+    flags
+}

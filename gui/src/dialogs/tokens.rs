@@ -1,0 +1,127 @@
+//! Creating and revoking tokens.
+
+use egui::{RichText, Ui};
+use seqmark_api::{Role, Token};
+use seqmark_core::{Code, Name, Pattern, Result};
+
+use super::{Form, Submit};
+use crate::command::Command;
+use crate::design::field::Field;
+use crate::design::widgets::{Tone, banner, button, card, choice, note};
+use crate::write::{Done, Write};
+
+pub struct NewToken {
+    name: String,
+    role: Role,
+    patterns: String,
+    secret: Option<String>,
+}
+
+impl Default for NewToken {
+    fn default() -> NewToken {
+        NewToken { name: String::new(), role: Role::Issuer, patterns: String::new(), secret: None }
+    }
+}
+
+impl NewToken {
+    fn patterns(&self) -> Result<Vec<&str>> {
+        let patterns: Vec<_> = self
+            .patterns
+            .split(',')
+            .map(str::trim)
+            .filter(|pattern| !pattern.is_empty() && self.role == Role::Issuer)
+            .collect();
+        if self.role == Role::Issuer && patterns.is_empty() {
+            return Err(Code::Invalid.error("an issuer needs a pattern"));
+        }
+        patterns.iter().try_for_each(|pattern| Pattern::parse(pattern).map(drop)).map(|()| patterns)
+    }
+}
+
+impl Form for NewToken {
+    fn title(&self) -> String {
+        "New token".into()
+    }
+
+    fn width(&self) -> f32 {
+        470.0
+    }
+
+    fn ui(&mut self, ui: &mut Ui, is_new: bool, commands: &mut Vec<Command>) {
+        if let Some(secret) = &self.secret {
+            banner(
+                ui,
+                Tone::Warn,
+                "Copy it now. The server keeps only a hash, so it cannot be shown again.",
+                None,
+            );
+            card(ui, |ui| ui.label(RichText::new(secret).monospace()));
+            commands
+                .extend(button(ui, "Copy token", Tone::Accent, None).then(|| Command::Copy(secret.clone())));
+            return;
+        }
+        let checked = Name::parse(self.name.trim());
+        Field::text("Token name")
+            .hint("billing-service")
+            .problem(&checked)
+            .focus(is_new)
+            .show(ui, &mut self.name);
+        choice(
+            ui,
+            &mut self.role,
+            &[(Role::Issuer, "Issuer"), (Role::Viewer, "Viewer"), (Role::Admin, "Admin")],
+        );
+        note(
+            ui,
+            match self.role {
+                Role::Issuer => "Draws from the sequences that match its patterns, and sees no others.",
+                Role::Viewer => "Reads sequences, rules, the audit trail and the metrics. It cannot draw.",
+                Role::Admin => "Can do everything, including restart sequences and make tokens.",
+            },
+        );
+        if self.role == Role::Issuer {
+            let checked = self.patterns().map(drop);
+            Field::text("Patterns")
+                .hint("billing.*, invoices")
+                .problem(&checked)
+                .show(ui, &mut self.patterns);
+        }
+    }
+
+    fn submit(&self) -> Option<Submit> {
+        let write = || {
+            Ok(Write::CreateToken(Token::new(
+                Name::parse(self.name.trim())?.as_str(),
+                self.role,
+                &self.patterns()?,
+            )))
+        };
+        self.secret.is_none().then(|| Submit { label: "Create token", tone: Tone::Accent, write: write() })
+    }
+
+    fn dismissal(&self) -> Option<&'static str> {
+        Some(if self.secret.is_some() { "Close" } else { "Cancel" })
+    }
+
+    fn succeeded(&mut self, done: Done) {
+        if let Done::Token(created) = done {
+            self.secret = Some(created.token);
+        }
+    }
+}
+
+pub struct Revoke(pub Name);
+
+impl Form for Revoke {
+    fn title(&self) -> String {
+        format!("Revoke {}", self.0)
+    }
+
+    fn ui(&mut self, ui: &mut Ui, _: bool, _: &mut Vec<Command>) {
+        ui.label("Whoever uses this token will be refused within two seconds. It cannot be brought back.");
+    }
+
+    fn submit(&self) -> Option<Submit> {
+        Some(Submit { label: "Revoke token", tone: Tone::Bad, write: Ok(Write::RevokeToken(self.0.clone())) })
+    }
+}

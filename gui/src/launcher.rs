@@ -1,0 +1,78 @@
+//! Starting and stopping a server of this account's own.
+
+use std::fs::{self, File};
+use std::path::{Path, PathBuf};
+use std::process::{Child, Command, Stdio};
+use std::time::{Duration, Instant};
+
+const START_TIMEOUT: Duration = Duration::from_secs(30);
+
+/// `seqmark`, from beside this program or else the PATH.
+pub fn find_program() -> Option<PathBuf> {
+    let beside =
+        std::env::current_exe().ok().and_then(|own| which::which(own.with_file_name("seqmark")).ok());
+    beside.or_else(|| which::which("seqmark").ok())
+}
+
+/// A server that the app started. It goes on running unless it is stopped.
+pub struct Launched {
+    child: Child,
+    pub url: String,
+}
+
+impl Launched {
+    pub fn start(program: &Path, data_folder: &Path, listen: &str) -> Result<Launched, String> {
+        let log = data_folder.join("serve.log");
+        let mut command = Command::new(program);
+        // Its log is how we learn that it is up, and its saved token is how we get in.
+        command
+            .args(["serve", "--listen", listen])
+            .env("SEQMARK_HOME", data_folder)
+            .env_remove("SEQMARK_LOG")
+            .env_remove("SEQMARK_ADMIN_TOKEN");
+        // Ctrl-C in the app's terminal is not meant for the server.
+        #[cfg(unix)]
+        std::os::unix::process::CommandExt::process_group(&mut command, 0);
+        let spawned = fs::create_dir_all(data_folder)
+            .and_then(|()| File::create(&log))
+            .and_then(|file| command.stdin(Stdio::null()).stdout(Stdio::null()).stderr(file).spawn());
+        let mut child = spawned.map_err(|error| format!("Cannot run {}: {error}.", program.display()))?;
+        let began = Instant::now();
+        loop {
+            let has_ended = !matches!(child.try_wait(), Ok(None));
+            let text = fs::read_to_string(&log).unwrap_or_default();
+            if let Some((url, _)) =
+                text.split_once("listening on ").and_then(|(_, rest)| rest.split_once(" store="))
+            {
+                return Ok(Launched { child, url: url.into() });
+            }
+            if has_ended || began.elapsed() > START_TIMEOUT {
+                Launched { child, url: String::new() }.stop();
+                return Err(format!(
+                    "The server did not start: {}",
+                    text.lines().last().unwrap_or("it said nothing.")
+                ));
+            }
+            std::thread::sleep(Duration::from_millis(20));
+        }
+    }
+
+    pub fn is_running(&mut self) -> bool {
+        matches!(self.child.try_wait(), Ok(None))
+    }
+
+    /// Asks it to finish its requests and stop, and waits until it has.
+    pub fn stop(mut self) {
+        if self.is_running() {
+            // Each fails only if it has ended meanwhile.
+            #[cfg(unix)]
+            let _ = rustix::process::kill_process(
+                rustix::process::Pid::from_child(&self.child),
+                rustix::process::Signal::TERM,
+            );
+            #[cfg(not(unix))]
+            let _ = self.child.kill();
+            let _ = self.child.wait();
+        }
+    }
+}

@@ -1,0 +1,122 @@
+//! One round of fetching.
+
+use seqmark_api::{AuditEntry, AuditQuery, ListQuery, Role, ServerInfo, Sort, Token, Usage};
+use seqmark_client::{Admin, Client, Operations};
+use seqmark_core::{Code, Name, Outcome, Result, Rules, Sequence};
+
+/// The rows fetched around those in view. The server searches and sorts, so this is all that the
+/// app holds, however many sequences there are.
+const WINDOW_ROWS: u64 = 300;
+
+#[derive(Clone, Default, PartialEq)]
+pub struct Filter {
+    pub search: String,
+    pub warned: bool,
+    pub sort: Sort,
+    pub descending: bool,
+}
+
+/// What the window is showing.
+#[derive(Clone, Default, PartialEq)]
+pub struct Wants {
+    /// The table, from this row on.
+    pub rows: Option<(Filter, u64)>,
+    pub detail: Option<Name>,
+    pub tokens: bool,
+    pub audit: Option<AuditQuery>,
+}
+
+impl Wants {
+    /// The table around a row. It moves in steps, so that scrolling seldom needs a fetch.
+    pub fn rows_around(filter: &Filter, first_in_view: u64) -> Wants {
+        let step = WINDOW_ROWS / 3;
+        Wants {
+            rows: Some((filter.clone(), (first_in_view / step).saturating_sub(1) * step)),
+            ..Wants::default()
+        }
+    }
+}
+
+#[derive(PartialEq)]
+pub struct Rows {
+    pub filter: Filter,
+    pub offset: u64,
+    pub total: u64,
+    pub sequences: Vec<Sequence>,
+}
+
+impl Rows {
+    pub fn get(&self, place: u64) -> Option<&Sequence> {
+        self.sequences.get(usize::try_from(place.checked_sub(self.offset)?).ok()?)
+    }
+}
+
+#[derive(PartialEq)]
+pub struct Detail {
+    pub name: Name,
+    /// `None` if there is no such sequence now.
+    pub found: Option<(Sequence, Usage)>,
+}
+
+/// What a token may not see is `None`, as is what was not wanted.
+#[derive(PartialEq)]
+pub struct Snapshot {
+    pub server: ServerInfo,
+    pub rules: Option<Rules>,
+    pub rows: Option<Rows>,
+    pub detail: Option<Detail>,
+    pub tokens: Option<Vec<Token>>,
+    pub audit: Option<(AuditQuery, Vec<AuditEntry>)>,
+}
+
+impl Snapshot {
+    pub fn fetch(client: &Client, wants: &Wants) -> Result<Snapshot> {
+        let server = client.server()?;
+        let (sees_all, is_admin) = (server.token.role != Role::Issuer, server.token.role == Role::Admin);
+        let audit = |query: &AuditQuery| client.audit(query).map(|entries| (query.clone(), entries));
+        Ok(Snapshot {
+            server,
+            rules: sees_all.then(|| client.rules()).transpose()?,
+            rows: wants.rows.as_ref().map(|(filter, offset)| rows(client, filter, *offset)).transpose()?,
+            detail: wants.detail.as_ref().map(|name| detail(client, name)).transpose()?,
+            tokens: (wants.tokens && is_admin).then(|| client.tokens()).transpose()?,
+            audit: wants.audit.as_ref().filter(|_| sees_all).map(audit).transpose()?,
+        })
+    }
+}
+
+fn rows(client: &Client, filter: &Filter, offset: u64) -> Result<Rows> {
+    let page = client.page(&ListQuery {
+        search: Some(filter.search.clone()),
+        warned: Some(filter.warned),
+        sort: Some(filter.sort),
+        descending: Some(filter.descending),
+        offset: Some(offset),
+        limit: Some(WINDOW_ROWS),
+        after: None,
+    })?;
+    let sequences = page.sequences.into_iter().map(|json| Ok(steadied(Outcome::try_from(json)?.sequence)));
+    Ok(Rows {
+        filter: filter.clone(),
+        offset,
+        total: page.total,
+        sequences: sequences.collect::<Result<_>>()?,
+    })
+}
+
+fn detail(client: &Client, name: &Name) -> Result<Detail> {
+    let found = match client.describe(name).and_then(|sequence| Ok((steadied(sequence), client.usage(name)?)))
+    {
+        Err(error) if error.code == Code::NotFound => None,
+        found => Some(found?),
+    };
+    Ok(Detail { name: name.clone(), found })
+}
+
+/// Rounds the trend to about 1%. It creeps with the clock, and would redraw an idle window.
+fn steadied(mut sequence: Sequence) -> Sequence {
+    if let Some(activity) = &mut sequence.activity {
+        activity.trend = f64::from_bits(activity.trend.to_bits() & !((1 << 46) - 1));
+    }
+    sequence
+}

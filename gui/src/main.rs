@@ -1,0 +1,51 @@
+//! `seqmark-admin`: the window around the app.
+#![cfg_attr(not(debug_assertions), windows_subsystem = "windows")]
+
+use std::path::PathBuf;
+
+use clap::Parser;
+use seqmark_admin::{App, Surroundings};
+
+/// Manage a Seqmark server. With no options, it finds this account's own.
+#[derive(Parser)]
+#[command(name = "seqmark-admin", version)]
+struct Arguments {
+    /// Connect to these servers, with the token in SEQMARK_TOKEN
+    #[arg(long)]
+    url: Option<String>,
+    /// Trust the authorities in this PEM file for the server's certificate
+    #[arg(long, env = "SEQMARK_CA_CERT", value_name = "FILE")]
+    ca_cert: Option<PathBuf>,
+}
+
+struct Window(App);
+
+impl eframe::App for Window {
+    fn logic(&mut self, ctx: &egui::Context, _: &mut eframe::Frame) {
+        self.0.logic(ctx);
+    }
+
+    fn ui(&mut self, ui: &mut egui::Ui, _: &mut eframe::Frame) {
+        self.0.ui(ui);
+    }
+}
+
+fn main() -> Result<(), Box<dyn std::error::Error>> {
+    let arguments = Arguments::parse();
+    let surroundings = Surroundings {
+        url: arguments.url,
+        token: seqmark_client::Settings::from_environment().token,
+        ca_file: arguments.ca_cert,
+        ..Surroundings::new(seqmark_client::local::data_folder()?)
+    };
+    let viewport = egui::ViewportBuilder::default()
+        .with_app_id("seqmark-admin")
+        .with_inner_size([1200.0, 780.0])
+        .with_min_inner_size([800.0, 600.0]);
+    let options = eframe::NativeOptions { viewport, ..Default::default() };
+    Ok(eframe::run_native(
+        "Seqmark",
+        options,
+        Box::new(|made| Ok(Box::new(Window(App::new(&made.egui_ctx, surroundings))))),
+    )?)
+}

@@ -1,0 +1,142 @@
+//! The autocreate rules.
+
+use egui::{ScrollArea, Ui};
+use seqmark_core::{BlockSize, Code, Pattern, Result, Rule, Rules, parse_number};
+
+use super::Scene;
+use crate::command::{Command, read_only};
+use crate::design::field::{Field, optional};
+use crate::design::format::{block_size, grouped, sentence};
+use crate::design::widgets::{Tone, banner, button, card, cell, note, row_button, split, title};
+use crate::write::Write;
+
+#[derive(Clone, Default, PartialEq)]
+struct Row {
+    pattern: String,
+    enabled: bool,
+    start: String,
+    block_size: String,
+}
+
+impl Row {
+    fn of(rule: &Rule) -> Row {
+        Row {
+            pattern: rule.pattern.as_str().into(),
+            enabled: rule.enabled,
+            start: grouped(rule.start),
+            block_size: block_size(rule.block_size),
+        }
+    }
+
+    fn rule(&self) -> Result<Rule> {
+        let rule = Rule::new(Pattern::parse(self.pattern.trim())?, self.enabled);
+        Ok(rule.with(optional(&self.start, parse_number)?, optional(&self.block_size, BlockSize::parse)?))
+    }
+
+    /// Returns whether it is to be removed.
+    fn ui(&mut self, ui: &mut Ui, place: usize) -> bool {
+        let names = ["Pattern", "Start", "Block size"].map(|name| format!("{name} of rule {place}"));
+        let (pattern, start, size) = (
+            Pattern::parse(self.pattern.trim()),
+            parse_number(&self.start),
+            BlockSize::parse(&self.block_size),
+        );
+        let [a, b, c, d] = widths(ui);
+        let row = ui.horizontal_top(|ui| {
+            cell(ui, a, |ui| {
+                ui.checkbox(&mut self.enabled, "").accessible_name(format!("Autocreate for {}", self.pattern))
+            });
+            cell(ui, b, |ui| {
+                Field::text(&names[0]).bare().hint("tenant.*").problem(&pattern).show(ui, &mut self.pattern)
+            });
+            cell(ui, c, |ui| {
+                Field::number(&names[1]).bare().hint("1").problem(&start).show(ui, &mut self.start)
+            });
+            cell(ui, d, |ui| {
+                Field::number(&names[2]).bare().hint("auto").problem(&size).show(ui, &mut self.block_size)
+            });
+            row_button(ui, "Remove", &format!("rule {place}"), true)
+        });
+        row.inner
+    }
+}
+
+fn widths(ui: &Ui) -> [f32; 4] {
+    let free = ui.available_width() - 150.0;
+    [28.0, free * 0.36, free * 0.44, free * 0.2]
+}
+
+#[derive(Default)]
+pub struct AutocreateView {
+    /// Unsaved edits, and the version of the rules that they began from.
+    draft: Option<(Vec<Row>, Option<u64>)>,
+}
+
+impl AutocreateView {
+    pub fn saved(&mut self) {
+        self.draft = None;
+    }
+
+    pub fn ui(&mut self, ui: &mut Ui, scene: &mut Scene) {
+        let Some(live) = &scene.data.rules else {
+            title(ui, "Autocreate");
+            return scene.absent(ui, false, "the autocreate rules");
+        };
+        let live_rows: Vec<_> = live.list.iter().map(Row::of).collect();
+        let (mut rows, mut version) = self.draft.take().unwrap_or_else(|| (live_rows.clone(), live.version));
+        let checked = rows.iter().map(Row::rule).collect::<Result<_>>().and_then(|list| {
+            let rules = Rules { list, version };
+            live.replace(&rules).map(|_| rules)
+        });
+        let locked = scene.situation.role.and_then(read_only);
+        let unchanged = (rows == live_rows).then_some("Nothing has changed.");
+        let problem = checked.as_ref().err().map(|error| sentence(&error.message));
+        split(
+            ui,
+            |ui| title(ui, "Autocreate"),
+            |ui| {
+                if button(
+                    ui,
+                    "Save rules",
+                    Tone::Accent,
+                    locked.or(unchanged).or(problem.as_deref()).or(scene.is_busy.then_some("Saving…")),
+                ) {
+                    scene
+                        .commands
+                        .extend(checked.clone().ok().map(|rules| Command::Send(Write::SetRules(rules))));
+                }
+                if button(ui, "Discard changes", Tone::Plain, unchanged) {
+                    rows.clone_from(&live_rows);
+                }
+            },
+        );
+        ui.weak("Drawing from an unknown name creates it, if the most specific pattern that matches is on. A * matches anything.");
+        ui.scope(|ui| {
+            if scene.production && rows.iter().any(|row| row.enabled) {
+                banner(ui, Tone::Warn, "This is production. With autocreate on, a misspelt name starts a new sequence, whose IDs repeat those of the right one.", None);
+            }
+            if checked.as_ref().is_err_and(|error| error.code == Code::Conflict) && !scene.is_busy {
+                let theirs: Vec<_> = live_rows.iter().map(|row| format!("{} {}, from {}", row.pattern, if row.enabled { "on" } else { "off" }, row.start)).collect();
+                if banner(ui, Tone::Bad, &format!("Someone else has changed the rules to: {}.", theirs.join("; ")), Some("Keep my rules")) {
+                    version = live.version;
+                }
+            }
+        });
+        ScrollArea::vertical()
+            .show(ui, |ui| ui.add_enabled_ui(locked.is_none(), |ui| card(ui, |ui| rows_ui(ui, &mut rows))));
+        self.draft = (rows != live_rows).then_some((rows, version));
+    }
+}
+
+fn rows_ui(ui: &mut Ui, rows: &mut Vec<Row>) {
+    let headings = ["On", "Pattern", "Start", "Block size"].into_iter().zip(widths(ui));
+    ui.horizontal(|ui| headings.for_each(|(heading, width)| drop(cell(ui, width, |ui| note(ui, heading)))));
+    let mut place = 0;
+    rows.retain_mut(|row| {
+        place += 1;
+        !row.ui(ui, place)
+    });
+    if button(ui, "Add a rule", Tone::Plain, None) {
+        rows.push(Row::default());
+    }
+}

@@ -1,0 +1,174 @@
+//! One sequence.
+
+use egui::{Key, RichText, ScrollArea, Sense, Ui, vec2};
+use seqmark_api::{AuditQuery, Role, Usage};
+use seqmark_core::{Name, Sequence};
+
+use super::plot::{self, Period};
+use super::{Scene, audit};
+use crate::command::{Action, Command, Page};
+use crate::design::format::{self, grouped};
+use crate::design::theme::{self, SMALL};
+use crate::design::widgets::{
+    Tone, button, card, choice, note, paint_meter, pill, placeholder, split, stat, subtitle, title,
+};
+use crate::link::Wants;
+
+const HISTORY_ROWS: u64 = 20;
+
+pub struct DetailView {
+    pub name: Name,
+    period: Period,
+}
+
+impl DetailView {
+    pub fn new(name: Name) -> DetailView {
+        DetailView { name, period: Period::Hour }
+    }
+
+    fn history(&self) -> AuditQuery {
+        AuditQuery { sequence: Some(self.name.as_str().into()), before: None, limit: Some(HISTORY_ROWS) }
+    }
+
+    pub fn wants(&self) -> Wants {
+        Wants { detail: Some(self.name.clone()), audit: Some(self.history()), ..Wants::default() }
+    }
+
+    pub fn ui(&mut self, ui: &mut Ui, scene: &mut Scene) {
+        let detail = scene.data.detail.as_ref().filter(|detail| detail.name == self.name);
+        let found = detail.and_then(|detail| detail.found.as_ref());
+        ui.horizontal(|ui| {
+            if button(ui, "← Back", Tone::Plain, None)
+                || (super::has_keyboard(ui) && ui.input(|input| input.key_pressed(Key::Escape)))
+            {
+                scene.commands.push(Command::Do(Action::Go(Page::Sequences)));
+            }
+            let warning = found
+                .and_then(|(sequence, _)| Some((Tone::of(sequence.warning()), format::warning(sequence)?)));
+            split(
+                ui,
+                |ui| title(ui, self.name.as_str()),
+                |ui| warning.map(|(tone, text)| pill(ui, tone, &text)),
+            );
+        });
+        let Some((sequence, usage)) = found else {
+            return match detail {
+                None => scene.absent(ui, true, ""),
+                Some(_) => placeholder(
+                    ui,
+                    "This sequence is gone",
+                    "Someone has deleted it. Its tidemark is kept, in case the name is created again.",
+                    |_| (),
+                ),
+            };
+        };
+        ui.horizontal_wrapped(|ui| {
+            scene.button(ui, Action::Draw, Tone::Accent);
+            for action in [Action::Edit, Action::Advance, Action::Duplicate, Action::Restart, Action::Delete]
+            {
+                scene.button(ui, action, Tone::Plain);
+            }
+        });
+        ScrollArea::vertical().id_salt(self.name.key()).auto_shrink(false).show(ui, |ui| {
+            scroll_by_keys(ui);
+            self.cards(ui, scene, sequence, usage);
+        });
+    }
+
+    fn cards(&mut self, ui: &mut Ui, scene: &Scene, sequence: &Sequence, usage: &Usage) {
+        if !sequence.definition.description.is_empty() {
+            ui.weak(&sequence.definition.description);
+        }
+        stats(ui, sequence);
+        card(ui, |ui| range(ui, sequence));
+        card(ui, |ui| {
+            ui.horizontal(|ui| {
+                subtitle(ui, "IDs a second");
+                choice(ui, &mut self.period, &Period::ALL);
+            });
+            plot::ui(ui, usage, self.period);
+        });
+        card(ui, |ui| {
+            subtitle(ui, "History of changes");
+            match scene.data.audit.as_ref().filter(|(query, _)| *query == self.history()) {
+                Some((_, entries)) => entries.iter().for_each(|entry| audit::entry_ui(ui, entry, false)),
+                None if scene.situation.role == Some(Role::Issuer) => {
+                    drop(note(ui, "An issuer token cannot see the audit trail."))
+                }
+                None => {}
+            }
+        });
+    }
+}
+
+/// Lets the keyboard scroll a page that has nothing further down to Tab to.
+pub(super) fn scroll_by_keys(ui: &Ui) {
+    let presses = |key| ui.input(|input| input.num_presses(key)) as f32;
+    if super::has_keyboard(ui) {
+        ui.scroll_with_delta(vec2(
+            0.0,
+            (presses(Key::PageUp) - presses(Key::PageDown)) * ui.clip_rect().height() * 0.8,
+        ));
+    }
+}
+
+fn stats(ui: &mut Ui, sequence: &Sequence) {
+    let (tidemark, last) =
+        (format::id(sequence.tidemark), format::id(sequence.activity.unwrap_or_default().last_issued));
+    let (when, basis) = format::runs_out(sequence);
+    // Four abreast only if the IDs fit whole.
+    let needs = (tidemark.len().max(last.len()) as f32 * 10.0 + 32.0).max(180.0);
+    let abreast = if ui.available_width() >= 4.0 * needs { 4 } else { 2 };
+    let (digits, words) = (
+        |text| RichText::new(text).font(theme::digits(16.0)),
+        |text| RichText::new(text).font(theme::strong(16.0)),
+    );
+    let figures = [
+        ("Current value", digits(tidemark), "the last ID reserved"),
+        ("Last issued", digits(last), "by this server"),
+        ("Rate", digits(format::rate(sequence)), "from all holders"),
+        ("Runs out", words(when), &basis),
+    ];
+    for row in figures.chunks(abreast) {
+        ui.columns(abreast, |columns| {
+            columns
+                .iter_mut()
+                .zip(row)
+                .for_each(|(ui, (name, value, remark))| stat(ui, name, value.clone(), remark))
+        });
+    }
+}
+
+fn range(ui: &mut Ui, sequence: &Sequence) {
+    let definition = &sequence.definition;
+    ui.spacing_mut().item_spacing.y = SMALL;
+    split(
+        ui,
+        |ui| subtitle(ui, "Range"),
+        |ui| note(ui, format!("{} used", format::percent(sequence.used()))),
+    );
+    let (bar, _) = ui.allocate_exact_size(vec2(ui.available_width(), 10.0), Sense::hover());
+    paint_meter(ui, bar, sequence.used(), Tone::of(sequence.warning()));
+    let labelled = |ui: &mut Ui, name: &str, value: String| {
+        ui.label(RichText::new(format!("{name} {value}")).font(theme::digits(12.0)).weak())
+    };
+    let end = if definition.warn_at.is_some() { "ceiling" } else { "end" };
+    split(
+        ui,
+        |ui| drop(labelled(ui, "start", grouped(definition.start))),
+        |ui| labelled(ui, end, grouped(sequence.ceiling())),
+    );
+    ui.separator();
+    ui.horizontal_wrapped(|ui| {
+        ui.spacing_mut().interact_size.y = 20.0;
+        for (name, value) in [
+            ("Step", grouped(definition.step)),
+            ("Block size", format::block_size(definition.block_size)),
+            ("Min", grouped(definition.min)),
+            ("Max", grouped(definition.max)),
+            ("Cycle", if definition.cycle { "on" } else { "off" }.into()),
+        ] {
+            pill(ui, Tone::Plain, &format!("{name}  {value}"));
+        }
+    });
+}

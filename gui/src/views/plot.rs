@@ -1,0 +1,101 @@
+//! A sequence's rate over time.
+
+use egui::Ui;
+use egui_plot::{Bar, BarChart, GridMark, Plot};
+use jiff::Timestamp;
+use seqmark_api::Usage;
+
+use crate::design::format::rough;
+use crate::design::theme::palette;
+use crate::design::widgets::note;
+
+const HEIGHT: f32 = 150.0;
+
+#[derive(Clone, Copy, PartialEq)]
+pub enum Period {
+    Hour,
+    Hours3,
+    Day,
+    Days14,
+}
+
+impl Period {
+    pub const ALL: [(Period, &str); 4] = [
+        (Period::Hour, "1 hour"),
+        (Period::Hours3, "3 hours"),
+        (Period::Day, "24 hours"),
+        (Period::Days14, "14 days"),
+    ];
+
+    /// The seconds in a bar, the bars in all, the bars between labels, and the bars in a label's unit.
+    fn shape(self) -> (f64, f64, f64, (f64, &'static str)) {
+        match self {
+            Period::Hour => (60.0, 60.0, 10.0, (1.0, "min")),
+            Period::Hours3 => (60.0, 180.0, 30.0, (1.0, "min")),
+            Period::Day => (3_600.0, 24.0, 4.0, (1.0, "h")),
+            Period::Days14 => (3_600.0, 336.0, 48.0, (24.0, "d")),
+        }
+    }
+}
+
+pub fn ui(ui: &mut Ui, usage: &Usage, period: Period) {
+    let (width, count, labelled_every, (per_unit, unit)) = period.shape();
+    let (now, colours) = (Timestamp::now().as_second() as f64, palette(ui));
+    let bar = |bucket: &seqmark_api::Bucket| {
+        let began = bucket.at.as_second() as f64;
+        // The newest bar covers only the time that has passed.
+        let rate = bucket.count as f64 / (now - began).clamp(width / 6.0, width);
+        Bar::new((began / width).floor() - (now / width).floor(), rate)
+            .width(0.78)
+            .fill(colours.accent)
+            .stroke(egui::Stroke::NONE)
+    };
+    let buckets = if width == 60.0 { &usage.minutes } else { &usage.hours };
+    let bars: Vec<_> = buckets.iter().map(bar).filter(|bar| bar.argument > -count).collect();
+    let Some(peak) = bars.iter().map(|bar| bar.value).reduce(f64::max) else {
+        ui.allocate_ui(egui::vec2(ui.available_width(), HEIGHT / 2.0), |ui| {
+            ui.centered_and_justified(|ui| note(ui, "No IDs were drawn in this time."))
+        });
+        return;
+    };
+    let marks = move |_| {
+        (0..8)
+            .map(|mark| GridMark { value: -f64::from(mark) * labelled_every, step_size: labelled_every })
+            .collect()
+    };
+    let chart = BarChart::new("Rate", bars)
+        .element_formatter(Box::new(|bar, _| format!("{} a second", rough(bar.value))));
+    let plot = Plot::new(("usage", unit, labelled_every.to_bits()))
+        .height(HEIGHT)
+        .sense(egui::Sense::hover())
+        .allow_zoom(false)
+        .allow_drag(false)
+        .allow_scroll(false)
+        .allow_boxed_zoom(false)
+        .allow_axis_zoom_drag(false)
+        .show_crosshair(false)
+        .show_background(false)
+        .show_grid([false, true])
+        .grid_color(colours.border)
+        .grid_spacing(24.0..=60.0)
+        .y_axis_min_width(36.0)
+        .x_grid_spacer(marks)
+        .x_axis_formatter(move |mark, _| {
+            if mark.value == 0.0 { "now".into() } else { format!("{} {unit} ago", -mark.value / per_unit) }
+        })
+        .y_axis_formatter(|mark, _| {
+            if mark.value < 1.0 && mark.value > 0.0 {
+                format!("{:.2}", mark.value)
+            } else {
+                rough(mark.value)
+            }
+        });
+    let shown = plot.show(ui, |plot| {
+        plot.set_plot_bounds(egui_plot::PlotBounds::from_min_max(
+            [0.4 - count, 0.0],
+            [count / 60.0 + 0.4, peak * 1.1],
+        ));
+        plot.bar_chart(chart);
+    });
+    shown.response.accessible_name(format!("Plot of the rate, whose peak is {} IDs a second", rough(peak)));
+}

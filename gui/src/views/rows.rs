@@ -1,0 +1,182 @@
+//! The table's columns, and painting a row.
+
+use egui::text::LayoutJob;
+use egui::{Align2, Color32, FontId, Id, Rect, Role, Sense, Stroke, Ui, WidgetInfo, pos2, vec2};
+use seqmark_api::Sort;
+use seqmark_core::Sequence;
+
+use crate::design::format;
+use crate::design::theme::{self, LARGE, MEDIUM, palette, tint};
+use crate::design::widgets::{Tone, focus_ring, paint_meter};
+use crate::link::{Filter, Rows};
+
+pub const ROW_HEIGHT: f32 = 32.0;
+const NAME_WIDTH_MIN: f32 = 150.0;
+const DIGITS_SIZE: f32 = 12.5;
+
+const HEADINGS: [(Sort, &str); 7] = [
+    (Sort::Name, "Name"),
+    (Sort::Tidemark, "Current value"),
+    (Sort::Start, "Start"),
+    (Sort::BlockSize, "Block size"),
+    (Sort::Rate, "Rate"),
+    (Sort::Used, "Used"),
+    (Sort::Warning, "Warning"),
+];
+
+/// The columns that fit, with their widths.
+pub struct Columns(Vec<(Sort, &'static str, f32)>);
+
+fn text_of(column: Sort, sequence: &Sequence) -> String {
+    match column {
+        Sort::Name => sequence.name.as_str().into(),
+        Sort::Tidemark => format::id(sequence.tidemark),
+        Sort::Start => format::grouped(sequence.definition.start),
+        Sort::BlockSize => format::block_size(sequence.definition.block_size),
+        Sort::Rate => format::rate(sequence),
+        Sort::Used => format::percent(sequence.used()),
+        Sort::Warning => format::warning(sequence).unwrap_or_default(),
+    }
+}
+
+/// A row, for a screen reader.
+pub fn spoken(sequence: &Sequence) -> String {
+    let cells = HEADINGS[1..].iter().map(|(column, heading)| (heading, text_of(*column, sequence)));
+    let cells = cells
+        .filter(|(_, text)| !text.is_empty() && text != format::NONE)
+        .map(|(heading, text)| format!("; {heading} {text}"));
+    sequence.name.as_str().to_owned() + &cells.collect::<String>()
+}
+
+impl Columns {
+    /// An ID is never cut short. In a narrow window, the lesser columns go instead.
+    pub fn fit(ui: &Ui, rows: &Rows) -> Columns {
+        let digit = ui.fonts_mut(|fonts| fonts.glyph_width(&theme::digits(DIGITS_SIZE), '0'));
+        let longest =
+            |column| rows.sequences.iter().map(|sequence| text_of(column, sequence).len()).max().unwrap_or(0);
+        let width = |column| match column {
+            Sort::Name => 0.0,
+            Sort::Tidemark => (longest(column) as f32 * digit + LARGE).max(112.0),
+            Sort::Start | Sort::BlockSize => (longest(column) as f32 * digit + LARGE).max(88.0),
+            Sort::Rate => 84.0,
+            Sort::Used if ui.available_width() < 760.0 => 64.0,
+            Sort::Used => 128.0,
+            Sort::Warning => 120.0,
+        };
+        let mut columns: Vec<_> =
+            HEADINGS.into_iter().map(|(column, heading)| (column, heading, width(column))).collect();
+        let spare = |columns: &[(Sort, &str, f32)]| {
+            ui.available_width() - columns.iter().map(|column| column.2).sum::<f32>()
+        };
+        for lesser in [Sort::Start, Sort::BlockSize, Sort::Rate] {
+            if spare(&columns) < NAME_WIDTH_MIN {
+                columns.retain(|column| column.0 != lesser);
+            }
+        }
+        columns[0].2 = spare(&columns);
+        Columns(columns)
+    }
+
+    fn cells(&self, row: Rect) -> impl Iterator<Item = (Sort, &'static str, Rect)> {
+        self.0.iter().scan(row.left(), move |left, (column, heading, width)| {
+            *left += width;
+            Some((
+                *column,
+                *heading,
+                Rect::from_x_y_ranges(*left - width..=*left, row.y_range()).shrink2(vec2(MEDIUM, 0.0)),
+            ))
+        })
+    }
+
+    pub fn header(&self, ui: &mut Ui, filter: &mut Filter) {
+        let (row, _) = ui.allocate_exact_size(vec2(ui.available_width(), ROW_HEIGHT), Sense::hover());
+        let colours = palette(ui);
+        for (column, heading, cell) in self.cells(row) {
+            let response = ui.interact(
+                cell.expand2(vec2(MEDIUM, -2.0)),
+                Id::unique(("heading", heading)),
+                Sense::click(),
+            );
+            response.widget_info(|| {
+                WidgetInfo::labeled(Role::Button, true, format!("Sort by {}", heading.to_lowercase()))
+            });
+            if response.clicked() {
+                // Of rates, shares and warnings, the largest are the ones to look at.
+                filter.descending = if filter.sort == column {
+                    !filter.descending
+                } else {
+                    matches!(column, Sort::Rate | Sort::Used | Sort::Warning)
+                };
+                filter.sort = column;
+            }
+            let is_sorted = filter.sort == column;
+            let arrow = [(!is_sorted, ""), (filter.descending, " ↓")]
+                .into_iter()
+                .find(|(applies, _)| *applies)
+                .map_or(" ↑", |(_, arrow)| arrow);
+            let (anchor, at) = match column {
+                Sort::Name | Sort::Warning => (Align2::LEFT_CENTER, cell.left_center()),
+                _ => (Align2::RIGHT_CENTER, cell.right_center()),
+            };
+            let colour = if is_sorted || response.hovered() { colours.text } else { colours.weak };
+            ui.painter().text(at, anchor, format!("{heading}{arrow}"), theme::strong(12.0), colour);
+            focus_ring(ui, &response);
+        }
+        ui.painter().hline(row.x_range(), row.bottom() - 0.5, Stroke::new(1.0, colours.border));
+    }
+
+    /// Paints a row, or its outline if it has not arrived.
+    pub fn paint(&self, ui: &Ui, row: Rect, sequence: Option<&Sequence>) {
+        let (colours, painter) = (palette(ui), ui.painter());
+        painter.hline(
+            row.x_range(),
+            row.bottom() - 0.5,
+            Stroke::new(1.0, colours.border.gamma_multiply(0.45)),
+        );
+        for (column, _, cell) in self.cells(row) {
+            let Some(sequence) = sequence else {
+                painter.rect_filled(cell.shrink2(vec2(0.0, 12.0)), 4, colours.side);
+                continue;
+            };
+            let (text, tone) = (text_of(column, sequence), Tone::of(sequence.warning()));
+            match column {
+                Sort::Name => paint_cut(ui, cell, text, theme::body(), colours.text),
+                Sort::Warning if text.is_empty() => {}
+                Sort::Warning => {
+                    let galley = painter.layout_no_wrap(text, theme::caption(), tone.colour(ui));
+                    let pill = Rect::from_min_size(
+                        pos2(cell.left(), cell.center().y - 10.0),
+                        vec2(galley.size().x + LARGE, 20.0),
+                    );
+                    painter.rect_filled(pill, 10, tint(tone.colour(ui)));
+                    painter.galley(pill.center() - galley.size() / 2.0, galley, colours.text);
+                }
+                _ => {
+                    if column == Sort::Used && cell.width() > 100.0 {
+                        paint_meter(
+                            ui,
+                            Rect::from_min_size(cell.left_center() + vec2(MEDIUM, -2.5), vec2(56.0, 5.0)),
+                            sequence.used(),
+                            tone,
+                        );
+                    }
+                    let colour = if column == Sort::Tidemark { colours.text } else { colours.weak };
+                    painter.text(
+                        cell.right_center(),
+                        Align2::RIGHT_CENTER,
+                        text,
+                        theme::digits(DIGITS_SIZE),
+                        colour,
+                    );
+                }
+            }
+        }
+    }
+}
+
+fn paint_cut(ui: &Ui, cell: Rect, text: String, font: FontId, colour: Color32) {
+    let mut job = LayoutJob::simple_singleline(text, font, colour);
+    job.wrap = egui::text::TextWrapping::truncate_at_width(cell.width());
+    let galley = ui.painter().layout_job(job);
+    ui.painter().galley(cell.left_center() - vec2(0.0, galley.size().y / 2.0), galley, colour);
+}

@@ -1,0 +1,88 @@
+//! One open connection, and the state of the screens that show it.
+
+use egui::Ui;
+use seqmark_core::{Name, Sequence};
+
+use crate::command::{Command, Page, Situation};
+use crate::design::widgets::placeholder;
+use crate::link::{Known, Link, Wants};
+use crate::settings::Connection;
+use crate::views::audit::AuditView;
+use crate::views::autocreate::AutocreateView;
+use crate::views::detail::DetailView;
+use crate::views::table::TableView;
+use crate::views::{Scene, tokens};
+
+pub struct Workspace {
+    pub connection: Connection,
+    pub link: Link,
+    pub table: TableView,
+    /// Shown in place of the table.
+    pub detail: Option<DetailView>,
+    pub autocreate: AutocreateView,
+    audit: AuditView,
+}
+
+impl Workspace {
+    pub fn new(connection: Connection, link: Link) -> Workspace {
+        Workspace {
+            connection,
+            link,
+            table: TableView::default(),
+            detail: None,
+            autocreate: AutocreateView::default(),
+            audit: AuditView::default(),
+        }
+    }
+
+    pub fn open(&mut self, name: Name) {
+        self.detail = Some(DetailView::new(name));
+    }
+
+    /// The sequence that an action would be about: the open one, or the one under the table's cursor.
+    pub fn subject<'a>(&self, page: Page, known: &'a Known) -> Option<&'a Sequence> {
+        let data = known.data().filter(|_| page == Page::Sequences)?;
+        match &self.detail {
+            Some(view) => {
+                Some(&data.detail.as_ref().filter(|detail| detail.name == view.name)?.found.as_ref()?.0)
+            }
+            None => self.table.selected(data.rows.as_ref()?),
+        }
+    }
+
+    pub fn situation(&self, page: Page, known: &Known) -> Situation {
+        Situation {
+            role: known.data().map(|data| data.server.token.role),
+            has_sequence: self.subject(page, known).is_some(),
+        }
+    }
+
+    pub fn ui(&mut self, ui: &mut Ui, page: Page, known: &Known, is_busy: bool, commands: &mut Vec<Command>) {
+        self.link.want(match (page, &self.detail) {
+            (Page::Sequences, None) => self.table.wants(),
+            (Page::Sequences, Some(detail)) => detail.wants(),
+            (Page::Tokens, _) => Wants { tokens: true, ..Wants::default() },
+            (Page::Audit, _) => self.audit.wants(),
+            (Page::Autocreate | Page::Connections, _) => Wants::default(),
+        });
+        let Some(data) = known.data() else {
+            let headline = if known.problem.is_some() { "No data yet" } else { "Connecting…" };
+            return placeholder(ui, headline, &format!("Waiting for {}.", self.connection.url), |_| ());
+        };
+        let scene = &mut Scene {
+            data,
+            situation: self.situation(page, known),
+            production: self.connection.production,
+            is_busy,
+            commands,
+        };
+        match (page, &mut self.detail) {
+            (Page::Sequences, None) => self.table.ui(ui, scene),
+            (Page::Sequences, Some(detail)) => detail.ui(ui, scene),
+            (Page::Autocreate, _) => self.autocreate.ui(ui, scene),
+            (Page::Tokens, _) => tokens::ui(ui, scene),
+            (Page::Audit, _) => self.audit.ui(ui, scene),
+            (Page::Connections, _) => {}
+        }
+    }
+}

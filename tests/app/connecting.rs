@@ -1,0 +1,173 @@
+//! Getting connected, and staying so.
+
+use egui::Key;
+use seqmark_admin::Surroundings;
+use seqmark_tests::{ADMIN_TOKEN, Fault, Relay, Sandbox, free_port};
+
+use crate::driver::*;
+
+#[test]
+fn it_finds_this_accounts_server() {
+    let home = Sandbox::default();
+    home.run("create orders").ok();
+    let _server = home.serve_by(&mut home.seqmark("serve --listen 127.0.0.1:0"));
+    Operator::start(surroundings(&home)).sees("This computer").sees("orders; ").sees("admin (admin)");
+}
+
+#[test]
+fn with_no_server_it_starts_one_and_asks_on_exit_whether_to_stop_it() {
+    let home = Sandbox::default();
+    let mut operator = Operator::start(surroundings(&home));
+    operator.clicks("Start a local server").sees("No sequences yet");
+    let url = &seqmark_client::local::servers_in(&home.path(""))[0].url;
+    home.run(&format!("next orders --create --store {url}")).ok();
+    operator.closes_the_window().sees("Stop the server too?").clicks("Cancel").sees("orders; ");
+    operator.closes_the_window().clicks("Stop it and quit").until("it quits", |operator| operator.has_quit);
+    assert!(home.read("serve.log").contains("stopped"));
+}
+
+#[test]
+fn a_server_that_cannot_start_says_why() {
+    let home = Sandbox::default();
+    home.write("seqmark.db", "");
+    Operator::start(surroundings(&home)).clicks("Start a local server").sees("is empty");
+    let mut operator = Operator::start(Surroundings { server_program: None, ..surroundings(&home) });
+    assert!(!operator.sees("nor on the PATH").can("Start a local server"));
+}
+
+#[test]
+fn a_connection_is_saved_with_its_authority_and_without_its_token() {
+    let home = Sandbox::default();
+    let server = home.serve(&home.certificate());
+    let mut operator = Operator::start(surroundings(&home));
+    operator
+        .sees_no("Looking for")
+        .fills("Server URL", &server.url)
+        .fills("Token", "wrong")
+        .clicks("Save and connect")
+        .sees("private authority");
+    operator
+        .fills("Private CA certificate", home.path("cert.pem").to_str().unwrap())
+        .hits(Key::Enter)
+        .sees("token is not known");
+    operator
+        .fills("Token", ADMIN_TOKEN)
+        .fills("Connection name", "Live")
+        .clicks("Red")
+        .clicks("Production: confirm every write");
+    operator.clicks("Save and connect").sees("No sequences yet").sees("kept only until you quit");
+    operator.clicks("Connections").clicks("Open Live").sees("No sequences yet");
+    let saved = home.read("admin.json");
+    assert!(
+        saved.contains(r#""colour": "Red""#) && saved.contains("cert.pem") && !saved.contains(ADMIN_TOKEN),
+        "{saved}"
+    );
+
+    let mut again = Operator::start(surroundings(&home));
+    again
+        .sees("Enter a token for")
+        .fills("Token", ADMIN_TOKEN)
+        .hits(Key::Enter)
+        .sees("No sequences yet")
+        .sees("Production");
+    again.clicks("Connections").clicks("Forget Live").sees_no("Open Live");
+    assert!(!home.read("admin.json").contains("cert.pem"));
+}
+
+#[test]
+fn production_confirms_every_write_and_warns_of_autocreate() {
+    let home = Sandbox::default();
+    let server = home.serve("");
+    home.write(
+        "admin.json",
+        format!(r#"{{"connections": [{{"name": "Live", "url": "{}", "production": true}}]}}"#, server.url),
+    );
+    let mut operator = Operator::start(with_token(&home, &server.url, ADMIN_TOKEN));
+    operator
+        .clicks("New sequence")
+        .fills("Name", "orders")
+        .clicks("Create")
+        .sees("Create \"orders\"?")
+        .clicks("Go back");
+    server.call("GET /v1/sequences/orders", "").refused(404, "not-found");
+    operator
+        .clicks("Create")
+        .clicks("Confirm")
+        .clicks("Draw IDs")
+        .clicks("Draw")
+        .sees("Draw 1 ID from")
+        .hits(Key::Escape)
+        .clicks("Close");
+    assert_eq!(server.next("orders"), 1);
+    operator
+        .clicks("Autocreate")
+        .clicks("Autocreate for *")
+        .sees("This is production")
+        .clicks("Save rules")
+        .clicks("Confirm");
+    operator.clicks("Tokens").sees("Autocreate is on in production");
+}
+
+#[test]
+fn with_the_server_gone_it_keeps_its_data_and_what_was_typed_and_reconnects() {
+    let (home, listen) = (Sandbox::default(), format!("--listen 127.0.0.1:{}", free_port()));
+    let server = home.serve(&listen);
+    server.create(r#"{"name": "orders"}"#);
+    let mut operator = Operator::start(with_token(&home, &server.url, ADMIN_TOKEN));
+    operator.sees("orders; ").clicks("New sequence").fills("Name", "invoices");
+    drop(server);
+    operator
+        .sees("connection refused. What you see is")
+        .sees("orders; ")
+        .clicks("Create")
+        .sees_no("Waiting for the server");
+    assert_eq!(operator.value_of("Name"), "invoices");
+    let server = home.serve(&listen);
+    operator.sees_no("What you see is").clicks("Create").sees("Created \"invoices\"");
+    assert_eq!(server.next("invoices"), 1);
+}
+
+#[test]
+fn with_the_server_hanging_the_window_stays_live_and_says_so() {
+    let home = Sandbox::default();
+    let server = home.serve("");
+    let relay = Relay::to(server.address());
+    let mut operator = Operator::start(with_token(&home, &format!("http://{}", relay.address), ADMIN_TOKEN));
+    operator.sees("No sequences yet");
+    relay.inject(|_| Fault::Hang);
+    operator
+        .clicks("New sequence")
+        .fills("Name", "a")
+        .clicks("Create")
+        .sees("Waiting for the server")
+        .sees("slow to answer. What you see is");
+}
+
+#[test]
+fn a_viewer_sees_why_it_cannot_edit_and_a_revoked_token_is_reported() {
+    let home = Sandbox::default();
+    let server = home.serve("");
+    server.create(r#"{"name": "orders"}"#);
+    let mut operator =
+        Operator::start(with_token(&home, &server.url, &home.run("token create v --role viewer").ok()));
+    operator.sees("Read only: this is a viewer token").clicks("orders").sees("History of changes");
+    assert!(
+        ["Draw IDs", "Edit", "Advance", "Duplicate", "Restart", "Delete"]
+            .iter()
+            .all(|action| !operator.can(action))
+    );
+    operator.presses(CTRL, Key::E).clicks("Dismiss").clicks("Tokens").sees("Not for this token");
+    home.run("token revoke v").ok();
+    operator.sees("The server refuses the token").clicks("Change token").sees("Save and connect");
+}
+
+#[test]
+fn unreadable_settings_are_set_aside_and_not_overwritten() {
+    let home = Sandbox::default();
+    home.write("admin.json", "{ broken");
+    Operator::start(surroundings(&home)).sees("settings cannot be read").clicks("Switch theme");
+    let files = std::fs::read_dir(home.path(""))
+        .unwrap()
+        .map(|file| std::fs::read_to_string(file.unwrap().path()).unwrap());
+    assert_eq!(files.filter(|text| text == "{ broken" || text.contains(r#""dark": "#)).count(), 2);
+}

@@ -1,0 +1,168 @@
+//! Creating and changing sequences.
+
+use egui::Key;
+use seqmark_tests::{ADMIN_TOKEN, Ran, Served};
+use serde_json::{Value, json};
+
+use crate::driver::*;
+
+fn fields<const N: usize>(server: &Served, name: &str, fields: [&str; N]) -> Value {
+    let sequence = server.call(&format!("GET /v1/sequences/{name}"), "").json(200);
+    fields.iter().map(|field| sequence[field].clone()).collect()
+}
+
+#[test]
+fn a_new_sequence_is_checked_and_previewed_as_it_is_typed() {
+    let (_home, server, mut operator) = connected(&[]);
+    operator.clicks("New sequence").fills("Name", "订单").fills("Step", "0").sees("step cannot be 0");
+    assert!(!operator.can("Create"));
+    operator
+        .fills("Step", "1.5")
+        .sees("is not a whole number")
+        .fills("Step", "3")
+        .fills("Start", "0")
+        .fills("Max", "7");
+    operator
+        .sees("0   3   6   then exhausted")
+        .clicks("Cycle: go round again at the end, repeating IDs")
+        .sees("0   3   6   0   …");
+    operator.fills("Block size", "1 000").sees("A crash skips at most 1,000 IDs");
+    operator
+        .fills("Start", "9,007,199,254,740,993")
+        .sees("outside the bounds")
+        .fills("Max", "9_223_372_036_854_775_807");
+    operator
+        .sees("9,007,199,254,740,993   9,007,199,254,740,996")
+        .clicks("Create")
+        .sees("History of changes");
+    assert_eq!(
+        fields(&server, "%E8%AE%A2%E5%8D%95", ["start", "step", "max", "cycle", "block_size"]),
+        json!(["9007199254740993", "3", "9223372036854775807", true, 1000])
+    );
+    operator
+        .clicks("Duplicate")
+        .fills("Name", "订单")
+        .clicks("Create")
+        .sees("exists already")
+        .fills("Name", "twin")
+        .clicks("Create")
+        .sees("Created \"twin\"");
+    assert_eq!(server.next("twin"), 9_007_199_254_740_993);
+}
+
+#[test]
+fn an_edit_shows_before_and_after_and_its_command_does_the_same() {
+    let (home, server, mut operator) = connected(&[r#"{"name": "-it's; ls"}"#]);
+    operator.clicks("-it's; ls").clicks("Edit");
+    assert!(!operator.can("Save"));
+    operator
+        .fills("Block size", "50")
+        .fills("Description", "$HOME \"x\"")
+        .fills("Start", "-5")
+        .sees("Before")
+        .sees("After")
+        .clicks("Copy as a command");
+    let path =
+        std::env::join_paths([seqmark_tests::program("seqmark").parent().unwrap(), "/bin".as_ref()]).unwrap();
+    Ran::of(
+        home.command("sh")
+            .args(["-c", &operator.clipboard])
+            .env("PATH", path)
+            .env("SEQMARK_TOKEN", ADMIN_TOKEN),
+    )
+    .ok();
+    assert_eq!(
+        fields(&server, "-it's%3B%20ls", ["block_size", "description", "next"]),
+        json!([50, "$HOME \"x\"", "-5"])
+    );
+}
+
+#[test]
+fn an_edit_that_someone_got_ahead_of_shows_both_versions() {
+    let (_home, server, mut operator) = connected(&[r#"{"name": "orders"}"#]);
+    operator.clicks("orders").clicks("Edit").fills("Block size", "777");
+    server.call("PATCH /v1/sequences/orders", r#"{"block_size": 555, "step": 2}"#).json(200);
+    operator.clicks("Save").sees("Someone else changed").sees("Theirs").sees("555").sees("777");
+    assert_eq!(fields(&server, "orders", ["block_size"]), json!([555]));
+    operator.clicks("Apply mine to theirs").clicks("Save").sees("Altered");
+    assert_eq!(fields(&server, "orders", ["block_size", "step"]), json!([777, "2"]));
+}
+
+#[test]
+fn ids_are_drawn_copied_and_shown_live_to_the_last_digit() {
+    let (_home, server, mut operator) = connected(&[r#"{"name": "orders", "block_size": 100}"#]);
+    operator
+        .clicks("orders")
+        .clicks("Advance")
+        .fills("Value", "9 007 199 254 740 993")
+        .clicks("Advance sequence")
+        .sees("Advanced");
+    operator.clicks("Draw IDs").clicks("Draw").clicks("Copy ID");
+    assert_eq!(operator.clipboard, "9007199254740993");
+    operator.fills("How many", "2").clicks("Draw").clicks("Copy IDs").clicks("Close");
+    assert_eq!(operator.clipboard, "9007199254740994\n9007199254740995");
+    server.next("orders");
+    operator
+        .sees("9,007,199,254,740,996")
+        .sees("9,007,199,254,741,092")
+        .sees("Plot of the rate")
+        .sees("next: 1 → 9007199254740993");
+    operator
+        .clicks("Advance")
+        .clicks("Past a table's MAX(id)")
+        .fills("Value", "9223372036854775807")
+        .sees("outside the bounds");
+    operator
+        .fills("Value", "9223372036854775806")
+        .clicks("Advance sequence")
+        .sees("The next ID is 9223372036854775807");
+    assert_eq!(server.next("orders"), i64::MAX);
+    operator.sees("Exhausted");
+}
+
+#[test]
+fn a_restart_or_a_delete_needs_the_name_typed() {
+    let (_home, server, mut operator) = connected(&[r#"{"name": "orders"}"#]);
+    server.next("orders");
+    operator.clicks("orders").clicks("Restart").fills("Type its name to confirm", "order").hits(Key::Enter);
+    assert!(!operator.can("Restart and allow reuse"));
+    operator.fills("Type its name to confirm", "orders").clicks("Restart and allow reuse").sees("Restarted");
+    assert_eq!(server.next("orders"), 1);
+    assert!(!operator.clicks("Delete").can("Delete sequence"));
+    operator.fills("Type its name to confirm", "orders").clicks("Delete sequence").sees("No sequences yet");
+    server.call("GET /v1/sequences/orders", "").refused(404, "not-found");
+}
+
+#[test]
+fn a_sequence_can_live_its_life_from_the_keyboard() {
+    let (_home, server, mut operator) = connected(&[r#"{"name": "a"}"#]);
+    operator
+        .presses(CTRL, Key::N)
+        .types("orders")
+        .hits(Key::Tab)
+        .types("500")
+        .hits(Key::Enter)
+        .sees("History of changes");
+    operator.presses(CTRL, Key::D).hits(Key::Enter).sees("Copy ID");
+    while operator.focused() != "Copy ID" {
+        assert!(operator.hits(Key::Tab).harness.ctx.cumulative_frame_nr() < 5_000, "Tab never gets there");
+    }
+    assert_eq!(operator.hits(Key::Space).clipboard, "500");
+    operator
+        .hits(Key::Escape)
+        .presses(CTRL, Key::K)
+        .types("adv")
+        .hits(Key::Enter)
+        .types("900")
+        .hits(Key::Enter)
+        .sees("The next ID is 900");
+    operator
+        .hits(Key::Escape)
+        .sees("Sort by name")
+        .presses(CTRL, Key::F)
+        .types("ORD")
+        .sees("1 of 2")
+        .hits(Key::ArrowDown);
+    operator.presses(CTRL_SHIFT, Key::D).types("orders").hits(Key::Enter).sees("Deleted");
+    assert_eq!(server.call("GET /v1/sequences", "").json(200)["sequences"][0]["name"], "a");
+}

@@ -1,0 +1,92 @@
+//! Rules, tokens, the audit trail and rewinds.
+
+use serde_json::json;
+
+use crate::driver::*;
+
+#[test]
+fn autocreate_is_switched_for_each_pattern_and_shown_everywhere() {
+    let (_home, server, mut operator) = connected(&[]);
+    operator
+        .clicks("Autocreate")
+        .clicks("Add a rule")
+        .fills("Pattern of rule 2", "tmp.*")
+        .fills("Start of rule 2", "9,007,199,254,740,993");
+    operator
+        .fills("Block size of rule 2", "0")
+        .sees("A block size must be")
+        .fills("Block size of rule 2", "10")
+        .clicks("Autocreate for tmp.*");
+    server.call("PUT /v1/autocreate", r#"{"rules": []}"#).json(200);
+    assert!(!operator.sees("Someone else has changed the rules").can("Save rules"));
+    operator
+        .clicks("Keep my rules")
+        .clicks("Save rules")
+        .sees("Saved")
+        .clicks("Sequences")
+        .sees("Autocreate is on");
+    assert_eq!(server.next("tmp.a"), 9_007_199_254_740_993);
+    operator.clicks("Autocreate").clicks("Remove rule 2").clicks("Save rules").sees_no("Autocreate is on");
+    server.call("POST /v1/sequences/tmp.b/next", "").refused(404, "not-found");
+}
+
+#[test]
+fn a_token_is_made_copied_revoked_and_audited() {
+    let (_home, server, mut operator) = connected(&[r#"{"name": "shop.a"}"#, r#"{"name": "other"}"#]);
+    operator
+        .clicks("Tokens")
+        .clicks("New token")
+        .fills("Token name", "shop")
+        .fills("Patterns", "shop.*, x")
+        .clicks("Create token");
+    let secret = operator.clicks("Copy token").clicks("Close").sees("Draws from shop.*, x").clipboard.clone();
+    let status = |name| server.call_as(&secret, &format!("POST /v1/sequences/{name}/next"), "").status;
+    assert_eq!([status("shop.a"), status("other")], [200, 403]);
+    operator.clicks("Revoke shop").clicks("Revoke token").sees("No stored tokens");
+    assert_eq!(status("shop.a"), 401);
+    operator
+        .clicks("Audit trail")
+        .sees("shop: issuer for shop.*, x → none")
+        .fills("Only this sequence", "OTHER")
+        .sees_no("shop")
+        .sees("create");
+}
+
+#[test]
+fn the_audit_trail_is_paged() {
+    let (home, _server, mut operator) = connected(&[r#"{"name": "the first"}"#]);
+    home.fill(120);
+    operator
+        .clicks("Audit trail")
+        .sees("s119")
+        .sees_no("the first")
+        .clicks("Older")
+        .sees("the first")
+        .clicks("Newer")
+        .sees("s119");
+}
+
+#[test]
+fn a_rewound_store_gets_a_banner_and_is_advanced_by_a_margin() {
+    let (_home, server, mut operator) = connected(&[r#"{"name": "a", "step": 10}"#, r#"{"name": "b"}"#]);
+    let rewind = |tidemark: i64| {
+        let request = json!({"need": 1, "seen": {"generation": 0, "tidemark": tidemark}});
+        server.call("POST /v1/sequences/a/reserve", &request.to_string()).refused(409, "store-rewound");
+    };
+    rewind(9_001);
+    operator
+        .sees("The store was rewound")
+        .clicks("Advance by a margin")
+        .fills("Margin, in IDs", "100")
+        .clicks("Advance sequences")
+        .sees_no("was rewound");
+    assert_eq!([server.next("a"), server.next("b")], [10_011, 1]);
+    rewind(20_001);
+    operator
+        .clicks("Advance by a margin")
+        .fills("Margin, in IDs", "100")
+        .clicks("Advance every other sequence too")
+        .clicks("Advance sequences");
+    operator.sees("Advanced 2 sequences");
+    assert_eq!([server.next("a"), server.next("b")], [21_011, 102]);
+}

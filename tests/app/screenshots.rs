@@ -1,0 +1,139 @@
+//! A tour of every screen with realistic data, in both themes and at the smallest size. With
+//! `SEQMARK_SCREENSHOTS` set to a folder, as `gui/screenshots` does, it saves a picture of each.
+
+use egui::{Key, Vec2};
+use seqmark_tests::{ADMIN_TOKEN, Sandbox, Served};
+use serde_json::json;
+
+use crate::driver::*;
+
+fn populate(home: &Sandbox, server: &Served) {
+    let int = "2147483647";
+    for (settings, used, drawn) in [
+        (
+            json!({"name": "orders", "start": 1000, "warn_at": int, "description": "Order numbers. The warehouse still keeps them in an INT column."}),
+            1_688_402_117,
+            61_000,
+        ),
+        (json!({"name": "order_lines"}), 9_214_880_452, 240_000),
+        (json!({"name": "invoices", "start": 20_260_001, "block_size": 1}), 20_318_774, 40),
+        (json!({"name": "customers", "block_size": 100}), 4_820_551, 900),
+        (json!({"name": "events", "start": "9007199254740993"}), 9_007_203_118_220_417i64, 4_100_000),
+        (json!({"name": "payments.eu", "step": 10}), 88_410_221, 7_000),
+        (json!({"name": "payments.us", "start": 2, "step": 10}), 131_007_902, 11_000),
+        (json!({"name": "gift_cards", "max": 999_999, "block_size": 50}), 412_906, 0),
+        (json!({"name": "legacy_tickets", "max": 65_535}), 65_535, 1),
+        (json!({"name": "shipments", "block_size": 1000}), 61_290_310, 5_000),
+        (json!({"name": "订单号", "start": 100_000}), 7_731_905, 2_500),
+        (
+            json!({"name": "warehouse.dim_customer_address_history.surrogate_key_for_the_nightly_load", "block_size": 10_000}),
+            310_570_000,
+            0,
+        ),
+    ] {
+        let name = seqmark_tests::name(server.create(&settings.to_string())["name"].as_str().unwrap());
+        let client = server.client();
+        seqmark_core::Admin::change(
+            &client,
+            &name,
+            &seqmark_core::Change::Advance(seqmark_core::Target::To(used)),
+        )
+        .unwrap();
+        if let Ok(count) = seqmark_core::Count::new(drawn) {
+            client.next_block(&name, count).unwrap();
+        }
+    }
+    let (db, minute) = (
+        rusqlite::Connection::open(home.store()).unwrap(),
+        std::time::UNIX_EPOCH.elapsed().unwrap().as_secs() / 60,
+    );
+    for ago in 1..60u32 {
+        let ids = 70_000.0 + 30_000.0 * (f64::from(ago) / 7.0).sin() + 9_000.0 * (f64::from(ago) * 2.3).cos();
+        let sql = "INSERT OR IGNORE INTO seqmark_usage VALUES ('orders', 60000, ?, CAST(? AS INT))";
+        db.execute(sql, ((minute - u64::from(ago)) * 60_000, ids)).unwrap();
+    }
+    for line in [
+        "token create ops --role admin",
+        "token create grafana --role viewer",
+        "token create shop --role issuer --pattern order* --pattern payments.*",
+        "autocreate on tenant.* --start 1000",
+    ] {
+        home.run(line).ok();
+    }
+    server.call("PATCH /v1/sequences/orders", r#"{"block_size": 5000}"#).json(200);
+    server.next("orders");
+}
+
+fn tour(variant: &str, dark: bool, size: Vec2) {
+    let home = Sandbox::default();
+    let server = home.serve("");
+    let saved =
+        [("Shop", &*server.url, "Purple", true), ("Staging", "https://staging.example:8282", "Green", false)];
+    let saved = saved.map(|(name, url, colour, production)| json!({"name": name, "url": url, "colour": colour, "production": production}));
+    home.write("admin.json", json!({"dark": dark, "connections": saved}).to_string());
+    let folder = std::env::var_os("SEQMARK_SCREENSHOTS").map(std::path::PathBuf::from);
+    let shoot = |operator: &mut Operator, screen: &str| {
+        operator.frames(6);
+        if let Some(folder) = &folder {
+            operator.harness.render().unwrap().save(folder.join(format!("{screen}-{variant}.png"))).unwrap();
+        }
+    };
+    let operator = &mut Operator::sized(with_token(&home, &server.url, ADMIN_TOKEN), size, 1.5);
+    shoot(operator.sees("No sequences yet"), "empty");
+    populate(&home, &server);
+    shoot(
+        operator.until("rates arrive", |operator| {
+            operator.texts().iter().any(|row| row.starts_with("orders; ") && row.contains("days left"))
+        }),
+        "table",
+    );
+    shoot(operator.clicks("orders").sees("Plot of the rate"), "detail");
+    shoot(operator.clicks("Edit").fills("Block size", "20,000").sees("After"), "edit");
+    server.call("PATCH /v1/sequences/orders", r#"{"block_size": 100}"#).json(200);
+    shoot(operator.clicks("Save").sees("Confirm"), "confirm");
+    shoot(operator.clicks("Confirm").sees("Theirs"), "conflict");
+    shoot(
+        operator
+            .clicks("Cancel")
+            .clicks("Draw IDs")
+            .fills("How many", "50")
+            .clicks("Draw")
+            .clicks("Confirm")
+            .sees("Copy IDs"),
+        "draw",
+    );
+    shoot(operator.clicks("Close").clicks("Advance").fills("Value", "1,700,000,000"), "advance");
+    shoot(operator.clicks("Cancel").clicks("Restart"), "restart");
+    shoot(operator.clicks("Cancel").clicks("Commands"), "palette");
+    shoot(
+        operator.hits(Key::Escape).presses(CTRL, Key::N).fills("Name", "refunds").fills("Start", "1,5"),
+        "new",
+    );
+    shoot(operator.clicks("Cancel").clicks("Autocreate").sees("Add a rule"), "autocreate");
+    shoot(operator.clicks("Tokens").sees("grafana"), "tokens");
+    shoot(operator.clicks("New token"), "new-token");
+    shoot(operator.clicks("Cancel").clicks("Audit trail").sees("create-token"), "audit");
+    shoot(operator.clicks("Connections"), "connections");
+    server.call(
+        "POST /v1/sequences/invoices/reserve",
+        r#"{"need": 1, "seen": {"generation": 0, "tidemark": 20400000}}"#,
+    );
+    operator.clicks("Sequences").sees("was rewound").sees("Sort by name");
+    drop(server);
+    shoot(operator.sees("What you see is"), "trouble");
+}
+
+#[test]
+fn dark() {
+    tour("dark", true, Vec2::new(1200.0, 780.0));
+}
+
+#[test]
+fn light() {
+    tour("light", false, Vec2::new(1200.0, 780.0));
+}
+
+#[test]
+fn small() {
+    tour("small", false, Vec2::new(800.0, 600.0));
+}
