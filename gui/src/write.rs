@@ -10,6 +10,7 @@ use crate::design::format::{counted, grouped};
 use crate::link::Filter;
 
 #[derive(Clone)]
+#[expect(clippy::large_enum_variant, reason = "there is one at a time")]
 pub enum Write {
     Change(Name, Change),
     Draw(Name, Count),

@@ -106,7 +106,7 @@ fn ids_are_drawn_copied_and_shown_live_to_the_last_digit() {
         .sees("9,007,199,254,740,996")
         .sees("9,007,199,254,741,092")
         .sees("Plot of the rate")
-        .sees("next: 1 → 9007199254740993");
+        .sees("next: 1 → 9,007,199,254,740,993");
     operator
         .clicks("Advance")
         .clicks("Past a table's MAX(id)")
@@ -165,4 +165,47 @@ fn a_sequence_can_live_its_life_from_the_keyboard() {
         .hits(Key::ArrowDown);
     operator.presses(CTRL_SHIFT, Key::D).types("orders").hits(Key::Enter).sees("Deleted");
     assert_eq!(server.call("GET /v1/sequences", "").json(200)["sequences"][0]["name"], "a");
+}
+
+#[test]
+fn a_sequence_can_keep_its_counter_in_the_users_table() {
+    let (home, server, mut operator) = connected(&[]);
+    let db = rusqlite::Connection::open(home.path("mine.db")).unwrap();
+    db.execute_batch("CREATE TABLE seq (name TEXT, value INT); INSERT INTO seq VALUES ('orders', 500)")
+        .unwrap();
+    operator
+        .clicks("New sequence")
+        .fills("Name", "orders")
+        .clicks("Keep the counter in my own database")
+        .clicks("Cell: last used ID");
+    operator
+        .fills("Database URL", home.path("mine.db").to_str().unwrap())
+        .fills("Table", "seq")
+        .fills("Value column", "wrong")
+        .fills("Key column", "name");
+    operator
+        .clicks("Create")
+        .sees("no such column")
+        .fills("Value column", "value")
+        .clicks("Create")
+        .sees("The next ID is 501")
+        .sees("Its counter is seq.value");
+    operator.clicks("Edit").fills("Description", "ODI's").clicks("Save").sees("Altered");
+    assert_eq!(
+        (server.next("orders"), db.query_row("SELECT value FROM seq", [], |row| row.get(0))),
+        (501, Ok(501))
+    );
+}
+
+#[test]
+fn what_a_kettle_file_defines_is_marked() {
+    let home = seqmark_tests::Sandbox::default();
+    let server = home.serve(&home.carte_on_sqlite());
+    let mut operator = Operator::start(with_token(&home, &server.url, ADMIN_TOKEN));
+    operator
+        .sees("; from file")
+        .clicks("Orders")
+        .sees("Defined by carte.xml")
+        .clicks("Edit")
+        .sees("carte.xml sets the start");
 }

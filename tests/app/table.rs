@@ -78,10 +78,10 @@ fn an_export_is_safe_to_open_in_a_spreadsheet() {
     operator.clicks("Replace the file if it exists").clicks("Export").sees("Exported 2 sequences");
     let csv = home.read("out.csv");
     let lines: Vec<_> = csv.lines().collect();
-    assert!(lines[0].starts_with("\u{FEFF}\"name\",\"tidemark\",\"next\""));
+    assert!(lines[0].starts_with("\u{FEFF}\"name\",\"next\",\"tidemark\""));
     assert!(
-        lines[1].starts_with(r#""'=1+1","","'9007199254740993","#) && lines[1].ends_with(r#""'@SUM(A1)""#),
+        lines[1].starts_with(r#""'=1+1","'9007199254740993","","#) && lines[1].ends_with(r#""'@SUM(A1)""#),
         "{csv}"
     );
-    assert!(lines[2].starts_with(r#""订单, ""x""","","-1","-1","-1","-9""#), "{csv}");
+    assert!(lines[2].starts_with(r#""订单, ""x""","-1","","-1","-1","-9""#), "{csv}");
 }

@@ -48,9 +48,11 @@ fn a_lost_store_needs_a_margin_and_comes_back_with_autocreate_off() {
                 .env("SEQMARK_TOKEN", ADMIN_TOKEN),
         )
     };
+    server.create(r#"{"name": "orders", "block_size": 1000}"#);
+    assert_eq!(server.next("orders"), 1);
     restore("").fails(1, "--margin");
     restore("--margin 10").ok();
-    assert_eq!(server.next("orders"), 61);
+    assert_eq!(server.next("orders"), 1_001, "the held block was behind the backup");
 }
 
 #[test]

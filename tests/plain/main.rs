@@ -8,6 +8,7 @@ mod command;
 mod crashes;
 mod damage;
 mod embed;
+mod imports;
 mod kettle;
 mod monitoring;
 mod refusals;

@@ -1,6 +1,9 @@
 //! What the end-to-end tests and the benchmarks share: a private home, and real processes in it.
 
+mod carte;
+mod database_server;
 mod mariadb;
+mod postgres;
 mod relay;
 mod sandbox;
 mod served;
@@ -9,7 +12,10 @@ use std::net::TcpListener;
 use std::path::{Path, PathBuf};
 use std::time::{Duration, Instant};
 
+pub use carte::carte_xml;
+pub use database_server::DatabaseServer;
 pub use mariadb::MariaDb;
+pub use postgres::Postgres;
 pub use relay::{Fault, Relay};
 pub use sandbox::{Ran, Running, Sandbox};
 use seqmark_core::Name;

@@ -2,13 +2,12 @@
 
 use std::process::{Command, Stdio};
 
-use crate::{Ran, Running, Sandbox, eventually, free_port, in_repository};
+use crate::{DatabaseServer, Ran, Running, Sandbox, eventually, free_port, in_repository};
 
 /// A MariaDB server on a free loopback port, with the database `ids` and the login `seqmark:s3cret`.
 pub struct MariaDb {
     process: Option<Running>,
-    /// Where it listens.
-    pub port: u16,
+    port: u16,
     options: Vec<String>,
     home: Sandbox,
 }
@@ -40,13 +39,28 @@ impl MariaDb {
         command
     }
 
-    /// Kills the server with SIGKILL.
-    pub fn kill(&mut self) {
+    /// One of MariaDB's client programs, logged in as root over TCP.
+    pub fn tool(&self, program: &str) -> Command {
+        let mut command = self.home.command(program);
+        command.args(["--no-defaults", "-uroot", "-h127.0.0.1"]).arg(format!("-P{}", self.port));
+        command
+    }
+}
+
+impl DatabaseServer for MariaDb {
+    fn scheme(&self) -> &str {
+        "mysql"
+    }
+
+    fn port(&self) -> u16 {
+        self.port
+    }
+
+    fn kill(&mut self) {
         self.process = None;
     }
 
-    /// Starts the server on the data that it has, and waits until it answers.
-    pub fn revive(&mut self) {
+    fn revive(&mut self) {
         let mut daemon = self.daemon("mariadbd");
         daemon
             .arg(format!("--port={}", self.port))
@@ -57,16 +71,8 @@ impl MariaDb {
         });
     }
 
-    /// One of MariaDB's client programs, logged in as root over TCP.
-    pub fn tool(&self, program: &str) -> Command {
-        let mut command = self.home.command(program);
-        command.args(["--no-defaults", "-uroot", "-h127.0.0.1"]).arg(format!("-P{}", self.port));
-        command
-    }
-
-    /// Runs statements in `ids`, and returns the rows.
     #[track_caller]
-    pub fn sql(&self, statements: &str) -> String {
+    fn sql(&self, statements: &str) -> String {
         Ran::of(self.tool("mariadb").args([
             "--default-character-set=utf8mb4",
             "-N",

@@ -1,7 +1,10 @@
 //! End-to-end tests that need other programs. `tests/run` installs them and puts them on the PATH.
 
+mod counters;
+mod databases;
 mod full_disk;
 mod hosts;
+mod takeover;
 mod wasmtime_cli;
 mod window;
 

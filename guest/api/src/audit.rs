@@ -14,7 +14,7 @@ pub struct AuditEntry {
     pub at: Timestamp,
     /// A token's name, or `local:` and an account for a program that opened the store itself.
     pub actor: String,
-    /// `create`, `autocreate`, `alter`, `advance`, `restart`, `delete`, `rewound`, `restore`,
+    /// `create`, `autocreate`, `alter`, `advance`, `restart`, `delete`, `rewound`, `restore`, `import`,
     /// `set-autocreate`, `create-token` or `revoke-token`.
     pub action: String,
     /// The sequence, if the change was to one.

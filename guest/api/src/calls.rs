@@ -5,7 +5,8 @@ use std::sync::{Mutex, PoisonError};
 
 use percent_encoding::{NON_ALPHANUMERIC, utf8_percent_encode};
 use seqmark_core::{
-    Admin, Block, Change, Code, Count, Name, Outcome, Request, Reservation, Reserve, Result, Rules, Sequence,
+    Admin, Block, Change, Code, Count, Import, Name, Outcome, Request, Reservation, Reserve, Result, Rules,
+    Sequence,
 };
 use serde::Serialize;
 use serde::de::DeserializeOwned;
@@ -148,6 +149,14 @@ impl<T: Transport> Operations for Remote<T> {
 
     fn usage(&self, name: &Name) -> Result<Usage> {
         self.get(&sequence_path(name, "/usage"))
+    }
+
+    fn import(&self, imports: &[Import], margin: u64, dry_run: bool) -> Result<ImportReport> {
+        self.write(
+            "POST",
+            "/v1/import",
+            &ImportRequest { sequences: imports.iter().map(Into::into).collect(), margin, dry_run },
+        )
     }
 
     fn backup(&self) -> Result<Vec<u8>> {

@@ -6,7 +6,9 @@
 mod audit;
 mod autocreate;
 mod calls;
+mod counter;
 mod draw;
+mod import;
 mod number;
 mod operations;
 mod problem;
@@ -16,7 +18,9 @@ mod token;
 
 pub use audit::{AuditEntry, AuditPage, AuditQuery, FieldChange};
 pub use autocreate::{AutocreateRule, AutocreateRules};
+pub use counter::CounterJson;
 pub use draw::{BlockJson, BlockRequest, DrawQuery, PositionJson, ReservationJson, ReserveRequest, Value};
+pub use import::{ImportJson, ImportReport, ImportRequest, Imported};
 pub use number::{Size, Wide};
 pub use operations::{Bucket, Operations, RestoreQuery, Restored, ServerInfo, Usage};
 pub use problem::Problem;
@@ -28,10 +32,12 @@ pub use token::{CreatedToken, Role, Token, TokenList};
 pub const STORE_HEADER: &str = "seqmark-store";
 /// Where a server listens unless told otherwise.
 pub const DEFAULT_ADDRESS: &str = "127.0.0.1:8282";
-/// The largest request body, but for a restore.
+/// The largest request body, but for a bulk route.
 pub const BODY_BYTES_MAX: usize = 1 << 20;
-/// The largest backup that can be sent to or from a server.
-pub const BACKUP_BYTES_MAX: usize = 1 << 30;
+/// The routes that move a whole store, and so have more room and time.
+pub const BULK_ROUTES: [&str; 3] = ["/v1/backup", "/v1/restore", "/v1/import"];
+/// The largest body of a bulk route.
+pub const BULK_BYTES_MAX: usize = 1 << 30;
 /// The most rows in one page of a list.
 pub const PAGE_ROWS_MAX: u64 = 1_000;
 /// The rows in a page when the caller does not say.

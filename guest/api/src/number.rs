@@ -76,6 +76,13 @@ pub(crate) fn present<'de, D: Deserializer<'de>, T: Deserialize<'de>>(
     T::deserialize(from).map(Some)
 }
 
+/// Refuses a field that is left out, though it may be `null`.
+pub(crate) fn required<'de, D: Deserializer<'de>, T: Deserialize<'de>>(
+    from: D,
+) -> Result<Option<T>, D::Error> {
+    Option::deserialize(from)
+}
+
 #[cfg(feature = "openapi")]
 mod schema {
     use utoipa::openapi::RefOr;

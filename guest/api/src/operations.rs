@@ -1,10 +1,10 @@
 //! Running a store: its tokens, history and backups.
 
 use jiff::Timestamp;
-use seqmark_core::{Admin, Name, Reserve, Result};
+use seqmark_core::{Admin, Import, Name, Reserve, Result};
 use serde::{Deserialize, Serialize};
 
-use crate::{AuditEntry, AuditQuery, CreatedToken, Token};
+use crate::{AuditEntry, AuditQuery, CreatedToken, ImportReport, Token};
 
 /// All that can be done with a store, whether it is opened directly or through a server.
 pub trait Operations: Reserve + Admin {
@@ -22,6 +22,9 @@ pub trait Operations: Reserve + Admin {
 
     /// How many IDs a sequence has given out, over time.
     fn usage(&self, name: &Name) -> Result<Usage>;
+
+    /// Takes over sequences from another tool, all or none, skipping `margin` more IDs of each.
+    fn import(&self, imports: &[Import], margin: u64, dry_run: bool) -> Result<ImportReport>;
 
     /// A consistent copy of the store, for [`restore`](Self::restore).
     fn backup(&self) -> Result<Vec<u8>>;

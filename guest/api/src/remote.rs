@@ -25,7 +25,7 @@ pub struct Call<'a> {
     pub headers: &'a [(&'static str, &'a str)],
     /// JSON, or empty.
     pub body: &'a [u8],
-    /// It moves a whole backup, and so may take minutes.
+    /// It moves a whole store, and so may take minutes.
     pub bulk: bool,
 }
 
@@ -150,7 +150,7 @@ impl<T: Transport> Remote<T> {
             vec![("authorization", self.authorization.as_str()), ("content-type", "application/json")];
         // A server with another store refuses before it acts.
         headers.extend(self.store.get().map(|store| (STORE_HEADER, store.as_str())));
-        let bulk = path.starts_with("/v1/backup") || path.starts_with("/v1/restore");
+        let bulk = crate::BULK_ROUTES.iter().any(|route| path.starts_with(route));
         let doubt = |cause: String| match repeat {
             Repeat::Safe => Ok(Err(Code::Unavailable.error(cause))),
             Repeat::Never => Err(Code::Unavailable
@@ -164,6 +164,10 @@ impl<T: Transport> Remote<T> {
             Err(Failure::Lost(cause)) => return doubt(format!("no reply from {server}: {cause}")),
         };
         let Some(store) = reply.store else {
+            // A server that is waiting for its store has done nothing.
+            if let Ok(waiting @ Problem { status: 503, .. }) = serde_json::from_slice(&reply.body) {
+                return Ok(Err(Code::Unavailable.error(format!("{server}: {}", waiting.detail))));
+            }
             let cause = format!("{server} answered {}, but not as a Seqmark server", reply.status);
             // A proxy answers like this when the server behind it is down.
             return if reply.status >= 500 { doubt(cause) } else { Ok(Err(Code::Other.error(cause))) };

@@ -5,7 +5,7 @@ use seqmark_core::{Activity, Code, Definition, Error, Name, Options, Outcome, Re
 use serde::{Deserialize, Serialize};
 
 use crate::number::present;
-use crate::{Size, Wide};
+use crate::{CounterJson, Size, Wide};
 
 /// A sequence: its definition, how far it has got, and how long it will last.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -30,6 +30,10 @@ pub struct SequenceJson {
     pub description: String,
     /// A ceiling inside the bounds, from which `used`, `runs_out_at` and `warning` are reckoned.
     pub warn_at: Option<Wide>,
+    /// Where its counter is, if that is in the user's own database.
+    pub counter: Option<CounterJson>,
+    /// The configuration file that defines it, and wins at each start of the server.
+    pub defined_by: Option<String>,
     /// Rises with every change but a reservation. Send it with an edit.
     pub version: u64,
     /// The last ID reserved. Null before the first block, and after a restart.
@@ -75,6 +79,8 @@ impl SequenceJson {
             block_size: Size(definition.block_size),
             description: definition.description.clone(),
             warn_at: definition.warn_at.map(Wide),
+            counter: definition.counter.as_deref().map(Into::into),
+            defined_by: definition.defined_by.clone(),
             version: sequence.version,
             tidemark: sequence.tidemark.map(Wide),
             next: sequence.next.map(Wide),
@@ -110,6 +116,8 @@ impl TryFrom<SequenceJson> for Outcome {
             block_size: json.block_size.0,
             description: json.description,
             warn_at: plain(json.warn_at),
+            counter: json.counter.map(TryInto::try_into).transpose()?.map(Box::new),
+            defined_by: json.defined_by,
         };
         let sequence = Sequence {
             name: Name::parse(&json.name)?,
@@ -161,6 +169,9 @@ pub struct Settings {
     /// A ceiling to warn about. Null removes it.
     #[serde(default, deserialize_with = "present", skip_serializing_if = "Option::is_none")]
     pub warn_at: Option<Option<Wide>>,
+    /// A counter in the user's own database. Null brings it back to the store.
+    #[serde(default, deserialize_with = "present", skip_serializing_if = "Option::is_none")]
+    pub counter: Option<Option<CounterJson>>,
     /// Needed to switch `cycle` off after a wrap.
     #[serde(default)]
     pub allow_reuse: bool,
@@ -181,6 +192,7 @@ impl From<&Options> for Settings {
             block_size: options.block_size.map(Size),
             description: options.description.clone(),
             warn_at: options.warn_at.map(|ceiling| ceiling.map(Wide)),
+            counter: options.counter.as_ref().map(|counter| counter.as_ref().map(Into::into)),
             allow_reuse: options.allow_reuse,
             version: None,
         }
@@ -199,6 +211,12 @@ impl Settings {
             block_size: self.block_size.map(|size| size.0),
             description: self.description.clone(),
             warn_at: self.warn_at.map(|ceiling| ceiling.map(|n| n.0)),
+            counter: self
+                .counter
+                .clone()
+                .map(|counter| counter.map(TryInto::try_into).transpose())
+                .transpose()?,
+            defined_by: None,
             allow_reuse: self.allow_reuse,
         })
     }

@@ -46,13 +46,24 @@ impl Change {
     pub fn apply(&self, slot: &mut Option<Record>, name: &Name) -> Result<Outcome> {
         let mut notes = Vec::new();
         let live = || slot.clone().filter(|record| !record.deleted).ok_or_else(|| not_found(name));
+        let is_native =
+            slot.as_ref().and_then(Record::counter).is_some_and(|counter| counter.kind.is_native());
         let mut record = match self {
+            Change::Advance(_) | Change::Restart { .. } if is_native => {
+                refuse!(
+                    Invalid,
+                    "{name} is a native sequence that others may be using, and Seqmark never sets one; move it in its database"
+                )
+            }
             Change::Create(options) => create(slot.clone(), name, options, &mut notes)?,
             Change::Alter { options, version } => alter(live()?, options, *version, &mut notes)?,
             Change::Advance(target) => advance(live()?, *target, &mut notes)?,
             Change::Restart { at, allow_reuse } => restart(live()?, *at, *allow_reuse)?,
             Change::Delete => Record { deleted: true, ..live()? },
         };
+        if let Some(counter) = &mut record.definition.counter {
+            counter.name_row(&record.name);
+        }
         if let Some(old) = slot {
             // An advance that moves nothing still counts: a server may hold IDs short of its target.
             if record != *old || matches!(self, Change::Advance(_)) {

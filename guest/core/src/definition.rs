@@ -3,7 +3,7 @@
 use std::fmt;
 
 use crate::error::refuse;
-use crate::{Count, DESCRIPTION_CHARS_MAX, REQUEST_IDS_MAX, Result};
+use crate::{Count, Counter, DESCRIPTION_CHARS_MAX, REQUEST_IDS_MAX, Result};
 
 /// How many IDs a holder reserves at a time.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
@@ -59,6 +59,10 @@ pub struct Options {
     pub description: Option<String>,
     /// A ceiling to warn about. `Some(None)` removes it.
     pub warn_at: Option<Option<i64>>,
+    /// A counter in the user's own database. `Some(None)` brings it back to the store.
+    pub counter: Option<Option<Counter>>,
+    /// The configuration file that defines it, and wins at each start of the server.
+    pub defined_by: Option<Option<String>>,
     /// Needed to switch `cycle` off after a wrap.
     pub allow_reuse: bool,
 }
@@ -76,6 +80,10 @@ pub struct Definition {
     pub block_size: BlockSize,
     pub description: String,
     pub warn_at: Option<i64>,
+    #[cfg_attr(feature = "serde", serde(default, skip_serializing_if = "Option::is_none"))]
+    pub counter: Option<Box<Counter>>,
+    #[cfg_attr(feature = "serde", serde(default, skip_serializing_if = "Option::is_none"))]
+    pub defined_by: Option<String>,
 }
 
 impl Default for Definition {
@@ -89,6 +97,8 @@ impl Default for Definition {
             block_size: BlockSize::Auto,
             description: String::new(),
             warn_at: None,
+            counter: None,
+            defined_by: None,
         }
     }
 }
@@ -113,15 +123,23 @@ impl Definition {
         // A start widens a bound that is at its default, so that `--start 0` just works.
         let min = if step > 0 && self.min == 1 { start.min(1) } else { self.min };
         let max = if step < 0 && self.max == -1 { start.max(-1) } else { self.max };
+        // A row should show exactly what was asked for.
+        let gains_counter = self.counter.is_none() && matches!(options.counter, Some(Some(_)));
+        let block_size = if gains_counter { BlockSize::Fixed(Count::ONE) } else { self.block_size };
         let mut new = Definition {
             start,
             step,
             min: options.min.unwrap_or(min),
             max: options.max.unwrap_or(max),
             cycle: options.cycle.unwrap_or(self.cycle),
-            block_size: options.block_size.unwrap_or(self.block_size),
+            block_size: options.block_size.unwrap_or(block_size),
             description: options.description.as_ref().unwrap_or(&self.description).clone(),
             warn_at: options.warn_at.unwrap_or(self.warn_at),
+            counter: options
+                .counter
+                .clone()
+                .map_or_else(|| self.counter.clone(), |counter| counter.map(Box::new)),
+            defined_by: options.defined_by.as_ref().unwrap_or(&self.defined_by).clone(),
         };
         new.warn_at = new.warn_at.filter(|ceiling| *ceiling != new.end());
         new.check()?;
@@ -146,7 +164,22 @@ impl Definition {
         if self.description.chars().nth(DESCRIPTION_CHARS_MAX).is_some() {
             refuse!(Invalid, "a description cannot be longer than {DESCRIPTION_CHARS_MAX} characters");
         }
-        Ok(())
+        self.counter.as_ref().map_or(Ok(()), |counter| counter.check(self))
+    }
+
+    /// The settings that would define the same IDs elsewhere. A counter stays behind.
+    pub fn options(&self) -> Options {
+        Options {
+            start: Some(self.start),
+            step: Some(self.step),
+            min: Some(self.min),
+            max: Some(self.max),
+            cycle: Some(self.cycle),
+            block_size: Some(self.block_size),
+            description: Some(self.description.clone()),
+            warn_at: Some(self.warn_at),
+            ..Options::default()
+        }
     }
 
     pub(crate) fn check_within(&self, what: &str, value: i128) -> Result<()> {
@@ -193,7 +226,7 @@ impl Definition {
     }
 
     /// The settings by name, as text: what an audit trail or a review of an edit compares.
-    pub fn fields(&self) -> [(&'static str, String); 8] {
+    pub fn fields(&self) -> [(&'static str, String); 10] {
         [
             ("start", self.start.to_string()),
             ("step", self.step.to_string()),
@@ -203,6 +236,8 @@ impl Definition {
             ("block_size", self.block_size.to_string()),
             ("warn_at", self.warn_at.map(|ceiling| ceiling.to_string()).unwrap_or_default()),
             ("description", self.description.clone()),
+            ("counter", self.counter.as_ref().map(ToString::to_string).unwrap_or_default()),
+            ("defined_by", self.defined_by.clone().unwrap_or_default()),
         ]
     }
 }

@@ -1,6 +1,6 @@
 //! Trying a change on a copy, for a form that checks as it is typed.
 
-use crate::{Change, Count, Name, Outcome, Position, Record, Request, Result, Rules, Sequence, Target};
+use crate::{Change, Count, Name, Outcome, Position, Record, Request, Result, Sequence, Target};
 
 /// What a change would do.
 #[derive(Clone, Debug, PartialEq)]
@@ -26,7 +26,7 @@ impl Change {
         let mut outcome = self.apply(&mut slot, name)?;
         outcome.sequence.activity = sequence.and_then(|sequence| sequence.activity);
         let request = Request::exactly(name.clone(), Count::ONE);
-        let draw = || Some(crate::reserve(&mut slot, &request, || Ok(Rules::default())).ok()?.block.first());
+        let draw = || Some(slot.as_mut()?.take(&request).ok()?.block.first());
         Ok(Preview { outcome, ids: std::iter::from_fn(draw).take(ids).collect() })
     }
 }

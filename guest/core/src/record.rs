@@ -62,7 +62,7 @@ impl Record {
         let wraps_to = self.definition.cycle.then(|| self.definition.beginning());
         Sequence {
             name: self.name.clone(),
-            definition: self.definition.clone(),
+            definition: self.definition.clone().without_password(),
             version: self.version,
             tidemark: self.tidemark,
             next: if left > 0 { self.upcoming().try_into().ok() } else { wraps_to },
@@ -91,6 +91,12 @@ impl Record {
         self.resume_at.map(i128::from).or(self.tidemark.map(after))
     }
 
+    /// Whether a server may hold a block of this version. If so, a change that finds the tidemark
+    /// far enough on must still raise the version, since the block may not be.
+    pub(crate) fn may_be_held(&self) -> bool {
+        self.tidemark.is_some() && self.resume_at.is_none() && !self.deleted
+    }
+
     /// Makes `next` the next ID, and treats all before it as reserved. `next` is not behind
     /// [`first_free`](Self::first_free).
     pub(crate) fn move_to(&mut self, next: i128) {
@@ -106,7 +112,7 @@ impl Record {
     }
 
     /// Moves the tidemark forward to `to`, or to the end of the range if that comes first.
-    fn raise_tidemark(&mut self, to: i128) {
+    pub(crate) fn raise_tidemark(&mut self, to: i128) {
         let end = self.definition.end();
         let to = i64::try_from(to).ok().filter(|to| self.definition.distance(*to, end) >= 0).unwrap_or(end);
         self.cover(to);
@@ -148,7 +154,7 @@ impl Record {
         kept.generation = kept.generation.max(other.generation);
         kept.rewound = live.rewound;
         kept.version = live.version;
-        if kept != *live {
+        if kept != *live || (margin > 0 && live.may_be_held()) {
             kept.version += 1;
         }
         Some(kept)

@@ -72,6 +72,9 @@ pub fn reserve(
     rules: impl FnOnce() -> Result<Rules>,
 ) -> Result<Reservation> {
     let name = &request.name;
+    if slot.as_ref().is_some_and(|record| record.counter().is_some()) {
+        refuse!(Other, "the counter of {name} is in a database that this store cannot use");
+    }
     if let Some(seen) = request.seen {
         note_rewind(slot, name, seen);
     }
@@ -99,7 +102,7 @@ pub(crate) fn not_found(name: &Name) -> Error {
     Code::NotFound.error(format!("there is no sequence {name}; create it first"))
 }
 
-fn note_rewind(slot: &mut Option<Record>, name: &Name, seen: Position) {
+pub(crate) fn note_rewind(slot: &mut Option<Record>, name: &Name, seen: Position) {
     // A holder has had a block, so a missing record was lost. Keep the evidence as a deleted one.
     let lost = || Record { deleted: true, ..Record::new(name.clone(), Definition::default()) };
     let record = slot.get_or_insert_with(lost);
@@ -125,7 +128,7 @@ impl Record {
         ))
     }
 
-    fn take(&mut self, request: &Request) -> Result<Reservation> {
+    pub(crate) fn take(&mut self, request: &Request) -> Result<Reservation> {
         let Record { name, definition, .. } = &*self;
         let need = i128::from(request.need.get());
         let (mut first, mut left) = (self.upcoming(), self.left());

@@ -101,6 +101,7 @@ fn read_options(wit: wit::Options) -> Result<Options> {
         description: wit.description,
         warn_at: wit.warn_at.map(Some),
         allow_reuse: wit.allow_reuse.unwrap_or(false),
+        ..Options::default()
     };
     if options == Options::default() {
         return Err(Code::Invalid.error(

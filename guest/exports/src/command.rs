@@ -88,6 +88,7 @@ impl Arguments {
             description: self.flags.remove("description"),
             warn_at: self.value("warn-at", parse_number)?.map(Some),
             allow_reuse: self.switch("allow-reuse"),
+            ..Options::default()
         })
     }
 

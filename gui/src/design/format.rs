@@ -70,7 +70,7 @@ pub fn span(seconds: f64) -> String {
         (60.0, "minutes"),
     ];
     let (size, unit) = units.into_iter().find(|(size, _)| seconds >= 2.0 * size).unwrap_or((1.0, "seconds"));
-    format!("{:.0} {unit}", seconds / size)
+    if seconds < 1.5 { "a second".into() } else { format!("{:.0} {unit}", seconds / size) }
 }
 
 pub fn moment(at: Timestamp) -> String {

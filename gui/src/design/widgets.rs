@@ -208,5 +208,6 @@ pub fn cell<R>(ui: &mut Ui, width: f32, contents: impl FnOnce(&mut Ui) -> R) -> 
         ui.style_mut().wrap_mode = Some(egui::TextWrapMode::Truncate);
         contents(ui)
     };
-    ui.allocate_ui_with_layout(vec2(width, 20.0), Layout::left_to_right(Align::Center), contents).inner
+    let height = ui.spacing().interact_size.y;
+    ui.allocate_ui_with_layout(vec2(width, height), Layout::left_to_right(Align::Center), contents).inner
 }

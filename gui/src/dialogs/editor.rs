@@ -42,7 +42,8 @@ impl Editor {
     pub fn duplicating(original: &Sequence, url: String) -> Editor {
         Editor {
             name: format!("{} copy", original.name.as_str()),
-            form: SettingsForm::of(&original.definition),
+            // Two sequences on one counter would be one sequence.
+            form: SettingsForm::of(&Definition { counter: None, ..original.definition.clone() }),
             ..Editor::new(url)
         }
     }
@@ -119,6 +120,9 @@ impl Editor {
         let mut ids: Vec<_> = preview.ids.iter().copied().map(grouped).collect();
         ids.push(if ids.len() < PREVIEW_IDS { "then exhausted" } else { "…" }.into());
         ui.label(RichText::new(ids.join("   ")).monospace()).labelled_by(label.id);
+        if after.definition.counter.is_some() {
+            note(ui, "If the counter already has a value, that decides instead.");
+        }
         note(ui, crash_cost(after));
         if let Some(base) =
             self.base.as_ref().filter(|base| base.definition != after.definition && self.theirs.is_none())
@@ -192,6 +196,14 @@ impl Form for Editor {
 
     fn ui(&mut self, ui: &mut Ui, is_new: bool, _: &mut Vec<Command>) {
         ui.scope(|ui| self.theirs.take().map(|theirs| self.conflict_ui(ui, theirs)));
+        if let Some(file) = self.base.as_ref().and_then(|base| base.definition.defined_by.as_ref()) {
+            banner(
+                ui,
+                Tone::Warn,
+                &format!("{file} sets the start, step, min and counter again each time the server starts."),
+                None,
+            );
+        }
         if self.base.is_none() {
             let checked = Name::parse(self.name.trim());
             Field::text("Name").hint("orders").problem(&checked).focus(is_new).show(ui, &mut self.name);

@@ -1,5 +1,6 @@
 //! Dialogs. Each is a [`Form`] in the same frame, which keeps what was typed through any failure.
 
+mod counter_form;
 mod draw;
 mod editor;
 mod export;

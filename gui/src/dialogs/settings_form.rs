@@ -3,6 +3,7 @@
 use egui::Ui;
 use seqmark_core::{BlockSize, Definition, Options, Result, parse_number};
 
+use super::counter_form::{self, CounterForm};
 use crate::design::field::{Field, optional};
 use crate::design::format::{block_size, grouped};
 
@@ -16,6 +17,7 @@ pub struct SettingsForm {
     warn_at: String,
     description: String,
     cycle: bool,
+    counter: CounterForm,
 }
 
 impl SettingsForm {
@@ -29,6 +31,7 @@ impl SettingsForm {
             warn_at: definition.warn_at.map(grouped).unwrap_or_default(),
             description: definition.description.clone(),
             cycle: definition.cycle,
+            counter: CounterForm::of(definition.counter.as_deref()),
         }
     }
 
@@ -47,10 +50,14 @@ impl SettingsForm {
             step: number(&self.step, |old| old.step)?,
             min: number(&self.min, |old| old.min)?,
             max: number(&self.max, |old| old.max)?,
-            block_size: changed(optional(&self.block_size, BlockSize::parse)?, Some(was.block_size)),
+            block_size: changed(
+                optional(&self.block_size, BlockSize::parse)?,
+                base.map(|old| old.block_size),
+            ),
             warn_at: changed(Some(optional(&self.warn_at, parse_number)?), Some(was.warn_at)),
             cycle: changed(Some(self.cycle), Some(was.cycle)),
             description: changed(Some(&self.description), Some(&was.description)).cloned(),
+            counter: changed(Some(self.counter.counter()), Some(was.counter.as_deref().cloned())),
             ..Options::default()
         })
     }
@@ -79,6 +86,7 @@ impl SettingsForm {
         });
         Field::text("Description").hint("Optional").show(ui, &mut self.description);
         ui.checkbox(&mut self.cycle, "Cycle: go round again at the end, repeating IDs");
+        self.counter.ui(ui);
     }
 }
 
@@ -94,6 +102,7 @@ pub fn flags(options: &Options) -> Vec<String> {
         format!("--warn-at={}", ceiling.map_or("none".into(), |ceiling| ceiling.to_string()))
     }));
     flags.extend(options.description.as_ref().map(|text| format!("--description={text}")));
+    flags.extend(options.counter.iter().flat_map(|counter| counter_form::flags(counter.as_ref())));
     flags.extend(options.allow_reuse.then(|| "--allow-reuse".into()));
     flags
 }

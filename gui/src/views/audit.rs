@@ -1,12 +1,12 @@
 //! The audit trail.
 
 use egui::{Label, RichText, ScrollArea, Ui};
-use seqmark_api::{AuditEntry, AuditQuery, PAGE_ROWS_DEFAULT, Role};
+use seqmark_api::{AuditEntry, AuditQuery, FieldChange, PAGE_ROWS_DEFAULT, Role};
 use seqmark_core::Name;
 
 use super::Scene;
 use crate::design::field::{Field, optional};
-use crate::design::format::moment;
+use crate::design::format::{grouped, moment};
 use crate::design::theme::{self, SMALL};
 use crate::design::widgets::{Tone, button, cell, note, pill, placeholder, split, title};
 use crate::link::Wants;
@@ -78,6 +78,16 @@ impl AuditView {
     }
 }
 
+/// A change, with its IDs grouped.
+fn readable(change: &FieldChange) -> String {
+    let value = |text: &Option<String>| {
+        let number =
+            text.as_ref().filter(|_| change.field != "description").and_then(|text| text.parse::<i64>().ok());
+        number.map(grouped).or_else(|| text.clone())
+    };
+    FieldChange { field: change.field.clone(), from: value(&change.from), to: value(&change.to) }.to_string()
+}
+
 pub fn entry_ui(ui: &mut Ui, entry: &AuditEntry, with_name: bool) {
     let tone = match entry.action.as_str() {
         "create" | "create-token" => Tone::Good,
@@ -90,14 +100,14 @@ pub fn entry_ui(ui: &mut Ui, entry: &AuditEntry, with_name: bool) {
         ui.separator();
         ui.horizontal_top(|ui| {
             cell(ui, 142.0, |ui| ui.label(RichText::new(moment(entry.at)).font(theme::digits(12.0)).weak()));
-            cell(ui, 84.0, |ui| ui.label(&entry.actor));
+            cell(ui, 104.0, |ui| ui.label(&entry.actor));
             cell(ui, 108.0, |ui| pill(ui, tone, &entry.action));
             ui.vertical(|ui| {
                 ui.add_space(2.0);
                 if let Some(name) = entry.sequence.as_ref().filter(|_| with_name) {
                     ui.add(Label::new(name).truncate());
                 }
-                note(ui, entry.changes.iter().map(ToString::to_string).collect::<Vec<_>>().join("  ·  "));
+                note(ui, entry.changes.iter().map(readable).collect::<Vec<_>>().join("  ·  "));
             });
         });
     });

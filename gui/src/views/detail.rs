@@ -79,6 +79,20 @@ impl DetailView {
         if !sequence.definition.description.is_empty() {
             ui.weak(&sequence.definition.description);
         }
+        if let Some(counter) = &sequence.definition.counter {
+            let file = sequence
+                .definition
+                .defined_by
+                .as_ref()
+                .map(|file| format!("Defined by {file}, which wins at each start. "))
+                .unwrap_or_default();
+            crate::design::widgets::banner(
+                ui,
+                Tone::Plain,
+                &format!("{file}Its counter is {counter}."),
+                None,
+            );
+        }
         stats(ui, sequence);
         card(ui, |ui| range(ui, sequence));
         card(ui, |ui| {

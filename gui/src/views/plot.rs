@@ -60,6 +60,7 @@ pub fn ui(ui: &mut Ui, usage: &Usage, period: Period) {
     };
     let marks = move |_| {
         (0..8)
+            .filter(|mark| f64::from(*mark) * labelled_every < count)
             .map(|mark| GridMark { value: -f64::from(mark) * labelled_every, step_size: labelled_every })
             .collect()
     };
@@ -90,6 +91,8 @@ pub fn ui(ui: &mut Ui, usage: &Usage, period: Period) {
                 rough(mark.value)
             }
         });
+    ui.style_mut().text_styles.insert(egui::TextStyle::Body, crate::design::theme::caption());
+    ui.visuals_mut().override_text_color = Some(colours.weak);
     let shown = plot.show(ui, |plot| {
         plot.set_plot_bounds(egui_plot::PlotBounds::from_min_max(
             [0.4 - count, 0.0],

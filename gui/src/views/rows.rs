@@ -12,6 +12,7 @@ use crate::link::{Filter, Rows};
 
 pub const ROW_HEIGHT: f32 = 32.0;
 const NAME_WIDTH_MIN: f32 = 150.0;
+const FROM_FILE: &str = "from file";
 const DIGITS_SIZE: f32 = 12.5;
 
 const HEADINGS: [(Sort, &str); 7] = [
@@ -45,7 +46,8 @@ pub fn spoken(sequence: &Sequence) -> String {
     let cells = cells
         .filter(|(_, text)| !text.is_empty() && text != format::NONE)
         .map(|(heading, text)| format!("; {heading} {text}"));
-    sequence.name.as_str().to_owned() + &cells.collect::<String>()
+    let mark = sequence.definition.defined_by.as_ref().map(|_| format!("; {FROM_FILE}"));
+    sequence.name.as_str().to_owned() + &cells.chain(mark).collect::<String>()
 }
 
 impl Columns {
@@ -140,7 +142,24 @@ impl Columns {
             };
             let (text, tone) = (text_of(column, sequence), Tone::of(sequence.warning()));
             match column {
-                Sort::Name => paint_cut(ui, cell, text, theme::body(), colours.text),
+                Sort::Name => {
+                    let mark = sequence.definition.defined_by.as_ref().map(|_| {
+                        painter.text(
+                            cell.right_center(),
+                            Align2::RIGHT_CENTER,
+                            FROM_FILE,
+                            theme::caption(),
+                            colours.weak,
+                        )
+                    });
+                    paint_cut(
+                        ui,
+                        cell.with_max_x(mark.map_or(cell.right(), |mark| mark.left() - MEDIUM)),
+                        text,
+                        theme::body(),
+                        colours.text,
+                    );
+                }
                 Sort::Warning if text.is_empty() => {}
                 Sort::Warning => {
                     let galley = painter.layout_no_wrap(text, theme::caption(), tone.colour(ui));

@@ -10,7 +10,7 @@ use seqmark_core::{BlockSize, Count, Name, Options, Target, parse_number};
 #[derive(Parser)]
 #[command(name = "seqmark", version)]
 pub struct Arguments {
-    /// A SQLite file, or servers' URLs with SEQMARK_TOKEN [default: seqmark.db in your data folder]
+    /// A SQLite file, postgres://..., mysql://..., or servers' URLs with SEQMARK_TOKEN [default: seqmark.db in your data folder]
     #[arg(long, global = true, env = "SEQMARK_STORE", hide_env_values = true, display_order = 100)]
     pub store: Option<OsString>,
     /// Trust the authorities in this PEM file for a server's certificate
@@ -45,15 +45,14 @@ pub enum Command {
         name: Name,
     },
     /// Change a sequence's definition
-    #[command(mut_group("Settings", |group| group.required(true)))]
     Alter {
         #[arg(value_parser = Name::parse)]
         name: Name,
-        #[command(flatten)]
-        settings: Settings,
         /// Refuse unless the sequence is still at this version
         #[arg(long, value_name = "N")]
         if_version: Option<u64>,
+        #[command(flatten)]
+        settings: Settings,
     },
     /// Move a sequence forward
     Advance {
@@ -92,6 +91,10 @@ pub enum Command {
         #[arg(long, value_name = "N", default_value_t = 100)]
         limit: usize,
     },
+    /// Take over another tool's sequences, each at the lowest value that is safe
+    Import(crate::import::ImportArguments),
+    /// Print the sequences as the CSV that `import csv` reads
+    Export,
     /// Share the store's sequences over HTTP
     Serve(crate::serve::Serve),
     /// Manage the tokens that servers accept
@@ -144,6 +147,8 @@ pub struct Settings {
     /// Accept repeats, which switching cycle off after a wrap needs
     #[arg(long)]
     allow_reuse: bool,
+    #[command(flatten)]
+    counter: crate::counter::CounterOptions,
 }
 
 #[derive(Clone)]
@@ -166,6 +171,8 @@ impl From<Settings> for Options {
             block_size: settings.block_size,
             description: settings.description,
             warn_at: settings.warn_at.map(|ceiling| ceiling.0),
+            counter: settings.counter.setting(),
+            defined_by: None,
             allow_reuse: settings.allow_reuse,
         }
     }

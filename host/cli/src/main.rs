@@ -3,6 +3,9 @@
 mod arguments;
 mod autocreate;
 mod backup;
+mod counter;
+mod import;
+mod kettle;
 mod next;
 mod output;
 mod sequences;
@@ -16,7 +19,7 @@ use std::process::ExitCode;
 use anyhow::Result;
 use clap::{CommandFactory, Parser};
 use seqmark_api::Problem;
-use seqmark_core::{Change, Code};
+use seqmark_core::{Change, Code, Options};
 
 use crate::arguments::{Arguments, Command};
 use crate::output::{Output, say};
@@ -46,12 +49,15 @@ fn run(arguments: Arguments, output: Output) -> Result<()> {
         Command::Next(next) => next.run(at, output),
         Command::List { search } => sequences::list(at, output, search.as_deref()),
         Command::Show { name } => sequences::show(at, output, &name),
-        Command::Alter { name, settings, if_version } => sequences::change(
-            at,
-            output,
-            &name,
-            &Change::Alter { options: settings.into(), version: if_version },
-        ),
+        Command::Alter { name, settings, if_version } => {
+            let options = Options::from(settings);
+            if options == Options::default() {
+                Arguments::command()
+                    .error(clap::error::ErrorKind::MissingRequiredArgument, "give a setting to alter")
+                    .exit();
+            }
+            sequences::change(at, output, &name, &Change::Alter { options, version: if_version })
+        }
         Command::Advance { name, target } => {
             sequences::change(at, output, &name, &Change::Advance(target.into()))
         }
@@ -61,6 +67,8 @@ fn run(arguments: Arguments, output: Output) -> Result<()> {
         Command::Delete { name } => sequences::change(at, output, &name, &Change::Delete),
         Command::Autocreate { action } => action.unwrap_or_default().run(at, output),
         Command::Audit { name, limit } => sequences::audit(at, output, name, limit),
+        Command::Import(import) => import.run(at, output),
+        Command::Export => import::export(at, output),
         Command::Serve(serve) => serve.run(at),
         Command::Token { action } => action.run(at, output),
         Command::Backup { file } => backup::backup(at, &file),

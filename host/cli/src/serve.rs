@@ -9,10 +9,11 @@ use clap::Args;
 use seqmark_api::{DEFAULT_ADDRESS, Role, Token};
 use seqmark_client::local;
 use seqmark_core::Code;
-use seqmark_server::{Config, Server, Tls};
+use seqmark_server::{Config, Server, Tls, wait_for_store};
 use seqmark_store::{Database, IfMissing, new_secret};
 use tracing_subscriber::EnvFilter;
 
+use crate::kettle;
 use crate::store::{Location, actor};
 
 const FIRST_TOKEN_NAME: &str = "admin";
@@ -25,9 +26,9 @@ const GIVEN_TOKEN_CHARS_ADVISED: usize = 20;
                         SEQMARK_LOG sets the log's level, such as `warn`."
 )]
 pub struct Serve {
-    /// Where to listen
-    #[arg(long, value_name = "ADDRESS", value_parser = address, default_value = DEFAULT_ADDRESS)]
-    listen: SocketAddr,
+    /// Where to listen [default: 127.0.0.1:8282, or where Carte did]
+    #[arg(long, value_name = "ADDRESS", value_parser = address)]
+    listen: Option<SocketAddr>,
     /// Fail if there is no store, rather than start a new one. Use it in production
     #[arg(long)]
     no_create: bool,
@@ -37,6 +38,12 @@ pub struct Serve {
     /// The certificate's PEM private key
     #[arg(long, value_name = "FILE", requires = "tls_cert")]
     tls_key: Option<PathBuf>,
+    /// Replace the sequence service of the Carte server that this file configures. Stop Carte first
+    #[arg(long, value_name = "FILE")]
+    kettle_config: Option<PathBuf>,
+    /// Let the logins in this kettle.pwd draw through Kettle's routes
+    #[arg(long, value_name = "FILE")]
+    kettle_passwords: Option<PathBuf>,
 }
 
 fn address(text: &str) -> Result<SocketAddr, String> {
@@ -47,6 +54,27 @@ fn address(text: &str) -> Result<SocketAddr, String> {
 }
 
 impl Serve {
+    fn config(&self, carte: Option<&seqmark_formats::kettle::Config>) -> Result<Config> {
+        let fallback = carte
+            .and_then(|carte| carte.address.as_ref())
+            .map_or(DEFAULT_ADDRESS.into(), |(host, port)| format!("{host}:{port}"));
+        let unusable =
+            |cause| Code::Invalid.error(format!("cannot listen on {fallback}: {cause}, with --listen"));
+        let mut config = Config::new(self.listen.map_or_else(|| address(&fallback).map_err(unusable), Ok)?);
+        config.tls = self
+            .tls_cert
+            .clone()
+            .zip(self.tls_key.clone())
+            .map(|(certificate, key)| Tls { certificate, key });
+        if config.tls.is_none() && carte.is_some_and(|carte| carte.ssl) {
+            return Err(Code::Invalid
+                .error("Carte's sslMode is on, so its clients expect HTTPS; give --tls-cert and --tls-key")
+                .into());
+        }
+        config.carte.web_app_name = carte.and_then(|carte| carte.web_app_name.clone());
+        Ok(config)
+    }
+
     pub fn run(self, at: &Location) -> Result<()> {
         if at.server_urls().is_some() {
             return Err(Code::Invalid.error("a server's store is a file or a database, not another server; check --store and SEQMARK_STORE").into());
@@ -60,10 +88,31 @@ impl Serve {
         // A log that cannot be written, as on a full disk, must not stop the server.
         log.with_ansi(io::stderr().is_terminal()).log_internal_errors(false).init();
 
-        let database = at.database(if self.no_create { IfMissing::Fail } else { IfMissing::Create })?;
+        let mut carte = self
+            .kettle_config
+            .as_deref()
+            .map(|path| kettle::read_config(path).map(|read| (path, read)))
+            .transpose()?;
+        let mut config = self.config(carte.as_ref().map(|(_, carte)| carte))?;
+        if let Some(logins) = kettle::logins(
+            carte.as_mut().map(|(path, carte)| (*path, carte)),
+            self.kettle_passwords.as_deref(),
+        )? {
+            config.carte.admit = Some(Box::new(move |user, password| logins.admit(user, password)));
+        } else if carte.is_some() {
+            tracing::warn!(
+                "Kettle's clients will need tokens for passwords; to keep their logins, give --kettle-passwords"
+            );
+        }
+        let open = || at.database(if self.no_create { IfMissing::Fail } else { IfMissing::Create });
+        // A database server may only be starting too. A file that cannot be used needs a person.
+        let is_networked = at.path_or_url()?.to_string_lossy().contains("://");
+        let database = if is_networked { wait_for_store(&config, open)? } else { open()? };
         database.warnings().iter().for_each(|warning| tracing::warn!("{warning}"));
-        let mut config = Config::new(self.listen);
-        config.tls = self.tls_cert.zip(self.tls_key).map(|(certificate, key)| Tls { certificate, key });
+        if let Some((path, carte)) = carte {
+            let carte = kettle::Carte::take_over(&database, carte, path)?;
+            config.carte.adopt = Some(Box::new(move |name| carte.adopt(name)));
+        }
         config.admin_token = std::env::var("SEQMARK_ADMIN_TOKEN").ok().filter(|token| !token.is_empty());
         match &config.admin_token {
             Some(token) if token.len() < GIVEN_TOKEN_CHARS_ADVISED => {

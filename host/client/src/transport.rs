@@ -4,7 +4,7 @@ use std::io::ErrorKind;
 use std::path::Path;
 use std::time::Duration;
 
-use seqmark_api::{BACKUP_BYTES_MAX, Call, Failure, Reply, STORE_HEADER, Transport};
+use seqmark_api::{BULK_BYTES_MAX, Call, Failure, Reply, STORE_HEADER, Transport};
 use seqmark_core::{Code, Result};
 use ureq::tls::{PemItem, RootCerts, TlsConfig};
 use ureq::{Agent, Timeout, http};
@@ -50,7 +50,7 @@ impl Ureq {
         Ok(Reply {
             status: response.status().as_u16(),
             store: response.headers().get(STORE_HEADER).and_then(|value| value.to_str().ok()).map(Into::into),
-            body: response.body_mut().with_config().limit(BACKUP_BYTES_MAX as u64).read_to_vec()?,
+            body: response.body_mut().with_config().limit(BULK_BYTES_MAX as u64).read_to_vec()?,
         })
     }
 }

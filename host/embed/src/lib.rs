@@ -20,6 +20,7 @@
 //! | Feature | Gives |
 //! |---|---|
 //! | `sqlite` (default) | Stores in a file |
+//! | `postgres`, `mysql` | Stores in a database server |
 //! | `http` | A server as the store |
 //! | `wasmtime-48` | `wasmtime_48::add_to_linker`, to give `seqmark:ids/sequence` to your plugins |
 //! | `wasmtime-48-async` | The same for an async host |

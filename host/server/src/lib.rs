@@ -18,7 +18,10 @@ mod issuing;
 mod listener;
 mod server;
 mod state;
+mod waiting;
 mod watch;
 
+pub use http::Carte;
 pub use http::openapi;
 pub use server::{Config, Server, Tls};
+pub use waiting::wait_for_store;

@@ -13,6 +13,7 @@ use tokio_rustls::rustls::ServerConfig;
 use tokio_rustls::rustls::pki_types::pem::PemObject;
 use tokio_rustls::rustls::pki_types::{CertificateDer, PrivateKeyDer};
 
+use crate::Carte;
 use crate::listener::{self, Stopper};
 use crate::state::State;
 use crate::watch::Watch;
@@ -29,6 +30,8 @@ pub struct Config {
     pub tls: Option<Tls>,
     /// An admin token beside those in the store. It is kept only in memory.
     pub admin_token: Option<String>,
+    /// What Kettle's clients expect of the Carte server that this one replaces.
+    pub carte: Carte,
 }
 
 /// PEM files for TLS.
@@ -42,12 +45,12 @@ pub struct Tls {
 impl Config {
     /// Plain HTTP on an address.
     pub fn new(listen: SocketAddr) -> Config {
-        Config { listen, tls: None, admin_token: None }
+        Config { listen, tls: None, admin_token: None, carte: Carte::default() }
     }
 }
 
 impl Tls {
-    fn acceptor(&self) -> Result<TlsAcceptor> {
+    pub(crate) fn acceptor(&self) -> Result<TlsAcceptor> {
         let refuse = |what: &str, path: &PathBuf, cause: String| {
             Code::Invalid.error(format!("cannot use {} as the TLS {what}: {cause}", path.display()))
         };
@@ -67,6 +70,18 @@ impl Tls {
     }
 }
 
+pub(crate) fn runtime() -> Result<Runtime> {
+    // Half of the cores. A draw is too short to repay waking another worker, and the store's thread
+    // and the kernel's networking need the rest.
+    let workers = std::thread::available_parallelism().map_or(1, |cores| cores.get().div_ceil(2));
+    let runtime = tokio::runtime::Builder::new_multi_thread()
+        .worker_threads(workers)
+        .enable_all()
+        .thread_name("seqmark-io")
+        .build();
+    runtime.map_err(|error| Code::Other.error(format!("cannot start the server's threads: {error}")))
+}
+
 /// A running server. Dropping it finishes the requests under way and stops; it hands no IDs back.
 pub struct Server {
     url: String,
@@ -79,10 +94,7 @@ impl Server {
     /// Starts serving a store, on threads of its own.
     pub fn start(database: Database, config: Config) -> Result<Server> {
         let tls = config.tls.as_ref().map(Tls::acceptor).transpose()?;
-        let runtime =
-            tokio::runtime::Builder::new_multi_thread().enable_all().thread_name("seqmark-io").build();
-        let runtime = runtime
-            .map_err(|error| Code::Other.error(format!("cannot start the server's threads: {error}")))?;
+        let runtime = runtime()?;
         let (socket, mut address) = runtime.block_on(listener::bind(config.listen))?;
         if tls.is_none() && !address.ip().is_loopback() {
             tracing::warn!(
@@ -93,7 +105,7 @@ impl Server {
             address.set_ip(Ipv4Addr::LOCALHOST.into());
         }
         let url = format!("{}://{address}", if tls.is_some() { "https" } else { "http" });
-        let state = Arc::new(State::new(database, &config)?);
+        let state = Arc::new(State::new(database, config)?);
         let (stopper, stopping) = Stopper::new();
         let door = Arc::new(crate::http::Door::new(state.clone(), tls)?);
         runtime.spawn(listener::accept(socket, stopping, move |stream, stopping| {

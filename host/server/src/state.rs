@@ -16,6 +16,7 @@ pub(crate) struct State {
     pub database: Database,
     pub issuer: Arc<Issuer>,
     pub access: Access,
+    pub carte: crate::Carte,
     pub strangers: tokio::sync::Mutex<()>,
     catalog: Mutex<Catalog>,
     /// Whether the last look at the store succeeded.
@@ -23,10 +24,11 @@ pub(crate) struct State {
 }
 
 impl State {
-    pub fn new(database: Database, config: &Config) -> Result<State> {
+    pub fn new(database: Database, config: Config) -> Result<State> {
         Ok(State {
             issuer: Arc::new(Issuer::start(&database)?),
             access: Access::new(&database, config.admin_token.as_deref())?,
+            carte: config.carte,
             strangers: Default::default(),
             catalog: Mutex::default(),
             store_readable: AtomicBool::new(true),

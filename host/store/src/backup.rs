@@ -31,7 +31,9 @@ pub(crate) struct Backup {
 impl Backup {
     pub fn of(tables: &mut Tables, head: &Head) -> Result<Backup> {
         let mut records = Vec::new();
-        tables.entries_since(i64::MIN, |entry| entry.map(|entry| records.push(entry.record)))?;
+        tables.entries_since(i64::MIN, |entry| {
+            entry.map(|entry| records.push(entry.record.without_password()))
+        })?;
         if records.len() as u64 != head.name_count {
             return Err(crate::tables::damaged(&format!(
                 "it has {} of its {} names",
@@ -74,7 +76,7 @@ impl Backup {
     }
 
     fn margin(&self, is_lost: bool, margin: Option<u64>) -> Result<u64> {
-        margin.or((!is_lost).then_some(0)).ok_or_else(|| {
+        margin.filter(|margin| *margin > 0).or((!is_lost).then_some(0)).ok_or_else(|| {
             Code::WouldReissue.error(format!(
                 "the store that was backed up is not here, and it may have reserved IDs since {:.0}; \
                  give a margin of more IDs than any one sequence can have used since then",
@@ -99,6 +101,7 @@ impl Backup {
         }
         for record in &self.records {
             let live = transaction.record(record.name())?;
+            let live_is_missing = live.and_then(Record::definition).is_none();
             let Some(merged) = record.clone().restored(live, margin) else {
                 restored.notes.push(format!(
                     "{} now runs in the other direction, and was left as it is.",
@@ -109,8 +112,14 @@ impl Backup {
             match (live.and_then(Record::sequence), merged.sequence()) {
                 (_, None) => {}
                 (None, Some(_)) => restored.added += 1,
-                (Some(before), Some(after)) if before.version == after.version => restored.unchanged += 1,
+                (Some(before), Some(after)) if before.next == after.next => restored.unchanged += 1,
                 (Some(_), Some(_)) => restored.advanced += 1,
+            }
+            if live_is_missing && merged.counter().is_some() {
+                restored.notes.push(format!(
+                    "A backup has no passwords, so set the counter of {} again.",
+                    merged.name()
+                ));
             }
             transaction.put(merged, "restore", actor)?;
         }

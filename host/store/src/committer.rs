@@ -5,7 +5,7 @@ use std::sync::mpsc::{self, Receiver, Sender};
 use std::thread;
 use std::time::Instant;
 
-use seqmark_core::{Code, Name, Record, Request, Reservation, Result};
+use seqmark_core::{Code, Counter, Name, Record, Request, Reservation, Result};
 
 use crate::crowd::Crowd;
 use crate::{Database, Transaction};
@@ -34,6 +34,9 @@ impl Session for Transaction<'_> {
 
 /// Work for a [`Committer`].
 pub trait Job: Send {
+    /// The sequence that it reserves from.
+    fn name(&self) -> &Name;
+
     /// Reserves what it needs, and shows it to nobody. Not called if the batch could not begin.
     fn run(&mut self, session: &mut dyn Session);
 
@@ -84,7 +87,14 @@ fn commit_batches(database: &Database, queue: &Receiver<Box<dyn Job>>, crowd: &C
             // Only now, so that what arrived during the wait for the lock shares this commit.
             batch.extend(queue.try_iter().take(BATCH_JOBS_MAX));
             crowd.close_batch();
-            batch.iter_mut().for_each(|job| job.run(transaction));
+            for mut job in std::mem::take(&mut batch) {
+                if let Ok(Some(counter)) = transaction.counter(job.name()) {
+                    run_outside(database, counter, job);
+                } else {
+                    job.run(transaction);
+                    batch.push(job);
+                }
+            }
             Ok(())
         });
         if committed.as_ref().is_err_and(|error| error.code == Code::Unavailable) {
@@ -93,5 +103,20 @@ fn commit_batches(database: &Database, queue: &Receiver<Box<dyn Job>>, crowd: &C
         }
         deadline = crowd.expect_return(began.elapsed());
         batch.into_iter().for_each(|job| job.finish(&committed));
+    }
+}
+
+/// On a thread of its own, so that a row which is locked, or a database which is down, stalls no
+/// other sequence.
+fn run_outside(database: &Database, counter: Counter, job: Box<dyn Job>) {
+    let (database, (hand_over, handed)) = (database.clone(), mpsc::channel::<Box<dyn Job>>());
+    let run = move || {
+        let Ok(mut job) = handed.recv() else { return };
+        let committed = database.reserve_outside(&job.name().clone(), &counter, |session| job.run(session));
+        job.finish(&committed);
+    };
+    match thread::Builder::new().name("seqmark-counter".into()).spawn(run) {
+        Ok(_) => drop(hand_over.send(job)),
+        Err(error) => job.finish(&Err(Code::Unavailable.error(format!("cannot start a thread: {error}")))),
     }
 }

@@ -1,12 +1,15 @@
 //! A store in an SQL database.
 
+use std::ops::ControlFlow;
 use std::sync::Arc;
 
 use jiff::Timestamp;
 use seqmark_core::{
-    Admin, Change, Code, Name, Outcome, Request, Reservation, Reserve, Result, Rules, Sequence,
+    Admin, Change, Code, Name, Options, Outcome, Record, Request, Reservation, Reserve, Result, Rules,
+    Sequence,
 };
 
+use crate::outside::Wires;
 use crate::pool::Pool;
 use crate::tables::{Entry, Head, Tables};
 use crate::{Connection, Mode, Transaction};
@@ -17,6 +20,7 @@ use crate::{Connection, Mode, Transaction};
 #[derive(Clone)]
 pub struct Database {
     pub(crate) pool: Arc<Pool>,
+    pub(crate) wires: Arc<Wires>,
     pub(crate) identity: Arc<str>,
     pub(crate) actor: Arc<str>,
     pub(crate) is_new: bool,
@@ -114,14 +118,27 @@ impl Database {
 
 impl Reserve for Database {
     fn reserve(&self, request: &Request) -> Result<Reservation> {
-        // Two results: a refusal can have something to commit.
-        self.write(|transaction| {
+        let name = &request.name;
+        // The inner result is the request's: a refusal can have something to commit.
+        let inside = self.write(|transaction| {
+            if let Some(counter) = transaction.counter(name)? {
+                return Ok(ControlFlow::Continue(counter));
+            }
             let result = transaction.reserve(request, &self.actor);
             if let Ok(reservation) = &result {
-                transaction.count(&request.name, reservation.block.count())?;
+                transaction.count(name, reservation.block.count())?;
             }
-            Ok(result)
-        })?
+            Ok(ControlFlow::Break(result))
+        })?;
+        let counter = match inside {
+            ControlFlow::Break(result) => return result,
+            ControlFlow::Continue(counter) => counter,
+        };
+        let reservation =
+            self.reserve_outside(name, &counter, |session| session.reserve(request, &self.actor))??;
+        // The block is durable. Failing to count it is no reason to waste it.
+        let _ = self.write(|transaction| transaction.count(name, reservation.block.count()));
+        Ok(reservation)
     }
 }
 
@@ -145,7 +162,29 @@ impl Admin for Database {
     }
 
     fn change(&self, name: &Name, change: &Change) -> Result<Outcome> {
-        self.write(|transaction| transaction.change(name, change, &self.actor))
+        // A counter that is being given up has the last word on how far it got, if it can be reached.
+        let unread = match change {
+            Change::Alter { options: Options { counter: Some(_), .. }, .. } | Change::Delete => {
+                self.catch_up(name).err()
+            }
+            _ => None,
+        };
+        let inside = self.write(|transaction| {
+            let mut trial = transaction.record(name)?.cloned();
+            change.apply(&mut trial, name)?;
+            match trial.as_ref().and_then(Record::counter) {
+                Some(counter) => Ok(ControlFlow::Continue(counter.clone())),
+                None => transaction.change(name, change, &self.actor).map(ControlFlow::Break),
+            }
+        })?;
+        let mut outcome = match inside {
+            ControlFlow::Break(outcome) => outcome,
+            ControlFlow::Continue(counter) => self.change_outside(name, change, &counter)?,
+        };
+        outcome.notes.extend(unread.map(|error| {
+            format!("Its old counter could not be read, and others may have taken that further: {error}.")
+        }));
+        Ok(outcome)
     }
 
     fn rules(&self) -> Result<Rules> {

@@ -25,21 +25,26 @@ mod committer;
 pub mod conformance;
 mod crowd;
 mod database;
+mod import;
 mod meter;
 mod open;
 mod operations;
+mod outside;
 mod pool;
 #[cfg(feature = "sqlite")]
 mod sqlite;
 mod tables;
 mod tokens;
 mod transaction;
+mod wire;
 
 pub use backend::{Backend, Connection, Mode, Param, Row};
 pub use committer::{Committer, Job, Session};
 pub use database::{Changes, Database};
+pub use import::plan_import;
 pub use meter::Meter;
 pub use open::{IfMissing, backend_at};
+pub use outside::{native_sequences, table_rows};
 pub use tables::Entry;
 pub use tokens::{StoredToken, TokenHash, hash_token, new_secret};
 pub use transaction::Transaction;

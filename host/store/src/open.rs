@@ -8,7 +8,7 @@ use seqmark_core::{Code, Result, Rules};
 use crate::pool::Pool;
 use crate::tables::Tables;
 use crate::tokens::random_hex;
-use crate::{Backend, Database, Mode, Transaction};
+use crate::{Backend, Database, Mode, Transaction, wire};
 
 /// What to do when no store is there. One that is there but empty or damaged is always an error.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -22,12 +22,19 @@ pub enum IfMissing {
 /// The backend for a location: a file's path, or a database's URL. Nothing is opened yet.
 pub fn backend_at(location: impl AsRef<OsStr>) -> Result<Box<dyn Backend>> {
     let location = location.as_ref();
-    match location.to_str().and_then(|text| text.split_once("://")) {
+    let text = location.to_string_lossy();
+    #[cfg(feature = "network")]
+    let server = |flavour| -> Result<Box<dyn Backend>> {
+        Ok(Box::new(wire::scripted::Server(wire::Address::parse(&text)?, flavour)))
+    };
+    match wire::scheme(&text).as_deref() {
+        #[cfg(feature = "postgres")]
+        Some("postgres" | "postgresql") => server(&wire::postgres::FLAVOUR),
+        #[cfg(feature = "mysql")]
+        Some("mysql" | "mariadb") => server(&wire::mysql::FLAVOUR),
         #[cfg(feature = "sqlite")]
         None => Ok(Box::new(crate::sqlite::Sqlite::new(location.as_ref())?)),
-        #[cfg(not(feature = "sqlite"))]
-        None => Err(Code::Invalid.error("this build has no SQLite store")),
-        Some((scheme, _)) => Err(Code::Invalid.error(format!("this build has no store for {scheme:?} URLs"))),
+        other => Err(wire::unsupported(other)),
     }
 }
 
@@ -59,7 +66,13 @@ impl Database {
             }
             found => (found?, false),
         };
-        Ok(Database { pool: Arc::new(pool), identity: head.identity.into(), actor: "local".into(), is_new })
+        Ok(Database {
+            pool: Arc::new(pool),
+            wires: Arc::default(),
+            identity: head.identity.into(),
+            actor: "local".into(),
+            is_new,
+        })
     }
 }
 

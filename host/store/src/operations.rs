@@ -2,9 +2,9 @@
 
 use jiff::Timestamp;
 use seqmark_api::{
-    AuditEntry, AuditQuery, Bucket, CreatedToken, Operations, Restored, Token, Usage, page_rows,
+    AuditEntry, AuditQuery, Bucket, CreatedToken, ImportReport, Operations, Restored, Token, Usage, page_rows,
 };
-use seqmark_core::{Name, Result, Sequence};
+use seqmark_core::{Import, Name, Result, Sequence};
 
 use crate::backup::Backup;
 use crate::meter::{HOUR_MS, MINUTE_MS};
@@ -44,6 +44,10 @@ impl Operations for Database {
             };
             Ok(Usage { minutes: series(MINUTE_MS)?, hours: series(HOUR_MS)? })
         })
+    }
+
+    fn import(&self, imports: &[Import], margin: u64, dry_run: bool) -> Result<ImportReport> {
+        self.write(|transaction| transaction.import(imports, margin, dry_run, &self.actor))
     }
 
     fn backup(&self) -> Result<Vec<u8>> {

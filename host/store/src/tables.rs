@@ -13,7 +13,7 @@ use crate::{Connection, Param, Row, StoredToken};
 pub(crate) const FORMAT: i64 = 1;
 
 /// The statements that make the tables, given a database's types for keys and for long text.
-#[cfg_attr(not(feature = "sqlite"), allow(dead_code))]
+#[cfg(any(feature = "sqlite", feature = "network"))]
 pub(crate) fn schema(key: &str, text: &str) -> [String; 8] {
     [
         format!(

@@ -4,7 +4,7 @@ use std::collections::HashMap;
 
 use jiff::Timestamp;
 use seqmark_api::AuditEntry;
-use seqmark_core::{Change, Name, Outcome, Record, Request, Reservation, Result, Rules, check_room};
+use seqmark_core::{Change, Counter, Name, Outcome, Record, Request, Reservation, Result, Rules, check_room};
 
 use crate::audit::{self, Fields};
 use crate::meter::Meter;
@@ -50,6 +50,11 @@ impl<'a> Transaction<'a> {
         Ok(self.row(name)?.entry.as_ref().map(|entry| &entry.record))
     }
 
+    /// Where a sequence's counter is, if that is in the user's own database.
+    pub(crate) fn counter(&mut self, name: &Name) -> Result<Option<Counter>> {
+        Ok(self.record(name)?.and_then(Record::counter).cloned())
+    }
+
     /// Replaces a name's record. One with a new version goes in the audit trail, as `action`.
     pub(crate) fn put(&mut self, record: Record, action: &str, actor: &str) -> Result<()> {
         let name = record.name().clone();
@@ -81,7 +86,8 @@ impl<'a> Transaction<'a> {
         result
     }
 
-    /// Makes a change to a sequence.
+    /// Makes a change to a sequence. A counter in the user's database is not looked at, and
+    /// catches up at the next draw.
     pub fn change(&mut self, name: &Name, change: &Change, actor: &str) -> Result<Outcome> {
         let mut slot = self.record(name)?.cloned();
         let mut outcome = change.apply(&mut slot, name)?;

@@ -9,10 +9,11 @@ fn next_after(settings: &str, before: &[&str], since: Option<&[&str]>, margin: u
     };
     let (backup, live) = (run(before), since.map(run));
     let Some(merged) = backup.clone().restored(live.as_ref(), margin) else { return "left alone".into() };
+    let next = |record: &Record| record.sequence().map(|sequence| sequence.next);
     assert_eq!(
-        backup.restored(Some(&merged), margin).as_ref(),
-        Some(&merged),
-        "a second restore changes nothing"
+        next(&backup.restored(Some(&merged), margin).unwrap()),
+        next(&merged),
+        "a second restore moves nothing"
     );
     store.slot.replace(Some(merged));
     store.step("1").unwrap_or_else(|error| error.code.as_str().into())

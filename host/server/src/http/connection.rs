@@ -21,7 +21,7 @@ use crate::listener::Stopping;
 use crate::state::State;
 
 /// How long a handshake, a request's head or its body may take, and a connection may idle.
-pub(super) const READ_TIMEOUT: Duration = Duration::from_secs(10);
+pub(crate) const READ_TIMEOUT: Duration = Duration::from_secs(10);
 const HEAD_BYTES_MAX: usize = 64 * 1024;
 /// Room for the head of a plain draw.
 const EXPRESS_BYTES: usize = 2 * 1024;

@@ -8,7 +8,7 @@ use axum::http::header::{AUTHORIZATION, CONNECTION, WWW_AUTHENTICATE};
 use axum::http::{HeaderMap, HeaderName, HeaderValue, Request, StatusCode};
 use axum::response::{IntoResponse, Response};
 use hyper::body::{Body as _, Incoming};
-use seqmark_api::{BACKUP_BYTES_MAX, BODY_BYTES_MAX, STORE_HEADER};
+use seqmark_api::{BODY_BYTES_MAX, BULK_BYTES_MAX, BULK_ROUTES, STORE_HEADER};
 use seqmark_core::Code;
 use tower_service::Service;
 
@@ -51,11 +51,12 @@ impl Door {
                 Code::Other.error("this server has another store than the one that the request names");
             return Err(Refusal::from(error).status(StatusCode::MISDIRECTED_REQUEST).into_response());
         }
+        self.state.carte.strip_web_app(&mut head.uri);
         let mut bytes_max = BODY_BYTES_MAX;
         if head.uri.path() != "/healthz" {
             let caller = self.identify(head.uri.path(), &head.headers).await?;
-            if head.uri.path() == "/v1/restore" && caller.may_administer().is_ok() {
-                bytes_max = BACKUP_BYTES_MAX;
+            if BULK_ROUTES.contains(&head.uri.path()) && caller.may_administer().is_ok() {
+                bytes_max = BULK_BYTES_MAX;
             }
             head.extensions.insert(caller);
         }

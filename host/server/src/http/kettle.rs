@@ -5,12 +5,13 @@ use std::sync::Arc;
 use axum::Router;
 use axum::extract::{Request, State};
 use axum::http::header::{CACHE_CONTROL, CONTENT_TYPE, WWW_AUTHENTICATE};
-use axum::http::{HeaderMap, Method, StatusCode};
+use axum::http::{HeaderMap, Method, StatusCode, Uri};
 use axum::response::{IntoResponse, Response};
 use axum::routing::get;
 use base64::Engine;
 use base64::prelude::BASE64_STANDARD;
 use percent_encoding::percent_decode;
+use seqmark_api::{Role, Token};
 use seqmark_core::{Ask, Block, Code, Count, Name};
 
 use super::Shared;
@@ -22,6 +23,38 @@ use crate::issuing::Draw;
 
 /// What Carte gives when no `increment` is asked for.
 const INCREMENT_DEFAULT: u64 = 10_000;
+
+type Admit = Box<dyn Fn(&str, &[u8]) -> bool + Send + Sync>;
+type Adopt = Box<dyn Fn(&Name) -> seqmark_core::Result<()> + Send + Sync>;
+
+/// What a Carte server's own files add to Kettle's routes. Start from the default and set fields.
+#[derive(Default)]
+#[non_exhaustive]
+pub struct Carte {
+    /// The routes are also served under this first segment.
+    pub web_app_name: Option<String>,
+    /// Checks a user's password. Such a login can draw from any sequence, on these routes alone.
+    pub admit: Option<Admit>,
+    /// Gets the chance to create a sequence before this server first draws from it. It may block.
+    pub adopt: Option<Adopt>,
+}
+
+impl Carte {
+    pub(super) fn strip_web_app(&self, uri: &mut Uri) {
+        let inner =
+            || uri.path_and_query()?.as_str().strip_prefix('/')?.strip_prefix(self.web_app_name.as_deref()?);
+        if let Some(inner) = inner().filter(|inner| serves(inner)).and_then(|inner| inner.parse().ok()) {
+            *uri = inner;
+        }
+    }
+
+    fn caller(&self, user: &[u8], password: &[u8]) -> Option<Caller> {
+        let user = str::from_utf8(user)
+            .ok()
+            .filter(|user| self.admit.as_ref().is_some_and(|admit| admit(user, password)))?;
+        Caller::new(Token::new(&format!("kettle:{user}"), Role::Issuer, &["*"])).ok()
+    }
+}
 
 pub(super) fn routes() -> Router<Arc<crate::state::State>> {
     let routes = [
@@ -37,7 +70,7 @@ pub(super) fn serves(path: &str) -> bool {
     path.starts_with("/kettle/")
 }
 
-/// HTTP Basic, with any user name and a token as the password.
+/// HTTP Basic, with one of Carte's logins, or any user name and a token as the password.
 pub(super) async fn identify(
     state: &Arc<crate::state::State>,
     headers: &HeaderMap,
@@ -45,14 +78,20 @@ pub(super) async fn identify(
     let login = credentials(headers, "Basic")
         .and_then(|encoded| BASE64_STANDARD.decode(encoded).ok())
         .unwrap_or_default();
-    if let Some(colon) = login.iter().position(|byte| *byte == b':')
-        && let Some(caller) = state.authenticate(&login[colon + 1..]).await
-    {
-        return Ok(caller);
+    if let Some(colon) = login.iter().position(|byte| *byte == b':') {
+        let (user, password) = (&login[..colon], &login[colon + 1..]);
+        if let Some(caller) = state.carte.caller(user, password) {
+            return Ok(Arc::new(caller));
+        }
+        if let Some(caller) = state.authenticate(password).await {
+            return Ok(caller);
+        }
     }
     // Some clients send their password only after this challenge.
-    let refusal = Refusal::from(Code::Denied.error("log in with a token as the password"))
-        .status(StatusCode::UNAUTHORIZED);
+    let refusal = Refusal::from(
+        Code::Denied.error("the user or password is wrong; a token works as any user's password"),
+    )
+    .status(StatusCode::UNAUTHORIZED);
     Err(([(WWW_AUTHENTICATE, "Basic realm=\"Kettle\"")], refuse(&refusal)).into_response())
 }
 
@@ -83,7 +122,7 @@ async fn next_sequence(State(state): Shared, Who(caller): Who, request: Request)
     }
 }
 
-async fn draw(state: &crate::state::State, caller: &Caller, request: Request) -> Result<Block, Refusal> {
+async fn draw(state: &Arc<crate::state::State>, caller: &Caller, request: Request) -> Result<Block, Refusal> {
     let (head, body) = request.into_parts();
     if head.method == Method::HEAD {
         return Err(Refusal::with_status(StatusCode::METHOD_NOT_ALLOWED, "HEAD would only waste IDs"));
@@ -101,6 +140,11 @@ async fn draw(state: &crate::state::State, caller: &Caller, request: Request) ->
         .filter(|text| !text.is_empty())
         .map_or(Count::new(INCREMENT_DEFAULT), |text| Count::parse(&text));
     let count = increment.map_err(|error| Refusal::malformed(&format!("increment: {error}")))?;
+    caller.may_draw(&name)?;
+    if state.carte.adopt.is_some() && state.issuer.tally(&name).total == 0 {
+        let name = name.clone();
+        state.blocking(move |state| state.carte.adopt.as_ref().map_or(Ok(()), |adopt| adopt(&name))).await?;
+    }
     // The client counts up by 1 through all that it asked for, whatever the reply says.
     Ok(state.issuer.draw(caller, &name, Draw { consecutive: true, ..Ask::Exactly(count).into() }).await?)
 }

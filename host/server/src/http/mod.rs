@@ -23,8 +23,9 @@ use utoipa::openapi::{Info, OpenApi, OpenApiBuilder};
 use utoipa_axum::router::OpenApiRouter;
 use utoipa_axum::routes;
 
-pub(crate) use self::connection::Door;
-use self::reply::Refusal;
+pub(crate) use self::connection::{Door, READ_TIMEOUT};
+pub use self::kettle::Carte;
+pub(crate) use self::reply::Refusal;
 use crate::state::State;
 
 type Shared = axum::extract::State<Arc<State>>;
@@ -47,6 +48,7 @@ fn routes() -> (Router<Arc<State>>, OpenApi) {
         .routes(routes!(operations::list_tokens, operations::create_token))
         .routes(routes!(operations::revoke_token))
         .routes(routes!(operations::audit))
+        .routes(routes!(operations::import))
         .routes(routes!(operations::backup))
         .routes(routes!(operations::restore))
         .routes(routes!(status::server))

@@ -7,7 +7,8 @@ use axum::http::StatusCode;
 use axum::http::header::CONTENT_TYPE;
 use axum::response::IntoResponse;
 use seqmark_api::{
-    AuditPage, AuditQuery, CreatedToken, Operations, RestoreQuery, Restored, Role, Token, TokenList,
+    AuditPage, AuditQuery, CreatedToken, ImportReport, ImportRequest, Operations, RestoreQuery, Restored,
+    Role, Token, TokenList,
 };
 use seqmark_core::{Code, Name};
 
@@ -73,6 +74,26 @@ pub(super) async fn audit(
 ) -> Reply<AuditPage> {
     caller.may_view_all()?;
     Ok(Json(AuditPage { entries: state.blocking(move |state| state.database.audit(&query)).await? }))
+}
+
+/// Take over sequences from another tool
+///
+/// All or none, and only forward, so it can be sent twice. This body may be as large as 1 GiB.
+#[utoipa::path(post, path = "/v1/import", tag = "operations", request_body = ImportRequest,
+    responses((status = 200, description = "What was done, or would be.", body = ImportReport)))]
+pub(super) async fn import(
+    State(state): Shared,
+    AnAdmin(caller): AnAdmin,
+    Sent(body): Sent<ImportRequest>,
+) -> Reply<ImportReport> {
+    let import = move |state: &crate::state::State| {
+        let imports = body.sequences.into_iter().map(TryInto::try_into).collect::<Result<Vec<_>, _>>()?;
+        let report = state.store_for(&caller).import(&imports, body.margin, body.dry_run)?;
+        tracing::info!(actor = ?caller.actor, sequences = imports.len(), dry_run = body.dry_run, "import");
+        // Which drops the blocks of the sequences that moved.
+        state.catalog().map(|_| report)
+    };
+    Ok(Json(state.blocking(import).await?))
 }
 
 /// Download a backup

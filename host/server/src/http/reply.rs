@@ -17,7 +17,7 @@ const DETAIL_CHARS_MAX: usize = 1_000;
 
 pub(super) type Reply<T> = Result<Json<T>, Refusal>;
 
-pub(super) struct Refusal(pub Problem);
+pub(crate) struct Refusal(pub Problem);
 
 impl Refusal {
     /// An `invalid` request that has a status of its own.

@@ -159,7 +159,7 @@ impl Issuer {
             (true, Err(error)) => {
                 tracing::error!(error = ?error.message, "cannot reserve; blocks in memory keep serving")
             }
-            (false, Ok(())) => tracing::info!("the store can be written again"),
+            (false, Ok(())) => tracing::info!("reserving works again"),
             _ => {}
         }
     }

@@ -6,7 +6,7 @@ use std::sync::Arc;
 use std::time::{Duration, Instant};
 
 use jiff::Timestamp;
-use seqmark_core::{Ask, Block, Code, Definition, Held, Record, Request, Reservation, Result};
+use seqmark_core::{Ask, Block, Code, Definition, Held, Name, Record, Request, Reservation, Result};
 use seqmark_store::{Job, Session};
 use tokio::sync::oneshot;
 
@@ -55,6 +55,10 @@ fn facts(record: Option<&Record>) -> (u64, bool) {
 }
 
 impl Job for Refill {
+    fn name(&self) -> &Name {
+        &self.lane.name
+    }
+
     fn run(&mut self, session: &mut dyn Session) {
         let name = &self.lane.name;
         // If the record cannot be read, reserving will fail with the reason.
@@ -173,6 +177,10 @@ impl PassThrough {
 }
 
 impl Job for PassThrough {
+    fn name(&self) -> &Name {
+        &self.request.name
+    }
+
     fn run(&mut self, session: &mut dyn Session) {
         if !self.reply.is_closed() {
             self.result = session.reserve(&self.request, &self.actor);

@@ -3,7 +3,7 @@
 use std::process::Command;
 use std::time::Instant;
 
-use seqmark_tests::{ADMIN_TOKEN, Ran, in_repository};
+use seqmark_tests::{ADMIN_TOKEN, DatabaseServer, Ran, in_repository};
 
 const CLIENTS: u32 = 32;
 
@@ -67,4 +67,14 @@ pub fn mariadb_row_updates(server: &seqmark_tests::MariaDb) -> f64 {
         "UPDATE counters SET value = LAST_INSERT_ID(value + 1) WHERE name = 's0'",
         16_000,
     )
+}
+
+/// The same for PostgreSQL.
+pub fn postgres_row_updates(server: &seqmark_tests::Postgres) -> f64 {
+    const EACH: u32 = 250;
+    server.sql("DROP TABLE IF EXISTS counters; CREATE TABLE counters (name TEXT PRIMARY KEY, value BIGINT); INSERT INTO counters VALUES ('s0', 0)");
+    let mut pgbench = server.tool("pgbench");
+    pgbench.args(["-n", "-M", "prepared", "-c", &CLIENTS.to_string(), "-t", &EACH.to_string(), "-f"]);
+    let printed = Ran::of(pgbench.arg(in_repository("tests/peers/update.sql"))).ok();
+    printed.split_once("tps = ").and_then(|(_, rest)| rest.split(' ').next()?.parse().ok()).expect("a rate")
 }

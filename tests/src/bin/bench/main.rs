@@ -1,5 +1,6 @@
 //! Every comparison, each beside its peer in one run. Use `tests/bench`.
 
+mod databases;
 mod frames;
 mod in_process;
 mod load;
@@ -17,6 +18,8 @@ const GROUPS: &[(&str, fn())] = &[
     ("http", server::auto_blocks),
     ("durable", server::block_size_1),
     ("many", server::many_sequences),
+    ("postgres", databases::postgres),
+    ("mariadb", databases::mariadb),
     ("frames", frames::scrolling),
 ];
 

@@ -1,0 +1,267 @@
+//! Sequences whose counter lives in the user's own database.
+
+use std::fmt;
+
+use crate::error::refuse;
+use crate::{Block, Definition, Name, Record, Request, Reservation, Result};
+
+const TEXT_CHARS_MAX: usize = 1_000;
+
+/// What a counter is.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+#[cfg_attr(feature = "serde", derive(serde::Serialize, serde::Deserialize))]
+#[cfg_attr(feature = "serde", serde(rename_all = "kebab-case"))]
+pub enum CounterKind {
+    /// A cell that holds the next free ID, as Kettle's do.
+    #[default]
+    Next,
+    /// A cell that holds the last ID used, as ODI's specific sequences do.
+    Last,
+    /// The database's own sequence. Each ID is a `nextval`.
+    Native,
+    /// The database's own sequence, each value of which owns a block of its increment.
+    NativeBlocks,
+}
+
+impl CounterKind {
+    /// Every kind, with its spelling.
+    pub const ALL: [(CounterKind, &str); 4] = [
+        (CounterKind::Next, "next"),
+        (CounterKind::Last, "last"),
+        (CounterKind::Native, "native"),
+        (CounterKind::NativeBlocks, "native-blocks"),
+    ];
+
+    /// The kind with this spelling.
+    pub fn parse(text: &str) -> Result<CounterKind> {
+        match CounterKind::ALL.iter().find(|(_, spelling)| *spelling == text) {
+            Some((kind, _)) => Ok(*kind),
+            None => refuse!(Invalid, "a counter's kind is next, last, native or native-blocks"),
+        }
+    }
+
+    /// The kind as JSON and the command spell it.
+    pub fn as_str(self) -> &'static str {
+        CounterKind::ALL.iter().find(|(kind, _)| *kind == self).map_or("", |(_, spelling)| spelling)
+    }
+
+    /// Whether the database keeps it as a sequence, not in a table.
+    pub fn is_native(self) -> bool {
+        matches!(self, CounterKind::Native | CounterKind::NativeBlocks)
+    }
+}
+
+/// Where in the user's database a sequence's counter is. Start from [`Counter::at`] and set fields.
+#[derive(Clone, Default, PartialEq, Eq)]
+#[cfg_attr(feature = "serde", derive(serde::Serialize, serde::Deserialize))]
+pub struct Counter {
+    url: String,
+    /// As it stood in the URL. Only a store's own record has it.
+    password: Option<String>,
+    /// What it is.
+    pub kind: CounterKind,
+    /// `None`: the connection's own.
+    pub schema: Option<String>,
+    /// The table, or the native sequence.
+    pub table: String,
+    /// The table's column that holds the value.
+    pub column: Option<String>,
+    /// The column that picks the row. `None`: the table has one row.
+    pub key_column: Option<String>,
+    /// What that column holds. `None`: the sequence's name.
+    pub key: Option<String>,
+}
+
+impl Counter {
+    /// A counter in the database at a `postgres://` or `mysql://` URL, or in a SQLite file.
+    pub fn at(url: &str, kind: CounterKind, table: &str) -> Counter {
+        let parts = url.split_once("://").and_then(|(scheme, rest)| {
+            let (login, host) = rest.rsplit_once('@')?;
+            let (user, password) = login.split_once(':')?;
+            Some((format!("{scheme}://{user}@{host}"), Some(password.into())))
+        });
+        let (url, password) = parts.unwrap_or((url.into(), None));
+        Counter { url, password, kind, table: table.into(), ..Counter::default() }
+    }
+
+    /// The database, without its password.
+    pub fn url(&self) -> &str {
+        &self.url
+    }
+
+    /// The database, with its password if this copy has it.
+    pub fn secret_url(&self) -> String {
+        match (&self.password, self.url.rsplit_once('@')) {
+            (Some(password), Some((user, host))) => format!("{user}:{password}@{host}"),
+            _ => self.url.clone(),
+        }
+    }
+
+    pub(crate) fn check(&self, definition: &Definition) -> Result<()> {
+        let names = [&self.schema, &self.column, &self.key_column, &self.key]
+            .into_iter()
+            .flatten()
+            .chain([&self.table, &self.url]);
+        if names
+            .into_iter()
+            .any(|name| name.is_empty() || name.contains(char::is_control) || name.len() > TEXT_CHARS_MAX)
+        {
+            refuse!(
+                Invalid,
+                "a counter's URL and names must be from 1 to {TEXT_CHARS_MAX} bytes, with no control characters"
+            );
+        }
+        let problem = match (self.kind.is_native(), &self.column, &self.key_column) {
+            _ if self.url.contains("password=") => "takes its password before the @ of its URL",
+            _ if definition.cycle => "cannot cycle",
+            (true, Some(_), _) | (true, _, Some(_)) => "that is a native sequence has no columns",
+            (false, None, _) => "in a table needs the column that holds its value",
+            (_, _, None) if self.key.is_some() => "needs a key column for its key",
+            _ => return Ok(()),
+        };
+        refuse!(Invalid, "a counter {problem}")
+    }
+
+    /// Pins the key, so that a later spelling of the name cannot pick another row.
+    pub(crate) fn name_row(&mut self, name: &Name) {
+        if self.key_column.is_some() {
+            self.key.get_or_insert_with(|| name.as_str().into());
+        }
+    }
+}
+
+impl fmt::Display for Counter {
+    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
+        let path: Vec<&str> =
+            self.schema.iter().chain([&self.table]).chain(&self.column).map(String::as_str).collect();
+        write!(f, "{} ({})", path.join("."), self.kind.as_str())?;
+        if let (Some(column), Some(key)) = (&self.key_column, &self.key) {
+            write!(f, " where {column} = \"{key}\"")?;
+        }
+        write!(f, " in {}", self.url)
+    }
+}
+
+impl fmt::Debug for Counter {
+    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
+        fmt::Display::fmt(self, f)
+    }
+}
+
+impl Definition {
+    pub(crate) fn without_password(mut self) -> Definition {
+        if let Some(counter) = &mut self.counter {
+            counter.password = None;
+        }
+        self
+    }
+}
+
+/// The user's database decides how far such a sequence has got. Our record only remembers, so as
+/// to notice if the database goes back.
+impl Record {
+    /// The counter, if the sequence has one and is not deleted.
+    pub fn counter(&self) -> Option<&Counter> {
+        self.definition()?.counter.as_deref()
+    }
+
+    /// This record without its counter's password.
+    pub fn without_password(self) -> Record {
+        Record { definition: self.definition.without_password(), ..self }
+    }
+
+    /// What the counter adds to its value to give the next ID.
+    fn cell_offset(&self) -> i128 {
+        if self.counter().is_some_and(|counter| counter.kind == CounterKind::Next) {
+            0
+        } else {
+            self.definition.step.into()
+        }
+    }
+
+    /// Takes its position from what its cell holds. One that has gone back is an error, unless an
+    /// operator has since said where to go on from.
+    pub fn follow(&mut self, cell: Option<i64>) -> Result<()> {
+        let (name, definition) = (&self.name, &self.definition);
+        let next = cell.map(|value| i128::from(value) + self.cell_offset());
+        match (next, self.first_free()) {
+            (None, None) => {}
+            (Some(next), None) if definition.distance(definition.beginning(), next) < 0 => {
+                refuse!(
+                    Invalid,
+                    "the counter of {name} says that {next} is next, which is outside its bounds; widen them"
+                );
+            }
+            (Some(next), free) if free.is_none_or(|free| definition.distance(free, next) >= 0) => {
+                self.move_to(next);
+                self.raise_tidemark(next - i128::from(self.definition.step));
+            }
+            _ if self.resume_at.is_some() => {}
+            _ => {
+                let found = cell.map_or("is gone or NULL".into(), |value| format!("holds {value}"));
+                let tidemark = self.tidemark.unwrap_or_default();
+                refuse!(
+                    StoreRewound,
+                    "{name} is reserved through {tidemark}, but its row {found}; put the row right, or advance the sequence"
+                );
+            }
+        }
+        Ok(())
+    }
+
+    /// Takes a block, after [`follow`](Self::follow).
+    pub fn take_from_cell(&mut self, request: &Request) -> Result<Reservation> {
+        self.check_rewind(request)?;
+        self.take(request)
+    }
+
+    /// What its cell must hold, unless nothing has been reserved or set since it was created.
+    pub fn cell(&self) -> Result<Option<i64>> {
+        if self.first_free().is_none() && self.generation == 0 {
+            return Ok(None);
+        }
+        match (self.upcoming() - self.cell_offset()).try_into() {
+            Ok(value) => Ok(Some(value)),
+            Err(_) => refuse!(Exhausted, "the counter of {} would pass 64 bits", self.name),
+        }
+    }
+
+    /// Takes a block that the database's own sequence has given.
+    pub fn take_native(&mut self, request: &Request, block: Block) -> Result<Reservation> {
+        self.check_rewind(request)?;
+        if let Some(free) =
+            self.first_free().filter(|free| self.definition.distance(*free, block.first()) < 0)
+        {
+            refuse!(
+                StoreRewound,
+                "the native sequence of {} gave {}, but is known to have reached {free}; move it forward in its database",
+                self.name,
+                block.first()
+            );
+        }
+        (self.tidemark, self.resume_at) = (Some(block.last()), None);
+        let auto = self.definition.block_size == crate::BlockSize::Auto;
+        Ok(Reservation { block, generation: self.generation, auto, layout: None })
+    }
+
+    /// A holder that has seen more than both the counter and we have is refused.
+    fn check_rewind(&self, request: &Request) -> Result<()> {
+        let mut slot = Some(self.clone());
+        if let Some(seen) =
+            request.seen.filter(|_| self.counter().is_some_and(|counter| !counter.kind.is_native()))
+        {
+            crate::reservation::note_rewind(&mut slot, &request.name, seen);
+        }
+        slot.and_then(|record| record.rewound).map_or(Ok(()), |seen| Err(self.rewound_error(seen)))
+    }
+
+    /// Notes how far a copy of this record got, once the counter's database has committed that.
+    pub fn remember(&mut self, worked: &Record) {
+        let Some(tidemark) = worked.tidemark.filter(|_| worked.generation == self.generation) else { return };
+        self.cover(tidemark);
+        let natural = Record { resume_at: None, ..self.clone() };
+        if self.definition.distance(self.upcoming(), natural.upcoming()) >= 0 {
+            *self = natural;
+        }
+    }
+}

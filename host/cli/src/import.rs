@@ -1,0 +1,156 @@
+//! `seqmark import` and `seqmark export`.
+
+use std::io::{self, Read, Write};
+use std::path::{Path, PathBuf};
+
+use anyhow::{Context, Result};
+use clap::{Args, ValueEnum};
+use jiff::Timestamp;
+use seqmark_api::{Imported, SequenceJson, SequencePage};
+use seqmark_core::{Code, Count, Import, Name, Record};
+use seqmark_folder::{Folder, NativeFiles};
+use seqmark_store::{IfMissing, native_sequences, plan_import, table_rows};
+
+use crate::output::{Output, say, table};
+use crate::store::Location;
+
+/// Room for a store's every sequence, at 256 bytes each.
+const FILE_BYTES_MAX: u64 = 256 << 20;
+
+#[derive(Clone, Copy, ValueEnum)]
+enum Source {
+    /// Carte's configuration, and the tables that it names
+    Kettle,
+    /// Mycat's sequence_conf.properties
+    MycatFile,
+    /// The MYCAT_SEQUENCE table at a mysql:// URL
+    MycatTable,
+    /// The native sequences at a postgres:// URL
+    Postgres,
+    /// The native sequences at a mysql:// URL
+    Mariadb,
+    /// A folder of seqmark-file.wasm
+    Folder,
+    /// A table with the columns `name` and `next`, such as `seqmark export` writes
+    Csv,
+}
+
+#[derive(Args)]
+pub struct ImportArguments {
+    source: Source,
+    /// A file (- for stdin), a folder, or a database's URL
+    #[arg(value_name = "FILE_OR_URL")]
+    from: PathBuf,
+    /// Skip this many more IDs of each sequence
+    #[arg(long, value_name = "N", value_parser = margin, default_value_t = 0)]
+    margin: u64,
+    /// Show what would happen, and change nothing
+    #[arg(long)]
+    dry_run: bool,
+}
+
+fn margin(text: &str) -> seqmark_core::Result<u64> {
+    if text.trim() == "0" { Ok(0) } else { Count::parse(text).map(Count::get) }
+}
+
+/// Reads a file that a user gives, and names it in any error.
+pub fn read_file<T>(path: &Path, parse: impl FnOnce(&[u8]) -> seqmark_core::Result<T>) -> Result<T> {
+    let read = || -> Result<T> {
+        let file: Box<dyn Read> =
+            if path == "-" { Box::new(io::stdin()) } else { Box::new(std::fs::File::open(path)?) };
+        let mut bytes = Vec::new();
+        if file.take(FILE_BYTES_MAX + 1).read_to_end(&mut bytes)? as u64 > FILE_BYTES_MAX {
+            return Err(Code::Invalid
+                .error(format!("it is larger than the limit of {} MiB", FILE_BYTES_MAX >> 20))
+                .into());
+        }
+        Ok(parse(&bytes)?)
+    };
+    read().with_context(|| path.display().to_string())
+}
+
+fn mycat_table(url: &str) -> seqmark_core::Result<Vec<Import>> {
+    let read = |table| table_rows(url, None, table, "name", ["current_value", "increment"]);
+    // Whether a table's name has a letter case depends on the server that made it.
+    let rows = read("MYCAT_SEQUENCE").or_else(|error| read("mycat_sequence").map_err(|_| error))?;
+    let import =
+        |(name, values): (String, [Option<i64>; 2])| match values {
+            // One version of Mycat's function keeps the first ID of the newest block, and the other its last.
+            [Some(current), Some(increment @ 1..)] => {
+                Ok(Import::counting_from(Name::parse(name.trim())?, current.checked_add(increment)))
+            }
+            _ => Err(Code::Invalid
+                .error(format!("the row {name:?} needs a current_value and an increment above 0"))),
+        };
+    rows.into_iter().map(import).collect()
+}
+
+impl ImportArguments {
+    fn read(&self) -> Result<Vec<Import>> {
+        let url = self.from.to_string_lossy();
+        Ok(match self.source {
+            Source::Csv => read_file(&self.from, seqmark_formats::csv::read)?,
+            Source::MycatFile => read_file(&self.from, seqmark_formats::mycat::read)?,
+            Source::Kettle => crate::kettle::imports(&crate::kettle::read_config(&self.from)?)?,
+            Source::MycatTable => mycat_table(&url)?,
+            Source::Postgres | Source::Mariadb => native_sequences(&url)?,
+            Source::Folder => {
+                let records =
+                    Folder(NativeFiles(self.from.clone())).records().with_context(|| url.to_string())?;
+                for deleted in records.iter().filter(|record| record.sequence().is_none()) {
+                    say(format_args!(
+                        "{} was deleted there, and is left out. If you create it here, advance it.",
+                        deleted.name()
+                    ));
+                }
+                records.iter().filter_map(Record::sequence).map(Import::from).collect()
+            }
+        })
+    }
+
+    pub fn run(self, at: &Location, output: Output) -> Result<()> {
+        let imports = self.read()?;
+        if imports.is_empty() {
+            return Err(Code::Invalid.error("there are no sequences there to import").into());
+        }
+        let report = match at.existing() {
+            Err(error) if error.code == Code::NotFound => {
+                // Tried on nothing first, so that neither a dry run nor a failure leaves a new store.
+                let (report, _) = plan_import(&imports, self.margin, |_| Ok(None))?;
+                if self.dry_run {
+                    report
+                } else {
+                    at.open(IfMissing::Create)?.import(&imports, self.margin, false)?
+                }
+            }
+            store => store?.import(&imports, self.margin, self.dry_run)?,
+        };
+        let row = |each: &Imported| {
+            [
+                each.name.clone(),
+                each.action.clone(),
+                each.next.map_or("exhausted".into(), |next| next.0.to_string()),
+            ]
+        };
+        output.either(&report, || table(["NAME", "ACTION", ">NEXT"], report.sequences.iter().map(row)))?;
+        if self.dry_run {
+            say("This was a dry run, and nothing has changed.");
+        }
+        say(
+            "The old issuer must be stopped: any ID that it issues after an import will be repeated. If it was still running, stop it and import again.",
+        );
+        Ok(())
+    }
+}
+
+pub fn export(at: &Location, output: Output) -> Result<()> {
+    let (sequences, now) = (at.existing()?.list()?, Timestamp::now());
+    let page = SequencePage {
+        total: sequences.len() as u64,
+        sequences: sequences.iter().map(|sequence| SequenceJson::new(sequence, now)).collect(),
+    };
+    output.either(&page, || {
+        let mut out = io::stdout().lock();
+        Ok(seqmark_formats::csv::write(&mut out, &sequences).and_then(|()| out.flush())?)
+    })
+}

@@ -1,0 +1,170 @@
+//! Taking Carte's place, from its own files.
+
+use std::collections::BTreeMap;
+use std::path::Path;
+
+use seqmark_core::{Admin, Change, Code, Import, Name, Options, Result};
+use seqmark_formats::kettle::{Config, Logins, Table};
+use seqmark_store::{Database, table_rows};
+
+use crate::import::read_file;
+
+/// What the audit trail calls the file.
+const ACTOR: &str = "kettle:config";
+
+pub fn read_config(path: &Path) -> anyhow::Result<Config> {
+    read_file(path, |bytes| Config::read(bytes, &|name| std::env::var(name).ok()))
+}
+
+/// The server's own login if it has one, and else those in the file given or in the one beside it.
+pub fn logins(config: Option<(&Path, &mut Config)>, file: Option<&Path>) -> anyhow::Result<Option<Logins>> {
+    let beside =
+        config.as_ref().map(|(path, _)| path.with_file_name("kettle.pwd")).filter(|path| path.exists());
+    if let Some(own) = config.and_then(|(_, config)| config.login.take()) {
+        file.inspect(|file| {
+            tracing::warn!(?file, "not used: the configuration's own login is the only one, as in Carte")
+        });
+        return Ok(Some(own));
+    }
+    file.or(beside.as_deref()).map(|file| read_file(file, Logins::read)).transpose()
+}
+
+/// A row: its sequence's name, its key as the table spells it, and its value.
+type Row = (Name, String, Option<i64>);
+
+/// A table's rows, by the key of their name.
+fn rows(table: &Table) -> Result<BTreeMap<String, Row>> {
+    let counter = &table.counter;
+    let [key_column, column] =
+        [&counter.key_column, &counter.column].map(|column| column.as_deref().unwrap_or_default());
+    let mut rows = BTreeMap::new();
+    for (key, [value]) in
+        table_rows(&counter.secret_url(), counter.schema.as_deref(), &counter.table, key_column, [column])?
+    {
+        // A CHAR column pads its values.
+        let name = Name::parse(key.trim())
+            .map_err(|error| Code::Invalid.error(format!("a row of {}: {error}", counter.table)))?;
+        if let Some((twin, ..)) = rows.insert(name.key().to_owned(), (name, key, value)) {
+            return Err(Code::Invalid.error(format!(
+                "{} has more than one row for {twin}; keep only the furthest",
+                counter.table
+            )));
+        }
+    }
+    Ok(rows)
+}
+
+pub fn imports(config: &Config) -> Result<Vec<Import>> {
+    let mut found = BTreeMap::new();
+    if let Some((table, _)) = &config.autosequence {
+        found.extend(
+            rows(table)?.into_iter().map(|(key, (name, _, value))| {
+                (key, Import::counting_from(name, value.or(Some(table.start))))
+            }),
+        );
+    }
+    let mut tables = BTreeMap::new();
+    for (name, table) in &config.sequences {
+        let place = format!("{} {:?}", table.counter, table.counter.key_column);
+        if !tables.contains_key(&place) {
+            tables.insert(place.clone(), rows(table)?);
+        }
+        let value = tables[&place].get(name.key()).and_then(|(_, _, value)| *value);
+        found.insert(name.key().into(), Import::counting_from(name.clone(), value.or(Some(table.start))));
+    }
+    Ok(found.into_values().collect())
+}
+
+/// A configuration, in force over a store.
+pub struct Carte {
+    store: Database,
+    config: Config,
+    file: String,
+}
+
+impl Carte {
+    /// Makes the store's sequences what the file says. A database that is down is no obstacle:
+    /// its sequences answer `unavailable` until it is up.
+    pub fn take_over(store: &Database, config: Config, path: &Path) -> Result<Carte> {
+        let file = path.file_name().unwrap_or_default().to_string_lossy().into();
+        let carte = Carte { store: store.acting_as(ACTOR), config, file };
+        let tolerate = |result: Result<()>| match result {
+            Err(error) if error.code == Code::Unavailable => {
+                tracing::warn!(error = ?error.message, "a database of Carte's cannot be reached yet");
+                Ok(())
+            }
+            result => result,
+        };
+        let mut wanted: BTreeMap<String, (Name, Options)> = BTreeMap::new();
+        let known = carte.store.list()?;
+        if let Some((table, _)) = &carte.config.autosequence {
+            // Those from earlier starts too, so that the file wins even while its database is down.
+            let earlier =
+                known.iter().filter_map(|sequence| Some((sequence, sequence.definition.counter.as_ref()?)));
+            for (sequence, counter) in earlier.filter(|(sequence, counter)| {
+                sequence.definition.defined_by.is_some() && counter.table == table.counter.table
+            }) {
+                wanted.insert(
+                    sequence.name.key().into(),
+                    (sequence.name.clone(), table.options(counter.key.as_deref().unwrap_or_default())),
+                );
+            }
+            tolerate(rows(table).map(|rows| {
+                wanted.extend(
+                    rows.into_iter().map(|(key, (name, spelled, _))| (key, (name, table.options(&spelled)))),
+                )
+            }))?;
+        }
+        for (name, table) in &carte.config.sequences {
+            let mut spelled = name.as_str().to_owned();
+            tolerate(
+                rows(table).map(|mut rows| {
+                    rows.remove(name.key()).into_iter().for_each(|(_, key, _)| spelled = key)
+                }),
+            )?;
+            wanted.insert(name.key().into(), (name.clone(), table.options(&spelled)));
+        }
+        for (name, options) in wanted.values() {
+            tolerate(carte.define(name, options.clone()))?;
+        }
+        let release = Change::Alter {
+            options: Options { defined_by: Some(None), ..Options::default() },
+            version: None,
+        };
+        for dropped in known.iter().filter(|sequence| {
+            sequence.definition.defined_by.as_ref() == Some(&carte.file)
+                && !wanted.contains_key(sequence.name.key())
+        }) {
+            carte.store.write(|transaction| transaction.change(&dropped.name, &release, ACTOR))?;
+        }
+        Ok(carte)
+    }
+
+    fn define(&self, name: &Name, options: Options) -> Result<()> {
+        let options = Options { defined_by: Some(Some(self.file.clone())), cycle: Some(false), ..options };
+        // Recorded without its database, so that the name cannot be autocreated elsewhere meanwhile.
+        let is_changed = self.store.write(|transaction| {
+            let version = transaction
+                .record(name)?
+                .and_then(|record| record.sequence())
+                .map(|sequence| sequence.version);
+            let change =
+                version.map_or(Change::Create(options.clone()), |_| Change::Alter { options, version: None });
+            Ok(Some(transaction.change(name, &change, ACTOR)?.sequence.version) != version)
+        })?;
+        if is_changed { self.store.catch_up(name) } else { Ok(()) }
+    }
+
+    /// Makes a sequence of an unknown name, if the autosequence has or may create a row for it.
+    pub fn adopt(&self, name: &Name) -> Result<()> {
+        let Some((table, autocreate)) = &self.config.autosequence else { return Ok(()) };
+        match self.store.describe(name) {
+            Err(error) if error.code == Code::NotFound => match rows(table)?.remove(name.key()) {
+                Some((name, key, _)) => self.define(&name, table.options(&key)),
+                None if *autocreate => self.define(name, table.options(name.as_str())),
+                None => Ok(()),
+            },
+            found => found.map(drop),
+        }
+    }
+}

@@ -1,0 +1,228 @@
+//! Sequences as CSV: what `seqmark export` writes, and `seqmark import csv` reads.
+
+use std::collections::HashMap;
+use std::io;
+
+use csv::StringRecord;
+use seqmark_core::{BlockSize, Code, Import, Name, Options, Result, Sequence, parse_number};
+
+use crate::at_line;
+
+const HEADER: [&str; 14] = [
+    "name",
+    "next",
+    "tidemark",
+    "start",
+    "step",
+    "min",
+    "max",
+    "cycle",
+    "block_size",
+    "warn_at",
+    "rate",
+    "used",
+    "warning",
+    "description",
+];
+const EXHAUSTED: &str = "exhausted";
+/// A spreadsheet keeps 15 digits of a number.
+const EXACT_BELOW: u64 = 1_000_000_000_000_000;
+/// How far down the header is looked for.
+const TITLE_ROWS_MAX: usize = 20;
+
+/// What does not start with a letter could be taken for a formula, a number or a date.
+fn guarded(text: &str) -> String {
+    if text.is_empty() || text.starts_with(char::is_alphabetic) { text.into() } else { format!("'{text}") }
+}
+
+fn unguarded(cell: &str) -> &str {
+    cell.strip_prefix('\'').filter(|text| !text.starts_with(char::is_alphabetic)).unwrap_or(cell)
+}
+
+fn exact(id: Option<i64>) -> String {
+    id.map(|id| if id.unsigned_abs() < EXACT_BELOW { id.to_string() } else { format!("'{id}") })
+        .unwrap_or_default()
+}
+
+/// Writes sequences so that a spreadsheet will neither run a cell nor round it.
+pub fn write(mut out: impl io::Write, sequences: &[Sequence]) -> io::Result<()> {
+    // Without the mark, Excel does not take the file for UTF-8.
+    out.write_all("\u{FEFF}".as_bytes())?;
+    // Always quoted, as some spreadsheets also split at semicolons.
+    let mut writer = csv::WriterBuilder::new().quote_style(csv::QuoteStyle::Always).from_writer(Vec::new());
+    writer.write_record(HEADER)?;
+    for sequence in sequences {
+        let definition = &sequence.definition;
+        let row: [String; HEADER.len()] = [
+            guarded(sequence.name.as_str()),
+            Import::from(sequence.clone()).next.map_or(EXHAUSTED.into(), |next| exact(Some(next))),
+            exact(sequence.tidemark),
+            exact(Some(definition.start)),
+            exact(Some(definition.step)),
+            exact(Some(definition.min)),
+            exact(Some(definition.max)),
+            definition.cycle.to_string(),
+            definition.block_size.to_string(),
+            exact(definition.warn_at),
+            format!("{:.2}", sequence.activity.unwrap_or_default().rate),
+            format!("{:.6}", sequence.used()),
+            sequence.warning().map_or("", |warning| warning.as_str()).into(),
+            guarded(&definition.description),
+        ];
+        writer.write_record(row)?;
+    }
+    out.write_all(&writer.into_inner().map_err(csv::IntoInnerError::into_error)?)
+}
+
+/// The field that a heading stands for.
+fn field(heading: &str) -> Option<&'static str> {
+    Some(match &*heading.to_lowercase().replace(|c: char| !c.is_alphanumeric(), "") {
+        "name" | "sequence" | "sequencename" | "seqname" => "name",
+        "next" | "nextvalue" | "nextval" | "nextid" => "next",
+        "last" | "lastvalue" | "lastid" => "last",
+        "start" | "startvalue" => "start",
+        "step" | "incrementby" => "step",
+        "min" | "minvalue" => "min",
+        "max" | "maxvalue" => "max",
+        "cycle" => "cycle",
+        "blocksize" => "block_size",
+        "warnat" => "warn_at",
+        "description" => "description",
+        _ => return None,
+    })
+}
+
+type Columns = HashMap<&'static str, usize>;
+
+/// The rows that are not blank, each with its line.
+fn rows(text: &str, separator: u8) -> impl Iterator<Item = (u64, StringRecord)> {
+    let reader = csv::ReaderBuilder::new()
+        .delimiter(separator)
+        .has_headers(false)
+        .flexible(true)
+        .trim(csv::Trim::All)
+        .from_reader(text.as_bytes());
+    // Text in memory with rows of any length gives no errors. A row's position is that of the blank lines before it.
+    let line = move |row: &StringRecord| {
+        let (line, byte) =
+            row.position().map_or((1, 0), |at| (at.line(), usize::try_from(at.byte()).unwrap_or(0)));
+        line + text.as_bytes()[byte..]
+            .iter()
+            .take_while(|byte| b"\r\n".contains(byte))
+            .filter(|byte| **byte == b'\n')
+            .count() as u64
+    };
+    reader
+        .into_records()
+        .flatten()
+        .filter(|row| row.iter().any(|cell| !cell.is_empty()))
+        .map(move |row| (line(&row), row))
+}
+
+/// The separator, and the place and cells of the header: the first row that names what we need.
+fn find_header(text: &str) -> Option<(u8, usize, StringRecord)> {
+    let is_header = |row: &StringRecord| {
+        let has = |wanted| row.iter().any(|heading| field(heading) == Some(wanted));
+        has("name") && (has("next") || has("last"))
+    };
+    let search = |separator| {
+        rows(text, separator)
+            .take(TITLE_ROWS_MAX)
+            .enumerate()
+            .find(|(_, (_, row))| is_header(row))
+            .map(|(place, (_, row))| (separator, place, row))
+    };
+    b",;\t|".iter().copied().filter_map(search).min_by_key(|(_, place, _)| *place)
+}
+
+/// Reads a table with the columns `name`, and `next` or `last`. Other settings are optional.
+pub fn read(bytes: &[u8]) -> Result<Vec<Import>> {
+    let text = crate::text(bytes)?;
+    let (separator, place, header) = find_header(&text).ok_or_else(|| {
+        Code::Invalid.error("there is no header row with the columns `name` and `next` (the next free ID) or `last` (the last one used); a column called `value` or `current` could be either, so rename it")
+    })?;
+    let mut rows = rows(&text, separator).skip(place);
+    let header_line = rows.next().map_or(1, |(line, _)| line);
+    let mut columns = Columns::new();
+    for (column, name) in
+        header.iter().enumerate().filter_map(|(column, heading)| Some((column, field(heading)?)))
+    {
+        if columns.insert(name, column).is_some() {
+            return Err(at_line(header_line, format!("two columns are both `{name}`")));
+        }
+    }
+    let mut lines = HashMap::new();
+    let read = |(line, row): (u64, StringRecord)| {
+        if row.iter().skip(header.len()).any(|cell| !cell.is_empty()) {
+            return Err(at_line(
+                line,
+                "there are more cells than headings; does a name or a number hold the separator?",
+            ));
+        }
+        let import = import(&row, &columns).map_err(|error| at_line(line, error))?;
+        match lines.insert(import.name.key().to_owned(), line) {
+            Some(first) => Err(at_line(
+                line,
+                format!("{} is on line {first} too; keep the one that is further on", import.name),
+            )),
+            None => Ok(import),
+        }
+    };
+    let imports: Vec<Import> = rows.map(read).collect::<Result<_>>()?;
+    match imports.split_last() {
+        Some((last, others)) if is_total(last, others) => Err(at_line(
+            lines[last.name.key()],
+            "this looks like a row of totals; remove it, or if it is a sequence, move it up",
+        )),
+        _ => Ok(imports),
+    }
+}
+
+/// Data frames write 42 as `42.0`. Three zeros could be thousands, and are refused.
+fn whole(cell: &str) -> Result<i64> {
+    parse_number(cell.strip_suffix(".0").or(cell.strip_suffix(".00")).unwrap_or(cell))
+}
+
+/// A spreadsheet's row of totals would otherwise become a sequence.
+fn is_total(last: &Import, others: &[Import]) -> bool {
+    let sum: i128 = others.iter().filter_map(|import| import.next).map(i128::from).sum();
+    ["total", "grand total", "sum"].contains(&last.name.key())
+        && last.next.is_some_and(|next| (sum - i128::from(next)).unsigned_abs() < others.len() as u128)
+}
+
+fn import(row: &StringRecord, columns: &Columns) -> Result<Import> {
+    let cell = |name| {
+        columns.get(name).and_then(|column| row.get(*column)).map(unguarded).filter(|cell| !cell.is_empty())
+    };
+    let refuse = |name: &str, cause: &dyn std::fmt::Display| Code::Invalid.error(format!("{name}: {cause}"));
+    let number = |name| cell(name).map(whole).transpose().map_err(|error| refuse(name, &error));
+    let cycle = cell("cycle").map(|cell| match &*cell.to_lowercase() {
+        "true" | "t" | "yes" | "y" | "1" => Ok(true),
+        "false" | "f" | "no" | "n" | "0" => Ok(false),
+        _ => Err(refuse("cycle", &format!("{cell:?} is neither true nor false"))),
+    });
+    let options = Options {
+        start: number("start")?,
+        step: number("step")?,
+        min: number("min")?,
+        max: number("max")?,
+        cycle: cycle.transpose()?,
+        block_size: cell("block_size").map(BlockSize::parse).transpose()?,
+        warn_at: number("warn_at")?.map(Some),
+        description: cell("description").map(Into::into),
+        ..Options::default()
+    };
+    let name = cell("name").unwrap_or_default();
+    if name.starts_with('"') && name.ends_with('"') && !row.iter().any(|cell| cell.starts_with("'\"")) {
+        return Err(refuse("name", &format!("{name} has a space before its quotes; remove it")));
+    }
+    let next = match cell("next") {
+        Some(next) if next.eq_ignore_ascii_case(EXHAUSTED) => None,
+        Some(_) => number("next")?,
+        None => number("last")?
+            .ok_or_else(|| refuse(name, &"it has no next or last value"))?
+            .checked_add(options.step.unwrap_or(1)),
+    };
+    seqmark_core::Definition::new(&Options { start: options.start.or(next), ..options.clone() })?;
+    Ok(Import { name: Name::parse(name)?, options, next })
+}

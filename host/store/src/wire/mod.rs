@@ -1,0 +1,106 @@
+//! SQL as text, to any kind of database: the store's own, or the user's.
+
+#[cfg(feature = "network")]
+mod address;
+#[cfg(feature = "mysql")]
+pub(crate) mod mysql;
+#[cfg(feature = "postgres")]
+pub(crate) mod postgres;
+#[cfg(feature = "network")]
+pub(crate) mod scripted;
+#[cfg(feature = "sqlite")]
+mod sqlite;
+
+use seqmark_core::{Code, Result};
+
+#[cfg(feature = "network")]
+pub(crate) use self::address::Address;
+
+#[derive(Clone, Copy, PartialEq)]
+#[allow(dead_code, reason = "each is behind a feature")]
+pub(crate) enum Dialect {
+    Postgres,
+    Mysql,
+    Sqlite,
+}
+
+pub(crate) type EachRow<'a> = &'a mut dyn FnMut(&[Option<&str>]) -> Result<()>;
+
+/// A connection.
+pub(crate) trait Wire: Send {
+    fn dialect(&self) -> Dialect;
+
+    /// Runs statements in one round trip, stopping at the first that fails.
+    fn send(&mut self, script: &str, each: EachRow) -> Result<()>;
+
+    /// Text as a literal that means the same under any of the database's settings.
+    fn literal(&self, text: &str) -> String;
+}
+
+impl dyn Wire {
+    pub fn execute(&mut self, script: &str) -> Result<()> {
+        self.send(script, &mut |_| Ok(()))
+    }
+
+    pub fn rows(&mut self, script: &str) -> Result<Vec<Vec<Option<String>>>> {
+        let mut rows = Vec::new();
+        self.send(script, &mut |row| {
+            rows.push(row.iter().map(|cell| cell.map(Into::into)).collect());
+            Ok(())
+        })?;
+        Ok(rows)
+    }
+
+    /// The first cell of each row, with NULL as empty.
+    pub fn column(&mut self, script: &str) -> Result<Vec<String>> {
+        Ok(self
+            .rows(script)?
+            .into_iter()
+            .map(|row| row.into_iter().next().flatten().unwrap_or_default())
+            .collect())
+    }
+
+    pub fn identifier(&self, name: &str) -> String {
+        // SQLite would take an unknown name in double quotes for a string.
+        let quote = if self.dialect() == Dialect::Postgres { "\"" } else { "`" };
+        format!("{quote}{}{quote}", name.replace(quote, &quote.repeat(2)))
+    }
+
+    pub fn qualified(&self, schema: Option<&str>, name: &str) -> String {
+        schema.into_iter().chain([name]).map(|part| self.identifier(part)).collect::<Vec<_>>().join(".")
+    }
+}
+
+pub(crate) fn scheme(location: &str) -> Option<String> {
+    location.split_once("://").map(|(scheme, _)| scheme.to_ascii_lowercase())
+}
+
+pub(crate) fn unsupported(scheme: Option<&str>) -> seqmark_core::Error {
+    Code::Invalid.error(scheme.map_or("this build has no SQLite".into(), |scheme| {
+        format!("this build has no driver for {scheme:?} URLs")
+    }))
+}
+
+/// Connects to the database at a URL, or in a SQLite file that exists.
+pub(crate) fn connect(location: &str) -> Result<Box<dyn Wire>> {
+    match scheme(location).as_deref() {
+        #[cfg(feature = "postgres")]
+        Some("postgres" | "postgresql") => postgres::connect(&Address::parse(location)?),
+        #[cfg(feature = "mysql")]
+        Some("mysql" | "mariadb") => mysql::connect(&Address::parse(location)?),
+        #[cfg(feature = "sqlite")]
+        None => sqlite::connect(location),
+        other => Err(unsupported(other)),
+    }
+}
+
+/// A whole number from a cell, which may be of a decimal type.
+pub(crate) fn whole(cell: &str) -> Result<i64> {
+    let digits = cell
+        .split_once('.')
+        .filter(|(_, fraction)| fraction.bytes().all(|digit| digit == b'0'))
+        .map_or(cell, |(digits, _)| digits);
+    digits.trim().parse().map_err(|_| {
+        Code::Other.error(format!("the database has {cell:?} where a 64-bit whole number should be"))
+    })
+}

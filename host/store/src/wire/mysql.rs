@@ -1,0 +1,111 @@
+//! MySQL and MariaDB.
+
+use mysql::prelude::Queryable;
+use mysql::{Conn, OptsBuilder, SslOpts, Value};
+use seqmark_core::{Code, Result};
+
+use super::scripted::Flavour;
+use super::{Address, Dialect, EachRow, Wire};
+
+/// Strict, so that a value too large for its column is refused and not clamped. A session that has
+/// gone quiet is ended, since inside a transaction it holds everyone's lock.
+const SESSION: &str = "SET NAMES utf8mb4; SET SESSION sql_mode = 'STRICT_ALL_TABLES,NO_ENGINE_SUBSTITUTION', autocommit = 1, \
+    default_storage_engine = InnoDB, innodb_lock_wait_timeout = 4, lock_wait_timeout = 4, wait_timeout = 10; \
+    SET SESSION TRANSACTION ISOLATION LEVEL REPEATABLE READ";
+
+pub(crate) const FLAVOUR: Flavour = Flavour {
+    connect,
+    begin_read: "START TRANSACTION READ ONLY",
+    tables: "SELECT table_name FROM information_schema.tables WHERE table_schema = DATABASE() AND table_name LIKE 'seqmark%'",
+    lock_creation: "SELECT GET_LOCK(CONCAT('seqmark ', MD5(DATABASE())), 12)",
+    // Bytes, so that no collation takes two names for one. A folded character is 9 bytes at most.
+    key_type: "VARBINARY(1800)",
+    text_type: "LONGBLOB",
+    risks: "SELECT 'innodb_flush_log_at_trx_commit is not 1' FROM DUAL WHERE @@innodb_flush_log_at_trx_commit NOT IN (1, 3) \
+        UNION ALL SELECT 'the binary log is on, and sync_binlog is not 1' FROM DUAL WHERE @@log_bin AND @@sync_binlog <> 1",
+};
+
+/// Too many connections, shutting down, a full disk, lock waits, deadlocks, read-only, and killed.
+const PASSING: [u16; 14] =
+    [1021, 1040, 1047, 1053, 1114, 1180, 1205, 1213, 1290, 1317, 1836, 1927, 1969, 4031];
+const SEQUENCE_RAN_OUT: u16 = 4084;
+
+struct Mysql {
+    address: Address,
+    /// `None` once a reply has been missed, after which nothing on it can be trusted.
+    connection: Option<Conn>,
+}
+
+pub(crate) fn connect(address: &Address) -> Result<Box<dyn Wire>> {
+    let options = OptsBuilder::new()
+        .ip_or_hostname(Some(&address.host))
+        .tcp_port(address.port.unwrap_or(3306))
+        .user(Some(&address.user))
+        .pass(Some(&address.password))
+        .db_name(Some(&address.database))
+        .prefer_socket(false)
+        .tcp_connect_timeout(Some(Address::CONNECT_TIMEOUT))
+        .read_timeout(Some(Address::REPLY_TIMEOUT))
+        .write_timeout(Some(Address::REPLY_TIMEOUT))
+        .ssl_opts(address.tls.then(|| SslOpts::default().with_root_cert_path(address.ca_file.clone())));
+    let connection = Conn::new(options).map_err(|error| translate(address, &error))?;
+    let mut wire = Mysql { address: address.clone(), connection: Some(connection) };
+    wire.send(SESSION, &mut |_| Ok(()))?;
+    Ok(Box::new(wire))
+}
+
+fn translate(address: &Address, error: &mysql::Error) -> seqmark_core::Error {
+    match error {
+        mysql::Error::MySqlError(refusal) if refusal.code == SEQUENCE_RAN_OUT => {
+            Code::Exhausted.error(&refusal.message)
+        }
+        mysql::Error::MySqlError(refusal) => address.error(PASSING.contains(&refusal.code), &refusal.message),
+        _ => {
+            let cause = error.to_string();
+            address.error(
+                !["certificate", "Tls", "secure connection"].iter().any(|sign| cause.contains(sign)),
+                cause,
+            )
+        }
+    }
+}
+
+fn exchange(connection: &mut Conn, script: &str) -> mysql::Result<Vec<Vec<Value>>> {
+    let (mut reply, mut rows) = (connection.query_iter(script)?, Vec::new());
+    // An error in a later statement comes as a set of its own.
+    while let Some(set) = reply.iter() {
+        for row in set {
+            rows.push(row?.unwrap());
+        }
+    }
+    Ok(rows)
+}
+
+impl Wire for Mysql {
+    fn dialect(&self) -> Dialect {
+        Dialect::Mysql
+    }
+
+    fn send(&mut self, script: &str, each: EachRow) -> Result<()> {
+        let connection =
+            self.connection.as_mut().ok_or_else(|| self.address.error(true, "the connection was lost"))?;
+        let rows = exchange(connection, script).map_err(|error| {
+            if !matches!(error, mysql::Error::MySqlError(_)) {
+                self.connection = None;
+            }
+            translate(&self.address, &error)
+        })?;
+        for row in &rows {
+            let cells = row.iter().map(|value| match value {
+                Value::Bytes(bytes) => str::from_utf8(bytes).map(Some),
+                _ => Ok(None),
+            });
+            each(&cells.collect::<Result<Vec<_>, _>>().map_err(|error| self.address.error(false, error))?)?;
+        }
+        Ok(())
+    }
+
+    fn literal(&self, text: &str) -> String {
+        format!("_utf8mb4 X'{}'", hex::encode(text))
+    }
+}

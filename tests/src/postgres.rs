@@ -1,0 +1,118 @@
+//! A throwaway PostgreSQL server.
+
+use std::fs;
+use std::os::unix::fs::{PermissionsExt, chown};
+use std::os::unix::process::CommandExt;
+use std::process::{Command, Stdio};
+
+use crate::{DatabaseServer, Ran, Running, Sandbox, eventually, free_port, is_root};
+
+/// PostgreSQL refuses to run as root, so root runs it as `nobody`.
+const NOBODY: u32 = 65_534;
+
+/// A PostgreSQL server.
+pub struct Postgres {
+    process: Option<Running>,
+    port: u16,
+    options: Vec<String>,
+    home: Sandbox,
+}
+
+impl Postgres {
+    /// Starts a new server that takes over `home` and the files in it, with any further options.
+    pub fn start(home: Sandbox, options: &[&str]) -> Postgres {
+        home.write("password", "s3cret");
+        for path in fs::read_dir(home.path(""))
+            .expect("a folder")
+            .map(|file| file.expect("a file").path())
+            .chain([home.path("")])
+        {
+            fs::set_permissions(&path, fs::Permissions::from_mode(if path.is_dir() { 0o700 } else { 0o600 }))
+                .expect("our own file");
+            chown(path, is_root().then_some(NOBODY), None).expect("our own file");
+        }
+        let mut server = Postgres {
+            process: None,
+            port: free_port(),
+            options: options.iter().map(|option| option.to_string()).collect(),
+            home,
+        };
+        Ran::of(
+            server
+                .daemon("initdb")
+                .args("-N -U seqmark --pwfile=password -A scram-sha-256 -E UTF8 --locale=C".split(' ')),
+        )
+        .ok();
+        server.revive();
+        Ran::of(server.tool("createdb").args(["--maintenance-db=postgres", "ids"])).ok();
+        server
+    }
+
+    fn daemon(&self, program: &str) -> Command {
+        let mut command = self.home.command(program);
+        if is_root() {
+            command.uid(NOBODY).gid(NOBODY);
+        }
+        command.args(["-D", "data"]);
+        command
+    }
+
+    /// One of PostgreSQL's client programs, logged in over TCP.
+    pub fn tool(&self, program: &str) -> Command {
+        let mut command = self.home.command(program);
+        command.envs([
+            ("PGHOST", "127.0.0.1"),
+            ("PGPORT", &self.port.to_string()),
+            ("PGUSER", "seqmark"),
+            ("PGPASSWORD", "s3cret"),
+            ("PGDATABASE", "ids"),
+        ]);
+        command
+    }
+}
+
+impl DatabaseServer for Postgres {
+    fn scheme(&self) -> &str {
+        "postgres"
+    }
+
+    fn port(&self) -> u16 {
+        self.port
+    }
+
+    #[track_caller]
+    fn sql(&self, statements: &str) -> String {
+        let script = fs::File::open(self.home.write(&format!("{}.sql", fastrand::u64(..)), statements))
+            .expect("our own file");
+        Ran::of(self.tool("psql").args(["-XqAt", "-F", "\t", "-v", "ON_ERROR_STOP=1"]).stdin(script)).ok()
+    }
+
+    fn kill(&mut self) {
+        let Some(process) = self.process.take() else { return };
+        // Stopped first, so that it forks no more. Some children may have ended by themselves.
+        process.signal("STOP");
+        Ran::of(Command::new("pkill").args(["-KILL", "-P", &process.0.id().to_string()]));
+    }
+
+    fn revive(&mut self) {
+        eventually("PostgreSQL answers", || {
+            // It refuses to start while a child of the last one lingers.
+            if self.process.as_mut().is_none_or(|process| process.0.try_wait().expect("a child").is_some()) {
+                let mut daemon = self.daemon("postgres");
+                daemon.args(["-h", "127.0.0.1", "-k", "", "-p", &self.port.to_string()]).args(&self.options);
+                self.process = Some(Running::start(daemon.stderr(Stdio::null())));
+            }
+            (Ran::of(&mut self.tool("pg_isready")).status == Some(0)).then_some(())
+        });
+    }
+}
+
+impl Drop for Postgres {
+    /// An immediate shutdown, which unlike SIGKILL frees its shared memory.
+    fn drop(&mut self) {
+        if let Some(process) = &mut self.process {
+            process.signal("QUIT");
+            let _ = process.0.wait();
+        }
+    }
+}
