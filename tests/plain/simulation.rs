@@ -58,11 +58,11 @@ impl World for Memory {
         // A holder's position would expose the planted bug by itself, and we want the repeat.
         let request =
             Request { seen: request.seen.filter(|_| !self.replies_before_commit), ..request.clone() };
-        self.transact(fate, |slot| reserve(slot, &request, || Ok(autocreating())))
+        self.transact(fate, |slot| reserve(slot, &request, &Stopped, || Ok(autocreating())))
     }
 
     fn change(&self, fate: Fate, change: &Change) -> Result<Outcome> {
-        self.transact(fate, |slot| change.apply(slot, &name("orders")))
+        self.transact(fate, |slot| change.apply(slot, &name("orders"), 0))
     }
 }
 
@@ -180,10 +180,10 @@ fn simulate(world: &impl World, seed: u64) -> Result<usize, String> {
             _ => Ask::ONE,
         };
         let Process { held, in_flight, last } = process;
-        let block = held.take(ask).or_else(|| {
+        let block = held.take(ask, || now_ms).or_else(|| {
             let (request, reservation) = in_flight.take()?;
             held.accept(&request, &reservation, now_ms).ok()?;
-            held.take(ask)
+            held.take(ask, || now_ms)
         });
         let block = match block.map_or_else(
             || held.refill_and_take(&orders, ask, now_ms, |request| world.reserve(fate, request)),
@@ -237,4 +237,17 @@ fn a_store_that_replies_before_it_commits_is_caught() {
         .collect();
     assert!(results.iter().all(Result::is_err), "{results:?}");
     assert!(results.iter().any(|result| result.as_ref().is_err_and(|broken| broken.contains("repeated"))));
+}
+
+/// Plain sequences have no use for a store's clock.
+struct Stopped;
+
+impl seqmark_core::Clock for Stopped {
+    fn now_ms(&self) -> u64 {
+        0
+    }
+
+    fn tick(&self) -> bool {
+        false
+    }
 }

@@ -1,6 +1,6 @@
 //! Drawing IDs and reserving blocks.
 
-use seqmark_core::{Block, Count, Error, Name, Position, Request, Reservation, Result};
+use seqmark_core::{Block, Count, Error, Layout, Name, Position, Request, Reservation, Result};
 use serde::{Deserialize, Serialize};
 
 use crate::Wide;
@@ -115,13 +115,18 @@ pub struct ReservationJson {
     pub generation: u64,
     /// False for a fixed block size: fetch nothing ahead.
     pub auto: bool,
-    /// How the block's counters become IDs. Null: they are the IDs.
+    /// How the block's counters become IDs. Null: they are the IDs. See WIT's `store`.
     pub layout: Option<String>,
 }
 
 impl From<Reservation> for ReservationJson {
     fn from(Reservation { block, generation, auto, layout }: Reservation) -> ReservationJson {
-        ReservationJson { block: block.into(), generation, auto, layout }
+        ReservationJson {
+            block: block.into(),
+            generation,
+            auto,
+            layout: layout.as_ref().map(Layout::to_string),
+        }
     }
 }
 
@@ -129,6 +134,11 @@ impl TryFrom<ReservationJson> for Reservation {
     type Error = Error;
 
     fn try_from(ReservationJson { block, generation, auto, layout }: ReservationJson) -> Result<Reservation> {
-        Ok(Reservation { block: block.try_into()?, generation, auto, layout })
+        Ok(Reservation {
+            block: block.try_into()?,
+            generation,
+            auto,
+            layout: layout.as_deref().map(Layout::parse).transpose()?,
+        })
     }
 }

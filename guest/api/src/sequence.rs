@@ -1,7 +1,9 @@
 //! Sequences, and requests to list and change them.
 
 use jiff::{SignedDuration, Timestamp};
-use seqmark_core::{Activity, Code, Definition, Error, Name, Options, Outcome, Result, Sequence, Target};
+use seqmark_core::{
+    Activity, Code, Definition, Error, Kind, Layout, Name, Options, Outcome, Result, Sequence, Target,
+};
 use serde::{Deserialize, Serialize};
 
 use crate::number::present;
@@ -14,6 +16,14 @@ use crate::{CounterJson, Size, Wide};
 pub struct SequenceJson {
     /// As first spelled.
     pub name: String,
+    /// `plain`, or `time` for IDs that tell when they were issued.
+    pub kind: String,
+    /// For `time`: when its timestamp is 0, in milliseconds since 1970.
+    pub epoch: Option<i64>,
+    /// For `time`: from 0 to 31.
+    pub datacenter: Option<i64>,
+    /// For `time`: from 0 to 31.
+    pub worker: Option<i64>,
     /// The first ID.
     pub start: Wide,
     /// Negative descends.
@@ -71,6 +81,10 @@ impl SequenceJson {
         let runs_out_at = lasts.and_then(|lasts| now.checked_add(lasts).ok());
         SequenceJson {
             name: sequence.name.as_str().into(),
+            kind: definition.kind().as_str().into(),
+            epoch: definition.layout.map(Layout::epoch_ms),
+            datacenter: definition.layout.map(Layout::datacenter),
+            worker: definition.layout.map(Layout::worker),
             start: Wide(definition.start),
             step: Wide(definition.step),
             min: Wide(definition.min),
@@ -118,10 +132,18 @@ impl TryFrom<SequenceJson> for Outcome {
             warn_at: plain(json.warn_at),
             counter: json.counter.map(TryInto::try_into).transpose()?.map(Box::new),
             defined_by: json.defined_by,
+            layout: None,
+        };
+        let kind = Options {
+            kind: Some(Kind::parse(&json.kind)?),
+            epoch_ms: json.epoch,
+            datacenter: json.datacenter,
+            worker: json.worker,
+            ..Options::default()
         };
         let sequence = Sequence {
             name: Name::parse(&json.name)?,
-            definition: definition.with(&Options::default())?,
+            definition: definition.with(&kind)?,
             version: json.version,
             tidemark: plain(json.tidemark),
             next: plain(json.next),
@@ -145,6 +167,18 @@ pub struct Settings {
     /// Needed to create. A sequence cannot be renamed.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub name: Option<String>,
+    /// `plain`, the default, or `time`, which takes no start, step, bounds, cycle or counter.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub kind: Option<String>,
+    /// For `time`: when its timestamp is 0, in milliseconds since 1970. Default: 1288834974657.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub epoch: Option<Wide>,
+    /// For `time`: with `worker`, tells separate stores apart. From 0 to 31.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub datacenter: Option<Wide>,
+    /// For `time`: from 0 to 31.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub worker: Option<Wide>,
     /// The first ID. Altered to a value past the tidemark, it also advances the sequence there.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub start: Option<Wide>,
@@ -184,6 +218,10 @@ impl From<&Options> for Settings {
     fn from(options: &Options) -> Settings {
         Settings {
             name: None,
+            kind: options.kind.map(|kind| kind.as_str().into()),
+            epoch: options.epoch_ms.map(Wide),
+            datacenter: options.datacenter.map(Wide),
+            worker: options.worker.map(Wide),
             start: options.start.map(Wide),
             step: options.step.map(Wide),
             min: options.min.map(Wide),
@@ -203,6 +241,10 @@ impl Settings {
     /// The settings without their name and version.
     pub fn options(&self) -> Result<Options> {
         Ok(Options {
+            kind: self.kind.as_deref().map(Kind::parse).transpose()?,
+            epoch_ms: self.epoch.map(|n| n.0),
+            datacenter: self.datacenter.map(|n| n.0),
+            worker: self.worker.map(|n| n.0),
             start: self.start.map(|n| n.0),
             step: self.step.map(|n| n.0),
             min: self.min.map(|n| n.0),

@@ -61,6 +61,9 @@ impl Outcome {
             }
         };
         match self.sequence.next {
+            Some(next) if self.sequence.definition.layout.is_some() => {
+                format!("{done} {name}. Its IDs follow the clock, which is now at {next}.")
+            }
             Some(next) => format!("{done} {name}. The next ID is {next}."),
             None => format!("{done} {name}. It has no IDs left."),
         }

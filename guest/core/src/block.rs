@@ -1,7 +1,7 @@
 //! Blocks of IDs, and counting through them.
 
 use crate::error::refuse;
-use crate::{REQUEST_IDS_MAX, Result};
+use crate::{MILLISECOND_IDS, REQUEST_IDS_MAX, Result};
 
 /// How many IDs a request is for: from 1 to [`REQUEST_IDS_MAX`].
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
@@ -119,6 +119,20 @@ impl Cursor {
         self.left = self.left.checked_sub(count)?;
         let block = Block { first: self.next, step: self.step, count };
         self.next = stride(self.next, self.step, count);
+        Some(block)
+    }
+
+    /// Takes from `least` to `most` counters that share a millisecond. The end of one that is too
+    /// short is skipped.
+    pub(crate) fn split_in_millisecond(&mut self, least: u64, most: u64) -> Option<Block> {
+        let room = |cursor: &Cursor| MILLISECOND_IDS - cursor.next.cast_unsigned() % MILLISECOND_IDS;
+        let mut rest = self.clone();
+        if room(&rest) < least {
+            rest.split(room(&rest))?;
+        }
+        let block =
+            rest.split(Some(most.min(rest.left).min(room(&rest))).filter(|count| *count >= least)?)?;
+        *self = rest;
         Some(block)
     }
 

@@ -43,7 +43,7 @@ pub enum Change {
 
 impl Change {
     /// Makes the change to the record in `slot`. On an error, `slot` is as it was.
-    pub fn apply(&self, slot: &mut Option<Record>, name: &Name) -> Result<Outcome> {
+    pub fn apply(&self, slot: &mut Option<Record>, name: &Name, now_ms: u64) -> Result<Outcome> {
         let mut notes = Vec::new();
         let live = || slot.clone().filter(|record| !record.deleted).ok_or_else(|| not_found(name));
         let is_native =
@@ -64,6 +64,12 @@ impl Change {
         if let Some(counter) = &mut record.definition.counter {
             counter.name_row(&record.name);
         }
+        if matches!(self, Change::Create(_))
+            || slot.as_ref().is_some_and(|old| old.definition.layout != record.definition.layout)
+        {
+            record.pull_up(now_ms);
+        }
+        record.check_not_ahead(slot.as_ref(), now_ms)?;
         if let Some(old) = slot {
             // An advance that moves nothing still counts: a server may hold IDs short of its target.
             if record != *old || matches!(self, Change::Advance(_)) {
@@ -73,7 +79,7 @@ impl Change {
                 }
             }
         }
-        Ok(Outcome { sequence: slot.insert(record).view(), notes })
+        Ok(Outcome { sequence: slot.insert(record).view().at(now_ms), notes })
     }
 
     /// The verb, as the CLI and the audit trail spell it.
@@ -122,6 +128,12 @@ fn alter(
             "{name} was changed by someone else: it is at version {current}, not {version}; look at it again"
         );
     }
+    if options.kind.is_some_and(|kind| kind != record.definition.kind()) {
+        refuse!(
+            Invalid,
+            "the kind of {name} cannot be altered; delete it and create it again, which keeps its tidemark"
+        );
+    }
     let old_start = record.definition.start;
     let definition = record.definition.with(options)?;
     redefine(&mut record, definition, options.allow_reuse)?;
@@ -164,6 +176,13 @@ fn redefine(record: &mut Record, new: Definition, allow_reuse: bool) -> Result<(
     let end = new.end();
     if let Some(tidemark) = record.tidemark.filter(|tidemark| new.distance(*tidemark, end) < 0) {
         refuse!(Invalid, "{name} is reserved through {tidemark}, which is past the new bound, {end}");
+    }
+    if record.tidemark.is_none()
+        && record.definition.layout.is_some()
+        && record.definition.layout != new.layout
+    {
+        // It only marked the time, in a layout that issued nothing.
+        record.resume_at = None;
     }
     record.definition = new;
     Ok(())

@@ -3,7 +3,7 @@
 use std::fmt;
 
 use crate::error::refuse;
-use crate::{Count, Counter, DESCRIPTION_CHARS_MAX, REQUEST_IDS_MAX, Result};
+use crate::{Count, Counter, DESCRIPTION_CHARS_MAX, Kind, Layout, REQUEST_IDS_MAX, Result};
 
 /// How many IDs a holder reserves at a time.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
@@ -63,6 +63,14 @@ pub struct Options {
     pub counter: Option<Option<Counter>>,
     /// The configuration file that defines it, and wins at each start of the server.
     pub defined_by: Option<Option<String>>,
+    /// Plain or time-ordered. It cannot be altered.
+    pub kind: Option<Kind>,
+    /// When a time-ordered sequence's timestamp is 0, in milliseconds since 1970.
+    pub epoch_ms: Option<i64>,
+    /// With `worker`, tells time-ordered sequences in separate stores apart. From 0 to 31.
+    pub datacenter: Option<i64>,
+    /// From 0 to 31.
+    pub worker: Option<i64>,
     /// Needed to switch `cycle` off after a wrap.
     pub allow_reuse: bool,
 }
@@ -84,6 +92,9 @@ pub struct Definition {
     pub counter: Option<Box<Counter>>,
     #[cfg_attr(feature = "serde", serde(default, skip_serializing_if = "Option::is_none"))]
     pub defined_by: Option<String>,
+    /// `None` for a plain sequence.
+    #[cfg_attr(feature = "serde", serde(default, skip_serializing_if = "Option::is_none"))]
+    pub layout: Option<Layout>,
 }
 
 impl Default for Definition {
@@ -99,6 +110,7 @@ impl Default for Definition {
             warn_at: None,
             counter: None,
             defined_by: None,
+            layout: None,
         }
     }
 }
@@ -140,6 +152,7 @@ impl Definition {
                 .clone()
                 .map_or_else(|| self.counter.clone(), |counter| counter.map(Box::new)),
             defined_by: options.defined_by.as_ref().unwrap_or(&self.defined_by).clone(),
+            layout: Layout::of(self.layout, options)?,
         };
         new.warn_at = new.warn_at.filter(|ceiling| *ceiling != new.end());
         new.check()?;
@@ -148,6 +161,9 @@ impl Definition {
 
     fn check(&self) -> Result<()> {
         let Definition { min, max, .. } = *self;
+        if self.layout.is_some() {
+            Layout::check(self)?;
+        }
         if self.step == 0 {
             refuse!(
                 Invalid,
@@ -178,8 +194,17 @@ impl Definition {
             block_size: Some(self.block_size),
             description: Some(self.description.clone()),
             warn_at: Some(self.warn_at),
+            kind: Some(self.kind()),
+            epoch_ms: self.layout.map(Layout::epoch_ms),
+            datacenter: self.layout.map(Layout::datacenter),
+            worker: self.layout.map(Layout::worker),
             ..Options::default()
         }
+    }
+
+    /// Plain or time-ordered.
+    pub fn kind(&self) -> Kind {
+        self.layout.map_or(Kind::Plain, |_| Kind::Time)
     }
 
     pub(crate) fn check_within(&self, what: &str, value: i128) -> Result<()> {
@@ -226,8 +251,14 @@ impl Definition {
     }
 
     /// The settings by name, as text: what an audit trail or a review of an edit compares.
-    pub fn fields(&self) -> [(&'static str, String); 10] {
+    pub fn fields(&self) -> [(&'static str, String); 14] {
+        let timed =
+            |part: fn(Layout) -> i64| self.layout.map(|layout| part(layout).to_string()).unwrap_or_default();
         [
+            ("kind", self.layout.map_or("", |_| Kind::Time.as_str()).into()),
+            ("epoch", timed(Layout::epoch_ms)),
+            ("datacenter", timed(Layout::datacenter)),
+            ("worker", timed(Layout::worker)),
             ("start", self.start.to_string()),
             ("step", self.step.to_string()),
             ("min", self.min.to_string()),

@@ -3,7 +3,9 @@
 use std::mem;
 
 use crate::error::refuse;
-use crate::{Block, Count, Cursor, Name, Position, Request, Reservation, Result};
+use crate::layout::COUNTERS_END;
+use crate::timed::REACH_BACK_MS;
+use crate::{Block, Count, Cursor, Layout, Name, Position, Request, Reservation, Result};
 
 /// How long an `auto` block should last.
 const BLOCK_LIFE_MS: u64 = 10_000;
@@ -11,6 +13,23 @@ const BLOCK_LIFE_MS: u64 = 10_000;
 const GROWTH_MAX: u64 = 4;
 /// Smaller blocks are not fetched ahead: a holder that draws so little can afford to wait.
 const AHEAD_IDS_MIN: u64 = 64;
+/// How long a holder issues from a block of time-ordered IDs.
+const TIMED_LIFE_MS: u64 = 1_000;
+
+/// IDs for a caller to issue one by one.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct HeldBlock {
+    /// The IDs.
+    pub block: Block,
+    /// When time-ordered IDs become too old to issue, in milliseconds since 1970.
+    pub expires_ms: Option<u64>,
+}
+
+/// Whether a block that expires can still be issued from. A clock that has gone back cannot tell
+/// the block's age, and so ends it.
+pub fn is_fresh(expires_ms: u64, now_ms: u64) -> bool {
+    (expires_ms.saturating_sub(TIMED_LIFE_MS)..expires_ms).contains(&now_ms)
+}
 
 /// What a caller wants from a holder.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -47,6 +66,7 @@ struct Refill {
     at_ms: u64,
     /// It was `auto` and larger than was needed, so demand is steady.
     steady: bool,
+    layout: Option<Layout>,
 }
 
 /// A holder's state for one sequence. Of a clone and its original, only one may go on to issue.
@@ -61,9 +81,21 @@ pub struct Held {
 }
 
 impl Held {
-    /// Issues from memory, or says with `None` that it needs a block.
+    /// Issues from memory, or says with `None` that it needs a block. Only a time-ordered sequence
+    /// reads the clock.
     #[inline]
-    pub fn take(&mut self, ask: Ask) -> Option<Block> {
+    pub fn take(&mut self, ask: Ask, now_ms: impl FnOnce() -> u64) -> Option<Block> {
+        let block = match self.expires_ms() {
+            None => self.take_plain(ask)?,
+            Some(expires_ms) => self.take_timed(ask, is_fresh(expires_ms, now_ms()))?,
+        };
+        self.issued_since_refill = self.issued_since_refill.saturating_add(block.count());
+        self.last_issued = Some(block.last());
+        Some(block)
+    }
+
+    #[inline]
+    fn take_plain(&mut self, ask: Ask) -> Option<Block> {
         let least = ask.least().get();
         if self.current.left() < least {
             if self.ahead.left() < least {
@@ -72,10 +104,21 @@ impl Held {
             // What is left of the current block becomes a gap: issuing it later would go backwards.
             self.current = mem::take(&mut self.ahead);
         }
-        let block = self.current.split(ask.most().get().min(self.current.left()))?;
-        self.issued_since_refill = self.issued_since_refill.saturating_add(block.count());
-        self.last_issued = Some(block.last());
-        Some(block)
+        self.current.split(ask.most().get().min(self.current.left()))
+    }
+
+    fn take_timed(&mut self, ask: Ask, is_fresh: bool) -> Option<Block> {
+        if !is_fresh {
+            self.current = Cursor::default();
+        }
+        self.refill?.layout?.ids(self.current.split_in_millisecond(ask.least().get(), ask.most().get())?)
+    }
+
+    /// When the IDs in memory become too old to issue, if they are time-ordered.
+    #[inline]
+    pub fn expires_ms(&self) -> Option<u64> {
+        let last = self.refill.as_ref()?;
+        last.layout.map(|_| last.at_ms.saturating_add(TIMED_LIFE_MS))
     }
 
     /// Issues after [`take`](Self::take) could not, by way of one call to `reserve`. On an error
@@ -90,7 +133,7 @@ impl Held {
         let request = self.request(name, ask, now_ms);
         let reservation = reserve(&request)?;
         self.accept(&request, &reservation, now_ms)?;
-        match self.take(ask) {
+        match self.take(ask, || now_ms) {
             Some(block) => Ok(block),
             None => refuse!(Other, "the store's block for {name} was too short"),
         }
@@ -107,7 +150,8 @@ impl Held {
     pub fn request(&self, name: &Name, ask: Ask, now_ms: u64) -> Request {
         let auto_size = self.refill.map_or(0, |last| {
             let elapsed_ms = now_ms.saturating_sub(last.at_ms).max(1);
-            let demand = self.issued_since_refill.saturating_mul(BLOCK_LIFE_MS) / elapsed_ms;
+            let life_ms = if last.layout.is_some() { REACH_BACK_MS } else { BLOCK_LIFE_MS };
+            let demand = self.issued_since_refill.saturating_mul(life_ms) / elapsed_ms;
             demand.min(last.count.saturating_mul(GROWTH_MAX))
         });
         Request {
@@ -122,27 +166,40 @@ impl Held {
     pub fn accept(&mut self, request: &Request, reservation: &Reservation, now_ms: u64) -> Result<()> {
         self.check(request, reservation)?;
         let block = reservation.block;
-        if self.ahead.left() > 0 {
-            self.current = mem::take(&mut self.ahead);
-        }
-        if !self.current.join(block) {
-            self.ahead = block.into_iter();
+        let is_timed = reservation.layout.is_some();
+        if is_timed || self.expires_ms().is_some() {
+            // Joined to the new block, old timestamps would outlive their second.
+            (self.current, self.ahead) = (block.into_iter(), Cursor::default());
+        } else {
+            if self.ahead.left() > 0 {
+                self.current = mem::take(&mut self.ahead);
+            }
+            if !self.current.join(block) {
+                self.ahead = block.into_iter();
+            }
         }
         self.issued_since_refill = 0;
         self.refill = Some(Refill {
             position: reservation.position(),
             step: block.step(),
-            count: block.count(),
+            // The clock cuts time-ordered blocks short, which says nothing about demand.
+            count: request.want.filter(|_| is_timed).map_or(block.count(), Count::get),
             at_ms: now_ms,
-            steady: reservation.auto && block.count() > request.need.get() && block.count() >= AHEAD_IDS_MIN,
+            layout: reservation.layout,
+            steady: !is_timed
+                && reservation.auto
+                && block.count() > request.need.get()
+                && block.count() >= AHEAD_IDS_MIN,
         });
         Ok(())
     }
 
     fn check(&self, request: &Request, reservation: &Reservation) -> Result<()> {
         let (name, block) = (&request.name, reservation.block);
-        if reservation.layout.is_some() {
-            refuse!(Other, "{name} has a layout that this holder does not know; use a newer Seqmark");
+        let are_counters =
+            block.step() == 1 && block.first() >= 0 && block.last().cast_unsigned() < COUNTERS_END;
+        if reservation.layout.is_some() && !are_counters {
+            refuse!(Other, "the store's block for {name} does not fit its layout");
         }
         if block.count() < request.need.get() {
             refuse!(
@@ -153,17 +210,17 @@ impl Held {
             );
         }
         let Some(Refill { position: seen, step, .. }) = self.refill else { return Ok(()) };
+        let first = reservation.id(block.first());
         let onward = if step > 0 {
-            block.step() > 0 && block.first() > seen.tidemark
+            block.step() > 0 && first > seen.tidemark
         } else {
-            block.step() < 0 && block.first() < seen.tidemark
+            block.step() < 0 && first < seen.tidemark
         };
         if reservation.generation < seen.generation || (reservation.generation == seen.generation && !onward)
         {
             refuse!(
                 StoreRewound,
-                "the store offered {name} from {}, but it was reserved through {}; advance it past that, with a margin for other holders",
-                block.first(),
+                "the store offered {name} from {first}, but it was reserved through {}; advance it past that, with a margin for other holders",
                 seen.tidemark
             );
         }

@@ -6,7 +6,7 @@ use crate::{Ask, Block, Held, Name, Reserve, Result};
 
 /// What a [`Holder`] needs from its surroundings.
 pub trait Source: Reserve {
-    /// Milliseconds since 1970. It sizes blocks, and may jump or go back.
+    /// Milliseconds since 1970. It sizes and expires blocks, and may jump or go back.
     fn now_ms(&self) -> u64;
 }
 
@@ -28,7 +28,7 @@ impl Holder {
     /// Issues what is asked for, going to `source` at most once.
     #[inline]
     pub fn issue(&mut self, name: &str, ask: Ask, source: &impl Source) -> Result<Block> {
-        match self.spelled(name).and_then(|held| held.take(ask)) {
+        match self.spelled(name).and_then(|held| held.take(ask, || source.now_ms())) {
             Some(block) => Ok(block),
             None => self.issue_slowly(&Name::parse(name)?, ask, source),
         }
@@ -36,7 +36,7 @@ impl Holder {
 
     #[cold]
     fn issue_slowly(&mut self, name: &Name, ask: Ask, source: &impl Source) -> Result<Block> {
-        let issue = |held: &mut Held| match held.take(ask) {
+        let issue = |held: &mut Held| match held.take(ask, || source.now_ms()) {
             Some(block) => Ok(block),
             None => held.refill_and_take(name, ask, source.now_ms(), |request| source.reserve(request)),
         };
@@ -51,6 +51,11 @@ impl Holder {
         }
         self.held.push(held);
         Ok(block)
+    }
+
+    /// When the IDs held of a sequence become too old to issue, if they are time-ordered.
+    pub fn expires_ms(&mut self, name: &str) -> Option<u64> {
+        self.named(name)?.expires_ms()
     }
 
     /// The last ID issued of a sequence.

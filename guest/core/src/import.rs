@@ -1,7 +1,7 @@
 //! Taking over a sequence from another tool.
 
 use crate::error::refuse;
-use crate::{Change, Name, Options, Record, Result};
+use crate::{Change, Kind, Layout, Name, Options, Record, Result};
 
 /// A sequence as another tool has it.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -20,14 +20,19 @@ impl Import {
         Import { name, options: Options::default(), next }
     }
 
+    /// What the sequence is created with, if it is not here yet.
+    pub fn creation(&self) -> Options {
+        let next = self.next.filter(|_| self.options.kind != Some(Kind::Time));
+        Options { start: self.options.start.or(next), ..self.options.clone() }
+    }
+
     /// Makes sure that the record in `slot` exists, and is `margin` IDs past the other tool. It
     /// always writes a tidemark, and only forward, so it can be done twice.
-    pub fn apply(&self, slot: &mut Option<Record>, margin: u64) -> Result<()> {
+    pub fn apply(&self, slot: &mut Option<Record>, margin: u64, now_ms: u64) -> Result<()> {
         let mut draft = slot.clone();
         if draft.as_ref().is_none_or(|record| record.deleted) {
-            let options = Options { start: self.options.start.or(self.next), ..self.options.clone() };
-            Change::Create(options)
-                .apply(&mut draft, &self.name)
+            Change::Create(self.creation())
+                .apply(&mut draft, &self.name, now_ms)
                 .map_err(|error| error.code.error(format!("{}: {error}", self.name)))?;
         }
         let Some(mut record) = draft else { return Ok(()) };
@@ -39,6 +44,15 @@ impl Import {
                 self.name
             );
         }
+        if self.options.kind == Some(Kind::Time) && Layout::of(None, &self.options)? != definition.layout {
+            refuse!(
+                Invalid,
+                "{} is here already, with another kind, epoch, datacenter or worker; alter it, or use another name",
+                self.name
+            );
+        }
+        // A time-ordered sequence's margin is the clock.
+        let margin = if definition.layout.is_some() { 0 } else { margin };
         // An exhausted source may have had a nearer bound than we have.
         let end = if step > 0 { self.options.max } else { self.options.min }.unwrap_or(definition.end());
         let next = self.next.map_or(i128::from(end) + i128::from(step.signum()), i128::from);
@@ -46,6 +60,8 @@ impl Import {
         if record.first_free().is_none_or(|own| definition.distance(own, free) > 0) {
             record.move_to(definition.first_reaching(record.upcoming(), free));
         }
+        record.pull_up(now_ms);
+        record.check_not_ahead(slot.as_ref(), now_ms)?;
         if record.tidemark.is_none()
             && let Ok(previous) = (record.upcoming() - i128::from(definition.step)).try_into()
         {

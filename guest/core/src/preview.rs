@@ -14,7 +14,13 @@ pub struct Preview {
 impl Change {
     /// Applies this to a copy of a sequence, or of nothing. Only the store knows of an earlier
     /// wrap or a deleted name, so its answer is the one that counts.
-    pub fn preview(&self, sequence: Option<&Sequence>, name: &Name, ids: usize) -> Result<Preview> {
+    pub fn preview(
+        &self,
+        sequence: Option<&Sequence>,
+        name: &Name,
+        ids: usize,
+        now_ms: u64,
+    ) -> Result<Preview> {
         let mut slot = sequence.map(|sequence| {
             let mut record = Record::new(sequence.name.clone(), sequence.definition.clone());
             (record.version, record.tidemark) = (sequence.version, sequence.tidemark);
@@ -23,8 +29,12 @@ impl Change {
             record.rewound = sequence.rewound.map(|tidemark| Position { generation: 0, tidemark });
             record
         });
-        let mut outcome = self.apply(&mut slot, name)?;
+        let mut outcome = self.apply(&mut slot, name, now_ms)?;
         outcome.sequence.activity = sequence.and_then(|sequence| sequence.activity);
+        if let Some(record) = &mut slot {
+            record.resume_at =
+                outcome.sequence.next.filter(|_| record.definition.layout.is_some()).or(record.resume_at);
+        }
         let request = Request::exactly(name.clone(), Count::ONE);
         let draw = || Some(slot.as_mut()?.take(&request).ok()?.block.first());
         Ok(Preview { outcome, ids: std::iter::from_fn(draw).take(ids).collect() })
@@ -41,7 +51,9 @@ impl Sequence {
             .rewound
             .map(|seen| i128::from(seen) + step)
             .filter(|free| definition.distance(next, *free) > 0);
-        let target = free.unwrap_or(next) + step * i128::from(margin.get());
+        // A time-ordered sequence's margin is the clock, which `next` has kept up with.
+        let margin = if definition.layout.is_some() { 0 } else { margin.get() };
+        let target = free.unwrap_or(next) + step * i128::from(margin);
         target.clamp(definition.min.into(), definition.max.into()).try_into().ok().map(Target::To)
     }
 }

@@ -128,10 +128,12 @@ impl Record {
     /// The record that results from restoring this one, a backup, over `live`.
     ///
     /// The position is the live one or the backup's plus `margin` IDs, whichever is further on. A
-    /// live definition is kept; a missing or deleted one comes from the backup. `None` means that
+    /// time-ordered sequence's margin is the clock. A live definition is kept; a missing or deleted one comes from the backup. `None` means that
     /// the two run in opposite directions, and no position is past both.
-    pub fn restored(mut self, live: Option<&Record>, margin: u64) -> Option<Record> {
-        if margin > 0 {
+    pub fn restored(mut self, live: Option<&Record>, margin: u64, now_ms: u64) -> Option<Record> {
+        if margin > 0 && self.definition.layout.is_some() {
+            self.pull_up(now_ms);
+        } else if margin > 0 {
             let ids = self.left().min(margin.into());
             self.move_to(self.upcoming() + ids * i128::from(self.definition.step));
         }

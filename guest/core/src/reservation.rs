@@ -1,7 +1,9 @@
 //! Reserving a block: the request, the reply, and the store's rule for getting from one to the other.
 
 use crate::error::refuse;
-use crate::{Block, BlockSize, Change, Code, Count, Definition, Error, Name, Record, Result, Rules};
+use crate::{
+    Block, BlockSize, Change, Clock, Code, Count, Definition, Error, Layout, Name, Record, Result, Rules,
+};
 
 /// `auto` adds at most this fraction of what is left, so that gaps cannot eat a small range.
 const SURPLUS_DIVISOR: i128 = 1_000;
@@ -46,13 +48,18 @@ pub struct Reservation {
     /// False for a fixed block size: fetch nothing ahead.
     pub auto: bool,
     /// How the block's counters become IDs. `None`: they are the IDs.
-    pub layout: Option<String>,
+    pub layout: Option<Layout>,
 }
 
 impl Reservation {
     /// Where this reservation left the sequence.
     pub fn position(&self) -> Position {
-        Position { generation: self.generation, tidemark: self.block.last() }
+        Position { generation: self.generation, tidemark: self.id(self.block.last()) }
+    }
+
+    /// The ID that one of the block's counters stands for.
+    pub(crate) fn id(&self, counter: i64) -> i64 {
+        self.layout.map_or(counter, |layout| layout.id(counter.cast_unsigned()))
     }
 }
 
@@ -69,6 +76,7 @@ pub trait Reserve {
 pub fn reserve(
     slot: &mut Option<Record>,
     request: &Request,
+    clock: &impl Clock,
     rules: impl FnOnce() -> Result<Rules>,
 ) -> Result<Reservation> {
     let name = &request.name;
@@ -82,7 +90,7 @@ pub fn reserve(
     if draft.as_ref().is_none_or(|record| record.deleted)
         && let Some(options) = rules()?.options_for(name)
     {
-        Change::Create(options).apply(&mut draft, name)?;
+        Change::Create(options).apply(&mut draft, name, clock.now_ms())?;
     }
     let Some(mut record) = draft else { return Err(not_found(name)) };
     if let Some(seen) = record.rewound {
@@ -93,7 +101,10 @@ pub fn reserve(
     if record.deleted {
         return Err(not_found(name));
     }
-    let reservation = record.take(request)?;
+    let reservation = match record.definition.layout {
+        Some(layout) => record.take_timed(layout, request, clock)?,
+        None => record.take(request)?,
+    };
     *slot = Some(record);
     Ok(reservation)
 }

@@ -88,10 +88,7 @@ fn write_size(size: BlockSize) -> u64 {
 }
 
 fn read_options(wit: wit::Options) -> Result<Options> {
-    if wit.layout.is_some() {
-        return Err(Code::Invalid.error("this version knows no layout"));
-    }
-    let options = Options {
+    let mut options = Options {
         start: wit.start,
         step: wit.step,
         min: wit.min,
@@ -103,6 +100,9 @@ fn read_options(wit: wit::Options) -> Result<Options> {
         allow_reuse: wit.allow_reuse.unwrap_or(false),
         ..Options::default()
     };
+    if let Some(layout) = wit.layout {
+        options.set_layout(&layout)?;
+    }
     if options == Options::default() {
         return Err(Code::Invalid.error(
             "no option is set; is one misspelt? They are start, step, min, max, cycle, block-size, \
@@ -123,7 +123,7 @@ fn info(Sequence { name, definition, tidemark, next, left, rewound, .. }: Sequen
         block_size: write_size(definition.block_size),
         description: definition.description,
         warn_at: definition.warn_at,
-        layout: None,
+        layout: definition.layout.map(|layout| layout.to_string()),
         tidemark,
         next,
         left,

@@ -5,8 +5,8 @@ use std::io::{BufWriter, Write};
 
 use lexopt::prelude::{Long, Short, Value, ValueExt};
 use seqmark_core::{
-    Admin, Ask, BlockSize, Change, Code, Count, Error, Held, Name, Options, Request, Reserve, Result, Source,
-    Target, parse_number,
+    Admin, Ask, BlockSize, Change, Code, Count, Error, Held, Kind, Name, Options, Request, Reserve, Result,
+    Source, Target, parse_number,
 };
 use wasip2::cli::{environment, stderr, stdout};
 
@@ -16,6 +16,7 @@ const USAGE: &str = "\
   next NAME [-n COUNT] [--create]
   create NAME [--start N] [--step N] [--min N] [--max N] [--cycle] [--block-size N|auto]
               [--warn-at N] [--description TEXT]
+              [--kind time [--epoch MS] [--datacenter N] [--worker N]]
   alter NAME [create's options] [--no-cycle] [--allow-reuse]
   advance NAME --to N | --past N
   restart NAME [--at N] --allow-reuse
@@ -79,6 +80,10 @@ impl Arguments {
 
     fn options(&mut self) -> Result<Options> {
         Ok(Options {
+            kind: self.value("kind", Kind::parse)?,
+            epoch_ms: self.value("epoch", parse_number)?,
+            datacenter: self.value("datacenter", parse_number)?,
+            worker: self.value("worker", parse_number)?,
             start: self.value("start", parse_number)?,
             step: self.value("step", parse_number)?,
             min: self.value("min", parse_number)?,
@@ -152,9 +157,11 @@ fn next<S: Standalone>(name: Name, mut arguments: Arguments) -> Result<()> {
     let store = Own::<S>::default();
     // This instance ends here, so a block size would only make a gap.
     let exactly = |request: &Request| store.reserve(&Request { want: None, ..request.clone() });
-    let draw = || Held::default().refill_and_take(&name, Ask::Exactly(count), store.now_ms(), exactly);
+    let draw = |count| Held::default().refill_and_take(&name, Ask::Exactly(count), store.now_ms(), exactly);
     let make = || apply::<S>(&name, &Change::Create(Options::default()));
-    print(if create { seqmark_core::creating_if_missing(draw, make)? } else { draw()? })
+    S::with(|store| Ok(seqmark_core::portions(store, &name, count)))?.try_for_each(|count| {
+        print(if create { seqmark_core::creating_if_missing(|| draw(count), make)? } else { draw(count)? })
+    })
 }
 
 fn show<S: Standalone>(name: &Name) -> Result<()> {

@@ -1,6 +1,6 @@
 //! `seqmark:ids/store`: the store that a host provides.
 
-use seqmark_core::{Count, Request, Reservation, Reserve, Result, Source};
+use seqmark_core::{Count, Layout, Request, Reservation, Reserve, Result, Source};
 
 use self::bindings::seqmark::ids::store;
 
@@ -31,7 +31,12 @@ impl Reserve for Imported {
                 .seen
                 .map(|seen| store::Position { generation: seen.generation, tidemark: seen.tidemark }),
         })?;
-        Ok(Reservation { block: block.try_into()?, generation, auto, layout })
+        Ok(Reservation {
+            block: block.try_into()?,
+            generation,
+            auto,
+            layout: layout.as_deref().map(Layout::parse).transpose()?,
+        })
     }
 }
 

@@ -12,7 +12,7 @@ mod standalone;
 use std::marker::PhantomData;
 
 #[cfg(feature = "standalone")]
-pub use standalone::{Own, Standalone, pause};
+pub use standalone::{Own, Standalone, now_ms, pause};
 
 /// A component's exports, over the store `S`.
 pub struct Component<S>(PhantomData<S>);

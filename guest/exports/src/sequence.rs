@@ -45,7 +45,8 @@ impl<S: Source + Default> Guest for Component<S> {
     }
 
     fn next_up_to(name: String, count: u64) -> Result<HeldBlock, types::Error> {
-        Ok(HeldBlock { block: issue::<S>(&name, Ask::UpTo(Count::new(count)?))?.into(), expires_ms: None })
+        let block = issue::<S>(&name, Ask::UpTo(Count::new(count)?))?.into();
+        Ok(HeldBlock { block, expires_ms: HOLDER.with_borrow_mut(|holder| holder.expires_ms(&name)) })
     }
 
     fn current_value(name: String) -> Option<i64> {

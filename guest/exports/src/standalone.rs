@@ -39,8 +39,7 @@ impl<S: Standalone> Reserve for Own<S> {
 
 impl<S: Standalone> Source for Own<S> {
     fn now_ms(&self) -> u64 {
-        let now = wall_clock::now();
-        now.seconds.saturating_mul(1_000).saturating_add((now.nanoseconds / 1_000_000).into())
+        now_ms()
     }
 }
 
@@ -53,6 +52,12 @@ macro_rules! export_standalone {
         seqmark_exports::admin::bindings::export_admin!(Exports);
         wasip2::cli::command::export!(Exports);
     };
+}
+
+/// Milliseconds since 1970.
+pub fn now_ms() -> u64 {
+    let now = wall_clock::now();
+    now.seconds.saturating_mul(1_000).saturating_add((now.nanoseconds / 1_000_000).into())
 }
 
 /// Waits.

@@ -86,6 +86,10 @@ impl Files for Preopen {
         wasip2::random::random::get_random_u64()
     }
 
+    fn now_ms(&self) -> u64 {
+        seqmark_exports::now_ms()
+    }
+
     fn pause(&self, time: Duration) {
         seqmark_exports::pause(time);
     }

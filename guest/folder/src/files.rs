@@ -23,6 +23,8 @@ pub trait Files {
     fn sync_folder(&self, folder: &str) -> io::Result<()>;
     /// A number that no other process will come up with.
     fn random(&self) -> u64;
+    /// Milliseconds since 1970.
+    fn now_ms(&self) -> u64;
     /// Waits.
     fn pause(&self, time: Duration);
 }

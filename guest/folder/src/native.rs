@@ -4,7 +4,7 @@ use std::fs::{self, File};
 use std::hash::{BuildHasher, RandomState};
 use std::io::{self, Write};
 use std::path::PathBuf;
-use std::time::Duration;
+use std::time::{Duration, SystemTime};
 
 use crate::Files;
 
@@ -50,6 +50,10 @@ impl Files for NativeFiles {
 
     fn random(&self) -> u64 {
         RandomState::new().hash_one(())
+    }
+
+    fn now_ms(&self) -> u64 {
+        SystemTime::UNIX_EPOCH.elapsed().map_or(0, |since| since.as_millis().try_into().unwrap_or(u64::MAX))
     }
 
     fn pause(&self, time: Duration) {

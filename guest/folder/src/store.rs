@@ -1,8 +1,10 @@
 //! The store: one cell for itself, and one for each name.
 
+use std::time::Duration;
+
 use seqmark_core::{
-    Admin, Change, Code, Name, Outcome, Record, Request, Reservation, Reserve, Result, Rules, Sequence,
-    check_room,
+    Admin, Change, Clock, Code, Name, Outcome, Record, Request, Reservation, Reserve, Result, Rules,
+    Sequence, check_room,
 };
 use serde::{Deserialize, Serialize};
 use sha2::{Digest, Sha256};
@@ -95,9 +97,21 @@ impl<F: Files> Folder<F> {
     }
 }
 
+impl<F: Files> Clock for Folder<F> {
+    fn now_ms(&self) -> u64 {
+        self.0.now_ms()
+    }
+
+    fn tick(&self) -> bool {
+        self.0.pause(Duration::from_millis(1));
+        true
+    }
+}
+
 impl<F: Files> Reserve for Folder<F> {
     fn reserve(&self, request: &Request) -> Result<Reservation> {
-        let result = self.update(&request.name, |slot| seqmark_core::reserve(slot, request, || self.rules()));
+        let result =
+            self.update(&request.name, |slot| seqmark_core::reserve(slot, request, self, || self.rules()));
         match result {
             Err(error) if error.code == Code::NotFound && !self.exists()? => {
                 Err(Code::NotFound
@@ -110,15 +124,20 @@ impl<F: Files> Reserve for Folder<F> {
 
 impl<F: Files> Admin for Folder<F> {
     fn describe(&self, name: &Name) -> Result<Sequence> {
-        self.update(name, |slot| Sequence::of(slot.as_ref(), name))
+        self.update(name, |slot| Sequence::of(slot.as_ref(), name)).map(|sequence| sequence.at(self.now_ms()))
     }
 
     fn list(&self) -> Result<Vec<Sequence>> {
-        Ok(self.records()?.iter().filter_map(Record::sequence).collect())
+        Ok(self
+            .records()?
+            .iter()
+            .filter_map(Record::sequence)
+            .map(|sequence| sequence.at(self.now_ms()))
+            .collect())
     }
 
     fn change(&self, name: &Name, change: &Change) -> Result<Outcome> {
-        self.update(name, |slot| change.apply(slot, name))
+        self.update(name, |slot| change.apply(slot, name, self.now_ms()))
     }
 
     fn rules(&self) -> Result<Rules> {

@@ -2,7 +2,7 @@
 
 use jiff::tz::TimeZone;
 use jiff::{SignedDuration, Timestamp};
-use seqmark_core::{BlockSize, Sequence, Warning};
+use seqmark_core::{BlockSize, Parts, Sequence, Warning};
 
 pub const NONE: &str = "–";
 
@@ -77,10 +77,22 @@ pub fn moment(at: Timestamp) -> String {
     at.to_zoned_datetime(TimeZone::system()).strftime("%Y-%m-%d %H:%M:%S").to_string()
 }
 
+pub fn now_ms() -> u64 {
+    Timestamp::now().as_millisecond().try_into().unwrap_or(0)
+}
+
+/// What a time-ordered ID says.
+pub fn parts(Parts { at_ms, datacenter, worker, counter }: Parts) -> String {
+    format!("{}, datacenter {datacenter}, worker {worker}, counter {counter}", seqmark_api::show_time(at_ms))
+}
+
 /// When a sequence will reach its ceiling: a headline, and what it rests on.
 pub fn runs_out(sequence: &Sequence) -> (String, String) {
     const CENTURY: f64 = 3.15576e9;
-    let trend = format!("at {}/s", rough(sequence.activity.unwrap_or_default().trend));
+    let trend = match sequence.definition.layout {
+        Some(_) => "by the clock".into(),
+        None => format!("at {}/s", rough(sequence.activity.unwrap_or_default().trend)),
+    };
     match (sequence.seconds_left(), sequence.warning()) {
         (_, Some(Warning::Exhausted)) => ("Exhausted".into(), "no IDs are left".into()),
         (_, Some(Warning::PastCeiling)) => ("Past its ceiling".into(), "it still issues".into()),

@@ -1,12 +1,12 @@
 //! Drawing IDs by hand.
 
 use egui::{RichText, Ui};
-use seqmark_core::{Block, Count, Name};
+use seqmark_core::{Block, Count, Layout, Name, Sequence};
 
 use super::{Form, Submit};
 use crate::command::Command;
 use crate::design::field::{Field, optional};
-use crate::design::format::{counted, grouped};
+use crate::design::format::{counted, grouped, parts};
 use crate::design::theme;
 use crate::design::widgets::{Tone, button, card, note};
 use crate::write::{Done, Write};
@@ -18,11 +18,17 @@ pub struct Draw {
     name: Name,
     count: String,
     drawn: Option<Block>,
+    layout: Option<Layout>,
 }
 
 impl Draw {
-    pub fn new(name: Name) -> Draw {
-        Draw { name, count: String::new(), drawn: None }
+    pub fn new(sequence: &Sequence) -> Draw {
+        Draw {
+            name: sequence.name.clone(),
+            count: String::new(),
+            drawn: None,
+            layout: sequence.definition.layout,
+        }
     }
 }
 
@@ -51,6 +57,9 @@ impl Form for Draw {
             let text =
                 if is_one { grouped(first) } else { format!("{} to {}", grouped(first), grouped(last)) };
             ui.label(RichText::new(text).font(theme::digits(18.0)));
+            if let Some(Ok(first)) = self.layout.map(|layout| layout.decode(first)) {
+                note(ui, parts(first));
+            }
             ui.horizontal(|ui| {
                 let too_many = (block.count() > LISTED_IDS_MAX).then_some("There are too many to list.");
                 if button(ui, if is_one { "Copy ID" } else { "Copy IDs" }, Tone::Plain, too_many) {

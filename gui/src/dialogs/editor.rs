@@ -9,7 +9,7 @@ use super::settings_form::{SettingsForm, flags};
 use super::{Form, Submit};
 use crate::command::Command;
 use crate::design::field::Field;
-use crate::design::format::{NONE, counted, grouped, rough, sentence};
+use crate::design::format::{NONE, counted, grouped, now_ms, rough, sentence};
 use crate::design::theme::{self, LARGE, SMALL, palette};
 use crate::design::widgets::{Tone, banner, button, card, note};
 use crate::write::{Failed, Write};
@@ -72,7 +72,7 @@ impl Editor {
 
     fn preview(&self) -> Result<Preview> {
         let name = Name::parse(self.name.trim()).or_else(|_| Name::parse("new"))?;
-        self.change()?.preview(self.base.as_ref(), &name, PREVIEW_IDS)
+        self.change()?.preview(self.base.as_ref(), &name, PREVIEW_IDS, now_ms())
     }
 
     fn command_line(&self) -> Result<String> {
@@ -117,8 +117,10 @@ impl Editor {
         let after = &preview.outcome.sequence;
         ui.spacing_mut().item_spacing.y = SMALL;
         let label = note(ui, "Next IDs");
-        let mut ids: Vec<_> = preview.ids.iter().copied().map(grouped).collect();
-        ids.push(if ids.len() < PREVIEW_IDS { "then exhausted" } else { "…" }.into());
+        // Time-ordered IDs are too long for four to fit.
+        let shown = if after.definition.layout.is_some() { 2 } else { PREVIEW_IDS };
+        let mut ids: Vec<_> = preview.ids.iter().take(shown).copied().map(grouped).collect();
+        ids.push(if ids.len() < shown { "then exhausted" } else { "…" }.into());
         ui.label(RichText::new(ids.join("   ")).monospace()).labelled_by(label.id);
         if after.definition.counter.is_some() {
             note(ui, "If the counter already has a value, that decides instead.");
@@ -136,6 +138,9 @@ impl Editor {
 
 fn crash_cost(sequence: &Sequence) -> String {
     match sequence.definition.block_size {
+        _ if sequence.definition.layout.is_some() => {
+            "They follow the clock, so they always have gaps.".into()
+        }
         BlockSize::Fixed(size) if size.get() == 1 => {
             "A crash skips no IDs but those being drawn at that moment. Every draw waits for the disk.".into()
         }
@@ -169,7 +174,10 @@ fn compare(ui: &mut Ui, versions: &[(&str, &Sequence)]) {
                 .for_each(|heading| drop(note(ui, heading)));
             ui.end_row();
             for (place, (field, first)) in fields[0].iter().enumerate() {
-                if *field == "tidemark" || fields.iter().all(|version| version[place].1 == *first) {
+                if *field == "tidemark"
+                    || (*field == "next" && versions[0].1.definition.layout.is_some())
+                    || fields.iter().all(|version| version[place].1 == *first)
+                {
                     continue;
                 }
                 note(ui, field.replace('_', " "));
@@ -209,6 +217,9 @@ impl Form for Editor {
             Field::text("Name").hint("orders").problem(&checked).focus(is_new).show(ui, &mut self.name);
         }
         let defaults = self.preview().map(|preview| preview.outcome.sequence.definition);
+        if self.base.is_none() {
+            self.form.kind_ui(ui);
+        }
         self.form.ui(ui, &defaults.unwrap_or_else(|_| Definition::default()), is_new && self.base.is_some());
         let options = self.options();
         if options.as_ref().is_ok_and(|options| options.cycle == Some(false)) {

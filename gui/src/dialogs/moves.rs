@@ -13,7 +13,11 @@ use crate::write::Write;
 /// Checks a change by the server's own rules, and gives the ID that would come next.
 fn try_out(sequence: &Sequence, change: Result<Change>) -> Result<(Write, Option<i64>)> {
     let change = change?;
-    let next = change.preview(Some(sequence), &sequence.name, 0)?.outcome.sequence.next;
+    let next = change
+        .preview(Some(sequence), &sequence.name, 0, crate::design::format::now_ms())?
+        .outcome
+        .sequence
+        .next;
     Ok((Write::Change(sequence.name.clone(), change), next))
 }
 

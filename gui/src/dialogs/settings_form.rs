@@ -1,14 +1,20 @@
 //! A sequence's settings as they are typed, and as a command line.
 
 use egui::Ui;
-use seqmark_core::{BlockSize, Definition, Options, Result, parse_number};
+use seqmark_api::{parse_epoch, show_time};
+use seqmark_core::{BlockSize, Definition, Kind, Layout, Options, Result, parse_number};
 
 use super::counter_form::{self, CounterForm};
 use crate::design::field::{Field, optional};
 use crate::design::format::{block_size, grouped};
+use crate::design::widgets::choice;
 
 #[derive(Clone, Default)]
 pub struct SettingsForm {
+    kind: Kind,
+    epoch: String,
+    datacenter: String,
+    worker: String,
     start: String,
     step: String,
     min: String,
@@ -22,7 +28,12 @@ pub struct SettingsForm {
 
 impl SettingsForm {
     pub fn of(definition: &Definition) -> SettingsForm {
+        let timed = |show: fn(Layout) -> String| definition.layout.map(show).unwrap_or_default();
         SettingsForm {
+            kind: definition.kind(),
+            epoch: timed(|layout| show_time(layout.epoch_ms().cast_unsigned())),
+            datacenter: timed(|layout| layout.datacenter().to_string()),
+            worker: timed(|layout| layout.worker().to_string()),
             start: grouped(definition.start),
             step: grouped(definition.step),
             min: grouped(definition.min),
@@ -45,36 +56,76 @@ impl SettingsForm {
         };
         let blank = Definition::default();
         let was = base.unwrap_or(&blank);
-        Ok(Options {
-            start: number(&self.start, |old| old.start)?,
-            step: number(&self.step, |old| old.step)?,
-            min: number(&self.min, |old| old.min)?,
-            max: number(&self.max, |old| old.max)?,
+        let shared = Options {
             block_size: changed(
                 optional(&self.block_size, BlockSize::parse)?,
                 base.map(|old| old.block_size),
             ),
             warn_at: changed(Some(optional(&self.warn_at, parse_number)?), Some(was.warn_at)),
-            cycle: changed(Some(self.cycle), Some(was.cycle)),
             description: changed(Some(&self.description), Some(&was.description)).cloned(),
-            counter: changed(Some(self.counter.counter()), Some(was.counter.as_deref().cloned())),
             ..Options::default()
+        };
+        if self.kind == Kind::Time {
+            return Ok(Options {
+                kind: changed(Some(self.kind), Some(was.kind())),
+                epoch_ms: changed(optional(&self.epoch, parse_epoch)?, was.layout.map(Layout::epoch_ms)),
+                datacenter: changed(
+                    optional(&self.datacenter, parse_number)?,
+                    was.layout.map(Layout::datacenter),
+                ),
+                worker: changed(optional(&self.worker, parse_number)?, was.layout.map(Layout::worker)),
+                ..shared
+            });
+        }
+        Ok(Options {
+            start: number(&self.start, |old| old.start)?,
+            step: number(&self.step, |old| old.step)?,
+            min: number(&self.min, |old| old.min)?,
+            max: number(&self.max, |old| old.max)?,
+            cycle: changed(Some(self.cycle), Some(was.cycle)),
+            counter: changed(Some(self.counter.counter()), Some(was.counter.as_deref().cloned())),
+            ..shared
         })
+    }
+
+    pub fn kind_ui(&mut self, ui: &mut Ui) {
+        choice(ui, &mut self.kind, &[(Kind::Plain, "Plain numbers"), (Kind::Time, "Time-ordered")]);
     }
 
     /// `defaults` is what the empty fields come to.
     pub fn ui(&mut self, ui: &mut Ui, defaults: &Definition, focus: bool) {
         let number = |ui: &mut Ui, name: &str, text: &mut String, hint: &str| {
             let checked = parse_number(text);
-            Field::number(name).hint(hint).problem(&checked).focus(focus && name == "Start").show(ui, text);
+            Field::number(name)
+                .hint(hint)
+                .problem(&checked)
+                .focus(focus && ["Start", "Datacenter"].contains(&name))
+                .show(ui, text);
         };
-        ui.columns_const(|[left, right]| {
-            number(left, "Start", &mut self.start, &grouped(defaults.start));
-            let checked = BlockSize::parse(&self.block_size);
+        let size = |ui: &mut Ui, text: &mut String| {
+            let checked = BlockSize::parse(text);
             Field::number("Block size")
                 .hint(&block_size(defaults.block_size))
                 .problem(&checked)
-                .show(right, &mut self.block_size);
+                .show(ui, text);
+        };
+        if self.kind == Kind::Time {
+            ui.columns_const(|[left, right]| {
+                number(left, "Datacenter", &mut self.datacenter, "0; only separate stores need one");
+                number(right, "Worker", &mut self.worker, "0");
+            });
+            ui.columns_const(|[left, right]| {
+                let (checked, hint) =
+                    (parse_epoch(&self.epoch), show_time(Layout::default().epoch_ms().cast_unsigned()));
+                Field::number("Epoch").hint(&hint).problem(&checked).show(left, &mut self.epoch);
+                size(right, &mut self.block_size);
+            });
+            Field::text("Description").hint("Optional").show(ui, &mut self.description);
+            return;
+        }
+        ui.columns_const(|[left, right]| {
+            number(left, "Start", &mut self.start, &grouped(defaults.start));
+            size(right, &mut self.block_size);
         });
         ui.columns_const(|[left, right]| {
             number(left, "Step", &mut self.step, &grouped(defaults.step));
@@ -92,10 +143,18 @@ impl SettingsForm {
 
 /// The `seqmark` options that say the same.
 pub fn flags(options: &Options) -> Vec<String> {
-    let numbers =
-        [("start", options.start), ("step", options.step), ("min", options.min), ("max", options.max)];
+    let numbers = [
+        ("start", options.start),
+        ("step", options.step),
+        ("min", options.min),
+        ("max", options.max),
+        ("epoch", options.epoch_ms),
+        ("datacenter", options.datacenter),
+        ("worker", options.worker),
+    ];
     let mut flags: Vec<_> =
         numbers.into_iter().filter_map(|(flag, value)| Some(format!("--{flag}={}", value?))).collect();
+    flags.extend(options.kind.map(|kind| format!("--kind={}", kind.as_str())));
     flags.extend(options.cycle.map(|cycle| if cycle { "--cycle" } else { "--no-cycle" }.into()));
     flags.extend(options.block_size.map(|size| format!("--block-size={size}")));
     flags.extend(options.warn_at.map(|ceiling| {

@@ -2,11 +2,12 @@
 
 use egui::{Key, RichText, ScrollArea, Sense, Ui, vec2};
 use seqmark_api::{AuditQuery, Role, Usage};
-use seqmark_core::{Name, Sequence};
+use seqmark_core::{Layout, Name, Sequence, parse_number};
 
 use super::plot::{self, Period};
 use super::{Scene, audit};
 use crate::command::{Action, Command, Page};
+use crate::design::field::Field;
 use crate::design::format::{self, grouped};
 use crate::design::theme::{self, SMALL};
 use crate::design::widgets::{
@@ -19,11 +20,13 @@ const HISTORY_ROWS: u64 = 20;
 pub struct DetailView {
     pub name: Name,
     period: Period,
+    /// An ID to take apart.
+    decoding: String,
 }
 
 impl DetailView {
     pub fn new(name: Name) -> DetailView {
-        DetailView { name, period: Period::Hour }
+        DetailView { name, period: Period::Hour, decoding: String::new() }
     }
 
     fn history(&self) -> AuditQuery {
@@ -75,6 +78,22 @@ impl DetailView {
         });
     }
 
+    fn decoder(&mut self, ui: &mut Ui, layout: Layout, tidemark: Option<i64>) {
+        let decoded = parse_number(&self.decoding).and_then(|id| layout.decode(id));
+        Field::number("Take an ID apart")
+            .hint(&tidemark.map_or("Paste an ID".into(), grouped))
+            .problem(&decoded)
+            .show(ui, &mut self.decoding);
+        let parts = if self.decoding.trim().is_empty() {
+            tidemark.map(|id| layout.decode(id))
+        } else {
+            Some(decoded)
+        };
+        if let Some(Ok(parts)) = parts {
+            ui.label(RichText::new(format::parts(parts)).font(theme::digits(13.0)));
+        }
+    }
+
     fn cards(&mut self, ui: &mut Ui, scene: &Scene, sequence: &Sequence, usage: &Usage) {
         if !sequence.definition.description.is_empty() {
             ui.weak(&sequence.definition.description);
@@ -94,6 +113,9 @@ impl DetailView {
             );
         }
         stats(ui, sequence);
+        if let Some(layout) = sequence.definition.layout {
+            card(ui, |ui| self.decoder(ui, layout, sequence.tidemark));
+        }
         card(ui, |ui| range(ui, sequence));
         card(ui, |ui| {
             ui.horizontal(|ui| {
@@ -175,13 +197,23 @@ fn range(ui: &mut Ui, sequence: &Sequence) {
     ui.separator();
     ui.horizontal_wrapped(|ui| {
         ui.spacing_mut().interact_size.y = 20.0;
-        for (name, value) in [
-            ("Step", grouped(definition.step)),
-            ("Block size", format::block_size(definition.block_size)),
-            ("Min", grouped(definition.min)),
-            ("Max", grouped(definition.max)),
-            ("Cycle", if definition.cycle { "on" } else { "off" }.into()),
-        ] {
+        let settings = match definition.layout {
+            Some(layout) => [
+                ("Kind", "time-ordered".into()),
+                ("Epoch", seqmark_api::show_time(layout.epoch_ms().cast_unsigned())),
+                ("Datacenter", grouped(layout.datacenter())),
+                ("Worker", grouped(layout.worker())),
+            ],
+            None => [
+                ("Step", grouped(definition.step)),
+                ("Min", grouped(definition.min)),
+                ("Max", grouped(definition.max)),
+                ("Cycle", if definition.cycle { "on" } else { "off" }.into()),
+            ],
+        };
+        for (name, value) in
+            settings.into_iter().chain([("Block size", format::block_size(definition.block_size))])
+        {
             pill(ui, Tone::Plain, &format!("{name}  {value}"));
         }
     });

@@ -4,7 +4,7 @@ use std::ffi::OsString;
 use std::path::PathBuf;
 
 use clap::{Args, Parser, Subcommand};
-use seqmark_core::{BlockSize, Count, Name, Options, Target, parse_number};
+use seqmark_core::{BlockSize, Count, Kind, Name, Options, Target, parse_number};
 
 /// Unique 64-bit IDs, reserved durably in blocks. A gap is possible; a repeat is not.
 #[derive(Parser)]
@@ -34,6 +34,12 @@ pub enum Command {
     },
     /// Print the next IDs, one to a line
     Next(crate::next::Next),
+    /// Add an ID to each row of a CSV, TSV or JSON Lines file, or partition its rows
+    Stamp(crate::stamp::Stamp),
+    /// Copy an SQL script, with each `next value for` replaced by an ID
+    Sql(crate::sql::Sql),
+    /// Show when and where time-ordered IDs were issued
+    Decode(crate::decode::Decode),
     /// List the sequences
     List {
         /// Only names that contain this
@@ -144,6 +150,18 @@ pub struct Settings {
     /// Free text
     #[arg(long, value_name = "TEXT")]
     description: Option<String>,
+    /// `time` gives IDs that tell when they were issued, in Mycat's layout [default: plain]
+    #[arg(long, value_name = "plain|time", value_parser = Kind::parse)]
+    kind: Option<Kind>,
+    /// For time: when the timestamp is 0, as a date or in milliseconds [default: 1288834974657]
+    #[arg(long, value_name = "WHEN", value_parser = seqmark_api::parse_epoch, allow_hyphen_values = true)]
+    epoch: Option<i64>,
+    /// For time: with --worker, tells separate stores apart; 0 to 31 [default: 0]
+    #[arg(long, value_name = "N", value_parser = parse_number, allow_hyphen_values = true)]
+    datacenter: Option<i64>,
+    /// For time: 0 to 31 [default: 0]
+    #[arg(long, value_name = "N", value_parser = parse_number, allow_hyphen_values = true)]
+    worker: Option<i64>,
     /// Accept repeats, which switching cycle off after a wrap needs
     #[arg(long)]
     allow_reuse: bool,
@@ -173,6 +191,10 @@ impl From<Settings> for Options {
             warn_at: settings.warn_at.map(|ceiling| ceiling.0),
             counter: settings.counter.setting(),
             defined_by: None,
+            kind: settings.kind,
+            epoch_ms: settings.epoch,
+            datacenter: settings.datacenter,
+            worker: settings.worker,
             allow_reuse: settings.allow_reuse,
         }
     }

@@ -23,6 +23,8 @@ enum Source {
     Kettle,
     /// Mycat's sequence_conf.properties
     MycatFile,
+    /// Mycat's sequence_time_conf.properties, as one time-ordered sequence
+    MycatTime,
     /// The MYCAT_SEQUENCE table at a mysql:// URL
     MycatTable,
     /// The native sequences at a postgres:// URL
@@ -44,6 +46,9 @@ pub struct ImportArguments {
     /// Skip this many more IDs of each sequence
     #[arg(long, value_name = "N", value_parser = margin, default_value_t = 0)]
     margin: u64,
+    /// For mycat-time: what to call the sequence [default: GLOBAL]
+    #[arg(long, value_parser = Name::parse)]
+    name: Option<Name>,
     /// Show what would happen, and change nothing
     #[arg(long)]
     dry_run: bool,
@@ -88,7 +93,16 @@ fn mycat_table(url: &str) -> seqmark_core::Result<Vec<Import>> {
 impl ImportArguments {
     fn read(&self) -> Result<Vec<Import>> {
         let url = self.from.to_string_lossy();
+        if self.name.is_some() && !matches!(self.source, Source::MycatTime) {
+            return Err(Code::Invalid
+                .error("only mycat-time takes --name; the other sources have their own names")
+                .into());
+        }
         Ok(match self.source {
+            Source::MycatTime => {
+                let name = self.name.clone().map_or_else(|| Name::parse("GLOBAL"), Ok)?;
+                vec![read_file(&self.from, |bytes| seqmark_formats::mycat::read_time(bytes, name))?]
+            }
             Source::Csv => read_file(&self.from, seqmark_formats::csv::read)?,
             Source::MycatFile => read_file(&self.from, seqmark_formats::mycat::read)?,
             Source::Kettle => crate::kettle::imports(&crate::kettle::read_config(&self.from)?)?,

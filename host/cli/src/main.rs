@@ -4,12 +4,18 @@ mod arguments;
 mod autocreate;
 mod backup;
 mod counter;
+mod decode;
+mod draw;
 mod import;
+mod input;
 mod kettle;
 mod next;
 mod output;
+mod output_files;
 mod sequences;
 mod serve;
+mod sql;
+mod stamp;
 mod store;
 mod tokens;
 
@@ -47,6 +53,9 @@ fn run(arguments: Arguments, output: Output) -> Result<()> {
     match arguments.command {
         Command::Create { name, settings } => sequences::create(at, output, &name, settings.into()),
         Command::Next(next) => next.run(at, output),
+        Command::Stamp(stamp) => stamp.run(at),
+        Command::Sql(sql) => sql.run(at),
+        Command::Decode(decode) => decode.run(at, output),
         Command::List { search } => sequences::list(at, output, search.as_deref()),
         Command::Show { name } => sequences::show(at, output, &name),
         Command::Alter { name, settings, if_version } => {

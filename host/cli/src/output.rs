@@ -13,10 +13,14 @@ pub struct Output {
 }
 
 impl Output {
-    /// Prints `json` if JSON was asked for, and otherwise has `text` print.
-    pub fn either(self, json: &impl Serialize, text: impl FnOnce() -> Result<()>) -> Result<()> {
-        if self.json { lines([serde_json::to_string(json)?]) } else { text() }
+    /// Prints `value` if JSON was asked for, and otherwise has `text` print.
+    pub fn either(self, value: &impl Serialize, text: impl FnOnce() -> Result<()>) -> Result<()> {
+        if self.json { json(value) } else { text() }
     }
+}
+
+pub fn json(value: &impl Serialize) -> Result<()> {
+    lines([serde_json::to_string(value)?])
 }
 
 /// Tells the user something that is not a result.

@@ -3,7 +3,7 @@
 use anyhow::Result;
 use jiff::Timestamp;
 use seqmark_api::{AuditEntry, AuditPage, AuditQuery, PAGE_ROWS_MAX, SequenceJson, SequencePage, Wide};
-use seqmark_core::{Change, Definition, Name, Options};
+use seqmark_core::{Change, Name, Options};
 use seqmark_store::IfMissing;
 
 use crate::output::{Output, say, table};
@@ -11,7 +11,7 @@ use crate::store::{Location, Store};
 
 pub fn create(at: &Location, output: Output, name: &Name, options: Options) -> Result<()> {
     // First, so that a bad definition does not leave a new store behind.
-    Definition::new(&options)?;
+    Change::Create(options.clone()).apply(&mut None, name, seqmark_store::now_ms())?;
     apply(&at.open(IfMissing::Create)?, output, name, &Change::Create(options))
 }
 

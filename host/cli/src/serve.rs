@@ -29,6 +29,9 @@ pub struct Serve {
     /// Where to listen [default: 127.0.0.1:8282, or where Carte did]
     #[arg(long, value_name = "ADDRESS", value_parser = address)]
     listen: Option<SocketAddr>,
+    /// Also speak the MySQL protocol here. The user is a token's name, and the password is the token
+    #[arg(long, value_name = "ADDRESS", value_parser = address)]
+    mysql_listen: Option<SocketAddr>,
     /// Fail if there is no store, rather than start a new one. Use it in production
     #[arg(long)]
     no_create: bool,
@@ -61,6 +64,7 @@ impl Serve {
         let unusable =
             |cause| Code::Invalid.error(format!("cannot listen on {fallback}: {cause}, with --listen"));
         let mut config = Config::new(self.listen.map_or_else(|| address(&fallback).map_err(unusable), Ok)?);
+        config.mysql_listen = self.mysql_listen;
         config.tls = self
             .tls_cert
             .clone()
@@ -125,6 +129,9 @@ impl Serve {
         let url = server.url().to_owned();
         if let Err(error) = local::save_url(database.identity(), &url) {
             tracing::warn!("this account's app will not find the server by itself: {error}");
+        }
+        if let Some(address) = server.mysql_address() {
+            tracing::info!("speaking MySQL on {address}");
         }
         server.run_until_signal(|| tracing::info!(store = ?database.place(), "listening on {url}"))?;
         tracing::info!("stopped");

@@ -2,7 +2,7 @@
 
 use std::collections::HashMap;
 
-use seqmark_core::{Block, Code, Name, Pattern, Result};
+use seqmark_core::{Code, HeldBlock, Name, Pattern, Result};
 
 use crate::Seqmark;
 
@@ -35,9 +35,9 @@ impl Grant {
         Err(Code::Denied.error(format!("this plugin may not use {name}")))
     }
 
-    pub(crate) fn issued(&mut self, name: &Name, block: Block) -> Block {
-        self.last_issued.insert(name.key().into(), block.last());
-        block
+    pub(crate) fn issued(&mut self, name: &Name, held: HeldBlock) -> HeldBlock {
+        self.last_issued.insert(name.key().into(), held.block.last());
+        held
     }
 
     pub(crate) fn last_issued(&self, name: &str) -> Option<i64> {

@@ -8,7 +8,7 @@ use std::path::Path;
 use std::sync::LazyLock;
 use std::time::SystemTime;
 
-use seqmark_core::{Block, Code, Count, Error, Name, Position, Request, Reservation, Result};
+use seqmark_core::{Code, Count, Error, HeldBlock, Name, Position, Request, Reservation, Result};
 use wasmtime::component::{Component, HasSelf, Linker};
 use wasmtime::{Config, Engine, Store};
 
@@ -44,6 +44,7 @@ impl types::Host for Exchange {}
 impl store::Host for Exchange {
     fn reserve(&mut self, request: store::Request) -> Result<store::Reservation, types::Error> {
         if let Some(Reservation { block, generation, auto, layout }) = self.supplied.take() {
+            let layout = layout.map(|layout| layout.to_string());
             return Ok(store::Reservation { block: block.into(), generation, auto, layout });
         }
         self.wanted = Some(Request {
@@ -56,8 +57,12 @@ impl store::Host for Exchange {
     }
 
     fn now_ms(&mut self) -> u64 {
-        SystemTime::UNIX_EPOCH.elapsed().map_or(0, |since| since.as_millis().try_into().unwrap_or(u64::MAX))
+        now_ms()
     }
+}
+
+pub(crate) fn now_ms() -> u64 {
+    SystemTime::UNIX_EPOCH.elapsed().map_or(0, |since| since.as_millis().try_into().unwrap_or(u64::MAX))
 }
 
 /// Which export to call.
@@ -71,7 +76,7 @@ pub(crate) enum Draw {
 
 /// How a draw ended, short of an error.
 pub(crate) enum Drawn {
-    Issued(Block),
+    Issued(HeldBlock),
     Needs(Request),
 }
 
@@ -118,16 +123,20 @@ impl Instance {
         self.call(|guest, store| {
             store.data_mut().supplied = supplied;
             let result = match draw {
-                Draw::Value => guest.call_next_value(&mut *store, name)?.map(|first| types::Block {
-                    first,
-                    step: 1,
-                    count: 1,
-                }),
-                Draw::Block(count) => guest.call_next_block(&mut *store, name, count)?,
-                Draw::UpTo(count) => guest.call_next_up_to(&mut *store, name, count)?.map(|held| held.block),
+                Draw::Value => guest
+                    .call_next_value(&mut *store, name)?
+                    .map(|first| (types::Block { first, step: 1, count: 1 }, None)),
+                Draw::Block(count) => {
+                    guest.call_next_block(&mut *store, name, count)?.map(|block| (block, None))
+                }
+                Draw::UpTo(count) => {
+                    guest.call_next_up_to(&mut *store, name, count)?.map(|held| (held.block, held.expires_ms))
+                }
             };
             Ok(match (result, std::mem::take(store.data_mut()).wanted) {
-                (Ok(block), _) => block.try_into().map(Drawn::Issued),
+                (Ok((block, expires_ms)), _) => {
+                    block.try_into().map(|block| Drawn::Issued(HeldBlock { block, expires_ms }))
+                }
                 (Err(_), Some(request)) => Ok(Drawn::Needs(request)),
                 (Err(error), None) => Err(error.into()),
             })

@@ -42,6 +42,6 @@ pub use grant::Grant;
 pub use handle::Handle;
 pub use seqmark::Seqmark;
 pub use seqmark_core::{
-    Block, BlockSize, Change, Code, Count, Error, Options, Outcome, Position, Request, Reservation, Reserve,
-    Result, Sequence, Target,
+    Block, BlockSize, Change, Code, Count, Error, Kind, Layout, Options, Outcome, Parts, Position, Request,
+    Reservation, Reserve, Result, Sequence, Target,
 };

@@ -33,7 +33,9 @@ impl Refill {
         let reservation = fetched.map_or_else(|| store.reserve(&request), Ok)?;
         self.seen = Some(reservation.position());
         let wants_many = request.want.is_some_and(|want| want > request.need && want.get() >= AHEAD_IDS_MIN);
-        if fetch_ahead && reservation.auto && wants_many && reservation.block.count() >= AHEAD_IDS_MIN {
+        // Time-ordered IDs would go stale while they waited.
+        let keeps = reservation.auto && reservation.layout.is_none();
+        if fetch_ahead && keeps && wants_many && reservation.block.count() >= AHEAD_IDS_MIN {
             let (store, request) = (store.clone(), Request { need: Count::ONE, seen: self.seen, ..request });
             // With no thread to be had, the next caller waits instead.
             self.ahead = thread::Builder::new()

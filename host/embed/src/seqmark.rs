@@ -5,7 +5,7 @@ use std::ffi::OsStr;
 use std::sync::Arc;
 
 use parking_lot::Mutex;
-use seqmark_core::{Admin, Block, Change, Code, Name, Options, Outcome, Result, Sequence};
+use seqmark_core::{Admin, Block, Change, Code, HeldBlock, Name, Options, Outcome, Result, Sequence};
 
 use crate::instance::{Draw, Drawn, Instance};
 use crate::refill::{Refill, SharedStore};
@@ -60,12 +60,12 @@ impl Seqmark {
 
     /// The next ID. It costs a lock and a call into the component; a [`Handle`] costs neither.
     pub fn next_value(&self, name: &str) -> Result<i64> {
-        self.draw(name, Draw::Value).map(Block::first)
+        Ok(self.draw(name, Draw::Value)?.block.first())
     }
 
-    /// Exactly `count` evenly spaced IDs.
+    /// Exactly `count` evenly spaced IDs: 4,096 at most, if they are time-ordered.
     pub fn next_block(&self, name: &str, count: u64) -> Result<Block> {
-        self.draw(name, Draw::Block(count))
+        Ok(self.draw(name, Draw::Block(count))?.block)
     }
 
     /// The last ID that the component issued, to anyone: a handle's whole block counts.
@@ -119,14 +119,14 @@ impl Seqmark {
     }
 
     /// Draws from memory. `None` means that the store is needed.
-    pub(crate) fn try_draw(&self, name: &str, draw: Draw) -> Result<Option<Block>> {
+    pub(crate) fn try_draw(&self, name: &str, draw: Draw) -> Result<Option<HeldBlock>> {
         match self.0.instance.lock().draw(name, draw, None)? {
             Drawn::Issued(block) => Ok(Some(block)),
             Drawn::Needs(_) => Ok(None),
         }
     }
 
-    pub(crate) fn draw(&self, name: &str, draw: Draw) -> Result<Block> {
+    pub(crate) fn draw(&self, name: &str, draw: Draw) -> Result<HeldBlock> {
         if let Some(block) = self.try_draw(name, draw)? {
             return Ok(block);
         }

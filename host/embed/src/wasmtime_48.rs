@@ -17,6 +17,7 @@
 //! # Ok::<(), Box<dyn std::error::Error>>(())
 //! ```
 
+use seqmark_core::HeldBlock;
 use wasmtime::component::{HasSelf, Linker};
 
 use crate::Grant;
@@ -44,23 +45,23 @@ pub fn add_to_linker_async<T: Send + 'static>(
 }
 
 mod waiting {
-    use super::{Draw, Grant, types};
+    use super::{Draw, Grant, HeldBlock, types};
 
     wasmtime::component::bindgen!({ path: "wit", world: "consumer", with: { "seqmark:ids/types": crate::bindings::types } });
 
-    fn draw(grant: &mut Grant, name: &str, draw: Draw) -> Result<types::Block, types::Error> {
+    fn draw(grant: &mut Grant, name: &str, draw: Draw) -> Result<HeldBlock, types::Error> {
         let name = grant.admit(name)?;
         let block = grant.seqmark.draw(name.as_str(), draw)?;
-        Ok(grant.issued(&name, block).into())
+        Ok(grant.issued(&name, block))
     }
 
     impl seqmark::ids::sequence::Host for Grant {
         fn next_value(&mut self, name: String) -> Result<i64, types::Error> {
-            Ok(draw(self, &name, Draw::Value)?.first)
+            Ok(draw(self, &name, Draw::Value)?.block.first())
         }
 
         fn next_block(&mut self, name: String, count: u64) -> Result<types::Block, types::Error> {
-            draw(self, &name, Draw::Block(count))
+            Ok(draw(self, &name, Draw::Block(count))?.block.into())
         }
 
         fn next_up_to(
@@ -68,10 +69,8 @@ mod waiting {
             name: String,
             count: u64,
         ) -> Result<seqmark::ids::sequence::HeldBlock, types::Error> {
-            Ok(seqmark::ids::sequence::HeldBlock {
-                block: draw(self, &name, Draw::UpTo(count))?,
-                expires_ms: None,
-            })
+            let HeldBlock { block, expires_ms } = draw(self, &name, Draw::UpTo(count))?;
+            Ok(seqmark::ids::sequence::HeldBlock { block: block.into(), expires_ms })
         }
 
         fn current_value(&mut self, name: String) -> Option<i64> {
@@ -88,7 +87,7 @@ mod waiting {
 
 #[cfg(feature = "wasmtime-48-async")]
 mod yielding {
-    use super::{Draw, Grant, types};
+    use super::{Draw, Grant, HeldBlock, types};
 
     wasmtime::component::bindgen!({
         path: "wit",
@@ -97,7 +96,7 @@ mod yielding {
         imports: { default: async },
     });
 
-    async fn draw(grant: &mut Grant, text: String, draw: Draw) -> Result<types::Block, types::Error> {
+    async fn draw(grant: &mut Grant, text: String, draw: Draw) -> Result<HeldBlock, types::Error> {
         let name = grant.admit(&text)?;
         let block = match grant.seqmark.try_draw(&text, draw)? {
             Some(block) => block,
@@ -106,16 +105,16 @@ mod yielding {
                 blocking::unblock(move || seqmark.draw(&text, draw)).await?
             }
         };
-        Ok(grant.issued(&name, block).into())
+        Ok(grant.issued(&name, block))
     }
 
     impl seqmark::ids::sequence::Host for Grant {
         async fn next_value(&mut self, name: String) -> Result<i64, types::Error> {
-            Ok(draw(self, name, Draw::Value).await?.first)
+            Ok(draw(self, name, Draw::Value).await?.block.first())
         }
 
         async fn next_block(&mut self, name: String, count: u64) -> Result<types::Block, types::Error> {
-            draw(self, name, Draw::Block(count)).await
+            Ok(draw(self, name, Draw::Block(count)).await?.block.into())
         }
 
         async fn next_up_to(
@@ -123,10 +122,8 @@ mod yielding {
             name: String,
             count: u64,
         ) -> Result<seqmark::ids::sequence::HeldBlock, types::Error> {
-            Ok(seqmark::ids::sequence::HeldBlock {
-                block: draw(self, name, Draw::UpTo(count)).await?,
-                expires_ms: None,
-            })
+            let HeldBlock { block, expires_ms } = draw(self, name, Draw::UpTo(count)).await?;
+            Ok(seqmark::ids::sequence::HeldBlock { block: block.into(), expires_ms })
         }
 
         async fn current_value(&mut self, name: String) -> Option<i64> {

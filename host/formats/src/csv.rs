@@ -4,11 +4,11 @@ use std::collections::HashMap;
 use std::io;
 
 use csv::StringRecord;
-use seqmark_core::{BlockSize, Code, Import, Name, Options, Result, Sequence, parse_number};
+use seqmark_core::{BlockSize, Code, Import, Kind, Layout, Name, Options, Result, Sequence};
 
-use crate::at_line;
+use crate::{at_line, whole};
 
-const HEADER: [&str; 14] = [
+const HEADER: [&str; 18] = [
     "name",
     "next",
     "tidemark",
@@ -23,6 +23,10 @@ const HEADER: [&str; 14] = [
     "used",
     "warning",
     "description",
+    "kind",
+    "epoch",
+    "datacenter",
+    "worker",
 ];
 const EXHAUSTED: &str = "exhausted";
 /// A spreadsheet keeps 15 digits of a number.
@@ -68,6 +72,11 @@ pub fn write(mut out: impl io::Write, sequences: &[Sequence]) -> io::Result<()> 
             format!("{:.6}", sequence.used()),
             sequence.warning().map_or("", |warning| warning.as_str()).into(),
             guarded(&definition.description),
+            definition.kind().as_str().into(),
+            // Guarded, or a spreadsheet would show and save it as 1.28883E+12.
+            definition.layout.map(|layout| guarded(&layout.epoch_ms().to_string())).unwrap_or_default(),
+            exact(definition.layout.map(Layout::datacenter)),
+            exact(definition.layout.map(Layout::worker)),
         ];
         writer.write_record(row)?;
     }
@@ -88,6 +97,10 @@ fn field(heading: &str) -> Option<&'static str> {
         "blocksize" => "block_size",
         "warnat" => "warn_at",
         "description" => "description",
+        "kind" => "kind",
+        "epoch" => "epoch",
+        "datacenter" => "datacenter",
+        "worker" => "worker",
         _ => return None,
     })
 }
@@ -178,11 +191,6 @@ pub fn read(bytes: &[u8]) -> Result<Vec<Import>> {
     }
 }
 
-/// Data frames write 42 as `42.0`. Three zeros could be thousands, and are refused.
-fn whole(cell: &str) -> Result<i64> {
-    parse_number(cell.strip_suffix(".0").or(cell.strip_suffix(".00")).unwrap_or(cell))
-}
-
 /// A spreadsheet's row of totals would otherwise become a sequence.
 fn is_total(last: &Import, others: &[Import]) -> bool {
     let sum: i128 = others.iter().filter_map(|import| import.next).map(i128::from).sum();
@@ -202,6 +210,10 @@ fn import(row: &StringRecord, columns: &Columns) -> Result<Import> {
         _ => Err(refuse("cycle", &format!("{cell:?} is neither true nor false"))),
     });
     let options = Options {
+        kind: cell("kind").map(Kind::parse).transpose()?,
+        epoch_ms: number("epoch")?,
+        datacenter: number("datacenter")?,
+        worker: number("worker")?,
         start: number("start")?,
         step: number("step")?,
         min: number("min")?,
@@ -223,6 +235,7 @@ fn import(row: &StringRecord, columns: &Columns) -> Result<Import> {
             .ok_or_else(|| refuse(name, &"it has no next or last value"))?
             .checked_add(options.step.unwrap_or(1)),
     };
-    seqmark_core::Definition::new(&Options { start: options.start.or(next), ..options.clone() })?;
-    Ok(Import { name: Name::parse(name)?, options, next })
+    let import = Import { name: Name::parse(name)?, options, next };
+    seqmark_core::Definition::new(&import.creation())?;
+    Ok(import)
 }

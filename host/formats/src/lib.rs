@@ -1,8 +1,13 @@
 //! Other tools' files, as Seqmark reads and writes them. An error names the line and the cause.
 
+mod chunks;
 pub mod csv;
 pub mod kettle;
 pub mod mycat;
+pub mod rows;
+pub mod sql;
+
+pub use chunks::{Draw, Ids, StreamError};
 
 use seqmark_core::{Code, Error, Result};
 
@@ -14,6 +19,11 @@ fn text(bytes: &[u8]) -> Result<std::borrow::Cow<'_, str>> {
         return Err(at_line(line, format!("this is not {}; save the file as UTF-8", encoding.name())));
     }
     Ok(text)
+}
+
+/// A whole number in a cell. Data frames write 42 as `42.0`. Three zeros could be thousands, and are refused.
+fn whole(cell: &str) -> Result<i64> {
+    seqmark_core::parse_number(cell.strip_suffix(".0").or(cell.strip_suffix(".00")).unwrap_or(cell))
 }
 
 fn at_line(line: impl std::fmt::Display, cause: impl std::fmt::Display) -> Error {

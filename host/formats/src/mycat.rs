@@ -1,21 +1,53 @@
-//! Mycat's `sequence_conf.properties`.
+//! Mycat's `sequence_conf.properties` and `sequence_time_conf.properties`.
 
 use std::collections::BTreeMap;
 
 use java_properties::{LineContent, PropertiesIter};
-use seqmark_core::{Import, Name, Result, parse_number};
+use seqmark_core::{Code, Import, Kind, Layout, Name, Options, Result, parse_number};
 
 use crate::at_line;
 
-/// The sequences in the file. `CURID` is the last ID issued, and `MAXID` is no ceiling.
-pub fn read(bytes: &[u8]) -> Result<Vec<Import>> {
-    let text = crate::text(bytes)?;
-    // By key: the line that first names it, its name, and its CURID.
-    let mut found: BTreeMap<String, (usize, Name, Option<i64>)> = BTreeMap::new();
+/// Each key and value, with its line.
+fn pairs(bytes: &[u8]) -> Result<Vec<(usize, String, String)>> {
+    let (text, mut pairs) = (crate::text(bytes)?, Vec::new());
     for line in PropertiesIter::new_with_encoding(text.as_bytes(), encoding_rs::UTF_8) {
         let line = line.map_err(|error| at_line(error.line_number().unwrap_or(1), &error))?;
-        let LineContent::KVPair(key, value) = line.content() else { continue };
-        let refuse = |cause: &dyn std::fmt::Display| at_line(line.line_number(), cause);
+        if let LineContent::KVPair(key, value) = line.content() {
+            pairs.push((line.line_number(), key.clone(), value.clone()));
+        }
+    }
+    Ok(pairs)
+}
+
+/// A time-ordered sequence with the numbers of the node that the file is from.
+pub fn read_time(bytes: &[u8], name: Name) -> Result<Import> {
+    let mut options = Options { kind: Some(Kind::Time), ..Options::default() };
+    for (line, key, value) in pairs(bytes)? {
+        let field = match &*key.to_ascii_uppercase() {
+            "WORKID" => &mut options.worker,
+            // The double A is Mycat's own. Mycat would ignore the other spelling, but its author meant it.
+            "DATAACENTERID" | "DATACENTERID" => &mut options.datacenter,
+            _ => return Err(at_line(line, format!("{key:?} is not WORKID or DATAACENTERID"))),
+        };
+        let number = parse_number(&value).map_err(|error| at_line(line, format!("{key}: {error}")))?;
+        if field.replace(number).is_some_and(|earlier| earlier != number) {
+            return Err(at_line(line, format!("{key} has a second value; keep one")));
+        }
+        Layout::default().with(&options).map_err(|error| at_line(line, error))?;
+    }
+    if options.worker.and(options.datacenter).is_none() {
+        return Err(Code::Invalid.error("it needs both WORKID and DATAACENTERID"));
+    }
+    // Whatever Mycat issued is behind the clock.
+    Ok(Import { name, options, next: Some(1) })
+}
+
+/// The sequences in the file. `CURID` is the last ID issued, and `MAXID` is no ceiling.
+pub fn read(bytes: &[u8]) -> Result<Vec<Import>> {
+    // By key: the line that first names it, its name, and its CURID.
+    let mut found: BTreeMap<String, (usize, Name, Option<i64>)> = BTreeMap::new();
+    for (line, key, value) in &pairs(bytes)? {
+        let refuse = |cause: &dyn std::fmt::Display| at_line(line, cause);
         let (name, field) = key
             .rsplit_once('.')
             .map_or((&**key, String::new()), |(name, field)| (name, field.to_ascii_uppercase()));
@@ -23,7 +55,7 @@ pub fn read(bytes: &[u8]) -> Result<Vec<Import>> {
             return Err(refuse(&format!("{key:?} is not NAME.CURID, NAME.MINID, NAME.MAXID or NAME.HISIDS")));
         }
         let name = Name::parse(name).map_err(|error| refuse(&error))?;
-        let (_, name, current) = found.entry(name.key().into()).or_insert((line.line_number(), name, None));
+        let (_, name, current) = found.entry(name.key().into()).or_insert((*line, name, None));
         if field == "CURID"
             && current
                 .replace(parse_number(value).map_err(|error| refuse(&format!("{key}: {error}")))?)

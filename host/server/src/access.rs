@@ -13,6 +13,8 @@ use crate::state::State;
 /// What the audit trail calls the token that the server was started with. No stored one can be
 /// called this, as those have no colon.
 const GIVEN_TOKEN_NAME: &str = "env:admin";
+/// What that token's user can also be called in a MySQL login.
+const GIVEN_TOKEN_USER: &str = "admin";
 
 /// Someone whose token is good.
 pub(crate) struct Caller {
@@ -71,6 +73,8 @@ pub(crate) struct Access {
     /// What `callers` was made from. Held through a reload, so that an older one cannot land later.
     loaded: Mutex<Option<Vec<StoredToken>>>,
     callers: RwLock<HashMap<TokenHash, Arc<Caller>>>,
+    /// By the folded names under which MySQL clients log in.
+    logins: RwLock<Vec<(String, StoredToken)>>,
 }
 
 impl Access {
@@ -80,7 +84,8 @@ impl Access {
         }
         let given = admin_token
             .map(|secret| StoredToken::new(Token::new(GIVEN_TOKEN_NAME, Role::Admin, &[]), secret.trim()));
-        let access = Access { given, loaded: Mutex::default(), callers: RwLock::default() };
+        let access =
+            Access { given, loaded: Mutex::default(), callers: RwLock::default(), logins: RwLock::default() };
         access.reload(database)?;
         Ok(access)
     }
@@ -92,6 +97,12 @@ impl Access {
             let entry =
                 |stored: &StoredToken| Ok((stored.hash, Arc::new(Caller::new(stored.token.clone())?)));
             *self.callers.write() = tokens.iter().chain(&self.given).map(entry).collect::<Result<_>>()?;
+            let named = tokens
+                .iter()
+                .chain(&self.given)
+                .map(|stored| (Name::fold(&stored.token.name), stored.clone()));
+            *self.logins.write() =
+                named.chain(self.given.clone().map(|given| (GIVEN_TOKEN_USER.into(), given))).collect();
             *loaded = Some(tokens);
         }
         Ok(())
@@ -102,19 +113,38 @@ impl Access {
     }
 
     pub fn known(&self, secret: &[u8]) -> Option<Arc<Caller>> {
-        self.callers.read().get(&hash_token(secret)).cloned()
+        self.with_hash(&hash_token(secret))
+    }
+
+    pub fn with_hash(&self, hash: &TokenHash) -> Option<Arc<Caller>> {
+        self.callers.read().get(hash).cloned()
+    }
+
+    /// The token of this name that `is_proven`.
+    pub fn login(&self, user: &str, is_proven: impl Fn(&StoredToken) -> bool) -> Option<TokenHash> {
+        let key = Name::fold(user);
+        self.logins
+            .read()
+            .iter()
+            .find(|(name, stored)| *name == key && is_proven(stored))
+            .map(|(_, stored)| stored.hash)
     }
 }
 
 impl State {
-    /// The owner of a secret. An unknown one may have just been made elsewhere, so look again.
+    /// The owner of a secret.
     pub async fn authenticate(self: &Arc<Self>, secret: &[u8]) -> Option<Arc<Caller>> {
-        if let Some(caller) = self.access.known(secret) {
-            return Some(caller);
+        self.find_token(|access| access.known(secret)).await
+    }
+
+    /// An unknown token may have just been made elsewhere, so this looks again.
+    pub async fn find_token<T>(self: &Arc<Self>, find: impl Fn(&Access) -> Option<T>) -> Option<T> {
+        if let Some(found) = find(&self.access) {
+            return Some(found);
         }
         // One look at a time, so that strangers cannot use up the threads that admins need.
         let _turn = self.strangers.lock().await;
         self.blocking(|state| state.access.reload(&state.database)).await.ok()?;
-        self.access.known(secret)
+        find(&self.access)
     }
 }

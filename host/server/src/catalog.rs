@@ -30,7 +30,8 @@ impl Listed {
 
     fn reckon(&mut self, now_ms: i64) {
         self.sequence.activity = self.meter.as_ref().map(|meter| meter.activity(now_ms));
-        self.warning = self.sequence.warning();
+        self.sequence.keep_up(now_ms.try_into().unwrap_or(0));
+        (self.used, self.warning) = (self.sequence.used(), self.sequence.warning());
     }
 }
 
@@ -58,8 +59,7 @@ impl Catalog {
             seen(name, entry.record.version());
             let logged = self.rows.remove(name.key()).and_then(|old| old.logged);
             if let Some(sequence) = entry.record.sequence() {
-                let mut row =
-                    Listed { used: sequence.used(), sequence, warning: None, logged, meter: entry.meter };
+                let mut row = Listed { used: 0.0, sequence, warning: None, logged, meter: entry.meter };
                 row.reckon(now_ms);
                 self.rows.insert(name.key().into(), Box::new(row));
             }
@@ -77,7 +77,10 @@ impl Catalog {
     fn reckon(&mut self) {
         let now_ms = Timestamp::now().as_millisecond();
         if (now_ms - self.reckoned_ms).abs() > RATES_AGE_MS_MAX {
-            self.rows.values_mut().filter(|row| row.meter.is_some()).for_each(|row| row.reckon(now_ms));
+            self.rows
+                .values_mut()
+                .filter(|row| row.meter.is_some() || row.sequence.definition.layout.is_some())
+                .for_each(|row| row.reckon(now_ms));
             self.reckoned_ms = now_ms;
         }
     }

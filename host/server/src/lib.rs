@@ -16,6 +16,7 @@ mod catalog;
 mod http;
 mod issuing;
 mod listener;
+mod mysql;
 mod server;
 mod state;
 mod waiting;

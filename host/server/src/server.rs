@@ -26,7 +26,9 @@ const STOP_TIMEOUT: Duration = Duration::from_secs(10);
 pub struct Config {
     /// Where to listen for HTTP.
     pub listen: SocketAddr,
-    /// Serve HTTPS.
+    /// Where to listen for MySQL clients, if at all.
+    pub mysql_listen: Option<SocketAddr>,
+    /// Serve HTTPS, and offer TLS to MySQL clients.
     pub tls: Option<Tls>,
     /// An admin token beside those in the store. It is kept only in memory.
     pub admin_token: Option<String>,
@@ -45,7 +47,7 @@ pub struct Tls {
 impl Config {
     /// Plain HTTP on an address.
     pub fn new(listen: SocketAddr) -> Config {
-        Config { listen, tls: None, admin_token: None, carte: Carte::default() }
+        Config { listen, mysql_listen: None, tls: None, admin_token: None, carte: Carte::default() }
     }
 }
 
@@ -85,6 +87,7 @@ pub(crate) fn runtime() -> Result<Runtime> {
 /// A running server. Dropping it finishes the requests under way and stops; it hands no IDs back.
 pub struct Server {
     url: String,
+    mysql_address: Option<SocketAddr>,
     stopper: Stopper,
     runtime: Option<Runtime>,
     _watch: Watch,
@@ -105,18 +108,32 @@ impl Server {
             address.set_ip(Ipv4Addr::LOCALHOST.into());
         }
         let url = format!("{}://{address}", if tls.is_some() { "https" } else { "http" });
+        let mysql =
+            config.mysql_listen.map(|address| runtime.block_on(listener::bind(address))).transpose()?;
         let state = Arc::new(State::new(database, config)?);
         let (stopper, stopping) = Stopper::new();
+        let mysql_address = mysql.map(|(socket, address)| {
+            let door = Arc::new(crate::mysql::Door::new(state.clone(), tls.clone()));
+            runtime.spawn(listener::accept(socket, stopping.clone(), move |stream, stopping| {
+                door.clone().serve(stream, stopping)
+            }));
+            address
+        });
         let door = Arc::new(crate::http::Door::new(state.clone(), tls)?);
         runtime.spawn(listener::accept(socket, stopping, move |stream, stopping| {
             door.clone().serve(stream, stopping)
         }));
-        Ok(Server { url, stopper, runtime: Some(runtime), _watch: Watch::start(state)? })
+        Ok(Server { url, mysql_address, stopper, runtime: Some(runtime), _watch: Watch::start(state)? })
     }
 
     /// Where a client on this machine finds the server.
     pub fn url(&self) -> &str {
         &self.url
+    }
+
+    /// Where it listens for MySQL clients.
+    pub fn mysql_address(&self) -> Option<SocketAddr> {
+        self.mysql_address
     }
 
     /// Calls `ready` once SIGTERM and Ctrl-C are being caught, then serves until one comes.

@@ -102,7 +102,7 @@ impl Backup {
         for record in &self.records {
             let live = transaction.record(record.name())?;
             let live_is_missing = live.and_then(Record::definition).is_none();
-            let Some(merged) = record.clone().restored(live, margin) else {
+            let Some(merged) = record.clone().restored(live, margin, crate::now_ms()) else {
                 restored.notes.push(format!(
                     "{} now runs in the other direction, and was left as it is.",
                     record.name()

@@ -148,7 +148,7 @@ impl Admin for Database {
         let sequence = Sequence::of(entry.as_ref().map(|entry| &entry.record), name)?;
         Ok(Sequence {
             activity: entry.map(|entry| entry.activity(Timestamp::now().as_millisecond())),
-            ..sequence
+            ..sequence.at(crate::now_ms())
         })
     }
 
@@ -171,7 +171,7 @@ impl Admin for Database {
         };
         let inside = self.write(|transaction| {
             let mut trial = transaction.record(name)?.cloned();
-            change.apply(&mut trial, name)?;
+            change.apply(&mut trial, name, crate::now_ms())?;
             match trial.as_ref().and_then(Record::counter) {
                 Some(counter) => Ok(ControlFlow::Continue(counter.clone())),
                 None => transaction.change(name, change, &self.actor).map(ControlFlow::Break),

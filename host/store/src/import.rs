@@ -28,7 +28,7 @@ pub fn plan_import(
         }
         let before = current(import)?;
         let mut slot = before.clone();
-        import.apply(&mut slot, margin)?;
+        import.apply(&mut slot, margin, crate::now_ms())?;
         let Some((after, record)) = slot.and_then(|record| Some((record.sequence()?, record))) else {
             continue;
         };

@@ -20,6 +20,7 @@
 mod audit;
 mod backend;
 mod backup;
+mod clock;
 mod committer;
 #[cfg(feature = "conformance")]
 pub mod conformance;
@@ -39,6 +40,7 @@ mod transaction;
 mod wire;
 
 pub use backend::{Backend, Connection, Mode, Param, Row};
+pub use clock::now_ms;
 pub use committer::{Committer, Job, Session};
 pub use database::{Changes, Database};
 pub use import::plan_import;

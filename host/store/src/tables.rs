@@ -60,7 +60,10 @@ pub struct Entry {
 impl Entry {
     /// The sequence as it stands at a time, unless it is deleted.
     pub fn sequence(&self, now_ms: i64) -> Option<Sequence> {
-        Some(Sequence { activity: Some(self.activity(now_ms)), ..self.record.sequence()? })
+        Some(Sequence {
+            activity: Some(self.activity(now_ms)),
+            ..self.record.sequence()?.at(now_ms.try_into().unwrap_or(0))
+        })
     }
 
     pub(crate) fn activity(&self, now_ms: i64) -> Activity {

@@ -55,6 +55,20 @@ impl StoredToken {
         }
     }
 
+    /// Whether a MySQL client that was sent `nonce` has answered with this token's secret: 20 bytes
+    /// for `mysql_native_password`, or 32 for `caching_sha2_password`.
+    pub fn is_answered_by(&self, nonce: &[u8], answer: &[u8]) -> bool {
+        let unmasked = |mask: &[u8]| answer.iter().zip(mask).map(|(a, b)| a ^ b).collect::<Vec<u8>>();
+        match answer.len() {
+            20 => {
+                Sha1::digest(unmasked(&Sha1::digest([nonce, &self.mysql_hash].concat())))[..]
+                    == self.mysql_hash
+            }
+            32 => Sha256::digest(unmasked(&Sha256::digest([&self.hash, nonce].concat())))[..] == self.hash,
+            _ => false,
+        }
+    }
+
     pub(crate) fn key(&self) -> String {
         Name::fold(&self.token.name)
     }

@@ -7,6 +7,7 @@ use seqmark_api::AuditEntry;
 use seqmark_core::{Change, Counter, Name, Outcome, Record, Request, Reservation, Result, Rules, check_room};
 
 use crate::audit::{self, Fields};
+use crate::clock::{Impatient, now_ms};
 use crate::meter::Meter;
 use crate::tables::{Entry, Head, Tables};
 
@@ -23,6 +24,7 @@ pub struct Transaction<'a> {
     pub(crate) head: Head,
     head_before: Head,
     pub(crate) now: Timestamp,
+    clock: Impatient,
     touched: HashMap<Box<str>, Touched>,
 }
 
@@ -33,6 +35,7 @@ impl<'a> Transaction<'a> {
             head_before: head.clone(),
             head,
             now: Timestamp::now(),
+            clock: Impatient::default(),
             touched: HashMap::new(),
         }
     }
@@ -79,7 +82,7 @@ impl<'a> Transaction<'a> {
     /// Reserves a block. An error may still have something to commit: the record of a rewind.
     pub fn reserve(&mut self, request: &Request, actor: &str) -> Result<Reservation> {
         let mut slot = self.record(&request.name)?.cloned();
-        let result = seqmark_core::reserve(&mut slot, request, || self.tables.rules());
+        let result = seqmark_core::reserve(&mut slot, request, &self.clock, || self.tables.rules());
         if let Some(record) = slot {
             self.put(record, if result.is_ok() { "autocreate" } else { "rewound" }, actor)?;
         }
@@ -90,7 +93,7 @@ impl<'a> Transaction<'a> {
     /// catches up at the next draw.
     pub fn change(&mut self, name: &Name, change: &Change, actor: &str) -> Result<Outcome> {
         let mut slot = self.record(name)?.cloned();
-        let mut outcome = change.apply(&mut slot, name)?;
+        let mut outcome = change.apply(&mut slot, name, now_ms())?;
         if let Some(record) = slot {
             self.put(record, change.verb(), actor)?;
         }

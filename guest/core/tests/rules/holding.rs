@@ -83,7 +83,7 @@ fn only_a_steady_auto_holder_wants_to_fetch_ahead() {
     let is_ever_low = |settings, ask, draws| {
         let (store, mut held) = (Memory::with(settings), Held::default());
         (0..draws).any(|_| {
-            held.take(ask).unwrap_or_else(|| {
+            held.take(ask, || 0).unwrap_or_else(|| {
                 held.refill_and_take(&name(), ask, 0, |request| store.reserve(request)).unwrap()
             });
             held.is_low()
@@ -100,6 +100,7 @@ fn a_faulty_stores_block_is_never_issued() {
     let reply = |first, step, count, generation| {
         Ok(Reservation { block: Block::new(first, step, count)?, generation, auto: false, layout: None })
     };
+    let timed = |reply| Reservation { layout: Some(Layout::default()), ..reply };
     for (faulty, code) in [
         (reply(10, 1, 5, 1), Code::StoreRewound),
         (reply(20, -1, 5, 1), Code::StoreRewound),
@@ -109,7 +110,9 @@ fn a_faulty_stores_block_is_never_issued() {
         (reply(11, 1, 0, 1), Code::Other),
         (reply(i64::MAX, 1, 2, 1), Code::Other),
         (reply(11, i64::MAX, u64::MAX, 1), Code::Other),
-        (reply(11, 1, 5, 1).map(|reply| Reservation { layout: Some("future".into()), ..reply }), Code::Other),
+        (reply(11, 2, 5, 1).map(timed), Code::Other),
+        (reply(1 << 53, 1, 5, 1).map(timed), Code::Other),
+        (reply(-9, 1, 5, 2).map(timed), Code::Other),
     ] {
         let mut held = Held::default();
         held.refill_and_take(&name(), exactly(10), 0, |_| reply(1, 1, 10, 1)).unwrap();
@@ -118,6 +121,6 @@ fn a_faulty_stores_block_is_never_issued() {
             Err(code),
             "{faulty:?}"
         );
-        assert_eq!(held.take(Ask::ONE), None);
+        assert_eq!(held.take(Ask::ONE, || 0), None);
     }
 }

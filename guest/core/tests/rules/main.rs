@@ -6,6 +6,7 @@ mod holding;
 mod outlook;
 mod restoring;
 mod text;
+mod timed;
 
 use std::cell::{Cell, RefCell};
 
@@ -23,9 +24,20 @@ struct Memory {
 
 impl Reserve for Memory {
     fn reserve(&self, request: &Request) -> Result<Reservation> {
-        let reservation = reserve(&mut self.slot.borrow_mut(), request, || Ok(self.rules.clone()))?;
+        let reservation = reserve(&mut self.slot.borrow_mut(), request, self, || Ok(self.rules.clone()))?;
         self.sizes.borrow_mut().push(reservation.block.count());
         Ok(reservation)
+    }
+}
+
+impl Clock for Memory {
+    fn now_ms(&self) -> u64 {
+        self.now_ms.get()
+    }
+
+    fn tick(&self) -> bool {
+        self.now_ms.update(|now_ms| now_ms + 1);
+        true
     }
 }
 
@@ -57,6 +69,10 @@ fn options(text: &str) -> Options {
             "warn" => options.warn_at = Some(number),
             "block" => options.block_size = Some(BlockSize::parse(value).unwrap()),
             "cycle" => options.cycle = Some(value != "off"),
+            "time" => options.kind = Some(Kind::Time),
+            "epoch" => options.epoch_ms = number,
+            "datacenter" => options.datacenter = number,
+            "worker" => options.worker = number,
             "reuse" => options.allow_reuse = true,
             _ => panic!("unknown setting {field}"),
         }
@@ -72,7 +88,7 @@ impl Memory {
     }
 
     fn change(&self, change: Change) -> Result<Outcome> {
-        change.apply(&mut self.slot.borrow_mut(), &name())
+        change.apply(&mut self.slot.borrow_mut(), &name(), self.now_ms.get())
     }
 
     fn sequence(&self) -> Sequence {

@@ -8,10 +8,10 @@ fn next_after(settings: &str, before: &[&str], since: Option<&[&str]>, margin: u
         store.slot.borrow().clone().unwrap()
     };
     let (backup, live) = (run(before), since.map(run));
-    let Some(merged) = backup.clone().restored(live.as_ref(), margin) else { return "left alone".into() };
+    let Some(merged) = backup.clone().restored(live.as_ref(), margin, 0) else { return "left alone".into() };
     let next = |record: &Record| record.sequence().map(|sequence| sequence.next);
     assert_eq!(
-        next(&backup.restored(Some(&merged), margin).unwrap()),
+        next(&backup.restored(Some(&merged), margin, 0).unwrap()),
         next(&merged),
         "a second restore moves nothing"
     );

@@ -26,7 +26,7 @@ const HEAD_BYTES_MAX: usize = 64 * 1024;
 /// Room for the head of a plain draw.
 const EXPRESS_BYTES: usize = 2 * 1024;
 /// Closing with input unread would reset the connection, and the client could miss the refusal.
-const LINGER: Duration = Duration::from_secs(1);
+pub(crate) const LINGER: Duration = Duration::from_secs(1);
 
 pub(crate) struct Door {
     pub(super) state: Arc<State>,

@@ -78,7 +78,7 @@ impl LaneState {
         if self.lent || (draw.consecutive && !self.consecutive) {
             return None;
         }
-        self.held.take(draw.ask)
+        self.held.take(draw.ask, seqmark_store::now_ms)
     }
 
     pub fn wants_ahead(&self) -> bool {

@@ -5,19 +5,14 @@ use std::mem;
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
-use jiff::Timestamp;
 use seqmark_core::{Ask, Block, Code, Definition, Held, Name, Record, Request, Reservation, Result};
-use seqmark_store::{Job, Session};
+use seqmark_store::{Job, Session, now_ms};
 use tokio::sync::oneshot;
 
 use super::Issuer;
 use super::lane::{Lane, Waiter};
 
 const AHEAD_RETRY_PAUSE: Duration = Duration::from_secs(1);
-
-fn now_ms() -> u64 {
-    Timestamp::now().as_millisecond().try_into().unwrap_or(0)
-}
 
 /// Serves all who are waiting on a lane when its turn comes, or else fetches the next block ahead.
 pub(super) struct Refill {
@@ -80,7 +75,6 @@ impl Job for Refill {
         let mut held = state.held.clone();
         state.lent = true;
         drop(state);
-        let now_ms = now_ms();
         let mut serve = |Waiter { name, draw, actor, .. }: &Waiter| {
             if draw.consecutive && !consecutive {
                 return Err(Code::Invalid.error(format!(
@@ -88,7 +82,8 @@ impl Job for Refill {
                 )));
             }
             let reserve = |request: &Request| session.reserve(request, actor);
-            held.take(draw.ask).map_or_else(|| held.refill_and_take(name, draw.ask, now_ms, reserve), Ok)
+            held.take(draw.ask, now_ms)
+                .map_or_else(|| held.refill_and_take(name, draw.ask, now_ms(), reserve), Ok)
         };
         // A caller that has hung up would only make a gap.
         let waiters = waiters.into_iter().filter(|waiter| !waiter.reply.is_closed());

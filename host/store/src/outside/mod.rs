@@ -168,7 +168,7 @@ fn follow_through(
         // A cell that has gone back must not block the advance that puts it right.
         let _ = record.follow(cell);
     }
-    let mut outcome = change.apply(&mut slot, name)?;
+    let mut outcome = change.apply(&mut slot, name, crate::now_ms())?;
     let moved_on = || Code::Unavailable.error(format!("{name} was changed just now; try again"));
     let mut record = slot.filter(|record| record.counter() == Some(counter)).ok_or_else(moved_on)?;
     let followed = if matches!(change, Change::Restart { .. }) { Ok(()) } else { record.follow(cell) };

@@ -88,7 +88,7 @@ impl store::Host for Host {
             block: got.block.into(),
             generation: got.generation,
             auto: got.auto,
-            layout: got.layout,
+            layout: got.layout.map(|layout| layout.to_string()),
         })
     }
 

@@ -1,0 +1,23 @@
+//! Epochs and timestamps, as people type and read them.
+
+use jiff::Timestamp;
+use jiff::civil::Date;
+use seqmark_core::{Code, Result, parse_number};
+
+/// Reads an epoch: milliseconds since 1970, a date in UTC, or a time with its offset.
+pub fn parse_epoch(text: &str) -> Result<i64> {
+    let text = text.trim();
+    // A time with no offset also parses as a date, and its zone would be a guess.
+    let midnight =
+        || text.parse::<Date>().ok().filter(|_| !text.contains(':')).map(|date| format!("{date}T00:00Z"));
+    let instant = || midnight().as_deref().unwrap_or(text).parse().ok().map(Timestamp::as_millisecond);
+    parse_number(text).ok().or_else(instant).ok_or_else(|| {
+        Code::Invalid.error("an epoch is a date such as 2020-01-01, a time such as 2020-01-01T08:00+08:00, or milliseconds since 1970")
+    })
+}
+
+/// Milliseconds since 1970 in RFC 3339, or as they are if that is after the year 9999.
+pub fn show_time(at_ms: u64) -> String {
+    let time = at_ms.try_into().ok().and_then(|at_ms| Timestamp::from_millisecond(at_ms).ok());
+    time.map_or_else(|| at_ms.to_string(), |time| format!("{time:.3}"))
+}

@@ -1,0 +1,227 @@
+//! The shape of a time-ordered ID, which is Mycat's:
+//! `milliseconds << 22 | datacenter << 17 | worker << 12 | counter`.
+//!
+//! Blocks count in `milliseconds << 12 | counter`, which has no holes, and the holder puts the
+//! node's bits in as it issues. Tidemarks are whole IDs, so they rise whatever the layout was.
+
+use std::fmt;
+
+use crate::error::refuse;
+use crate::{Block, Definition, Options, Result, parse_number};
+
+/// How many IDs of a time-ordered sequence share a millisecond, and so the most in one block.
+pub const MILLISECOND_IDS: u64 = 1 << COUNTER_BITS;
+
+const COUNTER_BITS: u32 = 12;
+const WORKER_BITS: u32 = 5;
+const NODE_BITS: u32 = 2 * WORKER_BITS;
+const NUMBER_MAX: u8 = (1 << WORKER_BITS) - 1;
+/// One past the last counter. The sign bit stays clear.
+pub(crate) const COUNTERS_END: u64 = 1 << (63 - NODE_BITS);
+/// An epoch below this, in 1973, was most likely meant as seconds or a year.
+const EPOCH_MS_MIN: u64 = 100_000_000_000;
+
+/// What a sequence's IDs are.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum Kind {
+    /// They count from a start, in steps.
+    #[default]
+    Plain,
+    /// They tell the time at which they were issued.
+    Time,
+}
+
+impl Kind {
+    /// Reads `plain` or `time`.
+    pub fn parse(text: &str) -> Result<Kind> {
+        match [Kind::Plain, Kind::Time]
+            .into_iter()
+            .find(|kind| text.trim().eq_ignore_ascii_case(kind.as_str()))
+        {
+            Some(kind) => Ok(kind),
+            None => refuse!(Invalid, "a sequence's kind is \"plain\" or \"time\""),
+        }
+    }
+
+    /// The kind as HTTP and the CLI spell it.
+    pub fn as_str(self) -> &'static str {
+        match self {
+            Kind::Plain => "plain",
+            Kind::Time => "time",
+        }
+    }
+}
+
+/// How a time-ordered sequence's IDs are put together. The default is Mycat's epoch, and node 0.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[cfg_attr(feature = "serde", derive(serde::Serialize, serde::Deserialize))]
+pub struct Layout {
+    epoch_ms: u64,
+    datacenter: u8,
+    worker: u8,
+}
+
+/// What a time-ordered ID says.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Parts {
+    /// Milliseconds since 1970.
+    pub at_ms: u64,
+    /// From 0 to 31.
+    pub datacenter: u64,
+    /// From 0 to 31.
+    pub worker: u64,
+    /// From 0 to 4,095.
+    pub counter: u64,
+}
+
+impl Default for Layout {
+    fn default() -> Layout {
+        Layout { epoch_ms: 1_288_834_974_657, datacenter: 0, worker: 0 }
+    }
+}
+
+impl Layout {
+    /// Reads what [`Display`](fmt::Display) writes, as a store sends it with a block.
+    pub fn parse(text: &str) -> Result<Layout> {
+        let mut options = Options::default();
+        match options.set_layout(text).and_then(|()| Layout::default().with(&options)) {
+            Ok(layout) if options.kind == Some(Kind::Time) => Ok(layout),
+            _ => refuse!(
+                Other,
+                "the sequence has a layout that this holder does not know; use a newer Seqmark"
+            ),
+        }
+    }
+
+    /// This layout with the epoch and the numbers that are given.
+    pub fn with(self, options: &Options) -> Result<Layout> {
+        let number = |what: &str, new: Option<i64>, old: u8| match new.map(u8::try_from) {
+            None => Ok(old),
+            Some(Ok(number @ ..=NUMBER_MAX)) => Ok(number),
+            Some(_) => refuse!(Invalid, "the {what} must be from 0 to {NUMBER_MAX}"),
+        };
+        let epoch_ms = match options.epoch_ms.map(u64::try_from) {
+            None => self.epoch_ms,
+            Some(Ok(epoch_ms @ (0 | EPOCH_MS_MIN..))) => epoch_ms,
+            Some(_) => {
+                refuse!(Invalid, "an epoch is in milliseconds since 1970, and must be 0 or after 1973")
+            }
+        };
+        Ok(Layout {
+            epoch_ms,
+            datacenter: number("datacenter", options.datacenter, self.datacenter)?,
+            worker: number("worker", options.worker, self.worker)?,
+        })
+    }
+
+    /// The layout that `old` has once `options` are applied.
+    pub(crate) fn of(old: Option<Layout>, options: &Options) -> Result<Option<Layout>> {
+        if options.kind.map_or(old.is_some(), |kind| kind == Kind::Time) {
+            return old.unwrap_or_default().with(options).map(Some);
+        }
+        if options.epoch_ms.or(options.datacenter).or(options.worker).is_some() {
+            refuse!(Invalid, "only a sequence of the kind \"time\" has an epoch, a datacenter or a worker");
+        }
+        Ok(None)
+    }
+
+    pub(crate) fn check(definition: &Definition) -> Result<()> {
+        let range = |each: &Definition| (each.start, each.step, each.min, each.max, each.cycle);
+        if range(definition) != range(&Definition::default()) || definition.counter.is_some() {
+            refuse!(
+                Invalid,
+                "a time-ordered sequence follows the clock, and takes no start, step, bounds, cycle or counter"
+            );
+        }
+        Ok(())
+    }
+
+    /// When the timestamp is 0, in milliseconds since 1970.
+    pub fn epoch_ms(self) -> i64 {
+        self.epoch_ms.cast_signed()
+    }
+
+    /// From 0 to 31.
+    pub fn datacenter(self) -> i64 {
+        self.datacenter.into()
+    }
+
+    /// From 0 to 31.
+    pub fn worker(self) -> i64 {
+        self.worker.into()
+    }
+
+    /// Takes an ID apart. Only the epoch comes from this layout.
+    pub fn decode(self, id: i64) -> Result<Parts> {
+        let Ok(bits) = u64::try_from(id) else {
+            refuse!(Invalid, "{id} is negative, and no time-ordered ID is")
+        };
+        let number = |shift: u32| bits >> shift & u64::from(NUMBER_MAX);
+        Ok(Parts {
+            at_ms: self.time_of(id.into()),
+            datacenter: number(COUNTER_BITS + WORKER_BITS),
+            worker: number(COUNTER_BITS),
+            counter: bits % MILLISECOND_IDS,
+        })
+    }
+
+    /// A value's timestamp, in milliseconds since 1970.
+    pub(crate) fn time_of(self, id: i128) -> u64 {
+        self.epoch_ms.saturating_add((id >> (COUNTER_BITS + NODE_BITS)).try_into().unwrap_or(0))
+    }
+
+    fn node(self) -> u64 {
+        u64::from(self.datacenter) << WORKER_BITS | u64::from(self.worker)
+    }
+
+    /// The ID of a counter that is below [`COUNTERS_END`].
+    pub(crate) fn id(self, counter: u64) -> i64 {
+        let millisecond = counter >> COUNTER_BITS;
+        (((millisecond << NODE_BITS | self.node()) << COUNTER_BITS) | (counter % MILLISECOND_IDS))
+            .cast_signed()
+    }
+
+    /// The IDs of counters that share a millisecond.
+    pub(crate) fn ids(self, counters: Block) -> Option<Block> {
+        Block::new(self.id(counters.first().cast_unsigned()), 1, counters.count()).ok()
+    }
+
+    /// The first counter whose ID is at or past a value.
+    pub(crate) fn counter_reaching(self, id: i128) -> u64 {
+        let bits = u64::try_from(id.max(0)).unwrap_or(u64::MAX);
+        let base = bits >> (COUNTER_BITS + NODE_BITS) << COUNTER_BITS;
+        let into =
+            i128::from(bits % (1 << (COUNTER_BITS + NODE_BITS))) - i128::from(self.node() << COUNTER_BITS);
+        (base + u64::try_from(into).unwrap_or(0).min(MILLISECOND_IDS)).min(COUNTERS_END)
+    }
+
+    /// The first counter of a millisecond, within the range.
+    pub(crate) fn counter_at(self, now_ms: u64) -> u64 {
+        now_ms.saturating_sub(self.epoch_ms).saturating_mul(MILLISECOND_IDS).min(COUNTERS_END)
+    }
+}
+
+impl fmt::Display for Layout {
+    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
+        write!(f, "time:epoch={},datacenter={},worker={}", self.epoch_ms, self.datacenter, self.worker)
+    }
+}
+
+impl Options {
+    /// Sets the kind and its settings from WIT's `layout`, such as `time` or `time:worker=3`.
+    pub fn set_layout(&mut self, text: &str) -> Result<()> {
+        let (kind, settings) = text.split_once(':').unwrap_or((text, ""));
+        self.kind = Some(Kind::parse(kind)?);
+        for setting in settings.split(',').filter(|setting| !setting.is_empty()) {
+            let (field, value) = match setting.split_once('=').map(|(name, value)| (name.trim(), value)) {
+                Some(("epoch", value)) => (&mut self.epoch_ms, value),
+                Some(("datacenter", value)) => (&mut self.datacenter, value),
+                Some(("worker", value)) => (&mut self.worker, value),
+                _ => refuse!(Invalid, "a layout looks like time:epoch=1288834974657,datacenter=0,worker=0"),
+            };
+            *field = Some(parse_number(value)?);
+        }
+        Ok(())
+    }
+}

@@ -1,0 +1,144 @@
+//! The store's rules for a time-ordered sequence: keeping up with the clock, and never passing it.
+//!
+//! Uniqueness rests on the tidemark alone. The clock only decides how far ahead of it a block lies.
+
+use crate::error::refuse;
+use crate::layout::COUNTERS_END;
+use crate::{
+    Admin, Block, BlockSize, Count, Layout, MILLISECOND_IDS, Name, Record, Request, Reservation, Result,
+    Sequence,
+};
+
+/// How far back a large block may begin. With a holder's second, that is well within two.
+pub(crate) const REACH_BACK_MS: u64 = 500;
+/// With the clock behind the tidemark, each new millisecond of IDs costs this many of waiting, so
+/// the clock catches up under any load.
+const CATCH_UP_MS: u32 = 2;
+
+/// A store's clock.
+pub trait Clock {
+    /// Milliseconds since 1970. It may jump or go back.
+    fn now_ms(&self) -> u64;
+
+    /// Waits a millisecond, or says with `false` that it has kept others waiting long enough.
+    fn tick(&self) -> bool;
+}
+
+impl Record {
+    pub(crate) fn take_timed(
+        &mut self,
+        layout: Layout,
+        request: &Request,
+        clock: &impl Clock,
+    ) -> Result<Reservation> {
+        let (name, need) = (&self.name, request.need.get());
+        if need > MILLISECOND_IDS {
+            refuse!(
+                Invalid,
+                "{name} is time-ordered, so a block lies within one millisecond and has {MILLISECOND_IDS} IDs at most, not {need}; ask several times"
+            );
+        }
+        let wanted = match (request.want, self.definition.block_size) {
+            (None, _) => need,
+            (Some(want), BlockSize::Auto) | (Some(_), BlockSize::Fixed(want)) => want.get().max(need),
+        };
+        let free = layout.counter_reaching(self.upcoming());
+        // Low bits carry on from block to block, by an odd stride, so that `id % 16` is even.
+        let carried = (free + 1 - wanted % 2) % MILLISECOND_IDS;
+        let reach_back = ((carried + wanted - 1) / MILLISECOND_IDS).min(REACH_BACK_MS) * MILLISECOND_IDS;
+        let mut waited_ms = 0;
+        let (first, end) = loop {
+            let now = layout.counter_at(clock.now_ms());
+            let mut first = free.max((now + carried).saturating_sub(reach_back));
+            if first % MILLISECOND_IDS + need > MILLISECOND_IDS {
+                first = first.next_multiple_of(MILLISECOND_IDS);
+            }
+            if first.max(now) >= COUNTERS_END {
+                refuse!(
+                    Exhausted,
+                    "{name} has reached the end of its 69 years of timestamps; if the clock is right, use a new sequence with a later epoch"
+                );
+            }
+            let opened = free.next_multiple_of(MILLISECOND_IDS).max(now + MILLISECOND_IDS);
+            let end = if waited_ms < CATCH_UP_MS {
+                opened
+            } else {
+                opened.max((first + 1).next_multiple_of(MILLISECOND_IDS))
+            };
+            if first < end {
+                break (first, end);
+            }
+            if !clock.tick() {
+                refuse!(
+                    Unavailable,
+                    "{name} is being asked for more than {MILLISECOND_IDS} IDs a millisecond; try again"
+                );
+            }
+            waited_ms += 1;
+        };
+        let block = Block::new(first.cast_signed(), 1, wanted.min(end - first))?;
+        let auto = self.definition.block_size == BlockSize::Auto;
+        let reservation = Reservation { block, generation: self.generation, auto, layout: Some(layout) };
+        (self.tidemark, self.resume_at) = (Some(reservation.position().tidemark), None);
+        Ok(reservation)
+    }
+
+    /// Keeps the next block from reaching back before `now_ms`, when another issuer may have been at work.
+    pub(crate) fn pull_up(&mut self, now_ms: u64) {
+        let Some(layout) = self.definition.layout else { return };
+        let now = layout.id(layout.counter_at(now_ms).min(COUNTERS_END - 1));
+        if i128::from(now) > self.upcoming() {
+            self.resume_at = Some(now);
+        }
+    }
+
+    /// The latest time that is known to be reserved, or to come next.
+    fn time_reached(&self) -> Option<u64> {
+        let seen = self.rewound.map_or(0, |seen| seen.tidemark.into());
+        Some(self.definition.layout?.time_of(self.upcoming().max(seen)))
+    }
+
+    /// Refuses a change that has put timestamps ahead of the clock, or further ahead than they were.
+    pub(crate) fn check_not_ahead(&self, before: Option<&Record>, now_ms: u64) -> Result<()> {
+        let allowed = before.and_then(Record::time_reached).unwrap_or(0).max(now_ms);
+        match self.time_reached().filter(|reached| *reached > allowed) {
+            Some(reached) => refuse!(
+                Invalid,
+                "that would put the timestamps of {} {} ms into the future; check the value, the epoch and the clock",
+                self.name,
+                reached - now_ms
+            ),
+            None => Ok(()),
+        }
+    }
+}
+
+impl Sequence {
+    /// The sequence as it stands at a time. A time-ordered one moves on even when nobody draws.
+    pub fn at(mut self, now_ms: u64) -> Sequence {
+        self.keep_up(now_ms);
+        self
+    }
+
+    /// [`at`](Self::at), in place.
+    pub fn keep_up(&mut self, now_ms: u64) {
+        if let (Some(layout), Some(next)) = (self.definition.layout, self.next) {
+            let counter = layout.counter_reaching(next.into()).max(layout.counter_at(now_ms));
+            self.left = COUNTERS_END - counter;
+            self.next = (self.left > 0).then(|| layout.id(counter));
+        }
+    }
+}
+
+/// The sizes of the blocks in which to draw `count` IDs: one block, unless they are time-ordered.
+pub fn portions<A: Admin + ?Sized>(
+    store: &A,
+    name: &Name,
+    count: Count,
+) -> impl Iterator<Item = Count> + use<A> {
+    // If the sequence cannot be described, drawing will say why, or create a plain one.
+    let is_timed = || store.describe(name).is_ok_and(|sequence| sequence.definition.layout.is_some());
+    let count = count.get();
+    let size = if count > MILLISECOND_IDS && is_timed() { MILLISECOND_IDS } else { count };
+    (0..count.div_ceil(size)).map(move |done| Count::nearest(size.min(count - done * size)))
+}

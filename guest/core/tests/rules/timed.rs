@@ -1,0 +1,193 @@
+//! Time-ordered sequences, in virtual time.
+
+use super::*;
+
+/// 2017-01-20 08:42:24.630 UTC.
+const T: u64 = 1_484_901_744_630;
+
+fn timed(settings: &str) -> Memory {
+    let store = Memory { now_ms: T.into(), ..Memory::default() };
+    store.change(Change::Create(options(&format!("time {settings}")))).unwrap();
+    store
+}
+
+fn next(holder: &mut Holder, store: &Memory) -> i64 {
+    holder.issue("orders", Ask::ONE, store).unwrap().first()
+}
+
+fn parts(id: i64) -> Parts {
+    Layout::default().decode(id).unwrap()
+}
+
+fn id_at(at_ms: u64) -> i64 {
+    (at_ms.cast_signed() - Layout::default().epoch_ms()) << 22
+}
+
+#[test]
+fn ids_have_mycats_layout() {
+    let id = next(&mut Holder::new(), &timed("datacenter=1 worker=1"));
+    assert_eq!(id, 822_363_637_564_968_960);
+    assert_eq!(parts(id), Parts { at_ms: T, datacenter: 1, worker: 1, counter: 0 });
+    assert_eq!(next(&mut Holder::new(), &timed(&format!("epoch={} worker=31", T - 1))), 1 << 22 | 31 << 12);
+}
+
+#[test]
+fn a_layout_survives_its_text_and_an_unknown_one_is_refused() {
+    let layout = Layout::default().with(&options("epoch=0 datacenter=31 worker=2")).unwrap();
+    assert_eq!(Layout::parse(&layout.to_string()), Ok(layout));
+    for text in ["", "plain", "uuid", "time:bits=9", "time:worker=32"] {
+        assert_eq!(Layout::parse(text).unwrap_err().code, Code::Other, "{text}");
+    }
+}
+
+#[test]
+fn settings_that_do_not_fit_the_kind_are_refused() {
+    for settings in [
+        "time step=2",
+        "time start=5",
+        "time max=9",
+        "time cycle",
+        "time worker=32",
+        "time datacenter=-1",
+        "time epoch=1577836800",
+        "time epoch=MAX",
+        "worker=1",
+    ] {
+        let store = Memory { now_ms: T.into(), ..Memory::default() };
+        assert_eq!(
+            store.change(Change::Create(options(settings))).map(drop).map_err(|error| error.code),
+            Err(Code::Invalid),
+            "{settings}"
+        );
+    }
+    check("", "alter time", "invalid");
+}
+
+#[test]
+fn holders_never_collide_spill_or_stray_from_a_sane_clock() {
+    for seed in 0..30 {
+        let mut random = fastrand::Rng::with_seed(seed);
+        let store = timed(&format!(
+            "datacenter=31 worker=30 block={}",
+            ["auto", "1", "100", "1000000000"][random.usize(..4)]
+        ));
+        let (mut holders, mut blocks) = ([(); 3].map(|()| (Holder::new(), 0)), Vec::new());
+        for _ in 0..2_000 {
+            store.now_ms.update(|now| {
+                now + [0, 0, 0, 0, 0, 1, 1, 7, 400, 3_000][random.usize(..if seed % 2 == 0 { 6 } else { 10 })]
+            });
+            let (holder, last) = &mut holders[random.usize(..3)];
+            let count = Count::nearest(1 << random.u32(..13));
+            let ask = [Ask::ONE, Ask::Exactly(count), Ask::UpTo(Count::nearest(count.get() * 999))]
+                [random.usize(..3)];
+            let block = holder.issue("orders", ask, &store).unwrap();
+            let (first, end, now) = (parts(block.first()), parts(block.last()), store.now_ms.get());
+            assert_eq!((end.at_ms, end.datacenter, end.worker), (first.at_ms, 31, 30), "seed {seed}");
+            assert!(
+                (now - 1_500..=now).contains(&first.at_ms) && block.first() > *last,
+                "seed {seed}: {first:?} at {now}"
+            );
+            assert!(ask != Ask::Exactly(count) || block.count() == count.get());
+            *last = block.last();
+            blocks.push((block.first(), block.last()));
+        }
+        blocks.sort_unstable();
+        assert!(blocks.windows(2).all(|pair| pair[0].1 < pair[1].0), "seed {seed}");
+    }
+}
+
+#[test]
+fn a_clock_that_goes_back_repeats_nothing_stalls_little_and_is_caught_up_with() {
+    let (store, mut holder, mut last) = (timed(""), Holder::new(), 0);
+    for (now, is_restarted) in
+        [(T, false), (T - 1_000, false), (T, false), (T - 1_000, true), (0, true), (T - 1_000, true)]
+    {
+        store.now_ms.set(now);
+        if is_restarted {
+            holder = Holder::new();
+        }
+        let id = next(&mut holder, &store);
+        assert!(id > last && store.now_ms.get() <= now + 2);
+        last = id;
+    }
+    let whole = Ask::Exactly(Count::nearest(MILLISECOND_IDS));
+    let last = (0..1_100).map(|_| holder.issue("orders", whole, &store).unwrap().first()).max().unwrap();
+    assert_eq!(parts(last).at_ms, store.now_ms.get());
+}
+
+#[test]
+fn a_busy_holder_gets_every_counter_though_its_store_is_slow() {
+    let (store, mut holder, mut issued) = (timed(""), Holder::new(), 0);
+    while store.now_ms.get() < T + 10_000 {
+        let reservations = store.sizes.borrow().len();
+        issued += holder.issue("orders", Ask::UpTo(Count::nearest(8_192)), &store).unwrap().count();
+        store.now_ms.update(|now| now + 20 * (store.sizes.borrow().len() - reservations) as u64);
+    }
+    assert!(issued > 40_000_000, "{issued}");
+}
+
+#[test]
+fn slow_draws_spread_evenly_over_shards() {
+    for (settings, gap_ms) in
+        [("", 1), ("", 2_500), ("block=1", 1), ("block=16", 5_000), ("block=4096", 5_000)]
+    {
+        let (store, mut holder, mut shards) = (timed(settings), Holder::new(), [0; 16]);
+        for _ in 0..16_000 {
+            store.now_ms.update(|now| now + gap_ms);
+            shards[usize::try_from(next(&mut holder, &store) % 16).unwrap()] += 1;
+        }
+        assert!(
+            shards.iter().all(|count| (950..1_050).contains(count)),
+            "{settings} every {gap_ms} ms: {shards:?}"
+        );
+    }
+}
+
+#[test]
+fn nothing_pushes_timestamps_into_the_future() {
+    let store = timed("");
+    store.step("1").unwrap();
+    let before = store.slot.borrow().clone();
+    let ahead = id_at(T + 1);
+    for step in [
+        "4097".into(),
+        "1099511627776".into(),
+        format!("to {ahead}"),
+        format!("restart reuse start={ahead}"),
+        format!("alter epoch={}", T - 5),
+    ] {
+        assert_eq!(store.step(&step).unwrap_err().code, Code::Invalid, "{step}");
+    }
+    let import = |next| {
+        Import::counting_from(name(), Some(next)).apply(&mut store.slot.borrow_mut(), REQUEST_IDS_MAX, T)
+    };
+    assert_eq!((import(ahead).unwrap_err().code, &*store.slot.borrow()), (Code::Invalid, &before));
+    import(5).unwrap();
+    let restored = before.unwrap().restored(None, REQUEST_IDS_MAX, T + 9).unwrap();
+    assert_eq!(restored.sequence().unwrap().next, Some(id_at(T + 9)));
+    assert_eq!(parts(next(&mut Holder::new(), &store)).at_ms, T);
+}
+
+#[test]
+fn ids_keep_rising_when_the_worker_or_the_kind_changes() {
+    let (store, mut last) = (timed("worker=9"), 0);
+    for steps in ["", "alter worker=2", "alter worker=20", "delete, create", "delete, create time"] {
+        steps.split(", ").filter(|step| !step.is_empty()).for_each(|step| drop(store.step(step).unwrap()));
+        let id = next(&mut Holder::new(), &store);
+        assert!(id > last, "{steps}");
+        last = id;
+    }
+}
+
+#[test]
+fn the_end_of_the_timestamps_is_foreseen_with_no_draws() {
+    let (store, end) = (timed("epoch=0"), 1 << 41);
+    let sequence = store.sequence().at(end - 86_400_001);
+    assert_eq!((sequence.warning(), sequence.seconds_left()), (Some(Warning::RunningOut), Some(86_400.0)));
+    assert_eq!(store.sequence().at(T).warning(), None);
+    store.now_ms.set(end - 1);
+    assert_eq!(
+        store.step("4096").map(drop).and_then(|()| store.step("1")).unwrap_err().code,
+        Code::Exhausted
+    );
+}

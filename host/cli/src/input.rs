@@ -1,0 +1,105 @@
+//! Files that are read as streams, and showing how far the reading has got.
+
+use std::fs::File;
+use std::io::{self, IsTerminal, Read, Seek};
+use std::path::Path;
+use std::time::Duration;
+
+use anyhow::{Context, Result};
+use indicatif::{ProgressBar, ProgressDrawTarget, ProgressFinish, ProgressStyle};
+use same_file::Handle;
+use seqmark_core::Code;
+use seqmark_formats::StreamError;
+
+/// A shorter run shows no progress.
+const QUIET_TIME: Duration = Duration::from_millis(500);
+
+pub struct Input {
+    name: String,
+    file: File,
+}
+
+impl Input {
+    /// Opens a file, or stdin for `-`.
+    pub fn open(path: &Path) -> Result<Input> {
+        let name = if path == "-" { "stdin".into() } else { path.display().to_string() };
+        let opened = if path == "-" {
+            Handle::stdin().and_then(|stdin| stdin.as_file().try_clone())
+        } else {
+            File::open(path)
+        };
+        let input = Input { file: opened.with_context(|| name.clone())?, name };
+        if Handle::stdout().is_ok_and(|stdout| input.is(&stdout)) {
+            return Err(Code::Invalid
+                .error(format!("{} is both an input and stdout; write to another file", input.name))
+                .into());
+        }
+        Ok(input)
+    }
+
+    /// How long it is, if it is a file on a disk.
+    fn length(&self) -> Option<u64> {
+        self.file.metadata().ok().filter(|metadata| metadata.is_file()).map(|metadata| metadata.len())
+    }
+
+    pub fn is(&self, other: &Handle) -> bool {
+        self.length().is_some()
+            && self.file.try_clone().and_then(Handle::from_file).is_ok_and(|own| own == *other)
+    }
+
+    /// Has `work` read it, and names it in any error that is its own.
+    pub fn read<T>(
+        &self,
+        doing: &'static str,
+        work: impl FnOnce(&mut dyn Read) -> Result<T, StreamError>,
+    ) -> Result<T> {
+        let template = match self.length() {
+            Some(_) => "{msg} {wide_bar} {decimal_bytes} of {decimal_total_bytes}, {eta} left",
+            None => "{msg} {decimal_bytes}, {decimal_bytes_per_sec}",
+        };
+        let bar = ProgressBar::with_draw_target(self.length(), ProgressDrawTarget::hidden())
+            .with_style(ProgressStyle::with_template(template)?);
+        let mut watched =
+            Watched { file: &self.file, bar: bar.with_message(doing).with_finish(ProgressFinish::AndClear) };
+        work(&mut watched).map_err(|error| match error {
+            StreamError::Read(error) => anyhow::Error::new(error).context(self.name.clone()),
+            StreamError::Input(error) => anyhow::Error::new(error).context(self.name.clone()),
+            StreamError::Draw(error) => error.into(),
+            StreamError::Write(error) => anyhow::Error::new(error).context("cannot write the output"),
+        })
+    }
+
+    /// [`read`](Self::read), so that it can be read again. A pipe is kept in a temporary file.
+    pub fn preread(&mut self, work: impl FnOnce(&mut dyn Read) -> Result<(), StreamError>) -> Result<()> {
+        if self.length().is_none() {
+            let mut kept = tempfile::tempfile()?;
+            self.read("Reading", |input| Ok(io::copy(input, &mut kept)?))
+                .context("cannot keep the input in a temporary file")?;
+            kept.rewind()?;
+            self.file = kept;
+        }
+        let start = self.file.stream_position()?;
+        self.read("Checking", work)?;
+        Ok(self.file.seek(io::SeekFrom::Start(start)).map(drop)?)
+    }
+
+    pub fn name(&self) -> &str {
+        &self.name
+    }
+}
+
+struct Watched<'a> {
+    file: &'a File,
+    bar: ProgressBar,
+}
+
+impl Read for Watched<'_> {
+    fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
+        let read = self.file.read(buffer)?;
+        if self.bar.is_hidden() && self.bar.elapsed() > QUIET_TIME && io::stderr().is_terminal() {
+            self.bar.set_draw_target(ProgressDrawTarget::stderr());
+        }
+        self.bar.inc(read as u64);
+        Ok(read)
+    }
+}

@@ -1,0 +1,227 @@
+//! `seqmark stamp`.
+
+use std::collections::HashSet;
+use std::io::{self, BufWriter, Write};
+use std::num::NonZeroU16;
+use std::path::PathBuf;
+
+use anyhow::{Context, Result};
+use clap::{ArgGroup, Args, ValueEnum};
+use seqmark_core::{Code, Count, Name};
+use seqmark_formats::Ids;
+use seqmark_formats::rows::{Format, KeyType, Partitioning, Reading, Stamper, Stamping};
+
+use crate::draw::Drawer;
+use crate::input::Input;
+use crate::output::say;
+use crate::output_files::{Draft, publish};
+use crate::store::Location;
+
+/// Each is an open file, of which a process often gets only 1,024.
+const PARTITIONS_MAX: usize = 500;
+/// Shared between the outputs.
+const BUFFER_BYTES: usize = 4 << 20;
+const PLACEHOLDER: &str = "{partition}";
+
+#[derive(Args)]
+#[command(group = ArgGroup::new("job").args(["sequence", "partition_by"]).required(true).multiple(true))]
+pub struct Stamp {
+    /// Files with the same columns; - for stdin
+    #[arg(value_name = "FILE", default_value = "-")]
+    files: Vec<PathBuf>,
+    /// Give each row an ID from this sequence
+    #[arg(long, value_name = "NAME", value_parser = Name::parse)]
+    sequence: Option<Name>,
+    /// The ID's column. A new one comes first
+    #[arg(long, default_value = "id", requires = "sequence", value_parser = clap::builder::NonEmptyStringValueParser::new())]
+    column: String,
+    /// Fill only empty cells, and draw only for those
+    #[arg(long, requires = "sequence")]
+    only_missing: bool,
+    /// Draw one ID for the whole run
+    #[arg(long, requires = "sequence")]
+    once: bool,
+    /// In JSON, write IDs as strings, which JavaScript cannot round
+    #[arg(long, requires = "sequence")]
+    as_text: bool,
+    /// Create the sequence, and the store, if they are missing
+    #[arg(long, requires = "sequence")]
+    create: bool,
+    /// Write here and not to stdout. With partitions, a pattern such as 'part-{partition}.csv'
+    #[arg(short, long, value_name = "FILE")]
+    output: Option<PathBuf>,
+    /// Route rows by this column, as Kettle's "remainder of division" does
+    #[arg(long, value_name = "COLUMN", requires_all = ["partitions", "output"])]
+    partition_by: Option<String>,
+    /// How many partitions, or their names with commas between
+    #[arg(long, value_name = "N|NAMES", requires = "partition_by", value_parser = Partitions::parse)]
+    partitions: Option<Partitions>,
+    /// The key's type in Kettle [default: an integer wherever it reads as one]
+    #[arg(long, value_name = "TYPE", requires = "partition_by")]
+    key_type: Option<KeyTypeName>,
+    /// The files' format [default: worked out from their first rows]
+    #[arg(long)]
+    format: Option<FormatName>,
+    /// What is between the cells [default: a comma, a semicolon, a tab or |]
+    #[arg(long, value_name = "CHARACTER", value_parser = delimiter)]
+    delimiter: Option<u8>,
+    /// The first row is data. Columns are then numbers, from 1
+    #[arg(long)]
+    no_header: bool,
+    /// The header is on this line, below a title [default: the first row with two cells]
+    #[arg(long, value_name = "N", conflicts_with = "no_header")]
+    header_line: Option<u64>,
+}
+
+#[derive(Clone, Copy, ValueEnum)]
+enum KeyTypeName {
+    Integer,
+    Text,
+}
+
+#[derive(Clone, Copy, ValueEnum)]
+enum FormatName {
+    Csv,
+    Tsv,
+    Jsonl,
+}
+
+fn delimiter(text: &str) -> Result<u8, &'static str> {
+    match text.as_bytes() {
+        b"\\t" | b"tab" => Ok(b'\t'),
+        [byte] if !byte.is_ascii_alphanumeric() && !b"\"\r\n -".contains(byte) => Ok(*byte),
+        _ => Err("a delimiter is one punctuation mark, or `tab`"),
+    }
+}
+
+#[derive(Clone)]
+struct Partitions(Vec<String>);
+
+impl Partitions {
+    fn parse(text: &str) -> Result<Partitions, String> {
+        let names: Vec<String> = match text.trim().parse::<i128>() {
+            Ok(count) => (0..count).take(PARTITIONS_MAX + 1).map(|number| number.to_string()).collect(),
+            Err(_) => text.split(',').map(|name| name.trim().into()).collect(),
+        };
+        if !(1..=PARTITIONS_MAX).contains(&names.len()) {
+            return Err(format!("there can be from 1 to {PARTITIONS_MAX} partitions"));
+        }
+        // Some file systems ignore case, and one partition would replace another.
+        let mut seen = HashSet::new();
+        match names.iter().find(|name| {
+            name.contains(['/', '\\'])
+                || !Name::parse(name).is_ok_and(|name| seen.insert(name.key().to_owned()))
+        }) {
+            Some(name) => Err(format!("{name:?} cannot be part of a file's name, or is there twice")),
+            None => Ok(Partitions(names)),
+        }
+    }
+}
+
+impl Stamp {
+    fn stamper(&self) -> Stamper {
+        let format = match (self.format, self.delimiter) {
+            (Some(FormatName::Jsonl), _) => Some(Format::JsonLines),
+            (_, Some(delimiter)) => Some(Format::Delimited(delimiter)),
+            (Some(FormatName::Tsv), _) => Some(Format::Delimited(b'\t')),
+            (Some(FormatName::Csv), _) => Some(Format::Delimited(b',')),
+            (None, None) => None,
+        };
+        let stamping = self.sequence.clone().map(|sequence| Stamping {
+            sequence,
+            column: self.column.clone(),
+            only_missing: self.only_missing,
+            as_text: self.as_text,
+        });
+        let count =
+            self.partitions.as_ref().and_then(|names| NonZeroU16::new(names.0.len().try_into().ok()?));
+        let key_type = self.key_type.map(|name| match name {
+            KeyTypeName::Integer => KeyType::Integer,
+            KeyTypeName::Text => KeyType::Text,
+        });
+        let partitioning = self.partition_by.clone().zip(count).map(|(column, count)| Partitioning {
+            column,
+            count,
+            key_type,
+        });
+        Stamper::new(
+            Reading { format, no_header: self.no_header, header_line: self.header_line },
+            stamping,
+            partitioning,
+        )
+    }
+
+    fn output_paths(&self) -> seqmark_core::Result<Vec<PathBuf>> {
+        let Some(output) = self.output.as_ref().filter(|output| self.partitions.is_some() || *output != "-")
+        else {
+            return Ok(Vec::new());
+        };
+        match (&self.partitions, output.to_str().filter(|pattern| pattern.contains(PLACEHOLDER))) {
+            (None, None) => Ok(vec![output.clone()]),
+            (Some(names), Some(pattern)) => {
+                Ok(names.0.iter().map(|name| pattern.replace(PLACEHOLDER, name).into()).collect())
+            }
+            _ => Err(Code::Invalid
+                .error(format!("--partition-by and an --output with {PLACEHOLDER} in it go together"))),
+        }
+    }
+
+    pub fn run(self, at: &Location) -> Result<()> {
+        let mut inputs: Vec<_> = self.files.iter().map(|path| Input::open(path)).collect::<Result<_>>()?;
+        let drafts: Vec<_> =
+            self.output_paths()?.iter().map(|path| Draft::new(path, &inputs)).collect::<Result<_>>()?;
+        let (mut stamper, drawer) =
+            (self.stamper(), self.sequence.as_ref().map(|_| Drawer::open(at, self.create)).transpose()?);
+        if let (Some(drawer), Some(name), true) = (&drawer, &self.sequence, self.only_missing) {
+            check_present_ids(drawer, name, &stamper, &mut inputs)?;
+        }
+        let mut the_one = None;
+        let mut draw = |name: &Name, count| -> seqmark_core::Result<Ids> {
+            let drawer = drawer.as_ref().expect("only a sequence is drawn from");
+            if !self.once {
+                return drawer.ids(name, count);
+            }
+            let id = the_one.map_or_else(|| drawer.block(name, Count::ONE).map(|block| block.first()), Ok)?;
+            Ok(Box::new(std::iter::repeat(*the_one.insert(id))))
+        };
+        let mut files: Vec<Box<dyn Write>> = drafts.iter().map(|draft| Box::new(draft.file()) as _).collect();
+        files.extend(drafts.is_empty().then(|| Box::new(io::stdout().lock()) as _));
+        let buffer_bytes = (BUFFER_BYTES / files.len()).min(1 << 17);
+        let mut outputs: Vec<_> =
+            files.into_iter().map(|file| BufWriter::with_capacity(buffer_bytes, file)).collect();
+        for input in &inputs {
+            let notes = input.read("Copying", |file| stamper.copy(file, &mut outputs, &mut draw))?;
+            notes.iter().for_each(|note| say(format_args!("{}: {note}", input.name())));
+        }
+        outputs.into_iter().try_for_each(|mut output| output.flush()).context("cannot write the output")?;
+        publish(drafts)
+    }
+}
+
+/// Refuses, before anything is drawn, if a new ID could be one that the files have already.
+fn check_present_ids(drawer: &Drawer, name: &Name, stamper: &Stamper, inputs: &mut [Input]) -> Result<()> {
+    let sequence = match drawer.with_sequence(name, || drawer.store.describe(name)) {
+        // Only a draw makes autocreate act.
+        Err(error) if error.code == Code::NotFound => {
+            return Err(Code::NotFound.error(format!("{error}, or use --create")).into());
+        }
+        described => described?,
+    };
+    let mut furthest: Option<(i64, u64, usize)> = None;
+    let is_further = |id: i64, than: i64| if sequence.definition.step > 0 { id > than } else { id < than };
+    for (place, input) in inputs.iter_mut().enumerate() {
+        input.preread(|file| {
+            stamper.survey(file, |id, line| {
+                if sequence.could_issue(id) && furthest.is_none_or(|(known, ..)| is_further(id, known)) {
+                    furthest = Some((id, line, place));
+                }
+            })
+        })?;
+    }
+    let Some((id, line, place)) = furthest else { return Ok(()) };
+    let word = shlex::try_quote(name.as_str())?;
+    Err(Code::WouldReissue.error(format!(
+        "{}: line {line} has the ID {id}, which {name} could still issue; first run: seqmark advance {word} --past {id}",
+        inputs[place].name()
+    )).into())
+}

@@ -1,0 +1,31 @@
+//! Stamping and partitioning CSV, TSV and JSON Lines. A row's own bytes are copied, never rewritten.
+
+mod delimited;
+mod header;
+mod json;
+mod partition;
+mod reader;
+mod stamper;
+
+pub use partition::{KeyType, Partitioning};
+pub use stamper::{Stamper, Stamping};
+
+/// What a file is.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Format {
+    /// Cells with this between them, and quoted as in CSV.
+    Delimited(u8),
+    /// A JSON object on each line.
+    JsonLines,
+}
+
+/// How to read a file. What is not given is worked out from its first rows.
+#[derive(Clone, Debug, Default)]
+pub struct Reading {
+    /// Its format.
+    pub format: Option<Format>,
+    /// The first row is data, and columns are named by their numbers, from 1.
+    pub no_header: bool,
+    /// The line that has the header.
+    pub header_line: Option<u64>,
+}

@@ -1,0 +1,69 @@
+//! Kettle's remainder rule.
+
+use std::num::NonZeroU16;
+
+use super::reader::Value;
+
+/// What Kettle takes a missing key for.
+const NULL_INTEGER: i64 = 16;
+const NULL_TEXT: i64 = 8;
+
+/// The type that a key has in Kettle, on which its partition depends.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum KeyType {
+    /// It is used as it is.
+    Integer,
+    /// It is hashed as Java does.
+    Text,
+}
+
+/// How to route rows.
+#[derive(Clone, Debug)]
+pub struct Partitioning {
+    /// The key's column.
+    pub column: String,
+    /// How many partitions there are.
+    pub count: NonZeroU16,
+    /// `None`: a key is an integer if it reads as one. Empty keys are of the first other key's type.
+    pub key_type: Option<KeyType>,
+}
+
+fn java_hash(text: &str) -> i64 {
+    text.encode_utf16().fold(0_i32, |hash, unit| hash.wrapping_mul(31).wrapping_add(unit.into())).into()
+}
+
+impl KeyType {
+    pub(super) fn null(self) -> i64 {
+        match self {
+            KeyType::Integer => NULL_INTEGER,
+            KeyType::Text => NULL_TEXT,
+        }
+    }
+}
+
+impl Partitioning {
+    /// A key's type and number, unless it is empty.
+    pub(super) fn number(&self, key: &Value) -> Result<Option<(KeyType, i64)>, String> {
+        let (text, may_be_integer) = match key {
+            Value::Null => return Ok(None),
+            Value::Untyped(bytes) => (
+                str::from_utf8(bytes)
+                    .map_err(|_| "its key is not UTF-8, so it cannot be hashed; save the file as UTF-8")?,
+                true,
+            ),
+            Value::Text(text) => (text.as_str(), false),
+        };
+        let integer = text.trim().parse().or_else(|error| text.strip_suffix(".0").ok_or(error)?.parse());
+        Ok(Some(match (self.key_type, integer) {
+            (Some(KeyType::Integer), _) => {
+                (KeyType::Integer, crate::whole(text).map_err(|error| format!("its key: {error}"))?)
+            }
+            (None, Ok(integer)) if may_be_integer => (KeyType::Integer, integer),
+            _ => (KeyType::Text, java_hash(text)),
+        }))
+    }
+
+    pub(super) fn partition(&self, number: i64) -> usize {
+        usize::try_from(number.unsigned_abs() % u64::from(self.count.get())).expect("it is below the count")
+    }
+}

@@ -1,0 +1,148 @@
+//! The handshake. The user is a token's name and the password is the token, which never crosses the wire.
+
+use std::io;
+use std::sync::Arc;
+
+use mysql_common::constants::{CapabilityFlags, StatusFlags};
+use mysql_common::io::ParseBuf;
+use mysql_common::packets::{
+    AuthMoreData, AuthPlugin, AuthSwitchRequest, HandshakePacket, HandshakeResponse, SslRequest,
+};
+use mysql_common::proto::MySerialize;
+
+use super::reply::{Failure, Rows, UTF8MB4};
+use super::session::Session;
+use super::variables::VERSION;
+use super::wire::{Stream, Wire};
+use crate::state::State;
+
+const CAPABILITIES: CapabilityFlags = CapabilityFlags::CLIENT_LONG_PASSWORD
+    .union(CapabilityFlags::CLIENT_LONG_FLAG)
+    .union(CapabilityFlags::CLIENT_CONNECT_WITH_DB)
+    .union(CapabilityFlags::CLIENT_PROTOCOL_41)
+    .union(CapabilityFlags::CLIENT_TRANSACTIONS)
+    .union(CapabilityFlags::CLIENT_SECURE_CONNECTION)
+    .union(CapabilityFlags::CLIENT_MULTI_STATEMENTS)
+    .union(CapabilityFlags::CLIENT_MULTI_RESULTS)
+    .union(CapabilityFlags::CLIENT_PLUGIN_AUTH);
+/// What `caching_sha2_password` is told when its first answer was enough.
+const FAST_LOGIN_DONE: u8 = 3;
+
+pub(super) struct Greeting {
+    connection: u32,
+    /// 20 characters, and the NUL that is sent after them.
+    nonce: [u8; 21],
+}
+
+pub(super) fn asks_for_tls(packet: &[u8]) -> bool {
+    ParseBuf(packet)
+        .parse::<SslRequest>(())
+        .is_ok_and(|request| request.capabilities().contains(CapabilityFlags::CLIENT_SSL))
+}
+
+impl Greeting {
+    pub fn new(connection: u32) -> io::Result<Greeting> {
+        let mut nonce = [0; 21];
+        getrandom::fill(&mut nonce[..20]).map_err(|error| io::Error::other(error.to_string()))?;
+        // Some clients read it as ASCII text.
+        nonce[..20].iter_mut().for_each(|byte| *byte = b'0' + *byte % 64);
+        Ok(Greeting { connection, nonce })
+    }
+
+    pub fn send(&self, wire: &mut Wire<impl Stream>, offers_tls: bool) {
+        let mut capabilities = CAPABILITIES;
+        capabilities.set(CapabilityFlags::CLIENT_SSL, offers_tls);
+        let (head, tail) = self.nonce.split_first_chunk().expect("it has 21 bytes");
+        let plugin = AuthPlugin::MysqlNativePassword;
+        let status = StatusFlags::SERVER_STATUS_AUTOCOMMIT;
+        let greeting = HandshakePacket::new(
+            10,
+            VERSION.as_bytes(),
+            self.connection,
+            *head,
+            Some(tail),
+            capabilities,
+            UTF8MB4,
+            status,
+            Some(plugin.as_bytes()),
+        );
+        wire.send(|packet| greeting.serialize(packet));
+    }
+
+    /// Checks the client's reply to the greeting.
+    pub async fn admit(
+        &self,
+        state: &Arc<State>,
+        wire: &mut Wire<impl Stream>,
+        reply: &[u8],
+    ) -> io::Result<Session> {
+        // Some clients claim what they were not offered, and then do not send it.
+        let mut reply = reply.to_vec();
+        reply
+            .iter_mut()
+            .zip(CAPABILITIES.bits().to_le_bytes())
+            .for_each(|(claimed, offered)| *claimed &= offered);
+        let Ok(reply) = ParseBuf(&reply).parse::<HandshakeResponse>(()) else {
+            return wire
+                .refuse(Failure::login(
+                    "the handshake makes no sense, or asks for TLS, which this server was not given",
+                ))
+                .await;
+        };
+        let answer = match (reply.auth_plugin(), reply.scramble_buf()) {
+            (None | Some(AuthPlugin::MysqlNativePassword), answer) => answer.into(),
+            (Some(AuthPlugin::CachingSha2Password), _) => {
+                self.challenge(wire, AuthPlugin::CachingSha2Password).await?
+            }
+            _ => self.challenge(wire, AuthPlugin::MysqlNativePassword).await?,
+        };
+        let mut session = self.check(state, wire, reply.user(), &answer).await?;
+        session.database =
+            reply.db_name().filter(|name| !name.is_empty()).map(|name| String::from_utf8_lossy(name).into());
+        Ok(session)
+    }
+
+    /// Logs in afresh, as pools do to clean a connection.
+    pub async fn change_user(
+        &self,
+        state: &Arc<State>,
+        wire: &mut Wire<impl Stream>,
+        body: &[u8],
+    ) -> io::Result<Session> {
+        let fresh = Greeting::new(self.connection)?;
+        let answer = fresh.challenge(wire, AuthPlugin::MysqlNativePassword).await?;
+        fresh.check(state, wire, ParseBuf(body).eat_null_str(), &answer).await
+    }
+
+    async fn challenge(&self, wire: &mut Wire<impl Stream>, plugin: AuthPlugin<'_>) -> io::Result<Vec<u8>> {
+        wire.send(|packet| AuthSwitchRequest::new(plugin.as_bytes(), &self.nonce[..]).serialize(packet));
+        let mut answer = Vec::new();
+        wire.receive(&mut answer).await.map(|()| answer)
+    }
+
+    async fn check(
+        &self,
+        state: &Arc<State>,
+        wire: &mut Wire<impl Stream>,
+        user: &[u8],
+        answer: &[u8],
+    ) -> io::Result<Session> {
+        let user = String::from_utf8_lossy(user);
+        // Clients differ on whether the NUL is part of the nonce.
+        let nonces = [&self.nonce[..20], &self.nonce];
+        let found = state.find_token(|access| {
+            access.login(&user, |token| nonces.iter().any(|nonce| token.is_answered_by(nonce, answer)))
+        });
+        let Some(token) = found.await else {
+            return wire
+                .refuse(Failure::login("the user is a token's name, and the password is that token"))
+                .await;
+        };
+        if answer.len() == 32 {
+            wire.send(|packet| AuthMoreData::new(&[FAST_LOGIN_DONE][..]).serialize(packet));
+        }
+        let session = Session::new(token, self.connection);
+        wire.answer(None, Rows::Text, session.status(false));
+        Ok(session)
+    }
+}

@@ -1,0 +1,126 @@
+//! Prepared statements, which some drivers use for every query. Each is kept as its text.
+
+use std::collections::HashMap;
+
+use bytes::BufMut;
+use mysql_common::Value;
+use mysql_common::constants::{ColumnFlags, ColumnType, StatusFlags};
+use mysql_common::io::ParseBuf;
+use mysql_common::value::{BinValue, ValueDeserializer};
+use seqmark_core::{Code, Result};
+use seqmark_formats::sql::{Statement, bind, parse_query};
+
+use super::reply::Failure;
+use super::session::headings;
+use super::wire::{Stream, Wire};
+
+const STATEMENTS_MAX: usize = 1_024;
+const STATEMENT_BYTES_MAX: usize = 16 * 1024;
+
+struct Kept {
+    text: Vec<u8>,
+    parameters: usize,
+    /// A type and its flags for each parameter. A client sends them only when they change.
+    types: Vec<u8>,
+}
+
+#[derive(Default)]
+pub(super) struct Prepared {
+    kept: HashMap<u32, Kept>,
+    last_id: u32,
+}
+
+impl Prepared {
+    pub fn prepare(&mut self, text: &[u8], wire: &mut Wire<impl Stream>, status: StatusFlags) {
+        let mut parameters = 0_u16;
+        let parsed = if self.kept.len() < STATEMENTS_MAX && text.len() <= STATEMENT_BYTES_MAX {
+            // This passes for a name and for a number.
+            parse_query(&bind(text, || {
+                parameters += 1;
+                "'1'".into()
+            }))
+        } else {
+            Err(Code::Invalid.error(format!(
+                "a connection can prepare {STATEMENTS_MAX} statements of {STATEMENT_BYTES_MAX} bytes"
+            )))
+        };
+        let statement = match parsed.as_deref() {
+            Ok([statement]) => statement,
+            Ok(_) => return wire.fail(&Code::Invalid.error("prepare one statement at a time").into()),
+            Err(error) => return wire.fail(&Failure::unanswerable(error.clone())),
+        };
+        let headings = headings(statement);
+        self.last_id = self.last_id.wrapping_add(1);
+        self.kept.insert(
+            self.last_id,
+            Kept { text: text.into(), parameters: parameters.into(), types: Vec::new() },
+        );
+        wire.send(|packet| {
+            packet.put_u8(0);
+            packet.put_u32_le(self.last_id);
+            packet.put_u16_le(headings.len().try_into().expect("the parser limits the columns"));
+            packet.put_u16_le(parameters);
+            packet.put_bytes(0, 3);
+        });
+        for list in [vec![("?", false); parameters.into()], headings].iter().filter(|list| !list.is_empty()) {
+            wire.describe(list, status);
+        }
+    }
+
+    pub fn close(&mut self, body: &[u8]) {
+        if let Some(id) = ParseBuf(body).checked_eat_u32_le() {
+            self.kept.remove(&id);
+        }
+    }
+
+    /// The statement that a COM_STMT_EXECUTE asks for, with its parameters in it.
+    pub fn bind(&mut self, body: &[u8]) -> Result<Vec<Statement>> {
+        let mut body = ParseBuf(body);
+        let kept = body.checked_eat_u32_le().and_then(|id| self.kept.get_mut(&id));
+        let kept = kept.ok_or_else(|| Code::Invalid.error("that statement is not prepared"))?;
+        let values = kept.values(body).ok_or_else(|| {
+            Code::Invalid.error("the statement's parameters must be names and whole numbers")
+        })?;
+        let mut values = values.iter();
+        parse_query(&bind(&kept.text, || values.next().map(|value| value.as_sql(false)).unwrap_or_default()))
+    }
+}
+
+impl Kept {
+    fn values(&mut self, mut body: ParseBuf) -> Option<Vec<Value>> {
+        if self.parameters == 0 {
+            return Some(Vec::new());
+        }
+        // The cursor's flags and the count of runs, and then the bits of NULLs, which name nothing.
+        body.checked_eat(5)?;
+        body.checked_eat(self.parameters.div_ceil(8)).filter(|nulls| nulls.iter().all(|bits| *bits == 0))?;
+        if body.checked_eat_u8()? == 1 {
+            self.types = body.checked_eat(2 * self.parameters)?.into();
+        }
+        let value = |pair: &[u8]| {
+            use ColumnType::*;
+            let kind = ColumnType::try_from(pair[0]).ok().filter(|kind| {
+                matches!(
+                    kind,
+                    MYSQL_TYPE_TINY
+                        | MYSQL_TYPE_SHORT
+                        | MYSQL_TYPE_LONG
+                        | MYSQL_TYPE_LONGLONG
+                        | MYSQL_TYPE_NEWDECIMAL
+                ) || matches!(
+                    kind,
+                    MYSQL_TYPE_VARCHAR | MYSQL_TYPE_VAR_STRING | MYSQL_TYPE_STRING | MYSQL_TYPE_BLOB
+                )
+            })?;
+            let flags = if pair[1] & 0x80 == 0 { ColumnFlags::empty() } else { ColumnFlags::UNSIGNED_FLAG };
+            let value = body.parse::<ValueDeserializer<BinValue>>((kind, flags)).ok()?.0;
+            // Other bytes would be written as hex, and pass for another name.
+            (!matches!(&value, Value::Bytes(bytes) if str::from_utf8(bytes).is_err())).then_some(value)
+        };
+        self.types
+            .chunks(2)
+            .map(value)
+            .collect::<Option<Vec<_>>>()
+            .filter(|values| values.len() == self.parameters)
+    }
+}

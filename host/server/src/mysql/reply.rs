@@ -1,0 +1,139 @@
+//! Results and errors, as packets.
+
+use bytes::BufMut;
+use mysql_common::Value;
+use mysql_common::constants::{ColumnType, StatusFlags};
+use mysql_common::io::BufMutExt;
+use mysql_common::packets::{Column, ErrPacket, NullBitmap, ServerError, SqlState};
+use mysql_common::proto::MySerialize;
+use mysql_common::value::ServerSide;
+use seqmark_core::{Code, Error};
+
+use super::wire::{Stream, Wire};
+
+pub(super) const UTF8MB4: u8 = 45;
+const BINARY: u8 = 63;
+/// MySQL's clients have no room for more.
+const MESSAGE_BYTES_MAX: usize = 511;
+
+/// An error with the number and state that MariaDB gives its like.
+pub(super) struct Failure {
+    number: u16,
+    state: [u8; 5],
+    pub message: String,
+}
+
+impl Failure {
+    pub fn login(cause: &str) -> Failure {
+        Failure { number: 1045, state: *b"28000", message: format!("Access denied: {cause}") }
+    }
+
+    pub fn too_large() -> Failure {
+        let message = format!("a packet cannot be larger than {} MiB", seqmark_api::BODY_BYTES_MAX >> 20);
+        Failure { number: 1153, state: *b"08S01", message }
+    }
+
+    /// For a statement that could not be read.
+    pub fn unanswerable(error: Error) -> Failure {
+        Failure {
+            number: if error.code == Code::Other { 1235 } else { 1064 },
+            state: *b"42000",
+            message: error.message,
+        }
+    }
+}
+
+impl From<Error> for Failure {
+    fn from(error: Error) -> Failure {
+        let (number, state) = match error.code {
+            Code::NotFound => (4091, b"42S02"),
+            Code::Exhausted => (4084, b"HY000"),
+            Code::Denied => (1142, b"42000"),
+            Code::Invalid => (1210, b"HY000"),
+            Code::Unavailable => (1297, b"HY000"),
+            _ => (1105, b"HY000"),
+        };
+        Failure { number, state: *state, message: format!("{}: {error}", error.code.as_str()) }
+    }
+}
+
+/// How rows are sent: binary ones answer a prepared statement.
+#[derive(Clone, Copy, PartialEq)]
+pub(super) enum Rows {
+    Text,
+    Binary,
+}
+
+/// A column's label, and whether it holds integers rather than text.
+pub(super) type Heading<'a> = (&'a str, bool);
+
+pub(super) struct Table<'a> {
+    pub headings: Vec<Heading<'a>>,
+    pub rows: Vec<Vec<Value>>,
+}
+
+impl<S: Stream> Wire<S> {
+    pub fn fail(&mut self, failure: &Failure) {
+        let message = &failure.message[..failure.message.floor_char_boundary(MESSAGE_BYTES_MAX)];
+        let error = ServerError::new(failure.number, Some(SqlState::new(failure.state)), message.as_bytes());
+        self.send(|packet| ErrPacket::Error(error).serialize(packet));
+    }
+
+    pub fn end_of_list(&mut self, status: StatusFlags) {
+        self.send(|packet| packet.extend([0xFE, 0, 0].into_iter().chain(status.bits().to_le_bytes())));
+    }
+
+    pub fn describe(&mut self, headings: &[Heading], status: StatusFlags) {
+        for (label, is_integer) in headings {
+            let (kind, character_set, length) = if *is_integer {
+                (ColumnType::MYSQL_TYPE_LONGLONG, BINARY, 20_u32)
+            } else {
+                (ColumnType::MYSQL_TYPE_VAR_STRING, UTF8MB4, 4_096)
+            };
+            self.send(|packet| {
+                Column::new(kind).with_name(label.as_bytes()).serialize(packet);
+                // mysql_common 0.37 writes these two fields the wrong way round, so they are set here.
+                let fields = packet.len() - 12;
+                let mut fields = &mut packet[fields..];
+                fields.put_u16_le(character_set.into());
+                fields.put_u32_le(length);
+            });
+        }
+        self.end_of_list(status);
+    }
+
+    /// Sends a table, or just that all is well.
+    pub fn answer(&mut self, table: Option<&Table>, rows: Rows, status: StatusFlags) {
+        let Some(table) = table else {
+            return self.send(|packet| {
+                packet.extend([0, 0, 0].into_iter().chain(status.bits().to_le_bytes()).chain([0, 0]))
+            });
+        };
+        self.send(|packet| packet.put_lenenc_int(table.headings.len() as u64));
+        self.describe(&table.headings, status);
+        for row in &table.rows {
+            self.send(
+                |packet| if rows == Rows::Text { write_text(row, packet) } else { write_binary(row, packet) },
+            );
+        }
+        self.end_of_list(status);
+    }
+}
+
+fn write_text(row: &[Value], packet: &mut Vec<u8>) {
+    for value in row {
+        match value {
+            Value::Int(number) => packet.put_lenenc_str(number.to_string().as_bytes()),
+            Value::Bytes(text) => packet.put_lenenc_str(text),
+            _ => packet.put_u8(0xFB),
+        }
+    }
+}
+
+fn write_binary(row: &[Value], packet: &mut Vec<u8>) {
+    let mut nulls = NullBitmap::<ServerSide>::new(row.len());
+    row.iter().enumerate().for_each(|(place, value)| nulls.set(place, *value == Value::NULL));
+    packet.put_u8(0);
+    packet.put_slice(nulls.as_ref());
+    row.iter().for_each(|value| value.serialize(packet));
+}

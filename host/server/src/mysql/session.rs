@@ -1,0 +1,189 @@
+//! What each statement does, and what a connection remembers.
+
+use std::collections::HashMap;
+use std::sync::Arc;
+
+use mysql_common::Value;
+use mysql_common::constants::StatusFlags;
+use seqmark_core::{
+    Admin, Ask, Block, BlockSize, Change, Code, Count, MILLISECOND_IDS, Name, Result, Sequence, Target,
+};
+use seqmark_formats::sql::{Expression, Statement};
+use seqmark_store::TokenHash;
+
+use super::reply::{Heading, Table};
+use super::variables;
+use crate::access::Caller;
+use crate::issuing::Draw;
+use crate::state::State;
+
+/// What a Mycat node gets from a sequence with `auto` blocks.
+const MYCAT_INCREMENT_DEFAULT: u64 = 1_000;
+
+pub(super) struct Session {
+    pub token: TokenHash,
+    pub database: Option<String>,
+    connection: u32,
+    /// It changes nothing, as a draw is never rolled back, but drivers read it back.
+    autocommit: bool,
+    /// By key.
+    previous: HashMap<Box<str>, i64>,
+    last_insert_id: i64,
+}
+
+pub(super) fn headings(statement: &Statement) -> Vec<Heading<'_>> {
+    let is_integer = |expression: &Expression| match expression {
+        Expression::Variable(name) => matches!(variables::value(name, true), Some(Value::Int(_))),
+        Expression::Next(_) | Expression::NextMany(..) | Expression::Previous(_) => true,
+        other => {
+            matches!(other, Expression::LastInsertId | Expression::ConnectionId | Expression::Integer(_))
+        }
+    };
+    match statement {
+        Statement::Select(columns) => {
+            columns.iter().map(|column| (&*column.label, is_integer(&column.expression))).collect()
+        }
+        Statement::Nothing(_) => Vec::new(),
+        Statement::ShowVariables(_) | Statement::ShowNone => vec![("Variable_name", false), ("Value", false)],
+    }
+}
+
+impl Session {
+    pub fn new(token: TokenHash, connection: u32) -> Session {
+        Session {
+            token,
+            database: None,
+            connection,
+            autocommit: true,
+            previous: HashMap::new(),
+            last_insert_id: 0,
+        }
+    }
+
+    pub fn reset(&mut self) {
+        *self = Session { database: self.database.take(), ..Session::new(self.token, self.connection) };
+    }
+
+    pub fn status(&self, is_more: bool) -> StatusFlags {
+        let mut status = StatusFlags::empty();
+        status.set(StatusFlags::SERVER_STATUS_AUTOCOMMIT, self.autocommit);
+        status.set(StatusFlags::SERVER_MORE_RESULTS_EXISTS, is_more);
+        status
+    }
+
+    pub async fn run<'a>(
+        &mut self,
+        state: &Arc<State>,
+        caller: &Arc<Caller>,
+        statement: &'a Statement,
+    ) -> Result<Option<Table<'a>>> {
+        let rows = match statement {
+            Statement::Nothing(autocommit) => {
+                self.autocommit = autocommit.unwrap_or(self.autocommit);
+                return Ok(None);
+            }
+            Statement::ShowNone => Vec::new(),
+            Statement::ShowVariables(patterns) => variables::rows(patterns, self.autocommit),
+            Statement::Select(columns) => {
+                let mut row = Vec::with_capacity(columns.len());
+                for column in columns {
+                    row.push(self.evaluate(state, caller, &column.expression).await?);
+                }
+                vec![row]
+            }
+        };
+        Ok(Some(Table { headings: headings(statement), rows }))
+    }
+
+    async fn evaluate(
+        &mut self,
+        state: &Arc<State>,
+        caller: &Arc<Caller>,
+        expression: &Expression,
+    ) -> Result<Value> {
+        Ok(match expression {
+            Expression::Next(name) => self.draw(state, caller, name, Ask::ONE.into()).await?.first().into(),
+            Expression::NextMany(name, count) => {
+                self.draw(state, caller, name, consecutive(*count)).await?.first().into()
+            }
+            Expression::Previous(name) => match self.previous.get(name.key()) {
+                Some(id) => id.into(),
+                None => describe(state, caller, name).await.map(|_| Value::NULL)?,
+            },
+            Expression::LastInsertId => self.last_insert_id.into(),
+            Expression::MycatNext(name) => self.mycat_next(state, caller, name).await?,
+            Expression::MycatCurrent(name) => mycat_current(&describe(state, caller, name).await?)?,
+            Expression::MycatSet(name, value) => {
+                caller.may_administer()?;
+                let (caller, name, change) =
+                    (caller.clone(), name.clone(), Change::Advance(Target::Past(*value)));
+                mycat_current(
+                    &state.blocking(move |state| state.change(&caller, &name, &change)).await?.sequence,
+                )?
+            }
+            Expression::Variable(name) if ["last_insert_id", "identity"].contains(&name.as_str()) => {
+                self.last_insert_id.into()
+            }
+            Expression::Variable(name) => variables::value(name, self.autocommit).unwrap_or(Value::NULL),
+            Expression::User => format!("{}@%", caller.actor).into(),
+            Expression::Database => self.database.clone().into(),
+            Expression::ConnectionId => i64::from(self.connection).into(),
+            Expression::Integer(number) => number.into(),
+            Expression::Text(text) => text.into(),
+        })
+    }
+
+    async fn draw(&mut self, state: &Arc<State>, caller: &Caller, name: &Name, draw: Draw) -> Result<Block> {
+        let block = state.issuer.draw(caller, name, draw).await?;
+        match self.previous.get_mut(name.key()) {
+            Some(previous) => *previous = block.last(),
+            None => drop(self.previous.insert(name.key().into(), block.last())),
+        }
+        self.last_insert_id = block.first();
+        Ok(block)
+    }
+
+    async fn mycat_next(&mut self, state: &Arc<State>, caller: &Arc<Caller>, name: &Name) -> Result<Value> {
+        // If it cannot be described, the draw will say why, or create it.
+        let count = describe(state, caller, name)
+            .await
+            .map_or(Count::nearest(MYCAT_INCREMENT_DEFAULT), |sequence| mycat_increment(&sequence));
+        let mut block = self.draw(state, caller, name, consecutive(count)).await?;
+        // Newer nodes take 0 for a failure, so that block is a gap.
+        if block.first() == 0 {
+            block = self.draw(state, caller, name, consecutive(count)).await?;
+        }
+        mycat_reply(name, block.first(), count)
+    }
+}
+
+/// The reply has only the first ID, and the caller counts up by 1.
+fn consecutive(count: Count) -> Draw {
+    Draw { consecutive: true, ..Ask::Exactly(count).into() }
+}
+
+async fn describe(state: &Arc<State>, caller: &Caller, name: &Name) -> Result<Sequence> {
+    caller.may_read(name)?;
+    let name = name.clone();
+    state.blocking(move |state| state.database.describe(&name)).await
+}
+
+fn mycat_increment(sequence: &Sequence) -> Count {
+    let most =
+        if sequence.definition.layout.is_some() { MILLISECOND_IDS } else { i32::MAX.unsigned_abs().into() };
+    match sequence.definition.block_size {
+        BlockSize::Auto => Count::nearest(MYCAT_INCREMENT_DEFAULT),
+        BlockSize::Fixed(size) => size.min(Count::nearest(most)),
+    }
+}
+
+fn mycat_current(sequence: &Sequence) -> Result<Value> {
+    mycat_reply(&sequence.name, sequence.tidemark.or(sequence.next).unwrap_or(0), mycat_increment(sequence))
+}
+
+fn mycat_reply(name: &Name, value: i64, increment: Count) -> Result<Value> {
+    if value == 0 {
+        return Err(Code::Invalid.error(format!("{name} is at 0, which Mycat cannot tell from a failure")));
+    }
+    Ok(format!("{value},{}", increment.get()).into())
+}
