@@ -209,3 +209,15 @@ fn what_a_kettle_file_defines_is_marked() {
         .clicks("Edit")
         .sees("carte.xml sets the start");
 }
+
+#[test]
+fn a_time_ordered_sequence_is_created_drawn_from_and_taken_apart() {
+    let (_home, server, mut operator) = connected(&[]);
+    operator.clicks("New sequence").fills("Name", "events").clicks("Time-ordered");
+    operator.fills("Worker", "32").sees("from 0 to 31").fills("Worker", "7").fills("Datacenter", "2");
+    operator.clicks("Create").sees("History of changes");
+    assert_eq!(fields(&server, "events", ["kind", "datacenter", "worker"]), json!(["time", 2, 7]));
+    operator.fills("Take an ID apart", "822,363,637,564,968,960").sees("2017-01-20T08:42:24.630Z");
+    operator.clicks("Draw IDs").clicks("Draw").clicks("Copy ID").sees("worker 7");
+    assert_eq!(operator.clipboard.parse::<i64>().unwrap() >> 12 & 1023, 2 << 5 | 7);
+}

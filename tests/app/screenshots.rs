@@ -109,7 +109,12 @@ fn tour(variant: &str, dark: bool, size: Vec2) {
         operator.hits(Key::Escape).presses(CTRL, Key::N).fills("Name", "refunds").fills("Start", "1,5"),
         "new",
     );
-    shoot(operator.clicks("Cancel").clicks("Autocreate").sees("Add a rule"), "autocreate");
+    shoot(operator.clicks("Time-ordered").fills("Worker", "7"), "new-time");
+    shoot(
+        operator.clicks("Create").clicks("Confirm").fills("Take an ID apart", "822363637564968960"),
+        "time",
+    );
+    shoot(operator.clicks("Autocreate").sees("Add a rule"), "autocreate");
     shoot(operator.clicks("Tokens").sees("grafana"), "tokens");
     shoot(operator.clicks("New token"), "new-token");
     shoot(operator.clicks("Cancel").clicks("Audit trail").sees("create-token"), "audit");

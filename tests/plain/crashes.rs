@@ -18,7 +18,9 @@ fn holders_killed_while_drawing_repeat_nothing() {
         let files = [(); 3].map(|()| format!("{}.ids", rng.u64(..)));
         let start = |file: &String| {
             let out = File::create(home.path(file)).unwrap();
-            Running::start(home.command(env!("CARGO_BIN_EXE_draw-forever")).arg(home.store()).stdout(out))
+            Running::start(
+                home.command(env!("CARGO_BIN_EXE_draw-forever")).arg(home.store()).arg("orders").stdout(out),
+            )
         };
         let drawers = files.each_ref().map(start);
         eventually("all three draw", || {

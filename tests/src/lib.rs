@@ -5,6 +5,7 @@ mod database_server;
 mod mariadb;
 mod postgres;
 mod relay;
+pub mod released;
 mod sandbox;
 mod served;
 
@@ -31,6 +32,18 @@ pub fn program(name: &str) -> PathBuf {
     let own = std::env::current_exe().expect("a program has a path");
     let found = own.ancestors().skip(1).take(2).map(|folder| folder.join(name)).find(|path| path.is_file());
     found.unwrap_or_else(|| panic!("{name} is not built; run `cargo test --workspace`"))
+}
+
+/// Copies a folder and all that is in it.
+pub fn copy_folder(from: &Path, to: &Path) {
+    std::fs::create_dir_all(to).expect("a writable folder");
+    for entry in std::fs::read_dir(from).expect("a folder").map(|entry| entry.expect("a file")) {
+        if entry.path().is_dir() {
+            copy_folder(&entry.path(), &to.join(entry.file_name()));
+        } else {
+            std::fs::copy(entry.path(), to.join(entry.file_name())).expect("a writable folder");
+        }
+    }
 }
 
 /// A name that is known to be valid.
@@ -68,6 +81,24 @@ pub fn assert_rising_and_unique(holders: impl IntoIterator<Item = Vec<i64>>) -> 
     assert_eq!(all.windows(2).find(|pair| pair[0] == pair[1]), None, "an ID was issued twice");
     assert!(!all.is_empty(), "no IDs were issued");
     all
+}
+
+/// Checks that a time-ordered ID, with the default epoch, tells a time within two seconds before
+/// some draws began, and not after they ended.
+#[track_caller]
+pub fn assert_timely(id: i64, began_ms: u64, ended_ms: u64) {
+    let at_ms = (id >> 22).cast_unsigned() + 1_288_834_974_657;
+    assert!(
+        (began_ms - 2_000..=ended_ms).contains(&at_ms),
+        "{id} says {at_ms}, and was drawn in {began_ms}..{ended_ms}"
+    );
+}
+
+/// Logs in to a MySQL port on loopback.
+pub fn mysql_login(port: u16, user: &str, password: &str) -> mysql::Result<mysql::Conn> {
+    let place =
+        mysql::OptsBuilder::new().ip_or_hostname(Some("127.0.0.1")).tcp_port(port).prefer_socket(false);
+    mysql::Conn::new(place.user(Some(user)).pass(Some(password)))
 }
 
 /// Raises a flag when dropped, so that a test's other threads stop even if it panics.

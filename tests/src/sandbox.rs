@@ -163,4 +163,13 @@ impl Sandbox {
     pub fn run(&self, line: &str) -> Ran {
         Ran::of(&mut self.seqmark(line))
     }
+
+    /// Runs it with `input` coming down a pipe.
+    #[track_caller]
+    pub fn pipe(&self, input: impl AsRef<[u8]>, line: &str) -> Ran {
+        let ((reader, mut writer), input) = (std::io::pipe().expect("a pipe"), input.as_ref().to_vec());
+        // It may refuse before it has read everything.
+        std::thread::spawn(move || std::io::Write::write_all(&mut writer, &input));
+        Ran::of(self.seqmark(line).stdin(reader))
+    }
 }

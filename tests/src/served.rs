@@ -84,6 +84,14 @@ impl Served {
         self.url.split_once("://").expect("a URL").1
     }
 
+    /// The port of its `--mysql-listen`.
+    pub fn mysql_port(&self) -> u16 {
+        let log = self.log();
+        let address =
+            log.split_once("speaking MySQL on ").and_then(|(_, rest)| rest.split_whitespace().next());
+        address.and_then(|address| address.rsplit_once(':')?.1.parse().ok()).expect("it speaks MySQL")
+    }
+
     /// What it has logged.
     pub fn log(&self) -> String {
         std::fs::read_to_string(&self.log).expect("a log")

@@ -29,6 +29,7 @@ pub(crate) use on_each_database;
 
 on_each_database!(
     it_conforms_and_notices_damage,
+    each_released_store_opens_whole_and_a_newer_one_is_refused,
     a_server_waits_for_its_database,
     three_servers_repeat_nothing_whatever_is_killed
 );
@@ -63,6 +64,18 @@ fn it_conforms_and_notices_damage(database: &mut dyn DatabaseServer) {
         .sql("DROP TABLE seqmark_settings, seqmark_sequences, seqmark_names, seqmark_usage, seqmark_audit");
     run("restore saved --margin 100").ok();
     assert_eq!(run("next foo").ok(), "103");
+}
+
+fn each_released_store_opens_whole_and_a_newer_one_is_refused(database: &mut dyn DatabaseServer) {
+    for dump in released::each(&format!("{}.sql", database.scheme())) {
+        database.sql(&std::fs::read_to_string(dump).unwrap());
+        released::check_database(&Database::open(database.url(), IfMissing::Fail).unwrap());
+        database.sql("UPDATE seqmark_store SET format = 99; DROP TABLE seqmark_settings, seqmark_sequences, seqmark_names, seqmark_usage, seqmark_audit");
+        Sandbox::default()
+            .run(&format!("create a --store {}", database.url()))
+            .fails(1, "from a newer Seqmark");
+        database.sql("DROP TABLE seqmark_store");
+    }
 }
 
 fn a_server_waits_for_its_database(database: &mut dyn DatabaseServer) {

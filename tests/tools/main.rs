@@ -1,10 +1,15 @@
 //! End-to-end tests that need other programs. `tests/run` installs them and puts them on the PATH.
 
+mod clock;
 mod counters;
 mod databases;
 mod full_disk;
 mod hosts;
+mod manual;
+mod soak;
+mod sql_clients;
 mod takeover;
+mod terminal;
 mod wasmtime_cli;
 mod window;
 

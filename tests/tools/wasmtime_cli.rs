@@ -94,3 +94,25 @@ fn every_export_can_be_invoked() {
     run("run --dir ids seqmark-file.wasm next b --start 5").fails(1, "--start does not belong");
     assert!(run("run --dir ids seqmark-file.wasm show b").ok().contains("next: 1"));
 }
+
+#[test]
+fn both_standalone_components_issue_time_ordered_ids() {
+    let home = home_with_components();
+    let server = home.serve("");
+    let http = format!("-S http --env=SEQMARK_URL={} --env=SEQMARK_TOKEN={ADMIN_TOKEN}", server.url);
+    for (options, file) in [("--dir .", "seqmark-file.wasm"), (&http, "seqmark-http.wasm")] {
+        let run = |rest: &[&str]| {
+            Ran::of(home.command("wasmtime").arg("run").args(options.split(' ')).args(rest)).ok()
+        };
+        assert!(
+            run(&["--invoke", r#"create("events", {layout: "time:worker=9"})"#, file]).contains("worker=9")
+        );
+        let began = seqmark_store::now_ms();
+        let one = run(&["--invoke", r#"next-value("events")"#, file]).replace(['o', 'k', '(', ')'], "");
+        let more = run(&[file, "next", "events", "-n", "5000"]);
+        let ids = [one.as_str()].into_iter().chain(more.lines()).map(|id| id.parse().unwrap()).collect();
+        let (ids, ended) = (seqmark_tests::assert_rising_and_unique([ids]), seqmark_store::now_ms());
+        assert!(ids.len() == 5_001 && ids.iter().all(|id| id >> 12 & 1023 == 9));
+        ids.iter().for_each(|id| seqmark_tests::assert_timely(*id, began, ended));
+    }
+}

@@ -23,3 +23,13 @@ pub fn check_room(names: u64) -> Result<()> {
          use another store for new names"
     )))
 }
+
+/// Refuses a store or a backup whose format is later than the `known` one.
+pub fn check_format(what: &str, format: i64, known: i64) -> Result<()> {
+    if format <= known {
+        return Ok(());
+    }
+    Err(Code::Other.error(format!(
+        "the {what} is from a newer Seqmark: its format is {format}, and this version reads {known}; upgrade Seqmark"
+    )))
+}

@@ -7,7 +7,7 @@
 use std::io::{self, ErrorKind};
 use std::time::Duration;
 
-use seqmark_core::{Code, Error, Result};
+use seqmark_core::{Code, Error, Result, check_format};
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 use serde_json::value::RawValue;
@@ -28,6 +28,12 @@ struct Sealed<'a> {
     crc32: u32,
     #[serde(borrow)]
     value: &'a RawValue,
+}
+
+/// All of a value's file that every later version keeps.
+#[derive(Deserialize)]
+struct Versioned {
+    format: u32,
 }
 
 /// What a reader found.
@@ -156,13 +162,9 @@ impl<F: Files> Cell<'_, F> {
 
     fn unseal<T: DeserializeOwned>(&self, contents: &[u8]) -> Result<T> {
         let unreadable = |error| self.damaged(&format!("has a value that cannot be read ({error})"));
+        let Versioned { format } = serde_json::from_slice(contents).map_err(unreadable)?;
+        check_format("store", format.into(), FORMAT.into())?;
         let sealed: Sealed = serde_json::from_slice(contents).map_err(unreadable)?;
-        if sealed.format > FORMAT {
-            return Err(Code::Other.error(format!(
-                "the store is from a newer Seqmark: its format is {}, and this version reads {FORMAT}; upgrade Seqmark",
-                sealed.format
-            )));
-        }
         if crc32fast::hash(sealed.value.get().as_bytes()) != sealed.crc32 {
             return Err(self.damaged("has a value that fails its checksum"));
         }

@@ -2,7 +2,7 @@
 
 use jiff::Timestamp;
 use seqmark_api::{AuditEntry, Restored};
-use seqmark_core::{Code, Record, Result, Rule, Rules};
+use seqmark_core::{Code, Record, Result, Rule, Rules, check_format};
 use serde::{Deserialize, Serialize};
 use serde_json::value::RawValue;
 
@@ -15,6 +15,12 @@ struct Envelope<'a> {
     crc32: u32,
     #[serde(borrow)]
     content: &'a RawValue,
+}
+
+/// All of an envelope that every later version keeps.
+#[derive(Deserialize)]
+struct Versioned {
+    seqmark_backup: i64,
 }
 
 #[derive(Serialize, Deserialize)]
@@ -62,13 +68,11 @@ impl Backup {
         let refuse = |cause: String| {
             Code::Invalid.error(format!("this is not a whole file from `seqmark backup`: {cause}"))
         };
+        let versioned: Versioned =
+            serde_json::from_slice(bytes).map_err(|error| refuse(error.to_string()))?;
+        check_format("backup", versioned.seqmark_backup, FORMAT)
+            .map_err(|error| Code::Invalid.error(error.message))?;
         let envelope: Envelope = serde_json::from_slice(bytes).map_err(|error| refuse(error.to_string()))?;
-        if envelope.seqmark_backup > FORMAT {
-            return Err(Code::Invalid.error(format!(
-                "the backup is from a newer Seqmark: its format is {}, and this version reads {FORMAT}; upgrade Seqmark",
-                envelope.seqmark_backup
-            )));
-        }
         if crc32fast::hash(envelope.content.get().as_bytes()) != envelope.crc32 {
             return Err(refuse("it fails its checksum, so it was damaged, edited or reformatted".into()));
         }

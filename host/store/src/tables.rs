@@ -1,7 +1,7 @@
 //! The store's tables, and every statement on them. The SQL is the same for each database.
 
 use seqmark_api::AuditEntry;
-use seqmark_core::{Activity, Code, Error, Record, Result, Rules, Sequence};
+use seqmark_core::{Activity, Code, Error, Record, Result, Rules, Sequence, check_format};
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 
@@ -117,18 +117,17 @@ impl<'a> Tables<'a> {
     pub fn head(&mut self) -> Result<Head> {
         // `format` alone keeps its place and meaning in every later version.
         let read = |row: &dyn Row| {
-            match row.int(1)? {
-            FORMAT => Ok(Head {
+            let format = row.int(1)?;
+            check_format("store", format, FORMAT)?;
+            if format != FORMAT {
+                return Err(damaged(&format!("its format is {format}")));
+            }
+            Ok(Head {
                 identity: row.text(2)?.into(),
                 stamp: row.int(3)?,
                 name_count: row.int(4)?.cast_unsigned(),
                 audit_count: row.int(5)?.cast_unsigned(),
-            }),
-            format if format > FORMAT => Err(Code::Other.error(format!(
-                "the store is from a newer Seqmark: its format is {format}, and this version reads {FORMAT}; upgrade Seqmark"
-            ))),
-            format => Err(damaged(&format!("its format is {format}"))),
-        }
+            })
         };
         self.all("SELECT * FROM seqmark_store", &[], read)?
             .pop()

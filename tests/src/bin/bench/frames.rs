@@ -6,8 +6,9 @@ use egui::{Context, Event, MouseWheelUnit, RawInput, Rect, TouchPhase, pos2, vec
 use seqmark_admin::{App, Surroundings};
 use seqmark_tests::ADMIN_TOKEN;
 
-use crate::Goal::AtMost;
-use crate::{figure, on_disk};
+use crate::measure::on_disk;
+use crate::report::Goal::AtMost;
+use crate::report::figure;
 
 const FRAMES: usize = 600;
 const FRAME_INTERVAL: Duration = Duration::from_millis(16);

@@ -3,18 +3,19 @@
 use std::hint::black_box;
 use std::sync::atomic::{AtomicI64, Ordering::SeqCst};
 use std::thread;
-use std::time::{Instant, SystemTime};
+use std::time::Instant;
 
-use seqmark_core::{Count, Position, Request, Reserve};
+use seqmark_core::{Count, Layout, Position, Request, Reserve};
 use seqmark_embed::Seqmark;
-use seqmark_store::Database;
-use seqmark_tests::{in_repository, name, program};
+use seqmark_store::{Database, now_ms};
+use seqmark_tests::{in_repository, name};
 use wasmtime::component::{Component, HasSelf, Linker};
 use wasmtime::{Engine, Store};
 
 use self::wit::seqmark::ids::{store, types};
-use crate::Goal::{AtLeast, AtMost};
-use crate::{figure, medians, on_disk, ratio, time_command};
+use crate::measure::{medians, on_disk};
+use crate::report::Goal::{AtLeast, AtMost};
+use crate::report::{figure, ratio};
 
 /// Millions of IDs a second, when each of some threads draws `each`.
 fn rate(threads: u32, each: u32, draw: impl Fn(u32) + Sync) -> f64 {
@@ -93,7 +94,7 @@ impl store::Host for Host {
     }
 
     fn now_ms(&mut self) -> u64 {
-        SystemTime::UNIX_EPOCH.elapsed().unwrap().as_millis().try_into().unwrap()
+        now_ms()
     }
 }
 
@@ -128,13 +129,20 @@ pub fn call() {
     );
 }
 
-pub fn stream() {
-    let [ours, megabytes, seq] = medians(|| {
-        let home = on_disk();
-        let [ours, megabytes] =
-            time_command(&home, program("seqmark"), &["next", "orders", "--create", "-n", "100000000"]);
-        [ours, megabytes, time_command(&home, "seq", &["100000000"])[0]]
-    });
-    ratio("seqmark next -n 100000000 / seq, ms", ours, seq, AtMost(1.0));
-    figure("peak memory, MB", megabytes, AtMost(100.0));
+pub fn time_ordered() {
+    let home = on_disk();
+    home.run("create events --kind time --worker 1").ok();
+    let mut handle = Seqmark::open(home.store()).unwrap().handle("events").unwrap();
+    let (began, mut count, mut last, mut lag_ms) = (Instant::now(), 0.0, 0, 0);
+    while began.elapsed().as_secs() < 30 {
+        for _ in 0..1_000 {
+            let id = handle.next_value().unwrap();
+            assert!(id > std::mem::replace(&mut last, id));
+        }
+        let at_ms = Layout::default().decode(last).unwrap().at_ms;
+        lag_ms = lag_ms.max(now_ms().checked_sub(at_ms).expect("no ID is ahead of the clock"));
+        count += 1_000.0;
+    }
+    figure("a handle for 30 seconds, M IDs/s", count / began.elapsed().as_secs_f64() / 1e6, AtLeast(3.5));
+    figure("the furthest behind the clock, ms", lag_ms as f64, AtMost(2_000.0));
 }

@@ -1,80 +1,94 @@
 //! Load generators, each with 32 connections to loopback for a bounded time or count.
 
 use std::process::Command;
-use std::time::Instant;
+use std::thread;
+use std::time::{Duration, Instant};
 
-use seqmark_tests::{ADMIN_TOKEN, DatabaseServer, Ran, in_repository};
+use mysql::prelude::Queryable;
+use seqmark_tests::{
+    ADMIN_TOKEN, DatabaseServer, MariaDb, Postgres, Ran, Sandbox, in_repository, mysql_login,
+};
 
-const CLIENTS: u32 = 32;
+const CLIENTS: usize = 32;
+const SECONDS: u64 = 3;
 
-/// Draws from the first `sequences` of `s0`, `s1`, ... Returns requests a second, and the median and
-/// 99th percentile in microseconds.
-pub fn wrk(url: &str, sequences: u32) -> [f64; 3] {
+/// Requests a second, and the median and 99th percentile in microseconds.
+pub type Load = [f64; 3];
+
+fn numbers<'a>(texts: impl Iterator<Item = &'a str>) -> Vec<f64> {
+    texts.map(|text| text.trim_matches('"').parse().expect("a number")).collect()
+}
+
+fn of_latencies(rate: f64, mut latencies: Vec<f64>) -> Load {
+    latencies.sort_by(f64::total_cmp);
+    [rate, latencies[latencies.len() / 2], latencies[latencies.len() * 99 / 100]]
+}
+
+/// Draws from the first `sequences` of `s0`, `s1`, ...
+pub fn wrk(url: &str, sequences: u32) -> Load {
     let mut wrk = Command::new("wrk");
-    wrk.args([
-        "-t1",
-        &format!("-c{CLIENTS}"),
-        "-d3s",
-        "-H",
-        &format!("Authorization: Bearer {ADMIN_TOKEN}"),
-        "-s",
-    ]);
-    let printed =
-        Ran::of(wrk.arg(in_repository("tests/peers/draw.lua")).args([url, "--", &sequences.to_string()]))
-            .ok();
-    let figures: Vec<f64> = printed
-        .rsplit_once("RESULT ")
-        .expect("a result")
-        .1
-        .split(' ')
-        .map(|figure| figure.parse().unwrap())
-        .collect();
+    wrk.args(format!("-t1 -c{CLIENTS} -d{SECONDS}s -H").split(' '));
+    wrk.arg(format!("Authorization: Bearer {ADMIN_TOKEN}"))
+        .arg("-s")
+        .arg(in_repository("tests/peers/draw.lua"));
+    let printed = Ran::of(wrk.args([url, "--", &sequences.to_string()])).ok();
+    let figures = numbers(printed.rsplit_once("RESULT ").expect("a result").1.split(' '));
     assert_eq!(figures[3], 0.0, "some requests failed: {printed}");
     [figures[0], figures[1], figures[2]]
 }
 
-/// Runs a program that makes a known number of requests. Returns requests a second.
-pub fn counted(command: &mut Command, requests: u32) -> f64 {
+pub fn redis_incrby(port: u16) -> Load {
+    let arguments = format!("-h 127.0.0.1 -p {port} -c {CLIENTS} -n 120000 --csv INCRBY s0 1");
+    let printed = Ran::of(Command::new("redis-benchmark").args(arguments.split(' '))).ok();
+    // The rate, then the mean, the least, p50, p95 and p99 in milliseconds.
+    let figures = numbers(printed.lines().last().expect("a result").split(',').skip(1));
+    [figures[0], figures[3] * 1e3, figures[5] * 1e3]
+}
+
+/// Sends one statement over and over by the MySQL protocol, with a thread for each connection.
+pub fn mysql_queries(port: u16, user: &str, password: &str, statement: &str) -> Load {
+    let connections = [(); CLIENTS].map(|()| {
+        let mut connection = mysql_login(port, user, password).unwrap();
+        connection.select_db("ids").unwrap();
+        connection
+    });
     let began = Instant::now();
-    let ran = Ran::of(command);
-    assert!(!ran.err.to_lowercase().contains("error"), "{ran:?}");
-    ran.ok();
-    f64::from(requests) / began.elapsed().as_secs_f64()
+    let run = |mut connection: mysql::Conn| {
+        let time_one = |asked: Instant| {
+            connection.query_drop(statement).unwrap();
+            asked.elapsed().as_secs_f64() * 1e6
+        };
+        let starts = std::iter::repeat_with(Instant::now);
+        starts.take_while(|now| *now - began < Duration::from_secs(SECONDS)).map(time_one).collect::<Vec<_>>()
+    };
+    let latencies = thread::scope(|scope| {
+        connections
+            .map(|connection| scope.spawn(|| run(connection)))
+            .map(|client| client.join().unwrap())
+            .concat()
+    });
+    of_latencies(latencies.len() as f64 / began.elapsed().as_secs_f64(), latencies)
 }
 
-pub fn redis_incrby(port: u16) -> f64 {
-    const REQUESTS: u32 = 120_000;
-    let arguments = format!("-h 127.0.0.1 -p {port} -c {CLIENTS} -n {REQUESTS} -q INCRBY s0 1");
-    counted(Command::new("redis-benchmark").args(arguments.split(' ')), REQUESTS)
-}
-
-/// Sends one statement over and over with `mariadb-slap`, which is already told where to connect.
-pub fn slap(mut tool: Command, statement: &str, requests: u32) -> f64 {
-    tool.args([
-        "--create-schema=ids",
-        "--no-drop",
-        &format!("--concurrency={CLIENTS}"),
-        &format!("--number-of-queries={requests}"),
-    ]);
-    counted(tool.arg(format!("--query={statement}")), requests)
-}
-
-/// A MariaDB server's rate of one row update for each request, as Kettle and Mycat do.
-pub fn mariadb_row_updates(server: &seqmark_tests::MariaDb) -> f64 {
-    server.sql("CREATE TABLE IF NOT EXISTS counters (name VARCHAR(50) PRIMARY KEY, value BIGINT); REPLACE INTO counters VALUES ('s0', 0)");
-    slap(
-        server.tool("mariadb-slap"),
-        "UPDATE counters SET value = LAST_INSERT_ID(value + 1) WHERE name = 's0'",
-        16_000,
-    )
+/// One row update for each request, as Kettle and Mycat do.
+pub fn mariadb_row_updates(server: &MariaDb) -> Load {
+    server.sql("CREATE OR REPLACE TABLE counters (name VARCHAR(50) PRIMARY KEY, value BIGINT); INSERT INTO counters VALUES ('s0', 0)");
+    let update = "UPDATE counters SET value = LAST_INSERT_ID(value + 1) WHERE name = 's0'";
+    mysql_queries(server.port(), "seqmark", "s3cret", update)
 }
 
 /// The same for PostgreSQL.
-pub fn postgres_row_updates(server: &seqmark_tests::Postgres) -> f64 {
-    const EACH: u32 = 250;
+pub fn postgres_row_updates(server: &Postgres) -> Load {
     server.sql("DROP TABLE IF EXISTS counters; CREATE TABLE counters (name TEXT PRIMARY KEY, value BIGINT); INSERT INTO counters VALUES ('s0', 0)");
-    let mut pgbench = server.tool("pgbench");
-    pgbench.args(["-n", "-M", "prepared", "-c", &CLIENTS.to_string(), "-t", &EACH.to_string(), "-f"]);
+    let (logs, mut pgbench) = (Sandbox::default(), server.tool("pgbench"));
+    pgbench
+        .current_dir(logs.path(""))
+        .args(format!("-n -l -M prepared -c {CLIENTS} -T {SECONDS} -f").split(' '));
     let printed = Ran::of(pgbench.arg(in_repository("tests/peers/update.sql"))).ok();
-    printed.split_once("tps = ").and_then(|(_, rest)| rest.split(' ').next()?.parse().ok()).expect("a rate")
+    let rate = numbers(printed.split_once("tps = ").expect("a rate").1.split(' ').take(1))[0];
+    let log = std::fs::read_dir(logs.path("")).unwrap().next().expect("a log").unwrap().path();
+    of_latencies(
+        rate,
+        numbers(std::fs::read_to_string(log).unwrap().lines().filter_map(|line| line.split(' ').nth(2))),
+    )
 }

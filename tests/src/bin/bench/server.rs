@@ -2,13 +2,13 @@
 
 use std::net::TcpStream;
 use std::process::Stdio;
-use std::time::Instant;
 
 use seqmark_tests::{MariaDb, Running, eventually, free_port, in_repository};
 
-use crate::Goal::{AtLeast, AtMost};
 use crate::load::{mariadb_row_updates, redis_incrby, wrk};
-use crate::{figure, medians, on_disk, ratio};
+use crate::measure::{in_turns, medians, milliseconds, on_disk, peak_megabytes, time_start_up};
+use crate::report::Goal::{AtLeast, AtMost};
+use crate::report::{figure, loads, ratio};
 
 fn await_port(port: u16) {
     eventually("the peer listens", || TcpStream::connect(("127.0.0.1", port)).ok());
@@ -23,16 +23,12 @@ pub fn auto_blocks() {
     await_port(port);
     home.run("create s0").ok();
     let server = home.serve("");
-    let [rate, p50, p99, peer_rate, peer_p50, peer_p99] = medians(|| {
-        let ([a, b, c], [x, y, z]) = (wrk(&server.url, 1), wrk(&format!("http://127.0.0.1:{port}"), 1));
-        [a, b, c, x, y, z]
-    });
+    let [ours, theirs] = in_turns([&|| wrk(&server.url, 1), &|| wrk(&format!("http://127.0.0.1:{port}"), 1)]);
     // SIGKILL would leave its workers running.
     nginx.signal("TERM");
     nginx.0.wait().unwrap();
-    ratio("auto blocks / nginx, requests/s", rate, peer_rate, AtLeast(0.9));
-    ratio("p99 / nginx's, µs", p99, peer_p99, AtMost(2.0));
-    println!("  p50 and nginx's, µs: {p50} and {peer_p50}");
+    loads("auto blocks / nginx", ours, theirs, AtLeast(0.9));
+    ratio("p99 / nginx's, µs", ours[2], theirs[2], AtMost(2.0));
 }
 
 pub fn block_size_1() {
@@ -48,42 +44,24 @@ pub fn block_size_1() {
     let mariadb = MariaDb::start(on_disk(), &[]);
     home.run("create s0 --block-size 1").ok();
     let server = home.serve("");
-    let [rate, p50, p99, redis, rows] = medians(|| {
-        let [rate, p50, p99] = wrk(&server.url, 1);
-        [rate, p50, p99, redis_incrby(port), mariadb_row_updates(&mariadb)]
-    });
-    ratio("block size 1 / Redis INCRBY, requests/s", rate, redis, AtLeast(1.0));
-    ratio("block size 1 / MariaDB row updates, requests/s", rate, rows, AtLeast(5.0));
-    println!("  p50 and p99, µs: {p50} and {p99}");
+    let [ours, redis, rows] =
+        in_turns([&|| wrk(&server.url, 1), &|| redis_incrby(port), &|| mariadb_row_updates(&mariadb)]);
+    loads("block size 1 / Redis INCRBY", ours, redis, AtLeast(1.0));
+    loads("block size 1 / MariaDB row updates", ours, rows, AtLeast(5.0));
 }
 
 pub fn many_sequences() {
     let (small, large) = (on_disk(), on_disk());
     small.fill(1);
     large.fill(100_000);
-    let milliseconds = |began: Instant| began.elapsed().as_secs_f64() * 1e3;
-    let [start_up] = medians(|| {
-        let began = Instant::now();
-        large.serve("").call("GET /v1/sequences", "").json(200);
-        [milliseconds(began)]
-    });
+    let [start_up, _] = medians(|| time_start_up(&large));
     let (one, many) = (small.serve(""), large.serve(""));
-    let [rate, one_rate, page] = medians(|| {
-        let (rate, one_rate) = (wrk(&many.url, 1_000)[0], wrk(&one.url, 1)[0]);
-        let page = |query| {
-            let began = Instant::now();
-            assert_eq!(many.call(&format!("GET /v1/sequences?{query}"), "").status, 200);
-            milliseconds(began)
-        };
-        let pages = ["", "offset=99000", "search=999", "sort=rate&descending=true", "sort=used&offset=50000"]
-            .map(page);
-        [rate, one_rate, pages.into_iter().fold(0.0, f64::max)]
-    });
-    let status = std::fs::read_to_string(format!("/proc/{}/status", many.process.0.id())).unwrap();
-    let peak: f64 =
-        status.split_once("VmHWM:").unwrap().1.split_whitespace().next().unwrap().parse().unwrap();
-    ratio("1,000 busy of 100,000 sequences / one, requests/s", rate, one_rate, AtLeast(0.9));
-    figure("the slowest of five kinds of page, ms", page, AtMost(50.0));
+    let [busy, lone] = in_turns([&|| wrk(&many.url, 1_000), &|| wrk(&one.url, 1)]);
+    let page = |query| milliseconds(|| many.call(&format!("GET /v1/sequences?{query}"), "").json(200)).0;
+    let queries = ["", "offset=99000", "search=999", "sort=rate&descending=true", "sort=used&offset=50000"];
+    let slowest = medians(|| queries.map(page)).into_iter().fold(0.0, f64::max);
+    loads("1,000 busy of 100,000 sequences / one", busy, lone, AtLeast(0.9));
+    figure("the slowest of five kinds of page, ms", slowest, AtMost(50.0));
     figure("from start to the first page, ms", start_up, AtMost(1_000.0));
-    figure("peak memory, MB", peak / 1e3, AtMost(200.0));
+    figure("peak memory, MB", peak_megabytes(&many), AtMost(200.0));
 }

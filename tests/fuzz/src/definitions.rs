@@ -1,0 +1,65 @@
+//! Files and words that define sequences.
+
+use seqmark_core::{BlockSize, Import, Layout, Name, Pattern, Sequence, parse_number};
+use seqmark_formats::kettle::{Config, Logins};
+
+const NOW_MS: u64 = 1_800_000_000_000;
+
+/// The sequence that an import makes, which must not start before the other tool has finished.
+fn imported(import: &Import) -> Option<Sequence> {
+    let mut slot = None;
+    import.apply(&mut slot, 0, NOW_MS).ok()?;
+    let sequence = slot?.sequence()?;
+    if let (Some(ours), Some(theirs), false) = (sequence.next, import.next, sequence.definition.cycle) {
+        assert!(if sequence.definition.step > 0 { ours >= theirs } else { ours <= theirs }, "{import:?}");
+    }
+    Some(sequence)
+}
+
+pub fn csv(input: &[u8]) {
+    for sequence in seqmark_formats::csv::read(input).iter().flatten().filter_map(imported) {
+        let mut file = Vec::new();
+        seqmark_formats::csv::write(&mut file, std::slice::from_ref(&sequence)).expect("memory has room");
+        let again = seqmark_formats::csv::read(&file).expect("what is exported can be imported");
+        let again = imported(&again[0]).expect("and gives a sequence");
+        assert_eq!(
+            (again.name, again.definition, again.next),
+            (sequence.name, sequence.definition, sequence.next)
+        );
+    }
+}
+
+pub fn mycat(input: &[u8]) {
+    let timed = Name::parse("t").and_then(|name| seqmark_formats::mycat::read_time(input, name));
+    for import in seqmark_formats::mycat::read(input).iter().flatten().chain(&timed) {
+        imported(import);
+    }
+}
+
+pub fn kettle(input: &[u8]) {
+    if let Ok(config) = Config::read(input, &|name| (name.len() < 3).then(|| "${again}".into())) {
+        assert!(!config.sequences.is_empty() || config.autosequence.is_some());
+    }
+    if let Ok(logins) = Logins::read(input) {
+        assert!(!logins.admit("etl", b"a password that no input is likely to have"));
+    }
+}
+
+pub fn words(input: &[u8]) {
+    let text = &String::from_utf8_lossy(input);
+    if let Ok(name) = Name::parse(text) {
+        assert_eq!(Name::fold(name.key()), name.key());
+        assert!(Pattern::parse(text).is_ok_and(|pattern| pattern.matches(&name)));
+    }
+    if let Ok(number) = parse_number(text) {
+        let digits: String = text.chars().filter(char::is_ascii_digit).collect();
+        assert_eq!(digits.parse(), Ok(number.unsigned_abs()));
+    }
+    assert!(text.parse::<i64>().ok().is_none_or(|number| parse_number(text) == Ok(number)));
+    if let Ok(layout) = Layout::parse(text) {
+        assert_eq!(Layout::parse(&layout.to_string()), Ok(layout));
+    }
+    if let Ok(size) = BlockSize::parse(text) {
+        assert_eq!(BlockSize::parse(&size.to_string()), Ok(size));
+    }
+}

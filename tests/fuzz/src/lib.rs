@@ -1,0 +1,21 @@
+//! What must hold of Seqmark's own parsers, whatever they are given. `seeds` has a folder of inputs
+//! for each target: examples to start from, and all that has ever broken it.
+
+mod definitions;
+mod drawn;
+mod rows;
+mod sql;
+
+/// Panics if an input is mishandled. Refusing it is always allowed.
+pub type Check = fn(&[u8]);
+
+/// Each target's name and check.
+pub const TARGETS: [(&str, Check); 7] = [
+    ("rows", rows::check),
+    ("script", sql::script),
+    ("query", sql::query),
+    ("csv", definitions::csv),
+    ("mycat", definitions::mycat),
+    ("kettle", definitions::kettle),
+    ("words", definitions::words),
+];

@@ -1,0 +1,139 @@
+//! A program written against a release keeps working: the WIT, the routes and the flags.
+
+use std::fs;
+use std::path::Path;
+
+use seqmark_tests::in_repository;
+use seqmark_tests::released::{each, flags};
+use serde_json::{Value, json};
+
+/// A folder's WIT as one text.
+fn wit(folder: &Path) -> String {
+    let files: String =
+        fs::read_dir(folder).unwrap().map(|file| fs::read_to_string(file.unwrap().path()).unwrap()).collect();
+    let is_package = |line: &&str| line.starts_with("package ");
+    let is_kept = |line: &&str| !is_package(line) && !line.trim_start().starts_with("@since");
+    files
+        .lines()
+        .find(is_package)
+        .into_iter()
+        .chain(files.lines().filter(is_kept))
+        .collect::<Vec<_>>()
+        .join("\n")
+}
+
+/// The worlds in which a program that is written against `old` could not link with `new`.
+fn broken_worlds(old: &str, new: &str) -> Vec<&'static str> {
+    let mut resolve = wit_parser::Resolve::default();
+    // Two packages cannot have the same version.
+    let texts = [old.replacen(';', "-released;", 1), new.into()];
+    let [old, new] = texts.map(|text| resolve.push_str("ids.wit", &text).unwrap());
+    let major = |package| resolve.packages[package].name.version.as_ref().unwrap().major;
+    let is_broken = |world: &&str| {
+        let [was, is] = [old, new].map(|package| resolve.packages[package].worlds.get(*world).copied());
+        // A plugin is a component of its world, which the new host must run. The other worlds are
+        // those of our components, which an old host must run.
+        let (component, host) = if *world == "consumer" { (was, is) } else { (is, was) };
+        let check =
+            |(component, host)| wit_component::semver_check(resolve.clone(), component, host).is_err();
+        major(old) != major(new) || component.zip(host).is_none_or(check)
+    };
+    ["allocator", "standalone", "consumer"].into_iter().filter(is_broken).collect()
+}
+
+#[test]
+fn the_wit_breaks_no_released_host_or_plugin() {
+    for folder in each("wit") {
+        assert_eq!(broken_worlds(&wit(&folder), &wit(&in_repository("wit"))), [""; 0]);
+    }
+}
+
+#[test]
+fn the_wit_guard_tells_a_break_from_an_addition() {
+    let now = wit(&in_repository("wit"));
+    for (old, new, broken) in [
+        ("drop-block: func", "peek: func(); drop-block: func", ""),
+        ("drop-block: func", "forget: func", "allocator standalone consumer"),
+        ("other(string),", "other(string), new(string),", "allocator standalone consumer"),
+        ("now-ms: func", "log: func(); now-ms: func", "allocator"),
+        ("allow-reuse: option<bool>,", "allow-reuse: option<bool>, more: option<bool>,", "standalone"),
+        ("ids@1", "ids@2", "allocator standalone consumer"),
+    ] {
+        assert_eq!(broken_worlds(&now, &now.replacen(old, new, 1)).join(" "), broken, "{new}");
+    }
+}
+
+/// Where a part of an OpenAPI document no longer says all that it did, or asks for more. A schema
+/// can be for requests and for replies, so it may neither gain nor lose a required member.
+fn first_break(old: &Value, new: &Value, place: &str) -> Option<String> {
+    const PROSE: [&str; 6] = ["openapi", "info", "summary", "description", "tags", "example"];
+    let is_required = |value: &Value| value["required"] == true;
+    let is_kept = match (old, new) {
+        (Value::Object(members), Value::Object(_)) => {
+            let required = |value: &Value| match &value["required"] {
+                Value::Array(names) => names.len(),
+                other => usize::from(*other == true),
+            };
+            let demands = |value: &Value| {
+                let parameters = value["parameters"].as_array().into_iter().flatten();
+                parameters.chain([&value["requestBody"]]).filter(|each| is_required(each)).count()
+            };
+            if required(new) > required(old) || demands(new) > demands(old) {
+                return Some(format!("{place} requires more"));
+            }
+            let mut members = members
+                .iter()
+                .filter(|(name, _)| place.ends_with("/properties") || !PROSE.contains(&name.as_str()));
+            return members.find_map(|(name, old)| first_break(old, &new[name], &format!("{place}/{name}")));
+        }
+        (Value::Array(old), Value::Array(new)) => {
+            old.iter().all(|old| new.iter().any(|new| first_break(old, new, place).is_none()))
+        }
+        _ => old == new,
+    };
+    (!is_kept).then(|| format!("{place} was {old}"))
+}
+
+fn openapi() -> Value {
+    serde_json::from_str(&seqmark_server::openapi()).unwrap()
+}
+
+#[test]
+fn the_routes_break_no_released_caller() {
+    for file in each("openapi.json") {
+        assert_eq!(
+            first_break(&serde_json::from_slice(&fs::read(file).unwrap()).unwrap(), &openapi(), ""),
+            None
+        );
+    }
+}
+
+#[test]
+fn the_openapi_guard_tells_a_break_from_an_addition() {
+    let (list, settings) = ("/paths/~1v1~1sequences/get", "/components/schemas/Settings");
+    for (place, member, value, breaks) in [
+        ("/paths", "/v1/more", json!({}), false),
+        (list, "summary", json!("Other words"), false),
+        (&format!("{settings}/properties"), "colour", json!({"type": "string"}), false),
+        ("/paths", "/v1/sequences", Value::Null, true),
+        (list, "requestBody", json!({"required": true}), true),
+        (&format!("{list}/parameters/0"), "required", json!(true), true),
+        (&format!("{list}/parameters/2/schema"), "enum", json!(["name"]), true),
+        (settings, "required", json!(["name", "start"]), true),
+        (&format!("{settings}/properties"), "description", json!({"type": "integer"}), true),
+        ("/components/schemas/Sequence", "required", json!([]), true),
+    ] {
+        let mut changed = openapi();
+        changed.pointer_mut(place).unwrap()[member] = value;
+        assert_eq!(first_break(&openapi(), &changed, "").is_some(), breaks, "{place}/{member}");
+    }
+}
+
+#[test]
+fn every_released_command_and_flag_is_still_there() {
+    let now = flags("");
+    assert!(now.contains(&"token create --role".into()));
+    for released in each("flags.txt").iter().map(|file| fs::read_to_string(file).unwrap()) {
+        assert_eq!(released.lines().find(|flag| !now.iter().any(|each| each == flag)), None);
+    }
+}

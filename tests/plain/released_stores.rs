@@ -1,0 +1,46 @@
+//! What users have stored opens whole, and what a later version has stored is refused. `tools` has
+//! the same for database servers.
+
+use std::fs;
+
+use seqmark_core::Admin;
+use seqmark_folder::{Folder, NativeFiles};
+use seqmark_tests::released::{check_database, check_sequences, each};
+use seqmark_tests::{Sandbox, copy_folder};
+
+#[test]
+fn each_released_sqlite_file_opens_whole() {
+    for file in each("sqlite.db") {
+        let home = Sandbox::default();
+        fs::copy(file, home.store()).unwrap();
+        check_database(&home.database());
+    }
+}
+
+#[test]
+fn each_released_folder_opens_whole_and_a_newer_one_is_refused() {
+    for folder in each("folder") {
+        let home = Sandbox::default();
+        copy_folder(&folder, &home.path(""));
+        let store = Folder(NativeFiles(home.path("")));
+        check_sequences(&store);
+        let files = fs::read_dir(home.path("seqmark-store")).unwrap().map(|file| file.unwrap().path());
+        for value in files.filter(|file| file.extension().unwrap() == "json") {
+            fs::write(value, r#"{"format": 99, "laid": "out in some other way"}"#).unwrap();
+        }
+        assert!(store.list().unwrap_err().message.contains("from a newer Seqmark"));
+    }
+}
+
+#[test]
+fn each_released_backup_is_restored() {
+    for file in each("backup.json") {
+        let home = Sandbox::default();
+        fs::copy(file, home.path("saved")).unwrap();
+        assert!(home.run("restore saved --margin 100").ok().starts_with("Sequences added: 8."));
+        assert_eq!([home.run("next orders").ok(), home.run("next deleted --create").ok()], ["2030", "104"]);
+        assert!(home.run("token list").ok().contains("order*"));
+        home.write("saved", r#"{"seqmark_backup":99, "laid": "out in some other way"}"#);
+        home.run("restore saved").fails(1, "from a newer Seqmark");
+    }
+}

@@ -1,0 +1,98 @@
+//! `seqmark sql`. `tools` pipes its output into a real MariaDB.
+
+use seqmark_tests::Sandbox;
+
+fn home() -> Sandbox {
+    let home = Sandbox::default();
+    for line in
+        ["create t --start 100 --block-size 1000", "create other --start 500", "create down --step -1"]
+    {
+        home.run(line).ok();
+    }
+    home
+}
+
+/// Each case is a script, and what it becomes if that is not the same. They run as one.
+fn check(options: &str, cases: &[(&str, &str)]) {
+    let script: Vec<_> = cases.iter().map(|(script, _)| *script).collect();
+    let expected: Vec<_> = cases.iter().map(|(old, new)| if new.is_empty() { *old } else { new }).collect();
+    assert_eq!(home().pipe(script.join("\n"), &format!("sql {options}")).ok(), expected.join("\n"));
+}
+
+#[test]
+fn each_place_gets_its_own_id_and_strings_and_comments_are_left_alone() {
+    check(
+        "",
+        &[
+            (
+                "\u{FEFF}INSERT INTO t VALUES (next value for MYCATSEQ_T, NEXT\r\n VALUE /**/ FOR `other`), (next value for t, 0);",
+                "\u{FEFF}INSERT INTO t VALUES (100, 500), (101, 0);",
+            ),
+            (
+                r#"SELECT 'next value for t', "it\"s next value for t", 'it''s next value for t', `next value for t`;"#,
+                "",
+            ),
+            ("-- next value for t\n# next value for t\n/* next value for t; */", ""),
+            ("SELECT 1--next value for t, 1-next value for down;", "SELECT 1--102, 1-(-1);"),
+            (
+                "DELIMITER $$\nSELECT next value for t$$\nDELIMITER ;",
+                "DELIMITER $$\nSELECT 103$$\nDELIMITER ;",
+            ),
+            ("SELECT mynext value for t, next value for t", "SELECT mynext value for t, 104"),
+        ],
+    );
+    check("--no-backslash-escapes", &[(r"SELECT 'C:\', next value for t;", r"SELECT 'C:\', 100;")]);
+}
+
+#[test]
+fn a_key_is_filled_where_an_insert_leaves_it_out_or_gives_null() {
+    check(
+        "--auto-increment t.id --auto-increment u.key=other",
+        &[
+            (
+                "INSERT INTO t (a) VALUES ('),('), (f(1, 2));",
+                "INSERT INTO t (`id`, a) VALUES (100, '),('), (101, f(1, 2));",
+            ),
+            (
+                "insert db.`T` (a, ID) value (1, null), (2, 7), (3, DEFAULT);",
+                "insert db.`T` (a, ID) value (1, 102), (2, 7), (3, 103);",
+            ),
+            ("REPLACE INTO t SET a = NULL;", "REPLACE INTO t SET `id` = 104, a = NULL;"),
+            ("INSERT INTO t () VALUES ();", "INSERT INTO t (`id`) VALUES (105);"),
+            ("INSERT INTO t (id) VALUES (next value for t);", "INSERT INTO t (id) VALUES (106);"),
+            ("INSERT INTO tt (a) VALUES (NULL);", ""),
+            ("CREATE TABLE u (a DECIMAL(5, 2), `key` BIGINT, PRIMARY KEY (`key`));", ""),
+            ("INSERT INTO u VALUES (NULL, NULL);", "INSERT INTO u VALUES (NULL, 500);"),
+        ],
+    );
+}
+
+#[test]
+fn what_would_repeat_an_id_or_cannot_be_read_gets_its_line_and_draws_nothing() {
+    let home = home();
+    for (script, cause) in [
+        (
+            "UPDATE t SET id = next value for t",
+            "line 2: `next value for` would give the same ID to every row",
+        ),
+        ("INSERT INTO x SELECT next value for t FROM y", "line 2: `next value for` would give the same ID"),
+        ("CREATE TABLE x (id INT DEFAULT next value for t)", "line 2: `next value for` in a definition"),
+        ("INSERT INTO t (a) SELECT a FROM y", "line 2: this INSERT has no VALUES"),
+        ("INSERT INTO t VALUES (NULL)", "line 2: this INSERT names no columns"),
+        ("\nSELECT 'open", "line 3: the quoted text that begins here is never closed"),
+        ("SELECT next value for", "line 2: a sequence's name is missing"),
+    ] {
+        home.pipe(format!("SELECT next value for t;\n{script}"), "sql --auto-increment t.id").fails(1, cause);
+    }
+    home.pipe("SELECT next value for nope", "sql").fails(1, "there is no sequence \"nope\"");
+    assert_eq!(home.run("next t").ok(), "100");
+}
+
+#[test]
+fn a_script_of_many_chunks_leaves_no_gap() {
+    let (home, line) =
+        (home(), |id: &str| format!("INSERT INTO t VALUES ({id}, 'a; b {}');\n", "-".repeat(400)));
+    home.write("big.sql", line("next value for t").repeat(25_000));
+    assert!(home.run("sql big.sql").out == (100..25_100).map(|id| line(&id.to_string())).collect::<String>());
+    assert_eq!(home.run("next t").ok(), "25100");
+}

@@ -1,0 +1,86 @@
+//! Saves what a release promises to keep, in a new folder of `tests/released`: a store of each
+//! kind, a backup, the WIT, the OpenAPI document and the flags. It needs the databases' programs.
+
+use std::fs;
+use std::path::{Path, PathBuf};
+
+use anyhow::{Context, Result};
+use seqmark_api::{Operations, Role, Token};
+use seqmark_core::*;
+use seqmark_folder::{Folder, NativeFiles};
+use seqmark_store::{Database, IfMissing};
+use seqmark_tests::released::{COUNTER_URL, SECRET, flags};
+use seqmark_tests::{DatabaseServer, MariaDb, Postgres, Ran, Sandbox, copy_folder, in_repository, name};
+
+/// Leaves a sequence in each state that a record can be in.
+fn live_a_little(store: &(impl Admin + Reserve)) -> Result<()> {
+    let change = |sequence, change| store.change(&name(sequence), &change).map(drop);
+    let create = |sequence, options| change(sequence, Change::Create(options));
+    let draw = |sequence, count| store.reserve(&Request::exactly(name(sequence), Count::nearest(count)));
+    let plain = Options::default;
+    let (description, block_size) = (Some("It's \"ours\"\\\n".into()), Some(BlockSize::parse("50")?));
+    let warn_at = Some(Some(i32::MAX.into()));
+    create(
+        "Orders",
+        Options { start: Some(1_000), step: Some(10), block_size, description, warn_at, ..plain() },
+    )?;
+    create("订单", Options { start: Some(-9_007_199_254_740_993), step: Some(-1), ..plain() })?;
+    create("wrapped", Options { max: Some(4), cycle: Some(true), ..plain() })?;
+    create("events", Options { kind: Some(Kind::Time), datacenter: Some(3), worker: Some(9), ..plain() })?;
+    ["advanced", "deleted", "rewound", "unused"].into_iter().try_for_each(|each| create(each, plain()))?;
+    for sequence in ["Orders", "订单", "wrapped", "wrapped", "events", "deleted"] {
+        draw(sequence, 3)?;
+    }
+    change("advanced", Change::Advance(Target::To(5_000)))?;
+    change("deleted", Change::Delete)?;
+    let seen = Some(Position { generation: 0, tidemark: 700 });
+    store
+        .reserve(&Request { seen, ..Request::exactly(name("rewound"), Count::ONE) })
+        .expect_err("it is behind");
+    let rule = Rule::new(Pattern::parse("tmp.*")?, true).with(Some(1_234), block_size);
+    store.set_rules(&Rules { list: vec![rule], version: None })?;
+    Ok(())
+}
+
+fn fill_database(location: impl AsRef<std::ffi::OsStr>) -> Result<Database> {
+    let store = Database::open(location, IfMissing::Create)?.acting_as("ops");
+    live_a_little(&store)?;
+    let mut counter = Counter::at(COUNTER_URL, CounterKind::Last, "counters");
+    counter.column = Some("value".into());
+    let create = Change::Create(Options { counter: Some(Some(counter)), ..Options::default() });
+    store.write(|transaction| {
+        transaction.change(&name("row"), &create, "ops")?;
+        transaction.add_token(&Token::new("shop", Role::Issuer, &["order*"]), SECRET, "ops")
+    })?;
+    Ok(store)
+}
+
+fn save_stores(folder: &Path) -> Result<()> {
+    fs::write(folder.join("backup.json"), fill_database(folder.join("sqlite.db"))?.backup()?)?;
+    fs::create_dir(folder.join("folder"))?;
+    live_a_little(&Folder(NativeFiles(folder.join("folder"))))?;
+    let (postgres, mariadb) =
+        (Postgres::start(Sandbox::default(), &[]), MariaDb::start(Sandbox::default(), &[]));
+    fill_database(postgres.url())?;
+    fill_database(mariadb.url())?;
+    for (file, mut tool, options) in [
+        ("postgres.sql", postgres.tool("pg_dump"), "--no-owner --inserts"),
+        ("mysql.sql", mariadb.tool("mariadb-dump"), "--compact --default-character-set=utf8mb4 ids"),
+    ] {
+        let dump = Ran::of(tool.args(options.split(' '))).ok();
+        // Comments and the client's own commands, which other versions of it may not know.
+        let is_sql =
+            |line: &&str| !line.is_empty() && !["--", "\\", "/*"].iter().any(|start| line.starts_with(start));
+        fs::write(folder.join(file), dump.lines().filter(is_sql).collect::<Vec<_>>().join("\n") + "\n")?;
+    }
+    Ok(())
+}
+
+fn main() -> Result<()> {
+    let folder = PathBuf::from(std::env::args_os().nth(1).context("give a folder to make")?);
+    fs::create_dir(&folder).context("what is released never changes, so the folder must be new")?;
+    save_stores(&folder)?;
+    copy_folder(&in_repository("wit"), &folder.join("wit"));
+    fs::write(folder.join("openapi.json"), seqmark_server::openapi())?;
+    Ok(fs::write(folder.join("flags.txt"), flags("").join("\n") + "\n")?)
+}

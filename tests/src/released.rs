@@ -1,0 +1,103 @@
+//! What `freeze` has left in `tests/released`, and what every later version must find there.
+
+use std::path::PathBuf;
+
+use seqmark_api::{AuditQuery, Operations};
+use seqmark_core::{Admin, Change, Code, Count, Options, Record, Request, Reserve, Sequence};
+use seqmark_store::{Database, StoredToken};
+
+use crate::{Sandbox, in_repository, name};
+
+/// The secret of the token in each database.
+pub const SECRET: &str = "the-token-of-the-released-stores";
+/// Where the counter of `row` is said to be. Nothing connects to it.
+pub const COUNTER_URL: &str = "postgres://etl:s3cret@db.invalid/dwh";
+
+/// A file or folder of each release.
+pub fn each(file: &str) -> Vec<PathBuf> {
+    let releases = std::fs::read_dir(in_repository("tests/released")).expect("a folder");
+    let found: Vec<_> = releases.map(|release| release.expect("a folder").path().join(file)).collect();
+    assert!(!found.is_empty(), "nothing is released");
+    found
+}
+
+/// Each flag of a command and of those under it, as `token create --role`.
+pub fn flags(command: &str) -> Vec<String> {
+    let help = Sandbox::default().run(&format!("{command} -h")).ok();
+    let (mut found, mut section) = (Vec::new(), "");
+    for line in help.lines() {
+        let mut words = line.split_whitespace();
+        match (line.len() - line.trim_start().len(), section) {
+            (0, _) => section = line,
+            (2, "Commands:") => found.extend(
+                words
+                    .next()
+                    .filter(|word| *word != "help")
+                    .into_iter()
+                    .flat_map(|word| flags(&format!("{command} {word}"))),
+            ),
+            (..=6, "Options:") => found.extend(
+                words
+                    .take_while(|word| word.starts_with('-'))
+                    .map(|flag| format!("{command} {}", flag.trim_end_matches(',')).trim().to_owned()),
+            ),
+            _ => {}
+        }
+    }
+    found
+}
+
+/// The fields in which a sequence differs from a new one.
+fn summary(sequence: &Sequence) -> String {
+    let usual = seqmark_core::Definition::default().fields();
+    let unusual = sequence.fields().into_iter().filter(|field| !field.1.is_empty() && !usual.contains(field));
+    let is_clock =
+        |field: &str| sequence.definition.layout.is_some() && ["tidemark", "next"].contains(&field);
+    let fields =
+        unusual.filter(|(field, _)| !is_clock(field)).map(|(field, value)| format!(" {field}={value}"));
+    format!("{}:{}", sequence.name.as_str(), fields.collect::<String>())
+}
+
+/// Checks that a store has every sequence and rule as it was left, and carries on from there.
+pub fn check_sequences(store: &(impl Admin + Reserve)) {
+    let all = store.list().expect("it opens");
+    assert_eq!(
+        all.iter().filter(|sequence| sequence.name.key() != "row").map(summary).collect::<Vec<_>>(),
+        [
+            "advanced: tidemark=4999 next=5000",
+            "events: kind=time epoch=1288834974657 datacenter=3 worker=9",
+            "Orders: start=1000 step=10 block_size=50 warn_at=2147483647 description=It's \"ours\"\\\n tidemark=1020 next=1030",
+            "rewound: next=1 rewound=700",
+            "unused: next=1",
+            "wrapped: max=4 cycle=true tidemark=3 next=4",
+            "订单: start=-9007199254740993 step=-1 min=-9223372036854775808 max=-1 tidemark=-9007199254740995 next=-9007199254740996",
+        ]
+    );
+    let draw = |sequence| {
+        let reserved = store.reserve(&Request::exactly(name(sequence), Count::ONE));
+        reserved.map(|reservation| reservation.position().tidemark).map_err(|error| error.code)
+    };
+    store.change(&name("deleted"), &Change::Create(Options::default())).expect("the name is free");
+    assert_eq!(
+        ["ORDERS", "advanced", "deleted", "tmp.a", "rewound"].map(draw),
+        [Ok(1_030), Ok(5_000), Ok(4), Ok(1_234), Err(Code::StoreRewound)]
+    );
+    assert!(draw("events").expect("it draws") > all[1].tidemark.expect("it was drawn from"));
+    let stop_cycling =
+        Change::Alter { options: Options { cycle: Some(false), ..Options::default() }, version: None };
+    let refusal = store.change(&name("wrapped"), &stop_cycling).expect_err("it has wrapped");
+    assert_eq!(refusal.code, Code::WouldReissue);
+}
+
+/// The same, and all else that a database keeps.
+pub fn check_database(store: &Database) {
+    let audit = store.audit(&AuditQuery::default()).expect("a trail");
+    assert_eq!((audit.len(), &*audit[0].action, &*audit[0].actor), (14, "create-token", "ops"));
+    let token = store.stored_tokens().expect("tokens").remove(0);
+    assert!(token.token.patterns == ["order*"] && token == StoredToken::new(token.token.clone(), SECRET));
+    assert_eq!(store.usage(&name("orders")).expect("usage").hours[0].count, 3);
+    let counter =
+        store.write(|transaction| Ok(transaction.record(&name("row"))?.and_then(Record::counter).cloned()));
+    assert_eq!(counter.expect("a record").expect("a counter").secret_url(), COUNTER_URL);
+    check_sequences(store);
+}

@@ -1,0 +1,76 @@
+//! The examples in the README and the manual, run as they are written.
+//!
+//! Each `$` line of a page's `console` blocks is run by `sh`, in one sandbox, and must print the
+//! lines under it, in which `...` stands for any text. `cat` of a missing file writes that file.
+
+use std::fs;
+
+use seqmark_tests::{Ran, Sandbox, Served, copy_folder, free_port, in_repository, program};
+
+fn blocks<'a>(page: &'a str, language: &'a str) -> impl Iterator<Item = &'a str> {
+    page.split("```")
+        .skip(1)
+        .step_by(2)
+        .filter_map(move |block| block.strip_prefix(language)?.strip_prefix('\n'))
+}
+
+fn page(file: &str) -> String {
+    fs::read_to_string(in_repository(file)).unwrap()
+}
+
+fn fits(printed: &str, expected: &str) -> bool {
+    let Some((head, tail)) = expected.split_once("...") else { return printed == expected };
+    printed
+        .strip_prefix(head)
+        .is_some_and(|rest| (0..=rest.len()).any(|at| rest.get(at..).is_some_and(|rest| fits(rest, tail))))
+}
+
+fn run_examples(file: &str) {
+    let (home, http, mysql) = (Sandbox::default(), free_port().to_string(), free_port().to_string());
+    copy_folder(&in_repository("guest/dist"), &home.path("guest/dist"));
+    let path =
+        format!("{}:{}", program("seqmark").parent().unwrap().display(), std::env::var("PATH").unwrap());
+    let text =
+        blocks(&page(file), "console").collect::<String>().replace("8282", &http).replace("3307", &mysql);
+    let (mut exports, mut _server): (String, Option<Served>) = Default::default();
+    assert!(text.starts_with("$ "), "{file} has no examples");
+    for example in format!("\n{text}").split("\n$ ").skip(1).map(|example| example.replace("\\\n", "")) {
+        let (line, expected) = example.split_once('\n').unwrap_or((&example, ""));
+        let mut shell = home.command("sh");
+        shell.env("PATH", &path).arg("-ec");
+        if let Some(serve) = line.strip_suffix('&') {
+            _server = Some(home.serve_by(shell.arg(format!("exec {serve} --listen 127.0.0.1:{http}"))));
+        } else if line.starts_with("export ") {
+            exports += &format!("{line}\n");
+        } else if let Some(file) = line.strip_prefix("cat ").filter(|file| !home.path(file).exists()) {
+            home.write(file, format!("{}\n", expected.trim_end()));
+        } else {
+            let printed = Ran::of(shell.arg(format!("{exports}{line}"))).ok();
+            assert!(fits(&printed, expected.trim_end()), "{file}: {line} printed:\n{printed}");
+        }
+    }
+}
+
+#[test]
+fn each_example_prints_what_it_says() {
+    let manual = ["api", "embedding", "files", "sql", "time-ordered"].map(|name| format!("docs/{name}.md"));
+    manual.iter().map(String::as_str).chain(["README.md"]).for_each(run_examples);
+}
+
+#[test]
+fn the_readmes_first_command_prints_what_it_says() {
+    let (readme, home) = (page("README.md"), Sandbox::default());
+    let line =
+        blocks(&readme, "sh").next().unwrap().strip_prefix("cargo run --release -p seqmark -- ").unwrap();
+    let (arguments, comment) = line.lines().next().unwrap().split_once("# ").unwrap();
+    let run = || home.run(arguments).ok().replace('\n', " ");
+    assert_eq!(format!("{}; run it again: {}", run(), run()), comment);
+}
+
+#[test]
+fn the_rust_example_is_the_one_that_runs_as_a_doctest() {
+    let doctest = page("host/embed/src/lib.rs").replace("//! ", "").replace("//!", "");
+    for file in ["README.md", "docs/embedding.md"] {
+        assert!(doctest.contains(blocks(&page(file), "rust").next().unwrap()), "{file}");
+    }
+}

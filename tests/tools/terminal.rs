@@ -1,0 +1,22 @@
+//! What the command shows on a terminal.
+
+use seqmark_tests::{Ran, Sandbox, program};
+
+#[test]
+fn a_long_stamp_shows_progress_only_on_a_terminal() {
+    let home = Sandbox::default();
+    // It outlasts the quiet start however fast the machine is.
+    let line = r#"(echo a,b; for _ in 1 2 3 4 5 6; do sleep 0.5; echo x,y; done) | "$SEQMARK" stamp --sequence s --create -o out"#;
+    let run = |command: &[&str]| {
+        let mut shell = home.command(command[0]);
+        Ran::of(
+            shell
+                .args(&command[1..])
+                .env("SEQMARK", program("seqmark"))
+                .envs([("TERM", "xterm"), ("SHELL", "sh")]),
+        )
+    };
+    assert!(run(&["script", "-qec", line, "/dev/null"]).ok().contains("Copying"));
+    let piped = run(&["sh", "-c", line]);
+    assert_eq!((piped.err.as_str(), home.read("out").lines().last()), ("", Some("12,x,y")));
+}
