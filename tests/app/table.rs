@@ -80,7 +80,7 @@ fn an_export_is_safe_to_open_in_a_spreadsheet() {
     let lines: Vec<_> = csv.lines().collect();
     assert!(lines[0].starts_with("\u{FEFF}\"name\",\"next\",\"tidemark\""));
     assert!(
-        lines[1].starts_with(r#""'=1+1","'9007199254740993","","#) && lines[1].ends_with(r#""'@SUM(A1)""#),
+        lines[1].starts_with(r#""'=1+1","'9007199254740993","","#) && lines[1].contains(r#","'@SUM(A1)","#),
         "{csv}"
     );
     assert!(lines[2].starts_with(r#""订单, ""x""","-1","","-1","-1","-9""#), "{csv}");

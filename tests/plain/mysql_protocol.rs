@@ -99,7 +99,7 @@ fn heartbeats_are_answered_and_anything_else_is_refused_whole() {
         &mut pool,
         &[
             ("SELECT 1", "1"),
-            ("select user()", "admin@%"),
+            ("select user()", "env:admin@%"),
             ("SELECT 'x'", "x"),
             ("SET NAMES utf8mb4, autocommit = 0", ""),
             ("SELECT @@session.autocommit", "0"),

@@ -84,7 +84,7 @@ fn decode_shows_the_parts_in_any_epoch() {
         r#"{"id":"822363637564968960","time":"2017-01-20T08:42:24.630Z","datacenter":1,"worker":1,"counter":0}"#
     );
     home.run("create events --kind time --epoch 2024-01-01").ok();
-    let id = ((1_000 << 22) + 7).to_string();
+    let id = ((1_000_i64 << 22) + 7).to_string();
     assert!(decoded(&format!("{id} --sequence events")).contains("2024-01-01T00:00:01.000Z"));
     assert_eq!(decoded(&format!("{id} --epoch 1704067200000")), decoded(&format!("{id} --sequence events")));
     let shift = (1_704_067_200_000 - 1_288_834_974_657) << 22;

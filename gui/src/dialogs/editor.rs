@@ -213,13 +213,11 @@ impl Form for Editor {
             );
         }
         if self.base.is_none() {
+            self.form.kind_ui(ui);
             let checked = Name::parse(self.name.trim());
             Field::text("Name").hint("orders").problem(&checked).focus(is_new).show(ui, &mut self.name);
         }
         let defaults = self.preview().map(|preview| preview.outcome.sequence.definition);
-        if self.base.is_none() {
-            self.form.kind_ui(ui);
-        }
         self.form.ui(ui, &defaults.unwrap_or_else(|_| Definition::default()), is_new && self.base.is_some());
         let options = self.options();
         if options.as_ref().is_ok_and(|options| options.cycle == Some(false)) {

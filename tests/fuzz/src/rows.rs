@@ -14,7 +14,7 @@ fn stamp(input: &[u8], reading: Reading, column: &str, key: Option<&str>) -> Opt
     let count = 3.try_into().ok()?;
     let partitioning = key.map(|key| Partitioning { column: key.into(), count, key_type: None });
     let mut stamper = Stamper::new(reading, Some(stamping), partitioning);
-    let (mut outputs, mut drawn) = ([Vec::new(), Vec::new(), Vec::new()], Drawn::default());
+    let (mut outputs, mut drawn) = (vec![Vec::new(); key.map_or(1, |_| 3)], Drawn::default());
     stamper.survey(input, |_, _| ()).ok()?;
     stamper.copy(input, &mut outputs, &mut |_, count| drawn.draw(count)).ok()?;
     let output = outputs.concat();

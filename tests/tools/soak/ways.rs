@@ -12,7 +12,7 @@ use seqmark_client::Settings;
 use seqmark_core::Count;
 use seqmark_embed::Seqmark;
 use seqmark_tests::{
-    ADMIN_TOKEN, Ran, Running, Sandbox, Served, eventually, in_repository, mysql_login, name,
+    ADMIN_TOKEN, Ran, Running, Sandbox, Served, copy_folder, eventually, in_repository, mysql_login, name,
 };
 
 type Way = fn(&Site, &str, &mut Rng, &mut Vec<i64>) -> Result<()>;
@@ -41,19 +41,14 @@ impl Site {
         let site = Site { home, store, ports };
         site.home.write("rows.csv", format!("a,b\n{}", "x,y\n".repeat(20_000)));
         std::fs::create_dir(site.home.path("ids")).unwrap();
-        for component in ["file", "http"] {
-            let mut compile = site.home.command("wasmtime");
-            compile
-                .args(["compile", "-o", component])
-                .arg(in_repository(&format!("guest/dist/seqmark-{component}.wasm")));
-            Ran::of(&mut compile).ok();
-        }
+        copy_folder(&in_repository("guest/dist"), &site.home.path(""));
         for (sequence, settings) in super::SEQUENCES {
             site.home.write(
                 &format!("{sequence}.sql"),
                 format!("SELECT\nnext value for {sequence},\n1;\n").repeat(500),
             );
-            Ran::of(&mut site.wasmtime(&format!("--dir ids file create {sequence} {settings}"))).ok();
+            Ran::of(&mut site.wasmtime(&format!("--dir ids seqmark-file.wasm create {sequence} {settings}")))
+                .ok();
         }
         site
     }
@@ -77,7 +72,7 @@ impl Site {
 
     fn wasmtime(&self, line: &str) -> Command {
         let mut wasmtime = self.home.command("wasmtime");
-        wasmtime.args(["run", "--allow-precompiled"]).args(line.split_whitespace());
+        wasmtime.arg("run").args(line.split_whitespace());
         wasmtime
     }
 
@@ -135,12 +130,20 @@ fn script(site: &Site, sequence: &str, rng: &mut Rng, ids: &mut Vec<i64>) -> Res
 }
 
 fn folder(site: &Site, sequence: &str, rng: &mut Rng, ids: &mut Vec<i64>) -> Result<()> {
-    site.run_and_kill(site.wasmtime(&format!("--dir ids file next {sequence} -n 20000")), rng, ids)
+    site.run_and_kill(
+        site.wasmtime(&format!("--dir ids seqmark-file.wasm next {sequence} -n 20000")),
+        rng,
+        ids,
+    )
 }
 
 fn wasi_http(site: &Site, sequence: &str, rng: &mut Rng, ids: &mut Vec<i64>) -> Result<()> {
     let variables = format!("--env=SEQMARK_URL={} --env=SEQMARK_TOKEN={ADMIN_TOKEN}", site.urls(rng));
-    site.run_and_kill(site.wasmtime(&format!("-S http {variables} http next {sequence} -n 9000")), rng, ids)
+    site.run_and_kill(
+        site.wasmtime(&format!("-S http {variables} seqmark-http.wasm next {sequence} -n 9000")),
+        rng,
+        ids,
+    )
 }
 
 fn http(site: &Site, sequence: &str, rng: &mut Rng, ids: &mut Vec<i64>) -> Result<()> {
@@ -176,7 +179,7 @@ fn mysql_protocol(site: &Site, sequence: &str, rng: &mut Rng, ids: &mut Vec<i64>
         let reply: String =
             connection.exec_first("SELECT mycat_seq_nextval(?)", (sequence,))?.context("a row")?;
         let (first, count) = reply.split_once(',').context("two numbers")?;
-        ids.extend((first.parse()?..).take(count.parse()?).map(|id: i64| id));
+        ids.extend((first.parse::<i64>()?..).take(count.parse()?));
     }
     Ok(())
 }
