@@ -63,6 +63,11 @@ fn a_key_is_filled_where_an_insert_leaves_it_out_or_gives_null() {
             ("INSERT INTO tt (a) VALUES (NULL);", ""),
             ("CREATE TABLE u (a DECIMAL(5, 2), `key` BIGINT, PRIMARY KEY (`key`));", ""),
             ("INSERT INTO u VALUES (NULL, NULL);", "INSERT INTO u VALUES (NULL, 500);"),
+            ("use shop\nINSERT\u{A0}t SET id = NULL\\G", "use shop\nINSERT\u{A0}t SET id = 107\\G"),
+            (
+                "DELIMITER //\nINSERT t SET id = NULL; INSERT t SET id = NULL//",
+                "DELIMITER //\nINSERT t SET id = 108; INSERT t SET id = 109//",
+            ),
         ],
     );
 }
@@ -77,6 +82,23 @@ fn what_would_repeat_an_id_or_cannot_be_read_gets_its_line_and_draws_nothing() {
         ),
         ("INSERT INTO x SELECT next value for t FROM y", "line 2: `next value for` would give the same ID"),
         ("CREATE TABLE x (id INT DEFAULT next value for t)", "line 2: `next value for` in a definition"),
+        (
+            "INSERT x SELECT next value for t, CAST(a AS CHAR CHARACTER SET utf8) FROM y",
+            "the same ID to every row",
+        ),
+        ("UPDATE t SET id = next value for t, a = (SELECT 1 FROM y WHERE b)", "the same ID to every row"),
+        ("use shop\nUPDATE t SET id = next value for t", "line 3: `next value for` would give the same ID"),
+        ("LOAD DATA INFILE 'f' INTO TABLE t SET id = next value for t", "can be filled only in INSERT"),
+        (
+            "DELIMITER //\nWHILE a DO SET a = 0; INSERT x SET b = next value for t; END WHILE//",
+            "line 3: `next value for` in a definition or a block",
+        ),
+        ("SELECT next value for t-1", "line 2: the hyphen after \"t\""),
+        ("INSERT INTO t (a, id) SELECT a, NULL FROM y", "line 2: this INSERT has no VALUES"),
+        (
+            "INSERT INTO t (id) VALUES (NULL), ('250'), (102)",
+            "line 2 has the ID 250, which \"t\" could still issue; first run: seqmark advance t --past 250",
+        ),
         ("INSERT INTO t (a) SELECT a FROM y", "line 2: this INSERT has no VALUES"),
         ("INSERT INTO t VALUES (NULL)", "line 2: this INSERT names no columns"),
         ("\nSELECT 'open", "line 3: the quoted text that begins here is never closed"),
@@ -86,6 +108,22 @@ fn what_would_repeat_an_id_or_cannot_be_read_gets_its_line_and_draws_nothing() {
     }
     home.pipe("SELECT next value for nope", "sql").fails(1, "there is no sequence \"nope\"");
     assert_eq!(home.run("next t").ok(), "100");
+}
+
+#[test]
+fn each_doubtful_statement_is_named() {
+    let script = "UPDATE x SET id = next value for t WHERE a;\nINSERT t SET id = 0;\nUPDATE x SET id = next value for t LIMIT 2;\n\
+        DELIMITER //\nCREATE PROCEDURE p() BEGIN DO 1; INSERT t SET a = 1; END//";
+    let ran = home().pipe(script, "sql --auto-increment t.id --auto-increment none.id");
+    for warning in [
+        "Line 1, 3: one ID goes to every row",
+        "Line 2: a key of 0",
+        "Line 5: an INSERT is inside a routine",
+        "no INSERT for none.id",
+    ] {
+        assert!(ran.err.contains(warning), "{}", ran.err);
+    }
+    assert!(ran.ok().ends_with("INSERT t SET a = 1; END//"));
 }
 
 #[test]

@@ -48,6 +48,9 @@ fn options_choose_the_column_and_what_is_drawn() {
     for (options, input, expected, next) in [
         ("--once --column run", "a\nx\ny\n", "run,a\n1,x\n1,y\n", 2),
         ("--no-header", "7,8\n9,10\n", "1,7,8\n2,9,10\n", 3),
+        ("--no-header", "a,\nb,\nc,x\nd,y\n", "1,a,\n2,b,\n3,c,x\n4,d,y\n", 5),
+        ("--quotes no", "a\tb\nx\t\"1\ny\t2\"\n", "id\ta\tb\n1\tx\t\"1\n2\ty\t2\"\n", 3),
+        ("--quotes yes", "a\tb\nx\t\"1\ny\t2\"\n", "id\ta\tb\n1\tx\t\"1\ny\t2\"\n", 2),
         ("--as-text --column a\"b", "{}\n", "{\"a\\\"b\":\"1\"}\n", 2),
         ("--column a,b", "x,y\n1,2\n", "\"a,b\",x,y\n1,1,2\n", 2),
         ("--header-line 2", "From,May\na,b\nx,y\n", "From,May\nid,a,b\n1,x,y\n", 2),
@@ -55,6 +58,22 @@ fn options_choose_the_column_and_what_is_drawn() {
         ("--once", "a,b\n", "id,a,b\n", 1),
     ] {
         assert_eq!(stamped(input, options), (expected.into(), next), "{options}");
+    }
+}
+
+#[test]
+fn a_row_that_may_be_something_else_is_named() {
+    let home = Sandbox::default();
+    home.run("create s").ok();
+    for (input, note) in [
+        ("a,b\nx,1\ny,2\nz,3\n", ""),
+        ("Title\na,b\nx,1\n", "Line 2 is taken for the header, and what is above it for a title."),
+        ("Report,2024\na,b\nx,y\n", "Line 1 is taken for the header, though it has a number."),
+        ("a,b\n,kg\nx,1\ny,2\n", "Line 2 is taken for data, though it looks like a second header"),
+        ("a,b\nx,1\nTotal,1\n\n", "Line 3 is taken for data, though it looks like a row of totals."),
+    ] {
+        let said = home.pipe(input, "stamp --sequence s").err;
+        assert!(said.contains(note) && said.lines().count() == usize::from(!note.is_empty()), "{said}");
     }
 }
 
@@ -114,6 +133,15 @@ fn a_bad_file_gets_its_line_and_cause_and_leaves_the_old_output() {
         (b"{}\n[1]\n", "", "line 2: JSON Lines has one whole object"),
         (b"[{\"a\": 1}]", "", "JSON array"),
         (b"\xFF\xFEa\0,\0b\0", "", "UTF-16"),
+        (b"1001,Ada,2024-01-01\n1002,Bo,2024-01-02\n", "", "line 1: it starts with a number"),
+        (
+            b"a\tb\nx\t\"1\ny\t2\"\n",
+            "",
+            "line 2: what is between two quotes could be one cell or several rows",
+        ),
+        (b"order_id,b\n1,x\n,y\n", "--only-missing", "no column \"id\" to fill"),
+        (b"# note\n{\"a\":1}\n", "", "line 1: JSON Lines has one whole object"),
+        (b"BZh91AY&SY", "", "compressed"),
         (b"PK\x03\x04", "", "workbook"),
     ] {
         home.write("in.csv", input);
@@ -193,6 +221,8 @@ fn stamped_partitions_are_repartitioned_into_named_ones() {
     assert_eq!(home.read("p2.csv"), "id,v\n2,b\n5,e\n");
     home.run("stamp p0.csv p1.csv p2.csv --partition-by ID --partitions even,odd -o {partition}.csv").ok();
     assert_eq!([home.read("even.csv"), home.read("odd.csv")], ["id,v\n4,d\n2,b\n", "id,v\n3,c\n1,a\n5,e\n"]);
+    let fewer = home.run("stamp even.csv odd.csv --partition-by id --partitions 2 -o p{partition}.csv");
+    assert!(fewer.err.contains("p2.csv is left from a run with more partitions"), "{fewer:?}");
     home.write("other.csv", "id,w\n1,a\n");
     let again = |more: &str| home.run(&format!("stamp p0.csv -o x{{partition}} {more}"));
     again("other.csv --partition-by id --partitions 2")

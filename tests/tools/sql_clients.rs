@@ -69,8 +69,9 @@ fn pymysql_draws() {
 fn a_filled_script_runs_in_mariadb_and_so_does_its_dump() {
     let (home, database) = (Sandbox::default(), MariaDb::start(Sandbox::default(), &[]));
     home.run("create refs --start 500").ok();
+    home.run("create orders --start 100").ok();
     let load = |script: &str| {
-        let filled = home.pipe(script, "sql --create --auto-increment orders.id").ok();
+        let filled = home.pipe(script, "sql --auto-increment orders.id").ok();
         Ran::of(
             database.tool("mariadb").arg("ids").stdin(File::open(home.write("filled.sql", filled)).unwrap()),
         )
@@ -84,6 +85,6 @@ fn a_filled_script_runs_in_mariadb_and_so_does_its_dump() {
          INSERT INTO orders VALUES ('c', NULL, NULL), ('d', 77, next value for refs);
          INSERT INTO orders SET note = 'e' ON DUPLICATE KEY UPDATE id = NULL;",
     );
-    assert_eq!(rows, "a'; b 1 500\nnext value for x 2 501\nc 3 NULL\ne 4 NULL\nd 77 502");
+    assert_eq!(rows, "d 77 502\na'; b 100 500\nnext value for x 101 501\nc 102 NULL\ne 103 NULL");
     assert_eq!(load(&Ran::of(database.tool("mariadb-dump").arg("ids")).ok()), rows);
 }

@@ -105,7 +105,10 @@ impl Layout {
             None => self.epoch_ms,
             Some(Ok(epoch_ms @ (0 | EPOCH_MS_MIN..))) => epoch_ms,
             Some(_) => {
-                refuse!(Invalid, "an epoch is in milliseconds since 1970, and must be 0 or after 1973")
+                refuse!(
+                    Invalid,
+                    "an epoch must be 0, or a time from 1974 on; as a number it is in milliseconds since 1970"
+                )
             }
         };
         Ok(Layout {

@@ -1,7 +1,7 @@
 //! `seqmark import` and `seqmark export`.
 
-use std::io::{self, Read, Write};
-use std::path::{Path, PathBuf};
+use std::io::{self, Write};
+use std::path::PathBuf;
 
 use anyhow::{Context, Result};
 use clap::{Args, ValueEnum};
@@ -11,11 +11,9 @@ use seqmark_core::{Code, Count, Import, Name, Record};
 use seqmark_folder::{Folder, NativeFiles};
 use seqmark_store::{IfMissing, native_sequences, plan_import, table_rows};
 
+use crate::input::read_file;
 use crate::output::{Output, say, table};
 use crate::store::Location;
-
-/// Room for a store's every sequence, at 256 bytes each.
-const FILE_BYTES_MAX: u64 = 256 << 20;
 
 #[derive(Clone, Copy, ValueEnum)]
 enum Source {
@@ -56,22 +54,6 @@ pub struct ImportArguments {
 
 fn margin(text: &str) -> seqmark_core::Result<u64> {
     if text.trim() == "0" { Ok(0) } else { Count::parse(text).map(Count::get) }
-}
-
-/// Reads a file that a user gives, and names it in any error.
-pub fn read_file<T>(path: &Path, parse: impl FnOnce(&[u8]) -> seqmark_core::Result<T>) -> Result<T> {
-    let read = || -> Result<T> {
-        let file: Box<dyn Read> =
-            if path == "-" { Box::new(io::stdin()) } else { Box::new(std::fs::File::open(path)?) };
-        let mut bytes = Vec::new();
-        if file.take(FILE_BYTES_MAX + 1).read_to_end(&mut bytes)? as u64 > FILE_BYTES_MAX {
-            return Err(Code::Invalid
-                .error(format!("it is larger than the limit of {} MiB", FILE_BYTES_MAX >> 20))
-                .into());
-        }
-        Ok(parse(&bytes)?)
-    };
-    read().with_context(|| path.display().to_string())
 }
 
 fn mycat_table(url: &str) -> seqmark_core::Result<Vec<Import>> {

@@ -1,4 +1,4 @@
-//! Files that are read as streams, and showing how far the reading has got.
+//! Users' files: read whole, or as streams that show how far the reading has got.
 
 use std::fs::File;
 use std::io::{self, IsTerminal, Read, Seek};
@@ -11,8 +11,26 @@ use same_file::Handle;
 use seqmark_core::Code;
 use seqmark_formats::StreamError;
 
+/// Room for a store's every sequence, at 256 bytes each.
+const FILE_BYTES_MAX: u64 = 256 << 20;
 /// A shorter run shows no progress.
 const QUIET_TIME: Duration = Duration::from_millis(500);
+
+/// Reads a whole file, and names it in any error.
+pub fn read_file<T>(path: &Path, parse: impl FnOnce(&[u8]) -> seqmark_core::Result<T>) -> Result<T> {
+    let read = || -> Result<T> {
+        let file: Box<dyn Read> =
+            if path == "-" { Box::new(io::stdin()) } else { Box::new(File::open(path)?) };
+        let mut bytes = Vec::new();
+        if file.take(FILE_BYTES_MAX + 1).read_to_end(&mut bytes)? as u64 > FILE_BYTES_MAX {
+            return Err(Code::Invalid
+                .error(format!("it is larger than the limit of {} MiB", FILE_BYTES_MAX >> 20))
+                .into());
+        }
+        Ok(parse(&bytes)?)
+    };
+    read().with_context(|| path.display().to_string())
+}
 
 pub struct Input {
     name: String,
@@ -69,8 +87,11 @@ impl Input {
         })
     }
 
-    /// [`read`](Self::read), so that it can be read again. A pipe is kept in a temporary file.
-    pub fn preread(&mut self, work: impl FnOnce(&mut dyn Read) -> Result<(), StreamError>) -> Result<()> {
+    /// Gives `work` the input and its name, so that it can be read again. A pipe is kept in a temporary file.
+    pub fn preread(
+        &mut self,
+        work: impl FnOnce(&mut dyn Read, &str) -> Result<(), StreamError>,
+    ) -> Result<()> {
         if self.length().is_none() {
             let mut kept = tempfile::tempfile()?;
             self.read("Reading", |input| Ok(io::copy(input, &mut kept)?))
@@ -79,7 +100,7 @@ impl Input {
             self.file = kept;
         }
         let start = self.file.stream_position()?;
-        self.read("Checking", work)?;
+        self.read("Checking", |file| work(file, &self.name))?;
         Ok(self.file.seek(io::SeekFrom::Start(start)).map(drop)?)
     }
 

@@ -7,7 +7,7 @@ use seqmark_core::{Admin, Change, Code, Import, Name, Options, Result};
 use seqmark_formats::kettle::{Config, Logins, Table};
 use seqmark_store::{Database, table_rows};
 
-use crate::import::read_file;
+use crate::input::read_file;
 
 /// What the audit trail calls the file.
 const ACTOR: &str = "kettle:config";
@@ -54,6 +54,17 @@ fn rows(table: &Table) -> Result<BTreeMap<String, Row>> {
     Ok(rows)
 }
 
+/// Tables that are each read once, however many sequences they hold.
+#[derive(Default)]
+struct Tables(BTreeMap<String, Result<BTreeMap<String, Row>>>);
+
+impl Tables {
+    fn row(&mut self, table: &Table, name: &Name) -> Result<Option<&Row>> {
+        let place = format!("{} {:?}", table.counter, table.counter.key_column);
+        Ok(self.0.entry(place).or_insert_with(|| rows(table)).as_ref().map_err(Clone::clone)?.get(name.key()))
+    }
+}
+
 pub fn imports(config: &Config) -> Result<Vec<Import>> {
     let mut found = BTreeMap::new();
     if let Some((table, _)) = &config.autosequence {
@@ -63,13 +74,9 @@ pub fn imports(config: &Config) -> Result<Vec<Import>> {
             }),
         );
     }
-    let mut tables = BTreeMap::new();
+    let mut tables = Tables::default();
     for (name, table) in &config.sequences {
-        let place = format!("{} {:?}", table.counter, table.counter.key_column);
-        if !tables.contains_key(&place) {
-            tables.insert(place.clone(), rows(table)?);
-        }
-        let value = tables[&place].get(name.key()).and_then(|(_, _, value)| *value);
+        let value = tables.row(table, name)?.and_then(|(_, _, value)| *value);
         found.insert(name.key().into(), Import::counting_from(name.clone(), value.or(Some(table.start))));
     }
     Ok(found.into_values().collect())
@@ -115,12 +122,13 @@ impl Carte {
                 )
             }))?;
         }
+        let mut tables = Tables::default();
         for (name, table) in &carte.config.sequences {
             let mut spelled = name.as_str().to_owned();
             tolerate(
-                rows(table).map(|mut rows| {
-                    rows.remove(name.key()).into_iter().for_each(|(_, key, _)| spelled = key)
-                }),
+                tables
+                    .row(table, name)
+                    .map(|row| row.into_iter().for_each(|(_, key, _)| spelled.clone_from(key))),
             )?;
             wanted.insert(name.key().into(), (name.clone(), table.options(&spelled)));
         }

@@ -12,6 +12,7 @@ mod kettle;
 mod next;
 mod output;
 mod output_files;
+mod present;
 mod sequences;
 mod serve;
 mod sql;

@@ -10,6 +10,7 @@ use seqmark_formats::sql::{AutoIncrement, Script};
 use crate::draw::Drawer;
 use crate::input::Input;
 use crate::output::say;
+use crate::present::Present;
 use crate::store::Location;
 
 #[derive(Args)]
@@ -30,11 +31,20 @@ pub struct Sql {
 
 impl Sql {
     pub fn run(self, at: &Location) -> Result<()> {
-        let (input, drawer) = (Input::open(&self.file)?, Drawer::open(at, self.create)?);
-        let script = Script::new(self.auto_increment, !self.no_backslash_escapes);
+        let (mut input, drawer) = (Input::open(&self.file)?, Drawer::open(at, self.create)?);
+        let script = || Script::new(&self.auto_increment, !self.no_backslash_escapes);
+        if !self.auto_increment.is_empty() {
+            let mut present = Present::new(&drawer);
+            input.preread(|file, input| {
+                script().survey(file, &mut |name, id, line| present.note(name, id, line, input))
+            })?;
+            present.check()?;
+        }
         let output = BufWriter::with_capacity(1 << 16, io::stdout().lock());
         input
-            .read("Copying", |input| script.copy(input, output, &mut |name, count| drawer.ids(name, count)))?
+            .read("Copying", |input| {
+                script().copy(input, output, &mut |name, count| drawer.ids(name, count))
+            })?
             .iter()
             .for_each(say);
         Ok(())

@@ -3,7 +3,7 @@
 use std::collections::HashSet;
 use std::io::{self, BufWriter, Write};
 use std::num::NonZeroU16;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result};
 use clap::{ArgGroup, Args, ValueEnum};
@@ -15,6 +15,7 @@ use crate::draw::Drawer;
 use crate::input::Input;
 use crate::output::say;
 use crate::output_files::{Draft, publish};
+use crate::present::Present;
 use crate::store::Location;
 
 /// Each is an open file, of which a process often gets only 1,024.
@@ -65,6 +66,9 @@ pub struct Stamp {
     /// What is between the cells [default: a comma, a semicolon, a tab or |]
     #[arg(long, value_name = "CHARACTER", value_parser = delimiter)]
     delimiter: Option<u8>,
+    /// Whether quotes around a cell let it hold delimiters and line breaks [default: yes; for TSV, where that is clear]
+    #[arg(long, value_name = "yes|no", value_parser = clap::builder::BoolishValueParser::new())]
+    quotes: Option<bool>,
     /// The first row is data. Columns are then numbers, from 1
     #[arg(long)]
     no_header: bool,
@@ -145,7 +149,7 @@ impl Stamp {
             key_type,
         });
         Stamper::new(
-            Reading { format, no_header: self.no_header, header_line: self.header_line },
+            Reading { format, quotes: self.quotes, no_header: self.no_header, header_line: self.header_line },
             stamping,
             partitioning,
         )
@@ -166,6 +170,13 @@ impl Stamp {
         }
     }
 
+    /// The file of the partition after the last, if there is one.
+    fn left_over(&self) -> Option<String> {
+        let next = self.partitions.as_ref().filter(|names| names.0[0] == "0")?.0.len().to_string();
+        Some(self.output.as_ref()?.to_str()?.replace(PLACEHOLDER, &next))
+            .filter(|path| Path::new(path).exists())
+    }
+
     pub fn run(self, at: &Location) -> Result<()> {
         let mut inputs: Vec<_> = self.files.iter().map(|path| Input::open(path)).collect::<Result<_>>()?;
         let drafts: Vec<_> =
@@ -173,7 +184,13 @@ impl Stamp {
         let (mut stamper, drawer) =
             (self.stamper(), self.sequence.as_ref().map(|_| Drawer::open(at, self.create)).transpose()?);
         if let (Some(drawer), Some(name), true) = (&drawer, &self.sequence, self.only_missing) {
-            check_present_ids(drawer, name, &stamper, &mut inputs)?;
+            let mut present = Present::new(drawer);
+            for input in &mut inputs {
+                input.preread(|file, input| {
+                    stamper.survey(file, |id, line| present.note(name, id, line, input))
+                })?;
+            }
+            present.check()?;
         }
         let mut the_one = None;
         let mut draw = |name: &Name, count| -> seqmark_core::Result<Ids> {
@@ -194,34 +211,12 @@ impl Stamp {
             notes.iter().for_each(|note| say(format_args!("{}: {note}", input.name())));
         }
         outputs.into_iter().try_for_each(|mut output| output.flush()).context("cannot write the output")?;
-        publish(drafts)
+        publish(drafts)?;
+        self.left_over().inspect(|path| {
+            say(format_args!(
+                "{path} is left from a run with more partitions, and its rows may be here twice."
+            ))
+        });
+        Ok(())
     }
-}
-
-/// Refuses, before anything is drawn, if a new ID could be one that the files have already.
-fn check_present_ids(drawer: &Drawer, name: &Name, stamper: &Stamper, inputs: &mut [Input]) -> Result<()> {
-    let sequence = match drawer.with_sequence(name, || drawer.store.describe(name)) {
-        // Only a draw makes autocreate act.
-        Err(error) if error.code == Code::NotFound => {
-            return Err(Code::NotFound.error(format!("{error}, or use --create")).into());
-        }
-        described => described?,
-    };
-    let mut furthest: Option<(i64, u64, usize)> = None;
-    let is_further = |id: i64, than: i64| if sequence.definition.step > 0 { id > than } else { id < than };
-    for (place, input) in inputs.iter_mut().enumerate() {
-        input.preread(|file| {
-            stamper.survey(file, |id, line| {
-                if sequence.could_issue(id) && furthest.is_none_or(|(known, ..)| is_further(id, known)) {
-                    furthest = Some((id, line, place));
-                }
-            })
-        })?;
-    }
-    let Some((id, line, place)) = furthest else { return Ok(()) };
-    let word = shlex::try_quote(name.as_str())?;
-    Err(Code::WouldReissue.error(format!(
-        "{}: line {line} has the ID {id}, which {name} could still issue; first run: seqmark advance {word} --past {id}",
-        inputs[place].name()
-    )).into())
 }

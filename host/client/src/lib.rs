@@ -20,7 +20,10 @@ use std::path::PathBuf;
 use std::time::Duration;
 
 pub use seqmark_api::Operations;
-pub use seqmark_core::{Admin, Code, Error, Name, Reserve, Result};
+pub use seqmark_core::{
+    Admin, Block, BlockSize, Change, Code, Count, Error, Kind, Name, Options, Outcome, Request, Reservation,
+    Reserve, Result, Sequence, Target,
+};
 pub use transport::Ureq;
 
 /// A client. It draws IDs itself, and has the rest through [`Reserve`], [`Admin`] and [`Operations`].

@@ -49,7 +49,11 @@ impl<R: Read> Chunks<R> {
             [0xFF, 0xFE, ..] | [0xFE, 0xFF, ..] | [_, 0, _, 0, ..] | [0, _, 0, _, ..] => {
                 "it is UTF-16; save it as UTF-8"
             }
-            [0x1F, 0x8B, ..] => "it is compressed; unpack it, or pipe it through zcat",
+            // gzip, bzip2, xz and zstd.
+            [0x1F, 0x8B, ..]
+            | [b'B', b'Z', b'h', _, b'1', b'A', b'Y', ..]
+            | [0xFD, b'7', b'z', b'X', b'Z', ..]
+            | [0x28, 0xB5, 0x2F, 0xFD, ..] => "it is compressed; unpack it first, or in a pipe",
             [b'P', b'K', 3, 4, ..] | [0xD0, 0xCF, 0x11, 0xE0, ..] => {
                 "it is a workbook or an archive, not text; save it as CSV"
             }

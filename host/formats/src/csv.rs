@@ -194,7 +194,7 @@ pub fn read(bytes: &[u8]) -> Result<Vec<Import>> {
 /// A spreadsheet's row of totals would otherwise become a sequence.
 fn is_total(last: &Import, others: &[Import]) -> bool {
     let sum: i128 = others.iter().filter_map(|import| import.next).map(i128::from).sum();
-    ["total", "grand total", "sum"].contains(&last.name.key())
+    crate::is_label_of_totals(last.name.as_str())
         && last.next.is_some_and(|next| (sum - i128::from(next)).unsigned_abs() < others.len() as u128)
 }
 

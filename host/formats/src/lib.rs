@@ -29,3 +29,7 @@ fn whole(cell: &str) -> Result<i64> {
 fn at_line(line: impl std::fmt::Display, cause: impl std::fmt::Display) -> Error {
     Code::Invalid.error(format!("line {line}: {cause}"))
 }
+
+fn is_label_of_totals(cell: &str) -> bool {
+    ["total", "totals", "grand total", "sum"].iter().any(|label| cell.trim().eq_ignore_ascii_case(label))
+}

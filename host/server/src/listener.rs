@@ -7,6 +7,10 @@ use seqmark_core::{Code, Result};
 use tokio::net::{TcpListener, TcpStream};
 use tokio::sync::watch;
 
+/// How long a handshake, a request's head or its body may take, and an HTTP connection may idle.
+pub(crate) const READ_TIMEOUT: Duration = Duration::from_secs(10);
+/// Closing with input unread would reset the connection, and the client could miss the refusal.
+pub(crate) const LINGER: Duration = Duration::from_secs(1);
 /// When accepting fails, as with no file descriptors left, connections need time to end.
 const ACCEPT_PAUSE: Duration = Duration::from_millis(250);
 

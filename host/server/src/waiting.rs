@@ -9,8 +9,8 @@ use hyper_util::rt::{TokioIo, TokioTimer};
 use seqmark_core::{Code, Result};
 use tokio::io::{AsyncRead, AsyncWrite};
 
-use crate::http::{READ_TIMEOUT, Refusal};
-use crate::listener::{self, Stopper};
+use crate::http::Refusal;
+use crate::listener::{self, READ_TIMEOUT, Stopper};
 use crate::{Config, Tls};
 
 const RETRY_EVERY: Duration = Duration::from_millis(500);

@@ -10,7 +10,7 @@ const NEW: &str = "the_new_column";
 
 fn stamp(input: &[u8], reading: Reading, column: &str, key: Option<&str>) -> Option<(Vec<u8>, Drawn)> {
     let sequence = Name::parse("s").ok()?;
-    let stamping = Stamping { sequence, column: column.into(), only_missing: true, as_text: false };
+    let stamping = Stamping { sequence, column: column.into(), only_missing: column != NEW, as_text: false };
     let count = 3.try_into().ok()?;
     let partitioning = key.map(|key| Partitioning { column: key.into(), count, key_type: None });
     let mut stamper = Stamper::new(reading, Some(stamping), partitioning);

@@ -4,10 +4,13 @@ use seqmark_formats::sql::{AutoIncrement, Script, bind, parse_query};
 
 use crate::drawn::{Drawn, MARK, has};
 
+fn with_key(key: Option<&str>) -> Script {
+    Script::new(key.and_then(|key| AutoIncrement::parse(key).ok()).as_slice(), true)
+}
+
 fn fill(input: &[u8], key: Option<&str>) -> Option<(Vec<u8>, Drawn)> {
-    let keys = key.into_iter().flat_map(AutoIncrement::parse).collect();
     let (mut output, mut drawn) = (Vec::new(), Drawn::default());
-    Script::new(keys, true).copy(input, &mut output, &mut |_, count| drawn.draw(count)).ok()?;
+    with_key(key).copy(input, &mut output, &mut |_, count| drawn.draw(count)).ok()?;
     drawn.assert_each_is_once_in(&output);
     Some((output, drawn))
 }
@@ -16,9 +19,8 @@ pub fn script(input: &[u8]) {
     for key in [None, Some("t.id")].into_iter().filter(|_| !has(input, MARK)) {
         let Some((output, drawn)) = fill(input, key) else { continue };
         assert!(!drawn.all().is_empty() || output == input, "it changed with nothing drawn");
-        let again = Script::new(key.into_iter().flat_map(AutoIncrement::parse).collect(), true);
         let mut unexpected = |_: &_, _| panic!("a place was left unfilled: {}", output.escape_ascii());
-        drop(again.copy(&output[..], std::io::sink(), &mut unexpected));
+        drop(with_key(key).copy(&output[..], std::io::sink(), &mut unexpected));
     }
 }
 

@@ -38,13 +38,17 @@ pub(super) fn ended(text: &[u8], content: usize, is_last: bool, has_quotes: bool
 pub(super) fn row(
     text: &[u8],
     delimiter: u8,
+    quotes: Option<bool>,
     is_last: bool,
     cells: &mut Vec<Range<usize>>,
 ) -> Result<Extent, Stop> {
-    match memchr3(b'\n', b'\r', b'"', text) {
-        Some(at) if text[at] == b'"' => {
-            ended(text, split_quoted(text, delimiter, is_last, cells)?, is_last, true)
-        }
+    match memchr3(b'\n', b'\r', if quotes == Some(false) { b'\n' } else { b'"' }, text) {
+        Some(at) if text[at] == b'"' => ended(
+            text,
+            split_quoted(text, delimiter, delimiter == b'\t' && quotes.is_none(), is_last, cells)?,
+            is_last,
+            true,
+        ),
         at => ended(text, at.unwrap_or(text.len()), is_last, false),
     }
 }
@@ -59,10 +63,12 @@ pub(super) fn split(content: &[u8], delimiter: u8, cells: &mut Vec<Range<usize>>
     }
 }
 
-/// Finds the cells of any row, and returns where its content ends.
+/// Finds the cells of any row, and returns where its content ends. Much TSV is never quoted, so its
+/// quotes `may_be_text`.
 fn split_quoted(
     text: &[u8],
     delimiter: u8,
+    may_be_text: bool,
     is_last: bool,
     cells: &mut Vec<Range<usize>>,
 ) -> Result<usize, Stop> {
@@ -75,10 +81,17 @@ fn split_quoted(
     loop {
         let end = match spaces(start) {
             open if text.get(open) == Some(&b'"') => match after_quotes(text, open).map(spaces) {
-                Some(end) if text.get(end).is_none_or(ends_cell) => end,
+                Some(end) if text.get(end).is_none_or(ends_cell) => {
+                    let has = |bytes: &[u8]| text[open..end].iter().any(|byte| bytes.contains(byte));
+                    if may_be_text && has(b"\n\r") && has(&[delimiter]) {
+                        return Err(Stop::Bad(
+                            "what is between two quotes could be one cell or several rows; say which with --quotes",
+                        ));
+                    }
+                    end
+                }
                 None if !is_last => return Err(Stop::Short),
-                // Much TSV is never quoted, and its quotes are just text.
-                _ if delimiter == b'\t' => plain_end(start),
+                _ if may_be_text => plain_end(start),
                 Some(_) => {
                     return Err(Stop::Bad(
                         "a quoted cell has text after its closing quote; is a quote not closed, or not doubled?",

@@ -4,6 +4,7 @@ use std::ops::Range;
 
 use seqmark_core::{Code, Name, Result};
 
+use super::Reading;
 use super::delimited::{self, Stop};
 use crate::at_line;
 use crate::chunks::count_lines;
@@ -43,11 +44,16 @@ impl Sampled {
 }
 
 /// The first rows that are not blank, and what stopped any more from being read.
-fn sample(text: &[u8], delimiter: u8, is_last: bool) -> (Vec<Sampled>, Option<seqmark_core::Error>) {
+fn sample(
+    text: &[u8],
+    delimiter: u8,
+    quotes: Option<bool>,
+    is_last: bool,
+) -> (Vec<Sampled>, Option<seqmark_core::Error>) {
     let (mut rows, mut cells, mut at, mut line) = (Vec::new(), Vec::new(), 0, 1);
     while at < text.len() && rows.len() < SAMPLE_ROWS {
         let rest = &text[at..];
-        let extent = match delimited::row(rest, delimiter, is_last, &mut cells) {
+        let extent = match delimited::row(rest, delimiter, quotes, is_last, &mut cells) {
             Ok(extent) => extent,
             Err(Stop::Bad(cause)) => return (rows, Some(at_line(line, cause))),
             Err(Stop::Short) => {
@@ -76,8 +82,15 @@ fn sample(text: &[u8], delimiter: u8, is_last: bool) -> (Vec<Sampled>, Option<se
     (rows, None)
 }
 
+/// Whether the first line is an object, or one of the next few is, as under a comment.
+pub(super) fn is_json_lines(text: &[u8]) -> bool {
+    let mut lines = text.split(|byte| *byte == b'\n').map(<[u8]>::trim_ascii).filter(|line| !line.is_empty());
+    lines.next().is_some_and(|line| line.starts_with(b"{"))
+        || lines.take(2).any(|line| line.starts_with(b"{\"") && line.ends_with(b"}"))
+}
+
 /// The delimiter that gives the most rows the same number of cells.
-pub(super) fn find_delimiter(text: &[u8], is_last: bool) -> Result<u8> {
+pub(super) fn find_delimiter(text: &[u8], quotes: Option<bool>, is_last: bool) -> Result<u8> {
     // Excel's way of saying so.
     if let [b's', b'e', b'p', b'=', delimiter, b'\r' | b'\n', ..] = text
         && DELIMITERS.contains(delimiter)
@@ -85,7 +98,8 @@ pub(super) fn find_delimiter(text: &[u8], is_last: bool) -> Result<u8> {
         return Ok(*delimiter);
     }
     let score = |delimiter| {
-        let widths: Vec<_> = sample(text, delimiter, is_last).0.iter().map(|row| row.cells.len()).collect();
+        let widths: Vec<_> =
+            sample(text, delimiter, quotes, is_last).0.iter().map(|row| row.cells.len()).collect();
         let rows_of = |width: usize| widths.iter().filter(|each| **each == width).count();
         // One that is not in the first row must be in most, or that row is no title.
         let is_likely = |width: &usize| *width > 1 && (widths[0] > 1 || rows_of(*width) >= rows_of(1).min(3));
@@ -103,31 +117,67 @@ pub(super) fn find_delimiter(text: &[u8], is_last: bool) -> Result<u8> {
     }
 }
 
-/// The first row of the table, below any title. `None` if the file has nothing in it.
+/// The first row of the table, below any title, and what the user should be told about that choice.
+/// `None` if the file has nothing in it.
 pub(super) fn find_first_row(
     text: &[u8],
     delimiter: u8,
     is_last: bool,
-    line: Option<u64>,
-) -> Result<Option<Sampled>> {
-    let (rows, stop) = sample(text, delimiter, is_last);
-    let place = match line {
-        Some(line) => rows.iter().position(|row| row.line == line).ok_or_else(|| {
-            stop.clone().unwrap_or_else(|| {
-                at_line(
-                    line,
-                    format!("there is no header here, or it is not in the first {SAMPLE_ROWS} rows"),
-                )
-            })
-        })?,
-        // A title has only its first cell.
-        None => rows
-            .iter()
-            .position(|row| row.width() > 1)
-            .filter(|place| {
-                rows[*place..].iter().filter(|row| row.cells.len() > 1).count() >= (*place).min(2)
-            })
-            .unwrap_or(0),
+    reading: &Reading,
+) -> Result<Option<(Sampled, Vec<String>)>> {
+    let (mut rows, stop) = sample(text, delimiter, reading.quotes, is_last);
+    if let Some(line) = reading.header_line {
+        let missing = || {
+            at_line(line, format!("there is no header here, or it is not in the first {SAMPLE_ROWS} rows"))
+        };
+        let header =
+            rows.into_iter().find(|row| row.line == line).ok_or_else(|| stop.unwrap_or_else(missing))?;
+        return Ok(Some((header, Vec::new())));
+    }
+    if rows.is_empty() {
+        return stop.map_or(Ok(None), Err);
+    }
+    if reading.no_header {
+        return Ok(Some((rows.swap_remove(0), Vec::new())));
+    }
+    // A title has only its first cell.
+    let is_table =
+        |place: &usize| rows[*place..].iter().filter(|row| row.cells.len() > 1).count() >= (*place).min(2);
+    let place = rows.iter().position(|row| row.width() > 1).filter(is_table).unwrap_or(0);
+    let notes = doubts(&rows[place], &rows[place + 1..], place > 0)?;
+    Ok(Some((rows.swap_remove(place), notes)))
+}
+
+/// Reasons to think that a row which was taken for the header is not, or not all of it.
+fn doubts(header: &Sampled, below: &[Sampled], has_title: bool) -> Result<Vec<String>> {
+    let line = header.line;
+    let is_number = |cell: &String| {
+        cell.contains(|c: char| c.is_ascii_digit())
+            && cell.chars().all(|c| c.is_ascii_digit() || "+-.,:/ ".contains(c))
     };
-    rows.into_iter().nth(place).map_or_else(|| stop.map_or(Ok(None), Err), |row| Ok(Some(row)))
+    if header.cells.iter().find(|cell| !cell.is_empty()).is_some_and(is_number) && !header.cells[0].is_empty()
+    {
+        let cause = "it starts with a number, so it does not look like a header; say which it is with --no-header or --header-line";
+        return Err(at_line(line, cause));
+    }
+    let title =
+        has_title.then(|| format!("Line {line} is taken for the header, and what is above it for a title."));
+    let numbers = header.cells.iter().any(is_number).then(|| {
+        format!("Line {line} is taken for the header, though it has a number. If it is not, use --no-header or --header-line.")
+    });
+    let second = below.split_first().filter(|(first, rest)| {
+        let heads_numbers = |(column, cell): (usize, &String)| {
+            !cell.is_empty()
+                && rest.len() > 1
+                && rest.iter().all(|row| row.cells.get(column).is_some_and(is_number))
+        };
+        !first.cells.iter().any(is_number) && first.cells.iter().enumerate().any(heads_numbers)
+    });
+    let second = second.map(|(row, _)| {
+        format!(
+            "Line {} is taken for data, though it looks like a second header or a row of units.",
+            row.line
+        )
+    });
+    Ok(title.into_iter().chain(numbers).chain(second).collect())
 }

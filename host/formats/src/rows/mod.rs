@@ -24,6 +24,8 @@ pub enum Format {
 pub struct Reading {
     /// Its format.
     pub format: Option<Format>,
+    /// Whether a cell can be in quotes. `None`: yes, unless it is TSV in which they could be text.
+    pub quotes: Option<bool>,
     /// The first row is data, and columns are named by their numbers, from 1.
     pub no_header: bool,
     /// The line that has the header.

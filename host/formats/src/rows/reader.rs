@@ -42,7 +42,8 @@ pub(super) struct Head {
     pub bytes: Vec<u8>,
     /// Where the header begins, and its line.
     pub header: Option<(usize, u64)>,
-    pub has_title: bool,
+    /// What the user should be told about the choice of header.
+    pub notes: Vec<String>,
     /// The columns' names, folded.
     pub names: Vec<String>,
 }
@@ -50,6 +51,7 @@ pub(super) struct Head {
 /// A file's format and columns.
 pub(super) struct Shape {
     pub format: Format,
+    quotes: Option<bool>,
     /// The ID's column and the key's, by name.
     wanted: [Option<String>; 2],
     /// And by place, in a delimited file that has them.
@@ -82,27 +84,27 @@ impl<R: Read> Reader<R> {
         let text = chunks.bytes().strip_prefix(BYTE_ORDER_MARK).unwrap_or(chunks.bytes());
         let format = match (reading.format, text.trim_ascii_start()) {
             (Some(format), _) => format,
-            (None, [b'{', ..]) => Format::JsonLines,
             (None, [b'[', rest @ ..]) if rest.trim_ascii_start().starts_with(b"{") => {
                 return Err(Code::Invalid
                     .error("it is a JSON array, not JSON Lines; `jq -c '.[]'` converts it")
                     .into());
             }
-            _ => Format::Delimited(header::find_delimiter(text, chunks.is_last)?),
+            _ if header::is_json_lines(text) => Format::JsonLines,
+            _ => Format::Delimited(header::find_delimiter(text, reading.quotes, chunks.is_last)?),
         };
         let mut shape = Shape {
             format,
+            quotes: reading.quotes,
             wanted: wanted.map(|name| name.map(Into::into)),
             places: [None; 2],
             first_row: (0, 0, 0),
         };
         let (mut head, mut end, mut line) = (Head::default(), chunks.bytes().len() - text.len(), 1);
         if let Format::Delimited(delimiter) = format
-            && let Some(first) = header::find_first_row(text, delimiter, chunks.is_last, reading.header_line)?
+            && let Some((first, notes)) = header::find_first_row(text, delimiter, chunks.is_last, reading)?
         {
             shape.measure(&first, reading)?;
-            head.has_title =
-                text[..first.span.start].iter().any(|byte| byte.is_ascii_graphic() && *byte != delimiter);
+            head.notes = notes;
             line = first.line;
             if reading.no_header {
                 end += first.span.start;
@@ -148,7 +150,9 @@ impl<R: Read> Reader<R> {
         while at < text.len() && self.rows.len() < BATCH_ROWS_MAX {
             let (rest, line) = (&text[at..], self.line);
             let extent = match self.shape.format {
-                Format::Delimited(delimiter) => delimited::row(rest, delimiter, is_last, &mut cells),
+                Format::Delimited(delimiter) => {
+                    delimited::row(rest, delimiter, self.shape.quotes, is_last, &mut cells)
+                }
                 Format::JsonLines => delimited::ended(
                     rest,
                     memchr::memchr2(b'\n', b'\r', rest).unwrap_or(rest.len()),
@@ -182,10 +186,20 @@ impl<R: Read> Reader<R> {
         Ok(())
     }
 
+    /// The line of the batch's last row, and whether that looks like a spreadsheet's row of totals.
+    pub fn last_row(&self) -> Option<(u64, bool)> {
+        let row = self.rows.iter().rfind(|row| !matches!(row.id, Slot::Blank))?;
+        let Format::Delimited(delimiter) = self.shape.format else { return None };
+        let mut cells = self.bytes()[row.span.clone()].split(|byte| *byte == delimiter);
+        let label = delimited::unquoted(cells.find(|cell| !delimited::is_empty(cell))?);
+        Some((row.line, crate::is_label_of_totals(&String::from_utf8_lossy(&label))))
+    }
+
     pub fn value(&self, span: Option<&Range<usize>>) -> Value<'_> {
         let text = span.map_or(&[][..], |span| &self.bytes()[span.clone()]);
         match (self.shape.format, text) {
             (Format::Delimited(_), _) if delimited::is_empty(text) => Value::Null,
+            (Format::Delimited(_), _) if self.shape.quotes == Some(false) => Value::Untyped(text.into()),
             (Format::Delimited(_), _) => Value::Untyped(delimited::unquoted(text)),
             (Format::JsonLines, b"" | b"null" | b"\"\"") => Value::Null,
             (Format::JsonLines, _) => {
@@ -201,14 +215,6 @@ impl Shape {
     fn measure(&mut self, first: &Sampled, reading: &Reading) -> Result<()> {
         let all = first.cells.len();
         self.first_row = (first.line, if reading.no_header { all } else { first.width() }, all);
-        let is_data =
-            first.cells[..first.width()].iter().all(|cell| cell.parse::<f64>().is_ok_and(f64::is_finite));
-        if is_data && !reading.no_header && reading.header_line.is_none() {
-            return Err(at_line(
-                first.line,
-                "it has only numbers, so it does not look like a header; say which it is with --no-header or --header-line",
-            ));
-        }
         for (place, name) in self.places.iter_mut().zip(&self.wanted) {
             *place = match name {
                 Some(name) if reading.no_header => name

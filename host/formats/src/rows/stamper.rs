@@ -47,7 +47,22 @@ impl Stamper {
     fn open<R: Read>(&self, input: R) -> Result<Reader<R>, StreamError> {
         let columns =
             [self.stamping.as_ref().map(|it| &*it.column), self.partitioning.as_ref().map(|it| &*it.column)];
-        Reader::open(input, &self.reading, columns)
+        let reader = Reader::open(input, &self.reading, columns)?;
+        let is_table = matches!(reader.shape.format, Format::Delimited(_))
+            && (reader.head.header.is_some() || self.reading.no_header);
+        match &self.stamping {
+            // A new column would leave the empty cells of the one that was meant.
+            Some(Stamping { column, only_missing: true, .. })
+                if is_table && reader.shape.places[0].is_none() =>
+            {
+                Err(Code::Invalid
+                    .error(format!(
+                        "there is no column {column:?} to fill; name the ID's column with --column"
+                    ))
+                    .into())
+            }
+            _ => Ok(reader),
+        }
     }
 
     /// Shows `each` the IDs that a file has already, with their lines.
@@ -83,7 +98,7 @@ impl Stamper {
         let (label, separator) = self.id_label(reader.shape.format);
         // The first batch is checked and drawn for before anything is written.
         let (mut is_first, mut is_more) = (true, reader.advance()?);
-        let head = self.head(&reader)?;
+        let (head, mut last_row) = (self.head(&reader)?, None);
         loop {
             let mut ids = self.draw_for(&reader, draw)?;
             if std::mem::take(&mut is_first)
@@ -92,16 +107,17 @@ impl Stamper {
                 (0..outputs.len()).try_for_each(|place| self.write(outputs, place, &[head]))?;
             }
             self.copy_batch(&reader, outputs, &mut ids, (&label, separator))?;
+            last_row = reader.last_row().or(last_row);
             is_more = is_more && reader.advance()?;
             if !is_more {
                 break;
             }
         }
-        let title = reader.head.header.filter(|_| reader.head.has_title).map(|(_, line)| {
-            format!("Line {line} is taken for the header, and what is above it for a title.")
-        });
+        let totals = last_row
+            .filter(|(_, is_totals)| *is_totals)
+            .map(|(line, _)| format!("Line {line} is taken for data, though it looks like a row of totals."));
         let mixed = self.mixed_line.take().map(|line| format!("The keys are both integers and text, as on line {line}. If the column is text in Kettle, use --key-type text."));
-        Ok(title.into_iter().chain(mixed).collect())
+        Ok(reader.head.notes.into_iter().chain(totals).chain(mixed).collect())
     }
 
     /// What goes before a new ID, and between it and the rest of its row.

@@ -2,7 +2,7 @@
 
 use std::ops::Range;
 
-use seqmark_core::{Code, Name, Result};
+use seqmark_core::{Code, Name, Result, parse_number};
 
 use super::lexer::{Kind, Token, unquoted};
 
@@ -12,6 +12,14 @@ const MYCAT_PREFIX: &str = "MYCATSEQ_";
 pub(super) struct Cursor<'a> {
     pub text: &'a [u8],
     pub tokens: &'a [Token],
+}
+
+fn deeper(depth: usize, token: &Token) -> usize {
+    match token.kind {
+        Kind::Symbol(b'(') => depth + 1,
+        Kind::Symbol(b')') => depth.saturating_sub(1),
+        _ => depth,
+    }
 }
 
 impl<'a> Cursor<'a> {
@@ -87,11 +95,25 @@ impl<'a> Cursor<'a> {
 
     /// A sequence's name, with or without Mycat's prefix.
     pub fn sequence(&mut self) -> Result<Name> {
-        let name = self.name()?;
+        let (start, name) = (*self, self.name()?);
+        if let [last, b'-', next, ..] = self.text[start.span_to(*self).end - 1..]
+            && !b"`'\"".contains(&last)
+            && (next.is_ascii_alphanumeric() || !next.is_ascii())
+        {
+            return Err(Code::Invalid.error(format!(
+                "the hyphen after {name} could be part of its name or a minus; put the name in backticks"
+            )));
+        }
         match name.as_str().split_at_checked(MYCAT_PREFIX.len()) {
             Some((prefix, rest)) if prefix.eq_ignore_ascii_case(MYCAT_PREFIX) => Name::parse(rest),
             _ => Ok(name),
         }
+    }
+
+    /// A whole number, which may be in quotes.
+    pub fn number(&mut self) -> Result<i64> {
+        let sign = if self.symbol(b'-') { "-" } else { "" };
+        parse_number(&format!("{sign}{}", String::from_utf8_lossy(&self.text().unwrap_or_default())))
     }
 
     /// Passes all up to a token of this kind that is not in parentheses, or to the end.
@@ -99,11 +121,7 @@ impl<'a> Cursor<'a> {
         let mut depth = 0_usize;
         let is_end = |token: &Token| {
             let found = depth == 0 && token.kind == Kind::Symbol(end);
-            match token.kind {
-                Kind::Symbol(b'(') => depth += 1,
-                Kind::Symbol(b')') => depth = depth.saturating_sub(1),
-                _ => {}
-            }
+            depth = deeper(depth, token);
             found
         };
         let (tokens, rest) =
@@ -120,12 +138,26 @@ impl<'a> Cursor<'a> {
         Some((inside_at, inside))
     }
 
+    /// Each place from here on, with how deep in parentheses it is.
+    pub fn places(mut self) -> impl Iterator<Item = (Cursor<'a>, usize)> {
+        let mut depth = 0_usize;
+        std::iter::from_fn(move || {
+            let place = (self, depth);
+            depth = deeper(depth, self.next()?);
+            Some(place)
+        })
+    }
+
     /// What lies between the commas.
-    pub fn items(mut self) -> impl Iterator<Item = Cursor<'a>> {
+    pub fn items(self) -> impl Iterator<Item = Cursor<'a>> {
+        self.split(b',')
+    }
+
+    pub fn split(mut self, separator: u8) -> impl Iterator<Item = Cursor<'a>> {
         let mut is_more = !self.is_empty();
         std::iter::from_fn(move || {
-            let item = is_more.then(|| self.until(b','))?;
-            is_more = self.symbol(b',');
+            let item = is_more.then(|| self.until(separator))?;
+            is_more = self.symbol(separator);
             Some(item)
         })
     }

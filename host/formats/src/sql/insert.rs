@@ -44,6 +44,23 @@ fn left_open(value: Cursor) -> Option<Range<usize>> {
     (is_open && (rest.is_empty() || rest.any(&["ON", "AS", "RETURNING"]))).then_some(span)
 }
 
+/// What an INSERT does about its key.
+pub(super) struct Findings<'a> {
+    pub edits: &'a mut Vec<Edit>,
+    /// The IDs that it gives itself.
+    pub given: &'a mut Vec<i64>,
+    /// The sequence's place in the script's list.
+    pub sequence: usize,
+}
+
+impl Findings<'_> {
+    fn key_is(&mut self, mut value: Cursor) {
+        self.edits.extend(left_open(value).map(|span| Edit::id(span, self.sequence)));
+        while value.symbol(b'(') || value.symbol(b'+') {}
+        self.given.extend(value.number());
+    }
+}
+
 fn comma_before(items: Cursor) -> &'static str {
     if items.is_empty() { "" } else { ", " }
 }
@@ -102,15 +119,16 @@ impl AutoIncrement {
             columns.filter(|item| !{ *item }.any(&others)).position(|mut item| self.is_column(&mut item));
     }
 
-    /// Adds the edits that fill the key, if this is an INSERT into the table. Returns whether it is.
-    pub(super) fn fill(&self, mut statement: Cursor, sequence: usize, edits: &mut Vec<Edit>) -> Result<bool> {
-        if !statement.any(&["INSERT", "REPLACE"]) {
-            return Ok(false);
-        }
+    /// What follows the table's name, if this is an INSERT into the table.
+    pub(super) fn insert<'a>(&self, mut statement: Cursor<'a>) -> Option<Cursor<'a>> {
+        statement.any(&["INSERT", "REPLACE"]).then_some(())?;
         while statement.any(&["LOW_PRIORITY", "DELAYED", "HIGH_PRIORITY", "IGNORE", "INTO"]) {}
-        if !self.is_table(&mut statement) {
-            return Ok(false);
-        }
+        self.is_table(&mut statement).then_some(statement)
+    }
+
+    /// Finds the edits that fill the key, in what [`insert`](Self::insert) has given.
+    pub(super) fn fill(&self, mut statement: Cursor, mut found: Findings) -> Result<()> {
+        let sequence = found.sequence;
         if statement.words(&["PARTITION"]) {
             statement.parentheses();
         }
@@ -125,28 +143,40 @@ impl AutoIncrement {
             match assignments
                 .find_map(|mut item| (self.is_column(&mut item) && item.symbol(b'=')).then_some(item))
             {
-                Some(value) => edits.extend(left_open(value).map(|span| Edit::id(span, sequence))),
+                Some(value) => found.key_is(value),
                 None if statement.is_empty() => {}
-                None => edits.push(Edit {
+                None => found.edits.push(Edit {
                     before: format!("{quoted} = "),
                     after: ", ",
                     ..Edit::id(at..at, sequence)
                 }),
             }
-            return Ok(true);
+            return Ok(());
         }
-        let columns = statement.parentheses();
+        // Parentheses can also hold the SELECT.
+        let columns = { statement }
+            .parentheses()
+            .filter(|(_, list)| !{ *list }.any(&["SELECT"]))
+            .and_then(|_| statement.parentheses());
         let place = columns
             .map_or(self.place, |(_, list)| list.items().position(|mut item| self.is_column(&mut item)));
         if !statement.any(&["VALUES", "VALUE"]) {
-            return match columns.and(place) {
-                Some(_) => Ok(true),
+            let is_null = |place| {
+                let selected =
+                    statement.places().filter_map(|(mut list, _)| list.words(&["SELECT"]).then_some(list));
+                { selected }
+                    .next()
+                    .and_then(|list| list.items().nth(place))
+                    .is_some_and(|mut item| item.any(&["NULL"]))
+            };
+            return match place.filter(|place| !is_null(*place)) {
+                Some(_) => Ok(()),
                 None => Err(Code::Invalid
                     .error(format!("this INSERT has no VALUES, so its rows cannot each be given a {key}"))),
             };
         }
         match (columns, place) {
-            (Some((at, list)), None) => edits.push(Edit { span: at..at, before: quoted, id: None, after: comma_before(list) }),
+            (Some((at, list)), None) => found.edits.push(Edit { span: at..at, before: quoted, id: None, after: comma_before(list) }),
             (None, None) => return Err(Code::Invalid.error(format!("this INSERT names no columns, and no CREATE TABLE before it shows where {key} is; list the columns"))),
             _ => {}
         }
@@ -156,14 +186,14 @@ impl AutoIncrement {
                 .parentheses()
                 .ok_or_else(|| Code::Invalid.error("a row of VALUES is not in parentheses"))?;
             match place.map(|place| row.items().nth(place)) {
-                None => edits.push(Edit { after: comma_before(row), ..Edit::id(at..at, sequence) }),
-                Some(Some(value)) => edits.extend(left_open(value).map(|span| Edit::id(span, sequence))),
+                None => found.edits.push(Edit { after: comma_before(row), ..Edit::id(at..at, sequence) }),
+                Some(Some(value)) => found.key_is(value),
                 Some(None) => {
                     return Err(Code::Invalid.error(format!("a row of VALUES ends before its {key}")));
                 }
             }
             if !statement.symbol(b',') {
-                return Ok(true);
+                return Ok(());
             }
         }
     }

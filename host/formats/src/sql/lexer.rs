@@ -6,6 +6,9 @@ use memchr::{memchr, memchr2, memmem};
 
 use crate::chunks::BYTE_ORDER_MARK;
 
+/// It comes along when SQL is pasted from a page.
+const NO_BREAK_SPACE: &[u8] = "\u{A0}".as_bytes();
+
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(super) enum Kind {
     /// A keyword, a name or digits.
@@ -67,6 +70,9 @@ impl Lexer {
                 return End::Delimited(at + self.delimiter.len());
             }
             let (kind, length) = match rest {
+                // The client's own ways of ending a statement.
+                [b'\\', b'g' | b'G', ..] => return End::Delimited(at + 2),
+                _ if rest.starts_with(NO_BREAK_SPACE) => (None, NO_BREAK_SPACE.len()),
                 _ if first.is_ascii_whitespace() => (None, 1),
                 [0xEF, ..] if rest.starts_with(BYTE_ORDER_MARK) => (None, BYTE_ORDER_MARK.len()),
                 [b'#', ..] | [b'-', b'-'] | [b'-', b'-', ..=b' ', ..] => {
@@ -81,8 +87,10 @@ impl Lexer {
                     None => return End::Inside("quoted text", at),
                 },
                 _ if is_word_byte(*first) => {
-                    let end =
-                        (1..rest.len()).find(|end| !is_word_byte(rest[*end]) || is_delimiter(&rest[*end..]));
+                    let ends_word = |rest: &[u8]| {
+                        !is_word_byte(rest[0]) || is_delimiter(rest) || rest.starts_with(NO_BREAK_SPACE)
+                    };
+                    let end = (1..rest.len()).find(|end| ends_word(&rest[*end..]));
                     (Some(Kind::Word), end.unwrap_or(rest.len()))
                 }
                 _ => (Some(Kind::Symbol(*first)), 1),

@@ -4,6 +4,7 @@ mod cursor;
 mod insert;
 mod lexer;
 mod query;
+mod reuse;
 mod script;
 
 pub use insert::AutoIncrement;

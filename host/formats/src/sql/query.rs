@@ -1,6 +1,6 @@
 //! The statements that a server answers: draws, and what drivers and pools send.
 
-use seqmark_core::{Code, Count, Error, Name, Result, parse_number};
+use seqmark_core::{Code, Count, Error, Name, Result};
 
 use super::cursor::Cursor;
 use super::lexer::{End, Kind, Lexer};
@@ -184,11 +184,6 @@ fn select(mut rest: Cursor) -> Result<Option<Vec<Column>>> {
     Ok(None)
 }
 
-fn number(rest: &mut Cursor) -> Result<i64> {
-    let sign = if rest.symbol(b'-') { "-" } else { "" };
-    parse_number(&format!("{sign}{}", lossy(&rest.text().unwrap_or_default())))
-}
-
 fn expression(rest: &mut Cursor) -> Result<Option<Expression>> {
     if rest.words(&["NEXT", "VALUE"]) {
         return rest.any(&["FOR", "FROM"]).then(|| rest.sequence().map(Expression::Next)).transpose();
@@ -197,7 +192,7 @@ fn expression(rest: &mut Cursor) -> Result<Option<Expression>> {
         return Ok(Some(Expression::Previous(rest.sequence()?)));
     }
     if rest.words(&["NEXT"]) {
-        let count = Count::parse(&number(rest)?.to_string())?;
+        let count = Count::parse(&rest.number()?.to_string())?;
         let is_whole = rest.words(&["VALUES"]) && rest.any(&["FROM", "FOR"]);
         return is_whole.then(|| Ok(Expression::NextMany(rest.sequence()?, count))).transpose();
     }
@@ -208,7 +203,7 @@ fn expression(rest: &mut Cursor) -> Result<Option<Expression>> {
     let mut literal = *rest;
     if rest.tokens.first().is_some_and(|token| token.kind == Kind::Text) {
         return Ok(rest.text().map(|text| Expression::Text(lossy(&text))));
-    } else if let Ok(integer) = number(&mut literal) {
+    } else if let Ok(integer) = literal.number() {
         *rest = literal;
         return Ok(Some(Expression::Integer(integer)));
     }
@@ -224,7 +219,7 @@ fn expression(rest: &mut Cursor) -> Result<Option<Expression>> {
         b"mycat_seq_nextval" => Expression::MycatNext(inside.name()?),
         b"mycat_seq_currval" => Expression::MycatCurrent(inside.name()?),
         b"mycat_seq_setval" => match (inside.name()?, inside.symbol(b',')) {
-            (name, true) => Expression::MycatSet(name, number(&mut inside)?),
+            (name, true) => Expression::MycatSet(name, inside.number()?),
             _ => return Err(Code::Invalid.error("mycat_seq_setval takes a name and a value")),
         },
         b"version" => Expression::Variable("version".into()),

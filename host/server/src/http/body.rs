@@ -8,8 +8,8 @@ use http_body_util::BodyExt;
 use hyper::body::{Body as _, Incoming};
 use tokio::time::{Instant, timeout_at};
 
-use super::connection::READ_TIMEOUT;
 use super::reply::Refusal;
+use crate::listener::READ_TIMEOUT;
 
 /// Each byte of a body earns this much more time: a large one must arrive at 1 MB a second.
 const TIME_PER_BYTE: Duration = Duration::from_micros(1);

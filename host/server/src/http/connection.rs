@@ -4,7 +4,6 @@ use std::convert::Infallible;
 use std::future::poll_fn;
 use std::pin::{Pin, pin};
 use std::sync::Arc;
-use std::time::Duration;
 
 use axum::Router;
 use axum::http::HeaderValue;
@@ -17,16 +16,12 @@ use tokio::time::timeout;
 use tokio_rustls::TlsAcceptor;
 
 use super::reply::Refusal;
-use crate::listener::Stopping;
+use crate::listener::{LINGER, READ_TIMEOUT, Stopping};
 use crate::state::State;
 
-/// How long a handshake, a request's head or its body may take, and a connection may idle.
-pub(crate) const READ_TIMEOUT: Duration = Duration::from_secs(10);
 const HEAD_BYTES_MAX: usize = 64 * 1024;
 /// Room for the head of a plain draw.
 const EXPRESS_BYTES: usize = 2 * 1024;
-/// Closing with input unread would reset the connection, and the client could miss the refusal.
-pub(crate) const LINGER: Duration = Duration::from_secs(1);
 
 pub(crate) struct Door {
     pub(super) state: Arc<State>,

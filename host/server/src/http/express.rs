@@ -14,11 +14,10 @@ use seqmark_core::{Ask, Name};
 use tokio::io::{AsyncBufRead, AsyncBufReadExt, AsyncWrite, AsyncWriteExt};
 use tokio::time::{Instant, sleep};
 
-use super::connection::READ_TIMEOUT;
 use super::reply::Refusal;
 use super::{Door, draws, gate};
 use crate::access::Caller;
-use crate::listener::Stopping;
+use crate::listener::{READ_TIMEOUT, Stopping};
 
 const HEADERS_MAX: usize = 16;
 

@@ -23,7 +23,7 @@ use utoipa::openapi::{Info, OpenApi, OpenApiBuilder};
 use utoipa_axum::router::OpenApiRouter;
 use utoipa_axum::routes;
 
-pub(crate) use self::connection::{Door, LINGER, READ_TIMEOUT};
+pub(crate) use self::connection::Door;
 pub use self::kettle::Carte;
 pub(crate) use self::reply::Refusal;
 use crate::state::State;

@@ -9,7 +9,7 @@ use seqmark_core::{Code, Error};
 use utoipa::PartialSchema;
 use utoipa::openapi::{Content, OpenApi, Ref, ResponseBuilder};
 
-use super::connection::READ_TIMEOUT;
+use crate::listener::READ_TIMEOUT;
 
 const PROBLEM_JSON: &str = "application/problem+json";
 /// A parser's complaint can quote the whole of a bad value.

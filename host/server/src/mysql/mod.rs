@@ -25,8 +25,7 @@ use self::prepared::Prepared;
 use self::reply::{Failure, Rows};
 use self::session::Session;
 use self::wire::{Stream, Wire};
-use crate::http::READ_TIMEOUT;
-use crate::listener::Stopping;
+use crate::listener::{READ_TIMEOUT, Stopping};
 use crate::state::State;
 
 /// How long a connection may idle. It is MySQL's default, which pools expect.

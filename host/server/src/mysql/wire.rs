@@ -10,7 +10,7 @@ use tokio::io::{AsyncRead, AsyncReadExt, AsyncWrite, AsyncWriteExt};
 use tokio::time::timeout;
 
 use super::reply::Failure;
-use crate::http::READ_TIMEOUT;
+use crate::listener::{LINGER, READ_TIMEOUT};
 
 const READ_BYTES: usize = 512;
 const OUTPUT_BYTES_MAX: usize = 64 * 1024;
@@ -102,7 +102,7 @@ impl<S: Stream> Wire<S> {
         self.flush().await?;
         self.stream.shutdown().await?;
         // Closing with input unread would reset the connection, and the client could miss the reason.
-        timeout(crate::http::LINGER, tokio::io::copy(&mut self.stream, &mut tokio::io::sink())).await??;
+        timeout(LINGER, tokio::io::copy(&mut self.stream, &mut tokio::io::sink())).await??;
         Err(io::Error::other(failure.message))
     }
 }
