@@ -78,13 +78,20 @@ impl Committer {
 }
 
 fn commit_batches(database: &Database, queue: &Receiver<Box<dyn Job>>, crowd: &Crowd) {
-    let mut deadline = Instant::now();
-    while let Ok(first) = queue.recv() {
-        crowd.gather(deadline);
-        let began = Instant::now();
-        let mut batch = vec![first];
+    // A sequence whose crowd is on its way back. Its transaction begins without waiting for them.
+    let (mut busy, mut deadline) = (None, Instant::now());
+    loop {
+        let mut batch = Vec::new();
+        let Some(name) = busy.take().or_else(|| Some(batch.push_mut(queue.recv().ok()?).name().clone()))
+        else {
+            return;
+        };
+        let mut began = Instant::now();
         let committed = database.write(|transaction| {
-            // Only now, so that what arrived during the wait for the lock shares this commit.
+            // If this fails, the job that needs it finds out.
+            let _ = transaction.record(&name);
+            crowd.gather(deadline);
+            began = Instant::now();
             batch.extend(queue.try_iter().take(BATCH_JOBS_MAX));
             crowd.close_batch();
             for mut job in std::mem::take(&mut batch) {
@@ -102,6 +109,8 @@ fn commit_batches(database: &Database, queue: &Receiver<Box<dyn Job>>, crowd: &C
             batch.extend(queue.try_iter());
         }
         deadline = crowd.expect_return(began.elapsed());
+        busy =
+            batch.first().filter(|_| committed.is_ok() && crowd.is_expected()).map(|job| job.name().clone());
         batch.into_iter().for_each(|job| job.finish(&committed));
     }
 }

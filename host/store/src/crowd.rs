@@ -40,11 +40,15 @@ impl Crowd {
     }
 
     /// Expects those who are about to be answered to come straight back. Returns when to give up
-    /// on them: once the wait has cost as much as another commit.
+    /// on them: once the wait has cost as much as two more commits.
     pub fn expect_return(&self, commit_took: Duration) -> Instant {
         let mut counts = self.counts.lock();
         counts.expected = counts.served + counts.arrived;
-        Instant::now() + commit_took.min(GATHER_MAX)
+        Instant::now() + (2 * commit_took).min(GATHER_MAX)
+    }
+
+    pub fn is_expected(&self) -> bool {
+        self.counts.lock().expected > 1
     }
 
     pub fn gather(&self, deadline: Instant) {

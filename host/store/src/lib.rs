@@ -26,6 +26,8 @@ mod committer;
 pub mod conformance;
 mod crowd;
 mod database;
+#[cfg(feature = "sqlite")]
+mod file_id;
 mod import;
 mod meter;
 mod open;

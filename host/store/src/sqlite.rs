@@ -12,6 +12,7 @@ use rusqlite::types::Assign;
 use rusqlite::{ErrorCode, OpenFlags, ToSql};
 use seqmark_core::{Code, Error, Result};
 
+use crate::file_id::{FileId, file_id};
 use crate::tables::{damaged, schema};
 use crate::{Backend, Connection, Mode, Param, Row};
 
@@ -26,21 +27,6 @@ pub(crate) struct Sqlite {
     path: Arc<Path>,
     /// The database and its log, as the last connection found them.
     files: Mutex<Option<[FileId; 2]>>,
-}
-
-type FileId = Option<(u64, u64)>;
-
-/// By `stat`: opening and closing the file would drop SQLite's locks on it.
-#[cfg(unix)]
-fn file_id(path: &Path) -> FileId {
-    use std::os::unix::fs::MetadataExt;
-    fs::metadata(path).ok().map(|file| (file.dev(), file.ino()))
-}
-
-/// Windows does not let a file that SQLite has open be replaced.
-#[cfg(not(unix))]
-fn file_id(_: &Path) -> FileId {
-    None
 }
 
 impl Sqlite {

@@ -12,6 +12,9 @@ use crate::{Connection, Param, Row, StoredToken};
 /// The version of these tables and of the JSON in them.
 pub(crate) const FORMAT: i64 = 1;
 
+/// The first statement of every transaction.
+pub(crate) const READ_HEAD: &str = "SELECT * FROM seqmark_store";
+
 /// The statements that make the tables, given a database's types for keys and for long text.
 #[cfg(any(feature = "sqlite", feature = "network"))]
 pub(crate) fn schema(key: &str, text: &str) -> [String; 8] {
@@ -129,9 +132,7 @@ impl<'a> Tables<'a> {
                 audit_count: row.int(5)?.cast_unsigned(),
             })
         };
-        self.all("SELECT * FROM seqmark_store", &[], read)?
-            .pop()
-            .ok_or_else(|| damaged("its identity is gone"))
+        self.all(READ_HEAD, &[], read)?.pop().ok_or_else(|| damaged("its identity is gone"))
     }
 
     pub fn insert_head(&mut self, identity: &str) -> Result<()> {

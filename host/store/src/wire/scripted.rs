@@ -3,11 +3,9 @@
 use seqmark_core::{Code, Result};
 
 use super::{Address, Wire, whole};
-use crate::tables::{damaged, schema};
+use crate::tables::{READ_HEAD, damaged, schema};
 use crate::{Backend, Connection, Mode, Param, Row};
 
-/// Writers take turns at the store's one row.
-const BEGIN_WRITE: &str = "BEGIN; SELECT id FROM seqmark_store FOR UPDATE";
 /// There while a store is being made. MySQL cannot make tables inside a transaction.
 const UNFINISHED: &str = "seqmark_unfinished";
 const TABLES: [&str; 6] = [
@@ -52,7 +50,7 @@ impl Server {
     }
 
     fn script(&self, wire: Box<dyn Wire>) -> Script {
-        Script { wire, begin_read: self.1.begin_read, pending: String::new() }
+        Script { wire, begin_read: self.1.begin_read, pending: String::new(), locked: None }
     }
 }
 
@@ -107,11 +105,18 @@ struct Script {
     wire: Box<dyn Wire>,
     begin_read: &'static str,
     pending: String,
+    /// The store's row as locking it found it, which answers the transaction's first statement.
+    locked: Option<Vec<Option<String>>>,
 }
 
 impl Connection for Script {
     fn begin(&mut self, mode: Mode) -> Result<()> {
-        self.wire.execute(if mode == Mode::Write { BEGIN_WRITE } else { self.begin_read })
+        self.locked = match mode {
+            // Writers take turns at the store's one row.
+            Mode::Write => self.wire.rows(&format!("BEGIN; {READ_HEAD} FOR UPDATE"))?.pop(),
+            Mode::Read => self.wire.execute(self.begin_read).map(|()| None)?,
+        };
+        Ok(())
     }
 
     fn run(
@@ -120,6 +125,9 @@ impl Connection for Script {
         params: &[Param],
         each: &mut dyn FnMut(&dyn Row) -> Result<()>,
     ) -> Result<()> {
+        if let Some(row) = self.locked.take().filter(|_| sql == READ_HEAD) {
+            return each(&&row.iter().map(Option::as_deref).collect::<Vec<_>>()[..]);
+        }
         for (place, piece) in sql.split('?').enumerate() {
             self.pending += piece;
             match params.get(place) {
