@@ -1,6 +1,6 @@
 //! One write to a store: the rules of `core`, applied to rows and audited.
 
-use std::collections::HashMap;
+use std::collections::BTreeMap;
 
 use jiff::Timestamp;
 use seqmark_api::AuditEntry;
@@ -25,7 +25,8 @@ pub struct Transaction<'a> {
     head_before: Head,
     pub(crate) now: Timestamp,
     clock: Impatient,
-    touched: HashMap<Box<str>, Touched>,
+    /// In order of key, which is far the quickest way to write many.
+    touched: BTreeMap<Box<str>, Touched>,
 }
 
 impl<'a> Transaction<'a> {
@@ -36,7 +37,7 @@ impl<'a> Transaction<'a> {
             head,
             now: Timestamp::now(),
             clock: Impatient::default(),
-            touched: HashMap::new(),
+            touched: BTreeMap::new(),
         }
     }
 
