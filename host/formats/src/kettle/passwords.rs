@@ -43,7 +43,10 @@ impl Credential {
     fn parse(text: &str) -> Option<Credential> {
         Some(match text.split_once(':') {
             Some(("MD5", digest)) => Credential::Md5(hex::decode(digest).ok()?.try_into().ok()?),
-            Some(("CRYPT", hash)) => (hash.len() == 13).then(|| Credential::Crypt(hash.into()))?,
+            Some(("CRYPT", hash)) => {
+                let is_digit = |c: char| c.is_ascii_alphanumeric() || c == '.' || c == '/';
+                (hash.len() == 13 && hash.chars().all(is_digit)).then(|| Credential::Crypt(hash.into()))?
+            }
             Some(("OBF", groups)) if groups.len().is_multiple_of(4) && !groups.is_empty() => {
                 let byte = |group: &[u8]| {
                     let group = u32::from_str_radix(str::from_utf8(group).ok()?, 36).ok()?;
@@ -135,7 +138,7 @@ mod tests {
                 "{credential}"
             );
         }
-        for damaged in ["a: OBF:1v8", "a: MD5:06", "a:", "a"] {
+        for damaged in ["a: CRYPT:c I6KTnhJDHUQ", "a: OBF:1v8", "a: MD5:06", "a:", "a"] {
             assert!(
                 Logins::read(format!("\n{damaged}").as_bytes())
                     .err()
