@@ -94,6 +94,30 @@ fn first_break(old: &Value, new: &Value, place: &str) -> Option<String> {
     (!is_kept).then(|| format!("{place} was {old}"))
 }
 
+/// A released client refuses a reply with a member that its closed schema does not have.
+fn first_grown_reply(old: &Value, new: &Value) -> Option<String> {
+    let operations =
+        old["paths"].as_object()?.values().flat_map(Value::as_object).flat_map(|path| path.values());
+    let mut parts: Vec<_> = operations.map(|operation| &operation["responses"]).collect();
+    while let Some(part) = parts.pop() {
+        for name in
+            part.to_string().split("#/components/schemas/").skip(1).filter_map(|rest| rest.split('"').next())
+        {
+            let [was, is] = [old, new].map(|document| &document["components"]["schemas"][name]);
+            let members = |schema: &Value| schema["properties"].as_object().map(serde_json::Map::len);
+            if was["additionalProperties"] == false && members(is) > members(was) {
+                return Some(format!("{name} has a new member"));
+            }
+            parts.push(was);
+        }
+    }
+    None
+}
+
+fn breach(old: &Value, new: &Value) -> Option<String> {
+    first_break(old, new, "").or_else(|| first_grown_reply(old, new))
+}
+
 fn openapi() -> Value {
     serde_json::from_str(&seqmark_server::openapi()).unwrap()
 }
@@ -101,10 +125,7 @@ fn openapi() -> Value {
 #[test]
 fn the_routes_break_no_released_caller() {
     for file in each("openapi.json") {
-        assert_eq!(
-            first_break(&serde_json::from_slice(&fs::read(file).unwrap()).unwrap(), &openapi(), ""),
-            None
-        );
+        assert_eq!(breach(&serde_json::from_slice(&fs::read(file).unwrap()).unwrap(), &openapi()), None);
     }
 }
 
@@ -115,6 +136,7 @@ fn the_openapi_guard_tells_a_break_from_an_addition() {
         ("/paths", "/v1/more", json!({}), false),
         (list, "summary", json!("Other words"), false),
         (&format!("{settings}/properties"), "colour", json!({"type": "string"}), false),
+        ("/components/schemas/Token/properties", "colour", json!({"type": "string"}), true),
         ("/paths", "/v1/sequences", Value::Null, true),
         (list, "requestBody", json!({"required": true}), true),
         (&format!("{list}/parameters/0"), "required", json!(true), true),
@@ -125,7 +147,7 @@ fn the_openapi_guard_tells_a_break_from_an_addition() {
     ] {
         let mut changed = openapi();
         changed.pointer_mut(place).unwrap()[member] = value;
-        assert_eq!(first_break(&openapi(), &changed, "").is_some(), breaks, "{place}/{member}");
+        assert_eq!(breach(&openapi(), &changed).is_some(), breaks, "{place}/{member}");
     }
 }
 

@@ -7,17 +7,14 @@ use super::{Form, Submit};
 use crate::command::Command;
 use crate::design::field::{Field, optional};
 use crate::design::format::{self, grouped};
-use crate::design::widgets::{Tone, banner, choice, note};
+use crate::design::theme::MEDIUM;
+use crate::design::widgets::{Tone, banner, choice, note, split};
 use crate::write::Write;
 
 /// Checks a change by the server's own rules, and gives the ID that would come next.
 fn try_out(sequence: &Sequence, change: Result<Change>) -> Result<(Write, Option<i64>)> {
     let change = change?;
-    let next = change
-        .preview(Some(sequence), &sequence.name, 0, crate::design::format::now_ms())?
-        .outcome
-        .sequence
-        .next;
+    let next = change.preview(Some(sequence), &sequence.name, 0, format::now_ms())?.outcome.sequence.next;
     Ok((Write::Change(sequence.name.clone(), change), next))
 }
 
@@ -26,14 +23,10 @@ fn positions(ui: &mut Ui, sequence: &Sequence, tried: &Result<(Write, Option<i64
         .as_ref()
         .map_or(format::NONE.into(), |(_, next)| next.map_or("none: exhausted".into(), grouped));
     for (name, value) in [("Current value", format::id(sequence.tidemark)), ("Next ID afterwards", next)] {
-        crate::design::widgets::split(
-            ui,
-            |ui| drop(ui.weak(name)),
-            |ui| ui.label(RichText::new(value).monospace()),
-        );
-        ui.add_space(-crate::design::theme::MEDIUM);
+        split(ui, |ui| drop(ui.weak(name)), |ui| ui.label(RichText::new(value).monospace()));
+        ui.add_space(-MEDIUM);
     }
-    ui.add_space(crate::design::theme::MEDIUM);
+    ui.add_space(MEDIUM);
 }
 
 pub struct Advance {

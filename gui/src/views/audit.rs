@@ -67,7 +67,7 @@ impl AuditView {
             ),
             Some(entries) => {
                 ScrollArea::vertical().id_salt(query.before).auto_shrink(false).show(ui, |ui| {
-                    super::detail::scroll_by_keys(ui);
+                    super::scroll_by_keys(ui);
                     entries.iter().for_each(|entry| entry_ui(ui, entry, true));
                 });
             }

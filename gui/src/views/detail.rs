@@ -11,7 +11,7 @@ use crate::design::field::Field;
 use crate::design::format::{self, grouped};
 use crate::design::theme::{self, SMALL};
 use crate::design::widgets::{
-    Tone, button, card, choice, note, paint_meter, pill, placeholder, split, stat, subtitle, title,
+    Tone, banner, button, card, choice, note, paint_meter, pill, placeholder, split, stat, subtitle, title,
 };
 use crate::link::Wants;
 
@@ -73,7 +73,7 @@ impl DetailView {
             }
         });
         ScrollArea::vertical().id_salt(self.name.key()).auto_shrink(false).show(ui, |ui| {
-            scroll_by_keys(ui);
+            super::scroll_by_keys(ui);
             self.cards(ui, scene, sequence, usage);
         });
     }
@@ -105,12 +105,7 @@ impl DetailView {
                 .as_ref()
                 .map(|file| format!("Defined by {file}, which wins at each start. "))
                 .unwrap_or_default();
-            crate::design::widgets::banner(
-                ui,
-                Tone::Plain,
-                &format!("{file}Its counter is {counter}."),
-                None,
-            );
+            banner(ui, Tone::Plain, &format!("{file}Its counter is {counter}."), None);
         }
         stats(ui, sequence);
         if let Some(layout) = sequence.definition.layout {
@@ -134,17 +129,6 @@ impl DetailView {
                 None => {}
             }
         });
-    }
-}
-
-/// Lets the keyboard scroll a page that has nothing further down to Tab to.
-pub(super) fn scroll_by_keys(ui: &Ui) {
-    let presses = |key| ui.input(|input| input.num_presses(key)) as f32;
-    if super::has_keyboard(ui) {
-        ui.scroll_with_delta(vec2(
-            0.0,
-            (presses(Key::PageUp) - presses(Key::PageDown)) * ui.clip_rect().height() * 0.8,
-        ));
     }
 }
 

@@ -10,7 +10,7 @@ mod rows;
 pub mod table;
 pub mod tokens;
 
-use egui::Ui;
+use egui::{Key, Ui, vec2};
 
 use crate::command::{Action, Command, Situation};
 use crate::design::widgets::{Tone, placeholder};
@@ -50,4 +50,15 @@ impl Scene<'_> {
 /// Whether the page, and not a dialog over it, has the keyboard.
 fn has_keyboard(ui: &Ui) -> bool {
     ui.memory(|memory| memory.top_modal_layer().is_none())
+}
+
+/// Lets the keyboard scroll a page that has nothing further down to Tab to.
+fn scroll_by_keys(ui: &Ui) {
+    let presses = |key| ui.input(|input| input.num_presses(key)) as f32;
+    if has_keyboard(ui) {
+        ui.scroll_with_delta(vec2(
+            0.0,
+            (presses(Key::PageUp) - presses(Key::PageDown)) * ui.clip_rect().height() * 0.8,
+        ));
+    }
 }

@@ -23,7 +23,7 @@ pub fn ui(ui: &mut Ui, scene: &mut Scene) {
         );
     }
     ScrollArea::vertical().auto_shrink(false).show(ui, |ui| {
-        super::detail::scroll_by_keys(ui);
+        super::scroll_by_keys(ui);
         for token in tokens {
             let (tone, reach) = match token.role {
                 Role::Admin => (Tone::Warn, "Everything".into()),

@@ -122,7 +122,11 @@ fn after_quotes(text: &[u8], open: usize) -> Option<usize> {
 
 /// A cell's text, without its quotes.
 pub(super) fn unquoted(cell: &[u8]) -> Cow<'_, [u8]> {
-    let [b'"', inside @ .., b'"'] = cell.trim_ascii() else { return cell.into() };
+    let mut bare = cell;
+    while let [b' ', rest @ ..] | [rest @ .., b' '] = bare {
+        bare = rest;
+    }
+    let [b'"', inside @ .., b'"'] = bare else { return cell.into() };
     let mut after_quote = false;
     let is_kept = |byte: &u8| {
         let is_second = after_quote && *byte == b'"';
