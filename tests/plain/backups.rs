@@ -49,10 +49,34 @@ fn a_lost_store_needs_a_margin_and_comes_back_with_autocreate_off() {
         )
     };
     server.create(r#"{"name": "orders", "block_size": 1000}"#);
+    home.run("autocreate on mine.* --store fresh.db").ok();
     assert_eq!(server.next("orders"), 1);
     restore("").fails(1, "--margin");
     restore("--margin 10").ok();
     assert_eq!(server.next("orders"), 1_001, "the held block was behind the backup");
+    let rules = home.run("autocreate --store fresh.db").ok();
+    assert!(rules.contains("mine.*") && !rules.contains(" on "), "{rules}");
+}
+
+#[test]
+fn a_store_that_is_behind_a_backup_of_itself_needs_a_margin_too() {
+    for later in ["next new --create -n 3", "next old -n 500"] {
+        let home = Sandbox::default();
+        for line in [
+            "create old",
+            "backup monday",
+            later,
+            "backup tuesday",
+            later,
+            "restore monday --margin 9 --store new.db",
+        ] {
+            home.run(line).ok();
+        }
+        home.run("restore tuesday --store new.db").fails(1, "or has gone back");
+        assert!(
+            home.run("restore tuesday --store new.db --margin 900").err.contains("repeat each later alter")
+        );
+    }
 }
 
 #[test]

@@ -110,6 +110,12 @@ fn a_native_sequence_is_shared_and_never_set(database: &mut dyn DatabaseServer) 
         ([1, 2], "51".into())
     );
     assert_eq!(server.call("POST /v1/sequences/b/blocks", r#"{"count": 70}"#).json(200)["first"], "101");
+    assert_eq!(database.sql(&nextval("fifties")), "201");
+    assert!(home.run("export").err.contains("\"b\" is as Seqmark last saw its counter"));
+    assert!(home.run("alter b --no-counter").ok().ends_with("is 251."));
+    create("c --holds native --table fifties").ok();
+    home.run("delete c").ok();
+    assert_eq!(home.run("next c --create").ok(), "251");
     database.sql("ALTER SEQUENCE ones RESTART");
     home.run("next a").fails(1, "error (store-rewound)");
 }

@@ -89,6 +89,11 @@ impl Counter {
         &self.url
     }
 
+    /// Whether two counters are in the same table or native sequence.
+    pub fn shares_table_with(&self, other: &Counter) -> bool {
+        (&self.url, &self.schema, &self.table) == (&other.url, &other.schema, &other.table)
+    }
+
     /// The database, with its password if this copy has it.
     pub fn secret_url(&self) -> String {
         match (&self.password, self.url.rsplit_once('@')) {
@@ -242,6 +247,16 @@ impl Record {
         (self.tidemark, self.resume_at) = (Some(block.last()), None);
         let auto = self.definition.block_size == crate::BlockSize::Auto;
         Ok(Reservation { block, generation: self.generation, auto, layout: None })
+    }
+
+    /// Moves past all that a native sequence has given anyone, as it is given up. `next` is its
+    /// first free value, if it has one.
+    pub fn leave_native(&mut self, next: Option<i64>) {
+        let past_end = i128::from(self.definition.end()) + i128::from(self.definition.step);
+        let next = next.map_or(past_end, i128::from);
+        if self.definition.distance(self.upcoming(), next) > 0 {
+            self.move_to(next);
+        }
     }
 
     /// A holder that has seen more than both the counter and we have is refused.

@@ -125,16 +125,30 @@ impl Record {
         }
     }
 
+    /// Whether a position lies past another of this sequence.
+    pub(crate) fn passes(&self, seen: Position, generation: u64, tidemark: Option<i64>) -> bool {
+        let further = tidemark.is_none_or(|tidemark| self.definition.distance(tidemark, seen.tidemark) > 0);
+        seen.generation > generation || (seen.generation == generation && further)
+    }
+
+    /// Whether this record, a backup, shows that the store of `live` has lost commits.
+    pub fn is_ahead_of(&self, live: Option<&Record>) -> bool {
+        let seen = self.tidemark.map(|tidemark| Position { generation: self.generation, tidemark });
+        live.is_none_or(|live| seen.is_some_and(|seen| live.passes(seen, live.generation, live.tidemark)))
+    }
+
     /// The record that results from restoring this one, a backup, over `live`.
     ///
     /// The position is the live one or the backup's plus `margin` IDs, whichever is further on. A
-    /// time-ordered sequence's margin is the clock. A live definition is kept; a missing or deleted one comes from the backup. `None` means that
-    /// the two run in opposite directions, and no position is past both.
+    /// time-ordered sequence's margin is the clock. A live definition is kept; a missing or deleted
+    /// one comes from the backup. `None` means that the two run in opposite directions, and no
+    /// position is past both.
     pub fn restored(mut self, live: Option<&Record>, margin: u64, now_ms: u64) -> Option<Record> {
         if margin > 0 && self.definition.layout.is_some() {
             self.pull_up(now_ms);
         } else if margin > 0 {
-            let ids = self.left().min(margin.into());
+            // Past the bound too, which may have been widened since. A cycle repeats whatever we do.
+            let ids = if self.definition.cycle { self.left().min(margin.into()) } else { margin.into() };
             self.move_to(self.upcoming() + ids * i128::from(self.definition.step));
         }
         let Some(live) = live else { return Some(self) };

@@ -117,12 +117,8 @@ pub(crate) fn note_rewind(slot: &mut Option<Record>, name: &Name, seen: Position
     // A holder has had a block, so a missing record was lost. Keep the evidence as a deleted one.
     let lost = || Record { deleted: true, ..Record::new(name.clone(), Definition::default()) };
     let record = slot.get_or_insert_with(lost);
-    let passes = |generation: u64, tidemark: Option<i64>| {
-        let further = tidemark.is_none_or(|tidemark| record.definition.distance(tidemark, seen.tidemark) > 0);
-        seen.generation > generation || (seen.generation == generation && further)
-    };
-    if passes(record.generation, record.tidemark)
-        && record.rewound.is_none_or(|known| passes(known.generation, Some(known.tidemark)))
+    if record.passes(seen, record.generation, record.tidemark)
+        && record.rewound.is_none_or(|known| record.passes(seen, known.generation, Some(known.tidemark)))
     {
         record.rewound = Some(seen);
         record.version += 1;

@@ -141,6 +141,15 @@ impl ImportArguments {
 
 pub fn export(at: &Location, output: Output) -> Result<()> {
     let (sequences, now) = (at.existing()?.list()?, Timestamp::now());
+    for counted in sequences.iter().filter(|sequence| sequence.definition.counter.is_some()) {
+        say(format_args!(
+            "{} is as Seqmark last saw its counter, and others may have gone on. To take it over, first run `alter --no-counter`.",
+            counted.name
+        ));
+    }
+    say(
+        "Deleted names are left out, with their tidemarks. To move a whole store, use `backup` and `restore`.",
+    );
     let page = SequencePage {
         total: sequences.len() as u64,
         sequences: sequences.iter().map(|sequence| SequenceJson::new(sequence, now)).collect(),

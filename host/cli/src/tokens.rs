@@ -67,7 +67,7 @@ impl Action {
                     None => local::servers_in(&local::data_folder()?).into_iter().next(),
                 };
                 let missing = || {
-                    Code::NotFound.error("no server of this account has saved a token; `seqmark serve` does at its first start")
+                    Code::NotFound.error("no server of this account has saved a token, which it does only if its store has no admin; make one with `seqmark token create NAME --role admin`")
                 };
                 lines([server.and_then(|server| server.token).ok_or_else(missing)?])
             }

@@ -1,5 +1,7 @@
 //! Backups. They are not stores, so that one cannot be put in a store's place by mistake.
 
+use std::collections::HashSet;
+
 use jiff::Timestamp;
 use seqmark_api::{AuditEntry, Restored};
 use seqmark_core::{Code, Record, Result, Rule, Rules, check_format};
@@ -82,7 +84,7 @@ impl Backup {
     fn margin(&self, is_lost: bool, margin: Option<u64>) -> Result<u64> {
         margin.filter(|margin| *margin > 0).or((!is_lost).then_some(0)).ok_or_else(|| {
             Code::WouldReissue.error(format!(
-                "the store that was backed up is not here, and it may have reserved IDs since {:.0}; \
+                "the store that was backed up is not here, or has gone back, and it may have reserved IDs since {:.0}; \
                  give a margin of more IDs than any one sequence can have used since then",
                 self.made_at
             ))
@@ -98,8 +100,16 @@ impl Backup {
         margin: Option<u64>,
         actor: &str,
     ) -> Result<Restored> {
-        let margin = self.margin(is_lost, margin)?;
+        // Nor can one that was rebuilt from an older backup, or had an old copy put over it.
+        let mut is_behind = is_lost;
+        for record in &self.records {
+            is_behind = is_behind || record.is_ahead_of(transaction.record(record.name())?);
+        }
+        let margin = self.margin(is_behind, margin)?;
         let mut restored = Restored::default();
+        restored.notes.extend(is_behind.then(|| {
+            "Changes made after the backup are lost. Before anyone draws, repeat each later alter, advance or import.".into()
+        }));
         if is_lost {
             self.replace_what_was_lost(transaction, actor, &mut restored.notes)?;
         }
@@ -125,6 +135,12 @@ impl Backup {
                     merged.name()
                 ));
             }
+            if margin > 0 && merged.counter().is_some_and(|counter| counter.kind.is_native()) {
+                restored.notes.push(format!(
+                    "{} is a native sequence, and refuses until it is moved past the margin in its database.",
+                    merged.name()
+                ));
+            }
             transaction.put(merged, "restore", actor)?;
         }
         Ok(restored)
@@ -144,7 +160,9 @@ impl Backup {
         tokens.sort_by_cached_key(StoredToken::key);
         tokens.dedup_by_key(|token| token.key());
         transaction.tables.set_tokens(&tokens)?;
-        let list = self.rules.list.iter().map(|rule| Rule { enabled: false, ..rule.clone() }).collect();
+        let (live, mut patterns) = (transaction.rules()?.list, HashSet::new());
+        let rules = self.rules.list.iter().chain(&live).filter(|rule| patterns.insert(rule.pattern.key()));
+        let list = rules.map(|rule| Rule { enabled: false, ..rule.clone() }).collect();
         transaction.set_rules(&Rules { list, version: None }, actor)?;
         notes.push(
             "Autocreate is off. Sequences made after the backup are missing, and it would start them again: \

@@ -163,16 +163,24 @@ impl Admin for Database {
 
     fn change(&self, name: &Name, change: &Change) -> Result<Outcome> {
         // A counter that is being given up has the last word on how far it got, if it can be reached.
-        let unread = match change {
+        let last_word = match change {
             Change::Alter { options: Options { counter: Some(_), .. }, .. } | Change::Delete => {
-                self.catch_up(name).err()
+                self.last_word(name)
             }
-            _ => None,
+            _ => Ok(None),
         };
         let inside = self.write(|transaction| {
             let mut trial = transaction.record(name)?.cloned();
             change.apply(&mut trial, name, crate::now_ms())?;
-            match trial.as_ref().and_then(Record::counter) {
+            let counter = trial.as_ref().and_then(Record::counter);
+            if let (Ok(Some((native, next))), Some(mut record)) =
+                (&last_word, transaction.record(name)?.cloned())
+                && counter.is_none_or(|new| !new.shares_table_with(native))
+            {
+                record.leave_native(*next);
+                transaction.put(record, "", "")?;
+            }
+            match counter {
                 Some(counter) => Ok(ControlFlow::Continue(counter.clone())),
                 None => transaction.change(name, change, &self.actor).map(ControlFlow::Break),
             }
@@ -181,7 +189,7 @@ impl Admin for Database {
             ControlFlow::Break(outcome) => outcome,
             ControlFlow::Continue(counter) => self.change_outside(name, change, &counter)?,
         };
-        outcome.notes.extend(unread.map(|error| {
+        outcome.notes.extend(last_word.err().map(|error| {
             format!("Its old counter could not be read, and others may have taken that further: {error}.")
         }));
         Ok(outcome)

@@ -35,3 +35,12 @@ fn a_margin_counts_ids_and_covers_sequences_that_were_unused() {
     assert_eq!(next_after("", &[], None, 100), "101");
     assert_eq!(next_after("max=50", &["5"], None, 100), "exhausted");
 }
+
+#[test]
+fn a_margin_outlasts_a_bound_that_is_widened_again() {
+    let store = Memory::with("max=100");
+    store.step("90").unwrap();
+    store.slot.replace(store.slot.take().unwrap().restored(None, 1_000, 0));
+    store.step("alter max=100000").unwrap();
+    assert_eq!(store.step("1").unwrap(), "1091");
+}

@@ -129,6 +129,24 @@ impl Database {
         counter.map_or(Ok(()), |counter| self.change_outside(name, &nothing, counter).map(drop))
     }
 
+    /// Reads how far a counter has got, before a change that may give it up. A cell's record catches
+    /// up at once. A native sequence is returned with its first free value, since MariaDB can still
+    /// give lower ones from its cache to a record that keeps it.
+    pub(crate) fn last_word(&self, name: &Name) -> Result<Option<(Counter, Option<i64>)>> {
+        let entry = self.read(|tables, _| tables.entry(name.key()))?;
+        let Some(counter) = entry
+            .as_ref()
+            .and_then(|entry| entry.record.counter())
+            .filter(|counter| counter.kind.is_native())
+        else {
+            return self.catch_up(name).map(|()| None);
+        };
+        self.wires.transact(counter, |wire| {
+            let next = native::describe(wire, counter.schema.as_deref(), &counter.table)?.next;
+            wire.execute("COMMIT").map(|()| Some((counter.clone(), next)))
+        })
+    }
+
     /// Makes a change to a sequence that has this counter afterwards.
     pub(crate) fn change_outside(&self, name: &Name, change: &Change, counter: &Counter) -> Result<Outcome> {
         if counter.kind.is_native() {
