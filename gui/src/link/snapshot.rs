@@ -113,10 +113,33 @@ fn detail(client: &Client, name: &Name) -> Result<Detail> {
     Ok(Detail { name: name.clone(), found })
 }
 
-/// Rounds the trend to about 1%. It creeps with the clock, and would redraw an idle window.
+/// Rounds what creeps with the clock, and would redraw an idle window: the trend to about 1%, and a
+/// time-ordered sequence's next ID down to about 17 minutes.
 fn steadied(mut sequence: Sequence) -> Sequence {
     if let Some(activity) = &mut sequence.activity {
         activity.trend = f64::from_bits(activity.trend.to_bits() & !((1 << 46) - 1));
     }
+    if sequence.definition.layout.is_some() {
+        let free = sequence.tidemark.map_or(1, |tidemark| tidemark.saturating_add(1));
+        sequence.next = sequence.next.map(|next| (next >> 42 << 42).max(free));
+        sequence.keep_up(0);
+    }
     sequence
+}
+
+#[cfg(test)]
+mod tests {
+    use seqmark_core::{Change, Kind, Options};
+
+    use super::*;
+
+    #[test]
+    fn an_idle_time_ordered_sequence_looks_the_same_a_second_later() -> Result<()> {
+        let (now_ms, options) = (1_800_000_000_000, Options { kind: Some(Kind::Time), ..Options::default() });
+        let now = Change::Create(options).apply(&mut None, &Name::parse("events")?, now_ms)?.sequence;
+        let later = now.clone().at(now_ms + 1_000);
+        assert_ne!(now, later);
+        assert_eq!(steadied(now), steadied(later));
+        Ok(())
+    }
 }
