@@ -109,6 +109,7 @@ fn tour(variant: &str, dark: bool, size: Vec2) {
         operator.hits(Key::Escape).presses(CTRL, Key::N).fills("Name", "refunds").fills("Start", "1,5"),
         "new",
     );
+    shoot(operator.clicks("Keep the counter in my own database").fills("Table", "counters"), "counter");
     shoot(operator.clicks("Time-ordered").fills("Worker", "7"), "new-time");
     shoot(
         operator.clicks("Create").clicks("Confirm").fills("Take an ID apart", "822363637564968960"),

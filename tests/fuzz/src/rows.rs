@@ -54,6 +54,8 @@ pub fn check(input: &[u8]) {
 fn nothing_else_changes(input: &[u8], output: &[u8], drawn: &Drawn) {
     let (mut rest, mut kept) = (output, Vec::new());
     let header = has(output, NEW).then(|| NEW.to_owned());
+    // A file with no rows gives no byte order mark, which is left for the next file to bring.
+    let input = input.strip_prefix("\u{FEFF}".as_bytes()).filter(|_| header.is_none()).unwrap_or(input);
     for cell in header.into_iter().chain(drawn.all().map(|id| id.to_string())).map(|cell| cell + ",") {
         let at =
             rest.windows(cell.len()).position(|text| text == cell.as_bytes()).expect("they are in order");
