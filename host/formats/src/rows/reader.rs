@@ -264,7 +264,7 @@ impl Shape {
         }
         let is_empty = |span: &Range<usize>| delimited::is_empty(&content[span.clone()]);
         // `""` is how a table of one column writes an empty cell.
-        if most > 1 && cells.iter().all(is_empty) {
+        if most != 1 && cells.iter().all(is_empty) {
             return Ok((Slot::Blank, None));
         }
         if cells.len() < least || !cells.iter().skip(most).all(is_empty) {
