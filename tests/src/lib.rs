@@ -3,19 +3,20 @@
 mod carte;
 mod database_server;
 mod mariadb;
+mod ports;
 mod postgres;
 mod relay;
 pub mod released;
 mod sandbox;
 mod served;
 
-use std::net::TcpListener;
 use std::path::{Path, PathBuf};
 use std::time::{Duration, Instant};
 
 pub use carte::carte_xml;
 pub use database_server::DatabaseServer;
 pub use mariadb::MariaDb;
+pub use ports::free_port;
 pub use postgres::Postgres;
 pub use relay::{Fault, Relay};
 pub use sandbox::{Ran, Running, Sandbox};
@@ -49,11 +50,6 @@ pub fn copy_folder(from: &Path, to: &Path) {
 /// A name that is known to be valid.
 pub fn name(text: &str) -> Name {
     Name::parse(text).expect("a valid name")
-}
-
-/// A loopback port that was free just now.
-pub fn free_port() -> u16 {
-    TcpListener::bind("127.0.0.1:0").and_then(|socket| socket.local_addr()).expect("a free port").port()
 }
 
 /// Polls until there is a value. The limit is only there to end a test that has failed.

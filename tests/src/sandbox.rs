@@ -7,7 +7,7 @@ use std::process::{Child, Command};
 use seqmark_store::{Database, IfMissing};
 use tempfile::TempDir;
 
-/// A folder that is both the current folder and Seqmark's data folder for what runs in it.
+/// The current folder, the temporary folder and Seqmark's data folder of what runs in it.
 pub struct Sandbox(TempDir);
 
 /// How a program ended.
@@ -148,6 +148,8 @@ impl Sandbox {
             command.env_remove(variable);
         }
         command.current_dir(self.0.path()).env("SEQMARK_HOME", self.0.path());
+        // A MariaDB that starts deletes every temporary table that it finds there, another's too.
+        command.env("TMPDIR", self.0.path());
         command
     }
 

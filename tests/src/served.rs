@@ -7,7 +7,7 @@ use std::process::Command;
 use seqmark_client::{Client, Settings};
 use serde_json::Value;
 
-use crate::{Running, Sandbox, eventually};
+use crate::{Running, Sandbox, eventually, free_port};
 
 /// The admin token of servers that [`Sandbox::serve`] starts.
 pub const ADMIN_TOKEN: &str = "an-admin-token-for-the-tests";
@@ -57,7 +57,7 @@ impl Answer {
 impl Sandbox {
     /// Starts a server with [`ADMIN_TOKEN`] and these arguments, on a free port unless they name one.
     pub fn serve(&self, arguments: &str) -> Served {
-        let listen = if arguments.contains("--listen") { "" } else { "--listen 127.0.0.1:0" };
+        let listen = if arguments.contains("--listen") { "" } else { &format!("--listen 127.0.0.1:{}", free_port()) };
         self.serve_by(
             self.seqmark(&format!("serve {listen} {arguments}")).env("SEQMARK_ADMIN_TOKEN", ADMIN_TOKEN),
         )
