@@ -111,6 +111,60 @@ fn what_would_repeat_an_id_or_cannot_be_read_gets_its_line_and_draws_nothing() {
 }
 
 #[test]
+fn a_key_that_cannot_be_checked_is_not_also_filled_unless_it_is_trusted() {
+    let (home, fill) = (home(), "INSERT INTO t (a) VALUES (1);");
+    let run = |script: &str, more| home.pipe(script, &format!("sql --auto-increment t.id {more}"));
+    let unchecked = [
+        "INSERT INTO t (id, a) SELECT id, a FROM y;",
+        "INSERT INTO t (id) VALUES (1) UNION SELECT id FROM y;",
+        "INSERT INTO t (id) VALUES (7), (50 + 50);",
+        "INSERT INTO t (id) VALUES (1e2);",
+        "INSERT INTO t (id) VALUES (0x64);",
+        "INSERT INTO t SET a = 1, id = @id;",
+        "INSERT INTO t SET id = 1 ON DUPLICATE KEY UPDATE a = 1, id = id + 99;",
+        "UPDATE t JOIN y USING (a) SET t.id = y.id;",
+        "LOAD DATA INFILE 'f' INTO TABLE t;",
+        "CREATE TABLE IF NOT EXISTS t AS SELECT * FROM y;",
+        "BEGIN NOT ATOMIC INSERT t SET id = 100;",
+    ];
+    for statement in unchecked {
+        let cause = "line 2: t.id is computed or copied, so the ID filled in on line 1 could be the same";
+        run(&format!("{fill}\n{statement}"), "").fails(1, cause);
+        let alone = run(statement, "");
+        assert!(alone.err.contains("Line 1: a key is not a plain number"), "{statement}: {}", alone.err);
+        assert_eq!(alone.ok(), statement);
+    }
+    run("INSERT INTO t (id) VALUES (next value for other), (NULL)", "")
+        .fails(1, "t.id is drawn from \"other\"");
+    run("INSERT INTO t (id) VALUES (next value for t), (@id)", "").fails(1, "--trust-keys");
+    run("UPDATE t SET returning = 1, id = (+100) WHERE id = 1", "--trust-keys")
+        .fails(1, "advance t --past 100");
+    assert_eq!(
+        run("INSERT INTO t (id) VALUES (NULL), (@id)", "--trust-keys").ok(),
+        "INSERT INTO t (id) VALUES (100), (@id)"
+    );
+}
+
+#[test]
+fn a_statement_that_gives_no_new_key_is_no_doubt() {
+    let script = "INSERT INTO t (id) VALUES ((NULL)) ON DUPLICATE KEY UPDATE id = LAST_INSERT_ID(id), a = 1;
+        INSERT INTO t SET id = '7' ON DUPLICATE KEY UPDATE id = id, id = VALUES(id) RETURNING id;
+        UPDATE t SET a = id + 1 WHERE id = 900; UPDATE y SET id = (SELECT MAX(id) FROM t);
+        CREATE TABLE y AS SELECT * FROM t; LOAD DATA INFILE 't' INTO TABLE y;";
+    let ran = home().pipe(script, "sql --auto-increment t.id");
+    assert_eq!(ran.err, "");
+    assert_eq!(ran.ok(), script.replace("(NULL)", "100"));
+}
+
+#[test]
+fn of_equal_keys_the_first_is_named_in_either_direction() {
+    for (sequence, id) in [("t", 200), ("down", -200)] {
+        let script = format!("INSERT t SET id = {id};\n").repeat(2);
+        home().pipe(script, &format!("sql --auto-increment t.id={sequence}")).fails(1, "line 1 has the ID");
+    }
+}
+
+#[test]
 fn each_doubtful_statement_is_named() {
     let script = "UPDATE x SET id = next value for t WHERE a;\nINSERT t SET id = 0;\nUPDATE x SET id = next value for t LIMIT 2;\n\
         DELIMITER //\nCREATE PROCEDURE p() BEGIN DO 1; INSERT t SET a = 1; END//";

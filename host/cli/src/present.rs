@@ -32,7 +32,7 @@ impl Present<'_> {
         };
         if let Ok(sequence) = sequence
             && sequence.could_issue(id)
-            && furthest.as_ref().is_none_or(|(known, ..)| (id > *known) == (sequence.definition.step > 0))
+            && furthest.as_ref().is_none_or(|(known, ..)| id.cmp(known) == sequence.definition.step.cmp(&0))
         {
             *furthest = Some((id, line, input.into()));
         }

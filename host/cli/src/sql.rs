@@ -21,6 +21,9 @@ pub struct Sql {
     /// Also fill this key where an INSERT leaves it out or gives NULL, from the sequence named after the table. Can be repeated
     #[arg(long, value_name = "TABLE.COLUMN[=SEQUENCE]", value_parser = AutoIncrement::parse)]
     auto_increment: Vec<AutoIncrement>,
+    /// Fill a key although the script also computes or copies it, which cannot be checked
+    #[arg(long, requires = "auto_increment")]
+    trust_keys: bool,
     /// A backslash in a string is just a backslash, as in standard SQL
     #[arg(long)]
     no_backslash_escapes: bool,
@@ -36,7 +39,8 @@ impl Sql {
         if !self.auto_increment.is_empty() {
             let mut present = Present::new(&drawer);
             input.preread(|file, input| {
-                script().survey(file, &mut |name, id, line| present.note(name, id, line, input))
+                script()
+                    .survey(file, self.trust_keys, &mut |name, id, line| present.note(name, id, line, input))
             })?;
             present.check()?;
         }

@@ -148,6 +148,19 @@ impl<'a> Cursor<'a> {
         })
     }
 
+    /// All up to the first of these keywords that is not in parentheses, nor a column being set.
+    pub fn before(self, words: &[&str]) -> Cursor<'a> {
+        let end = self
+            .places()
+            .position(|(mut place, depth)| depth == 0 && place.any(words) && !place.symbol(b'='));
+        Cursor { tokens: &self.tokens[..end.unwrap_or(self.tokens.len())], ..self }
+    }
+
+    /// What follows these keywords, where they first come outside parentheses.
+    pub fn after(self, words: &[&str]) -> Option<Cursor<'a>> {
+        self.places().find_map(|(mut place, depth)| (depth == 0 && place.words(words)).then_some(place))
+    }
+
     /// What lies between the commas.
     pub fn items(self) -> impl Iterator<Item = Cursor<'a>> {
         self.split(b',')

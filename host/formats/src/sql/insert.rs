@@ -2,20 +2,11 @@
 
 use std::ops::Range;
 
-use seqmark_core::{Code, Name, Result};
+use seqmark_core::{Code, Result};
 
+use super::AutoIncrement;
 use super::cursor::Cursor;
-
-/// A key column to fill, and the sequence to fill it from.
-#[derive(Clone, Debug)]
-pub struct AutoIncrement {
-    database: Option<String>,
-    table: String,
-    column: String,
-    pub(super) sequence: Name,
-    /// The column's place in its table, once the script's CREATE TABLE has shown it.
-    place: Option<usize>,
-}
+use super::given::Given;
 
 /// Text that takes the place of a span. An ID may follow it, and then more text.
 pub(super) struct Edit {
@@ -32,32 +23,21 @@ impl Edit {
     }
 }
 
-fn is_same(name: &[u8], wanted: &str) -> bool {
-    Name::fold(&String::from_utf8_lossy(name)) == Name::fold(wanted)
-}
-
-/// The span of a value that leaves the key to the database.
-fn left_open(value: Cursor) -> Option<Range<usize>> {
-    let mut rest = value;
-    let is_open = rest.any(&["NULL", "DEFAULT"]);
-    let span = value.span_to(rest);
-    (is_open && (rest.is_empty() || rest.any(&["ON", "AS", "RETURNING"]))).then_some(span)
-}
-
 /// What an INSERT does about its key.
 pub(super) struct Findings<'a> {
     pub edits: &'a mut Vec<Edit>,
-    /// The IDs that it gives itself.
-    pub given: &'a mut Vec<i64>,
+    /// The keys that it gives itself.
+    pub given: &'a mut Vec<Given>,
     /// The sequence's place in the script's list.
     pub sequence: usize,
 }
 
 impl Findings<'_> {
-    fn key_is(&mut self, mut value: Cursor) {
-        self.edits.extend(left_open(value).map(|span| Edit::id(span, self.sequence)));
-        while value.symbol(b'(') || value.symbol(b'+') {}
-        self.given.extend(value.number());
+    fn key_is(&mut self, value: Cursor) {
+        match Given::of(value) {
+            Some(given) => self.given.push(given),
+            None => self.edits.push(Edit::id(value.span(), self.sequence)),
+        }
     }
 }
 
@@ -66,59 +46,6 @@ fn comma_before(items: Cursor) -> &'static str {
 }
 
 impl AutoIncrement {
-    /// Reads `[DATABASE.]TABLE.COLUMN[=SEQUENCE]`. The sequence is named after the table by default.
-    pub fn parse(text: &str) -> Result<AutoIncrement> {
-        let (path, sequence) = text.split_once('=').map_or((text, None), |(path, name)| (path, Some(name)));
-        let parts: Vec<_> = path.split('.').map(|part| part.trim().trim_matches('`').to_owned()).collect();
-        match &parts[..] {
-            [database @ .., table, column] if database.len() < 2 && !parts.contains(&String::new()) => {
-                Ok(AutoIncrement {
-                    database: database.first().cloned(),
-                    table: table.clone(),
-                    column: column.clone(),
-                    sequence: Name::parse(sequence.unwrap_or(table))?,
-                    place: None,
-                })
-            }
-            _ => Err(Code::Invalid.error("give a table and its key column, such as orders.id")),
-        }
-    }
-
-    /// Passes a table's name, and says whether it is this one's.
-    fn is_table(&self, statement: &mut Cursor) -> bool {
-        match statement.path().as_deref() {
-            Some([table]) => is_same(table, &self.table),
-            Some([database, table]) => {
-                is_same(table, &self.table) && self.database.as_ref().is_none_or(|own| is_same(database, own))
-            }
-            _ => false,
-        }
-    }
-
-    fn is_column(&self, item: &mut Cursor) -> bool {
-        item.path().is_some_and(|path| path.last().is_some_and(|column| is_same(column, &self.column)))
-    }
-
-    /// Keeps track of the column's place, for INSERTs that name no columns.
-    pub(super) fn learn(&mut self, mut statement: Cursor) {
-        let is_create = statement.words(&["CREATE"]);
-        if !is_create && !statement.words(&["ALTER"]) {
-            return;
-        }
-        while statement.any(&["OR", "REPLACE", "TEMPORARY", "ONLINE", "IGNORE"]) {}
-        let is_table = statement.words(&["TABLE"]);
-        while statement.any(&["IF", "NOT", "EXISTS"]) {}
-        if !is_table || !self.is_table(&mut statement) || statement.any(&["DISABLE", "ENABLE"]) {
-            return;
-        }
-        let others =
-            ["CONSTRAINT", "PRIMARY", "UNIQUE", "KEY", "INDEX", "FOREIGN", "CHECK", "FULLTEXT", "SPATIAL"];
-        let columns =
-            statement.parentheses().filter(|_| is_create).into_iter().flat_map(|(_, list)| list.items());
-        self.place =
-            columns.filter(|item| !{ *item }.any(&others)).position(|mut item| self.is_column(&mut item));
-    }
-
     /// What follows the table's name, if this is an INSERT into the table.
     pub(super) fn insert<'a>(&self, mut statement: Cursor<'a>) -> Option<Cursor<'a>> {
         statement.any(&["INSERT", "REPLACE"]).then_some(())?;
@@ -134,15 +61,8 @@ impl AutoIncrement {
         }
         let (quoted, key) = (format!("`{}`", self.column.replace('`', "``")), self.key());
         if statement.words(&["SET"]) {
-            // Those after ON DUPLICATE KEY UPDATE are not the new row's.
-            let mut is_over = false;
-            let mut assignments = statement
-                .items()
-                .take_while(|item| !std::mem::replace(&mut is_over, item.contains("DUPLICATE")));
             let at = statement.span().start;
-            match assignments
-                .find_map(|mut item| (self.is_column(&mut item) && item.symbol(b'=')).then_some(item))
-            {
+            match self.assigned(statement.before(&["ON", "AS", "RETURNING"])).next() {
                 Some(value) => found.key_is(value),
                 None if statement.is_empty() => {}
                 None => found.edits.push(Edit {
@@ -161,19 +81,17 @@ impl AutoIncrement {
         let place = columns
             .map_or(self.place, |(_, list)| list.items().position(|mut item| self.is_column(&mut item)));
         if !statement.any(&["VALUES", "VALUE"]) {
+            let selected =
+                statement.places().find_map(|(mut list, _)| list.words(&["SELECT"]).then_some(list));
             let is_null = |place| {
-                let selected =
-                    statement.places().filter_map(|(mut list, _)| list.words(&["SELECT"]).then_some(list));
-                { selected }
-                    .next()
-                    .and_then(|list| list.items().nth(place))
-                    .is_some_and(|mut item| item.any(&["NULL"]))
+                selected.and_then(|list| list.items().nth(place)).is_some_and(|mut item| item.any(&["NULL"]))
             };
-            return match place.filter(|place| !is_null(*place)) {
-                Some(_) => Ok(()),
-                None => Err(Code::Invalid
-                    .error(format!("this INSERT has no VALUES, so its rows cannot each be given a {key}"))),
-            };
+            if place.is_none_or(is_null) {
+                return Err(Code::Invalid
+                    .error(format!("this INSERT has no VALUES, so its rows cannot each be given a {key}")));
+            }
+            found.given.push(Given::Computed);
+            return Ok(());
         }
         match (columns, place) {
             (Some((at, list)), None) => found.edits.push(Edit { span: at..at, before: quoted, id: None, after: comma_before(list) }),
@@ -193,12 +111,11 @@ impl AutoIncrement {
                 }
             }
             if !statement.symbol(b',') {
-                return Ok(());
+                break;
             }
         }
-    }
-
-    pub(super) fn key(&self) -> String {
-        format!("{}.{}", self.table, self.column)
+        // More rows can follow, from a query.
+        found.given.extend(statement.any(&["UNION"]).then_some(Given::Computed));
+        Ok(())
     }
 }

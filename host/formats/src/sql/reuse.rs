@@ -23,9 +23,6 @@ pub(super) fn may_repeat(statement: Cursor, is_in_body: bool) -> Result<bool> {
     let refuse = |cause| Err(Code::Invalid.error(format!("`next value for` {cause}")));
     let every_row = "would give the same ID to every row; list the rows in VALUES, or use `seqmark stamp`";
     let starts_with = |words: &[&str]| { statement }.any(words);
-    let outermost = |words: &[&str]| {
-        statement.places().find(|(place, depth)| *depth == 0 && { *place }.any(words)).map(|(place, _)| place)
-    };
     let reads_rows =
         statement.places().any(|(mut place, _)| place.words(&["FROM"]) && !place.words(&["DUAL"]));
     if is_in_body || starts_with(&["CREATE", "ALTER"]) {
@@ -39,11 +36,12 @@ pub(super) fn may_repeat(statement: Cursor, is_in_body: bool) -> Result<bool> {
         if source != Some(true) && reads_rows {
             return refuse(every_row);
         }
-        let on_duplicate = outermost(&["DUPLICATE"]).into_iter().flat_map(Cursor::places);
+        let on_duplicate = statement.after(&["DUPLICATE"]).into_iter().flat_map(Cursor::places);
         return Ok({ on_duplicate }.any(|(mut place, _)| place.words(&NEXT_VALUE_FOR)));
     }
     if starts_with(&["UPDATE"]) {
-        return if outermost(&["WHERE", "LIMIT"]).is_some() { Ok(true) } else { refuse(every_row) };
+        let is_narrowed = statement.after(&["WHERE"]).or(statement.after(&["LIMIT"])).is_some();
+        return if is_narrowed { Ok(true) } else { refuse(every_row) };
     }
     if starts_with(&["SELECT", "SET", "CALL", "DO", "VALUES"]) {
         return Ok(reads_rows);

@@ -1,12 +1,13 @@
 //! Copying a script with its IDs filled in.
 
-use std::collections::{BTreeMap, HashMap};
+use std::collections::{BTreeMap, BTreeSet, HashMap};
 use std::io::{Read, Write};
 
 use seqmark_core::{Code, Name, Result};
 
 use super::AutoIncrement;
 use super::cursor::Cursor;
+use super::given::Given;
 use super::insert::{Edit, Findings};
 use super::lexer::{End, Lexer};
 use super::reuse::{NEXT_VALUE_FOR, may_repeat, opens_body};
@@ -21,12 +22,21 @@ const NAMED_LINES_MAX: usize = 20;
 /// Is shown each ID that a script gives a key itself, with the key's sequence and the statement's line.
 type Present<'a> = &'a mut dyn FnMut(&Name, i64, u64);
 
+/// What the script does about a key.
+struct Watched {
+    key: AutoIncrement,
+    is_inserted: bool,
+    /// The first line on which it gets an ID of its sequence.
+    filled: Option<u64>,
+    /// The first line on which it gets a value that cannot be checked, and how.
+    unchecked: Option<(u64, String)>,
+}
+
 /// Fills in a script.
 #[derive(Default)]
 pub struct Script {
     lexer: Lexer,
-    /// Each with whether an INSERT has been seen for it.
-    keys: Vec<(AutoIncrement, bool)>,
+    keys: Vec<Watched>,
     /// The chunk's sequences, with how many IDs of each it needs, and their places by key.
     sequences: Vec<(Name, usize)>,
     places: HashMap<String, usize>,
@@ -43,15 +53,36 @@ impl Script {
         let lexer = Lexer { backslash_escapes, ..Lexer::default() };
         Script {
             lexer,
-            keys: keys.iter().map(|key| (key.clone(), false)).collect(),
+            keys: keys
+                .iter()
+                .map(|key| Watched { key: key.clone(), is_inserted: false, filled: None, unchecked: None })
+                .collect(),
             line: 1,
             ..Script::default()
         }
     }
 
-    /// Checks a script, and shows `present` the IDs that it has already.
-    pub fn survey(mut self, input: impl Read, present: Present) -> Result<(), StreamError> {
-        self.each_chunk(input, present, |_, _| Ok(()))
+    /// Checks a script, and shows `present` the IDs that it has already. Unless `trusts_keys`, it
+    /// refuses to fill a key that elsewhere gets values which it cannot show.
+    pub fn survey(
+        mut self,
+        input: impl Read,
+        trusts_keys: bool,
+        present: Present,
+    ) -> Result<(), StreamError> {
+        self.each_chunk(input, present, |_, _| Ok(()))?;
+        for Watched { key, filled, unchecked, .. } in self.keys.iter().filter(|_| !trusts_keys) {
+            let (Some(filled), Some((line, how))) = (filled, unchecked) else { continue };
+            return Err(Code::WouldReissue
+                .error(format!(
+                    "line {line}: {} {how}, so the ID filled in on line {filled} could be the same; \
+                 see that {} is past all such keys, then add --trust-keys",
+                    key.key(),
+                    key.sequence
+                ))
+                .into());
+        }
+        Ok(())
     }
 
     /// Copies whole statements, a chunk at a time. Returns what the user should be told.
@@ -63,13 +94,13 @@ impl Script {
     ) -> Result<Vec<String>, StreamError> {
         self.each_chunk(input, &mut |_, _, _| (), |script, text| script.write(text, &mut output, draw))?;
         output.flush()?;
-        let unused = self.keys.iter().filter(|(_, is_used)| !is_used);
+        let unused = self.keys.iter().filter(|watched| !watched.is_inserted);
         let doubts = self.doubts.iter().map(|(doubt, (lines, count))| match count - lines.len() {
             0 => format!("Line {}: {doubt}.", lines.join(", ")),
             more => format!("Line {} and {more} more: {doubt}.", lines.join(", ")),
         });
         Ok(unused
-            .map(|(key, _)| format!("The script has no INSERT for {}.", key.key()))
+            .map(|watched| format!("The script has no INSERT for {}.", watched.key.key()))
             .chain(doubts)
             .collect())
     }
@@ -168,6 +199,7 @@ impl Script {
 
     fn edit(&mut self, statement: Cursor, is_in_body: bool, present: Present) -> Result<()> {
         let (first_edit, mut rest) = (self.edits.len(), statement);
+        // A name is passed whole, since it can hold the keywords.
         while !rest.is_empty() {
             let start = rest;
             if rest.words(&NEXT_VALUE_FOR) {
@@ -194,21 +226,37 @@ impl Script {
     }
 
     fn fill_key(&mut self, key: usize, statement: Cursor, is_in_body: bool, present: Present) -> Result<()> {
-        let (sequence, mut given) = (self.place_of(self.keys[key].0.sequence.clone()), Vec::new());
-        let (key, is_used) = &mut self.keys[key];
+        let (sequence, first_edit) = (self.place_of(self.keys[key].key.sequence.clone()), self.edits.len());
+        let (Watched { key, is_inserted, filled, unchecked }, line) = (&mut self.keys[key], self.line);
         key.learn(statement);
-        let Some(insert) = key.insert(statement).filter(|_| !is_in_body) else {
-            if statement.places().any(|(place, _)| key.insert(place).is_some()) {
-                self.doubt("an INSERT is inside a routine or another statement, so its key is not filled");
-            }
-            return Ok(());
-        };
-        *is_used = true;
-        key.fill(insert, Findings { edits: &mut self.edits, given: &mut given, sequence })?;
-        given.iter().for_each(|id| present(&key.sequence, *id, self.line));
-        if given.contains(&0) {
-            self.doubt("a key of 0 is kept, and the database may replace it with its own; write NULL to have it filled");
+        let (mut given, mut doubts) = (key.written_otherwise(statement), BTreeSet::new());
+        if let Some(insert) = key.insert(statement).filter(|_| !is_in_body) {
+            *is_inserted = true;
+            key.fill(insert, Findings { edits: &mut self.edits, given: &mut given, sequence })?;
+        } else if statement.places().any(|(place, _)| key.insert(place).is_some()) {
+            doubts.insert("an INSERT is inside a routine or another statement, so its key is not filled");
+            given.push(Given::Computed);
         }
+        let mut is_filled = self.edits.len() > first_edit;
+        for given in given {
+            let how = match given {
+                Given::Number(id) => {
+                    doubts.extend((id == 0).then_some("a key of 0 is kept, and the database may replace it with its own; write NULL to have it filled"));
+                    present(&key.sequence, id, line);
+                    continue;
+                }
+                Given::Drawn(name) if name.key() == key.sequence.key() => {
+                    is_filled = true;
+                    continue;
+                }
+                Given::Drawn(name) => format!("is drawn from {name}"),
+                Given::Computed => "is computed or copied".into(),
+            };
+            doubts.insert("a key is not a plain number, so it is not checked against its sequence");
+            unchecked.get_or_insert((line, how));
+        }
+        *filled = filled.or(is_filled.then_some(line));
+        doubts.into_iter().for_each(|doubt| self.doubt(doubt));
         Ok(())
     }
 
