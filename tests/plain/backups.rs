@@ -72,11 +72,24 @@ fn a_store_that_is_behind_a_backup_of_itself_needs_a_margin_too() {
         ] {
             home.run(line).ok();
         }
+        home.run("autocreate on * --store new.db").ok();
         home.run("restore tuesday --store new.db").fails(1, "or has gone back");
         assert!(
             home.run("restore tuesday --store new.db --margin 900").err.contains("repeat each later alter")
         );
+        home.run("next made-on-wednesday --store new.db").fails(1, "error (not-found)");
     }
+}
+
+#[test]
+fn a_margin_switches_autocreate_off_where_the_store_cannot_tell_that_it_went_back() {
+    let home = Sandbox::default();
+    for line in ["create old", "autocreate on *", "backup saved", "restore saved"] {
+        home.run(line).ok();
+    }
+    assert_eq!(home.run("next first").ok(), "1");
+    assert!(home.run("restore saved --margin 9").err.contains("Autocreate is off"));
+    home.run("next second").fails(1, "error (not-found)");
 }
 
 #[test]

@@ -110,8 +110,12 @@ impl Backup {
         restored.notes.extend(is_behind.then(|| {
             "Changes made after the backup are lost. Before anyone draws, repeat each later alter, advance or import.".into()
         }));
-        if is_lost {
-            self.replace_what_was_lost(transaction, actor, &mut restored.notes)?;
+        if is_behind {
+            self.replace_what_was_lost(transaction, &mut restored.notes)?;
+        }
+        // Whatever calls for a margin may have lost whole sequences too.
+        if margin > 0 {
+            self.switch_autocreate_off(transaction, actor, &mut restored.notes)?;
         }
         for record in &self.records {
             let live = transaction.record(record.name())?;
@@ -146,12 +150,7 @@ impl Backup {
         Ok(restored)
     }
 
-    fn replace_what_was_lost(
-        &self,
-        transaction: &mut Transaction,
-        actor: &str,
-        notes: &mut Vec<String>,
-    ) -> Result<()> {
+    fn replace_what_was_lost(&self, transaction: &mut Transaction, notes: &mut Vec<String>) -> Result<()> {
         if transaction.head.audit_count == 0 {
             self.audit.iter().rev().try_for_each(|entry| transaction.append_audit(entry.clone()))?;
         }
@@ -160,6 +159,16 @@ impl Backup {
         tokens.sort_by_cached_key(StoredToken::key);
         tokens.dedup_by_key(|token| token.key());
         transaction.tables.set_tokens(&tokens)?;
+        notes.push("The backup's tokens are valid. Revoke again any that had been revoked.".into());
+        Ok(())
+    }
+
+    fn switch_autocreate_off(
+        &self,
+        transaction: &mut Transaction,
+        actor: &str,
+        notes: &mut Vec<String>,
+    ) -> Result<()> {
         let (live, mut patterns) = (transaction.rules()?.list, HashSet::new());
         let rules = self.rules.list.iter().chain(&live).filter(|rule| patterns.insert(rule.pattern.key()));
         let list = rules.map(|rule| Rule { enabled: false, ..rule.clone() }).collect();
@@ -169,7 +178,6 @@ impl Backup {
              create and advance those before you switch it on."
                 .into(),
         );
-        notes.push("Tokens are as in the backup. Revoke again any that were revoked after it.".into());
         Ok(())
     }
 }
