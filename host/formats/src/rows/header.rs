@@ -155,8 +155,7 @@ fn doubts(header: &Sampled, below: &[Sampled], has_title: bool) -> Result<Vec<St
         cell.contains(|c: char| c.is_ascii_digit())
             && cell.chars().all(|c| c.is_ascii_digit() || "+-.,:/ ".contains(c))
     };
-    if header.cells.iter().find(|cell| !cell.is_empty()).is_some_and(is_number) && !header.cells[0].is_empty()
-    {
+    if header.cells.first().is_some_and(is_number) {
         let cause = "it starts with a number, so it does not look like a header; say which it is with --no-header or --header-line";
         return Err(at_line(line, cause));
     }

@@ -40,8 +40,8 @@ pub(super) struct Row {
 #[derive(Default)]
 pub(super) struct Head {
     pub bytes: Vec<u8>,
-    /// Where the header begins, and its line.
-    pub header: Option<(usize, u64)>,
+    /// Where the header begins.
+    pub header: Option<usize>,
     /// What the user should be told about the choice of header.
     pub notes: Vec<String>,
     /// The columns' names, folded.
@@ -109,7 +109,7 @@ impl<R: Read> Reader<R> {
             if reading.no_header {
                 end += first.span.start;
             } else {
-                head.header = Some((end + first.span.start, first.line));
+                head.header = Some(end + first.span.start);
                 head.names = first.cells[..first.width()].iter().map(|cell| Name::fold(cell)).collect();
                 line += count_lines(text[first.span.clone()].trim_ascii_end()) + 1;
                 end += first.span.end;

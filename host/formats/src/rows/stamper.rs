@@ -159,7 +159,7 @@ impl Stamper {
         if bytes.ends_with(b"\r\n") || first_line.ends_with(b"\r\n") {
             self.ending = b"\r\n";
         }
-        if let (Format::Delimited(delimiter), Some((at, _)), Some(stamping), None) =
+        if let (Format::Delimited(delimiter), Some(at), Some(stamping), None) =
             (format, head.header, &self.stamping, reader.shape.places[0])
         {
             bytes.splice(at..at, delimited::quoted(&stamping.column, delimiter).bytes().chain([delimiter]));

@@ -120,28 +120,29 @@ impl Database {
 
     /// Brings a sequence's record up to its cell, if it has one. An edit of nothing does that.
     pub fn catch_up(&self, name: &Name) -> Result<()> {
+        let cell = self.counter_of(name)?.filter(|counter| !counter.kind.is_native());
+        cell.map_or(Ok(()), |cell| self.follow_cell(name, &cell))
+    }
+
+    fn counter_of(&self, name: &Name) -> Result<Option<Counter>> {
         let entry = self.read(|tables, _| tables.entry(name.key()))?;
-        let counter = entry
-            .as_ref()
-            .and_then(|entry| entry.record.counter())
-            .filter(|counter| !counter.kind.is_native());
+        Ok(entry.and_then(|entry| entry.record.counter().cloned()))
+    }
+
+    fn follow_cell(&self, name: &Name, cell: &Counter) -> Result<()> {
         let nothing = Change::Alter { options: Default::default(), version: None };
-        counter.map_or(Ok(()), |counter| self.change_outside(name, &nothing, counter).map(drop))
+        self.change_outside(name, &nothing, cell).map(drop)
     }
 
     /// Reads how far a counter has got, before a change that may give it up. A cell's record catches
     /// up at once. A native sequence is returned with its first free value, since MariaDB can still
     /// give lower ones from its cache to a record that keeps it.
     pub(crate) fn last_word(&self, name: &Name) -> Result<Option<(Counter, Option<i64>)>> {
-        let entry = self.read(|tables, _| tables.entry(name.key()))?;
-        let Some(counter) = entry
-            .as_ref()
-            .and_then(|entry| entry.record.counter())
-            .filter(|counter| counter.kind.is_native())
-        else {
-            return self.catch_up(name).map(|()| None);
-        };
-        self.wires.transact(counter, |wire| {
+        let Some(counter) = self.counter_of(name)? else { return Ok(None) };
+        if !counter.kind.is_native() {
+            return self.follow_cell(name, &counter).map(|()| None);
+        }
+        self.wires.transact(&counter, |wire| {
             let next = native::describe(wire, counter.schema.as_deref(), &counter.table)?.next;
             wire.execute("COMMIT").map(|()| Some((counter.clone(), next)))
         })
