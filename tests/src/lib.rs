@@ -2,7 +2,7 @@
 
 mod carte;
 mod database_server;
-mod mariadb;
+mod mysql_server;
 mod ports;
 mod postgres;
 mod relay;
@@ -15,7 +15,7 @@ use std::time::{Duration, Instant};
 
 pub use carte::carte_xml;
 pub use database_server::DatabaseServer;
-pub use mariadb::MariaDb;
+pub use mysql_server::MysqlServer;
 pub use ports::free_port;
 pub use postgres::Postgres;
 pub use relay::{Fault, Relay};

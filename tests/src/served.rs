@@ -57,7 +57,8 @@ impl Answer {
 impl Sandbox {
     /// Starts a server with [`ADMIN_TOKEN`] and these arguments, on a free port unless they name one.
     pub fn serve(&self, arguments: &str) -> Served {
-        let listen = if arguments.contains("--listen") { "" } else { &format!("--listen 127.0.0.1:{}", free_port()) };
+        let listen =
+            if arguments.contains("--listen") { "" } else { &format!("--listen 127.0.0.1:{}", free_port()) };
         self.serve_by(
             self.seqmark(&format!("serve {listen} {arguments}")).env("SEQMARK_ADMIN_TOKEN", ADMIN_TOKEN),
         )

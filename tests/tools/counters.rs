@@ -2,14 +2,13 @@
 
 use std::thread;
 
-use seqmark_tests::{DatabaseServer, MariaDb, Sandbox, assert_rising_and_unique};
+use seqmark_tests::{DatabaseServer, MysqlServer, Sandbox, assert_rising_and_unique};
 use serde_json::json;
 
 use crate::databases::on_each_database;
 
-on_each_database!(
-    a_row_shows_what_was_asked_for_and_is_never_trusted_to_go_back,
-    a_native_sequence_is_shared_and_never_set
+on_each_database!(a_row_shows_what_was_asked_for_and_is_never_trusted_to_go_back);
+on_each_database!(with_sequences: a_native_sequence_is_shared_and_never_set
 );
 
 fn a_row_shows_what_was_asked_for_and_is_never_trusted_to_go_back(database: &mut dyn DatabaseServer) {
@@ -122,7 +121,7 @@ fn a_native_sequence_is_shared_and_never_set(database: &mut dyn DatabaseServer) 
 
 #[test]
 fn a_table_that_cannot_be_locked_or_a_trigger_that_clamps_is_refused() {
-    let (home, database) = (Sandbox::default(), MariaDb::start(Sandbox::default(), &[]));
+    let (home, database) = (Sandbox::default(), MysqlServer::mariadb(Sandbox::default(), &[]));
     database.sql(
         "CREATE TABLE loose (v INT) ENGINE = MyISAM; CREATE TABLE clamped (v INT); INSERT INTO clamped VALUES (95);
          CREATE TRIGGER clamp BEFORE UPDATE ON clamped FOR EACH ROW SET NEW.v = LEAST(NEW.v, 100)",

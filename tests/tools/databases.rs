@@ -1,4 +1,4 @@
-//! PostgreSQL and MariaDB as stores.
+//! PostgreSQL, MariaDB and MySQL as stores.
 
 use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering::SeqCst};
 use std::thread;
@@ -7,11 +7,11 @@ use seqmark_core::*;
 use seqmark_store::{Database, IfMissing, conformance};
 use seqmark_tests::*;
 
-/// Makes a test on each database of functions that take one.
+/// Makes a test on each database of functions that take one. MySQL has no native sequences.
 macro_rules! on_each_database {
-    ($($test:ident),+ $(,)?) => {$(
+    (with_sequences: $test:ident $(, $more:item)?) => {
         mod $test {
-            use seqmark_tests::{MariaDb, Postgres, Sandbox};
+            use seqmark_tests::{MysqlServer, Postgres, Sandbox};
 
             #[test]
             fn postgres() {
@@ -20,9 +20,21 @@ macro_rules! on_each_database {
 
             #[test]
             fn mariadb() {
-                super::$test(&mut MariaDb::start(Sandbox::default(), &[]));
+                super::$test(&mut MysqlServer::mariadb(Sandbox::default(), &[]));
             }
+
+            $($more)?
         }
+    };
+    ($($test:ident),+ $(,)?) => {$(
+        on_each_database!(
+            with_sequences: $test,
+            #[test]
+            #[cfg_attr(not(feature = "mysql"), ignore = "MySQL is not installed")]
+            fn mysql() {
+                super::$test(&mut crate::mysql(Sandbox::default(), &[]));
+            }
+        );
     )+};
 }
 pub(crate) use on_each_database;
@@ -179,39 +191,44 @@ fn three_servers_repeat_nothing_whatever_is_killed(database: &mut dyn DatabaseSe
     }
 }
 
-#[test]
-fn tls_is_verified_and_settings_that_lose_commits_are_warned_of() {
-    let home = Sandbox::default();
+/// `start` gets a home with `cert.pem` and `key.pem`, and starts a database that loses commits.
+fn check_tls_and_warning<D: DatabaseServer>(risk: &str, start: impl FnOnce(Sandbox) -> D) {
+    let (home, theirs) = (Sandbox::default(), Sandbox::default());
     home.certificate();
-    let [postgres, mariadb] = [(); 2].map(|()| Sandbox::default());
     for file in ["cert.pem", "key.pem"] {
-        postgres.write(file, home.read(file));
+        theirs.write(file, home.read(file));
     }
-    let files =
-        ["cert", "key"].map(|what| format!("--ssl-{what}={}", home.path(&format!("{what}.pem")).display()));
-    let databases: [(Box<dyn DatabaseServer>, &str); 2] = [
-        (
-            Box::new(Postgres::start(
-                postgres,
-                &["--ssl=on", "--ssl-cert-file=../cert.pem", "--ssl-key-file=../key.pem", "--fsync=off"],
-            )),
-            "fsync is off",
-        ),
-        (
-            Box::new(MariaDb::start(mariadb, &[&files[0], &files[1], "--innodb-flush-log-at-trx-commit=2"])),
-            "innodb_flush_log_at_trx_commit",
-        ),
-    ];
-    for (database, risk) in databases {
-        home.run(&format!("create a --store {}?sslmode=verify-full", database.url()))
-            .fails(1, "UnknownIssuer");
-        let server =
-            home.serve(&format!("--store {}?sslmode=verify-full&sslrootcert=cert.pem", database.url()));
-        assert!(
-            server.log().contains(&format!("may lose commits, and so repeat IDs: {risk}")),
-            "{}",
-            server.log()
-        );
+    let database = start(theirs);
+    home.run(&format!("create a --store {}?sslmode=verify-full", database.url())).fails(1, "UnknownIssuer");
+    let server = home.serve(&format!("--store {}?sslmode=verify-full&sslrootcert=cert.pem", database.url()));
+    assert!(
+        server.log().contains(&format!("may lose commits, and so repeat IDs: {risk}")),
+        "{}",
+        server.log()
+    );
+}
+
+mod tls_is_verified_and_settings_that_lose_commits_are_warned_of {
+    use super::*;
+
+    #[test]
+    fn postgres() {
+        let options = ["--ssl=on", "--ssl-cert-file=../cert.pem", "--ssl-key-file=../key.pem", "--fsync=off"];
+        check_tls_and_warning("fsync is off", |home| Postgres::start(home, &options));
+    }
+
+    #[test]
+    fn mariadb() {
+        let options =
+            ["--ssl-cert=../cert.pem", "--ssl-key=../key.pem", "--innodb-flush-log-at-trx-commit=2"];
+        check_tls_and_warning("innodb_flush_log_at_trx_commit", |home| MysqlServer::mariadb(home, &options));
+    }
+
+    #[test]
+    #[cfg_attr(not(feature = "mysql"), ignore = "MySQL is not installed")]
+    fn mysql() {
+        let options = ["--ssl-cert=../cert.pem", "--ssl-key=../key.pem", "--sync-binlog=0"];
+        check_tls_and_warning("the binary log is on", |home| crate::mysql(home, &options));
     }
 }
 

@@ -13,6 +13,11 @@ mod terminal;
 mod wasmtime_cli;
 mod window;
 
+/// Starts MySQL itself.
+fn mysql(home: seqmark_tests::Sandbox, options: &[&str]) -> seqmark_tests::MysqlServer {
+    seqmark_tests::MysqlServer::mysql(&prepared("SEQMARK_TEST_MYSQL"), home, options)
+}
+
 /// A folder that `tests/run` has prepared.
 fn prepared(variable: &str) -> std::path::PathBuf {
     std::env::var_os(variable).unwrap_or_else(|| panic!("{variable} is not set; use tests/run")).into()

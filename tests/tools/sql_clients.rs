@@ -2,7 +2,7 @@
 
 use std::fs::File;
 
-use seqmark_tests::{ADMIN_TOKEN, DatabaseServer, MariaDb, Ran, Sandbox, Served, in_repository};
+use seqmark_tests::{ADMIN_TOKEN, DatabaseServer, MysqlServer, Ran, Sandbox, Served, in_repository};
 
 use crate::prepared;
 
@@ -37,6 +37,22 @@ fn the_mariadb_client_logs_in_each_way_and_draws() {
 }
 
 #[test]
+#[cfg_attr(not(feature = "mysql"), ignore = "MySQL is not installed")]
+fn mysqls_own_client_draws_with_and_without_tls() {
+    let home = Sandbox::default();
+    let server = started(&home, &home.certificate());
+    for (id, mode) in (9_007_199_254_740_993_i64..).zip(["DISABLED", "REQUIRED"]) {
+        let login = format!(
+            "--no-defaults -N -h127.0.0.1 -P{} -uadmin -p{ADMIN_TOKEN} --ssl-mode={mode}",
+            server.mysql_port()
+        );
+        let mut client = home.command(prepared("SEQMARK_TEST_MYSQL").join("mysql"));
+        client.args(login.split(' ')).args(["-e", "SELECT NEXT VALUE FOR orders"]);
+        assert_eq!(Ran::of(&mut client).ok(), id.to_string());
+    }
+}
+
+#[test]
 fn a_jdbc_driver_draws_with_either_kind_of_prepared_statement() {
     for options in ["", "?useServerPrepStmts=true"] {
         let home = Sandbox::default();
@@ -67,7 +83,7 @@ fn pymysql_draws() {
 
 #[test]
 fn a_filled_script_runs_in_mariadb_and_so_does_its_dump() {
-    let (home, database) = (Sandbox::default(), MariaDb::start(Sandbox::default(), &[]));
+    let (home, database) = (Sandbox::default(), MysqlServer::mariadb(Sandbox::default(), &[]));
     home.run("create refs --start 500").ok();
     home.run("create orders --start 100").ok();
     let load = |script: &str| {

@@ -1,12 +1,11 @@
 //! Taking over from Kettle, Mycat and native sequences, on real databases.
 
-use seqmark_tests::{DatabaseServer, MariaDb, Ran, Sandbox, carte_xml, eventually};
+use seqmark_tests::{DatabaseServer, MysqlServer, Ran, Sandbox, carte_xml, eventually};
 
 use crate::databases::on_each_database;
 
-on_each_database!(
-    carte_is_replaced_with_no_change_to_its_file_or_tables,
-    native_sequences_are_imported_with_their_definitions
+on_each_database!(carte_is_replaced_with_no_change_to_its_file_or_tables);
+on_each_database!(with_sequences: native_sequences_are_imported_with_their_definitions
 );
 
 fn carte_is_replaced_with_no_change_to_its_file_or_tables(database: &mut dyn DatabaseServer) {
@@ -75,7 +74,7 @@ fn native_sequences_are_imported_with_their_definitions(database: &mut dyn Datab
 
 #[test]
 fn mycats_table_is_imported_past_either_version_of_its_function() {
-    let (home, database) = (Sandbox::default(), MariaDb::start(Sandbox::default(), &[]));
+    let (home, database) = (Sandbox::default(), MysqlServer::mariadb(Sandbox::default(), &[]));
     database.sql("CREATE TABLE MYCAT_SEQUENCE (name VARCHAR(50), current_value BIGINT, increment INT); INSERT INTO MYCAT_SEQUENCE VALUES ('GLOBAL', 100000, 100)");
     home.run(&format!("import mycat-table {}", database.url())).ok();
     assert_eq!(home.run("next global").ok(), "100100");

@@ -10,7 +10,7 @@ use seqmark_core::*;
 use seqmark_folder::{Folder, NativeFiles};
 use seqmark_store::{Database, IfMissing};
 use seqmark_tests::released::{COUNTER_URL, SECRET, flags};
-use seqmark_tests::{DatabaseServer, MariaDb, Postgres, Ran, Sandbox, copy_folder, in_repository, name};
+use seqmark_tests::{DatabaseServer, MysqlServer, Postgres, Ran, Sandbox, copy_folder, in_repository, name};
 
 /// Leaves a sequence in each state that a record can be in.
 fn live_a_little(store: &(impl Admin + Reserve)) -> Result<()> {
@@ -60,7 +60,7 @@ fn save_stores(folder: &Path) -> Result<()> {
     fs::create_dir(folder.join("folder"))?;
     live_a_little(&Folder(NativeFiles(folder.join("folder"))))?;
     let (postgres, mariadb) =
-        (Postgres::start(Sandbox::default(), &[]), MariaDb::start(Sandbox::default(), &[]));
+        (Postgres::start(Sandbox::default(), &[]), MysqlServer::mariadb(Sandbox::default(), &[]));
     fill_database(postgres.url())?;
     fill_database(mariadb.url())?;
     for (file, mut tool, options) in [

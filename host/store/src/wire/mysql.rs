@@ -17,7 +17,8 @@ pub(crate) const FLAVOUR: Flavour = Flavour {
     connect,
     begin_read: "START TRANSACTION READ ONLY",
     tables: "SELECT table_name FROM information_schema.tables WHERE table_schema = DATABASE() AND table_name LIKE 'seqmark%'",
-    lock_creation: "SELECT GET_LOCK(CONCAT('seqmark ', MD5(DATABASE())), 12)",
+    // A lock's name has 64 characters at most, and MySQL has no MD5 from 9.6 on.
+    lock_creation: "SELECT GET_LOCK(CONCAT('seqmark ', CRC32(DATABASE())), 12)",
     // Bytes, so that no collation takes two names for one. A folded character is 9 bytes at most.
     key_type: "VARBINARY(1800)",
     text_type: "LONGBLOB",

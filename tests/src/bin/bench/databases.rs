@@ -1,6 +1,6 @@
 //! The server beside a database server that is used directly.
 
-use seqmark_tests::{ADMIN_TOKEN, DatabaseServer, MariaDb, Postgres};
+use seqmark_tests::{ADMIN_TOKEN, DatabaseServer, MysqlServer, Postgres};
 
 use crate::load::{Load, mariadb_row_updates, mysql_queries, postgres_row_updates, wrk};
 use crate::measure::{in_turns, on_disk};
@@ -13,7 +13,7 @@ pub fn postgres() {
 }
 
 pub fn mariadb() {
-    let database = MariaDb::start(on_disk(), &[]);
+    let database = MysqlServer::mariadb(on_disk(), &[]);
     as_the_store(&database, || mariadb_row_updates(&database));
 }
 
@@ -32,7 +32,7 @@ fn as_the_store(database: &impl DatabaseServer, row_updates: impl Fn() -> Load) 
 
 pub fn mysql_protocol() {
     const QUERY: &str = "SELECT NEXT VALUE FOR s0";
-    let (home, mariadb) = (on_disk(), MariaDb::start(on_disk(), &[]));
+    let (home, mariadb) = (on_disk(), MysqlServer::mariadb(on_disk(), &[]));
     mariadb.sql("CREATE SEQUENCE s0");
     home.run("create s0").ok();
     let server = home.serve("--mysql-listen 127.0.0.1:0");

@@ -6,7 +6,7 @@ use std::time::{Duration, Instant};
 
 use mysql::prelude::Queryable;
 use seqmark_tests::{
-    ADMIN_TOKEN, DatabaseServer, MariaDb, Postgres, Ran, Sandbox, in_repository, mysql_login,
+    ADMIN_TOKEN, DatabaseServer, MysqlServer, Postgres, Ran, Sandbox, in_repository, mysql_login,
 };
 
 const CLIENTS: usize = 32;
@@ -71,7 +71,7 @@ pub fn mysql_queries(port: u16, user: &str, password: &str, statement: &str) -> 
 }
 
 /// One row update for each request, as Kettle and Mycat do.
-pub fn mariadb_row_updates(server: &MariaDb) -> Load {
+pub fn mariadb_row_updates(server: &MysqlServer) -> Load {
     server.sql("CREATE OR REPLACE TABLE counters (name VARCHAR(50) PRIMARY KEY, value BIGINT); INSERT INTO counters VALUES ('s0', 0)");
     let update = "UPDATE counters SET value = LAST_INSERT_ID(value + 1) WHERE name = 's0'";
     mysql_queries(server.port(), "seqmark", "s3cret", update)

@@ -3,7 +3,7 @@
 use std::net::TcpStream;
 use std::process::Stdio;
 
-use seqmark_tests::{MariaDb, Running, eventually, free_port, in_repository};
+use seqmark_tests::{MysqlServer, Running, eventually, free_port, in_repository};
 
 use crate::load::{mariadb_row_updates, redis_incrby, wrk};
 use crate::measure::{in_turns, medians, milliseconds, on_disk, peak_megabytes, time_start_up};
@@ -41,7 +41,7 @@ pub fn block_size_1() {
             .stdout(Stdio::null()),
     );
     await_port(port);
-    let mariadb = MariaDb::start(on_disk(), &[]);
+    let mariadb = MysqlServer::mariadb(on_disk(), &[]);
     home.run("create s0 --block-size 1").ok();
     let server = home.serve("");
     let [ours, redis, rows] =
