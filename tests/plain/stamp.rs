@@ -231,3 +231,21 @@ fn stamped_partitions_are_repartitioned_into_named_ones() {
     again("--partition-by id --partitions 0").fails(2, "from 1 to 500");
     again("--partition-by id --partitions a,../b").fails(2, "cannot be part of a file's name");
 }
+
+#[test]
+fn a_new_id_routes_its_row_as_it_does_when_it_is_read_back() {
+    // As text, 11 hashes to 1568 and goes to the even partition.
+    for (stamping, typing, even) in [
+        ("", "", "12"),
+        ("--as-text", "", "\"11\""),
+        ("", "--key-type text", "11"),
+        ("--as-text", "--key-type integer", "\"12\""),
+    ] {
+        let (home, routing) = (Sandbox::default(), format!("--partition-by id --partitions 2 {typing}"));
+        home.run("create s --start 11").ok();
+        home.pipe("{}\n{}\n", &format!("stamp --sequence s {stamping} {routing} -o new{{partition}}")).ok();
+        home.run(&format!("stamp new0 new1 {routing} -o again{{partition}}")).ok();
+        let expected = format!("{{\"id\":{even}}}\n");
+        assert_eq!([home.read("new0"), home.read("again0")], [&*expected; 2], "{stamping} {typing}");
+    }
+}

@@ -63,6 +63,12 @@ impl Partitioning {
         }))
     }
 
+    /// The number of a key that is a new ID, which JSON may have as a string.
+    pub(super) fn number_of_id(&self, id: i64, is_quoted: bool) -> i64 {
+        let is_text = self.key_type.map_or(is_quoted, |key_type| key_type == KeyType::Text);
+        if is_text { java_hash(itoa::Buffer::new().format(id)) } else { id }
+    }
+
     pub(super) fn partition(&self, number: i64) -> usize {
         usize::try_from(number.unsigned_abs() % u64::from(self.count.get())).expect("it is below the count")
     }

@@ -35,6 +35,8 @@ pub struct Stamper {
     /// The type of the first key that was not empty, and the first line with a key of the other.
     key_type: Option<KeyType>,
     mixed_line: Option<u64>,
+    /// The number of each row's key in this batch, unless it is empty.
+    keys: Vec<Option<i64>>,
 }
 
 impl Stamper {
@@ -195,6 +197,7 @@ impl Stamper {
     /// Checks a batch's rows, and draws exactly the IDs that they need.
     fn draw_for<R: Read>(&mut self, reader: &Reader<R>, draw: Draw) -> Result<Ids, StreamError> {
         let mut count = 0;
+        self.keys.clear();
         for row in &reader.rows {
             count += usize::from(self.needs_id(reader, row)?);
             let Some(partitioning) = &self.partitioning else { continue };
@@ -204,6 +207,7 @@ impl Stamper {
             if key.is_some_and(|(key_type, _)| *self.key_type.get_or_insert(key_type) != key_type) {
                 self.mixed_line.get_or_insert(row.line);
             }
+            self.keys.push(key.map(|(_, number)| number));
         }
         match &self.stamping {
             Some(stamping) if count > 0 => draw(&stamping.sequence, count).map_err(StreamError::Draw),
@@ -222,21 +226,16 @@ impl Stamper {
         let is_quoted =
             reader.shape.format == Format::JsonLines && self.stamping.as_ref().is_some_and(|it| it.as_text);
         let quote: &[u8] = if is_quoted { b"\"" } else { b"" };
-        for row in &reader.rows {
+        for (index, row) in reader.rows.iter().enumerate() {
             let id = self.needs_id(reader, row)?.then(|| ids.next().expect("one was drawn for each row"));
             let place = match (&self.partitioning, &row.id) {
                 (None, _) => 0,
                 (Some(_), Slot::Blank) => continue,
                 (Some(partitioning), _) => {
-                    let key = match id.filter(|_| is_keyed_by_id) {
-                        Some(id) if is_quoted => Value::Text(id.to_string()),
-                        Some(id) => Value::Untyped(digits.format(id).as_bytes().into()),
-                        None => reader.value(row.key.as_ref()),
+                    let number = match id.filter(|_| is_keyed_by_id) {
+                        Some(id) => Some(partitioning.number_of_id(id, is_quoted)),
+                        None => self.keys[index],
                     };
-                    let number = partitioning
-                        .number(&key)
-                        .map_err(|cause| at_line(row.line, cause))?
-                        .map(|(_, number)| number);
                     partitioning.partition(
                         number.unwrap_or_else(|| self.key_type.get_or_insert(KeyType::Integer).null()),
                     )
