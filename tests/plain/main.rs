@@ -14,6 +14,8 @@ mod monitoring;
 mod mysql_protocol;
 mod refusals;
 mod released_interfaces;
+#[path = "../released/1.0.0/program.rs"]
+mod released_program_1_0_0;
 mod released_stores;
 mod simulation;
 mod sql;

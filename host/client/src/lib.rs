@@ -19,10 +19,13 @@ use std::env;
 use std::path::PathBuf;
 use std::time::Duration;
 
-pub use seqmark_api::Operations;
+pub use seqmark_api::{
+    AuditEntry, AuditQuery, CreatedToken, ImportReport, ListQuery, Operations, Restored, Role, SequencePage,
+    ServerInfo, Sort, Token, Usage,
+};
 pub use seqmark_core::{
-    Admin, Block, BlockSize, Change, Code, Count, Error, Kind, Name, Options, Outcome, Request, Reservation,
-    Reserve, Result, Sequence, Target,
+    Admin, Block, BlockSize, Change, Code, Count, Error, Import, Kind, Name, Options, Outcome, Pattern,
+    Request, Reservation, Reserve, Result, Rule, Rules, Sequence, Target,
 };
 pub use transport::Ureq;
 
