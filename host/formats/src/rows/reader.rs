@@ -269,8 +269,9 @@ impl Shape {
         }
         if cells.len() < least || !cells.iter().skip(most).all(is_empty) {
             return Err(format!(
-                "it has {} cells, and line {first_line} has {most}; is a cell missing, a delimiter not quoted, or line {first_line} a title (see --header-line)?",
-                cells.len()
+                "it has {} cell{}, and line {first_line} has {most}; is a cell missing, a delimiter not quoted, or line {first_line} a title (see --header-line)?",
+                cells.len(),
+                if cells.len() == 1 { "" } else { "s" }
             ));
         }
         let [id, key] = self.places.map(|place| cells.get(place?).cloned());
