@@ -9,7 +9,13 @@ pub trait DatabaseServer: Send + Sync {
     fn port(&self) -> u16;
 
     /// Runs statements with the database's own client, and returns rows of tab-separated cells.
-    fn sql(&self, statements: &str) -> String;
+    #[track_caller]
+    fn sql(&self, statements: &str) -> String {
+        self.try_sql(statements).ok()
+    }
+
+    /// The same, for statements that may fail.
+    fn try_sql(&self, statements: &str) -> crate::Ran;
 
     /// Kills it with SIGKILL.
     fn kill(&mut self);

@@ -1,6 +1,7 @@
 //! What the end-to-end tests and the benchmarks share: a private home, and real processes in it.
 
 mod carte;
+pub mod checker;
 mod database_server;
 mod mysql_server;
 mod ports;

@@ -74,8 +74,7 @@ impl DatabaseServer for MysqlServer {
         });
     }
 
-    #[track_caller]
-    fn sql(&self, statements: &str) -> String {
+    fn try_sql(&self, statements: &str) -> Ran {
         Ran::of(self.tool(&self.client).args([
             "--default-character-set=utf8mb4",
             "-N",
@@ -84,7 +83,6 @@ impl DatabaseServer for MysqlServer {
             "-e",
             statements,
         ]))
-        .ok()
     }
 }
 

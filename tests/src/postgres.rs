@@ -80,11 +80,10 @@ impl DatabaseServer for Postgres {
         self.port
     }
 
-    #[track_caller]
-    fn sql(&self, statements: &str) -> String {
+    fn try_sql(&self, statements: &str) -> Ran {
         let script = fs::File::open(self.home.write(&format!("{}.sql", fastrand::u64(..)), statements))
             .expect("our own file");
-        Ran::of(self.tool("psql").args(["-XqAt", "-F", "\t", "-v", "ON_ERROR_STOP=1"]).stdin(script)).ok()
+        Ran::of(self.tool("psql").args(["-XqAt", "-F", "\t", "-v", "ON_ERROR_STOP=1"]).stdin(script))
     }
 
     fn kill(&mut self) {

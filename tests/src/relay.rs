@@ -5,6 +5,7 @@ use std::net::{Shutdown, TcpListener, TcpStream};
 use std::sync::atomic::{AtomicBool, Ordering::SeqCst};
 use std::sync::{Arc, Mutex};
 use std::thread;
+use std::time::Duration;
 
 /// What to do with some bytes that a client has sent.
 #[derive(Clone, Copy, PartialEq)]
@@ -17,6 +18,8 @@ pub enum Fault {
     LoseReply,
     /// Swallow them, and leave the connection open.
     Hang,
+    /// Pass them on after a while.
+    Delay(Duration),
 }
 
 type Decide = Box<dyn FnMut(&[u8]) -> Fault + Send>;
@@ -46,6 +49,11 @@ impl Relay {
         Relay { address, decide }
     }
 
+    /// The port of its address.
+    pub fn port(&self) -> u16 {
+        self.address.parse::<std::net::SocketAddr>().expect("an address").port()
+    }
+
     /// Sets what happens to each piece that a client sends from now on.
     pub fn inject(&self, decide: impl FnMut(&[u8]) -> Fault + Send + 'static) {
         *self.decide.lock().expect("no panic") = Box::new(decide);
@@ -70,6 +78,9 @@ fn relay(client: &TcpStream, server: &TcpStream, decide: &Mutex<Decide>) {
         scope.spawn(|| pump(server, client, &|_| (!lose_reply.load(SeqCst)).then_some(true)));
         pump(client, server, &|piece| {
             let fault = decide.lock().ok()?(piece);
+            if let Fault::Delay(time) = fault {
+                thread::sleep(time);
+            }
             lose_reply.fetch_or(fault == Fault::LoseReply, SeqCst);
             (fault != Fault::LoseRequest).then_some(fault != Fault::Hang)
         });

@@ -1,12 +1,12 @@
 //! End-to-end tests that need other programs. `tests/run` installs them and puts them on the PATH.
 
+mod checker;
 mod clock;
 mod counters;
 mod databases;
 mod full_disk;
 mod hosts;
 mod manual;
-mod soak;
 mod sql_clients;
 mod takeover;
 mod terminal;

@@ -1,0 +1,170 @@
+//! What goes wrong. A new fault is a row of [`FAULTS`], and a function that causes and ends it.
+
+use std::thread::sleep;
+use std::time::Duration;
+
+use anyhow::{Result, ensure};
+use fastrand::Rng;
+use seqmark_api::Operations;
+use seqmark_core::{Admin, Change, Options, Target};
+
+use super::history::Fact;
+use super::kinds::{Subject, Trait};
+use super::site::Site;
+use super::turn::{Action, Turn, action};
+use crate::{Fault, Ran, Relay, name};
+
+/// It needs a database server.
+pub const KILL_DATABASE: &str = "kill the database";
+/// Timestamps are not checked once it has run, so only some runs have it.
+pub const MOVE_CLOCK: &str = "move a clock";
+/// It runs while nothing else does.
+pub const LOSE_STORE: &str = "lose the store";
+
+pub const FAULTS: &[Action] = &[
+    action("kill a server", 8, &[], |turn| restart(turn, "KILL")),
+    action("stop a server", 2, &[], |turn| restart(turn, "TERM")),
+    action("freeze a server", 3, &[], freeze),
+    action(KILL_DATABASE, 3, &[], kill_database),
+    action("delay a link", 8, &[], delay),
+    action("cut a link", 8, &[], cut),
+    action(MOVE_CLOCK, 4, &[], move_clock),
+    action(LOSE_STORE, 1, &[], lose_store),
+];
+
+/// More IDs than a run can use.
+const MARGIN: u64 = 1_000_000_000;
+
+impl Turn<'_> {
+    fn cause(&mut self, detail: String, work: impl FnOnce(&mut Rng) -> Result<()>) -> Option<()> {
+        self.call_about("", |call, rng| {
+            call.detail = detail;
+            work(rng)
+        })
+    }
+}
+
+fn linger(rng: &mut Rng, ms_max: u64) {
+    sleep(Duration::from_millis(rng.u64(..ms_max)));
+}
+
+fn restart(turn: &mut Turn, signal: &str) -> Option<()> {
+    let (site, place) = (turn.site, turn.rng.usize(..2));
+    turn.cause(place.to_string(), |rng| {
+        let stopped = site.stop(place, signal);
+        linger(rng, 300);
+        site.serve(place);
+        stopped
+    })
+}
+
+fn freeze(turn: &mut Turn) -> Option<()> {
+    let place = turn.rng.usize(..2);
+    let server = turn.site.nodes[place].process.lock().ok()?;
+    let process = &server.as_ref()?.process;
+    turn.cause(place.to_string(), |rng| {
+        process.signal("STOP");
+        linger(rng, 1_200);
+        process.signal("CONT");
+        Ok(())
+    })
+}
+
+fn kill_database(turn: &mut Turn) -> Option<()> {
+    let mut database = turn.site.database.as_ref()?.0.write().ok()?;
+    turn.cause("with SIGKILL".into(), |_| {
+        database.kill();
+        database.revive();
+        Ok(())
+    })
+}
+
+fn any_link<'a>(site: &'a Site, rng: &mut Rng) -> (String, &'a Relay) {
+    match (&site.database, rng.usize(..2)) {
+        (Some((_, link)), _) if rng.bool() => ("to the database".into(), link),
+        (_, place) => (format!("to server {place}"), &site.nodes[place].links[usize::from(rng.u8(..4) == 0)]),
+    }
+}
+
+/// It lasts until the next fault on that link.
+fn delay(turn: &mut Turn) -> Option<()> {
+    let ((detail, link), micros_max) = (any_link(turn.site, &mut turn.rng), turn.rng.u64(1..5_000));
+    turn.cause(detail, |rng| {
+        let mut rng = rng.fork();
+        link.inject(move |_| Fault::Delay(Duration::from_micros(rng.u64(..micros_max))));
+        Ok(())
+    })
+}
+
+fn cut(turn: &mut Turn) -> Option<()> {
+    let (detail, link) = any_link(turn.site, &mut turn.rng);
+    turn.cause(detail, |rng| {
+        let mut dice = rng.fork();
+        link.inject(move |_| {
+            *[Fault::LoseRequest, Fault::LoseReply].get(dice.usize(..30)).unwrap_or(&Fault::None)
+        });
+        linger(rng, 1_000);
+        link.inject(|_| Fault::None);
+        Ok(())
+    })
+}
+
+fn move_clock(turn: &mut Turn) -> Option<()> {
+    let (home, place, seconds) = (&turn.site.home, turn.rng.usize(..2), turn.rng.i32(-90..90));
+    turn.call_about("", |call, _| {
+        (call.detail, call.facts) = (format!("of server {place} to {seconds:+} s"), vec![Fact::Skew]);
+        Ok(std::fs::rename(
+            home.write("clock", format!("{seconds:+}")),
+            home.path(&format!("clock-{place}")),
+        )?)
+    })
+}
+
+/// Follows docs/operations.md, from one of the backups that were made since the last loss.
+fn lose_store(turn: &mut Turn) -> Option<()> {
+    let (site, subjects) = (turn.site, turn.subjects);
+    let mut backups = site.backups.lock().ok()?;
+    site.home.write("backup", turn.rng.choice(backups.iter())?);
+    let recovered = turn.call_about("", |call, _| {
+        (call.detail, call.facts) = ("and restore it".into(), vec![Fact::Loss]);
+        (0..2).try_for_each(|place| site.stop(place, "KILL"))?;
+        site.replace_store(|| {
+            let restore = Ran::of(
+                &mut site.seqmark(&format!("restore backup --margin {MARGIN} --store {}", site.location)),
+            );
+            ensure!(restore.status == Some(0), "{}", restore.err);
+            Ok(())
+        })?;
+        subjects
+            .iter()
+            .filter(|subject| subject.is(Trait::Served))
+            .try_for_each(|subject| recover(site, subject))?;
+        *backups = vec![site.store().backup()?];
+        Ok(())
+    });
+    assert!(recovered.is_some(), "the store was not recovered: {}", site.history.calls.lock().ok()?.last()?);
+    (0..2).for_each(|place| site.serve(place));
+    recovered
+}
+
+/// Does for one sequence what no margin can.
+fn recover(site: &Site, subject: &Subject) -> Result<()> {
+    let (store, sequence) = (site.store(), name(subject.name));
+    if let Some(counter) = site.shared_counter(subject)? {
+        if subject.is(Trait::SharesNative) {
+            site.move_native(subject.name, store.describe(&sequence)?.next.unwrap_or_default())?;
+        }
+        let options = Options { counter: Some(Some(counter)), ..Options::default() };
+        store.change(&sequence, &Change::Alter { options, version: None })?;
+    }
+    // A clock may have been ahead after the backup was made.
+    let calls = site.history.calls.lock().expect("no panic");
+    let issued = calls.iter().filter(|call| call.subject == subject.name).flat_map(|call| call.ids());
+    if let Some(furthest) = issued.max().filter(|_| subject.is(Trait::Timed)) {
+        if store.describe(&sequence).is_err() {
+            store.change(&sequence, &Change::Create(subject.options.clone()))?;
+        }
+        store.change(&sequence, &Change::Advance(Target::Past(*furthest)))?;
+    }
+    Ok(())
+}

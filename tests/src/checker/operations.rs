@@ -1,0 +1,270 @@
+//! What operators do. A new operation is a row of [`OPERATIONS`], and a function that makes the
+//! call and says what it promises.
+
+use anyhow::Result;
+use fastrand::Rng;
+use seqmark_api::{Operations, Role, Token};
+use seqmark_core::{Admin, Change, Code, Definition, Import, Options, Pattern, Rule, Rules, Target};
+
+use super::history::{Call, Fact, Holder};
+use super::kinds::Trait::*;
+use super::kinds::{FAR, sized};
+use super::settings::EXISTS;
+use super::site::Site;
+use super::turn::{Action, Turn, action};
+use crate::name;
+
+pub const OPERATIONS: &[Action] = &[
+    action("describe", 20, &[], describe),
+    action("alter", 6, &[], alter),
+    action("reshape", 6, &[Reshaped], reshape),
+    action("move a bound", 6, &[Bounded], move_bound),
+    action("advance", 12, &[Advanced], advance),
+    action("restart", 1, &[Restarted], restart),
+    action("attach a counter", 12, &[Roams], attach),
+    action("give up a counter", 8, &[Roams], give_up),
+    action("delete", 4, &[Removed], delete),
+    action("import", 4, &[Advanced], import),
+    action("back up", 1, &[Served], back_up),
+    action("restore", 1, &[Served], restore),
+    action("set rules", 2, &[Served], set_rules),
+    action("make or revoke a token", 2, &[Served], change_token),
+    action("read rules and tokens", 2, &[Served], read_settings),
+];
+
+/// Those that change nothing.
+pub const READS: [&str; 3] = ["describe", "back up", "read rules and tokens"];
+
+pub const TOKENS: [&str; 3] = ["red", "green", "blue"];
+
+/// The settings that are followed. The start is not, since a native counter brings its own.
+const FOLLOWED: [&str; 6] = ["step", "min", "max", "block_size", "description", "counter"];
+
+fn followed(definition: &Definition, fact: fn(String, String) -> Fact) -> Vec<Fact> {
+    let fields = definition.fields().into_iter().filter(|(setting, _)| FOLLOWED.contains(setting));
+    fields.chain([(EXISTS, "true".into())]).map(|(setting, value)| fact(setting.into(), value)).collect()
+}
+
+/// What creating a sequence with these options sets.
+pub fn created(options: &Options, fact: fn(String, String) -> Fact) -> Vec<Fact> {
+    followed(&Definition::new(options).expect("valid options"), fact)
+}
+
+fn altered(options: &Options) -> Vec<Fact> {
+    let number = |number: Option<i64>| number.map(|number| number.to_string());
+    let values = [
+        number(options.step),
+        number(options.min),
+        number(options.max),
+        options.block_size.map(|size| size.to_string()),
+        options.description.clone(),
+        options.counter.as_ref().map(|counter| counter.as_ref().map(ToString::to_string).unwrap_or_default()),
+    ];
+    FOLLOWED
+        .into_iter()
+        .zip(values)
+        .filter_map(|(setting, value)| Some(Fact::Set(setting.into(), value?)))
+        .collect()
+}
+
+/// The store itself, or one of the servers.
+fn any_door(site: &Site, call: &mut Call, rng: &mut Rng) -> Box<dyn Operations> {
+    match rng.usize(..3) {
+        2 => Box::new(site.store()),
+        place => {
+            call.holder = Some(Holder::Server(place));
+            Box::new(site.client(&site.url(place)))
+        }
+    }
+}
+
+impl Turn<'_> {
+    fn manage<T>(&mut self, work: impl FnOnce(&dyn Admin, &mut Call) -> Result<T>) -> Option<T> {
+        let (site, is_in_folder) = (self.site, self.subject.is(InFolder));
+        self.call(|call, rng| {
+            if is_in_folder { work(&site.folder(), call) } else { work(&*any_door(site, call, rng), call) }
+        })
+    }
+
+    fn operate<T>(
+        &mut self,
+        subject: &str,
+        work: impl FnOnce(&dyn Operations, &mut Call) -> Result<T>,
+    ) -> Option<T> {
+        let site = self.site;
+        self.call_about(subject, |call, rng| work(&*any_door(site, call, rng), call))
+    }
+
+    /// Makes a change that promises these facts, beside the settings that it gives.
+    pub fn change(&mut self, change: &Change, promised: Option<Fact>) -> Option<()> {
+        let sequence = name(self.subject.name);
+        self.manage(|store, call| {
+            call.facts = match change {
+                Change::Create(options) => created(options, Fact::Set),
+                Change::Alter { options, .. } => altered(options),
+                Change::Delete => vec![Fact::Set(EXISTS.into(), "false".into())],
+                _ => Vec::new(),
+            };
+            call.facts.extend(promised);
+            call.detail = format!("{} {:?}", change.verb(), call.facts);
+            Ok(store.change(&sequence, change).map(drop)?)
+        })
+    }
+
+    pub fn alter(&mut self, options: Options) -> Option<()> {
+        self.change(&Change::Alter { options, version: None }, None)
+    }
+
+    /// A value on the sequence's progression, from a little behind its next ID to some way ahead.
+    /// One that is missing is created again first.
+    fn nearby(&mut self) -> Option<i64> {
+        let (site, subject) = (self.site, self.subject);
+        let found = self.prepare(|_| {
+            let store: &dyn Admin = if subject.is(InFolder) { &site.folder() } else { &site.store() };
+            Ok(store.describe(&name(subject.name)).map(Some).or_else(|error| match error.code {
+                Code::NotFound => Ok(None),
+                _ => Err(error),
+            })?)
+        })?;
+        let Some(sequence) = found else { return self.create().and(None) };
+        let (start, stride) = (subject.start(), subject.stride());
+        let reached = sequence.next.or(sequence.tidemark).unwrap_or(start);
+        Some(start + ((reached - start) / stride + self.rng.i64(-100..400)) * stride)
+    }
+
+    fn create(&mut self) -> Option<()> {
+        let mut turn = Turn { action: "create", rng: self.rng.fork(), ..*self };
+        turn.change(&Change::Create(self.subject.options.clone()), None)
+    }
+}
+
+pub fn describe(turn: &mut Turn) -> Option<()> {
+    let sequence = name(turn.subject.name);
+    turn.manage(|store, call| {
+        call.facts = match store.describe(&sequence) {
+            Err(error) if error.code == Code::NotFound => vec![Fact::Saw(EXISTS.into(), "false".into())],
+            Err(error) => return Err(error.into()),
+            Ok(found) => {
+                call.detail = format!("with the tidemark at {:?}", found.tidemark);
+                followed(&found.definition, Fact::Saw)
+                    .into_iter()
+                    .chain(found.tidemark.map(Fact::Tidemark))
+                    .collect()
+            }
+        };
+        Ok(())
+    })
+}
+
+fn alter(turn: &mut Turn) -> Option<()> {
+    let nearby = turn.nearby()?;
+    let start = (turn.subject.is(Advanced) && turn.rng.bool()).then_some(nearby);
+    let description = Some(turn.rng.u64(..).to_string());
+    turn.alter(Options { start, description, ..Options::default() })
+}
+
+fn reshape(turn: &mut Turn) -> Option<()> {
+    let step = turn.rng.bool().then(|| turn.subject.stride() * turn.rng.i64(1..4));
+    let size = turn.rng.u64(..4).pow(3);
+    turn.alter(sized(size, Options { step, ..Options::default() }))
+}
+
+fn move_bound(turn: &mut Turn) -> Option<()> {
+    let direction = turn.subject.stride().signum();
+    let end = if turn.rng.u8(..3) == 0 { FAR * direction } else { turn.nearby()? };
+    let (min, max) = if direction > 0 { (None, Some(end)) } else { (Some(end), None) };
+    turn.alter(Options { min, max, ..Options::default() })
+}
+
+fn advance(turn: &mut Turn) -> Option<()> {
+    let (value, direction) = (turn.nearby()? + turn.rng.i64(0..3), turn.subject.stride().signum());
+    let (target, floor) =
+        if turn.rng.bool() { (Target::To(value), value) } else { (Target::Past(value), value + direction) };
+    turn.change(&Change::Advance(target), Some(Fact::Floor(floor)))
+}
+
+fn restart(turn: &mut Turn) -> Option<()> {
+    let at = turn.nearby()? - 500 * turn.subject.stride();
+    turn.change(&Change::Restart { at: Some(at), allow_reuse: true }, Some(Fact::Reuse))
+}
+
+/// Gives the sequence a counter, or moves it to another.
+fn attach(turn: &mut Turn) -> Option<()> {
+    let (site, subject, next) = (turn.site, turn.subject, turn.nearby()?);
+    let counter = turn.prepare(|rng| site.any_counter(subject, next, rng))?;
+    let block_size = subject.options.block_size;
+    turn.alter(Options { counter: Some(Some(counter)), block_size, ..Options::default() })
+}
+
+fn give_up(turn: &mut Turn) -> Option<()> {
+    turn.alter(Options { counter: Some(None), ..Options::default() })
+}
+
+/// Deletes the sequence, and as a rule creates it again at once.
+fn delete(turn: &mut Turn) -> Option<()> {
+    turn.change(&Change::Delete, None)?;
+    if turn.rng.u8(..3) > 0 { turn.create() } else { Some(()) }
+}
+
+fn import(turn: &mut Turn) -> Option<()> {
+    let subject = Some(turn.subject).filter(|subject| subject.is(Served))?;
+    let next = if turn.rng.u8(..4) == 0 { subject.start() } else { turn.nearby()? };
+    let margin = turn.rng.i64(0..3) * 25;
+    let import = Import { name: name(subject.name), options: subject.options.clone(), next: Some(next) };
+    turn.operate(subject.name, |store, call| {
+        call.detail = format!("at {next}, with a margin of {margin}");
+        call.facts = if subject.is(Removed) { created(&import.creation(), Fact::MaySet) } else { Vec::new() };
+        call.facts
+            .extend([Fact::Set(EXISTS.into(), "true".into()), Fact::Floor(next + margin * subject.stride())]);
+        Ok(store.import(&[import], margin.unsigned_abs(), false).map(drop)?)
+    })
+}
+
+pub fn back_up(turn: &mut Turn) -> Option<()> {
+    let backup = turn.operate("", |store, _| Ok(store.backup()?))?;
+    turn.site.backups.lock().ok().map(|mut backups| backups.push(backup))
+}
+
+fn restore(turn: &mut Turn) -> Option<()> {
+    let backup = turn.rng.choice(turn.site.backups.lock().ok()?.iter())?.clone();
+    let margin = turn.rng.bool().then(|| turn.rng.u64(1..30));
+    turn.operate("", |store, call| {
+        (call.detail, call.facts) = (format!("with the margin {margin:?}"), vec![Fact::Restore]);
+        Ok(store.restore(&backup, margin).map(drop)?)
+    })
+}
+
+/// The rule's start tells one change from another.
+pub fn set_rules(turn: &mut Turn) -> Option<()> {
+    let rule = Rule::new(Pattern::parse("made").ok()?, turn.rng.u8(..4) > 0)
+        .with(Some(turn.rng.i64(1..5_000)), None);
+    turn.operate("rules", |store, call| {
+        call.facts = vec![Fact::Set("start".into(), rule.start.to_string())];
+        Ok(store.set_rules(&Rules { list: vec![rule], version: None }).map(drop)?)
+    })
+}
+
+fn change_token(turn: &mut Turn) -> Option<()> {
+    let (token, is_made) = (turn.rng.choice(TOKENS)?, turn.rng.bool());
+    turn.operate("tokens", |store, call| {
+        call.facts = vec![Fact::Set(token.into(), is_made.to_string())];
+        let made = || store.create_token(&Token::new(token, Role::Viewer, &[])).map(drop);
+        Ok(if is_made { made() } else { store.revoke_token(&name(token)) }?)
+    })
+}
+
+pub fn read_settings(turn: &mut Turn) -> Option<()> {
+    turn.operate("rules", |store, call| {
+        let ours = store.rules()?.list.into_iter().find(|rule| rule.pattern.as_str() == "made");
+        call.facts =
+            vec![Fact::Saw("start".into(), ours.map(|rule| rule.start.to_string()).unwrap_or_default())];
+        Ok(())
+    })?;
+    turn.operate("tokens", |store, call| {
+        let listed = store.tokens()?;
+        let saw =
+            |token: &str| Fact::Saw(token.into(), listed.iter().any(|each| each.name == token).to_string());
+        call.facts = TOKENS.map(saw).into();
+        Ok(())
+    })
+}

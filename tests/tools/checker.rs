@@ -1,0 +1,35 @@
+//! Short runs of the checker, with fixed seeds. `tests/check` makes long ones.
+
+use seqmark_tests::checker::{Plan, Totals};
+use seqmark_tests::{DatabaseServer, MysqlServer, Postgres, Sandbox};
+
+fn check(plan: Plan, database: Option<Box<dyn DatabaseServer>>) {
+    let mut totals = Totals::default();
+    plan.run(database, &mut totals).unwrap_or_else(|breach| panic!("{breach}"));
+    println!("{totals}");
+}
+
+fn postgres() -> Option<Box<dyn DatabaseServer>> {
+    Some(Box::new(Postgres::start(Sandbox::default(), &[])))
+}
+
+#[test]
+fn on_sqlite() {
+    [1, 2].into_iter().for_each(|seed| check(Plan::new(seed, 15), None));
+}
+
+#[test]
+fn on_postgres() {
+    check(Plan::new(3, 20), postgres());
+}
+
+#[test]
+fn on_mariadb() {
+    check(Plan::new(4, 20), Some(Box::new(MysqlServer::mariadb(Sandbox::default(), &[]))));
+}
+
+#[test]
+fn five_hundred_changes_to_counters_under_load_repeat_nothing() {
+    let quota = (&["attach a counter", "give up a counter"][..], 500);
+    check(Plan { kinds: "roaming", quota, ..Plan::new(5, 20) }, postgres());
+}
