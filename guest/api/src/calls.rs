@@ -171,6 +171,14 @@ impl<T: Transport> Operations for Remote<T> {
             Repeat::Never,
         )?)
     }
+
+    fn rewinds(&self) -> Result<Rewinds> {
+        self.get("/v1/rewinds")
+    }
+
+    fn dismiss_rewinds(&self, dismissal: &Dismissal) -> Result<Dismissed> {
+        self.write("POST", "/v1/rewinds/dismiss", dismissal)
+    }
 }
 
 fn escape(text: &str) -> impl std::fmt::Display {

@@ -1,7 +1,8 @@
 //! Taking over sequences from another tool.
 
-use seqmark_core::{Error, Import, Name, Result};
-use serde::{Deserialize, Serialize};
+use seqmark_core::{Error, Import, Name, Result, check_import_size};
+use serde::de::{SeqAccess, Visitor};
+use serde::{Deserialize, Deserializer, Serialize};
 
 use crate::number::required;
 use crate::{Settings, Wide};
@@ -11,7 +12,8 @@ use crate::{Settings, Wide};
 #[cfg_attr(feature = "openapi", derive(utoipa::ToSchema))]
 #[serde(deny_unknown_fields)]
 pub struct ImportRequest {
-    /// The sequences.
+    /// The sequences: 1,000,000 at most.
+    #[serde(deserialize_with = "bounded")]
     pub sequences: Vec<ImportJson>,
     /// How many more IDs of each to skip.
     #[serde(default)]
@@ -19,6 +21,30 @@ pub struct ImportRequest {
     /// Say what would happen, and change nothing.
     #[serde(default)]
     pub dry_run: bool,
+}
+
+/// Stops reading at the limit, so that a body of many more takes no more memory.
+fn bounded<'de, D: Deserializer<'de>>(deserializer: D) -> Result<Vec<ImportJson>, D::Error> {
+    struct Bounded;
+
+    impl<'de> Visitor<'de> for Bounded {
+        type Value = Vec<ImportJson>;
+
+        fn expecting(&self, f: &mut std::fmt::Formatter) -> std::fmt::Result {
+            f.write_str("a list of sequences")
+        }
+
+        fn visit_seq<A: SeqAccess<'de>>(self, mut list: A) -> Result<Vec<ImportJson>, A::Error> {
+            let mut all = Vec::new();
+            while let Some(import) = list.next_element()? {
+                check_import_size(all.len() + 1).map_err(serde::de::Error::custom)?;
+                all.push(import);
+            }
+            Ok(all)
+        }
+    }
+
+    deserializer.deserialize_seq(Bounded)
 }
 
 /// A sequence as another tool has it.

@@ -14,6 +14,7 @@ mod number;
 mod operations;
 mod problem;
 mod remote;
+mod rewind;
 mod sequence;
 mod token;
 
@@ -27,6 +28,7 @@ pub use number::{Size, Wide};
 pub use operations::{Bucket, Operations, RestoreQuery, Restored, ServerInfo, Usage};
 pub use problem::Problem;
 pub use remote::{Call, Failure, Remote, Reply, Transport};
+pub use rewind::{Dismissal, Dismissed, Rewind, Rewinds};
 pub use sequence::{AdvanceRequest, ListQuery, RestartRequest, SequenceJson, SequencePage, Settings, Sort};
 pub use token::{CreatedToken, Role, Token, TokenList};
 

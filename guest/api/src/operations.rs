@@ -1,10 +1,10 @@
 //! Running a store: its tokens, history and backups.
 
 use jiff::Timestamp;
-use seqmark_core::{Admin, Import, Name, Reserve, Result};
+use seqmark_core::{Admin, Code, Import, Name, Reserve, Result};
 use serde::{Deserialize, Serialize};
 
-use crate::{AuditEntry, AuditQuery, CreatedToken, ImportReport, Token};
+use crate::{AuditEntry, AuditQuery, CreatedToken, Dismissal, Dismissed, ImportReport, Rewinds, Token};
 
 /// All that can be done with a store, whether it is opened directly or through a server.
 pub trait Operations: Reserve + Admin {
@@ -32,6 +32,16 @@ pub trait Operations: Reserve + Admin {
     /// Merges a backup into the store, moving no tidemark back. A backup of another store needs a
     /// `margin`: how many IDs each sequence may have reserved since the backup was made.
     fn restore(&self, backup: &[u8], margin: Option<u64>) -> Result<Restored>;
+
+    /// The reports that the store has gone back, on missing sequences too.
+    fn rewinds(&self) -> Result<Rewinds> {
+        Err(Code::Invalid.error("this store cannot list reports of rewinds"))
+    }
+
+    /// Takes back reports that are false. If one was true after all, IDs will repeat.
+    fn dismiss_rewinds(&self, _: &Dismissal) -> Result<Dismissed> {
+        Err(Code::Invalid.error("this store cannot dismiss reports of rewinds"))
+    }
 }
 
 /// The IDs given out in one stretch of time.
@@ -92,6 +102,6 @@ pub struct ServerInfo {
     pub sequences: u64,
     /// How many of those have a warning.
     pub warned: u64,
-    /// How many of those are refusing to issue because the store was rewound.
+    /// How many names that it can see are refusing to issue because the store was rewound, missing ones too.
     pub rewound: u64,
 }

@@ -67,7 +67,7 @@ pub struct SequenceJson {
     pub runs_out_at: Option<Timestamp>,
     /// `running-out`, `past-ceiling`, `exhausted` or `store-rewound`.
     pub warning: Option<String>,
-    /// After a change, sentences that the operator should read.
+    /// Sentences that the operator should read.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub notes: Vec<String>,
 }
@@ -106,13 +106,16 @@ impl SequenceJson {
             trend: activity.trend,
             runs_out_at: runs_out_at.and_then(|at| Timestamp::from_second(at.as_second()).ok()),
             warning: sequence.warning().map(|warning| warning.as_str().into()),
-            notes: Vec::new(),
+            notes: sequence.note_if_ahead(now.as_millisecond().try_into().unwrap_or(0)).into_iter().collect(),
         }
     }
 
     /// The result of a change made at `now`.
     pub fn changed(outcome: &Outcome, now: Timestamp) -> SequenceJson {
-        SequenceJson { notes: outcome.notes.clone(), ..SequenceJson::new(&outcome.sequence, now) }
+        let mut json = SequenceJson::new(&outcome.sequence, now);
+        json.notes.retain(|note| !outcome.notes.contains(note));
+        json.notes.splice(..0, outcome.notes.iter().cloned());
+        json
     }
 }
 

@@ -77,7 +77,8 @@ impl Rules {
         matching.max_by_key(|rule| (rule.pattern.specificity(), !rule.enabled))
     }
 
-    pub(crate) fn options_for(&self, name: &Name) -> Option<Options> {
+    /// What a draw would create a name with, if it would.
+    pub fn options_for(&self, name: &Name) -> Option<Options> {
         let rule = self.deciding(name).filter(|rule| rule.enabled)?;
         Some(Options { start: Some(rule.start), block_size: Some(rule.block_size), ..Options::default() })
     }

@@ -2,6 +2,7 @@
 
 use crate::error::refuse;
 use crate::reservation::not_found;
+use crate::timed::ISSUED_AHEAD_MS_MAX;
 use crate::{Definition, Name, Options, Outcome, Record, Result};
 
 const HOLDERS_NOTE: &str =
@@ -69,7 +70,9 @@ impl Change {
         {
             record.pull_up(now_ms);
         }
-        record.check_not_ahead(slot.as_ref(), now_ms)?;
+        let leeway_ms =
+            if matches!(self, Change::Advance(Target::Past(_))) { ISSUED_AHEAD_MS_MAX } else { 0 };
+        record.check_not_ahead(slot.as_ref(), now_ms, leeway_ms)?;
         if let Some(old) = slot {
             // An advance that moves nothing still counts: a server may hold IDs short of its target.
             if record != *old || matches!(self, Change::Advance(_)) {
@@ -203,7 +206,7 @@ fn advance(mut record: Record, target: Target, notes: &mut Vec<String>) -> Resul
         // The holder's generation and not a new one, so that a margin that proves too small is caught.
         record.wrapped |= definition.cycle && seen.generation > record.generation;
         record.generation = record.generation.max(seen.generation);
-        record.rewound = None;
+        record.set_reports(Vec::new());
         record.move_to(next);
         record.cover(seen.tidemark);
         return Ok(record);

@@ -94,6 +94,12 @@ impl Counter {
         (&self.url, &self.schema, &self.table) == (&other.url, &other.schema, &other.table)
     }
 
+    /// This counter with a password that is percent-encoded, unless it has one already.
+    pub fn or_password(mut self, encoded: Option<String>) -> Counter {
+        self.password = self.password.or(encoded);
+        self
+    }
+
     /// The database, with its password if this copy has it.
     pub fn secret_url(&self) -> String {
         match (&self.password, self.url.rsplit_once('@')) {
@@ -262,10 +268,8 @@ impl Record {
     /// A holder that has seen more than both the counter and we have is refused.
     fn check_rewind(&self, request: &Request) -> Result<()> {
         let mut slot = Some(self.clone());
-        if let Some(seen) =
-            request.seen.filter(|_| self.counter().is_some_and(|counter| !counter.kind.is_native()))
-        {
-            crate::reservation::note_rewind(&mut slot, &request.name, seen);
+        if self.counter().is_some_and(|counter| !counter.kind.is_native()) {
+            crate::report_rewind(&mut slot, request, "")?;
         }
         slot.and_then(|record| record.rewound).map_or(Ok(()), |seen| Err(self.rewound_error(seen)))
     }

@@ -1,7 +1,7 @@
 //! Taking over a sequence from another tool.
 
 use crate::error::refuse;
-use crate::{Change, Kind, Layout, Name, Options, Record, Result};
+use crate::{Change, Kind, Layout, Name, Options, REQUEST_IDS_MAX, Record, Result};
 
 /// A sequence as another tool has it.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -29,6 +29,9 @@ impl Import {
     /// Makes sure that the record in `slot` exists, and is `margin` IDs past the other tool. It
     /// always writes a tidemark, and only forward, so it can be done twice.
     pub fn apply(&self, slot: &mut Option<Record>, margin: u64, now_ms: u64) -> Result<()> {
+        if margin > REQUEST_IDS_MAX {
+            refuse!(Invalid, "a margin can be {REQUEST_IDS_MAX} (2^40) at most, not {margin}");
+        }
         let mut draft = slot.clone();
         if draft.as_ref().is_none_or(|record| record.deleted) {
             Change::Create(self.creation())
@@ -56,12 +59,12 @@ impl Import {
         // An exhausted source may have had a nearer bound than we have.
         let end = if step > 0 { self.options.max } else { self.options.min }.unwrap_or(definition.end());
         let next = self.next.map_or(i128::from(end) + i128::from(step.signum()), i128::from);
-        let free = next + i128::from(step) * i128::from(margin.min(crate::REQUEST_IDS_MAX));
+        let free = next + i128::from(step) * i128::from(margin);
         if record.first_free().is_none_or(|own| definition.distance(own, free) > 0) {
             record.move_to(definition.first_reaching(record.upcoming(), free));
         }
         record.pull_up(now_ms);
-        record.check_not_ahead(slot.as_ref(), now_ms)?;
+        record.check_not_ahead(slot.as_ref(), now_ms, 0)?;
         if record.tidemark.is_none()
             && let Ok(previous) = (record.upcoming() - i128::from(definition.step)).try_into()
         {

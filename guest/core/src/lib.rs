@@ -24,6 +24,8 @@ mod pattern;
 mod preview;
 mod record;
 mod reservation;
+mod restore;
+mod rewind;
 mod timed;
 mod wit;
 
@@ -46,4 +48,5 @@ pub use pattern::Pattern;
 pub use preview::Preview;
 pub use record::Record;
 pub use reservation::{Position, Request, Reservation, Reserve, reserve};
+pub use rewind::report_rewind;
 pub use timed::{Clock, portions};

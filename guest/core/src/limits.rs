@@ -12,6 +12,18 @@ pub const REQUEST_IDS_MAX: u64 = 1 << 40;
 pub const STORE_SEQUENCES_MAX: u64 = 1_000_000;
 /// The most autocreate rules in one store.
 pub const STORE_RULES_MAX: usize = 1_000;
+/// The most names in one store of which nothing is known but a holder's report of a rewind.
+pub const STORE_REPORTED_NAMES_MAX: u64 = 1_000;
+
+/// Refuses an import of more sequences than any store has room for.
+pub fn check_import_size(sequences: usize) -> Result<()> {
+    if sequences as u64 <= STORE_SEQUENCES_MAX {
+        return Ok(());
+    }
+    Err(Code::Invalid.error(format!(
+        "there are more sequences to import than the limit of {STORE_SEQUENCES_MAX} for a store; split them between stores"
+    )))
+}
 
 /// Refuses one more name in a store that has `names` already.
 pub fn check_room(names: u64) -> Result<()> {

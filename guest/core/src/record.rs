@@ -1,5 +1,6 @@
 //! What a store keeps for one name, and the ways in which its position moves forward.
 
+use crate::rewind::Report;
 use crate::{Definition, Name, Position, Sequence};
 
 /// All that a store keeps for one name. Only this crate changes it.
@@ -20,6 +21,9 @@ pub struct Record {
     pub(crate) deleted: bool,
     /// The furthest position that a holder has shown, while the store is behind it.
     pub(crate) rewound: Option<Position>,
+    /// Who has shown such a position. Release 1.0.0 drops this, and keeps `rewound`.
+    #[cfg_attr(feature = "serde", serde(default, skip_serializing_if = "Vec::is_empty"))]
+    pub(crate) reporters: Vec<Report>,
 }
 
 impl Record {
@@ -34,6 +38,7 @@ impl Record {
             wrapped: false,
             deleted: false,
             rewound: None,
+            reporters: Vec::new(),
         }
     }
 
@@ -129,50 +134,5 @@ impl Record {
     pub(crate) fn passes(&self, seen: Position, generation: u64, tidemark: Option<i64>) -> bool {
         let further = tidemark.is_none_or(|tidemark| self.definition.distance(tidemark, seen.tidemark) > 0);
         seen.generation > generation || (seen.generation == generation && further)
-    }
-
-    /// Whether this record, a backup, shows that the store of `live` has lost commits.
-    pub fn is_ahead_of(&self, live: Option<&Record>) -> bool {
-        let seen = self.tidemark.map(|tidemark| Position { generation: self.generation, tidemark });
-        live.is_none_or(|live| seen.is_some_and(|seen| live.passes(seen, live.generation, live.tidemark)))
-    }
-
-    /// The record that results from restoring this one, a backup, over `live`.
-    ///
-    /// The position is the live one or the backup's plus `margin` IDs, whichever is further on. A
-    /// time-ordered sequence's margin is the clock. A live definition is kept; a missing or deleted
-    /// one comes from the backup. `None` means that the two run in opposite directions, and no
-    /// position is past both.
-    pub fn restored(mut self, live: Option<&Record>, margin: u64, now_ms: u64) -> Option<Record> {
-        if margin > 0 && self.definition.layout.is_some() {
-            self.pull_up(now_ms);
-        } else if margin > 0 {
-            // Past the bound too, which may have been widened since. A cycle repeats whatever we do.
-            let ids = if self.definition.cycle { self.left().min(margin.into()) } else { margin.into() };
-            self.move_to(self.upcoming() + ids * i128::from(self.definition.step));
-        }
-        let Some(live) = live else { return Some(self) };
-        let (mut kept, other) =
-            if live.deleted && !self.deleted { (self, live) } else { (live.clone(), &self) };
-        if let Some(free) = other.first_free() {
-            if kept.definition.step.signum() != other.definition.step.signum() {
-                return None;
-            }
-            if kept.first_free().is_none_or(|own| kept.definition.distance(own, free) > 0) {
-                kept.move_to(kept.definition.first_reaching(kept.upcoming(), free));
-            }
-            // Unclamped: were the bounds widened later, these IDs must still count as taken.
-            if let Some(tidemark) = other.tidemark {
-                kept.cover(tidemark);
-            }
-        }
-        kept.wrapped |= other.wrapped && other.generation >= kept.generation;
-        kept.generation = kept.generation.max(other.generation);
-        kept.rewound = live.rewound;
-        kept.version = live.version;
-        if kept != *live || (margin > 0 && live.may_be_held()) {
-            kept.version += 1;
-        }
-        Some(kept)
     }
 }

@@ -1,9 +1,7 @@
 //! Reserving a block: the request, the reply, and the store's rule for getting from one to the other.
 
 use crate::error::refuse;
-use crate::{
-    Block, BlockSize, Change, Clock, Code, Count, Definition, Error, Layout, Name, Record, Result, Rules,
-};
+use crate::{Block, BlockSize, Change, Clock, Code, Count, Error, Layout, Name, Record, Result, Rules};
 
 /// `auto` adds at most this fraction of what is left, so that gaps cannot eat a small range.
 const SURPLUS_DIVISOR: i128 = 1_000;
@@ -83,9 +81,7 @@ pub fn reserve(
     if slot.as_ref().is_some_and(|record| record.counter().is_some()) {
         refuse!(Other, "the counter of {name} is in a database that this store cannot use");
     }
-    if let Some(seen) = request.seen {
-        note_rewind(slot, name, seen);
-    }
+    crate::report_rewind(slot, request, "")?;
     let mut draft = slot.clone();
     if draft.as_ref().is_none_or(|record| record.deleted)
         && let Some(options) = rules()?.options_for(name)
@@ -113,28 +109,7 @@ pub(crate) fn not_found(name: &Name) -> Error {
     Code::NotFound.error(format!("there is no sequence {name}; create it first"))
 }
 
-pub(crate) fn note_rewind(slot: &mut Option<Record>, name: &Name, seen: Position) {
-    // A holder has had a block, so a missing record was lost. Keep the evidence as a deleted one.
-    let lost = || Record { deleted: true, ..Record::new(name.clone(), Definition::default()) };
-    let record = slot.get_or_insert_with(lost);
-    if record.passes(seen, record.generation, record.tidemark)
-        && record.rewound.is_none_or(|known| record.passes(seen, known.generation, Some(known.tidemark)))
-    {
-        record.rewound = Some(seen);
-        record.version += 1;
-    }
-}
-
 impl Record {
-    pub(crate) fn rewound_error(&self, seen: Position) -> Error {
-        let first = if self.deleted { "create it again, then " } else { "" };
-        Code::StoreRewound.error(format!(
-            "the store has lost commits: {} was reserved through {} or further; {first}advance it \
-             past that, with a margin for other holders",
-            self.name, seen.tidemark
-        ))
-    }
-
     pub(crate) fn take(&mut self, request: &Request) -> Result<Reservation> {
         let Record { name, definition, .. } = &*self;
         let need = i128::from(request.need.get());

@@ -15,6 +15,12 @@ pub(crate) const REACH_BACK_MS: u64 = 500;
 /// the clock catches up under any load.
 const CATCH_UP_MS: u32 = 2;
 
+/// How far ahead of the clock an ID may be for a sequence to be advanced past it. A clock that was
+/// wrong can have issued such an ID, and one further on is more likely a slip of the fingers.
+pub(crate) const ISSUED_AHEAD_MS_MAX: u64 = 24 * 3_600_000;
+/// A tidemark that is further ahead than this is told of. Clocks that agree are nearer.
+const NOTED_AHEAD_MS_MIN: u64 = 2_000;
+
 /// A store's clock.
 pub trait Clock {
     /// Milliseconds since 1970. It may jump or go back.
@@ -92,6 +98,18 @@ impl Record {
         }
     }
 
+    /// Moves a backup's record past all that can have been reserved since it was made.
+    pub(crate) fn pass_lost_time(&mut self, made_ms: u64, margin: u64, now_ms: u64) {
+        let Some(layout) = self.definition.layout else { return };
+        let reached_ms = layout.time_of(self.upcoming());
+        // A tidemark that is ahead moves no faster than the clock, so it has its lead at most.
+        let by_the_clock = now_ms.saturating_add(reached_ms.saturating_sub(made_ms));
+        // If it is ahead even now, the backup's clock may have been wrong too, and only the margin
+        // tells. A block can skip as many IDs as it has, to lie within one millisecond.
+        let margin_ms = if reached_ms > now_ms { margin.div_ceil(MILLISECOND_IDS / 2) + 1 } else { 0 };
+        self.pull_up(by_the_clock.max(reached_ms.saturating_add(margin_ms)));
+    }
+
     /// The latest time that is known to be reserved, or to come next.
     fn time_reached(&self) -> Option<u64> {
         let seen = self.rewound.map_or(0, |seen| seen.tidemark.into());
@@ -99,8 +117,9 @@ impl Record {
     }
 
     /// Refuses a change that has put timestamps ahead of the clock, or further ahead than they were.
-    pub(crate) fn check_not_ahead(&self, before: Option<&Record>, now_ms: u64) -> Result<()> {
-        let allowed = before.and_then(Record::time_reached).unwrap_or(0).max(now_ms);
+    pub(crate) fn check_not_ahead(&self, before: Option<&Record>, now_ms: u64, leeway_ms: u64) -> Result<()> {
+        let allowed =
+            before.and_then(Record::time_reached).unwrap_or(0).max(now_ms.saturating_add(leeway_ms));
         match self.time_reached().filter(|reached| *reached > allowed) {
             Some(reached) => refuse!(
                 Invalid,
@@ -118,6 +137,18 @@ impl Sequence {
     pub fn at(mut self, now_ms: u64) -> Sequence {
         self.keep_up(now_ms);
         self
+    }
+
+    /// A sentence for the operator, if this is time-ordered and its timestamps are ahead of the clock.
+    pub fn note_if_ahead(&self, now_ms: u64) -> Option<String> {
+        let ahead_ms = self.definition.layout?.time_of(self.next?.into()).saturating_sub(now_ms);
+        (ahead_ms > NOTED_AHEAD_MS_MIN).then(|| {
+            format!(
+                "The timestamps of {} are {} seconds ahead of this clock, and stay ahead until it catches up. Check the clocks of the machines that draw from it.",
+                self.name,
+                ahead_ms / 1_000
+            )
+        })
     }
 
     /// [`at`](Self::at), in place.

@@ -93,4 +93,10 @@ impl Files for Preopen {
     fn pause(&self, time: Duration) {
         seqmark_exports::pause(time);
     }
+
+    fn neighbours(&self) -> Vec<(String, Vec<String>)> {
+        let others =
+            preopens::get_directories().into_iter().filter(|(folder, _)| !folder.is_same_object(&self.0));
+        others.map(|(folder, path)| (path, Preopen(folder).list(".").unwrap_or_default())).collect()
+    }
 }

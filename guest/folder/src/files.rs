@@ -27,4 +27,8 @@ pub trait Files {
     fn now_ms(&self) -> u64;
     /// Waits.
     fn pause(&self, time: Duration);
+    /// The other folders that the program was given, each with the names in it.
+    fn neighbours(&self) -> Vec<(String, Vec<String>)> {
+        Vec::new()
+    }
 }

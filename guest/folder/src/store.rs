@@ -13,6 +13,7 @@ use crate::Files;
 use crate::cell::Cell;
 
 const HEAD_FOLDER: &str = "seqmark-store";
+const COMMANDS_STORE: &str = "seqmark.db";
 const RECORD_PREFIX: &str = "seq-";
 
 #[derive(Clone, PartialEq, Serialize, Deserialize)]
@@ -52,8 +53,12 @@ impl<F: Files> Folder<F> {
         self.cell(format!("{RECORD_PREFIX}{}", hex::encode(&Sha256::digest(name.key())[..16])))
     }
 
+    fn names(&self) -> Result<Vec<String>> {
+        self.0.list(".").map_err(|error| self.cell(".".into()).unavailable(&error))
+    }
+
     fn record_folders(&self) -> Result<Vec<String>> {
-        let mut names = self.0.list(".").map_err(|error| self.cell(".".into()).unavailable(&error))?;
+        let mut names = self.names()?;
         names.retain(|name| name.strip_prefix(RECORD_PREFIX).is_some_and(|hash| hash.len() == 32));
         Ok(names)
     }
@@ -69,8 +74,32 @@ impl<F: Files> Folder<F> {
         }
     }
 
+    /// Whoever has a store here or next door means that one. A second would start again at 1.
+    fn check_no_store_is_near(&self) -> Result<()> {
+        let has = |names: &[String], wanted| names.iter().any(|name| name == wanted);
+        let problem = if has(&self.names()?, COMMANDS_STORE) {
+            format!(
+                "this folder has the `seqmark` command's store, {COMMANDS_STORE}, which this component cannot open; use the command, or a server"
+            )
+        } else if let Some((folder, _)) = self
+            .0
+            .neighbours()
+            .iter()
+            .find(|(_, names)| has(names, HEAD_FOLDER) || has(names, COMMANDS_STORE))
+        {
+            format!(
+                "only the first folder is used, and {folder:?} has a store; give that one first, or leave it out"
+            )
+        } else {
+            return Ok(());
+        };
+        Err(Code::WouldReissue.error(format!("a second store would start every sequence again: {problem}")))
+    }
+
     fn update_head<R>(&self, change: impl Fn(&mut Head) -> Result<R>) -> Result<R> {
-        self.head()?;
+        if self.head()?.is_none() {
+            self.check_no_store_is_near()?;
+        }
         self.cell(HEAD_FOLDER.into()).update(|slot| {
             change(slot.get_or_insert_with(|| Head {
                 identity: format!("{:016x}{:016x}", self.0.random(), self.0.random()),

@@ -30,3 +30,11 @@ fn a_cycle_does_not_run_out() {
     let cycling = after("max=5 cycle", "5", 1.0);
     assert_eq!((cycling.warning(), cycling.seconds_left()), (None, None));
 }
+
+#[test]
+fn the_warning_begins_at_three_quarters_or_ninety_days_and_stops_nothing() {
+    let lasting = |days: f64| after("max=1000001", "1", 1e6 / (days * 86_400.0)).warning();
+    assert_eq!([after("max=100", "74", 0.0).warning(), lasting(91.0)], [None; 2]);
+    assert_eq!([after("max=100", "75", 0.0).warning(), lasting(89.0)], [Some(Warning::RunningOut); 2]);
+    check("warn=2", "2, 1", "1..=2, 3");
+}

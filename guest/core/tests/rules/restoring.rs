@@ -44,3 +44,18 @@ fn a_margin_outlasts_a_bound_that_is_widened_again() {
     store.step("alter max=100000").unwrap();
     assert_eq!(store.step("1").unwrap(), "1091");
 }
+
+#[test]
+fn a_definition_that_does_not_cycle_is_not_brought_back_over_a_wrap() {
+    assert_eq!(next_after("max=5", &["2"], Some(&["alter cycle", "3", "1", "delete"]), 0), "exhausted");
+    assert_eq!(next_after("", &["2"], Some(&["alter cycle max=5", "3", "1", "delete"]), 0), "exhausted");
+    assert_eq!(next_after("max=5", &["2"], Some(&["alter cycle", "1", "delete"]), 0), "4");
+    assert_eq!(next_after("max=5 cycle", &["5", "1"], Some(&["alter cycle=off reuse"]), 0), "2");
+
+    // The other way round: the store is behind, and the backup has the wrap.
+    let store = Memory::with("max=5");
+    let behind = store.slot.borrow().clone();
+    ["alter cycle", "5", "1"].iter().for_each(|step| drop(store.step(step).unwrap()));
+    let merged = store.slot.take().unwrap().restored(behind.as_ref(), 1, 0).unwrap();
+    assert_eq!(merged.sequence().unwrap().next, None);
+}

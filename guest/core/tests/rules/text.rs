@@ -7,7 +7,7 @@ fn names_match_ignoring_case_and_nothing_else() {
     {
         assert!(same(a, b), "{a} {b}");
     }
-    assert!(!same("é", "e") && !same("a b", "a  b"));
+    assert!(!same("é", "e") && !same("a b", "a  b") && !same("é", "e\u{301}"));
 }
 
 #[test]
@@ -25,7 +25,11 @@ fn a_bad_name_is_refused_with_its_cause() {
         (&*"x".repeat(201), "200 characters"),
         ("a\nb", "U+000A"),
         ("\u{FEFF}orders", "U+FEFF"),
+        ("a\u{200B}", "U+200B"),
+        ("a\u{202E}", "U+202E"),
         ("orders ", "space"),
+        (" orders", "space"),
+        (".", "cannot be \".\""),
         ("..", "cannot be \"..\""),
     ] {
         assert!(Name::parse(name).unwrap_err().message.contains(cause), "{name:?}");
@@ -61,4 +65,19 @@ fn numbers_can_be_pasted_with_their_separators() {
     for text in ["", "-", "1,5", "1.000", "1e3", "0x10", "1,,000", "--1", "9223372036854775808"] {
         assert_eq!(parse_number(text).map_err(|error| error.code), Err(Code::Invalid), "{text}");
     }
+}
+
+#[test]
+fn patterns_descriptions_and_rules_have_their_limits() {
+    let described = |chars| {
+        Definition::new(&Options { description: Some("é".repeat(chars)), ..Options::default() }).is_ok()
+    };
+    let ruled = |count| {
+        let list =
+            (0..count).map(|place| Rule::new(Pattern::parse(&format!("p{place}")).unwrap(), true)).collect();
+        Rules::default().replace(&Rules { list, version: None }).is_ok()
+    };
+    let patterned = |chars| Pattern::parse(&"*".repeat(chars)).is_ok();
+    assert_eq!([patterned(200), described(2_000), ruled(1_000)], [true; 3]);
+    assert_eq!([patterned(201), described(2_001), ruled(1_001)], [false; 3]);
 }

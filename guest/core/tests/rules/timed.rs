@@ -191,3 +191,54 @@ fn the_end_of_the_timestamps_is_foreseen_with_no_draws() {
         Code::Exhausted
     );
 }
+
+#[test]
+fn a_restore_passes_all_that_a_tidemark_ahead_of_the_clock_can_have_reached() {
+    // When the backup says that it was made, and how long after that the store is lost.
+    for (made_ms, later_ms) in [(T, 10), (T, 61_000), (T + 60_000, 10)] {
+        let store = timed("");
+        store.now_ms.set(T + 60_000);
+        store.step("1").unwrap();
+        let backup = store.slot.borrow().clone().unwrap();
+        store.now_ms.set(T);
+        assert!(store.sequence().note_if_ahead(T).unwrap().contains("60 seconds ahead"));
+        let mut issued = 0;
+        while store.now_ms.get() < T + later_ms {
+            store.step("2049").unwrap();
+            issued += 2_049;
+        }
+        let restored = backup.restored_from(made_ms, None, issued, store.now_ms.get()).unwrap();
+        assert!(restored.sequence().unwrap().next > store.sequence().tidemark, "{made_ms} {later_ms}");
+    }
+}
+
+#[test]
+fn it_can_be_advanced_past_an_id_from_a_clock_that_was_up_to_a_day_ahead() {
+    let (store, day_ms) = (timed(""), 86_400_000);
+    assert_eq!(store.sequence().note_if_ahead(T), None);
+    assert_eq!(store.step(&format!("past {}", id_at(T + day_ms + 1))).unwrap_err().code, Code::Invalid);
+    store.step(&format!("past {}", id_at(T + day_ms))).unwrap();
+    assert!(next(&mut Holder::new(), &store) > id_at(T + day_ms));
+}
+
+#[test]
+fn a_store_that_cannot_wait_for_the_next_millisecond_is_unavailable() {
+    struct Stuck;
+
+    impl Clock for Stuck {
+        fn now_ms(&self) -> u64 {
+            T
+        }
+
+        fn tick(&self) -> bool {
+            false
+        }
+    }
+
+    let (mut slot, request) =
+        (timed("").slot.take(), Request::exactly(name(), Count::nearest(MILLISECOND_IDS)));
+    let mut draw = || {
+        reserve(&mut slot, &request, &Stuck, || Ok(Rules::default())).map(drop).map_err(|error| error.code)
+    };
+    assert_eq!([draw(), draw()], [Ok(()), Err(Code::Unavailable)]);
+}

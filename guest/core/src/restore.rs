@@ -1,0 +1,73 @@
+//! Merging a backup's record with the store's.
+
+use crate::{Position, Record};
+
+impl Record {
+    /// Whether this record, a backup, shows that the store of `live` has lost commits.
+    pub fn is_ahead_of(&self, live: Option<&Record>) -> bool {
+        let seen = self.tidemark.map(|tidemark| Position { generation: self.generation, tidemark });
+        live.is_none_or(|live| seen.is_some_and(|seen| live.passes(seen, live.generation, live.tidemark)))
+    }
+
+    /// [`restored_from`](Self::restored_from) a backup that was made just now.
+    pub fn restored(self, live: Option<&Record>, margin: u64, now_ms: u64) -> Option<Record> {
+        self.restored_from(now_ms, live, margin, now_ms)
+    }
+
+    /// The record that results from restoring this one, backed up at `made_ms`, over `live`.
+    ///
+    /// The position is the live one or the backup's plus `margin` IDs, whichever is further on. A
+    /// time-ordered sequence's margin is the clock, unless it was ahead of that. A live definition is
+    /// kept; a missing or deleted one comes from the backup. `None` means that the two run in opposite
+    /// directions, and no position is past both.
+    pub fn restored_from(
+        mut self,
+        made_ms: u64,
+        live: Option<&Record>,
+        margin: u64,
+        now_ms: u64,
+    ) -> Option<Record> {
+        if margin > 0 && self.definition.layout.is_some() {
+            self.pass_lost_time(made_ms, margin, now_ms);
+        } else if margin > 0 {
+            // Past the bound too, which may have been widened since. A cycle repeats whatever we do.
+            let ids = if self.definition.cycle { self.left().min(margin.into()) } else { margin.into() };
+            self.move_to(self.upcoming() + ids * i128::from(self.definition.step));
+        }
+        let Some(live) = live else { return Some(self) };
+        let (mut kept, other) =
+            if live.deleted && !self.deleted { (self, live) } else { (live.clone(), &self) };
+        if let Some(mut free) = other.first_free() {
+            let definition = &kept.definition;
+            if definition.step.signum() != other.definition.step.signum() {
+                return None;
+            }
+            if kept.missed_a_wrap_of(other) {
+                // Every ID up to the end was issued, and the end may have been either one.
+                let ends = [definition.end(), other.definition.end()];
+                let end = ends[usize::from(definition.distance(ends[0], ends[1]) > 0)];
+                free = i128::from(end) + i128::from(definition.step.signum());
+            }
+            if kept.first_free().is_none_or(|own| kept.definition.distance(own, free) > 0) {
+                kept.move_to(kept.definition.first_reaching(kept.upcoming(), free));
+            }
+            // Unclamped: were the bounds widened later, these IDs must still count as taken.
+            if let Some(tidemark) = other.tidemark {
+                kept.cover(tidemark);
+            }
+        }
+        kept.wrapped |= kept.definition.cycle && other.wrapped && other.generation >= kept.generation;
+        kept.generation = kept.generation.max(other.generation);
+        (kept.rewound, kept.reporters) = (live.rewound, live.reporters.clone());
+        kept.version = live.version;
+        if kept != *live || (margin > 0 && live.may_be_held()) {
+            kept.version += 1;
+        }
+        Some(kept)
+    }
+
+    /// Whether this does not cycle, and a later record of the same name has gone round.
+    fn missed_a_wrap_of(&self, other: &Record) -> bool {
+        !self.definition.cycle && other.wrapped && other.generation > self.generation
+    }
+}

@@ -1,0 +1,90 @@
+//! Reports that a store has gone back: who made them, and taking back those that are false.
+
+use crate::error::refuse;
+use crate::{Code, Definition, Error, Name, Position, Record, Request, Result};
+
+/// No sequence wraps or restarts this often. Taken up by an advance, a larger one would leave the
+/// generation no room to rise.
+const GENERATION_MAX: u64 = 1 << 62;
+
+/// Who showed a position that the store is behind. The name is empty if that is not known.
+pub(crate) type Report = (String, Position);
+
+/// Notes in `slot` that the holder who sent `request` has had more than the store knows of, if it has.
+/// [`reserve`](crate::reserve) does the same, with no name.
+pub fn report_rewind(slot: &mut Option<Record>, request: &Request, reporter: &str) -> Result<()> {
+    let Some(seen) = request.seen else { return Ok(()) };
+    if seen.generation > GENERATION_MAX {
+        refuse!(Invalid, "{} has never had the generation {}", request.name, seen.generation);
+    }
+    // A holder has had a block, so a missing record was lost. Keep the evidence as a deleted one.
+    let lost = || Record { deleted: true, ..Record::new(request.name.clone(), Definition::default()) };
+    let record = slot.get_or_insert_with(lost);
+    let is_past = |known: Position| record.passes(seen, known.generation, Some(known.tidemark));
+    let is_news = !reporter.is_empty() || record.rewound.is_none_or(is_past);
+    if !is_news || !record.passes(seen, record.generation, record.tidemark) {
+        return Ok(());
+    }
+    let mut reports = record.reports();
+    match reports.iter_mut().find(|(known, _)| known == reporter) {
+        Some((_, known)) if is_past(*known) => *known = seen,
+        Some(_) => return Ok(()),
+        None => {
+            reports.push((reporter.into(), seen));
+            // Only once for each reporter, so that none can flood the audit trail.
+            record.version += 1;
+        }
+    }
+    record.set_reports(reports);
+    Ok(())
+}
+
+impl Record {
+    /// The reports that stand, the furthest last.
+    fn reports(&self) -> Vec<Report> {
+        match self.rewound {
+            Some(seen) if self.reporters.is_empty() => vec![(String::new(), seen)],
+            _ => self.reporters.clone(),
+        }
+    }
+
+    pub(crate) fn set_reports(&mut self, mut reports: Vec<Report>) {
+        reports.sort_by_key(|(_, seen)| (seen.generation, self.definition.distance(0, seen.tidemark)));
+        self.rewound = reports.last().map(|(_, seen)| *seen);
+        self.reporters = reports;
+    }
+
+    /// Each report that the store has gone back, the furthest first: who made it, if that is known,
+    /// and the last ID that they say was reserved.
+    pub fn rewinds(&self) -> impl Iterator<Item = (Option<String>, i64)> + use<> {
+        let named =
+            |(reporter, seen): Report| (Some(reporter).filter(|name| !name.is_empty()), seen.tidemark);
+        self.reports().into_iter().rev().map(named)
+    }
+
+    /// Whether a report is all that there is to this name.
+    pub fn is_only_reported(&self) -> bool {
+        self.rewound.is_some() && self.deleted && self.first_free().is_none()
+    }
+
+    /// Takes back the report of one reporter, or else the furthest, and says whether there was one.
+    /// Any other stands, since a false report can hide a true one.
+    pub fn dismiss_rewind(&mut self, reporter: Option<&Name>) -> bool {
+        let mut reports = self.reports();
+        let is_meant = |(known, _): &Report| reporter.is_none_or(|name| Name::fold(known) == name.key());
+        let Some(place) = reports.iter().rposition(is_meant) else { return false };
+        reports.remove(place);
+        self.set_reports(reports);
+        self.version += 1;
+        true
+    }
+
+    pub(crate) fn rewound_error(&self, seen: Position) -> Error {
+        let first = if self.deleted { "create it again, then " } else { "" };
+        Code::StoreRewound.error(format!(
+            "the store has lost commits: {} was reserved through {} or further; {first}advance it \
+             past that, with a margin for other holders. `seqmark rewinds` shows who reported this",
+            self.name, seen.tidemark
+        ))
+    }
+}
