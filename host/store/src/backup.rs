@@ -1,6 +1,6 @@
 //! Backups. They are not stores, so that one cannot be put in a store's place by mistake.
 
-use std::collections::HashSet;
+use std::collections::{HashMap, HashSet};
 
 use jiff::Timestamp;
 use seqmark_api::{AuditEntry, Restored};
@@ -9,7 +9,7 @@ use serde::{Deserialize, Serialize};
 use serde_json::value::RawValue;
 
 use crate::tables::{FORMAT, Head, Tables, encode};
-use crate::{Backend, Database, StoredToken, Transaction, open};
+use crate::{Backend, Database, StoredToken, Transaction, audit, open};
 
 #[derive(Serialize, Deserialize)]
 struct Envelope<'a> {
@@ -39,16 +39,7 @@ pub(crate) struct Backup {
 impl Backup {
     pub fn of(tables: &mut Tables, head: &Head) -> Result<Backup> {
         let mut records = Vec::new();
-        tables.entries_since(i64::MIN, |entry| {
-            entry.map(|entry| records.push(entry.record.without_password()))
-        })?;
-        if records.len() as u64 != head.name_count {
-            return Err(crate::tables::damaged(&format!(
-                "it has {} of its {} names",
-                records.len(),
-                head.name_count
-            )));
-        }
+        tables.every_entry(head, |entry| records.push(entry.record.without_password()))?;
         Ok(Backup {
             identity: head.identity.clone(),
             made_at: Timestamp::now(),
@@ -110,17 +101,24 @@ impl Backup {
         restored.notes.extend(is_behind.then(|| {
             "Changes made after the backup are lost. Before anyone draws, repeat each later alter, advance or import.".into()
         }));
+        self.merge_audit(transaction)?;
         if is_behind {
-            self.replace_what_was_lost(transaction, &mut restored.notes)?;
+            self.merge_tokens(transaction, actor, &mut restored.notes)?;
         }
         // Whatever calls for a margin may have lost whole sequences too.
         if margin > 0 {
             self.switch_autocreate_off(transaction, actor, &mut restored.notes)?;
+            restored.notes.push(
+                "Never restore this backup, or an older one, again: if the store is lost, the same margin would \
+                 give the same IDs. Keep one that is made from now on."
+                    .into(),
+            );
         }
+        let made_ms = self.made_at.as_millisecond().try_into().unwrap_or(0);
         for record in &self.records {
             let live = transaction.record(record.name())?;
             let live_is_missing = live.and_then(Record::definition).is_none();
-            let Some(merged) = record.clone().restored(live, margin, crate::now_ms()) else {
+            let Some(merged) = record.clone().restored_from(made_ms, live, margin, crate::now_ms()) else {
                 restored.notes.push(format!(
                     "{} now runs in the other direction, and was left as it is.",
                     record.name()
@@ -132,6 +130,13 @@ impl Backup {
                 (None, Some(_)) => restored.added += 1,
                 (Some(before), Some(after)) if before.next == after.next => restored.unchanged += 1,
                 (Some(_), Some(_)) => restored.advanced += 1,
+            }
+            let has_ids = |record: &Record| record.sequence().is_none_or(|sequence| sequence.next.is_some());
+            if !has_ids(&merged) && has_ids(record) && live.is_none_or(has_ids) {
+                restored.notes.push(format!(
+                    "{} has no IDs left: the margin passes its bound, or it has cycled and this definition does not.",
+                    merged.name()
+                ));
             }
             if live_is_missing && merged.counter().is_some() {
                 restored.notes.push(format!(
@@ -150,14 +155,48 @@ impl Backup {
         Ok(restored)
     }
 
-    fn replace_what_was_lost(&self, transaction: &mut Transaction, notes: &mut Vec<String>) -> Result<()> {
-        if transaction.head.audit_count == 0 {
-            self.audit.iter().rev().try_for_each(|entry| transaction.append_audit(entry.clone()))?;
+    /// Adds the backup's entries that the store lacks, with their own times, after those that it has.
+    fn merge_audit(&self, transaction: &mut Transaction) -> Result<()> {
+        let content = |entry: &AuditEntry| encode(&AuditEntry { id: 0, ..entry.clone() });
+        let mut present: HashMap<String, usize> = HashMap::new();
+        for entry in transaction.tables.audit(None, None, u64::MAX)? {
+            *present.entry(content(&entry)?).or_default() += 1;
         }
+        for entry in self.audit.iter().rev() {
+            match present.get_mut(&content(entry)?) {
+                Some(count @ 1..) => *count -= 1,
+                _ => transaction.append_audit(entry.clone())?,
+            }
+        }
+        Ok(())
+    }
+
+    fn merge_tokens(
+        &self,
+        transaction: &mut Transaction,
+        actor: &str,
+        notes: &mut Vec<String>,
+    ) -> Result<()> {
         let mut tokens = transaction.tokens()?;
-        tokens.extend(self.tokens.iter().cloned());
-        tokens.sort_by_cached_key(StoredToken::key);
-        tokens.dedup_by_key(|token| token.key());
+        for theirs in &self.tokens {
+            match tokens.binary_search_by_key(&theirs.key(), StoredToken::key) {
+                Err(place) => {
+                    tokens.insert(place, theirs.clone());
+                    transaction.audit(
+                        actor,
+                        "restore-token",
+                        None,
+                        &Vec::new(),
+                        &audit::of_token(&theirs.token),
+                    )?;
+                }
+                Ok(place) if tokens[place].hash != theirs.hash => notes.push(format!(
+                    "The store has its own token \"{}\", so the backup's of that name is not valid.",
+                    theirs.token.name
+                )),
+                Ok(_) => {}
+            }
+        }
         transaction.tables.set_tokens(&tokens)?;
         notes.push("The backup's tokens are valid. Revoke again any that had been revoked.".into());
         Ok(())

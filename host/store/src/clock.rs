@@ -31,3 +31,14 @@ impl Clock for Impatient {
         may_wait
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_transaction_waits_fifty_milliseconds_in_all() {
+        let clock = Impatient::default();
+        assert_eq!((0..60).filter(|_| clock.tick()).count(), 50);
+    }
+}

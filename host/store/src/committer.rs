@@ -1,13 +1,15 @@
 //! A thread that takes reservations in batches, so that they commit together.
 
+use std::panic::{self, AssertUnwindSafe};
 use std::sync::Arc;
 use std::sync::mpsc::{self, Receiver, Sender};
 use std::thread;
 use std::time::Instant;
 
-use seqmark_core::{Code, Counter, Name, Record, Request, Reservation, Result};
+use seqmark_core::{Code, Error, Name, Record, Request, Reservation, Result};
 
 use crate::crowd::Crowd;
+use crate::outside::Workers;
 use crate::{Database, Transaction};
 
 /// The most jobs in one commit, so that other writers get a turn.
@@ -42,6 +44,12 @@ pub trait Job: Send {
 
     /// Learns whether the batch is durable. If it is not, its blocks must never be issued.
     fn finish(self: Box<Self>, committed: &Result<()>);
+
+    /// Learns, in place of that, that a change to its sequence got in before its counter's commit was
+    /// noted. Its blocks must never be issued, but it can be submitted again.
+    fn overtaken(self: Box<Self>, error: Error) {
+        self.finish(&Err(error));
+    }
 }
 
 /// Runs jobs on a thread of its own, in order. The thread ends when this is dropped.
@@ -80,30 +88,34 @@ impl Committer {
 fn commit_batches(database: &Database, queue: &Receiver<Box<dyn Job>>, crowd: &Crowd) {
     // A sequence whose crowd is on its way back. Its transaction begins without waiting for them.
     let (mut busy, mut deadline) = (None, Instant::now());
+    let workers = Workers::new(database.clone());
     loop {
-        let mut batch = Vec::new();
+        let mut batch: Vec<Box<dyn Job>> = Vec::new();
         let Some(name) = busy.take().or_else(|| Some(batch.push_mut(queue.recv().ok()?).name().clone()))
         else {
             return;
         };
         let mut began = Instant::now();
-        let committed = database.write(|transaction| {
+        let work = |transaction: &mut Transaction| {
             // If this fails, the job that needs it finds out.
             let _ = transaction.record(&name);
             crowd.gather(deadline);
             began = Instant::now();
             batch.extend(queue.try_iter().take(BATCH_JOBS_MAX));
             crowd.close_batch();
-            for mut job in std::mem::take(&mut batch) {
+            // Each job stays in the batch while it runs, so that it is told of a panic too.
+            let mut place = 0;
+            while let Some(job) = batch.get_mut(place) {
                 if let Ok(Some(counter)) = transaction.counter(job.name()) {
-                    run_outside(database, counter, job);
+                    workers.submit(counter, batch.remove(place));
                 } else {
                     job.run(transaction);
-                    batch.push(job);
+                    place += 1;
                 }
             }
             Ok(())
-        });
+        };
+        let committed = survive(|| database.write(work));
         if committed.as_ref().is_err_and(|error| error.code == Code::Unavailable) {
             // They have waited on the same store. Tell them now, not after a time-out each.
             batch.extend(queue.try_iter());
@@ -111,21 +123,18 @@ fn commit_batches(database: &Database, queue: &Receiver<Box<dyn Job>>, crowd: &C
         deadline = crowd.expect_return(began.elapsed());
         busy =
             batch.first().filter(|_| committed.is_ok() && crowd.is_expected()).map(|job| job.name().clone());
-        batch.into_iter().for_each(|job| job.finish(&committed));
+        batch.into_iter().for_each(|job| finish(job, &committed));
     }
 }
 
-/// On a thread of its own, so that a row which is locked, or a database which is down, stalls no
-/// other sequence.
-fn run_outside(database: &Database, counter: Counter, job: Box<dyn Job>) {
-    let (database, (hand_over, handed)) = (database.clone(), mpsc::channel::<Box<dyn Job>>());
-    let run = move || {
-        let Ok(mut job) = handed.recv() else { return };
-        let committed = database.reserve_outside(&job.name().clone(), &counter, |session| job.run(session));
-        job.finish(&committed);
-    };
-    match thread::Builder::new().name("seqmark-counter".into()).spawn(run) {
-        Ok(_) => drop(hand_over.send(job)),
-        Err(error) => job.finish(&Err(Code::Unavailable.error(format!("cannot start a thread: {error}")))),
-    }
+/// Turns a panic into an error, so that one bad batch does not end the thread. Its transaction is
+/// rolled back as its connection is dropped.
+pub(crate) fn survive<T>(work: impl FnOnce() -> Result<T>) -> Result<T> {
+    panic::catch_unwind(AssertUnwindSafe(work))
+        .unwrap_or_else(|_| Err(Code::Other.error("the store's thread panicked; its log has the cause")))
+}
+
+pub(crate) fn finish(job: Box<dyn Job>, committed: &Result<()>) {
+    // The panic has been printed, and the job's callers see it go.
+    let _ = panic::catch_unwind(AssertUnwindSafe(|| job.finish(committed)));
 }

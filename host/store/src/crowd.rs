@@ -59,3 +59,20 @@ impl Crowd {
         );
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_crowd_is_waited_for_and_a_lone_caller_is_not() {
+        let is_waited_for = |callers| {
+            let crowd = Crowd::default();
+            (0..callers).for_each(|_| crowd.arrive());
+            crowd.close_batch();
+            crowd.expect_return(Duration::ZERO);
+            crowd.is_expected()
+        };
+        assert_eq!([is_waited_for(1), is_waited_for(2)], [false, true]);
+    }
+}

@@ -5,14 +5,16 @@ use std::sync::Arc;
 
 use jiff::Timestamp;
 use seqmark_core::{
-    Admin, Change, Code, Name, Options, Outcome, Record, Request, Reservation, Reserve, Result, Rules,
-    Sequence,
+    Admin, Change, Code, Name, Outcome, Request, Reservation, Reserve, Result, Rules, Sequence,
 };
 
-use crate::outside::Wires;
+use crate::outside::{Wires, changed_just_now};
 use crate::pool::Pool;
 use crate::tables::{Entry, Head, Tables};
 use crate::{Connection, Mode, Transaction};
+
+/// How often a draw from a counter is tried, when each time a change gets in first.
+const COUNTER_ATTEMPTS_MAX: usize = 5;
 
 /// A store in an SQL database, safe to share between threads, processes and machines.
 ///
@@ -74,6 +76,14 @@ impl Database {
         })
     }
 
+    /// Commits a write that changes no sequence, to learn whether the store can be written.
+    pub fn probe(&self) -> Result<()> {
+        self.write(|transaction| {
+            transaction.head.stamp = transaction.head.stamp.saturating_add(1);
+            Ok(())
+        })
+    }
+
     pub(crate) fn read<T>(&self, work: impl FnOnce(&mut Tables, &Head) -> Result<T>) -> Result<T> {
         self.pool.transact(Mode::Read, |connection| {
             let (mut tables, head) = self.enter(connection)?;
@@ -119,26 +129,31 @@ impl Database {
 impl Reserve for Database {
     fn reserve(&self, request: &Request) -> Result<Reservation> {
         let name = &request.name;
-        // The inner result is the request's: a refusal can have something to commit.
-        let inside = self.write(|transaction| {
-            if let Some(counter) = transaction.counter(name)? {
-                return Ok(ControlFlow::Continue(counter));
+        for _ in 0..COUNTER_ATTEMPTS_MAX {
+            // The inner result is the request's: a refusal can have something to commit.
+            let inside = self.write(|transaction| {
+                if let Some(counter) = transaction.counter(name)? {
+                    return Ok(ControlFlow::Continue(counter));
+                }
+                let result = transaction.reserve(request, &self.actor);
+                if let Ok(reservation) = &result {
+                    transaction.count(name, reservation.block.count())?;
+                }
+                Ok(ControlFlow::Break(result))
+            })?;
+            let counter = match inside {
+                ControlFlow::Break(result) => return result,
+                ControlFlow::Continue(counter) => counter,
+            };
+            let reserved =
+                self.reserve_outside(name, &counter, |session| session.reserve(request, &self.actor))?;
+            if let Some(reservation) = reserved.transpose()? {
+                // The block is durable. Failing to count it is no reason to waste it.
+                let _ = self.write(|transaction| transaction.count(name, reservation.block.count()));
+                return Ok(reservation);
             }
-            let result = transaction.reserve(request, &self.actor);
-            if let Ok(reservation) = &result {
-                transaction.count(name, reservation.block.count())?;
-            }
-            Ok(ControlFlow::Break(result))
-        })?;
-        let counter = match inside {
-            ControlFlow::Break(result) => return result,
-            ControlFlow::Continue(counter) => counter,
-        };
-        let reservation =
-            self.reserve_outside(name, &counter, |session| session.reserve(request, &self.actor))??;
-        // The block is durable. Failing to count it is no reason to waste it.
-        let _ = self.write(|transaction| transaction.count(name, reservation.block.count()));
-        Ok(reservation)
+        }
+        Err(changed_just_now(name))
     }
 }
 
@@ -154,45 +169,13 @@ impl Admin for Database {
 
     fn list(&self) -> Result<Vec<Sequence>> {
         let (mut all, now_ms) = (Vec::new(), Timestamp::now().as_millisecond());
-        self.read(|tables, _| {
-            tables.entries_since(i64::MIN, |entry| entry.map(|entry| all.extend(entry.sequence(now_ms))))
-        })?;
+        self.read(|tables, head| tables.every_entry(head, |entry| all.extend(entry.sequence(now_ms))))?;
         all.sort_unstable_by(|a: &Sequence, b| a.name.key().cmp(b.name.key()));
         Ok(all)
     }
 
     fn change(&self, name: &Name, change: &Change) -> Result<Outcome> {
-        // A counter that is being given up has the last word on how far it got, if it can be reached.
-        let last_word = match change {
-            Change::Alter { options: Options { counter: Some(_), .. }, .. } | Change::Delete => {
-                self.last_word(name)
-            }
-            _ => Ok(None),
-        };
-        let inside = self.write(|transaction| {
-            let mut trial = transaction.record(name)?.cloned();
-            change.apply(&mut trial, name, crate::now_ms())?;
-            let counter = trial.as_ref().and_then(Record::counter);
-            if let (Ok(Some((native, next))), Some(mut record)) =
-                (&last_word, transaction.record(name)?.cloned())
-                && counter.is_none_or(|new| !new.shares_table_with(native))
-            {
-                record.leave_native(*next);
-                transaction.put(record, "", "")?;
-            }
-            match counter {
-                Some(counter) => Ok(ControlFlow::Continue(counter.clone())),
-                None => transaction.change(name, change, &self.actor).map(ControlFlow::Break),
-            }
-        })?;
-        let mut outcome = match inside {
-            ControlFlow::Break(outcome) => outcome,
-            ControlFlow::Continue(counter) => self.change_outside(name, change, &counter)?,
-        };
-        outcome.notes.extend(last_word.err().map(|error| {
-            format!("Its old counter could not be read, and others may have taken that further: {error}.")
-        }));
-        Ok(outcome)
+        self.change_anywhere(name, change)
     }
 
     fn rules(&self) -> Result<Rules> {

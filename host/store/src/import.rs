@@ -1,7 +1,7 @@
 //! Taking over sequences from another tool.
 
 use seqmark_api::{ImportReport, Imported, Wide};
-use seqmark_core::{Code, Import, Record, Result};
+use seqmark_core::{Code, Import, Record, Result, check_import_size, check_room};
 
 use crate::Transaction;
 
@@ -11,6 +11,7 @@ pub fn plan_import(
     margin: u64,
     mut current: impl FnMut(&Import) -> Result<Option<Record>>,
 ) -> Result<(ImportReport, Vec<Record>)> {
+    check_import_size(imports.len())?;
     let (mut report, mut records, mut names) =
         (ImportReport { sequences: Vec::new() }, Vec::new(), std::collections::HashMap::new());
     for import in imports {
@@ -55,8 +56,16 @@ impl Transaction<'_> {
         dry_run: bool,
         actor: &str,
     ) -> Result<ImportReport> {
-        let (report, records) =
-            plan_import(imports, margin, |import| Ok(self.record(&import.name)?.cloned()))?;
+        let mut names = self.head.name_count;
+        let (report, records) = plan_import(imports, margin, |import| {
+            let record = self.record(&import.name)?.cloned();
+            // Here too, so that a dry run is refused as the real one would be.
+            if record.is_none() {
+                check_room(names)?;
+                names += 1;
+            }
+            Ok(record)
+        })?;
         records
             .into_iter()
             .filter(|_| !dry_run)

@@ -34,6 +34,8 @@ mod open;
 mod operations;
 mod outside;
 mod pool;
+mod rewinds;
+mod slots;
 #[cfg(feature = "sqlite")]
 mod sqlite;
 mod tables;
@@ -48,7 +50,9 @@ pub use database::{Changes, Database};
 pub use import::plan_import;
 pub use meter::Meter;
 pub use open::{IfMissing, backend_at};
-pub use outside::{native_sequences, table_rows};
+pub use outside::{Survey, native_sequences, survey_native_sequences, table_rows};
 pub use tables::Entry;
 pub use tokens::{StoredToken, TokenHash, hash_token, new_secret};
 pub use transaction::Transaction;
+#[cfg(feature = "network")]
+pub use wire::with_ambient_password;

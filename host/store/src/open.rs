@@ -25,7 +25,7 @@ pub fn backend_at(location: impl AsRef<OsStr>) -> Result<Box<dyn Backend>> {
     let text = location.to_string_lossy();
     #[cfg(feature = "network")]
     let server = |flavour| -> Result<Box<dyn Backend>> {
-        Ok(Box::new(wire::scripted::Server(wire::Address::parse(&text)?, flavour)))
+        Ok(Box::new(wire::scripted::Server(wire::Address::read(&text, true)?, flavour)))
     };
     match wire::scheme(&text).as_deref() {
         #[cfg(feature = "postgres")]

@@ -2,7 +2,8 @@
 
 use jiff::Timestamp;
 use seqmark_api::{
-    AuditEntry, AuditQuery, Bucket, CreatedToken, ImportReport, Operations, Restored, Token, Usage, page_rows,
+    AuditEntry, AuditQuery, Bucket, CreatedToken, Dismissal, Dismissed, ImportReport, Operations, Restored,
+    Rewind, Rewinds, Token, Usage, page_rows,
 };
 use seqmark_core::{Import, Name, Result, Sequence};
 
@@ -58,5 +59,13 @@ impl Operations for Database {
         let backup = Backup::parse(backup)?;
         let is_lost = *backup.identity != *self.identity;
         self.write(|transaction| backup.merge_into(transaction, is_lost, margin, &self.actor))
+    }
+
+    fn rewinds(&self) -> Result<Rewinds> {
+        Ok(self.reported()?.iter().flat_map(Rewind::all_of).collect())
+    }
+
+    fn dismiss_rewinds(&self, dismissal: &Dismissal) -> Result<Dismissed> {
+        self.dismiss(dismissal)
     }
 }

@@ -3,21 +3,20 @@
 use parking_lot::{Mutex, RwLock};
 use seqmark_core::{Code, Result};
 
+use crate::slots::Slots;
 use crate::{Backend, Connection, Mode};
-
-const IDLE_READERS_MAX: usize = 4;
 
 pub(crate) struct Pool {
     pub backend: Box<dyn Backend>,
     /// Shared by transactions, and taken whole to close every connection at once.
     gate: RwLock<()>,
     writer: Mutex<Option<Box<dyn Connection>>>,
-    readers: Mutex<Vec<Box<dyn Connection>>>,
+    readers: Slots<Box<dyn Connection>>,
 }
 
 impl Pool {
     pub fn new(backend: Box<dyn Backend>) -> Pool {
-        Pool { backend, gate: RwLock::new(()), writer: Mutex::new(None), readers: Mutex::new(Vec::new()) }
+        Pool { backend, gate: RwLock::new(()), writer: Mutex::new(None), readers: Slots::default() }
     }
 
     /// Runs `work` in a transaction, and commits if it succeeds.
@@ -29,20 +28,14 @@ impl Pool {
         if mode == Mode::Write {
             return self.transact_on(&mut self.writer.lock(), mode, work);
         }
-        let mut slot = self.readers.lock().pop();
-        let result = self.transact_on(&mut slot, mode, work);
-        let mut readers = self.readers.lock();
-        if readers.len() < IDLE_READERS_MAX {
-            readers.extend(slot);
-        }
-        result
+        self.readers.with(|slot| self.transact_on(slot, mode, work))
     }
 
     fn reconnect(&self) -> Result<()> {
         let _closed = self.gate.write();
         if self.backend.is_replaced() {
             let mut writer = self.writer.lock();
-            self.readers.lock().drain(..).chain(writer.take()).for_each(Connection::abandon);
+            self.readers.drain().into_iter().chain(writer.take()).for_each(Connection::abandon);
             *writer = Some(self.backend.connect().map_err(|error| {
                 match error.code {
                     // Not `NotFound`, which a caller would take to be about a sequence.

@@ -114,6 +114,13 @@ impl Backend for Sqlite {
 
     fn create(&self, fill: &mut dyn FnMut(&mut dyn Connection) -> Result<()>) -> Result<bool> {
         let folder = self.path.parent().unwrap_or(&self.path);
+        if folder.join("seqmark-store").is_dir() {
+            return Err(Code::AlreadyExists.error(format!(
+                "{} has a store of seqmark-file.wasm, and a second one would start every sequence again; \
+                 to move it, give a store in another folder to `seqmark import folder`",
+                folder.display()
+            )));
+        }
         let failed = |error| self.io_error(error);
         let lasting = folder.ancestors().position(Path::exists).unwrap_or(0);
         fs::create_dir_all(folder).map_err(failed)?;

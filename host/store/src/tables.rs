@@ -174,6 +174,21 @@ impl<'a> Tables<'a> {
         self.each(sql, &[Int(stamp)], |row| each(unseal(row)))
     }
 
+    /// Every entry, or an error if one is damaged or gone.
+    pub fn every_entry(&mut self, head: &Head, mut each: impl FnMut(Entry)) -> Result<()> {
+        let mut count = 0;
+        self.entries_since(i64::MIN, |entry| entry.map(&mut each).map(|()| count += 1))?;
+        if count == head.name_count {
+            Ok(())
+        } else {
+            Err(damaged(&format!("it has {count} of its {} names", head.name_count)))
+        }
+    }
+
+    pub fn has_names(&mut self) -> Result<bool> {
+        Ok(!self.all("SELECT 1 FROM seqmark_names LIMIT 1", &[], |_| Ok(()))?.is_empty())
+    }
+
     pub fn save_entry(&mut self, entry: &Entry, stamp: i64, is_new: bool) -> Result<()> {
         let key = entry.record.name().key();
         let (json, checksum) = seal(key, entry)?;
@@ -191,9 +206,13 @@ impl<'a> Tables<'a> {
         )
     }
 
-    fn setting<T: DeserializeOwned>(&mut self, key: &str) -> Result<T> {
+    fn optional_setting<T: DeserializeOwned>(&mut self, key: &str) -> Result<Option<T>> {
         let sql = "SELECT name_key, entry, checksum FROM seqmark_settings WHERE name_key = ?";
-        self.all(sql, &[Text(key)], unseal)?.pop().ok_or_else(|| damaged(&format!("its {key} are gone")))
+        Ok(self.all(sql, &[Text(key)], unseal)?.pop())
+    }
+
+    fn setting<T: DeserializeOwned>(&mut self, key: &str) -> Result<T> {
+        self.optional_setting(key)?.ok_or_else(|| damaged(&format!("its {key} are gone")))
     }
 
     fn set_setting(&mut self, key: &str, value: &impl Serialize) -> Result<()> {
@@ -219,6 +238,15 @@ impl<'a> Tables<'a> {
 
     pub fn set_tokens(&mut self, tokens: &[StoredToken]) -> Result<()> {
         self.set_setting("tokens", &tokens)
+    }
+
+    /// How many records are only a report of a rewind. Release 1.0.0 does not count those that it makes.
+    pub fn reported_names(&mut self) -> Result<u64> {
+        Ok(self.optional_setting("reported-names")?.unwrap_or(0))
+    }
+
+    pub fn set_reported_names(&mut self, count: u64) -> Result<()> {
+        self.set_setting("reported-names", &count)
     }
 
     pub fn append_audit(&mut self, key: &str, entry: &AuditEntry) -> Result<()> {

@@ -4,12 +4,15 @@ use std::collections::BTreeMap;
 
 use jiff::Timestamp;
 use seqmark_api::AuditEntry;
-use seqmark_core::{Change, Counter, Name, Outcome, Record, Request, Reservation, Result, Rules, check_room};
+use seqmark_core::{
+    Change, Code, Counter, Name, Outcome, Record, Request, Reservation, Result, Rules,
+    STORE_REPORTED_NAMES_MAX, check_room, report_rewind,
+};
 
 use crate::audit::{self, Fields};
 use crate::clock::{Impatient, now_ms};
 use crate::meter::Meter;
-use crate::tables::{Entry, Head, Tables};
+use crate::tables::{Entry, Head, Tables, damaged};
 
 /// A row that the transaction has looked at. However many requests touch it, it is written once.
 struct Touched {
@@ -67,10 +70,18 @@ impl<'a> Transaction<'a> {
             return Ok(());
         }
         if before.map(Record::version) != Some(record.version()) {
+            let was_only_reported = before.is_some_and(Record::is_only_reported);
             let (is_new, before) = (before.is_none(), audit::of_record(before));
             if is_new {
-                check_room(self.head.name_count)?;
-                self.head.name_count += 1;
+                self.admit_name()?;
+            }
+            if record.is_only_reported() != was_only_reported {
+                let count = self.tables.reported_names()?;
+                self.tables.set_reported_names(if was_only_reported {
+                    count.saturating_sub(1)
+                } else {
+                    count + 1
+                })?;
             }
             self.audit(actor, action, Some(&name), &before, &audit::of_record(Some(&record)))?;
         }
@@ -80,14 +91,48 @@ impl<'a> Transaction<'a> {
         Ok(())
     }
 
+    fn admit_name(&mut self) -> Result<()> {
+        check_room(self.head.name_count)?;
+        // With both of its tables emptied, every name would pass for a new one.
+        if self.head.name_count == self.head_before.name_count
+            && self.head.name_count > 0
+            && !self.tables.has_names()?
+        {
+            return Err(damaged(&format!("it has none of its {} names", self.head.name_count)));
+        }
+        self.head.name_count += 1;
+        Ok(())
+    }
+
     /// Reserves a block. An error may still have something to commit: the record of a rewind.
     pub fn reserve(&mut self, request: &Request, actor: &str) -> Result<Reservation> {
         let mut slot = self.record(&request.name)?.cloned();
+        let is_unknown = slot.is_none();
+        if slot.as_ref().and_then(Record::counter).is_none() {
+            report_rewind(&mut slot, request, actor)?;
+        }
+        if is_unknown && slot.is_some() && self.tables.reported_names()? >= STORE_REPORTED_NAMES_MAX {
+            return Err(Code::StoreRewound.error(format!(
+                "the store does not know {}, and is at its limit of {STORE_REPORTED_NAMES_MAX} such reports; see `seqmark rewinds`",
+                request.name
+            )));
+        }
         let result = seqmark_core::reserve(&mut slot, request, &self.clock, || self.tables.rules());
         if let Some(record) = slot {
             self.put(record, if result.is_ok() { "autocreate" } else { "rewound" }, actor)?;
         }
         result
+    }
+
+    /// Creates a sequence that is missing, if a draw would.
+    pub fn autocreate(&mut self, name: &Name, actor: &str) -> Result<()> {
+        let mut slot = self.record(name)?.cloned();
+        if slot.as_ref().and_then(Record::definition).is_none()
+            && let Some(options) = self.rules()?.options_for(name)
+        {
+            Change::Create(options).apply(&mut slot, name, now_ms())?;
+        }
+        slot.map_or(Ok(()), |record| self.put(record, "autocreate", actor))
     }
 
     /// Makes a change to a sequence. A counter in the user's database is not looked at, and

@@ -77,6 +77,18 @@ impl<'a> Cell<'a> {
         }
     }
 
+    /// Fails unless the user may do what a draw does. No row is touched.
+    pub fn check_grants(&self, wire: &mut Box<dyn Wire>) -> Result<()> {
+        let Cell { table, column, .. } = self;
+        wire.execute(&format!("UPDATE {table} SET {column} = {column} WHERE 1 = 0"))?;
+        if self.has_row {
+            return Ok(());
+        }
+        let columns =
+            self.key.as_ref().map_or(column.clone(), |(key_column, _)| format!("{key_column}, {column}"));
+        wire.execute(&format!("INSERT INTO {table} ({columns}) SELECT {columns} FROM {table} WHERE 1 = 0"))
+    }
+
     /// Writes a value, and reads it back: a narrow column or a trigger can change it in silence.
     pub fn set(self, wire: &mut Box<dyn Wire>, value: Option<i64>) -> Result<()> {
         let Some(value) = value.filter(|value| Some(*value) != self.value) else { return Ok(()) };

@@ -1,53 +1,57 @@
 //! Sequences whose counter is in the user's own database.
 //!
-//! That database commits first, and ours then remembers how far it got. So ours is never ahead of
-//! a healthy counter, and one that is behind ours has gone back.
+//! For a draw that database commits first, and ours then remembers how far it got. So ours is never
+//! ahead of a healthy counter, and one that is behind ours has gone back. Ours has the last word: if
+//! the sequence was changed in between, the block is thrown away, since the change did not know of it.
 
 mod cell;
+mod changing;
+mod columns;
 mod native;
 mod survey;
+mod workers;
 
 use std::collections::HashMap;
+use std::sync::Arc;
 
 use parking_lot::Mutex;
-use seqmark_core::{Change, Code, Counter, Name, Outcome, Record, Request, Reservation, Result};
+use seqmark_core::{Code, Counter, Error, Name, Record, Request, Reservation, Result};
 
 use self::cell::Cell;
-pub use self::survey::{native_sequences, table_rows};
+pub use self::survey::{Survey, native_sequences, survey_native_sequences, table_rows};
+pub(crate) use self::workers::Workers;
+use crate::slots::Slots;
 use crate::wire::{self, Dialect, Wire};
 use crate::{Database, Session};
 
-const IDLE_WIRES_MAX: usize = 8;
-
-/// Idle connections, by URL.
+/// Connections to counters' databases, by URL.
 #[derive(Default)]
-pub(crate) struct Wires(Mutex<HashMap<String, Vec<Box<dyn Wire>>>>);
+pub(crate) struct Wires(Mutex<HashMap<String, Arc<Slots<Box<dyn Wire>>>>>);
 
 impl Wires {
-    /// Runs `work` in a transaction, which it must commit. A connection that fails is closed,
-    /// which rolls back.
+    /// Runs `work` in a transaction, which it must end. A connection that fails is closed, which
+    /// rolls back.
     fn transact<T>(
         &self,
         counter: &Counter,
         work: impl FnOnce(&mut Box<dyn Wire>) -> Result<T>,
     ) -> Result<T> {
         let url = counter.secret_url();
-        let begin = |mut wire: Box<dyn Wire>| {
-            wire.execute(if wire.dialect() == Dialect::Sqlite { "BEGIN IMMEDIATE" } else { "BEGIN" })
-                .map(|()| wire)
-        };
-        let idle = self.0.lock().get_mut(&url).and_then(Vec::pop);
-        let mut wire =
-            idle.and_then(|idle| begin(idle).ok()).map_or_else(|| begin(wire::connect(&url)?), Ok)?;
-        let value = work(&mut wire)?;
-        let mut all = self.0.lock();
-        let idle = all.entry(url).or_default();
-        // A file can be replaced under an open connection, and opening one is cheap.
-        if idle.len() < IDLE_WIRES_MAX && wire.dialect() != Dialect::Sqlite {
-            idle.push(wire);
-        }
-        Ok(value)
+        let begin = |mut wire: Box<dyn Wire>| wire.execute(wire.dialect().begin_write()).map(|()| wire);
+        let slots = self.0.lock().entry(url.clone()).or_default().clone();
+        slots.with(|slot| {
+            let idle = slot.take().and_then(|idle| begin(idle).ok());
+            let mut wire = idle.map_or_else(|| begin(wire::connect_to_counter(&url)?), Ok)?;
+            let value = work(&mut wire)?;
+            // A file can be replaced under an open connection, and opening one is cheap.
+            *slot = Some(wire).filter(|wire| wire.dialect() != Dialect::Sqlite);
+            Ok(value)
+        })
     }
+}
+
+pub(crate) fn changed_just_now(name: &Name) -> Error {
+    Code::Unavailable.error(format!("{name} was changed just now; try again"))
 }
 
 /// A job's view of one such sequence.
@@ -55,7 +59,7 @@ struct Outside<'a> {
     record: Record,
     /// For a native sequence, which gives values only when it is asked.
     native: Option<(&'a mut Box<dyn Wire>, &'a Counter)>,
-    /// Why the cell cannot be used.
+    /// Why the counter cannot be used.
     fault: Result<()>,
     reserved: bool,
 }
@@ -76,31 +80,43 @@ impl Session for Outside<'_> {
 }
 
 impl Database {
-    fn record_with(&self, name: &Name, counter: &Counter) -> Result<Record> {
-        let record = self.read(|tables, _| tables.entry(name.key()))?.map(|entry| entry.record);
-        let changed = || Code::Unavailable.error(format!("{name} was changed just now; try again"));
-        record.filter(|record| record.counter() == Some(counter)).ok_or_else(changed)
+    fn record_of(&self, name: &Name) -> Result<Option<Record>> {
+        Ok(self.read(|tables, _| tables.entry(name.key()))?.map(|entry| entry.record))
     }
 
-    fn remember(&self, worked: &Record) -> Result<()> {
+    fn counter_of(&self, name: &Name) -> Result<Option<Counter>> {
+        Ok(self.record_of(name)?.and_then(|record| record.counter().cloned()))
+    }
+
+    /// Notes how far a copy of a record got, unless the sequence has been changed since it was made.
+    fn remember(&self, worked: &Record) -> Result<bool> {
         self.write(|transaction| {
-            let Some(mut record) = transaction.record(worked.name())?.cloned() else { return Ok(()) };
+            let is_same = |record: &&Record| {
+                record.version() == worked.version() && record.counter() == worked.counter()
+            };
+            let Some(mut record) = transaction.record(worked.name())?.filter(is_same).cloned() else {
+                return Ok(false);
+            };
             record.remember(worked);
-            transaction.put(record, "", "")
+            transaction.put(record, "", "").map(|()| true)
         })
     }
 
-    /// Lets `work` reserve from a counter. Nothing that it gets may be shown unless this succeeds.
+    /// Lets `work` reserve from a counter. Nothing that it gets may be shown unless this gives it
+    /// back. `None` means that a change got in first, and the draw can be tried again.
     pub(crate) fn reserve_outside<T>(
         &self,
         name: &Name,
         counter: &Counter,
         work: impl FnOnce(&mut dyn Session) -> T,
-    ) -> Result<T> {
-        let (value, worked) = self.wires.transact(counter, |wire| {
+    ) -> Result<Option<T>> {
+        let committed = self.wires.transact(counter, |wire| {
             let cell = (!counter.kind.is_native()).then(|| Cell::lock(wire, counter)).transpose()?;
             // Read under the lock, so that it is from no later than the cell.
-            let mut record = self.record_with(name, counter)?;
+            let Some(mut record) = self.record_of(name)?.filter(|record| record.counter() == Some(counter))
+            else {
+                return wire.execute("ROLLBACK").map(|()| None);
+            };
             let fault = cell.as_ref().map_or(Ok(()), |cell| record.follow(cell.value));
             let mut session = Outside {
                 record,
@@ -110,92 +126,35 @@ impl Database {
             };
             let value = work(&mut session);
             let worked = session.reserved.then_some(session.record);
-            if let (Some(cell), Some(worked)) = (cell, &worked) {
-                cell.set(wire, worked.cell()?)?;
+            match (cell, &worked) {
+                (_, None) => wire.execute("ROLLBACK")?,
+                (Some(cell), Some(worked)) => {
+                    cell.set(wire, worked.cell()?).and_then(|()| wire.execute("COMMIT"))?
+                }
+                // Where that cannot be done, the operator has been warned.
+                (None, Some(_)) => drop(native::commit_durably(wire, counter)?),
             }
-            wire.execute("COMMIT").map(|()| (value, worked))
+            Ok(Some((value, worked)))
         })?;
-        worked.map_or(Ok(()), |worked| self.remember(&worked)).map(|()| value)
+        let Some((value, worked)) = committed else { return Ok(None) };
+        Ok(worked.map_or(Ok(true), |worked| self.remember(&worked))?.then_some(value))
     }
 
-    /// Brings a sequence's record up to its cell, if it has one. An edit of nothing does that.
-    pub fn catch_up(&self, name: &Name) -> Result<()> {
-        let cell = self.counter_of(name)?.filter(|counter| !counter.kind.is_native());
-        cell.map_or(Ok(()), |cell| self.follow_cell(name, &cell))
-    }
-
-    fn counter_of(&self, name: &Name) -> Result<Option<Counter>> {
-        let entry = self.read(|tables, _| tables.entry(name.key()))?;
-        Ok(entry.and_then(|entry| entry.record.counter().cloned()))
-    }
-
-    fn follow_cell(&self, name: &Name, cell: &Counter) -> Result<()> {
-        let nothing = Change::Alter { options: Default::default(), version: None };
-        self.change_outside(name, &nothing, cell).map(drop)
-    }
-
-    /// Reads how far a counter has got, before a change that may give it up. A cell's record catches
-    /// up at once. A native sequence is returned with its first free value, since MariaDB can still
-    /// give lower ones from its cache to a record that keeps it.
-    pub(crate) fn last_word(&self, name: &Name) -> Result<Option<(Counter, Option<i64>)>> {
-        let Some(counter) = self.counter_of(name)? else { return Ok(None) };
-        if !counter.kind.is_native() {
-            return self.follow_cell(name, &counter).map(|()| None);
-        }
-        self.wires.transact(&counter, |wire| {
-            let next = native::describe(wire, counter.schema.as_deref(), &counter.table)?.next;
-            wire.execute("COMMIT").map(|()| Some((counter.clone(), next)))
-        })
-    }
-
-    /// Makes a change to a sequence that has this counter afterwards.
-    pub(crate) fn change_outside(&self, name: &Name, change: &Change, counter: &Counter) -> Result<Outcome> {
-        if counter.kind.is_native() {
-            return self.wires.transact(counter, |wire| native::change(self, wire, counter, name, change));
-        }
-        let (outcome, worked) = self.wires.transact(counter, |wire| {
-            let cell = Cell::lock(wire, counter)?;
-            // Ours first here: a record that an operator has set ahead of its cell is not an error.
-            let (outcome, worked, is_sound) = self.write(|transaction| {
-                let (outcome, record, is_sound) =
-                    follow_through(transaction.record(name)?.cloned(), name, change, counter, cell.value)?;
-                transaction.put(record.clone(), change.verb(), &self.actor)?;
-                Ok((outcome, record, is_sound))
-            })?;
-            let written =
-                if is_sound { worked.cell().and_then(|value| cell.set(wire, value)) } else { Ok(()) };
-            let advise = |error: seqmark_core::Error| {
-                error.code.error(format!("the change is recorded, but its row was not updated: {error}"))
-            };
-            written.and_then(|()| wire.execute("COMMIT")).map_err(advise)?;
-            Ok((outcome, is_sound.then_some(worked)))
-        })?;
-        worked.map_or(Ok(()), |worked| self.remember(&worked)).map(|()| outcome)
+    /// Sentences on the ways in which a sequence's counter is set up to lose commits.
+    pub fn counter_warnings(&self, name: &Name) -> Result<Vec<String>> {
+        let counter = self.counter_of(name)?;
+        counter.map_or(Ok(Vec::new()), |counter| self.wires.transact(&counter, |wire| risks(wire, &counter)))
     }
 }
 
-/// Applies a change to a record that is brought up to its cell before and after. Also returns
-/// whether the two agree, which they do not if the cell has gone back and the change leaves it so.
-fn follow_through(
-    mut slot: Option<Record>,
-    name: &Name,
-    change: &Change,
-    counter: &Counter,
-    cell: Option<i64>,
-) -> Result<(Outcome, Record, bool)> {
-    if let Some(record) = slot.as_mut().filter(|record| record.counter() == Some(counter)) {
-        // A cell that has gone back must not block the advance that puts it right.
-        let _ = record.follow(cell);
+/// Sentences on how a counter can lose commits. It ends the transaction.
+fn risks(wire: &mut Box<dyn Wire>, counter: &Counter) -> Result<Vec<String>> {
+    let mut risks = wire::risks(wire, counter.schema.as_deref(), &[&counter.table])?;
+    if counter.kind.is_native() {
+        risks.extend(native::commit_durably(wire, counter)?);
+    } else {
+        wire.execute("COMMIT")?;
     }
-    let mut outcome = change.apply(&mut slot, name, crate::now_ms())?;
-    let moved_on = || Code::Unavailable.error(format!("{name} was changed just now; try again"));
-    let mut record = slot.filter(|record| record.counter() == Some(counter)).ok_or_else(moved_on)?;
-    let followed = if matches!(change, Change::Restart { .. }) { Ok(()) } else { record.follow(cell) };
-    match &followed {
-        Err(error) if error.code != Code::StoreRewound => return Err(error.clone()),
-        Err(error) => outcome.notes.push(format!("{error}.")),
-        Ok(()) => {}
-    }
-    outcome.sequence = record.sequence().unwrap_or(outcome.sequence);
-    Ok((outcome, record, followed.is_ok()))
+    let sentence = |risk| format!("The counter {counter} may lose commits, and so repeat IDs: {risk}.");
+    Ok(risks.into_iter().map(sentence).collect())
 }

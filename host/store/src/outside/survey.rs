@@ -1,8 +1,8 @@
 //! Reading where another tool's sequences have got to.
 
-use seqmark_core::{Code, Import, Name, Result};
+use seqmark_core::{Code, Import, Name, Result, STORE_SEQUENCES_MAX, check_import_size};
 
-use super::native;
+use super::{columns, native};
 use crate::wire::{self, Dialect, whole};
 
 /// Every row of a table, as its key and some numbers, any of which may be NULL.
@@ -15,7 +15,10 @@ pub fn table_rows<const N: usize>(
 ) -> Result<Vec<(String, [Option<i64>; N])>> {
     let mut wire = wire::connect(url)?;
     let columns: Vec<_> = [key].into_iter().chain(numbers).map(|column| wire.identifier(column)).collect();
-    let sql = format!("SELECT {} FROM {} ORDER BY 1", columns.join(", "), wire.qualified(schema, table));
+    let (columns, most) = (columns.join(", "), STORE_SEQUENCES_MAX + 1);
+    let rows = wire
+        .rows(&format!("SELECT {columns} FROM {} ORDER BY 1 LIMIT {most}", wire.qualified(schema, table)))?;
+    check_import_size(rows.len())?;
     let read = |row: Vec<Option<String>>| {
         let key = row[0]
             .clone()
@@ -30,13 +33,27 @@ pub fn table_rows<const N: usize>(
         }
         Ok((key, values))
     };
-    wire.rows(&sql)?.into_iter().map(read).collect()
+    rows.into_iter().map(read).collect()
+}
+
+/// A database's native sequences.
+#[non_exhaustive]
+pub struct Survey {
+    /// Each starts past its own last value, and past the columns that it fills.
+    pub imports: Vec<Import>,
+    /// Sentences on columns that were ahead, or could not be read.
+    pub notes: Vec<String>,
+}
+
+/// The imports of [`survey_native_sequences`].
+pub fn native_sequences(url: &str) -> Result<Vec<Import>> {
+    survey_native_sequences(url).map(|survey| survey.imports)
 }
 
 /// The native sequences of a PostgreSQL or MariaDB database. Those outside the connection's own
 /// schema are named `schema.name`.
-pub fn native_sequences(url: &str) -> Result<Vec<Import>> {
-    let mut wire = wire::connect(url)?;
+pub fn survey_native_sequences(url: &str) -> Result<Survey> {
+    let (mut wire, mut notes) = (wire::connect(url)?, Vec::new());
     let found = wire.rows(match wire.dialect() {
         Dialect::Postgres => "SELECT schemaname, sequencename, current_schema() FROM pg_sequences WHERE schemaname !~ '^pg_' ORDER BY 1, 2",
         Dialect::Mysql => "SELECT table_schema, table_name, DATABASE() FROM information_schema.tables WHERE table_schema = DATABASE() AND table_type = 'SEQUENCE' ORDER BY 2",
@@ -44,12 +61,14 @@ pub fn native_sequences(url: &str) -> Result<Vec<Import>> {
     })?;
     let read = |row: Vec<Option<String>>| {
         let [schema, sequence, own] = [0, 1, 2].map(|column| row[column].clone().unwrap_or_default());
-        let native::Native { options, next } = native::describe(&mut wire, Some(&schema), &sequence)?;
-        Ok(Import {
-            name: Name::parse(&if schema == own { sequence } else { format!("{schema}.{sequence}") })?,
-            options,
-            next,
-        })
+        let mut native = native::describe(&mut wire, Some(&schema), &sequence)?;
+        let furthest = columns::furthest(&mut wire, Some(&schema), &sequence, &native, &mut notes)?;
+        let name = Name::parse(&if schema == own { sequence } else { format!("{schema}.{sequence}") })?;
+        if let Some((column, id)) = furthest {
+            notes.push(format!("The column {column} is ahead of its sequence, so {name} starts past {id}."));
+            native.next = id.checked_add(native.options.step.unwrap_or(1).signum());
+        }
+        Ok(Import { name, options: native.options, next: native.next })
     };
-    found.into_iter().map(read).collect()
+    Ok(Survey { imports: found.into_iter().map(read).collect::<Result<_>>()?, notes })
 }

@@ -2,19 +2,29 @@
 
 #[cfg(feature = "network")]
 mod address;
+#[cfg(feature = "postgres")]
+mod certificates;
+#[cfg(feature = "network")]
+mod environment;
 #[cfg(feature = "mysql")]
 pub(crate) mod mysql;
 #[cfg(feature = "postgres")]
 pub(crate) mod postgres;
+mod risks;
 #[cfg(feature = "network")]
 pub(crate) mod scripted;
 #[cfg(feature = "sqlite")]
 mod sqlite;
+#[cfg(feature = "network")]
+mod tls;
 
 use seqmark_core::{Code, Result};
 
 #[cfg(feature = "network")]
 pub(crate) use self::address::Address;
+#[cfg(feature = "network")]
+pub use self::environment::with_ambient_password;
+pub(crate) use self::risks::risks;
 
 #[derive(Clone, Copy, PartialEq)]
 #[allow(dead_code, reason = "each is behind a feature")]
@@ -22,6 +32,39 @@ pub(crate) enum Dialect {
     Postgres,
     Mysql,
     Sqlite,
+}
+
+/// What each PostgreSQL transaction sets for itself. A pooler gives each to any session, so a setting
+/// of the session would miss ours and stay for other people's.
+///
+/// A transaction that has gone quiet is ended, since it holds everyone's lock. A commit waits for the
+/// disk and for any synchronous standby, and a warning that it gave up on that must reach us.
+macro_rules! postgres_settings {
+    () => {
+        "SET LOCAL lock_timeout = '4s'; SET LOCAL idle_in_transaction_session_timeout = '10s'; \
+         SET LOCAL synchronous_commit = on; SET LOCAL client_min_messages = warning"
+    };
+}
+
+impl Dialect {
+    pub fn begin_write(self) -> &'static str {
+        match self {
+            Dialect::Postgres => concat!("BEGIN ISOLATION LEVEL READ COMMITTED; ", postgres_settings!()),
+            Dialect::Mysql => "BEGIN",
+            Dialect::Sqlite => "BEGIN IMMEDIATE",
+        }
+    }
+
+    #[cfg(feature = "network")]
+    pub fn begin_read(self) -> &'static str {
+        match self {
+            Dialect::Postgres => {
+                concat!("BEGIN ISOLATION LEVEL REPEATABLE READ READ ONLY; ", postgres_settings!())
+            }
+            Dialect::Mysql => "START TRANSACTION READ ONLY",
+            Dialect::Sqlite => "BEGIN",
+        }
+    }
 }
 
 pub(crate) type EachRow<'a> = &'a mut dyn FnMut(&[Option<&str>]) -> Result<()>;
@@ -81,13 +124,25 @@ pub(crate) fn unsupported(scheme: Option<&str>) -> seqmark_core::Error {
     }))
 }
 
-/// Connects to the database at a URL, or in a SQLite file that exists.
+/// Connects to the database at a URL, or in a SQLite file that exists. The environment fills in what a
+/// URL leaves out.
 pub(crate) fn connect(location: &str) -> Result<Box<dyn Wire>> {
+    connect_with(location, true)
+}
+
+/// The same for a counter, whose URL must mean one thing on every machine. Nor may it be sent a
+/// password that the environment has for another database.
+pub(crate) fn connect_to_counter(location: &str) -> Result<Box<dyn Wire>> {
+    connect_with(location, false)
+}
+
+#[cfg_attr(not(feature = "network"), expect(unused_variables))]
+fn connect_with(location: &str, uses_environment: bool) -> Result<Box<dyn Wire>> {
     match scheme(location).as_deref() {
         #[cfg(feature = "postgres")]
-        Some("postgres" | "postgresql") => postgres::connect(&Address::parse(location)?),
+        Some("postgres" | "postgresql") => postgres::connect(&Address::read(location, uses_environment)?),
         #[cfg(feature = "mysql")]
-        Some("mysql" | "mariadb") => mysql::connect(&Address::parse(location)?),
+        Some("mysql" | "mariadb") => mysql::connect(&Address::read(location, uses_environment)?),
         #[cfg(feature = "sqlite")]
         None => sqlite::connect(location),
         other => Err(unsupported(other)),

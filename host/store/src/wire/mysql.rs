@@ -1,10 +1,11 @@
 //! MySQL and MariaDB.
 
 use mysql::prelude::Queryable;
-use mysql::{Conn, OptsBuilder, SslOpts, Value};
+use mysql::{ClientIdentity, Conn, OptsBuilder, SslOpts, Value};
 use seqmark_core::{Code, Result};
 
 use super::scripted::Flavour;
+use super::tls::Check;
 use super::{Address, Dialect, EachRow, Wire};
 
 /// Strict, so that a value too large for its column is refused and not clamped. A session that has
@@ -15,21 +16,21 @@ const SESSION: &str = "SET NAMES utf8mb4; SET SESSION sql_mode = 'STRICT_ALL_TAB
 
 pub(crate) const FLAVOUR: Flavour = Flavour {
     connect,
-    begin_read: "START TRANSACTION READ ONLY",
     tables: "SELECT table_name FROM information_schema.tables WHERE table_schema = DATABASE() AND table_name LIKE 'seqmark%'",
+    stores_out_of_sight: None,
     // A lock's name has 64 characters at most, and MySQL has no MD5 from 9.6 on.
     lock_creation: "SELECT GET_LOCK(CONCAT('seqmark ', CRC32(DATABASE())), 12)",
     // Bytes, so that no collation takes two names for one. A folded character is 9 bytes at most.
     key_type: "VARBINARY(1800)",
     text_type: "LONGBLOB",
-    risks: "SELECT 'innodb_flush_log_at_trx_commit is not 1' FROM DUAL WHERE @@innodb_flush_log_at_trx_commit NOT IN (1, 3) \
-        UNION ALL SELECT 'the binary log is on, and sync_binlog is not 1' FROM DUAL WHERE @@log_bin AND @@sync_binlog <> 1",
 };
 
-/// Too many connections, shutting down, a full disk, lock waits, deadlocks, read-only, and killed.
-const PASSING: [u16; 14] =
-    [1021, 1040, 1047, 1053, 1114, 1180, 1205, 1213, 1290, 1317, 1836, 1927, 1969, 4031];
+/// Too many connections, for the server or the user; shutting down, a full disk, lock waits, deadlocks, read-only, and killed.
+const PASSING: [u16; 17] =
+    [1021, 1040, 1047, 1053, 1114, 1135, 1180, 1203, 1205, 1213, 1226, 1290, 1317, 1836, 1927, 1969, 4031];
 const SEQUENCE_RAN_OUT: u16 = 4084;
+/// Options in hosted databases' URLs that the driver does not know, and that change nothing here.
+const NEEDLESS: [&str; 3] = ["charset", "reconnect", "default-character-set"];
 
 struct Mysql {
     address: Address,
@@ -37,19 +38,49 @@ struct Mysql {
     connection: Option<Conn>,
 }
 
+fn ssl_options(address: &Address, check: Check) -> SslOpts {
+    let tls = &address.tls;
+    let identity = |certificate: &std::path::PathBuf| {
+        ClientIdentity::new(certificate.clone(), tls.key.as_ref().unwrap_or(certificate).clone())
+    };
+    SslOpts::default()
+        .with_root_cert_path(
+            tls.ca_file
+                .clone()
+                .or_else(|| openssl_probe::probe().cert_file)
+                .filter(|_| check != Check::Nothing),
+        )
+        .with_danger_accept_invalid_certs(check == Check::Nothing)
+        .with_danger_skip_domain_validation(check != Check::AuthorityAndName)
+        .with_client_identity(tls.certificate.as_ref().map(identity))
+}
+
 pub(crate) fn connect(address: &Address) -> Result<Box<dyn Wire>> {
+    let refuse = |cause: &dyn std::fmt::Display| Code::Invalid.error(format!("{}: {cause}", address.shown));
+    if address.hosts.len() > 1 {
+        return Err(refuse(
+            &"MySQL takes one host, since nothing tells which of several has the newest commits",
+        ));
+    }
+    let host = address.hosts.first().filter(|host| !host.is_empty());
+    let theirs = address.options.iter().filter(|(option, _)| !NEEDLESS.contains(&&**option));
     let options = OptsBuilder::new()
-        .ip_or_hostname(Some(&address.host))
-        .tcp_port(address.port.unwrap_or(3306))
+        .ip_or_hostname(Some(host.filter(|host| !host.starts_with('/')).map_or("localhost", |host| host)))
+        .socket(host.filter(|host| host.starts_with('/')))
+        .tcp_port(address.port(0).unwrap_or(3306))
         .user(Some(&address.user))
         .pass(Some(&address.password))
         .db_name(Some(&address.database))
         .prefer_socket(false)
-        .tcp_connect_timeout(Some(Address::CONNECT_TIMEOUT))
+        .tcp_connect_timeout(Some(address.connect_timeout))
         .read_timeout(Some(Address::REPLY_TIMEOUT))
         .write_timeout(Some(Address::REPLY_TIMEOUT))
-        .ssl_opts(address.tls.then(|| SslOpts::default().with_root_cert_path(address.ca_file.clone())));
-    let connection = Conn::new(options).map_err(|error| translate(address, &error))?;
+        .from_hash_map(&theirs.cloned().collect())
+        .map_err(|error| refuse(&error))?;
+    let connection = address.tls.connect(|check| {
+        let options = options.clone().ssl_opts(check.map(|check| ssl_options(address, check)));
+        Conn::new(options).map_err(|error| translate(address, &error))
+    })?;
     let mut wire = Mysql { address: address.clone(), connection: Some(connection) };
     wire.send(SESSION, &mut |_| Ok(()))?;
     Ok(Box::new(wire))

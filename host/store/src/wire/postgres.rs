@@ -1,35 +1,40 @@
 //! PostgreSQL.
 
 use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, Ordering::SeqCst};
 
-use rustls::pki_types::CertificateDer;
-use rustls::pki_types::pem::PemObject;
 use seqmark_core::{Code, Result};
 use tokio::runtime::{Handle, Runtime};
-use tokio_postgres::config::SslMode;
-use tokio_postgres::{Client, SimpleQueryMessage};
+use tokio_postgres::config::{SslMode, TargetSessionAttrs};
+use tokio_postgres::{AsyncMessage, Client, Config, SimpleQueryMessage};
 use tokio_postgres_rustls::MakeRustlsConnect;
 
 use super::scripted::Flavour;
-use super::{Address, Dialect, EachRow, Wire};
-
-/// A session that has gone quiet inside a transaction is ended, since it holds everyone's lock.
-/// `synchronous_commit` is a session's own to raise, and a stronger setting is left alone.
-const SESSION: &str = "SET lock_timeout = '4s'; SET idle_in_transaction_session_timeout = '10s'; \
-    SET default_transaction_isolation = 'read committed'; \
-    SELECT set_config('synchronous_commit', 'on', false) WHERE current_setting('synchronous_commit') = 'off'";
+use super::tls::Check;
+use super::{Address, Dialect, EachRow, Wire, certificates};
 
 pub(crate) const FLAVOUR: Flavour = Flavour {
     connect,
-    begin_read: "BEGIN ISOLATION LEVEL REPEATABLE READ READ ONLY",
     tables: "SELECT relname FROM pg_class WHERE relkind = 'r' AND relname LIKE 'seqmark%' AND pg_table_is_visible(oid)",
-    lock_creation: "SELECT 1 FROM pg_advisory_lock(x'53514D4B'::int)",
+    stores_out_of_sight: Some(
+        "SELECT nspname FROM pg_class t JOIN pg_namespace n ON n.oid = relnamespace \
+         WHERE relkind = 'r' AND relname = 'seqmark_store' AND NOT pg_table_is_visible(t.oid) ORDER BY 1",
+    ),
+    lock_creation: "SELECT 1 FROM pg_advisory_xact_lock(x'53514D4B'::int)",
     key_type: "TEXT COLLATE \"C\"",
     text_type: "TEXT",
-    risks: "SELECT name || ' is off' FROM pg_settings WHERE name IN ('fsync', 'full_page_writes') AND setting = 'off' \
-        UNION ALL SELECT 'it has asynchronous replicas, and one that is promoted can be behind' FROM pg_stat_replication \
-        WHERE current_setting('synchronous_standby_names') = '' HAVING count(*) > 0",
 };
+
+/// libpq's options that the driver does not know, and that change nothing here.
+const NEEDLESS: [&str; 7] = [
+    "client_encoding",
+    "fallback_application_name",
+    "gssencmode",
+    "passfile",
+    "sslcompression",
+    "sslsni",
+    "pgbouncer",
+];
 
 struct Postgres {
     address: Address,
@@ -37,6 +42,8 @@ struct Postgres {
     client: Option<Client>,
     /// The driver is async. This runs it only while a statement does, on the caller's thread.
     runtime: Option<Runtime>,
+    /// The server has warned that it stopped waiting for its standby. It reports such a commit as made.
+    is_unreplicated: Arc<AtomicBool>,
 }
 
 fn block_on<T: Send>(runtime: &Runtime, work: impl Future<Output = T> + Send) -> T {
@@ -48,57 +55,76 @@ fn block_on<T: Send>(runtime: &Runtime, work: impl Future<Output = T> + Send) ->
         .unwrap_or_else(|panic| std::panic::resume_unwind(panic))
 }
 
-fn tls(address: &Address) -> Result<MakeRustlsConnect> {
-    let refuse = |cause: String| {
-        Code::Invalid.error(format!("cannot use the sslrootcert of {}: {cause}", address.shown))
-    };
-    let mut roots = rustls::RootCertStore::empty();
-    match &address.ca_file {
-        None => roots.extend(webpki_roots::TLS_SERVER_ROOTS.iter().cloned()),
-        Some(file) => {
-            for certificate in
-                CertificateDer::pem_file_iter(file).map_err(|error| refuse(error.to_string()))?
-            {
-                roots
-                    .add(certificate.map_err(|error| refuse(error.to_string()))?)
-                    .map_err(|error| refuse(error.to_string()))?;
-            }
-        }
+fn config(address: &Address) -> Result<Config> {
+    let mut config = String::new();
+    for (option, value) in address.options.iter().filter(|(option, _)| !NEEDLESS.contains(&&**option)) {
+        let (option, value) = match (&**option, &**value) {
+            ("keepalives_count", value) => ("keepalives_retries", value),
+            ("target_session_attrs", "primary") => (&**option, "read-write"),
+            pair => pair,
+        };
+        config += &format!("{option}='{}' ", value.replace('\\', "\\\\").replace('\'', "\\'"));
     }
-    let config =
-        rustls::ClientConfig::builder_with_provider(Arc::new(rustls::crypto::aws_lc_rs::default_provider()));
-    let config = config.with_safe_default_protocol_versions().map_err(|error| refuse(error.to_string()))?;
-    Ok(MakeRustlsConnect::new(config.with_root_certificates(roots).with_no_client_auth()))
+    let mut config: Config =
+        config.parse().map_err(|error| Code::Invalid.error(translate(address, &error).message))?;
+    let hosts = address.hosts_or_socket();
+    for place in 0..hosts.len().max(config.get_hostaddrs().len()) {
+        hosts.get(place).map(|host| config.host(*host));
+        config.port(address.port(place).unwrap_or(5432));
+    }
+    // Of several hosts, only the one that can be written is any use.
+    if config.get_ports().len() > 1 && address.option("target_session_attrs").is_none() {
+        config.target_session_attrs(TargetSessionAttrs::ReadWrite);
+    }
+    if config.get_application_name().is_none() {
+        config.application_name("seqmark");
+    }
+    config.user(&address.user).password(&address.password).dbname(&address.database);
+    config.connect_timeout(address.connect_timeout);
+    Ok(config)
 }
 
 pub(crate) fn connect(address: &Address) -> Result<Box<dyn Wire>> {
-    let mut config = tokio_postgres::Config::new();
-    config
-        .host(&address.host)
-        .port(address.port.unwrap_or(5432))
-        .user(&address.user)
-        .password(&address.password);
-    config.dbname(&address.database).application_name("seqmark").ssl_mode(if address.tls {
-        SslMode::Require
-    } else {
-        SslMode::Disable
-    });
-    let tls = tls(address)?;
+    let config = config(address)?;
+    address.tls.connect(|check| connect_with(address, config.clone(), check))
+}
+
+fn connect_with(address: &Address, mut config: Config, check: Option<Check>) -> Result<Box<dyn Wire>> {
+    // As in libpq, there is no TLS on a socket.
+    let is_socket = config.get_hostaddrs().is_empty()
+        && address.hosts_or_socket().iter().all(|host| host.starts_with('/'));
+    config.ssl_mode(if check.is_some() && !is_socket { SslMode::Require } else { SslMode::Disable });
+    let tls = certificates::config(&address.tls, check.unwrap_or(Check::Nothing)).map_err(|cause| {
+        Code::Invalid.error(format!("cannot use the certificates of {}: {cause}", address.shown))
+    })?;
     let runtime = tokio::runtime::Builder::new_current_thread()
         .enable_all()
         .build()
         .map_err(|error| address.error(true, error))?;
+    let is_unreplicated = Arc::new(AtomicBool::new(false));
+    let (warned, hosts) = (is_unreplicated.clone(), config.get_ports().len().try_into().unwrap_or(u32::MAX));
     let connected: Result<Client> = block_on(&runtime, async {
-        let attempt = tokio::time::timeout(Address::CONNECT_TIMEOUT, config.connect(tls)).await;
-        let (client, connection) = attempt
+        let attempt = config.connect(MakeRustlsConnect::new(tls));
+        let (client, mut connection) = tokio::time::timeout(address.connect_timeout * hosts, attempt)
+            .await
             .map_err(|_| address.error(true, "connecting timed out"))?
             .map_err(|error| translate(address, &error))?;
-        tokio::spawn(connection);
+        tokio::spawn(async move {
+            while let Some(Ok(message)) =
+                std::future::poll_fn(|context| connection.poll_message(context)).await
+            {
+                // By where it comes from, since its text is translated.
+                if matches!(message, AsyncMessage::Notice(notice) if notice.routine() == Some("SyncRepWaitForLSN"))
+                {
+                    warned.store(true, SeqCst);
+                }
+            }
+        });
         Ok(client)
     });
-    let mut wire = Postgres { address: address.clone(), client: None, runtime: Some(runtime) };
+    let mut wire =
+        Postgres { address: address.clone(), client: None, runtime: Some(runtime), is_unreplicated };
     wire.client = Some(connected?);
-    wire.send(SESSION, &mut |_| Ok(()))?;
     Ok(Box::new(wire))
 }
 
@@ -106,7 +132,10 @@ fn translate(address: &Address, error: &tokio_postgres::Error) -> seqmark_core::
     let Some(refusal) = error.as_db_error() else {
         let cause =
             std::error::Error::source(error).map_or(error.to_string(), |source| format!("{error}: {source}"));
-        return address.error(!cause.contains("TLS") && !cause.contains("password"), cause);
+        return address.error(
+            !["TLS", "password", "authentication", "configuration"].iter().any(|sign| cause.contains(sign)),
+            cause,
+        );
     };
     let state = refusal.code().code();
     if state == "2200H" {
@@ -134,6 +163,9 @@ impl Wire for Postgres {
             self.client = None;
             return Err(self.address.error(true, "it did not answer in time"));
         };
+        if self.is_unreplicated.swap(false, SeqCst) {
+            return Err(self.address.error(true, "its wait for the synchronous standby was cancelled"));
+        }
         for message in reply.map_err(|error| translate(&self.address, &error))? {
             if let SimpleQueryMessage::Row(row) = message {
                 each(&(0..row.len()).map(|column| row.get(column)).collect::<Vec<_>>())?;

@@ -2,7 +2,7 @@
 
 use seqmark_core::{Code, Result};
 
-use super::{Address, Wire, whole};
+use super::{Address, Dialect, Wire, whole};
 use crate::tables::{READ_HEAD, damaged, schema};
 use crate::{Backend, Connection, Mode, Param, Row};
 
@@ -22,15 +22,14 @@ const PENDING_BYTES_MAX: usize = 256 * 1024;
 /// What differs from one database to the next.
 pub(crate) struct Flavour {
     pub connect: fn(&Address) -> Result<Box<dyn Wire>>,
-    pub begin_read: &'static str,
     /// Lists the tables whose names start with `seqmark`.
     pub tables: &'static str,
-    /// Gives 1 once this session alone may create a store, until it ends.
+    /// Lists the schemas of this database that have a store which the user's search path misses.
+    pub stores_out_of_sight: Option<&'static str>,
+    /// Gives 1 once this session alone may create a store, for as long as that takes.
     pub lock_creation: &'static str,
     pub key_type: &'static str,
     pub text_type: &'static str,
-    /// Lists the ways in which the server is set to lose commits.
-    pub risks: &'static str,
 }
 
 pub(crate) struct Server(pub Address, pub &'static Flavour);
@@ -49,8 +48,16 @@ impl Server {
         }
     }
 
-    fn script(&self, wire: Box<dyn Wire>) -> Script {
-        Script { wire, begin_read: self.1.begin_read, pending: String::new(), locked: None }
+    /// Where there is a store that this user does not see, unless the URL chooses its own schema.
+    fn store_out_of_sight(&self, wire: &mut Box<dyn Wire>) -> Result<Option<String>> {
+        let is_chosen = self.0.option("options").is_some_and(|options| options.contains("search_path"));
+        let Some(sql) = self.1.stores_out_of_sight.filter(|_| !is_chosen) else { return Ok(None) };
+        Ok(wire.column(sql)?.first().map(|schema| {
+            format!(
+                "there is one in the schema {schema:?}, which this user's search path misses; \
+                 add options=-csearch_path%3DSCHEMA to the URL, with that schema to share it, or another for a separate store"
+            )
+        }))
     }
 }
 
@@ -62,18 +69,26 @@ impl Backend for Server {
     fn connect(&self) -> Result<Box<dyn Connection>> {
         let mut wire = (self.1.connect)(&self.0)?;
         if !self.has_store(&mut wire)? {
-            return Err(Code::NotFound.error(format!("there is no store at {}", self.0.shown)));
+            let elsewhere =
+                self.store_out_of_sight(&mut wire)?.map(|hint| format!(", but {hint}")).unwrap_or_default();
+            return Err(Code::NotFound.error(format!("there is no store at {}{elsewhere}", self.0.shown)));
         }
-        Ok(Box::new(self.script(wire)))
+        Ok(Box::new(Script::new(wire)))
     }
 
     fn create(&self, fill: &mut dyn FnMut(&mut dyn Connection) -> Result<()>) -> Result<bool> {
         let mut wire = (self.1.connect)(&self.0)?;
+        wire.execute(wire.dialect().begin_write())?;
         if wire.column(self.1.lock_creation)? != ["1"] {
             return Err(self.0.error(true, "another program is making the store"));
         }
         if self.has_store(&mut wire)? {
             return Ok(false);
+        }
+        if let Some(hint) = self.store_out_of_sight(&mut wire)? {
+            let place = &self.0.shown;
+            return Err(Code::AlreadyExists
+                .error(format!("a second store at {place} would start every sequence again: {hint}")));
         }
         // Whatever is here is from a creation that failed, and was never used.
         wire.execute(&format!(
@@ -81,15 +96,18 @@ impl Backend for Server {
             TABLES.join(", ")
         ))?;
         wire.execute(&schema(self.1.key_type, self.1.text_type).join("; "))?;
-        wire.execute("BEGIN")?;
-        let mut script = self.script(wire);
+        if wire.dialect() == Dialect::Mysql {
+            wire.execute("BEGIN")?;
+        }
+        let mut script = Script::new(wire);
         fill(&mut script)?;
-        script.commit()?;
-        script.wire.execute(&format!("DROP TABLE {UNFINISHED}")).map(|()| true)
+        // MySQL commits before it drops.
+        script.pending += &format!("DROP TABLE {UNFINISHED}; ");
+        script.commit().map(|()| true)
     }
 
     fn warnings(&self) -> Vec<String> {
-        let risks = (self.1.connect)(&self.0).and_then(|mut wire| wire.column(self.1.risks));
+        let risks = (self.1.connect)(&self.0).and_then(|mut wire| super::risks(&mut wire, None, &TABLES));
         let risks = risks.unwrap_or_else(|error| vec![format!("its settings cannot be read ({error})")]);
         risks
             .into_iter()
@@ -103,18 +121,26 @@ impl Backend for Server {
 /// are most of a transaction's time, and every other writer waits for it.
 struct Script {
     wire: Box<dyn Wire>,
-    begin_read: &'static str,
     pending: String,
     /// The store's row as locking it found it, which answers the transaction's first statement.
     locked: Option<Vec<Option<String>>>,
 }
 
+impl Script {
+    fn new(wire: Box<dyn Wire>) -> Script {
+        Script { wire, pending: String::new(), locked: None }
+    }
+}
+
 impl Connection for Script {
     fn begin(&mut self, mode: Mode) -> Result<()> {
+        let dialect = self.wire.dialect();
         self.locked = match mode {
             // Writers take turns at the store's one row.
-            Mode::Write => self.wire.rows(&format!("BEGIN; {READ_HEAD} FOR UPDATE"))?.pop(),
-            Mode::Read => self.wire.execute(self.begin_read).map(|()| None)?,
+            Mode::Write => {
+                self.wire.rows(&format!("{}; {READ_HEAD} FOR UPDATE", dialect.begin_write()))?.pop()
+            }
+            Mode::Read => self.wire.execute(dialect.begin_read()).map(|()| None)?,
         };
         Ok(())
     }
