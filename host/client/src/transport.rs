@@ -1,12 +1,15 @@
 //! [`Transport`] over ureq.
 
-use std::io::ErrorKind;
+use std::io;
 use std::path::Path;
 use std::time::Duration;
 
 use seqmark_api::{BULK_BYTES_MAX, Call, Failure, Reply, STORE_HEADER, Transport};
 use seqmark_core::{Code, Result};
+use ureq::config::Config;
 use ureq::tls::{PemItem, RootCerts, TlsConfig};
+use ureq::unversioned::resolver::{DefaultResolver, ResolvedSocketAddrs, Resolver};
+use ureq::unversioned::transport::{ConnectionDetails, Connector, DefaultConnector, NextTimeout};
 use ureq::{Agent, Timeout, http};
 
 use crate::Settings;
@@ -36,7 +39,12 @@ impl Ureq {
             .max_idle_connections(IDLE_CONNECTIONS_MAX)
             .max_idle_connections_per_host(IDLE_CONNECTIONS_MAX)
             .tls_config(TlsConfig::builder().root_certs(roots).build());
-        Ok(Ureq { agent: config.build().new_agent(), timeout: settings.timeout })
+        let agent = Agent::with_parts(
+            config.build(),
+            Unsent(DefaultConnector::new()),
+            Unsent(DefaultResolver::default()),
+        );
+        Ok(Ureq { agent, timeout: settings.timeout })
     }
 
     fn exchange(&self, call: &Call) -> Result<Reply, ureq::Error> {
@@ -52,6 +60,40 @@ impl Ureq {
             store: response.headers().get(STORE_HEADER).and_then(|value| value.to_str().ok()).map(Into::into),
             body: response.body_mut().with_config().limit(BULK_BYTES_MAX as u64).read_to_vec()?,
         })
+    }
+}
+
+/// A step before the request is sent. ureq reports its failures as it does those of a reply.
+#[derive(Debug)]
+struct Unsent<T>(T);
+
+fn unsent(error: ureq::Error) -> ureq::Error {
+    match error {
+        ureq::Error::Io(error) => ureq::Error::Other(error.into()),
+        error => error,
+    }
+}
+
+impl Resolver for Unsent<DefaultResolver> {
+    fn resolve(
+        &self,
+        uri: &http::Uri,
+        config: &Config,
+        timeout: NextTimeout,
+    ) -> Result<ResolvedSocketAddrs, ureq::Error> {
+        self.0.resolve(uri, config, timeout).map_err(unsent)
+    }
+}
+
+impl Connector for Unsent<DefaultConnector> {
+    type Out = <DefaultConnector as Connector>::Out;
+
+    fn connect(
+        &self,
+        details: &ConnectionDetails,
+        chained: Option<()>,
+    ) -> Result<Option<Self::Out>, ureq::Error> {
+        self.0.connect(details, chained).map_err(unsent)
     }
 }
 
@@ -76,12 +118,15 @@ impl Transport for Ureq {
     fn send(&self, call: &Call) -> Result<Reply, Failure> {
         use ureq::Error::*;
         self.exchange(call).map_err(|error| match error {
-            Io(error) if error.kind() == ErrorKind::ConnectionRefused => {
-                Failure::NotSent("connection refused".into())
+            error if error.to_string().contains("invalid peer certificate") => Failure::NotSent(format!(
+                "{error}; if it is from a private authority, give that authority's certificate"
+            )),
+            Other(error) if let Some(error) = error.downcast_ref::<io::Error>() => {
+                Failure::NotSent(match error.kind() {
+                    io::ErrorKind::ConnectionRefused => "connection refused".into(),
+                    _ => error.to_string(),
+                })
             }
-            Io(error) if error.to_string().starts_with("invalid peer certificate") => Failure::NotSent(
-                format!("{error}; if it is from a private authority, give that authority's certificate"),
-            ),
             HostNotFound | ConnectionFailed | BadUri(_) | Http(_) | Tls(_) | Rustls(_) => {
                 Failure::NotSent(error.to_string())
             }

@@ -4,7 +4,9 @@ use std::collections::HashMap;
 use std::io;
 
 use csv::StringRecord;
-use seqmark_core::{BlockSize, Code, Import, Kind, Layout, Name, Options, Result, Sequence};
+use seqmark_core::{
+    BlockSize, Code, Import, Kind, Layout, Name, Options, Result, Sequence, check_import_size,
+};
 
 use crate::{at_line, whole};
 
@@ -154,6 +156,13 @@ pub fn read(bytes: &[u8]) -> Result<Vec<Import>> {
     let (separator, place, header) = find_header(&text).ok_or_else(|| {
         Code::Invalid.error("there is no header row with the columns `name` and `next` (the next free ID) or `last` (the last one used); a column called `value` or `current` could be either, so rename it")
     })?;
+    // Before any row is kept. Counting the line endings first spares most files a second reading.
+    if check_import_size(memchr::memchr2_iter(b'\n', b'\r', text.as_bytes()).count()).is_err() {
+        rows(&text, separator)
+            .skip(place + 1)
+            .zip(1..)
+            .try_for_each(|(_, count)| check_import_size(count))?;
+    }
     let mut rows = rows(&text, separator).skip(place);
     let header_line = rows.next().map_or(1, |(line, _)| line);
     let mut columns = Columns::new();

@@ -3,38 +3,52 @@
 use std::collections::BTreeMap;
 
 use java_properties::{LineContent, PropertiesIter};
-use seqmark_core::{Code, Import, Kind, Layout, Name, Options, Result, parse_number};
+use seqmark_core::{Code, Import, Kind, Layout, Name, Options, Result, check_import_size, parse_number};
 
 use crate::at_line;
 
-/// Each key and value, with its line.
-fn pairs(bytes: &[u8]) -> Result<Vec<(usize, String, String)>> {
-    let (text, mut pairs) = (crate::text(bytes)?, Vec::new());
-    for line in PropertiesIter::new_with_encoding(text.as_bytes(), encoding_rs::UTF_8) {
+/// Gives `each` every key and value, with its line.
+fn pairs(bytes: &[u8], mut each: impl FnMut(usize, &str, &str) -> Result<()>) -> Result<()> {
+    for line in PropertiesIter::new_with_encoding(crate::text(bytes)?.as_bytes(), encoding_rs::UTF_8) {
         let line = line.map_err(|error| at_line(error.line_number().unwrap_or(1), &error))?;
         if let LineContent::KVPair(key, value) = line.content() {
-            pairs.push((line.line_number(), key.clone(), value.clone()));
+            each(line.line_number(), key, value)?;
         }
     }
-    Ok(pairs)
+    Ok(())
+}
+
+/// A name as SQL reads it. Mycat keeps the sequence of a table under `` `DATABASE`.`TABLE` ``.
+pub fn without_backticks(name: &Name) -> Name {
+    let bare = |part: &'_ str| {
+        part.strip_prefix('`').and_then(|part| part.strip_suffix('`')).unwrap_or(part).to_owned()
+    };
+    let parts: Vec<_> = name.as_str().split('.').map(bare).collect();
+    Name::parse(&parts.join(".")).unwrap_or_else(|_| name.clone())
+}
+
+/// The name `DATABASE.TABLE` as Mycat keeps it, and as release 1.0.0 imported it.
+pub fn with_backticks(name: &Name) -> Option<Name> {
+    let (database, table) = name.as_str().split_once('.').filter(|_| !name.as_str().contains('`'))?;
+    Name::parse(&format!("`{database}`.`{table}`")).ok()
 }
 
 /// A time-ordered sequence with the numbers of the node that the file is from.
 pub fn read_time(bytes: &[u8], name: Name) -> Result<Import> {
     let mut options = Options { kind: Some(Kind::Time), ..Options::default() };
-    for (line, key, value) in pairs(bytes)? {
+    pairs(bytes, |line, key, value| {
         let field = match &*key.to_ascii_uppercase() {
             "WORKID" => &mut options.worker,
             // The double A is Mycat's own. Mycat would ignore the other spelling, but its author meant it.
             "DATAACENTERID" | "DATACENTERID" => &mut options.datacenter,
             _ => return Err(at_line(line, format!("{key:?} is not WORKID or DATAACENTERID"))),
         };
-        let number = parse_number(&value).map_err(|error| at_line(line, format!("{key}: {error}")))?;
+        let number = parse_number(value).map_err(|error| at_line(line, format!("{key}: {error}")))?;
         if field.replace(number).is_some_and(|earlier| earlier != number) {
             return Err(at_line(line, format!("{key} has a second value; keep one")));
         }
-        Layout::default().with(&options).map_err(|error| at_line(line, error))?;
-    }
+        Layout::default().with(&options).map(drop).map_err(|error| at_line(line, error))
+    })?;
     if options.worker.and(options.datacenter).is_none() {
         return Err(Code::Invalid.error("it needs both WORKID and DATAACENTERID"));
     }
@@ -46,16 +60,16 @@ pub fn read_time(bytes: &[u8], name: Name) -> Result<Import> {
 pub fn read(bytes: &[u8]) -> Result<Vec<Import>> {
     // By key: the line that first names it, its name, and its CURID.
     let mut found: BTreeMap<String, (usize, Name, Option<i64>)> = BTreeMap::new();
-    for (line, key, value) in &pairs(bytes)? {
+    pairs(bytes, |line, key, value| {
         let refuse = |cause: &dyn std::fmt::Display| at_line(line, cause);
         let (name, field) = key
             .rsplit_once('.')
-            .map_or((&**key, String::new()), |(name, field)| (name, field.to_ascii_uppercase()));
+            .map_or((key, String::new()), |(name, field)| (name, field.to_ascii_uppercase()));
         if !["CURID", "MINID", "MAXID", "HISIDS"].contains(&field.as_str()) {
             return Err(refuse(&format!("{key:?} is not NAME.CURID, NAME.MINID, NAME.MAXID or NAME.HISIDS")));
         }
-        let name = Name::parse(name).map_err(|error| refuse(&error))?;
-        let (_, name, current) = found.entry(name.key().into()).or_insert((*line, name, None));
+        let name = without_backticks(&Name::parse(name).map_err(|error| refuse(&error))?);
+        let (_, name, current) = found.entry(name.key().into()).or_insert((line, name, None));
         if field == "CURID"
             && current
                 .replace(parse_number(value).map_err(|error| refuse(&format!("{key}: {error}")))?)
@@ -63,7 +77,8 @@ pub fn read(bytes: &[u8]) -> Result<Vec<Import>> {
         {
             return Err(refuse(&format!("{name} has a second CURID; keep the higher one")));
         }
-    }
+        check_import_size(found.len())
+    })?;
     let import = |(line, name, current): (usize, Name, Option<i64>)| {
         let current = current.ok_or_else(|| {
             at_line(line, format!("{name} has no CURID, so nothing says how far it has got"))

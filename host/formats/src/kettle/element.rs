@@ -1,5 +1,6 @@
 //! XML as Kettle reads it: direct children, any letter case, and variables.
 
+use percent_encoding::percent_decode_str;
 use seqmark_core::{Error, Result};
 
 /// Looks up a variable.
@@ -84,6 +85,17 @@ impl<'a> Element<'a> {
             super::passwords::decrypt(&text).ok_or_else(|| self.refuse("its Encrypted password is damaged"))
         });
         Ok(decrypted.transpose()?.filter(|password| !password.is_empty()))
+    }
+
+    /// One of a connection's options for its driver, such as `POSTGRESQL.ssl`. Kettle puts the database's
+    /// name into the driver's URL as it is, so people also write options after that.
+    pub fn driver_option(self, option: &str) -> Result<Option<String>> {
+        let database = self.value("database")?.unwrap_or_default();
+        let mut pairs = database.split(['?', '&']).skip(1).filter_map(|pair| pair.split_once('='));
+        let written =
+            pairs.find(|(name, _)| option.split_once('.').is_some_and(|(_, wanted)| wanted == *name));
+        let written = written.map(|(_, value)| percent_decode_str(value).decode_utf8_lossy().into());
+        Ok(self.attribute(&format!("EXTRA_OPTION_{option}"))?.or(written))
     }
 
     /// One of a connection's `attributes`.

@@ -1,14 +1,19 @@
 //! Carte's configuration, as far as it concerns sequences.
 
 mod element;
+mod naming;
 mod passwords;
 
 use percent_encoding::{NON_ALPHANUMERIC, utf8_percent_encode};
 use seqmark_core::{Code, Counter, CounterKind, Name, Options, Result, parse_number};
 
 use self::element::{Element, Variables};
+use self::naming::Naming;
 pub use self::passwords::Logins;
 use crate::at_line;
+
+/// Elements and the text between them. Each takes far more memory than it has bytes.
+const NODES_MAX: u32 = 5_000_000;
 
 /// What a `slave_config` file says.
 pub struct Config {
@@ -54,17 +59,17 @@ impl Table {
 impl Config {
     /// Reads a file. `variable` looks up the names in `${...}` and `%%...%%`.
     pub fn read(bytes: &[u8], variable: Variables) -> Result<Config> {
-        let text = crate::text(bytes)?;
-        // XML allows nothing before its declaration, but editors put blank lines there.
-        let skipped = text.len() - text.trim_start().len();
-        let blank_lines = text[..skipped].matches('\n').count();
-        let document = roxmltree::Document::parse(&text[skipped..]).map_err(|error| {
-            at_line(error.pos().row as usize + blank_lines, format!("this is not well-formed XML: {error}"))
-        })?;
-        let root = Element { node: document.root_element(), blank_lines, variable };
-        if !root.is("slave_config") {
-            return Err(root.refuse("Carte's configuration starts with <slave_config>"));
-        }
+        with_root(bytes, variable, Config::of)
+    }
+
+    /// The network interface whose address a file has Carte listen on, in the place of its host name's.
+    pub fn network_interface(bytes: &[u8], variable: Variables) -> Result<Option<String>> {
+        with_root(bytes, variable, |root| {
+            root.children("slaveserver").next().map_or(Ok(None), |server| server.value("network_interface"))
+        })
+    }
+
+    fn of(root: Element) -> Result<Config> {
         let mut sequences: Vec<(Name, Table)> = Vec::new();
         let mut keys = std::collections::HashSet::new();
         for sequence in root.children("sequences").flat_map(|list| list.children("sequence")) {
@@ -103,6 +108,29 @@ impl Config {
     }
 }
 
+fn with_root<T>(bytes: &[u8], variable: Variables, read: impl FnOnce(Element) -> Result<T>) -> Result<T> {
+    let text = crate::text(bytes)?;
+    // XML allows nothing before its declaration, but editors put blank lines there.
+    let skipped = text.len() - text.trim_start().len();
+    let blank_lines = text[..skipped].matches('\n').count();
+    let limits = roxmltree::ParsingOptions { nodes_limit: NODES_MAX, ..Default::default() };
+    let document =
+        roxmltree::Document::parse_with_options(&text[skipped..], limits).map_err(|error| match error {
+            roxmltree::Error::NodesLimitReached => {
+                Code::Invalid.error(format!("it has more than the limit of {NODES_MAX} XML nodes"))
+            }
+            _ => at_line(
+                error.pos().row as usize + blank_lines,
+                format!("this is not well-formed XML: {error}"),
+            ),
+        })?;
+    let root = Element { node: document.root_element(), blank_lines, variable };
+    if !root.is("slave_config") {
+        return Err(root.refuse("Carte's configuration starts with <slave_config>"));
+    }
+    read(root)
+}
+
 fn table(root: Element, sequence: Element) -> Result<Table> {
     let wanted = sequence.required("connection")?;
     let is_wanted = |connection: &Element| {
@@ -122,16 +150,26 @@ fn table(root: Element, sequence: Element) -> Result<Table> {
     let (key_column, column) = (sequence.required("sequence_field")?, sequence.required("value_field")?);
     let (kind, access) =
         (connection.required("type")?.to_uppercase(), connection.value("access")?.unwrap_or("Native".into()));
+    let naming = Naming::of(connection, &kind)?;
+    let location = naming.locate(schema.as_deref(), &table)?;
     let url = match &*kind {
         "POSTGRESQL" | "MYSQL" | "MARIADB" if access.eq_ignore_ascii_case("native") => {
-            url(connection, if kind == "POSTGRESQL" { "postgres" } else { "mysql" })?
+            url(connection, if kind == "POSTGRESQL" { "postgres" } else { "mysql" }, &location.options)?
         }
         "SQLITE" => std::path::absolute(connection.required("database")?)
             .map_err(|error| connection.refuse(error))?
             .display()
             .to_string(),
         _ => {
-            let table = schema.iter().chain([&table]).cloned().collect::<Vec<_>>().join(".");
+            let table = location
+                .schema
+                .as_ref()
+                .map(|found| schema.as_ref().unwrap_or(found))
+                .into_iter()
+                .chain([&table])
+                .cloned()
+                .collect::<Vec<_>>()
+                .join(".");
             return Err(connection.refuse(format!(
                 "Seqmark cannot reach {wanted:?}, of type {kind} with {access} access. Stop Carte, save the result of \
                  `SELECT {key_column} AS name, COALESCE({column}, {start}) AS next_value FROM {table}` as sequences.csv with its header, and run \
@@ -139,23 +177,14 @@ fn table(root: Element, sequence: Element) -> Result<Table> {
             )));
         }
     };
-    // Kettle leaves a plain name unquoted, and PostgreSQL then takes it in lower case. We always quote.
-    let folds = kind == "POSTGRESQL"
-        && connection.attribute("QUOTE_ALL_FIELDS")?.is_none_or(|value| !value.eq_ignore_ascii_case("Y"));
-    let spell = |name: String| {
-        if folds && name.chars().all(|c| c.is_ascii_alphanumeric() || c == '_') {
-            name.to_lowercase()
-        } else {
-            name
-        }
-    };
-    let mut counter = Counter::at(&url, CounterKind::Next, &spell(table));
+    let mut counter = Counter::at(&url, CounterKind::Next, &location.table);
     (counter.schema, counter.key_column, counter.column) =
-        (schema.map(spell), Some(spell(key_column)), Some(spell(column)));
+        (location.schema, naming.parts(&key_column).pop(), naming.parts(&column).pop());
     Ok(Table { counter, start })
 }
 
-fn url(connection: Element, scheme: &str) -> Result<String> {
+/// `options` are for PostgreSQL's session.
+fn url(connection: Element, scheme: &str, options: &str) -> Result<String> {
     let escape = |text: &str| {
         utf8_percent_encode(text, const { &NON_ALPHANUMERIC.remove(b'_').remove(b'-').remove(b'.') })
             .to_string()
@@ -166,7 +195,7 @@ fn url(connection: Element, scheme: &str) -> Result<String> {
     let host = if host.contains(':') && !host.starts_with('[') { format!("[{host}]") } else { host };
     let port = connection.port()?.map(|port| format!(":{port}")).unwrap_or_default();
     // A connection that Carte encrypts must not fall back to the clear.
-    let mut tls = "";
+    let mut query = Vec::new();
     for option in [
         "POSTGRESQL.ssl",
         "POSTGRESQL.sslmode",
@@ -176,16 +205,16 @@ fn url(connection: Element, scheme: &str) -> Result<String> {
         "MARIADB.useSSL",
         "MARIADB.sslMode",
     ] {
-        let value =
-            connection.attribute(&format!("EXTRA_OPTION_{option}"))?.unwrap_or_default().to_lowercase();
+        let value = connection.driver_option(option)?.unwrap_or_default().to_lowercase();
         if ["true", "require", "verify"].iter().any(|on| value.starts_with(on)) {
-            tls = "?sslmode=verify-full";
+            query = vec!["sslmode=verify-full".to_owned()];
         }
     }
-    let authority = connection.attribute("EXTRA_OPTION_POSTGRESQL.sslrootcert")?.filter(|_| !tls.is_empty());
-    let authority = authority.map(|file| format!("&sslrootcert={}", escape(&file))).unwrap_or_default();
-    Ok(format!(
-        "{scheme}://{user}:{password}@{host}{port}/{}{tls}{authority}",
-        escape(&connection.required("database")?)
-    ))
+    let authority = connection.driver_option("POSTGRESQL.sslrootcert")?.filter(|_| !query.is_empty());
+    query.extend(authority.map(|file| format!("sslrootcert={}", escape(&file))));
+    query.extend((!options.is_empty()).then(|| format!("options={}", escape(options))));
+    let query = if query.is_empty() { String::new() } else { format!("?{}", query.join("&")) };
+    let database = connection.required("database")?;
+    let database = escape(database.split_once('?').map_or(&database, |(name, _)| name));
+    Ok(format!("{scheme}://{user}:{password}@{host}{port}/{database}{query}"))
 }

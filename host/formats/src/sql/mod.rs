@@ -10,5 +10,5 @@ mod reuse;
 mod script;
 
 pub use key::AutoIncrement;
-pub use query::{Column, Expression, Statement, bind, parse_query};
+pub use query::{Column, Expression, Query, Statement, bind, parse_queries, parse_query};
 pub use script::Script;

@@ -62,9 +62,24 @@ pub enum Expression {
     Text(String),
 }
 
+/// A statement, and what it does to its connection.
+#[derive(Clone, Debug, PartialEq)]
+#[non_exhaustive]
+pub struct Query {
+    /// What to answer.
+    pub statement: Statement,
+    /// The database that a `USE` chooses.
+    pub database: Option<String>,
+}
+
+/// The statements of [`parse_queries`].
+pub fn parse_query(text: &[u8]) -> Result<Vec<Statement>> {
+    Ok(parse_queries(text)?.into_iter().map(|query| query.statement).collect())
+}
+
 /// Reads a query's statements. One that cannot be answered fails them all, so nothing is drawn.
 /// Its error has the code `Other`. The text is under 4 GiB.
-pub fn parse_query(text: &[u8]) -> Result<Vec<Statement>> {
+pub fn parse_queries(text: &[u8]) -> Result<Vec<Query>> {
     let (lexer, mut tokens, mut statements, mut at) = (Lexer::default(), Vec::new(), Vec::new(), Some(0));
     while let Some(start) = at {
         at = match lexer.statement(text, start, &mut tokens) {
@@ -72,13 +87,19 @@ pub fn parse_query(text: &[u8]) -> Result<Vec<Statement>> {
             End::Open => None,
             End::Inside(what, _) => return Err(Code::Invalid.error(format!("a {what} is never closed"))),
         };
-        let cursor = Cursor { text, tokens: &tokens };
+        let mut cursor = Cursor { text, tokens: &tokens };
         if !cursor.is_empty() {
-            statements.push(statement(cursor)?.ok_or_else(|| unanswerable(&text[cursor.span()]))?);
+            let statement = statement(cursor)?.ok_or_else(|| unanswerable(&text[cursor.span()]))?;
+            let database = cursor.words(&["USE"]).then(|| cursor.text()).flatten().map(|name| lossy(&name));
+            statements.push(Query { statement, database });
         }
     }
     // Clients send comments on their own, and old settings inside them.
-    Ok(if statements.is_empty() { vec![Statement::Nothing(None)] } else { statements })
+    Ok(if statements.is_empty() {
+        vec![Query { statement: Statement::Nothing(None), database: None }]
+    } else {
+        statements
+    })
 }
 
 /// A prepared statement's text, with SQL from `value` in the place of each `?`.
