@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use std::ops::Bound;
 
 use jiff::Timestamp;
-use seqmark_api::{ListQuery, Sort, page_rows};
+use seqmark_api::{ListQuery, Rewind, Rewinds, Sort, page_rows};
 use seqmark_core::{Name, Result, Sequence, Warning};
 use seqmark_store::{Database, Meter};
 
@@ -39,6 +39,8 @@ impl Listed {
 pub(crate) struct Catalog {
     /// By key.
     rows: BTreeMap<Box<str>, Box<Listed>>,
+    /// By key, the reports of rewinds, on names that are missing too.
+    rewinds: BTreeMap<Box<str>, (Name, Vec<Rewind>)>,
     stamp: Option<i64>,
     reckoned_ms: i64,
 }
@@ -50,6 +52,7 @@ impl Catalog {
         let now_ms = Timestamp::now().as_millisecond();
         if changes.complete {
             self.rows.clear();
+            self.rewinds.clear();
         }
         for error in changes.damage {
             tracing::error!(error = ?error.message, "a sequence cannot be read");
@@ -57,6 +60,10 @@ impl Catalog {
         for entry in changes.entries {
             let name = entry.record.name();
             seen(name, entry.record.version());
+            match Rewind::all_of(&entry.record).collect::<Vec<_>>() {
+                none if none.is_empty() => drop(self.rewinds.remove(name.key())),
+                reports => drop(self.rewinds.insert(name.key().into(), (name.clone(), reports))),
+            }
             let logged = self.rows.remove(name.key()).and_then(|old| old.logged);
             if let Some(sequence) = entry.record.sequence() {
                 let mut row = Listed { used: 0.0, sequence, warning: None, logged, meter: entry.meter };
@@ -66,6 +73,15 @@ impl Catalog {
         }
         self.stamp = Some(changes.stamp);
         Ok(())
+    }
+
+    pub fn rewinds(&self) -> Rewinds {
+        self.rewinds.values().flat_map(|(_, reports)| reports).cloned().collect()
+    }
+
+    /// The names that are reported to be rewound, and that no row has.
+    pub fn rewound_and_missing(&self) -> impl Iterator<Item = &Name> {
+        self.rewinds.values().map(|(name, _)| name).filter(|name| !self.rows.contains_key(name.key()))
     }
 
     /// Every row, with its rates up to date.

@@ -7,7 +7,8 @@ use seqmark_core::{Code, Result};
 use tokio::net::{TcpListener, TcpStream};
 use tokio::sync::watch;
 
-/// How long a handshake, a request's head or its body may take, and an HTTP connection may idle.
+/// How long a handshake, a request's head or its body may take, an HTTP connection may idle, and a
+/// client may leave a reply unread.
 pub(crate) const READ_TIMEOUT: Duration = Duration::from_secs(10);
 /// Closing with input unread would reset the connection, and the client could miss the refusal.
 pub(crate) const LINGER: Duration = Duration::from_secs(1);

@@ -53,7 +53,7 @@ async fn refuse(stream: impl AsyncRead + AsyncWrite + Unpin) {
         })
     });
     let mut builder = http1::Builder::new();
-    builder.timer(TokioTimer::new()).header_read_timeout(READ_TIMEOUT).keep_alive(false);
+    builder.timer(TokioTimer::new()).header_read_timeout(READ_TIMEOUT).keep_alive(false).half_close(true);
     // A client that hangs up needs no more than this.
     let _ = builder.serve_connection(TokioIo::new(stream), answer).await;
 }

@@ -1,5 +1,7 @@
 //! Work in the background: following the store, saving usage, and logging warnings.
 
+use std::collections::BTreeMap;
+use std::panic::{self, AssertUnwindSafe};
 use std::sync::atomic::Ordering::Relaxed;
 use std::sync::{Arc, mpsc};
 use std::thread::{self, JoinHandle};
@@ -7,7 +9,7 @@ use std::time::Duration;
 
 use jiff::Timestamp;
 use seqmark_api::SequenceJson;
-use seqmark_core::{Code, Result};
+use seqmark_core::{Code, Result, Sequence};
 
 use crate::state::State;
 
@@ -26,15 +28,22 @@ impl Watch {
         let chores = [(FOLLOW_EVERY, follow as fn(&State)), (SAVE_EVERY, account)];
         let start = |(every, chore): (Duration, fn(&State))| {
             let (state, (alive, stopped)) = (state.clone(), mpsc::channel());
+            // A panic has been printed, and must not end the chore for good.
+            let attempt = move || drop(panic::catch_unwind(AssertUnwindSafe(|| chore(&state))));
             let run = move || {
-                chore(&state);
+                attempt();
                 while stopped.recv_timeout(every) == Err(mpsc::RecvTimeoutError::Timeout) {
-                    chore(&state);
+                    attempt();
                 }
-                chore(&state);
+                attempt();
             };
             thread::Builder::new().name("seqmark-watch".into()).spawn(run).map(|thread| (alive, thread))
         };
+        // Not waited for, since a counter's database may be down.
+        let checked = state.clone();
+        drop(
+            thread::Builder::new().name("seqmark-counters".into()).spawn(move || warn_of_counters(&checked)),
+        );
         let threads = chores.into_iter().map(start).collect::<Result<_, _>>();
         threads
             .map(Watch)
@@ -52,6 +61,28 @@ impl Drop for Watch {
     }
 }
 
+/// Looks once at each table and native sequence that holds a counter.
+fn warn_of_counters(state: &State) {
+    let Ok(mut catalog) = state.catalog() else { return };
+    let table_of = |sequence: &Sequence| {
+        let counter = sequence.definition.counter.as_ref()?;
+        Some((
+            (counter.url().to_owned(), counter.schema.clone(), counter.table.clone()),
+            sequence.name.clone(),
+        ))
+    };
+    let tables: BTreeMap<_, _> = catalog.rows().filter_map(|row| table_of(&row.sequence)).collect();
+    drop(catalog);
+    for name in tables.values() {
+        match state.database.counter_warnings(name) {
+            Ok(warnings) => warnings.iter().for_each(|warning| tracing::warn!("{warning}")),
+            Err(error) => {
+                tracing::warn!(sequence = ?name.as_str(), error = ?error.message, "its counter cannot be checked")
+            }
+        }
+    }
+}
+
 fn follow(state: &State) {
     let result = state.catalog().map(drop).and_then(|()| state.access.reload(&state.database));
     match (state.store_readable.swap(result.is_ok(), Relaxed), result) {
@@ -62,6 +93,10 @@ fn follow(state: &State) {
 }
 
 fn account(state: &State) {
+    // With no draw to find out, an idle server would go on saying that its store is down.
+    if !state.issuer.store_writable.load(Relaxed) && state.database.probe().is_ok() {
+        state.issuer.note_commit(&Ok(()));
+    }
     let usage = state.issuer.take_usage();
     for (done, batch) in usage.chunks(SAVE_BATCH).enumerate() {
         let saved = state.database.write(|transaction| {

@@ -13,6 +13,7 @@ use seqmark_core::{Code, Result};
 use tokio::io::{AsyncRead, AsyncWrite, AsyncWriteExt, BufReader};
 use tokio::net::TcpStream;
 use tokio::time::timeout;
+use tokio_io_timeout::TimeoutWriter;
 use tokio_rustls::TlsAcceptor;
 
 use super::reply::Refusal;
@@ -41,6 +42,10 @@ impl Door {
     }
 
     pub async fn serve(self: Arc<Self>, stream: TcpStream, stopping: Stopping) {
+        // A client that never reads would otherwise keep its connection for ever.
+        let mut stream = TimeoutWriter::new(stream);
+        stream.set_timeout(Some(READ_TIMEOUT));
+        let stream = pin!(stream);
         let Some(tls) = &self.tls else { return self.converse(stream, stopping).await };
         match timeout(READ_TIMEOUT, tls.accept(stream)).await {
             Ok(Ok(stream)) => self.converse(stream, stopping).await,
@@ -59,7 +64,11 @@ impl Door {
         let farewell = async {
             if is_stalled {
                 stream
-                    .write_all(Refusal::too_slow().closing(self.state.database.identity()).as_bytes())
+                    .write_all(
+                        Refusal::too_slow()
+                            .whole(self.state.database.identity(), ("connection", "close"))
+                            .as_bytes(),
+                    )
                     .await?;
             }
             stream.shutdown().await?;
@@ -81,6 +90,8 @@ impl Door {
         let mut connection = http1::Builder::new()
             .timer(TokioTimer::new())
             .header_read_timeout(READ_TIMEOUT)
+            // A client may close its own half once it has sent a change, and still needs the reply.
+            .half_close(true)
             .max_buf_size(HEAD_BYTES_MAX)
             // Replies are tiny: one copy costs less than gathering two buffers.
             .writev(false)

@@ -54,28 +54,26 @@ impl Door {
             };
             let Some(Plain { head_bytes, caller, name, wants_text }) = plain else { return Ok(true) };
             stream.consume(head_bytes);
-            let id = match self.state.issuer.draw(&caller, &name, Ask::ONE.into()).await {
-                Ok(block) => block.first(),
-                Err(error) => {
-                    stream
-                        .write_all(Refusal::from(error).closing(self.state.database.identity()).as_bytes())
-                        .await?;
-                    return Ok(false);
-                }
-            };
+            let drawn = self.state.issuer.draw(&caller, &name, Ask::ONE.into()).await;
             answered = Instant::now();
             if date.0.is_none_or(|made: Instant| (answered - made).as_secs() > 0) {
                 date = (Some(answered), httpdate::fmt_http_date(SystemTime::now()));
             }
             body.clear();
             reply.clear();
-            let kind = draws::write_value(&mut body, id, wants_text);
-            let (length, store, date) = (body.len(), self.state.database.identity(), &date.1);
-            write!(
-                reply,
-                "HTTP/1.1 200 OK\r\ncontent-type: {kind}\r\ncontent-length: {length}\r\n{STORE_HEADER}: {store}\r\ndate: {date}\r\n\r\n"
-            )?;
-            reply.extend_from_slice(&body);
+            let (store, date) = (self.state.database.identity(), &date.1);
+            match drawn {
+                Ok(block) => {
+                    let kind = draws::write_value(&mut body, block.first(), wants_text);
+                    let length = body.len();
+                    write!(
+                        reply,
+                        "HTTP/1.1 200 OK\r\ncontent-type: {kind}\r\ncontent-length: {length}\r\n{STORE_HEADER}: {store}\r\ndate: {date}\r\n\r\n"
+                    )?;
+                    reply.extend_from_slice(&body);
+                }
+                Err(error) => reply.extend(Refusal::from(error).whole(store, ("date", date)).bytes()),
+            }
             stream.write_all(&reply).await?;
             stream.flush().await?;
         }

@@ -53,8 +53,9 @@ impl Scrape {
     fn of(state: &crate::state::State) -> Scrape {
         // Metrics matter most when the store is down, so fall back on what was last read.
         let mut catalog = state.catalog().unwrap_or_else(|_| state.stale_catalog());
+        let missing = catalog.rewound_and_missing().count();
         let mut rows: Vec<_> = catalog.rows().collect();
-        let (count, warned) = (rows.len(), rows.iter().filter(|row| row.warning.is_some()).count());
+        let (count, warned) = (rows.len(), rows.iter().filter(|row| row.warning.is_some()).count() + missing);
         if count > SEQUENCES_MAX {
             // The bits of a float that is not negative are in the same order as its values.
             rows.sort_by_key(|row| {

@@ -51,6 +51,8 @@ fn routes() -> (Router<Arc<State>>, OpenApi) {
         .routes(routes!(operations::import))
         .routes(routes!(operations::backup))
         .routes(routes!(operations::restore))
+        .routes(routes!(operations::rewinds))
+        .routes(routes!(operations::dismiss_rewinds))
         .routes(routes!(status::server))
         .routes(routes!(status::health))
         .routes(routes!(status::openapi))

@@ -1,4 +1,4 @@
-//! Routes for tokens, the audit trail and backups.
+//! Routes for tokens, the audit trail, backups and rewinds.
 
 use axum::Json;
 use axum::body::Body;
@@ -7,8 +7,8 @@ use axum::http::StatusCode;
 use axum::http::header::CONTENT_TYPE;
 use axum::response::IntoResponse;
 use seqmark_api::{
-    AuditPage, AuditQuery, CreatedToken, ImportReport, ImportRequest, Operations, RestoreQuery, Restored,
-    Role, Token, TokenList,
+    AuditPage, AuditQuery, CreatedToken, Dismissal, Dismissed, ImportReport, ImportRequest, Operations,
+    RestoreQuery, Restored, Rewinds, Role, Token, TokenList,
 };
 use seqmark_core::{Code, Name};
 
@@ -123,4 +123,30 @@ pub(super) async fn restore(
         state.catalog().map(|_| restored)
     };
     Ok(Json(state.blocking(restore).await?))
+}
+
+/// List reports that the store has gone back
+///
+/// A holder makes one by showing a block that the store does not know of. Missing sequences are listed too.
+#[utoipa::path(get, path = "/v1/rewinds", tag = "operations",
+    responses((status = 200, description = "The reports that stand.", body = Rewinds)))]
+pub(super) async fn rewinds(State(state): Shared, Who(caller): Who) -> Reply<Rewinds> {
+    caller.may_view_all()?;
+    Ok(Json(state.blocking(|state| Ok(state.catalog()?.rewinds())).await?))
+}
+
+/// Dismiss false reports that the store has gone back
+///
+/// No tidemark moves, so if a report was true, IDs will repeat.
+#[utoipa::path(post, path = "/v1/rewinds/dismiss", tag = "operations", request_body = Dismissal,
+    responses((status = 200, description = "What was done.", body = Dismissed)))]
+pub(super) async fn dismiss_rewinds(
+    State(state): Shared,
+    AnAdmin(caller): AnAdmin,
+    Sent(dismissal): Sent<Dismissal>,
+) -> Reply<Dismissed> {
+    let store = state.store_for(&caller);
+    let result = state.blocking(move |_| store.dismiss_rewinds(&dismissal)).await?;
+    tracing::info!(actor = ?caller.actor, result.dismissed, "dismiss-rewind");
+    Ok(Json(result))
 }

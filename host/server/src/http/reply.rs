@@ -41,12 +41,12 @@ impl Refusal {
         Refusal(Problem { status: status.as_u16(), ..self.0 })
     }
 
-    /// The whole response, as the last on a connection that hyper is not answering.
-    pub fn closing(&self, store: &str) -> String {
+    /// The whole response, with one more header, for a connection that hyper is not answering.
+    pub fn whole(&self, store: &str, (header, value): (&str, &str)) -> String {
         let (status, body) = (self.status_code(), serde_json::to_string(&self.0).unwrap_or_default());
         let retry = if status == StatusCode::SERVICE_UNAVAILABLE { "retry-after: 1\r\n" } else { "" };
         format!(
-            "HTTP/1.1 {status}\r\nconnection: close\r\ncontent-type: {PROBLEM_JSON}\r\ncontent-length: {}\r\n\
+            "HTTP/1.1 {status}\r\n{header}: {value}\r\ncontent-type: {PROBLEM_JSON}\r\ncontent-length: {}\r\n\
              {STORE_HEADER}: {store}\r\n{retry}\r\n{body}",
             body.len()
         )

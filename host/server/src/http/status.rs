@@ -24,7 +24,9 @@ pub(super) async fn server(State(state): Shared, Who(caller): Who) -> Reply<Serv
             warned: 0,
             rewound: 0,
         };
-        for row in state.catalog()?.rows().filter(|row| caller.sees(&row.sequence.name)) {
+        let mut catalog = state.catalog()?;
+        info.rewound = catalog.rewound_and_missing().filter(|name| caller.sees(name)).count() as u64;
+        for row in catalog.rows().filter(|row| caller.sees(&row.sequence.name)) {
             info.sequences += 1;
             info.warned += u64::from(row.warning.is_some());
             info.rewound += u64::from(row.warning == Some(Warning::StoreRewound));

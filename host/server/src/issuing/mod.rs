@@ -154,12 +154,12 @@ impl Issuer {
         }
     }
 
-    fn note_commit(&self, committed: &Result<()>) {
+    pub fn note_commit(&self, committed: &Result<()>) {
         match (self.store_writable.swap(committed.is_ok(), Relaxed), committed) {
             (true, Err(error)) => {
                 tracing::error!(error = ?error.message, "cannot reserve; blocks in memory keep serving")
             }
-            (false, Ok(())) => tracing::info!("reserving works again"),
+            (false, Ok(())) => tracing::info!("the store can be written"),
             _ => {}
         }
     }

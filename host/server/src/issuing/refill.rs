@@ -5,13 +5,14 @@ use std::mem;
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
-use seqmark_core::{Ask, Block, Code, Definition, Held, Name, Record, Request, Reservation, Result};
+use seqmark_core::{Ask, Block, Code, Definition, Error, Held, Name, Record, Request, Reservation, Result};
 use seqmark_store::{Job, Session, now_ms};
 use tokio::sync::oneshot;
 
 use super::Issuer;
 use super::lane::{Lane, Waiter};
 
+const OWN_ACTOR: &str = "server";
 const AHEAD_RETRY_PAUSE: Duration = Duration::from_secs(1);
 
 /// Serves all who are waiting on a lane when its turn comes, or else fetches the next block ahead.
@@ -57,7 +58,9 @@ impl Job for Refill {
     fn run(&mut self, session: &mut dyn Session) {
         let name = &self.lane.name;
         // If the record cannot be read, reserving will fail with the reason.
-        let (version, consecutive) = facts(session.record(name).ok().flatten());
+        let record = session.record(name).ok().flatten();
+        let ((version, consecutive), is_deleted) =
+            (facts(record), record.is_some_and(|record| record.definition().is_none()));
         let mut state = self.lane.state.lock();
         if state.version != version {
             state.drop_block();
@@ -68,7 +71,7 @@ impl Job for Refill {
             let request = state.held.is_low().then(|| state.held.request(name, Ask::ONE, now_ms()));
             drop(state);
             self.work = request.map_or(Work::Needless, |request| {
-                Work::Ahead(request.clone(), session.reserve(&request, "server"))
+                Work::Ahead(request.clone(), session.reserve(&request, OWN_ACTOR))
             });
             return;
         }
@@ -81,7 +84,11 @@ impl Job for Refill {
                     "{name} does not count up by 1, and this protocol can only hand out IDs that do"
                 )));
             }
-            let reserve = |request: &Request| session.reserve(request, actor);
+            // A rewind that our own blocks show is no caller's report. Autocreate is the caller's doing.
+            let reserve = |request: &Request| {
+                session
+                    .reserve(request, if request.seen.is_some() && !is_deleted { OWN_ACTOR } else { actor })
+            };
             held.take(draw.ask, now_ms)
                 .map_or_else(|| held.refill_and_take(name, draw.ask, now_ms(), reserve), Ok)
         };
@@ -149,6 +156,16 @@ impl Job for Refill {
             issuer.forget_if_unused(lane);
         }
     }
+
+    fn overtaken(mut self: Box<Self>, _: Error) {
+        let mut state = self.lane.state.lock();
+        if let Work::Served { replies, .. } = mem::replace(&mut self.work, Work::Needless) {
+            state.waiters.splice(..0, replies.into_iter().map(|(waiter, _)| waiter));
+        }
+        drop(state);
+        // Which queues another refill for those who are waiting.
+        self.finish(&Ok(()));
+    }
 }
 
 /// Reserves for a remote holder.
@@ -191,5 +208,12 @@ impl Job for PassThrough {
         }
         // A caller that has gone leaves a gap.
         drop(self.reply.send(result));
+    }
+
+    fn overtaken(mut self: Box<Self>, error: Error) {
+        self.result = Err(error);
+        if !self.reply.is_closed() {
+            self.issuer.clone().committer.submit(self);
+        }
     }
 }

@@ -96,10 +96,7 @@ impl Greeting {
             }
             _ => self.challenge(wire, AuthPlugin::MysqlNativePassword).await?,
         };
-        let mut session = self.check(state, wire, reply.user(), &answer).await?;
-        session.database =
-            reply.db_name().filter(|name| !name.is_empty()).map(|name| String::from_utf8_lossy(name).into());
-        Ok(session)
+        self.check(state, wire, (reply.user(), reply.db_name().unwrap_or_default()), &answer).await
     }
 
     /// Logs in afresh, as pools do to clean a connection.
@@ -111,7 +108,11 @@ impl Greeting {
     ) -> io::Result<Session> {
         let fresh = Greeting::new(self.connection)?;
         let answer = fresh.challenge(wire, AuthPlugin::MysqlNativePassword).await?;
-        fresh.check(state, wire, ParseBuf(body).eat_null_str(), &answer).await
+        let mut body = ParseBuf(body);
+        let user = body.eat_null_str();
+        // The database comes after an answer to the old challenge.
+        let database = body.checked_eat_u8_str().map(|_| body.eat_null_str()).unwrap_or_default();
+        fresh.check(state, wire, (user, database), &answer).await
     }
 
     async fn challenge(&self, wire: &mut Wire<impl Stream>, plugin: AuthPlugin<'_>) -> io::Result<Vec<u8>> {
@@ -124,7 +125,7 @@ impl Greeting {
         &self,
         state: &Arc<State>,
         wire: &mut Wire<impl Stream>,
-        user: &[u8],
+        (user, database): (&[u8], &[u8]),
         answer: &[u8],
     ) -> io::Result<Session> {
         let user = String::from_utf8_lossy(user);
@@ -138,10 +139,13 @@ impl Greeting {
                 .refuse(Failure::login("the user is a token's name, and the password is that token"))
                 .await;
         };
+        let mut session = Session::new(token, self.connection);
+        if let Err(error) = session.choose_database(database) {
+            return wire.refuse(error.into()).await;
+        }
         if answer.len() == 32 {
             wire.send(|packet| AuthMoreData::new(&[FAST_LOGIN_DONE][..]).serialize(packet));
         }
-        let session = Session::new(token, self.connection);
         wire.answer(None, Rows::Text, session.status(false));
         Ok(session)
     }

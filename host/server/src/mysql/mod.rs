@@ -4,6 +4,7 @@ mod login;
 mod prepared;
 mod reply;
 mod session;
+mod spelling;
 mod variables;
 mod wire;
 
@@ -14,7 +15,7 @@ use std::time::Duration;
 
 use mysql_common::constants::Command;
 use seqmark_core::Code;
-use seqmark_formats::sql::{Statement, parse_query};
+use seqmark_formats::sql::{Query, parse_queries};
 use tokio::io::AsyncReadExt;
 use tokio::net::TcpStream;
 use tokio::time::timeout;
@@ -94,7 +95,9 @@ impl Door {
                 return wire.refuse(Failure::login("the token was revoked")).await;
             };
             let statements = match () {
-                () if is(Command::COM_QUERY) => parse_query(body).map(|statements| (statements, Rows::Text)),
+                () if is(Command::COM_QUERY) => {
+                    parse_queries(body).map(|statements| (statements, Rows::Text))
+                }
                 () if is(Command::COM_STMT_EXECUTE) => {
                     prepared.bind(body).map(|statements| (statements, Rows::Binary))
                 }
@@ -110,7 +113,7 @@ impl Door {
                     continue;
                 }
             };
-            let (statements, rows): (Vec<Statement>, _) = match statements {
+            let (statements, rows): (Vec<Query>, _) = match statements {
                 Ok(parsed) => parsed,
                 Err(error) => {
                     wire.fail(&Failure::unanswerable(error));
@@ -144,7 +147,11 @@ fn housekeep(
     let is = |wanted: Command| command == wanted as u8;
     match () {
         () if is(Command::COM_PING) || is(Command::COM_STMT_RESET) => {}
-        () if is(Command::COM_INIT_DB) => session.database = Some(String::from_utf8_lossy(body).into()),
+        () if is(Command::COM_INIT_DB) => {
+            if let Err(error) = session.choose_database(body) {
+                return wire.fail(&error.into());
+            }
+        }
         () if is(Command::COM_RESET_CONNECTION) => {
             session.reset();
             *prepared = Prepared::default();

@@ -8,7 +8,7 @@ use mysql_common::constants::{ColumnFlags, ColumnType, StatusFlags};
 use mysql_common::io::ParseBuf;
 use mysql_common::value::{BinValue, ValueDeserializer};
 use seqmark_core::{Code, Result};
-use seqmark_formats::sql::{Statement, bind, parse_query};
+use seqmark_formats::sql::{Query, bind, parse_queries, parse_query};
 
 use super::reply::Failure;
 use super::session::headings;
@@ -74,7 +74,7 @@ impl Prepared {
     }
 
     /// The statement that a COM_STMT_EXECUTE asks for, with its parameters in it.
-    pub fn bind(&mut self, body: &[u8]) -> Result<Vec<Statement>> {
+    pub fn bind(&mut self, body: &[u8]) -> Result<Vec<Query>> {
         let mut body = ParseBuf(body);
         let kept = body.checked_eat_u32_le().and_then(|id| self.kept.get_mut(&id));
         let kept = kept.ok_or_else(|| Code::Invalid.error("that statement is not prepared"))?;
@@ -82,7 +82,9 @@ impl Prepared {
             Code::Invalid.error("the statement's parameters must be names and whole numbers")
         })?;
         let mut values = values.iter();
-        parse_query(&bind(&kept.text, || values.next().map(|value| value.as_sql(false)).unwrap_or_default()))
+        parse_queries(&bind(&kept.text, || {
+            values.next().map(|value| value.as_sql(false)).unwrap_or_default()
+        }))
     }
 }
 

@@ -8,21 +8,23 @@ use mysql_common::constants::StatusFlags;
 use seqmark_core::{
     Admin, Ask, Block, BlockSize, Change, Code, Count, MILLISECOND_IDS, Name, Result, Sequence, Target,
 };
-use seqmark_formats::sql::{Expression, Statement};
+use seqmark_formats::sql::{Expression, Query, Statement};
 use seqmark_store::TokenHash;
 
 use super::reply::{Heading, Table};
-use super::variables;
+use super::{spelling, variables};
 use crate::access::Caller;
 use crate::issuing::Draw;
 use crate::state::State;
 
 /// What a Mycat node gets from a sequence with `auto` blocks.
 const MYCAT_INCREMENT_DEFAULT: u64 = 1_000;
+/// As in MySQL. A reply can have the name in each of its columns.
+const DATABASE_CHARS_MAX: usize = 64;
 
 pub(super) struct Session {
     pub token: TokenHash,
-    pub database: Option<String>,
+    database: Option<String>,
     connection: u32,
     /// It changes nothing, as a draw is never rolled back, but drivers read it back.
     autocommit: bool,
@@ -64,6 +66,17 @@ impl Session {
         *self = Session { database: self.database.take(), ..Session::new(self.token, self.connection) };
     }
 
+    pub fn choose_database(&mut self, name: &[u8]) -> Result<()> {
+        let name = String::from_utf8_lossy(name);
+        if name.chars().nth(DATABASE_CHARS_MAX).is_some() {
+            return Err(
+                Code::Invalid.error(format!("a database's name has {DATABASE_CHARS_MAX} characters at most"))
+            );
+        }
+        self.database = Some(name.into_owned()).filter(|name| !name.is_empty());
+        Ok(())
+    }
+
     pub fn status(&self, is_more: bool) -> StatusFlags {
         let mut status = StatusFlags::empty();
         status.set(StatusFlags::SERVER_STATUS_AUTOCOMMIT, self.autocommit);
@@ -75,8 +88,9 @@ impl Session {
         &mut self,
         state: &Arc<State>,
         caller: &Arc<Caller>,
-        statement: &'a Statement,
+        Query { statement, database, .. }: &'a Query,
     ) -> Result<Option<Table<'a>>> {
+        database.iter().try_for_each(|database| self.choose_database(database.as_bytes()))?;
         let rows = match statement {
             Statement::Nothing(autocommit) => {
                 self.autocommit = autocommit.unwrap_or(self.autocommit);
@@ -111,12 +125,19 @@ impl Session {
                 None => describe(state, caller, name).await.map(|_| Value::NULL)?,
             },
             Expression::LastInsertId => self.last_insert_id.into(),
-            Expression::MycatNext(name) => self.mycat_next(state, caller, name).await?,
-            Expression::MycatCurrent(name) => mycat_current(&describe(state, caller, name).await?)?,
+            Expression::MycatNext(name) => {
+                self.mycat_next(state, caller, &spelling::of_mycat(state, caller, name).await?).await?
+            }
+            Expression::MycatCurrent(name) => mycat_current(
+                &describe(state, caller, &spelling::of_mycat(state, caller, name).await?).await?,
+            )?,
             Expression::MycatSet(name, value) => {
                 caller.may_administer()?;
-                let (caller, name, change) =
-                    (caller.clone(), name.clone(), Change::Advance(Target::Past(*value)));
+                let (caller, name, change) = (
+                    caller.clone(),
+                    spelling::of_mycat(state, caller, name).await?,
+                    Change::Advance(Target::Past(*value)),
+                );
                 mycat_current(
                     &state.blocking(move |state| state.change(&caller, &name, &change)).await?.sequence,
                 )?
@@ -134,6 +155,9 @@ impl Session {
     }
 
     async fn draw(&mut self, state: &Arc<State>, caller: &Caller, name: &Name, draw: Draw) -> Result<Block> {
+        if !self.previous.contains_key(name.key()) {
+            spelling::check(state, caller, name, self.database.as_deref()).await?;
+        }
         let block = state.issuer.draw(caller, name, draw).await?;
         match self.previous.get_mut(name.key()) {
             Some(previous) => *previous = block.last(),
