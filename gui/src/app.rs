@@ -196,7 +196,7 @@ impl App {
             (Action::Refresh, _) => workspace.link.refresh(),
             (Action::New, _) => self.show(dialogs::Editor::new(url)),
             (Action::NewToken, _) => self.show(dialogs::NewToken::default()),
-            (Action::Recover, _) => self.show(dialogs::Recover::default()),
+            (Action::Recover, _) => self.show(dialogs::Recover::new(known.data().map(|data| &data.rewinds))),
             (Action::Export, _) => {
                 self.dialog = Some(Dialog::new(dialogs::Export::new(workspace.table.filter.clone())))
             }

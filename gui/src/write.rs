@@ -2,7 +2,7 @@
 
 use std::path::PathBuf;
 
-use seqmark_api::{CreatedToken, Token};
+use seqmark_api::{CreatedToken, Dismissal, Token};
 use seqmark_client::{Admin, Client, Operations};
 use seqmark_core::{Block, Change, Code, Count, Error, Name, Result, Rules, Sequence, Target};
 
@@ -22,6 +22,8 @@ pub enum Write {
         margin: Count,
         all: bool,
     },
+    /// Reports of a rewind were false.
+    Dismiss(Dismissal),
     Export {
         path: PathBuf,
         filter: Filter,
@@ -56,6 +58,7 @@ impl Write {
             Write::CreateToken(token) => format!("Create the {} token \"{}\"?", token.role.as_str(), token.name),
             Write::RevokeToken(name) => format!("Revoke the token {name}?"),
             Write::Recover { margin, .. } => format!("Advance the sequences by {}?", counted(margin.get(), "ID")),
+            Write::Dismiss(_) => "Dismiss the report? If it was true, IDs will repeat.".into(),
             Write::Export { .. } => return None,
         })
     }
@@ -83,6 +86,7 @@ impl Write {
             }
             Write::RevokeToken(name) => client.revoke_token(name).map(|()| format!("Revoked {name}."))?,
             Write::Recover { margin, all } => recover(client, *margin, *all)?,
+            Write::Dismiss(dismissal) => client.dismiss_rewinds(dismissal)?.summary(),
             Write::Export { path, filter, replace } => crate::export::export(client, filter, path, *replace)?,
         }))
     }

@@ -1,7 +1,7 @@
 //! Advancing, restarting and deleting.
 
 use egui::{RichText, Ui};
-use seqmark_core::{Change, Code, Count, Name, Result, Sequence, Target, parse_number};
+use seqmark_core::{Change, Code, Name, Result, Sequence, Target, parse_number};
 
 use super::{Form, Submit};
 use crate::command::Command;
@@ -137,38 +137,5 @@ impl Form for Destroy {
             tone: Tone::Bad,
             write,
         })
-    }
-}
-
-/// Getting going again after the store was rewound.
-#[derive(Default)]
-pub struct Recover {
-    margin: String,
-    all: bool,
-}
-
-impl Form for Recover {
-    fn title(&self) -> String {
-        "Recover from a rewind".into()
-    }
-
-    fn ui(&mut self, ui: &mut Ui, is_new: bool, _: &mut Vec<Command>) {
-        ui.label("Each affected sequence moves past the furthest ID known to be reserved, and then on by a margin, for blocks that other holders may have.");
-        let checked = Count::parse(&self.margin);
-        Field::number("Margin, in IDs")
-            .hint("1,000,000")
-            .problem(&checked)
-            .focus(is_new)
-            .show(ui, &mut self.margin);
-        ui.checkbox(&mut self.all, "Advance every other sequence too");
-        note(
-            ui,
-            "A rewind shows only where a running holder noticed it. Other sequences may have gone back as well. A gap is harmless, so be generous.",
-        );
-    }
-
-    fn submit(&self) -> Option<Submit> {
-        let write = Count::parse(&self.margin).map(|margin| Write::Recover { margin, all: self.all });
-        Some(Submit { label: "Advance sequences", tone: Tone::Accent, write })
     }
 }

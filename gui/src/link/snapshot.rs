@@ -1,6 +1,6 @@
 //! One round of fetching.
 
-use seqmark_api::{AuditEntry, AuditQuery, ListQuery, Role, ServerInfo, Sort, Token, Usage};
+use seqmark_api::{AuditEntry, AuditQuery, ListQuery, Rewinds, Role, ServerInfo, Sort, Token, Usage};
 use seqmark_client::{Admin, Client, Operations};
 use seqmark_core::{Code, Name, Outcome, Result, Rules, Sequence};
 
@@ -63,6 +63,8 @@ pub struct Detail {
 pub struct Snapshot {
     pub server: ServerInfo,
     pub rules: Option<Rules>,
+    /// Empty from a server that is too old to list them.
+    pub rewinds: Rewinds,
     pub rows: Option<Rows>,
     pub detail: Option<Detail>,
     pub tokens: Option<Vec<Token>>,
@@ -75,6 +77,10 @@ impl Snapshot {
         let (sees_all, is_admin) = (server.token.role != Role::Issuer, server.token.role == Role::Admin);
         let audit = |query: &AuditQuery| client.audit(query).map(|entries| (query.clone(), entries));
         Ok(Snapshot {
+            rewinds: (sees_all && server.rewound > 0)
+                .then(|| client.rewinds().ok())
+                .flatten()
+                .unwrap_or_default(),
             server,
             rules: sees_all.then(|| client.rules()).transpose()?,
             rows: wants.rows.as_ref().map(|(filter, offset)| rows(client, filter, *offset)).transpose()?,

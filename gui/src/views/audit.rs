@@ -92,7 +92,7 @@ pub fn entry_ui(ui: &mut Ui, entry: &AuditEntry, with_name: bool) {
     let tone = match entry.action.as_str() {
         "create" | "create-token" => Tone::Good,
         "restart" | "delete" | "rewound" | "revoke-token" => Tone::Bad,
-        "autocreate" | "set-autocreate" | "restore" => Tone::Warn,
+        "autocreate" | "set-autocreate" | "restore" | "restore-token" | "dismiss-rewind" => Tone::Warn,
         _ => Tone::Accent,
     };
     ui.scope(|ui| {

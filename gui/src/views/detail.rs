@@ -107,6 +107,11 @@ impl DetailView {
                 .unwrap_or_default();
             banner(ui, Tone::Plain, &format!("{file}Its counter is {counter}."), None);
         }
+        if let Some(ahead) =
+            sequence.note_if_ahead(jiff::Timestamp::now().as_millisecond().try_into().unwrap_or(0))
+        {
+            banner(ui, Tone::Warn, &ahead, None);
+        }
         stats(ui, sequence);
         if let Some(layout) = sequence.definition.layout {
             card(ui, |ui| self.decoder(ui, layout, sequence.tidemark));

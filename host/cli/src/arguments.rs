@@ -116,6 +116,15 @@ pub enum Command {
         /// More IDs than any sequence can have used since the backup. Needed if the store is lost
         #[arg(long, value_name = "N", value_parser = Count::parse)]
         margin: Option<Count>,
+        /// Where to write the backup that takes this one's place [default: FILE.restored-TIME]
+        #[arg(long, value_name = "FILE", requires = "margin")]
+        new_backup: Option<PathBuf>,
+    },
+    /// List holders' reports that the store has gone back
+    Rewinds {
+        /// This token's reports were false: take them all back
+        #[arg(long, value_name = "TOKEN", value_parser = Name::parse)]
+        dismiss_from: Option<Name>,
     },
     /// Print a completion script for a shell
     Completions { shell: clap_complete::Shell },
@@ -162,7 +171,7 @@ pub struct Settings {
     /// For time: 0 to 31 [default: 0]
     #[arg(long, value_name = "N", value_parser = parse_number, allow_hyphen_values = true)]
     worker: Option<i64>,
-    /// Accept repeats, which switching cycle off after a wrap needs
+    /// Accept repeats: to switch cycle off after a wrap, or give up a counter that cannot be read
     #[arg(long)]
     allow_reuse: bool,
     #[command(flatten)]
@@ -209,10 +218,14 @@ pub struct Where {
     /// The next ID is to be further on than N, such as a table's MAX(id)
     #[arg(long, value_name = "N", value_parser = parse_number, allow_hyphen_values = true)]
     past: Option<i64>,
+    /// Move nothing: the report that the store has gone back was false
+    #[arg(long)]
+    dismiss_rewind: bool,
 }
 
-impl From<Where> for Target {
-    fn from(target: Where) -> Target {
-        target.to.map(Target::To).or(target.past.map(Target::Past)).expect("clap requires one")
+impl Where {
+    /// `None` for `--dismiss-rewind`.
+    pub fn target(&self) -> Option<Target> {
+        self.to.map(Target::To).or(self.past.map(Target::Past))
     }
 }

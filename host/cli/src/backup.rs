@@ -2,17 +2,20 @@
 
 use std::fs::{self, File};
 use std::io::{Read, Write};
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result};
+use jiff::Timestamp;
 use seqmark_core::{Code, Count};
 use seqmark_store::{Database, backend_at};
 
+use crate::interrupt;
 use crate::output::{Output, lines, say};
 use crate::store::{Location, actor};
 
 /// How every backup begins.
 const BACKUP_START: &[u8] = b"{\"seqmark_backup\":";
+const SUCCESSOR_MARK: &str = ".restored-";
 
 pub fn backup(at: &Location, file: &Path) -> Result<()> {
     // A slip of the fingers must not overwrite the store itself, or anything else.
@@ -26,7 +29,8 @@ pub fn backup(at: &Location, file: &Path) -> Result<()> {
     }
     let backup = at.existing()?.backup()?;
     let write = || -> std::io::Result<()> {
-        let mut draft = tempfile::NamedTempFile::new_in(std::path::absolute(file)?.parent().unwrap_or(file))?;
+        let whole = std::path::absolute(file)?;
+        let mut draft = interrupt::draft(|| tempfile::NamedTempFile::new_in(whole.parent().unwrap_or(file)))?;
         draft.write_all(&backup)?;
         draft.as_file().sync_all()?;
         Ok(draft.persist(file).map(drop)?)
@@ -36,23 +40,45 @@ pub fn backup(at: &Location, file: &Path) -> Result<()> {
     Ok(())
 }
 
-pub fn restore(at: &Location, output: Output, file: &Path, margin: Option<Count>) -> Result<()> {
-    let backup = fs::read(file).with_context(|| format!("cannot read {}", file.display()))?;
+/// Beside the old one, and named for when it was made.
+fn successor(file: &Path) -> PathBuf {
+    let old = file.file_name().unwrap_or_default().to_string_lossy();
+    let stem = old.split_once(SUCCESSOR_MARK).map_or(&*old, |(stem, _)| stem);
+    file.with_file_name(format!("{stem}{SUCCESSOR_MARK}{}", Timestamp::now().strftime("%Y%m%dT%H%M%SZ")))
+}
+
+pub fn restore(
+    at: &Location,
+    output: Output,
+    file: &Path,
+    margin: Option<Count>,
+    new_backup: Option<PathBuf>,
+) -> Result<()> {
+    let bytes = fs::read(file).with_context(|| format!("cannot read {}", file.display()))?;
     let margin = margin.map(Count::get);
     let restored = match at.existing() {
         Err(error) if error.code == Code::NotFound => {
-            let made = Database::from_backup(backend_at(at.path_or_url()?)?, &backup, margin, &actor());
+            let made = Database::from_backup(backend_at(at.path_or_url()?)?, &bytes, margin, &actor());
             made.map(|(database, restored)| {
                 say(format_args!("Made a new store at {}.", database.place()));
                 restored
             })
         }
-        store => store?.restore(&backup, margin),
+        store => store?.restore(&bytes, margin),
     };
     let restored = restored.map_err(|error| match error.code {
         Code::WouldReissue => error.code.error(format!("{error}, with --margin N")),
         _ => error,
     })?;
+    drop(bytes);
+    // Nothing else would show, after a second loss, that this margin has been used.
+    if margin.is_some()
+        && let Err(error) = backup(at, &new_backup.unwrap_or_else(|| successor(file)))
+    {
+        say(format_args!(
+            "The store is restored, but has no new backup: {error:#}. Run `seqmark backup` before anyone draws."
+        ));
+    }
     output.either(&restored, || {
         lines([format!(
             "Sequences added: {}. Advanced: {}. As far on already: {}.",

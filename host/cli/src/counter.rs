@@ -42,6 +42,6 @@ impl CounterOptions {
         let mut counter = Counter::at(&url, kind, &table);
         (counter.schema, counter.column, counter.key_column, counter.key) =
             (self.schema, self.column, self.key_column, self.key);
-        Some(Some(counter))
+        Some(Some(seqmark_store::with_ambient_password(counter)))
     }
 }

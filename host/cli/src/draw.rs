@@ -1,10 +1,15 @@
 //! Drawing for a command that knows how many IDs it will use, and so leaves no gap.
 
+use std::cell::RefCell;
+use std::collections::HashSet;
+
 use seqmark_core::{
-    Block, Change, Count, Name, Options, Request, Reservation, Reserve, Result, creating_if_missing, portions,
+    Block, Change, Code, Count, Name, Options, Request, Reservation, Reserve, Result, creating_if_missing,
+    portions,
 };
 use seqmark_embed::Seqmark;
 use seqmark_formats::Ids;
+use seqmark_formats::mycat::without_backticks;
 use seqmark_store::IfMissing;
 
 use crate::output::say;
@@ -24,6 +29,8 @@ pub struct Drawer {
     pub store: Store,
     holder: Seqmark,
     create: bool,
+    /// For SQL, the keys of the names that have been checked against their other spellings.
+    spelled: Option<RefCell<HashSet<String>>>,
 }
 
 impl Drawer {
@@ -34,7 +41,37 @@ impl Drawer {
             holder: Seqmark::builder().fetch_ahead(false).over(Exactly(store.clone()))?,
             store,
             create,
+            spelled: None,
         })
+    }
+
+    /// For names from SQL, where `o`, `shop.o` and Mycat's `` `shop`.`o` `` can all mean one sequence.
+    pub fn for_sql(self) -> Drawer {
+        Drawer { spelled: Some(RefCell::default()), ..self }
+    }
+
+    /// Refuses a missing name if a sequence has another spelling of it. A script does not say which
+    /// database it will run in, so any will do.
+    fn check_spelling(&self, name: &Name) -> Result<()> {
+        let is_new =
+            self.spelled.as_ref().is_some_and(|spelled| spelled.borrow_mut().insert(name.key().into()));
+        if !is_new || !self.store.describe(name).is_err_and(|error| error.code == Code::NotFound) {
+            return Ok(());
+        }
+        let qualifies = |long: &Name, short: &Name| {
+            long.key().split_once('.').is_some_and(|(_, bare)| bare == short.key())
+        };
+        let is_twin = |other: &Name| {
+            let other = without_backticks(other);
+            other.key() == name.key() || qualifies(&other, name) || qualifies(name, &other)
+        };
+        match self.store.list()?.into_iter().find(|sequence| is_twin(&sequence.name)) {
+            None => Ok(()),
+            Some(twin) => Err(Code::NotFound.error(format!(
+                "there is no sequence {name}, and in SQL that can be another spelling of {}; write that, or create {name} if it is meant to be separate",
+                twin.name
+            ))),
+        }
     }
 
     pub fn block(&self, name: &Name, count: Count) -> Result<Block> {
@@ -53,6 +90,7 @@ impl Drawer {
 
     /// Runs work that needs the sequence, creating that if it is missing and may be created.
     pub fn with_sequence<T>(&self, name: &Name, work: impl Fn() -> Result<T>) -> Result<T> {
+        self.check_spelling(name)?;
         let create = || {
             let change = Change::Create(Options::default());
             self.store.change(name, &change).map(|outcome| say(outcome.summary(&change)))

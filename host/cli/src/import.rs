@@ -1,5 +1,6 @@
 //! `seqmark import` and `seqmark export`.
 
+use std::collections::HashSet;
 use std::io::{self, Write};
 use std::path::PathBuf;
 
@@ -9,11 +10,12 @@ use jiff::Timestamp;
 use seqmark_api::{Imported, SequenceJson, SequencePage};
 use seqmark_core::{Code, Count, Import, Name, Record};
 use seqmark_folder::{Folder, NativeFiles};
-use seqmark_store::{IfMissing, native_sequences, plan_import, table_rows};
+use seqmark_formats::mycat::{with_backticks, without_backticks};
+use seqmark_store::{IfMissing, plan_import, survey_native_sequences, table_rows};
 
 use crate::input::read_file;
 use crate::output::{Output, say, table};
-use crate::store::Location;
+use crate::store::{Location, Store};
 
 #[derive(Clone, Copy, ValueEnum)]
 enum Source {
@@ -63,13 +65,25 @@ fn mycat_table(url: &str) -> seqmark_core::Result<Vec<Import>> {
     let import =
         |(name, values): (String, [Option<i64>; 2])| match values {
             // One version of Mycat's function keeps the first ID of the newest block, and the other its last.
-            [Some(current), Some(increment @ 1..)] => {
-                Ok(Import::counting_from(Name::parse(name.trim())?, current.checked_add(increment)))
-            }
+            [Some(current), Some(increment @ 1..)] => Ok(Import::counting_from(
+                without_backticks(&Name::parse(name.trim())?),
+                current.checked_add(increment),
+            )),
             _ => Err(Code::Invalid
                 .error(format!("the row {name:?} needs a current_value and an increment above 0"))),
         };
     rows.into_iter().map(import).collect()
+}
+
+/// Release 1.0.0 kept Mycat's backticks in names. Importing again must move those, and not make twins.
+fn keep_old_spellings(store: &Store, imports: &mut [Import]) -> seqmark_core::Result<()> {
+    if imports.iter().any(|import| with_backticks(&import.name).is_some()) {
+        let known: HashSet<_> = store.list()?.iter().map(|sequence| sequence.name.key().to_owned()).collect();
+        for Import { name, .. } in imports.iter_mut().filter(|import| !known.contains(import.name.key())) {
+            *name = with_backticks(name).filter(|old| known.contains(old.key())).unwrap_or(name.clone());
+        }
+    }
+    Ok(())
 }
 
 impl ImportArguments {
@@ -89,7 +103,11 @@ impl ImportArguments {
             Source::MycatFile => read_file(&self.from, seqmark_formats::mycat::read)?,
             Source::Kettle => crate::kettle::imports(&crate::kettle::read_config(&self.from)?)?,
             Source::MycatTable => mycat_table(&url)?,
-            Source::Postgres | Source::Mariadb => native_sequences(&url)?,
+            Source::Postgres | Source::Mariadb => {
+                let survey = survey_native_sequences(&url)?;
+                survey.notes.iter().for_each(say);
+                survey.imports
+            }
             Source::Folder => {
                 let records =
                     Folder(NativeFiles(self.from.clone())).records().with_context(|| url.to_string())?;
@@ -105,7 +123,7 @@ impl ImportArguments {
     }
 
     pub fn run(self, at: &Location, output: Output) -> Result<()> {
-        let imports = self.read()?;
+        let mut imports = self.read()?;
         if imports.is_empty() {
             return Err(Code::Invalid.error("there are no sequences there to import").into());
         }
@@ -119,7 +137,13 @@ impl ImportArguments {
                     at.open(IfMissing::Create)?.import(&imports, self.margin, false)?
                 }
             }
-            store => store?.import(&imports, self.margin, self.dry_run)?,
+            Err(error) => return Err(error.into()),
+            Ok(store) => {
+                if matches!(self.source, Source::MycatFile | Source::MycatTable) {
+                    keep_old_spellings(&store, &mut imports)?;
+                }
+                store.import(&imports, self.margin, self.dry_run)?
+            }
         };
         let row = |each: &Imported| {
             [

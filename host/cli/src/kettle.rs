@@ -2,6 +2,7 @@
 
 use std::collections::BTreeMap;
 use std::path::Path;
+use std::sync::Mutex;
 
 use seqmark_core::{Admin, Change, Code, Import, Name, Options, Result};
 use seqmark_formats::kettle::{Config, Logins, Table};
@@ -13,7 +14,28 @@ use crate::input::read_file;
 const ACTOR: &str = "kettle:config";
 
 pub fn read_config(path: &Path) -> anyhow::Result<Config> {
-    read_file(path, |bytes| Config::read(bytes, &|name| std::env::var(name).ok()))
+    read_file(path, |bytes| Config::read(bytes, &variable))
+}
+
+fn variable(name: &str) -> Option<String> {
+    std::env::var(name).ok()
+}
+
+/// The same, with the address of its `network_interface` for its host, as Carte would listen.
+pub fn read_config_to_serve(path: &Path) -> anyhow::Result<Config> {
+    let (mut config, interface) = read_file(path, |bytes| {
+        Ok((Config::read(bytes, &variable)?, Config::network_interface(bytes, &variable)?))
+    })?;
+    if let (Some((host, _)), Some(wanted)) = (&mut config.address, interface) {
+        match if_addrs::get_if_addrs()?.iter().find(|each| each.name == wanted && each.ip().is_ipv4()) {
+            Some(found) => *host = found.ip().to_string(),
+            None => tracing::warn!(
+                network_interface = wanted,
+                "it has no IPv4 address here, so the host name is used"
+            ),
+        }
+    }
+    Ok(config)
 }
 
 /// The server's own login if it has one, and else those in the file given or in the one beside it.
@@ -87,6 +109,8 @@ pub struct Carte {
     store: Database,
     config: Config,
     file: String,
+    /// Held while the table is read for an unknown name, so that callers cannot use up its connections.
+    adopting: Mutex<()>,
 }
 
 impl Carte {
@@ -94,7 +118,7 @@ impl Carte {
     /// its sequences answer `unavailable` until it is up.
     pub fn take_over(store: &Database, config: Config, path: &Path) -> Result<Carte> {
         let file = path.file_name().unwrap_or_default().to_string_lossy().into();
-        let carte = Carte { store: store.acting_as(ACTOR), config, file };
+        let carte = Carte { store: store.acting_as(ACTOR), config, file, adopting: Mutex::default() };
         let tolerate = |result: Result<()>| match result {
             Err(error) if error.code == Code::Unavailable => {
                 tracing::warn!(error = ?error.message, "a database of Carte's cannot be reached yet");
@@ -167,12 +191,14 @@ impl Carte {
     pub fn adopt(&self, name: &Name) -> Result<()> {
         let Some((table, autocreate)) = &self.config.autosequence else { return Ok(()) };
         match self.store.describe(name) {
-            Err(error) if error.code == Code::NotFound => match rows(table)?.remove(name.key()) {
-                Some((name, key, _)) => self.define(&name, table.options(&key)),
-                None if *autocreate => self.define(name, table.options(name.as_str())),
-                None => Ok(()),
-            },
-            found => found.map(drop),
+            Err(error) if error.code == Code::NotFound => {}
+            found => return found.map(drop),
+        }
+        let _turn = self.adopting.lock();
+        match rows(table)?.remove(name.key()) {
+            Some((name, key, _)) => self.define(&name, table.options(&key)),
+            None if *autocreate => self.define(name, table.options(name.as_str())),
+            None => Ok(()),
         }
     }
 }

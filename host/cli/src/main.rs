@@ -8,11 +8,13 @@ mod decode;
 mod draw;
 mod import;
 mod input;
+mod interrupt;
 mod kettle;
 mod next;
 mod output;
 mod output_files;
 mod present;
+mod rewinds;
 mod sequences;
 mod serve;
 mod sql;
@@ -25,7 +27,7 @@ use std::process::ExitCode;
 
 use anyhow::Result;
 use clap::{CommandFactory, Parser};
-use seqmark_api::Problem;
+use seqmark_api::{Dismissal, Problem};
 use seqmark_core::{Change, Code, Options};
 
 use crate::arguments::{Arguments, Command};
@@ -68,8 +70,13 @@ fn run(arguments: Arguments, output: Output) -> Result<()> {
             }
             sequences::change(at, output, &name, &Change::Alter { options, version: if_version })
         }
-        Command::Advance { name, target } => {
-            sequences::change(at, output, &name, &Change::Advance(target.into()))
+        Command::Advance { name, target } => match target.target() {
+            Some(target) => sequences::change(at, output, &name, &Change::Advance(target)),
+            None => rewinds::dismiss(at, output, &Dismissal::new(Some(&name), None)),
+        },
+        Command::Rewinds { dismiss_from: None } => rewinds::list(at, output),
+        Command::Rewinds { dismiss_from } => {
+            rewinds::dismiss(at, output, &Dismissal::new(None, dismiss_from.as_ref()))
         }
         Command::Restart { name, at: value, allow_reuse } => {
             sequences::change(at, output, &name, &Change::Restart { at: value, allow_reuse })
@@ -82,7 +89,9 @@ fn run(arguments: Arguments, output: Output) -> Result<()> {
         Command::Serve(serve) => serve.run(at),
         Command::Token { action } => action.run(at, output),
         Command::Backup { file } => backup::backup(at, &file),
-        Command::Restore { file, margin } => backup::restore(at, output, &file, margin),
+        Command::Restore { file, margin, new_backup } => {
+            backup::restore(at, output, &file, margin, new_backup)
+        }
         Command::Completions { shell } => {
             let mut script = Vec::new();
             clap_complete::generate(shell, &mut Arguments::command(), "seqmark", &mut script);

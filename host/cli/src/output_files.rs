@@ -10,6 +10,7 @@ use seqmark_core::Code;
 use tempfile::NamedTempFile;
 
 use crate::input::Input;
+use crate::interrupt;
 
 /// A file that is written under another name. Dropping it leaves nothing.
 pub struct Draft {
@@ -35,9 +36,10 @@ impl Draft {
         let begin = || {
             // A symbolic link is written through, not replaced.
             let path = fs::canonicalize(path).or_else(|_| std::path::absolute(path))?;
-            let file = tempfile::Builder::new()
-                .prefix(".seqmark-")
-                .make_in(path.parent().unwrap_or(&path), |draft| File::create_new(draft))?;
+            let folder = path.parent().unwrap_or(&path);
+            let file = interrupt::draft(|| {
+                tempfile::Builder::new().prefix(".seqmark-").make_in(folder, |draft| File::create_new(draft))
+            })?;
             old.map_or(Ok(()), |old| file.as_file().set_permissions(old.permissions()))?;
             std::io::Result::Ok(Draft { path, file })
         };
@@ -59,6 +61,7 @@ fn is_sqlite(path: &Path) -> bool {
 pub fn publish(drafts: Vec<Draft>) -> Result<()> {
     let failure = |path: &Path| format!("cannot write {}", path.display());
     drafts.iter().try_for_each(|draft| draft.file().sync_all().with_context(|| failure(&draft.path)))?;
+    let _all_or_none = interrupt::hold_off();
     drafts
         .into_iter()
         .try_for_each(|Draft { path, file }| file.persist(&path).map(drop).with_context(|| failure(&path)))

@@ -21,9 +21,10 @@ pub fn change(at: &Location, output: Output, name: &Name, change: &Change) -> Re
 
 fn apply(store: &Store, output: Output, name: &Name, change: &Change) -> Result<()> {
     let outcome = store.change(name, change)?;
-    output.either(&SequenceJson::changed(&outcome, Timestamp::now()), || {
+    let json = SequenceJson::changed(&outcome, Timestamp::now());
+    output.either(&json, || {
         crate::output::lines([outcome.summary(change)])?;
-        outcome.notes.iter().for_each(say);
+        json.notes.iter().for_each(say);
         Ok(())
     })
 }
@@ -76,7 +77,7 @@ pub fn show(at: &Location, output: Output, name: &Name) -> Result<()> {
     let fields = [("name", json.name.clone())].into_iter().chain(sequence.fields()).chain(outlook);
     let rows =
         fields.filter(|(_, value)| !value.is_empty()).map(|(field, value)| [field.replace('_', " "), value]);
-    output.either(&json, || table(["", ""], rows))
+    output.either(&json, || table(["", ""], rows).inspect(|()| json.notes.iter().for_each(say)))
 }
 
 pub fn audit(at: &Location, output: Output, name: Option<Name>, limit: usize) -> Result<()> {

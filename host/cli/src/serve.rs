@@ -8,7 +8,7 @@ use anyhow::Result;
 use clap::Args;
 use seqmark_api::{DEFAULT_ADDRESS, Role, Token};
 use seqmark_client::local;
-use seqmark_core::Code;
+use seqmark_core::{Code, Name};
 use seqmark_server::{Config, Server, Tls, wait_for_store};
 use seqmark_store::{Database, IfMissing, new_secret};
 use tracing_subscriber::EnvFilter;
@@ -86,7 +86,9 @@ impl Serve {
         let filter = EnvFilter::builder()
             .with_env_var("SEQMARK_LOG")
             .with_default_directive(tracing::Level::INFO.into())
-            .from_env()?;
+            .from_env()?
+            // The driver logs whole statements, and a record has its counter's password.
+            .add_directive("tokio_postgres=off".parse()?);
         let log =
             tracing_subscriber::fmt().with_env_filter(filter).with_writer(io::stderr).with_target(false);
         // A log that cannot be written, as on a full disk, must not stop the server.
@@ -95,7 +97,7 @@ impl Serve {
         let mut carte = self
             .kettle_config
             .as_deref()
-            .map(|path| kettle::read_config(path).map(|read| (path, read)))
+            .map(|path| kettle::read_config_to_serve(path).map(|read| (path, read)))
             .transpose()?;
         let mut config = self.config(carte.as_ref().map(|(_, carte)| carte))?;
         if let Some(logins) = kettle::logins(
@@ -112,7 +114,10 @@ impl Serve {
         // A database server may only be starting too. A file that cannot be used needs a person.
         let is_networked = at.path_or_url()?.to_string_lossy().contains("://");
         let database = if is_networked { wait_for_store(&config, open)? } else { open()? };
-        database.warnings().iter().for_each(|warning| tracing::warn!("{warning}"));
+        // Whoever makes a store has been told already.
+        if !database.is_new() {
+            database.warnings().iter().for_each(|warning| tracing::warn!("{warning}"));
+        }
         if let Some((path, carte)) = carte {
             let carte = kettle::Carte::take_over(&database, carte, path)?;
             config.carte.adopt = Some(Box::new(move |name| carte.adopt(name)));
@@ -146,11 +151,16 @@ fn make_first_token(database: &Database) -> seqmark_core::Result<()> {
         return Ok(());
     }
     let saved = database.write(|transaction| {
-        if transaction.tokens()?.iter().any(is_admin) {
+        let tokens = transaction.tokens()?;
+        if tokens.iter().any(is_admin) {
             return Ok(None);
         }
+        let mut name = FIRST_TOKEN_NAME.to_owned();
+        while tokens.iter().any(|stored| Name::fold(&stored.token.name) == name) {
+            name.insert_str(0, "local-");
+        }
         let secret = new_secret()?;
-        transaction.add_token(&Token::new(FIRST_TOKEN_NAME, Role::Admin, &[]), &secret, &actor())?;
+        transaction.add_token(&Token::new(&name, Role::Admin, &[]), &secret, &actor())?;
         local::save_token(database.identity(), &secret).map(Some)
     })?;
     if let Some(path) = saved {

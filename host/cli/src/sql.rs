@@ -34,7 +34,7 @@ pub struct Sql {
 
 impl Sql {
     pub fn run(self, at: &Location) -> Result<()> {
-        let (mut input, drawer) = (Input::open(&self.file)?, Drawer::open(at, self.create)?);
+        let (mut input, drawer) = (Input::open(&self.file)?, Drawer::open(at, self.create)?.for_sql());
         let script = || Script::new(&self.auto_increment, !self.no_backslash_escapes);
         if !self.auto_increment.is_empty() {
             let mut present = Present::new(&drawer);

@@ -37,6 +37,7 @@ impl Location {
         })?;
         if database.is_new() {
             say(format_args!("Made a new store at {}.", database.place()));
+            database.warnings().iter().for_each(|warning| say(format_args!("Warning: {warning}.")));
         }
         Ok(database.acting_as(actor()))
     }
