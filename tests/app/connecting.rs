@@ -100,6 +100,21 @@ fn production_confirms_every_write_and_warns_of_autocreate() {
         .clicks("Close");
     assert_eq!(server.next("orders"), 1);
     operator
+        .clicks("Delete")
+        .types("orders")
+        .clicks("Delete sequence")
+        .sees("Delete \"orders\"?")
+        .clicks("Go back")
+        .clicks("Cancel");
+    operator
+        .clicks("Advance")
+        .types("500")
+        .clicks("Advance sequence")
+        .sees("Advance \"orders\" to 500?")
+        .clicks("Go back")
+        .clicks("Cancel");
+    assert_eq!(server.next("orders"), 2);
+    operator
         .clicks("Autocreate")
         .clicks("Autocreate for *")
         .sees("This is production")

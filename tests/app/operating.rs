@@ -1,5 +1,6 @@
 //! Rules, tokens, the audit trail and rewinds.
 
+use egui::{Key, Modifiers};
 use serde_json::json;
 
 use crate::driver::*;
@@ -89,4 +90,75 @@ fn a_rewound_store_gets_a_banner_and_is_advanced_by_a_margin() {
         .clicks("Advance sequences");
     operator.sees("Advanced 2 sequences");
     assert_eq!([server.next("a"), server.next("b")], [21_011, 102]);
+}
+
+#[test]
+fn a_false_report_of_a_rewind_names_its_token_and_is_dismissed() {
+    let (home, server, mut operator) = connected(&[r#"{"name": "a"}"#]);
+    let rogue = home.run("token create rogue --role issuer --pattern *").ok();
+    for name in ["a", "unknown"] {
+        let request = json!({"need": 1, "seen": {"generation": 0, "tidemark": 9_000}}).to_string();
+        server
+            .call_as(&rogue, &format!("POST /v1/sequences/{name}/reserve"), &request)
+            .refused(409, "store-rewound");
+    }
+    operator
+        .sees("from 2 sequences")
+        .clicks("Advance by a margin")
+        .sees("\"a\" reached 9,000, and 1 other report")
+        .clicks("Dismiss the reports of rogue")
+        .sees("Reports dismissed: 2.")
+        .sees_no("was rewound");
+    assert_eq!(server.next("a"), 1);
+}
+
+#[test]
+fn each_shortcut_leads_where_the_manual_says() {
+    let (_home, _server, mut operator) = connected(&[r#"{"name": "a"}"#]);
+    let (plain, shifted) = (Modifiers::COMMAND, Modifiers::COMMAND | Modifiers::SHIFT);
+    for (key, sign) in [
+        (Key::Num2, "Add a rule"),
+        (Key::Num3, "New token"),
+        (Key::Num4, "env:admin"),
+        (Key::Num5, "Server URL"),
+        (Key::Num1, "Sort by name"),
+    ] {
+        operator.presses(plain, key).sees(sign);
+    }
+    operator.clicks("a").hits(Key::Enter).sees("History of changes");
+    for (modifiers, key, sign) in [
+        (plain, Key::E, "Edit \"a\""),
+        (shifted, Key::N, "Cancel"),
+        (shifted, Key::A, "Advance \"a\""),
+        (shifted, Key::R, "Restart \"a\""),
+        (shifted, Key::D, "Delete \"a\""),
+        (shifted, Key::E, "Export the table"),
+    ] {
+        operator.presses(modifiers, key).sees(sign).clicks("Cancel").sees_no(sign);
+    }
+    let theme = operator.harness.ctx.theme();
+    operator
+        .presses(shifted, Key::L)
+        .until("the theme is switched", |operator| operator.harness.ctx.theme() != theme);
+}
+
+#[test]
+fn tab_reaches_each_control_of_a_sequences_page() {
+    let (_home, _server, mut operator) = connected(&[r#"{"name": "a"}"#]);
+    operator.clicks("a").hits(Key::Enter).sees("History of changes");
+    let reached: Vec<_> = (0..40).map(|_| operator.hits(Key::Tab).focused()).collect();
+    for control in [
+        "Sequences",
+        "Tokens",
+        "Connections",
+        "← Back",
+        "Draw IDs",
+        "Edit",
+        "Advance",
+        "Duplicate",
+        "Restart",
+        "Delete",
+    ] {
+        assert!(reached.iter().any(|name| name.starts_with(control)), "{control}: {reached:?}");
+    }
 }

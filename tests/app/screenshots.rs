@@ -125,6 +125,8 @@ fn tour(variant: &str, dark: bool, size: Vec2) {
         r#"{"need": 1, "seen": {"generation": 0, "tidemark": 20400000}}"#,
     );
     operator.clicks("Sequences").sees("was rewound").sees("Sort by name");
+    shoot(operator.clicks("Advance by a margin").sees("Who reported it"), "recover");
+    operator.clicks("Cancel");
     drop(server);
     shoot(operator.sees("What you see is"), "trouble");
 }

@@ -41,6 +41,9 @@ fn the_keyboard_reaches_any_of_many_rows_and_only_those_in_view_are_drawn() {
         .hits(Key::ArrowDown)
         .hits(Key::ArrowUp);
     assert!(operator.focused().starts_with("s1; "), "{}", operator.focused());
+    operator.hits(Key::PageDown).until("it is a page on", |operator| !operator.focused().starts_with("s1; "));
+    operator.hits(Key::PageUp).until("it is back", |operator| operator.focused().starts_with("s1; "));
+    operator.hits(Key::Home).until("it is at the top", |operator| operator.focused().starts_with("s0; "));
     operator
         .hits(Key::End)
         .until("the last row has the keyboard", |operator| operator.focused().starts_with("s999; "));
@@ -84,4 +87,16 @@ fn an_export_is_safe_to_open_in_a_spreadsheet() {
         "{csv}"
     );
     assert!(lines[2].starts_with(r#""订单, ""x""","-1","","-1","-1","-9""#), "{csv}");
+}
+
+#[test]
+fn a_narrow_window_drops_columns_before_it_cuts_an_id_short() {
+    let home = Sandbox::default();
+    let server = home.serve("");
+    home.run("create a --start 9,000,000,000,000,000,000").ok();
+    server.next("a");
+    let mut operator =
+        Operator::sized(with_token(&home, &server.url, ADMIN_TOKEN), egui::vec2(800.0, 600.0), 1.0);
+    operator.sees("a; ").frames(3);
+    assert!(operator.can("Sort by current value") && !operator.can("Sort by start"));
 }

@@ -2,6 +2,7 @@
 
 use std::os::unix::fs::PermissionsExt;
 
+use base64::prelude::*;
 use seqmark_tests::{ADMIN_TOKEN, Ran, Sandbox, Served, eventually};
 use serde_json::json;
 
@@ -40,7 +41,7 @@ fn each_role_reaches_only_its_routes() {
     assert_eq!(allowed("", 401), "GET /healthz");
     assert_eq!(
         allowed(&token(&server, r#"{"name": "v", "role": "viewer"}"#), 403),
-        "GET /healthz, GET /metrics, GET /openapi.json, GET /v1/audit, GET /v1/autocreate, GET /v1/sequences, GET ~, GET ~/usage, GET /v1/server"
+        "GET /healthz, GET /metrics, GET /openapi.json, GET /v1/audit, GET /v1/autocreate, GET /v1/rewinds, GET /v1/sequences, GET ~, GET ~/usage, GET /v1/server"
     );
     assert_eq!(
         allowed(&token(&server, r#"{"name": "i", "role": "issuer", "patterns": ["SHOP.*"]}"#), 403),
@@ -132,6 +133,9 @@ fn tls_works_with_a_private_authority() {
     next("").fails(1, "private authority");
     next("--ca-cert key.pem").fails(1, "no PEM certificate");
     assert_eq!(next("--ca-cert cert.pem").ok(), "1");
+    let variables =
+        [("SEQMARK_STORE", &*server.url), ("SEQMARK_TOKEN", ADMIN_TOKEN), ("SEQMARK_CA_CERT", "cert.pem")];
+    assert_eq!(Ran::of(home.seqmark("next a").envs(variables)).ok(), "2");
     home.run("serve --listen 127.0.0.1:0 --tls-cert key.pem --tls-key key.pem").fails(1, "TLS certificate");
     home.write("other.pem", rcgen::KeyPair::generate().unwrap().serialize_pem());
     home.run("serve --listen 127.0.0.1:0 --tls-cert cert.pem --tls-key other.pem").fails(1, "TLS key");
@@ -142,4 +146,30 @@ fn listening_beyond_loopback_without_tls_is_warned_of() {
     let home = Sandbox::default();
     assert!(!home.serve("").log().contains("without TLS"));
     assert!(home.serve("--listen 0.0.0.0:0").log().contains("without TLS"));
+}
+
+#[test]
+fn the_first_admin_token_is_made_even_if_its_name_is_taken() {
+    let home = Sandbox::default();
+    for line in ["create a", "token create Admin --role viewer"] {
+        home.run(line).ok();
+    }
+    let server = home.serve_by(&mut home.seqmark("serve --listen 127.0.0.1:0"));
+    let info = server.call_as(&home.run("token local").ok(), "GET /v1/server", "").json(200);
+    let expected = [env!("CARGO_PKG_VERSION"), home.database().identity(), "admin"].map(|text| json!(text));
+    assert_eq!([&info["version"], &info["store"], &info["token"]["role"]], expected.each_ref());
+}
+
+#[test]
+fn an_issuers_token_is_any_kettle_users_password() {
+    let home = Sandbox::default();
+    let server = home.serve("");
+    server.create(r#"{"name": "shop.a"}"#);
+    let issuer = token(&server, r#"{"name": "i", "role": "issuer", "patterns": ["shop.*"]}"#);
+    let basic = format!("Basic {}", BASE64_STANDARD.encode(format!("anyone:{issuer}")));
+    let draw = |name| {
+        server.send(&format!("GET /kettle/nextSequence/?name={name}"), &[("authorization", &basic)], "")
+    };
+    assert_eq!([draw("shop.a").status, draw("other").status], [200, 403]);
+    assert!(draw("other").text.contains("<seq><error>"));
 }

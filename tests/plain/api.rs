@@ -61,11 +61,8 @@ fn an_advance_inside_the_held_block_reaches_this_server_at_once_and_others_soon(
         "2000001"
     );
     assert_eq!(a.next("orders"), 2_000_001);
-    assert_eq!(
-        eventually("the other server drops its block", || Some(b.next("orders"))
-            .filter(|id| *id >= 1_500_000)),
-        3_000_001
-    );
+    thread::sleep(std::time::Duration::from_secs(2));
+    assert_eq!(b.next("orders"), 3_000_001);
 }
 
 #[test]
@@ -125,6 +122,11 @@ fn lists_are_searched_sorted_and_paged() {
     assert_eq!(names("search=AB"), "Ab abc of 2");
     assert_eq!(names("sort=start&offset=1&limit=2"), "abc c of 4");
     assert_eq!(names("sort=start&descending=true"), "b abc c Ab of 4");
+    for key in ["tidemark", "used", "warning", "rate"] {
+        assert_eq!(names(&format!("sort={key}&descending=true&limit=1")), "b of 4", "{key}");
+    }
+    home.run("alter c --block-size 5").ok();
+    assert_eq!(names("sort=block_size&descending=true&limit=1"), "c of 4");
     assert_eq!(names("after=ABC&limit=1"), "b of 2");
     assert_eq!(names("warned=true"), "b of 1");
     assert_eq!(names("offset=18446744073709551615"), " of 4");
@@ -201,4 +203,37 @@ fn a_connections_first_draws_are_answered_just_as_its_later_ones() {
         });
         assert_eq!(short, long);
     }
+}
+
+#[test]
+fn a_busy_server_fetches_its_next_block_ahead() {
+    let home = Sandbox::default();
+    let server = home.serve("");
+    server.create(r#"{"name": "a"}"#);
+    let tidemark = || {
+        server.call("GET /v1/sequences/a", "").json(200)["tidemark"].as_str().unwrap().parse::<i64>().unwrap()
+    };
+    while server.next("a") + 64 > tidemark() {}
+    // The block in hand has IDs left, so only a fetch ahead can move the tidemark.
+    let held = tidemark();
+    while server.next("a") < held - 1 {}
+    eventually("it has fetched", || (tidemark() > held).then_some(()));
+}
+
+#[test]
+fn a_stop_finishes_the_requests_under_way() {
+    let home = Sandbox::default();
+    let mut server = home.serve("");
+    server.create(r#"{"name": "a"}"#);
+    let lock = rusqlite::Connection::open(home.store()).unwrap();
+    lock.execute_batch("BEGIN IMMEDIATE").unwrap();
+    thread::scope(|scope| {
+        let draw = scope.spawn(|| server.next("a"));
+        thread::sleep(std::time::Duration::from_secs(1));
+        server.process.signal("INT");
+        eventually("it is stopping", || server.log().contains("stopping").then_some(()));
+        drop(lock);
+        assert_eq!(draw.join().unwrap(), 1);
+    });
+    assert!(server.process.0.wait().unwrap().success());
 }

@@ -111,3 +111,61 @@ fn a_damaged_backup_is_refused_and_a_backup_overwrites_only_backups() {
     home.run("next orders --store saved").fails(1, "not a Seqmark store");
     assert_eq!(home.run("next orders").ok(), "9001");
 }
+
+#[test]
+fn a_restore_with_a_margin_leaves_a_backup_that_covers_the_next_loss() {
+    let home = Sandbox::default();
+    home.run("next orders --create").ok();
+    home.run("backup saved").ok();
+    let restored = home.run("restore saved --margin 100 --store second.db");
+    assert!(
+        restored.err.contains("Never restore this backup") && restored.err.contains("Made a new store"),
+        "{restored:?}"
+    );
+    assert_eq!(home.run("next orders --store second.db").ok(), "102");
+    let newer = restored.err.split_once("Wrote ").unwrap().1.lines().next().unwrap().trim_end_matches('.');
+    home.run(&format!("restore {newer} --margin 100 --store third.db --new-backup newest")).ok();
+    assert_eq!(home.run("next orders --store third.db").ok(), "202");
+    let unwritten = home.run("restore newest --margin 100 --store fourth.db --new-backup no/such/folder");
+    assert!(
+        unwritten.status == Some(0) && unwritten.err.contains("Run `seqmark backup` before anyone draws"),
+        "{unwritten:?}"
+    );
+    assert_eq!(home.run("next orders --store fourth.db").ok(), "302");
+}
+
+#[test]
+fn a_restore_keeps_both_audit_trails_and_the_definitions_that_are_there() {
+    let home = Sandbox::default();
+    for line in [
+        "next old --create",
+        "token create boss --role admin",
+        "token create twin --role admin",
+        "backup saved",
+    ] {
+        home.run(line).ok();
+    }
+    let elsewhere = |line: &str| home.run(&format!("{line} --store new.db"));
+    elsewhere("create old --step 5").ok();
+    elsewhere("token create twin --role viewer").ok();
+    for _ in 0..2 {
+        assert!(elsewhere("restore saved --margin 9").err.contains("its own token \"twin\""));
+    }
+    let trail = elsewhere("audit").ok();
+    let counts =
+        ["  create  ", "  create-token  ", "  restore-token  "].map(|action| trail.matches(action).count());
+    assert_eq!(counts, [2, 3, 1], "{trail}");
+    assert_eq!(elsewhere("next old -n 2").ok(), "11\n16");
+}
+
+#[test]
+fn a_backup_has_no_usage() {
+    let home = Sandbox::default();
+    for line in ["next a --create", "backup saved", "restore saved --margin 1 --store new.db"] {
+        home.run(line).ok();
+    }
+    let hours = |store: &str| {
+        home.serve(store).call("GET /v1/sequences/a/usage", "").json(200)["hours"].as_array().unwrap().len()
+    };
+    assert_eq!([hours(""), hours("--store new.db")], [1, 0]);
+}

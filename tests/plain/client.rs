@@ -77,3 +77,14 @@ fn a_change_moves_on_from_a_server_that_it_never_reached() {
         Some(1)
     );
 }
+
+#[test]
+fn a_change_moves_on_from_a_server_whose_name_does_not_resolve() {
+    let home = Sandbox::default();
+    let server = home.serve("");
+    // No label can be this long, so no name server is asked.
+    let urls = format!("http://{}.invalid,{}", "x".repeat(70), server.url);
+    let client = seqmark_client::connect(&urls, &Settings::with_token(ADMIN_TOKEN)).unwrap();
+    client.change(&name("orders"), &Change::Create(Options::default())).unwrap();
+    assert_eq!(server.next("orders"), 1);
+}

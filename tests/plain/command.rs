@@ -150,3 +150,54 @@ fn processes_race_to_make_the_store_and_the_sequence() {
         std::thread::scope(|scope| [(); 6].map(|()| scope.spawn(draw)).map(|racer| racer.join().unwrap()));
     assert_eq!(assert_rising_and_unique(drawn), (1..=30).collect::<Vec<_>>());
 }
+
+#[test]
+fn the_default_store_is_in_the_data_folder_and_never_the_current_one() {
+    let home = Sandbox::default();
+    let create = |variables: &[(&str, std::path::PathBuf)]| {
+        let mut command = home.seqmark("create a");
+        Ran::of(
+            command.env_remove("SEQMARK_HOME").env_remove("XDG_DATA_HOME").envs(variables.iter().cloned()),
+        )
+    };
+    for (variable, store) in
+        [("HOME", "user/.local/share/seqmark/seqmark.db"), ("XDG_DATA_HOME", "user/seqmark/seqmark.db")]
+    {
+        assert!(create(&[(variable, home.path("user"))]).err.contains("Made a new store"));
+        assert!(home.path(store).exists(), "{store}");
+    }
+    create(&[("SEQMARK_HOME", "relative".into())]).fails(1, "absolute");
+    assert!(home.pipe("name,next\na,1", "import csv - --store imported.db").err.contains("Made a new store"));
+    assert!(home.serve("--store served.db").log().contains("Made a new store"));
+}
+
+#[test]
+fn the_smaller_options_do_what_they_say() {
+    let home = Sandbox::default();
+    for line in ["create Orders --cycle", "create other"] {
+        home.run(line).ok();
+    }
+    assert!(home.run("list ORD --json").ok().contains(r#""total":1"#));
+    assert!(home.run("alter orders --no-cycle --json").ok().contains(r#""cycle":false"#));
+    assert!(home.run("autocreate on p --block-size 7 --json").ok().contains(r#""block_size":7"#));
+    let mut quiet = home.seqmark(&format!("serve --listen 0.0.0.0:{}", seqmark_tests::free_port()));
+    let _server = Running::start(
+        quiet.env("SEQMARK_LOG", "warn").stderr(std::fs::File::create(home.path("log")).unwrap()),
+    );
+    seqmark_tests::eventually("it warns", || home.read("log").contains("without TLS").then_some(()));
+    assert!(!home.read("log").contains("INFO"));
+}
+
+#[test]
+fn a_closed_pipe_ends_a_copy_quietly() {
+    let home = Sandbox::default();
+    home.write("rows.csv", "a,b\n".to_owned() + &"x,1\n".repeat(250_000));
+    home.write("script.sql", "SELECT next value for s;\n".repeat(50_000));
+    home.run("create s").ok();
+    for line in ["stamp rows.csv --sequence s", "sql script.sql"] {
+        let mut copy = home.start(line);
+        drop(copy.0.stdout.take());
+        let ran = copy.finish();
+        assert_eq!((ran.status, &*ran.err), (Some(0), ""), "{line}");
+    }
+}

@@ -70,6 +70,7 @@ fn a_row_that_is_edited_or_removed_by_hand_is_noticed() {
     for (sql, cause) in [
         ("UPDATE seqmark_sequences SET entry = replace(entry, '9000', '10')", "checksum"),
         ("DELETE FROM seqmark_sequences", "is gone"),
+        ("DELETE FROM seqmark_sequences; DELETE FROM seqmark_names", "none of its 1 names"),
         ("DELETE FROM seqmark_store", "identity is gone"),
         ("UPDATE seqmark_store SET format = 99", "newer Seqmark"),
     ] {
@@ -77,6 +78,7 @@ fn a_row_that_is_edited_or_removed_by_hand_is_noticed() {
         next_or_create(&home.database(), 9_000).unwrap();
         rusqlite::Connection::open(home.store()).unwrap().execute_batch(sql).unwrap();
         home.run("next orders --create").fails(1, cause);
+        home.run("list").fails(1, "error (other)");
     }
 }
 

@@ -195,3 +195,11 @@ async fn a_plugin_that_waits_on_the_store_stalls_neither_the_executor_nor_other_
     };
     assert_eq!(tokio::join!(order("slow", 1), others).0, ["order 1: tea"]);
 }
+
+#[test]
+fn a_holder_finishes_its_block_after_a_change_made_elsewhere() {
+    let (home, ids) = orders(sized(3));
+    assert_eq!(ids.next_value("orders"), Ok(1));
+    home.run("advance orders --to 100").ok();
+    assert_eq!([(); 3].map(|()| ids.next_value("orders").unwrap()), [2, 3, 100]);
+}

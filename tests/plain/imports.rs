@@ -187,3 +187,27 @@ fn kettle_passwords_work_alone() {
     );
     assert!(answer.text.contains("<value>1<"), "{answer:?}");
 }
+
+#[test]
+fn a_dry_run_changes_nothing_and_an_import_keeps_the_definitions_that_are_there() {
+    let home = Sandbox::default();
+    let server = home.serve("");
+    for line in ["create a --step 5", "create gone", "delete gone"] {
+        home.run(line).ok();
+    }
+    assert_eq!(
+        planned(&home, "csv", "name,last,step,block_size\na,499,7,\nb,9,,50").ok(),
+        "a advanced 506 b created 10"
+    );
+    Ran::of(
+        home.seqmark(&format!("import csv file --dry-run --store {}", server.url))
+            .env("SEQMARK_TOKEN", ADMIN_TOKEN),
+    )
+    .ok();
+    assert_eq!(home.run("next a").ok(), "1");
+    home.run("show b").fails(1, "not-found");
+    home.run("import csv file").ok();
+    assert_eq!(home.run("next a -n 2").ok(), "506\n511");
+    let exported = home.run("export").ok();
+    assert!(exported.contains(r#""false","50""#) && !exported.contains("gone"), "{exported}");
+}

@@ -3,13 +3,16 @@
 mod access;
 mod api;
 mod backups;
+mod carte;
 mod client;
 mod command;
+mod counters;
 mod crashes;
 mod damage;
 mod embed;
 mod imports;
 mod kettle;
+mod limits;
 mod monitoring;
 mod mysql_protocol;
 mod refusals;
@@ -17,7 +20,9 @@ mod released_interfaces;
 #[path = "../released/1.0.0/program.rs"]
 mod released_program_1_0_0;
 mod released_stores;
+mod rewinds;
 mod simulation;
+mod spellings;
 mod sql;
 mod stamp;
 mod stores;

@@ -47,11 +47,18 @@ fn a_coming_ceiling_shows_in_the_api_the_log_and_the_metrics() {
     for expected in [
         r#"seqmark_sequence_warning{sequence="a\"} 9 \\",warning="running-out"} 1"#,
         r#"seqmark_issued_total{sequence="roomy"} 1"#,
+        "seqmark_sequences 2",
+        r#"seqmark_sequence_tidemark{sequence="roomy"} 1.0"#,
         "seqmark_sequences_warned 1",
         "seqmark_store_up 1",
     ] {
         assert!(metrics.lines().any(|line| line == expected), "{expected} is not in:\n{metrics}");
     }
+    assert!(
+        ["used_ratio", "rate", "seconds_left"]
+            .iter()
+            .all(|gauge| metrics.contains(&format!("\nseqmark_sequence_{gauge}{{")))
+    );
 }
 
 #[test]

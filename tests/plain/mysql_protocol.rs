@@ -7,7 +7,7 @@ use mysql::Conn;
 use mysql::prelude::Queryable;
 use seqmark_tests::{ADMIN_TOKEN, Sandbox, Served, eventually, mysql_login};
 
-fn started(sequences: &[&str]) -> (Sandbox, Served, Conn) {
+pub fn started(sequences: &[&str]) -> (Sandbox, Served, Conn) {
     let home = Sandbox::default();
     let server = home.serve("--mysql-listen 127.0.0.1:0");
     sequences.iter().for_each(|json| drop(server.create(json)));
@@ -28,7 +28,7 @@ fn answer(connection: &mut Conn, query: &str) -> String {
 }
 
 /// Each query's answer must be as given, or start so if that ends in `...`.
-fn check(connection: &mut Conn, cases: &[(&str, &str)]) {
+pub fn check(connection: &mut Conn, cases: &[(&str, &str)]) {
     for (query, expected) in cases {
         let found = answer(connection, query);
         let is_right =
@@ -170,4 +170,53 @@ fn damaged_and_oversized_handshakes_are_refused_and_harm_nothing() {
     }
     assert!(!server.log().contains("panicked"), "{}", server.log());
     check(&mut admin, &[("SELECT NEXT VALUE FOR x", "1")]);
+}
+
+#[test]
+fn a_databases_name_is_short_however_it_is_given() {
+    let (_home, server, mut connection) = started(&[]);
+    let (longest, long) = ("é".repeat(64), "x".repeat(65));
+    assert!(connection.select_db(&long).is_err());
+    check(
+        &mut connection,
+        &[
+            (&format!("USE {long}"), "1210..."),
+            (&format!("USE {longest}"), ""),
+            ("SELECT DATABASE()", &longest),
+        ],
+    );
+    let login = mysql::Opts::from_url(&format!(
+        "mysql://admin:{ADMIN_TOKEN}@127.0.0.1:{}/{long}?prefer_socket=false",
+        server.mysql_port()
+    ));
+    assert!(Conn::new(login.unwrap()).unwrap_err().to_string().contains("64 characters"));
+}
+
+#[test]
+fn a_rollback_gives_nothing_back_and_a_connection_may_idle() {
+    let (_home, _server, mut connection) = started(&[r#"{"name": "x"}"#]);
+    check(
+        &mut connection,
+        &[("START TRANSACTION", ""), ("SELECT NEXT 10 VALUES FROM x", "1"), ("ROLLBACK", "")],
+    );
+    // Longer than HTTP's connections may.
+    std::thread::sleep(std::time::Duration::from_secs(11));
+    check(
+        &mut connection,
+        &[("SELECT LASTVAL(x), LAST_INSERT_ID(), NEXTVAL(x), @@wait_timeout", "10 1 11 28800")],
+    );
+}
+
+#[test]
+fn the_token_never_crosses_the_wire() {
+    let (_home, server, _) = started(&[]);
+    let (relay, (sender, sent)) =
+        (seqmark_tests::Relay::to(&format!("127.0.0.1:{}", server.mysql_port())), std::sync::mpsc::channel());
+    relay.inject(move |piece| {
+        let _ = sender.send(String::from_utf8_lossy(piece).into_owned());
+        seqmark_tests::Fault::None
+    });
+    mysql_login(relay.port(), "admin", ADMIN_TOKEN).unwrap();
+    let sent: String = sent.try_iter().collect();
+    assert!(sent.contains("admin") && !sent.contains(ADMIN_TOKEN));
 }

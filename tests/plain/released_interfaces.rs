@@ -155,6 +155,13 @@ fn the_openapi_guard_tells_a_break_from_an_addition() {
 fn every_released_command_and_flag_is_still_there() {
     let now = flags("");
     assert!(now.contains(&"token create --role".into()));
+    // 1.0.0 has these too, though its list lacks them.
+    for flag in ["counter", "holds", "table", "schema", "column", "key-column", "key", "no-counter"] {
+        assert!(
+            ["create", "alter"].iter().all(|command| now.contains(&format!("{command} --{flag}"))),
+            "{flag}"
+        );
+    }
     for released in each("flags.txt").iter().map(|file| fs::read_to_string(file).unwrap()) {
         assert_eq!(released.lines().find(|flag| !now.iter().any(|each| each == flag)), None);
     }

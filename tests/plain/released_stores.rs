@@ -39,6 +39,12 @@ fn each_released_backup_is_restored() {
         fs::copy(file, home.path("saved")).unwrap();
         assert!(home.run("restore saved --margin 100").ok().starts_with("Sequences added: 8."));
         assert_eq!([home.run("next orders").ok(), home.run("next deleted --create").ok()], ["2030", "104"]);
+        assert!(home.run("autocreate").ok().contains("tmp"));
+        let saved: serde_json::Value = serde_json::from_str(&home.read("saved")).unwrap();
+        let trail: serde_json::Value = serde_json::from_str(&home.run("audit --json").ok()).unwrap();
+        assert!(
+            trail["entries"].as_array().unwrap().ends_with(saved["content"]["audit"].as_array().unwrap())
+        );
         assert!(home.run("token list").ok().contains("order*"));
         home.write("saved", r#"{"seqmark_backup":99, "laid": "out in some other way"}"#);
         home.run("restore saved").fails(1, "from a newer Seqmark");

@@ -69,21 +69,25 @@ impl World for Memory {
 /// A real backend or connection whose commits meet their fate.
 struct Fated<T>(T, Arc<Mutex<Fate>>);
 
+/// A connection, and what its transaction is for. Only a write meets its fate.
+type Open = (Box<dyn Connection>, Mode);
+
 impl Backend for Fated<Box<dyn Backend>> {
     fn place(&self) -> String {
         self.0.place()
     }
     fn connect(&self) -> Result<Box<dyn Connection>> {
-        Ok(Box::new(Fated(self.0.connect()?, self.1.clone())))
+        Ok(Box::new(Fated((self.0.connect()?, Mode::Read), self.1.clone())))
     }
     fn create(&self, fill: &mut dyn FnMut(&mut dyn Connection) -> Result<()>) -> Result<bool> {
         self.0.create(fill)
     }
 }
 
-impl Connection for Fated<Box<dyn Connection>> {
+impl Connection for Fated<Open> {
     fn begin(&mut self, mode: Mode) -> Result<()> {
-        self.0.begin(mode)
+        self.0.1 = mode;
+        self.0.0.begin(mode)
     }
     fn run(
         &mut self,
@@ -91,17 +95,17 @@ impl Connection for Fated<Box<dyn Connection>> {
         params: &[Param],
         each: &mut dyn FnMut(&dyn Row) -> Result<()>,
     ) -> Result<()> {
-        self.0.run(sql, params, each)
+        self.0.0.run(sql, params, each)
     }
     fn commit(&mut self) -> Result<()> {
         match *self.1.lock().unwrap() {
-            Fate::Commits => self.0.commit(),
-            Fate::FailsBefore => failure(),
-            Fate::FailsAfter => self.0.commit().and(failure()),
+            Fate::FailsBefore if self.0.1 == Mode::Write => failure(),
+            Fate::FailsAfter if self.0.1 == Mode::Write => self.0.0.commit().and(failure()),
+            _ => self.0.0.commit(),
         }
     }
     fn rollback(&mut self) -> Result<()> {
-        self.0.rollback()
+        self.0.0.rollback()
     }
 }
 

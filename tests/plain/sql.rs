@@ -188,3 +188,17 @@ fn a_script_of_many_chunks_leaves_no_gap() {
     assert!(home.run("sql big.sql").out == (100..25_100).map(|id| line(&id.to_string())).collect::<String>());
     assert_eq!(home.run("next t").ok(), "25100");
 }
+
+#[test]
+fn calls_and_assignments_are_filled_and_a_failure_stops_after_a_whole_statement() {
+    check(
+        "--create",
+        &[("CALL p(next value for t); SET @a = next value for `a-b`;", "CALL p(100); SET @a = 1;")],
+    );
+    let home = home();
+    let ran = home
+        .pipe("INSERT INTO t VALUES (next value for t);\n".repeat(200_000) + "SELECT 'never closed", "sql");
+    let written =
+        ran.out.trim_end().strip_suffix(");").and_then(|out| out.rsplit_once('(')?.1.parse::<i64>().ok());
+    assert!(ran.status == Some(1) && home.run("next t").ok().parse::<i64>().unwrap() > written.unwrap());
+}

@@ -35,6 +35,7 @@ fn each_row_gets_an_id_and_all_else_is_kept_as_it_was_saved() {
         ("Orders of May\n\na,b\nx,1\ny,2\n", "Orders of May\n\nid,a,b\n1,x,1\n2,y,2\n"),
         ("a,b\rx,1\ry,2\r", "id,a,b\r1,x,1\r2,y,2\r"),
         ("a, ID \nx,\ny,\"\"\n", "a, ID \nx,1\ny,2\n"),
+        ("a|b\nx|1\ny|2\n", "id|a|b\n1|x|1\n2|y|2\n"),
         ("name\nx\ny\n", "id,name\n1,x\n2,y\n"),
         ("{\"a\": 1.0}\n\n {}\r\n", "{\"id\":1,\"a\": 1.0}\n\n {\"id\":2}\r\n"),
         ("{\"a\":{\"id\":9},\"Id\":null}\n{\"a\":2}", "{\"a\":{\"id\":9},\"Id\":1}\n{\"id\":2,\"a\":2}"),
@@ -47,6 +48,8 @@ fn each_row_gets_an_id_and_all_else_is_kept_as_it_was_saved() {
 fn options_choose_the_column_and_what_is_drawn() {
     for (options, input, expected, next) in [
         ("--once --column run", "a\nx\ny\n", "run,a\n1,x\n1,y\n", 2),
+        ("--delimiter ;", "a,b;c\n1,2;3\n", "id;a,b;c\n1;1,2;3\n", 2),
+        ("--format csv", "{a},b\nx,y\n", "id,{a},b\n1,x,y\n", 2),
         ("--no-header", "7,8\n9,10\n", "1,7,8\n2,9,10\n", 3),
         ("--no-header", "a,\nb,\nc,x\nd,y\n", "1,a,\n2,b,\n3,c,x\n4,d,y\n", 5),
         ("--quotes no", "a\tb\nx\t\"1\ny\t2\"\n", "id\ta\tb\n1\tx\t\"1\n2\ty\t2\"\n", 3),
@@ -248,4 +251,12 @@ fn a_new_id_routes_its_row_as_it_does_when_it_is_read_back() {
         let expected = format!("{{\"id\":{even}}}\n");
         assert_eq!([home.read("new0"), home.read("again0")], [&*expected; 2], "{stamping} {typing}");
     }
+}
+
+#[test]
+fn text_in_another_encoding_is_kept_but_cannot_be_a_key() {
+    let home = Sandbox::default();
+    home.pipe(b"a,b\n\xE9,1\n", "stamp --sequence s --create --output out.csv").ok();
+    assert_eq!(fs::read(home.path("out.csv")).unwrap(), b"id,a,b\n1,\xE9,1\n");
+    home.run("stamp out.csv --partition-by a --partitions 2 --output {partition}.csv").fails(1, "UTF-8");
 }

@@ -100,6 +100,7 @@ fn settings_that_make_no_sense_are_refused() {
         ("--kind time --step 2", "follows the clock"),
         ("--kind time --epoch 2999-01-01", "future"),
         ("--kind time --epoch 1704067200", "milliseconds"),
+        ("--kind time --counter /a.db --holds next --table t --column v", "follows the clock"),
         ("--worker 1", "the kind \"time\""),
     ] {
         home.run(&format!("create events {settings}")).fails(1, cause);
@@ -117,6 +118,26 @@ fn mycats_file_gives_the_node_and_an_export_keeps_it() {
     other.run("import csv all.csv").ok();
     let second = timely(|| printed(&other, "next global"))[0];
     assert!(second > first && [first, second].iter().all(|id| id >> 12 & 1023 == 1 << 5 | 8));
+    home.run("import mycat-time time.properties --name named").ok();
+    timely(|| printed(&home, "next named"));
     home.write("time.properties", "WORKID=1\nDATAACENTERID=32");
     home.run("import mycat-time time.properties --name other").fails(1, "line 2: the datacenter must be");
+}
+
+#[test]
+fn a_file_or_a_script_takes_as_many_blocks_as_it_needs() {
+    let home = Sandbox::default();
+    home.run("create events --kind time").ok();
+    for (input, line) in
+        [("x\n", "stamp --sequence events --no-header"), ("SELECT\nnext value for events,\n'';\n", "sql")]
+    {
+        let ids = timely(|| {
+            home.pipe(input.repeat(10_000), line)
+                .ok()
+                .lines()
+                .filter_map(|row| row.split(',').next()?.parse().ok())
+                .collect()
+        });
+        assert_eq!(assert_rising_and_unique([ids]).len(), 10_000);
+    }
 }

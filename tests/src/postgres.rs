@@ -22,21 +22,7 @@ impl Postgres {
     /// Starts a new server that takes over `home` and the files in it, with any further options.
     pub fn start(home: Sandbox, options: &[&str]) -> Postgres {
         home.write("password", "s3cret");
-        for path in fs::read_dir(home.path(""))
-            .expect("a folder")
-            .map(|file| file.expect("a file").path())
-            .chain([home.path("")])
-        {
-            fs::set_permissions(&path, fs::Permissions::from_mode(if path.is_dir() { 0o700 } else { 0o600 }))
-                .expect("our own file");
-            chown(path, is_root().then_some(NOBODY), None).expect("our own file");
-        }
-        let mut server = Postgres {
-            process: None,
-            port: free_port(),
-            options: options.iter().map(|option| option.to_string()).collect(),
-            home,
-        };
+        let mut server = Postgres::in_home(home, options);
         Ran::of(
             server
                 .daemon("initdb")
@@ -48,11 +34,63 @@ impl Postgres {
         server
     }
 
-    fn daemon(&self, program: &str) -> Command {
+    /// Starts a standby of the server that a loopback port leads to.
+    pub fn standby_of(port: u16) -> Postgres {
+        let mut standby = Postgres::in_home(Sandbox::default(), &[]);
+        let primary = format!("host=127.0.0.1 port={port} user=seqmark password=s3cret");
+        Ran::of(standby.daemon("pg_basebackup").args(["-R", "-N", "-c", "fast", "-d", &primary])).ok();
+        standby.revive();
+        standby
+    }
+
+    /// Starts PgBouncer before it, in transaction mode with one connection. Returns that and its URL.
+    pub fn pooler(&self) -> (Running, String) {
+        let (own, port) = (self.port, free_port());
+        self.home.write("users.txt", "\"seqmark\" \"s3cret\"\n");
+        let settings = format!(
+            "[databases]\nids = host=127.0.0.1 port={own}\n[pgbouncer]\nlisten_addr = 127.0.0.1\nlisten_port = {port}\n\
+             unix_socket_dir =\nauth_type = scram-sha-256\nauth_file = users.txt\npool_mode = transaction\ndefault_pool_size = 1\n"
+        );
+        let pooler = Running::start(
+            self.unprivileged("pgbouncer").arg(self.home.write("pooler.ini", settings)).stderr(Stdio::null()),
+        );
+        eventually("PgBouncer listens", || std::net::TcpStream::connect(("127.0.0.1", port)).ok());
+        (pooler, self.url_through(&format!("127.0.0.1:{port}")))
+    }
+
+    /// A path in its home.
+    pub fn path(&self, name: &str) -> std::path::PathBuf {
+        self.home.path(name)
+    }
+
+    fn in_home(home: Sandbox, options: &[&str]) -> Postgres {
+        for path in fs::read_dir(home.path(""))
+            .expect("a folder")
+            .map(|file| file.expect("a file").path())
+            .chain([home.path("")])
+        {
+            fs::set_permissions(&path, fs::Permissions::from_mode(if path.is_dir() { 0o700 } else { 0o600 }))
+                .expect("our own file");
+            chown(path, is_root().then_some(NOBODY), None).expect("our own file");
+        }
+        Postgres {
+            process: None,
+            port: free_port(),
+            options: options.iter().map(|option| option.to_string()).collect(),
+            home,
+        }
+    }
+
+    fn unprivileged(&self, program: &str) -> Command {
         let mut command = self.home.command(program);
         if is_root() {
             command.uid(NOBODY).gid(NOBODY);
         }
+        command
+    }
+
+    fn daemon(&self, program: &str) -> Command {
+        let mut command = self.unprivileged(program);
         command.args(["-D", "data"]);
         command
     }

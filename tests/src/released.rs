@@ -36,7 +36,7 @@ pub fn flags(command: &str) -> Vec<String> {
                     .into_iter()
                     .flat_map(|word| flags(&format!("{command} {word}"))),
             ),
-            (..=6, "Options:") => found.extend(
+            (1..=6, section) if section != "Arguments:" => found.extend(
                 words
                     .take_while(|word| word.starts_with('-'))
                     .map(|flag| format!("{command} {}", flag.trim_end_matches(',')).trim().to_owned()),

@@ -2,7 +2,7 @@
 
 use std::ffi::OsStr;
 use std::path::PathBuf;
-use std::process::{Child, Command};
+use std::process::{Child, Command, Stdio};
 
 use seqmark_store::{Database, IfMissing};
 use tempfile::TempDir;
@@ -41,6 +41,15 @@ impl Running {
                 .spawn()
                 .unwrap_or_else(|error| panic!("cannot start {:?}: {error}", command.get_program())),
         )
+    }
+
+    /// Waits for its end, and returns what it wrote to the pipes that it has.
+    pub fn finish(mut self) -> Ran {
+        let text =
+            |pipe: Option<&mut dyn std::io::Read>| pipe.and_then(|pipe| std::io::read_to_string(pipe).ok());
+        let out = text(self.0.stdout.as_mut().map(|pipe| pipe as _)).unwrap_or_default();
+        let err = text(self.0.stderr.as_mut().map(|pipe| pipe as _)).unwrap_or_default();
+        Ran { status: self.0.wait().expect("a child").code(), out, err }
     }
 
     /// Sends a signal, such as `TERM`.
@@ -144,6 +153,8 @@ impl Sandbox {
             "SEQMARK_CA_CERT",
             "SEQMARK_LOG",
             "SEQMARK_URL",
+            "PGPASSWORD",
+            "MYSQL_PWD",
         ] {
             command.env_remove(variable);
         }
@@ -164,6 +175,11 @@ impl Sandbox {
     #[track_caller]
     pub fn run(&self, line: &str) -> Ran {
         Ran::of(&mut self.seqmark(line))
+    }
+
+    /// Starts it, with pipes for what little it will write.
+    pub fn start(&self, line: &str) -> Running {
+        Running::start(self.seqmark(line).stdout(Stdio::piped()).stderr(Stdio::piped()))
     }
 
     /// Runs it with `input` coming down a pipe.

@@ -16,3 +16,46 @@ fn a_clock_that_goes_back_across_restarts_repeats_nothing() {
     assert!((runs[4][0] - runs[3][0]) >> 22 > 80_000_000, "the clock was not faked");
     assert_eq!(assert_rising_and_unique([runs.concat()]).len(), 60_000);
 }
+
+#[test]
+fn a_tidemark_that_is_ahead_of_the_clock_is_told_of_and_outlives_the_loss_of_its_store() {
+    let home = Sandbox::default();
+    home.run("create events --kind time").ok();
+    let mut ahead = home.command("faketime");
+    Ran::of(
+        ahead.args(["--exclude-monotonic", "-f", "+600s"]).arg(program("seqmark")).args(["next", "events"]),
+    )
+    .ok();
+    assert!(home.run("show events").err.contains("seconds ahead of this clock"));
+    home.run("backup saved").ok();
+    let draw = |store: &str| {
+        home.run(&format!("next events -n 10000 {store}"))
+            .ok()
+            .lines()
+            .map(|id| id.parse().unwrap())
+            .collect::<Vec<i64>>()
+    };
+    let before = draw("");
+    home.run("restore saved --margin 10000 --store new.db").ok();
+    home.run(&format!("advance events --past {} --store new.db", before[9_999])).ok();
+    home.run("restore saved --margin 10000 --store newer.db").ok();
+    assert_rising_and_unique([[before, draw("--store newer.db")].concat()]);
+}
+
+#[test]
+fn usage_is_kept_by_the_minute_for_three_hours_and_by_the_hour_for_fourteen_days() {
+    let home = Sandbox::default();
+    // A stretch is pruned as a later one closes, so each time is drawn at twice.
+    let kept_after = |offsets: [&str; 2]| {
+        for offset in offsets {
+            let mut faketime = home.command("faketime");
+            faketime.args(["--exclude-monotonic", "-f", offset]).arg(program("seqmark"));
+            Ran::of(faketime.args(["next", "a", "--create"])).ok();
+        }
+        let usage = seqmark_api::Operations::usage(&home.database(), &seqmark_tests::name("a")).unwrap();
+        (usage.minutes.len(), usage.hours.len())
+    };
+    assert_eq!(kept_after(["+0h", "+2h"]), (2, 2));
+    assert_eq!(kept_after(["+4h", "+6h"]), (3, 4));
+    assert_eq!(kept_after(["+339h", "+341h"]), (2, 4));
+}

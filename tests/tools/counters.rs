@@ -95,12 +95,17 @@ fn a_native_sequence_is_shared_and_never_set(database: &mut dyn DatabaseServer) 
         ["100\n105", "110", "115"]
     );
     home.run("advance a --to 5000").fails(1, "never sets one");
+    home.run("restart a --allow-reuse").fails(1, "never sets one");
+    home.run("next a -n 100001").fails(1, "at most 100000");
 
     let server = home.serve("");
     let numbers = |text: String| text.lines().map(|id| id.parse().unwrap()).collect::<Vec<i64>>();
     assert_rising_and_unique(thread::scope(|scope| {
         let theirs = scope.spawn(|| numbers(database.sql(&nextval("ones").repeat(1_000))));
-        [(0..100).map(|_| server.next("a")).collect(), theirs.join().unwrap()]
+        let client = server.client().with_rounds(20);
+        let block =
+            |size| client.next_block(&seqmark_tests::name("a"), seqmark_core::Count::nearest(size)).unwrap();
+        [(0..100).flat_map(|place| block(place % 4 * 5)).collect(), theirs.join().unwrap()]
     }));
 
     create("b --holds native-blocks --table fifties").ok();
@@ -117,6 +122,21 @@ fn a_native_sequence_is_shared_and_never_set(database: &mut dyn DatabaseServer) 
     assert_eq!(home.run("next c --create").ok(), "251");
     database.sql("ALTER SEQUENCE ones RESTART");
     home.run("next a").fails(1, "error (store-rewound)");
+    database.sql("ALTER SEQUENCE ones RESTART WITH 100000");
+    assert_eq!(home.run("next a").ok(), "100000");
+    home.run("backup saved").ok();
+    assert!(home.run("restore saved --margin 100").err.contains("refuses until it is moved"));
+    home.run("next a").fails(1, "error (store-rewound)");
+    database.sql("ALTER SEQUENCE ones RESTART WITH 200000");
+    assert_eq!(home.run("next a").ok(), "200000");
+
+    database.sql("CREATE SEQUENCE small MAXVALUE 10000 CACHE 1");
+    create("d --holds native --table small --block-size auto").ok();
+    assert!((1..=100).all(|id| server.next("d") == id));
+    assert!(
+        database.sql(&nextval("small")).parse::<i64>().unwrap() <= 111,
+        "`auto` took more than its share"
+    );
 }
 
 #[test]

@@ -4,12 +4,16 @@ mod checker;
 mod clock;
 mod counters;
 mod databases;
+mod durability;
 mod full_disk;
 mod hosts;
+mod logins;
 mod manual;
+mod outages;
 mod sql_clients;
 mod takeover;
 mod terminal;
+mod urls;
 mod wasmtime_cli;
 mod window;
 

@@ -53,8 +53,12 @@ fn run_examples(file: &str) {
 
 #[test]
 fn each_example_prints_what_it_says() {
-    let manual = ["api", "embedding", "files", "sql", "time-ordered"].map(|name| format!("docs/{name}.md"));
-    manual.iter().map(String::as_str).chain(["README.md"]).for_each(run_examples);
+    let names = fs::read_dir(in_repository("docs")).unwrap().map(|file| file.unwrap().file_name());
+    let files = names.map(|name| format!("docs/{}", name.display())).chain(["README.md".into()]);
+    let with_examples: Vec<_> =
+        files.filter(|file| file.ends_with(".md") && page(file).contains("```console")).collect();
+    assert!(with_examples.len() > 5, "{with_examples:?}");
+    with_examples.iter().for_each(|file| run_examples(file));
 }
 
 #[test]
@@ -73,4 +77,16 @@ fn the_rust_example_is_the_one_that_runs_as_a_doctest() {
     for file in ["README.md", "docs/embedding.md"] {
         assert!(doctest.contains(blocks(&page(file), "rust").next().unwrap()), "{file}");
     }
+}
+
+#[test]
+fn the_systemd_units_command_serves_a_store_that_is_there() {
+    let (home, text) = (Sandbox::default(), page("docs/operations.md").replace("\\\n", ""));
+    let unit = blocks(&text, "ini").next().unwrap();
+    let line = unit.lines().find_map(|line| line.strip_prefix("ExecStart=/usr/local/bin/seqmark ")).unwrap();
+    let line = line.replace("/etc/seqmark/", "").replace("0.0.0.0:8282", "127.0.0.1:0");
+    home.certificate();
+    home.run(&line).fails(1, "there is no store");
+    home.run("create orders").ok();
+    assert!(home.serve_by(&mut home.seqmark(&line)).url.starts_with("https://"));
 }

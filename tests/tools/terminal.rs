@@ -20,3 +20,20 @@ fn a_long_stamp_shows_progress_only_on_a_terminal() {
     let piped = run(&["sh", "-c", line]);
     assert_eq!((piped.err.as_str(), home.read("out").lines().last()), ("", Some("12,x,y")));
 }
+
+#[test]
+fn an_interrupt_leaves_no_draft() {
+    for signal in ["INT", "TERM", "HUP"] {
+        let home = Sandbox::default();
+        let drafts = || std::fs::read_dir(home.path("")).unwrap().count();
+        // Whoever runs the tests may be ignoring the signal.
+        let mut stamp = home.command("env");
+        stamp.arg("--default-signal").arg(program("seqmark"));
+        stamp.args("stamp --partition-by a --partitions 3 --output {partition}.csv".split(' '));
+        let mut stamp = seqmark_tests::Running::start(stamp.stdin(std::process::Stdio::piped()));
+        let _input = stamp.0.stdin.take();
+        seqmark_tests::eventually("it has begun", || (drafts() == 3).then_some(()));
+        stamp.signal(signal);
+        assert_eq!((stamp.finish().status, drafts()), (Some(130), 0), "{signal}");
+    }
+}

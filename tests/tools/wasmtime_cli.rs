@@ -116,3 +116,40 @@ fn both_standalone_components_issue_time_ordered_ids() {
         ids.iter().for_each(|id| seqmark_tests::assert_timely(*id, began, ended));
     }
 }
+
+fn run_in(home: &Sandbox, folders: &str, line: &str) -> Ran {
+    let folders = folders
+        .split(' ')
+        .inspect(|folder| drop(fs::create_dir(home.path(folder))))
+        .flat_map(|folder| ["--dir", folder]);
+    Ran::of(home.command("wasmtime").arg("run").args(folders).arg("seqmark-file.wasm").args(line.split(' ')))
+}
+
+#[test]
+fn no_second_store_is_made_beside_the_commands_or_before_another_folders() {
+    let home = home_with_components();
+    home.run("create orders").ok();
+    run_in(&home, ".", "next orders --create").fails(1, "seqmark.db");
+    assert_eq!(run_in(&home, "ids empty ids", "next orders --create").ok(), "1");
+    run_in(&home, "empty ids", "next orders --create").fails(1, "\"ids\" has a store");
+    assert_eq!(fs::read_dir(home.path("empty")).unwrap().count(), 0);
+    assert_eq!(run_in(&home, "ids .", "next orders --create").ok(), "2");
+}
+
+#[test]
+fn the_command_form_manages_sequences_and_reserves_only_what_it_prints() {
+    let home = home_with_components();
+    assert!(run_in(&home, "ids", "help").ok().contains("next NAME"));
+    let lines = [
+        "create a --block-size 100",
+        "next a",
+        "next a",
+        "alter a --step 5",
+        "next a",
+        "restart a --allow-reuse",
+        "next a",
+        "delete a",
+        "list",
+    ];
+    assert_eq!(lines.map(|line| run_in(&home, "ids", line).ok()).join(","), ",1,2,,7,,1,,");
+}

@@ -60,8 +60,10 @@ fn an_operator_connects_once_and_the_keyring_remembers_the_token() {
     eventually("the keyring is up", || (secrets().status == Some(0)).then_some(()));
 
     let xdotool = |line: &str| Ran::of(desktop("xdotool").args(line.split(' '))).ok();
-    let start = || {
-        let app = Running::start(&mut desktop(program("seqmark-admin").to_str().unwrap()));
+    let start = |url: Option<&str>| {
+        let mut app = desktop(program("seqmark-admin").to_str().unwrap());
+        url.map(|url| app.args(["--url", url]).env("SEQMARK_TOKEN", ADMIN_TOKEN));
+        let app = Running::start(&mut app);
         let window = eventually("the window shows", || {
             let found = Ran::of(desktop("xdotool").args([
                 "search",
@@ -79,7 +81,7 @@ fn an_operator_connects_once_and_the_keyring_remembers_the_token() {
         xdotool(&format!("type {text}"));
         xdotool(&format!("sleep 1 key {key} sleep 1"));
     };
-    let app = start();
+    let app = start(None);
     enter(&server.url, "Tab");
     enter(ADMIN_TOKEN, "Return");
     eventually("the keyring has the token", || secrets().out.contains(ADMIN_TOKEN).then_some(()));
@@ -87,10 +89,14 @@ fn an_operator_connects_once_and_the_keyring_remembers_the_token() {
     assert!(!home.read("admin.json").contains(ADMIN_TOKEN));
     drop(app);
 
-    let _app = start();
-    xdotool("sleep 1 key ctrl+n sleep 2");
-    enter("orders", "Return");
-    eventually("the sequence is created", || {
-        (server.call("GET /v1/sequences/orders", "").status == 200).then_some(())
-    });
+    let other_home = Sandbox::default();
+    let other = other_home.serve("");
+    for (url, server) in [(None, &server), (Some(&*other.url), &other)] {
+        let _app = start(url);
+        xdotool("sleep 1 key ctrl+n sleep 2");
+        enter("orders", "Return");
+        eventually("the sequence is created", || {
+            (server.call("GET /v1/sequences/orders", "").status == 200).then_some(())
+        });
+    }
 }

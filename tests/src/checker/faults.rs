@@ -142,7 +142,8 @@ fn lose_store(turn: &mut Turn) -> Option<()> {
         *backups = vec![site.store().backup()?];
         Ok(())
     });
-    assert!(recovered.is_some(), "the store was not recovered: {}", site.history.calls.lock().ok()?.last()?);
+    let last = site.history.calls.lock().ok()?.last()?.to_string();
+    assert!(recovered.is_some(), "the store was not recovered: {last}");
     (0..2).for_each(|place| site.serve(place));
     recovered
 }

@@ -1,0 +1,131 @@
+//! Counters in a SQLite file, and what races their draws. `tools` has those on database servers.
+
+use std::sync::mpsc;
+
+use seqmark_api::Operations;
+use seqmark_core::*;
+use seqmark_store::{Committer, Database, Job, Session};
+use seqmark_tests::{Sandbox, name};
+
+fn counted(home: &Sandbox) -> rusqlite::Connection {
+    let file = rusqlite::Connection::open(home.path("own.db")).unwrap();
+    file.execute_batch(
+        "CREATE TABLE t (v); INSERT INTO t VALUES (10); CREATE TABLE u (v); INSERT INTO u VALUES (10)",
+    )
+    .unwrap();
+    home.run(&format!("create a {}", counter_in(home, "t"))).ok();
+    file
+}
+
+fn counter_in(home: &Sandbox, table: &str) -> String {
+    format!("--counter {} --holds next --table {table} --column v", home.path("own.db").display())
+}
+
+/// Reserves five IDs, does something before they are committed, and tells what became of them.
+struct Raced<F>(Name, F, Option<Result<Reservation>>, mpsc::Sender<Result<Reservation>>);
+
+impl<F: FnMut() + Send> Job for Raced<F> {
+    fn name(&self) -> &Name {
+        &self.0
+    }
+
+    fn run(&mut self, session: &mut dyn Session) {
+        self.2 = Some(session.reserve(&Request::exactly(self.0.clone(), Count::nearest(5)), "tests"));
+        (self.1)();
+    }
+
+    fn finish(self: Box<Self>, committed: &Result<()>) {
+        self.3.send(committed.clone().and_then(|()| self.2.unwrap())).unwrap();
+    }
+}
+
+fn raced(committer: &Committer, meanwhile: impl FnMut() + Send + 'static) -> Result<i64> {
+    let (sender, result) = mpsc::channel();
+    committer.submit(Box::new(Raced(name("a"), meanwhile, None, sender)));
+    result.recv().unwrap().map(|reservation| reservation.block.first())
+}
+
+fn recorded(store: &Database, change: &Change) {
+    store.write(|transaction| transaction.change(&name("a"), change, "tests")).unwrap();
+}
+
+#[test]
+fn a_draw_that_any_change_overtakes_shows_no_id() {
+    let changes: [fn(&Database); 5] = [
+        |store| {
+            recorded(
+                store,
+                &Change::Alter {
+                    options: Options { counter: Some(None), ..Options::default() },
+                    version: None,
+                },
+            )
+        },
+        |store| recorded(store, &Change::Delete),
+        |store| recorded(store, &Change::Advance(Target::To(12))),
+        |store| drop(store.import(&[Import::counting_from(name("a"), Some(12))], 0, false).unwrap()),
+        |store| drop(store.restore(&store.backup().unwrap(), Some(2)).unwrap()),
+    ];
+    for (case, change) in changes.into_iter().enumerate() {
+        let home = Sandbox::default();
+        counted(&home);
+        let (store, committer) = (home.database(), Committer::start(home.database()).unwrap());
+        assert_eq!(
+            raced(&committer, move || change(&store)).map_err(|error| error.code),
+            Err(Code::Unavailable),
+            "case {case}"
+        );
+    }
+}
+
+#[test]
+fn a_servers_callers_see_no_error_when_a_change_overtakes_their_draws() {
+    let home = Sandbox::default();
+    counted(&home);
+    let (server, store) = (home.serve(""), home.database());
+    std::thread::scope(|scope| {
+        let callers = [("next", ""), ("reserve", r#"{"need": 1}"#)].map(|(route, body)| {
+            let server = &server;
+            scope.spawn(move || {
+                (0..100)
+                    .for_each(|_| drop(server.call(&format!("POST /v1/sequences/a/{route}"), body).json(200)))
+            })
+        });
+        while !callers.iter().all(|caller| caller.is_finished()) {
+            let options = Options { description: Some(fastrand::u64(..).to_string()), ..Options::default() };
+            recorded(&store, &Change::Alter { options, version: None });
+            std::thread::sleep(std::time::Duration::from_millis(20));
+        }
+    });
+}
+
+#[test]
+fn the_stores_thread_outlives_a_panic() {
+    let (plain, with_counter) = (Sandbox::default(), Sandbox::default());
+    plain.run("create a --start 10").ok();
+    counted(&with_counter);
+    for home in [plain, with_counter] {
+        let committer = Committer::start(home.database()).unwrap();
+        assert!(raced(&committer, || panic!("planted")).unwrap_err().message.contains("panicked"));
+        assert_eq!(raced(&committer, || ()), Ok(10));
+    }
+}
+
+#[test]
+fn a_counter_that_cannot_be_read_is_given_up_only_with_reuse_allowed() {
+    let home = Sandbox::default();
+    let file = counted(&home);
+    home.run("alter a --cycle").fails(1, "cannot cycle");
+    file.execute_batch("UPDATE t SET v = 500; ALTER TABLE t RENAME TO hidden").unwrap();
+    for line in ["alter a --no-counter", "delete a"] {
+        home.run(line).fails(1, "error (would-reissue)");
+    }
+    assert!(
+        home.run(&format!("alter a {}", counter_in(&home, "u")))
+            .err
+            .contains("old counter could not be read")
+    );
+    file.execute_batch("DROP TABLE u").unwrap();
+    home.run("alter a --no-counter --allow-reuse").ok();
+    assert_eq!(home.run("next a").ok(), "10");
+}

@@ -1,0 +1,250 @@
+//! The URL that works in psql or mysql, or that a hosted database hands out, works here.
+
+use seqmark_tests::*;
+
+fn openssl(home: &Sandbox, line: &str) {
+    Ran::of(home.command("openssl").args(line.split(' '))).ok();
+}
+
+/// A self-signed certificate with only a common name, made as PostgreSQL's manual says.
+fn self_signed(home: &Sandbox, stem: &str, name: &str) {
+    openssl(
+        home,
+        &format!("req -new -x509 -days 365 -nodes -text -out {stem}.crt -keyout {stem}.key -subj /CN={name}"),
+    );
+}
+
+/// A certificate from the authority `ca`. With no extensions it is of version 1.
+fn signed(home: &Sandbox, stem: &str, name: &str, extensions: Option<&str>) {
+    openssl(home, &format!("req -new -nodes -out {stem}.csr -keyout {stem}.key -subj /CN={name}"));
+    let more = extensions.map(|text| home.write("extensions", text)).map_or("", |_| " -extfile extensions");
+    openssl(
+        home,
+        &format!(
+            "x509 -req -in {stem}.csr -days 365 -CA ca.crt -CAkey ca.key -CAcreateserial -out {stem}.crt{more}"
+        ),
+    );
+}
+
+/// A home for a server, with a copy of all that is in another.
+fn copy_of(home: &Sandbox) -> Sandbox {
+    let theirs = Sandbox::default();
+    copy_folder(&home.path(""), &theirs.path(""));
+    theirs
+}
+
+fn postgres_with_tls(home: &Sandbox, rules: &str, more: &[&str]) -> Postgres {
+    home.write("rules", rules);
+    let tls =
+        ["--ssl=on", "--ssl-cert-file=../server.crt", "--ssl-key-file=../server.key", "--hba-file=rules"];
+    Postgres::start(copy_of(home), &[&tls, more].concat())
+}
+
+/// Each case is a URL, after any variables, and `ok` or a part of its error. `LOGIN` is the user and
+/// the password, and `PORT` the database's.
+fn check(home: &Sandbox, database: &dyn DatabaseServer, cases: &[(&str, &str)]) {
+    for (case, expected) in cases {
+        let case = case.replace("LOGIN", "seqmark:s3cret").replace(":PORT", &format!(":{}", database.port()));
+        let case = case.replace("=PORT", &format!("={}", database.port()));
+        let (variables, url) = case.rsplit_once(' ').unwrap_or(("", &case));
+        let mut command = home.seqmark(&format!("autocreate off x --store {url}"));
+        let ran = Ran::of(
+            command
+                .env("HOME", home.path(""))
+                .envs(variables.split(' ').filter_map(|pair| pair.split_once('='))),
+        );
+        let is_right = if *expected == "ok" {
+            ran.status == Some(0)
+        } else {
+            ran.status == Some(1) && ran.err.contains(expected)
+        };
+        assert!(is_right && !ran.err.contains("s3cret"), "{case}: {ran:?}");
+    }
+}
+
+#[test]
+fn postgres_takes_libpqs_options_and_environment() {
+    let home = Sandbox::default();
+    let database = Postgres::start(Sandbox::default(), &["--unix-socket-directories=."]);
+    home.run(&format!("create a --store {}", database.url())).ok();
+    home.write("passwords", "# mine\nother:*:*:*:wrong\n127.0.0.1:*:ids:seqmark:s3cr\\et\n");
+    let (dead, socket) = (free_port(), database.path("data").display().to_string());
+    check(
+        &home,
+        &database,
+        &[
+            (
+                "postgresql://LOGIN@127.0.0.1:PORT/ids?sslmode=prefer&connect_timeout=9&application_name=it's%20me",
+                "ok",
+            ),
+            (
+                "postgres://LOGIN@127.0.0.1:PORT/ids?sslmode=allow&channel_binding=prefer&gssencmode=disable&keepalives_count=3",
+                "ok",
+            ),
+            (
+                "postgres://LOGIN@127.0.0.1:PORT/ids?options=-c%20search_path%3Dpublic&client_encoding=UTF8",
+                "ok",
+            ),
+            (
+                &format!("postgres://LOGIN@127.0.0.1:{dead},127.0.0.1:PORT/ids?target_session_attrs=primary"),
+                "ok",
+            ),
+            ("postgres:///ids?host=127.0.0.1&port=PORT&user=seqmark&password=s3cret", "ok"),
+            ("postgres://LOGIN@/ids?hostaddr=127.0.0.1&port=PORT", "ok"),
+            (&format!("postgres://LOGIN@/ids?host={socket}&port=PORT&sslmode=require"), "ok"),
+            (&format!("postgres://LOGIN@{}:PORT/ids", socket.replace('/', "%2F")), "ok"),
+            ("PGPASSWORD=s3cret postgres://seqmark@127.0.0.1:PORT/ids", "ok"),
+            ("PGPASSFILE=passwords postgres://seqmark@127.0.0.1:PORT/ids", "ok"),
+            (
+                "PGHOST=127.0.0.1 PGPORT=PORT PGUSER=seqmark PGDATABASE=ids PGPASSWORD=s3cret postgres://",
+                "ok",
+            ),
+            ("PGPASSWORD=wrong postgres://LOGIN@127.0.0.1:PORT/ids", "ok"),
+            ("PGPASSWORD=wrong postgres://seqmark@127.0.0.1:PORT/ids", "password authentication failed"),
+            ("postgres://seqmark@127.0.0.1:PORT/ids?password=s3cret&colour=red", "colour"),
+            ("postgres://LOGIN@127.0.0.1:PORT/ids?sslmode=maybe", "sslmode is disable, allow"),
+            ("postgres://LOGIN@127.0.0.1:PORT/ids?sslmode=no-verify", "does not support TLS"),
+        ],
+    );
+}
+
+#[test]
+fn the_certificate_from_postgresqls_manual_is_trusted_when_it_is_given() {
+    let home = Sandbox::default();
+    self_signed(&home, "server", "localhost");
+    self_signed(&home, "other", "localhost");
+    let database = postgres_with_tls(&home, "hostssl all all 127.0.0.1/32 scram-sha-256", &[]);
+    home.run(&format!("create a --store {}", database.url())).ok();
+    check(
+        &home,
+        &database,
+        &[
+            ("postgres://LOGIN@localhost:PORT/ids?sslmode=verify-full&sslrootcert=server.crt", "ok"),
+            (
+                "postgres://LOGIN@localhost:PORT/ids?sslmode=require&channel_binding=require&sslrootcert=server.crt",
+                "ok",
+            ),
+            ("postgres://LOGIN@127.0.0.1:PORT/ids?sslmode=verify-ca&sslrootcert=server.crt", "ok"),
+            (
+                "postgres://LOGIN@127.0.0.1:PORT/ids?sslmode=verify-full&sslrootcert=server.crt",
+                "connect by the name",
+            ),
+            ("postgres://LOGIN@127.0.0.1:PORT/ids?sslrootcert=server.crt", "connect by the name"),
+            (
+                "postgres://LOGIN@localhost:PORT/ids?sslmode=verify-ca&sslrootcert=other.crt",
+                "invalid peer certificate",
+            ),
+            ("postgres://LOGIN@localhost:PORT/ids?sslmode=require", "sslmode=no-verify"),
+            ("postgres://LOGIN@localhost:PORT/ids?sslmode=no-verify", "ok"),
+            ("postgres://LOGIN@localhost:PORT/ids?sslmode=prefer", "ok"),
+            ("postgres://LOGIN@localhost:PORT/ids?sslmode=disable", "no encryption"),
+            ("postgres://seqmark:wrong@localhost:PORT/ids", "password authentication failed"),
+            ("postgres://LOGIN@localhost:PORT/ids?sslrootcert=missing.crt", "missing.crt"),
+        ],
+    );
+    let mut later = home.command("faketime");
+    later.args(["-f", "+2y"]).arg(program("seqmark")).args(["list", "--store"]);
+    Ran::of(later.arg(database.url() + "?sslmode=verify-ca&sslrootcert=server.crt")).fails(1, "Expired");
+}
+
+#[test]
+fn postgres_trusts_the_systems_authorities_and_takes_a_clients_certificate() {
+    let home = Sandbox::default();
+    self_signed(&home, "ca", "authority");
+    signed(&home, "server", "ignored", Some("subjectAltName = DNS:localhost"));
+    signed(&home, "client", "certified", Some("basicConstraints = CA:FALSE"));
+    let rules = "hostssl all certified 127.0.0.1/32 cert\nhostssl all all 127.0.0.1/32 scram-sha-256";
+    let database = postgres_with_tls(&home, rules, &["--ssl-ca-file=../ca.crt"]);
+    database.sql("CREATE USER certified SUPERUSER");
+    home.run(&format!("create a --store {}", database.url())).ok();
+    check(
+        &home,
+        &database,
+        &[
+            (
+                "SSL_CERT_FILE=ca.crt postgres://LOGIN@localhost:PORT/ids?sslmode=require&channel_binding=require",
+                "ok",
+            ),
+            ("SSL_CERT_FILE=ca.crt postgres://LOGIN@localhost:PORT/ids?sslrootcert=system", "ok"),
+            (
+                "SSL_CERT_FILE=ca.crt postgres://LOGIN@127.0.0.1:PORT/ids?sslmode=verify-ca",
+                "connect by the name",
+            ),
+            ("postgres://LOGIN@localhost:PORT/ids?sslrootcert=system", "UnknownIssuer"),
+            ("postgres://LOGIN@127.0.0.1:PORT/ids?sslmode=verify-ca&sslrootcert=ca.crt", "ok"),
+            (
+                "postgres://certified@localhost:PORT/ids?sslrootcert=ca.crt&sslcert=client.crt&sslkey=client.key",
+                "ok",
+            ),
+            ("postgres://certified@localhost:PORT/ids?sslrootcert=ca.crt", "client certificate"),
+        ],
+    );
+}
+
+#[test]
+fn a_certificate_of_version_1_passes_unchecked_or_when_it_is_given_itself() {
+    let home = Sandbox::default();
+    self_signed(&home, "ca", "authority");
+    signed(&home, "server", "localhost", None);
+    let database = postgres_with_tls(&home, "hostssl all all 127.0.0.1/32 scram-sha-256", &[]);
+    home.run(&format!("create a --store {}?sslmode=no-verify", database.url())).ok();
+    check(&home, &database, &[("postgres://LOGIN@localhost:PORT/ids?sslrootcert=server.crt", "ok")]);
+}
+
+#[test]
+fn mariadb_takes_mysqls_options_and_environment() {
+    let home = Sandbox::default();
+    self_signed(&home, "ca", "authority");
+    signed(&home, "server", "ignored", Some("subjectAltName = DNS:localhost"));
+    signed(&home, "client", "certified", Some("basicConstraints = CA:FALSE"));
+    let database = MysqlServer::mariadb(
+        copy_of(&home),
+        &["--ssl-cert=../server.crt", "--ssl-key=../server.key", "--ssl-ca=../ca.crt"],
+    );
+    database.sql(
+        "INSTALL SONAME 'auth_ed25519'; GRANT ALL ON ids.* TO edwards@'127.0.0.1' IDENTIFIED VIA ed25519 USING PASSWORD('s3cret');
+         GRANT ALL ON ids.* TO secure@'127.0.0.1' IDENTIFIED BY 's3cret' REQUIRE SSL; GRANT ALL ON ids.* TO certified@'127.0.0.1' REQUIRE X509;
+         GRANT ALL ON ids.* TO seqmark@localhost IDENTIFIED BY 's3cret';
+         GRANT ALL ON ids.* TO crowded@'127.0.0.1' IDENTIFIED BY 's3cret' WITH MAX_USER_CONNECTIONS 1",
+    );
+    let _only_connection = mysql_login(database.port(), "crowded", "s3cret").unwrap();
+    home.run(&format!("create a --store {}", database.url())).ok();
+    check(
+        &home,
+        &database,
+        &[
+            ("mysql://edwards:s3cret@127.0.0.1:PORT/ids", "ok"),
+            ("mysql://crowded:s3cret@127.0.0.1:PORT/ids", "error (unavailable)"),
+            (
+                "MYSQL_PWD=s3cret mysql://seqmark@127.0.0.1:PORT/ids?reconnect=true&connect-timeout=5&tcp_keepalive_time_ms=9000",
+                "ok",
+            ),
+            (&format!("mysql://LOGIN@/ids?socket={}", database.sql("SELECT @@socket")), "ok"),
+            ("mysql://secure:s3cret@127.0.0.1:PORT/ids", "ok"),
+            ("mysql://secure:s3cret@127.0.0.1:PORT/ids?ssl-mode=DISABLED", "Access denied"),
+            ("mysql://secure:s3cret@127.0.0.1:PORT/ids?ssl-mode=PREFERRED", "ok"),
+            ("mysql://secure:s3cret@127.0.0.1:PORT/ids?ssl-mode=REQUIRED", "ok"),
+            ("mysql://secure:s3cret@127.0.0.1:PORT/ids?ssl-mode=VERIFY_CA&ssl-ca=ca.crt", "ok"),
+            (
+                "mysql://secure:s3cret@127.0.0.1:PORT/ids?ssl-mode=VERIFY_IDENTITY&ssl-ca=ca.crt",
+                "connect by the name",
+            ),
+            (
+                "mysql://secure:s3cret@127.0.0.1:PORT/ids?sslmode=verify-ca&sslrootcert=ca.crt",
+                "connect by the name",
+            ),
+            ("mysql://secure:s3cret@localhost:PORT/ids?sslmode=require", "sslmode=no-verify"),
+            ("SSL_CERT_FILE=ca.crt mysql://secure:s3cret@localhost:PORT/ids?sslaccept=strict", "ok"),
+            (
+                r#"SSL_CERT_FILE=ca.crt mysql://secure:s3cret@localhost:PORT/ids?ssl={"rejectUnauthorized":true}"#,
+                "ok",
+            ),
+            (
+                "mysql://certified@localhost:PORT/ids?ssl-ca=ca.crt&ssl-cert=client.crt&ssl-key=client.key",
+                "ok",
+            ),
+            ("mysql://LOGIN@127.0.0.1:PORT/ids?colour=red", "colour"),
+            ("mysql://LOGIN@127.0.0.1:PORT,127.0.0.1:PORT/ids", "one host"),
+        ],
+    );
+}
