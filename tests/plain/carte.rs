@@ -1,6 +1,7 @@
 //! What Carte's files say of the server itself: where it listens, and who may log in.
 
-use seqmark_tests::{Sandbox, Served, free_port};
+use seqmark_core::Admin;
+use seqmark_tests::{Sandbox, Served, free_port, name};
 
 /// Carte's file and tables on SQLite, with some texts of the file replaced.
 fn edited(edits: &[(&str, &str)]) -> Sandbox {
@@ -62,4 +63,17 @@ fn after_an_import_the_tables_are_left_behind() {
     edited(&[("SQLITE</type>", "MYSQL</type><access>JNDI</access>")])
         .run("import kettle carte.xml")
         .fails(1, "SELECT SEQ_NAME");
+}
+
+#[test]
+fn a_row_that_the_file_no_longer_names_is_read_one_last_time() {
+    let home = edited(&[]);
+    drop(serve(&home, ""));
+    let counter = home.database().describe(&name("orders")).unwrap().definition.counter.unwrap();
+    let (table, column) = (&counter.table, counter.column.as_deref().unwrap());
+    let script = format!("CREATE TABLE moved AS SELECT * FROM {table}; UPDATE {table} SET {column} = 900000");
+    rusqlite::Connection::open(counter.url()).unwrap().execute_batch(&script).unwrap();
+    home.write("carte.xml", home.read("carte.xml").replace(&format!(">{table}<"), ">moved<"));
+    drop(serve(&home, ""));
+    assert_eq!(home.run("next orders").ok(), "900000");
 }

@@ -117,15 +117,26 @@ fn a_counter_that_cannot_be_read_is_given_up_only_with_reuse_allowed() {
     let file = counted(&home);
     home.run("alter a --cycle").fails(1, "cannot cycle");
     file.execute_batch("UPDATE t SET v = 500; ALTER TABLE t RENAME TO hidden").unwrap();
-    for line in ["alter a --no-counter", "delete a"] {
+    for line in ["alter a --no-counter", "delete a", &format!("alter a {}", counter_in(&home, "u"))] {
         home.run(line).fails(1, "error (would-reissue)");
     }
-    assert!(
-        home.run(&format!("alter a {}", counter_in(&home, "u")))
-            .err
-            .contains("old counter could not be read")
-    );
-    file.execute_batch("DROP TABLE u").unwrap();
+    let moved = rusqlite::Connection::open(home.path("moved.db")).unwrap();
+    moved.execute_batch("CREATE TABLE t (v); INSERT INTO t VALUES (10)").unwrap();
+    let line = format!("alter a {}", counter_in(&home, "t").replace("own.db", "moved.db"));
+    assert!(home.run(&line).err.contains("old counter could not be read"));
+    moved.execute_batch("DROP TABLE t").unwrap();
     home.run("alter a --no-counter --allow-reuse").ok();
     assert_eq!(home.run("next a").ok(), "10");
+}
+
+#[test]
+fn a_holder_that_has_had_more_than_both_the_cell_and_the_store_stops_everyone() {
+    let home = Sandbox::default();
+    counted(&home);
+    let seen = Some(Position { generation: 0, tidemark: 500 });
+    let refusal = home.database().reserve(&Request { seen, ..Request::exactly(name("a"), Count::ONE) });
+    assert_eq!(refusal.unwrap_err().code, Code::StoreRewound);
+    home.run("next a").fails(1, "through 500");
+    home.run("advance a --past 500").ok();
+    assert_eq!(home.run("next a").ok(), "501");
 }

@@ -28,7 +28,7 @@ fn a_false_report_names_its_token_and_is_dismissed_with_no_id_lost_or_repeated()
     {
         home.run(&format!("create {sequence} --block-size 1 {settings}")).ok();
         for (generation, tidemark) in
-            [(0, if sequence == "down" { i64::MIN } else { i64::MAX }), (7, 1), (1 << 62, 1)]
+            [(0, if sequence == "down" { i64::MIN } else { i64::MAX }), (7, 1), (1 << 32, 1)]
         {
             let before = server.next(sequence);
             report(&server, &rogue, sequence, generation, tidemark).refused(409, "store-rewound");
@@ -60,10 +60,24 @@ fn a_false_report_does_not_take_a_true_one_with_it() {
         report(&server, token, "a", 0, tidemark).refused(409, "store-rewound");
     }
     assert_eq!(home.run("audit a").ok().matches("  rewound  ").count(), 2, "one entry for each reporter");
-    assert!(home.run("advance a --dismiss-rewind").ok().ends_with("still refuse: 1."));
+    assert!(home.run("advance a --dismiss-rewind").ok().ends_with("still refuse: 2."));
+    assert!(home.run("rewinds --dismiss-from rogue").ok().ends_with("still refuse: 1."));
+    // A later generation must not hide how far the true report goes.
+    report(&server, &rogue, "a", 1, 5).refused(409, "store-rewound");
+    home.run("advance a --past 100").fails(1, "through 500");
     home.run("next a").fails(1, "through 500");
     home.run("advance a --past 500").ok();
     assert_eq!((home.run("next a").ok(), words(home.run("rewinds").ok())), ("501".into(), String::new()));
+}
+
+#[test]
+fn a_generation_that_an_admin_takes_up_leaves_room_to_go_on() {
+    let home = Sandbox::default();
+    let (server, rogue) = (home.serve(""), issuer(&home, "rogue"));
+    home.run("create a --block-size 1").ok();
+    report(&server, &rogue, "a", 1 << 32, 5).refused(409, "store-rewound");
+    home.run("restart a --at 10 --allow-reuse").ok();
+    assert_eq!([(); 3].map(|()| server.next("a")), [10, 11, 12]);
 }
 
 #[test]
@@ -86,6 +100,10 @@ fn reports_on_unknown_names_are_bounded_and_listed_and_go_together() {
     assert!(words(remotely("rewinds").ok()).starts_with("n0000 missing 5 rogue"));
     assert_eq!((store.rewinds().unwrap().total, server.client().server().unwrap().rewound), (1_000, 1_000));
     assert!(server.call("GET /metrics", "").text.contains("seqmark_sequences_warned 1000"));
+    home.run("autocreate on lost").ok();
+    report(&server, &issuer(&home, "honest"), "lost", 0, 5).refused(409, "store-rewound");
+    home.run("next lost").fails(1, "through 5");
+    home.run("advance lost --past 5").ok();
     server.call("POST /v1/rewinds/dismiss", "{}").refused(400, "invalid");
     assert_eq!(remotely("rewinds --dismiss-from ROGUE").ok(), "Reports dismissed: 1000.");
     assert_eq!(

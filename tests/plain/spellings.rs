@@ -34,7 +34,14 @@ fn in_a_database_a_name_is_not_autocreated_beside_its_other_spelling() {
     }
     assert_eq!(home.run("list --json").ok().matches("\"name\"").count(), 2);
     home.run("create shop.o --start 500").ok();
-    check(&mut first, &[("select nextval(shop.o), nextval(other.o), database()", "500 1 shop")]);
+    check(&mut first, &[("select nextval(shop.o), nextval(other.q), database()", "500 1 shop")]);
+    // Nor does a twin come back once it is deleted, whatever database and token ask for it.
+    server.call("DELETE /v1/sequences/shop.o", "").json(200);
+    let narrow = home.run("token create narrow --role issuer --pattern shop.*").ok();
+    let mut third = mysql_login(server.mysql_port(), "narrow", &narrow).unwrap();
+    let refusal =
+        "4091 not-found: there is no sequence \"shop.o\", and here that is another spelling of a sequence...";
+    check(&mut third, &[("select nextval(shop.o)", refusal)]);
 }
 
 #[test]
@@ -48,7 +55,7 @@ fn mycats_backticks_come_off_in_an_import_and_in_its_calls() {
 
 #[test]
 fn a_name_that_was_stored_with_its_backticks_keeps_them_and_gets_no_twin() {
-    let (home, _server, mut mycat) = started(&[r#"{"name": "`shop`.`ORDERS`"}"#]);
+    let (home, server, mut mycat) = started(&[r#"{"name": "`shop`.`ORDERS`"}"#]);
     home.run("autocreate on *").ok();
     home.write("mycat.properties", MYCATS_FILE);
     assert!(home.run("import mycat-file mycat.properties").ok().contains("advanced"));
@@ -60,6 +67,8 @@ fn a_name_that_was_stored_with_its_backticks_keeps_them_and_gets_no_twin() {
             ("select mycat_seq_nextval('`shop`.`ORDERS`')", "7001,1000"),
         ],
     );
+    server.call("DELETE /v1/sequences/%60shop%60.%60ORDERS%60", "").json(200);
+    check(&mut mycat, &[("select mycat_seq_nextval('`shop`.`ORDERS`')", "8001,1000")]);
 }
 
 #[test]

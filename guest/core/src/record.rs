@@ -19,7 +19,7 @@ pub struct Record {
     pub(crate) wrapped: bool,
     /// Only the position is still wanted.
     pub(crate) deleted: bool,
-    /// The furthest position that a holder has shown, while the store is behind it.
+    /// The furthest generation and ID that holders have shown, while the store is behind them.
     pub(crate) rewound: Option<Position>,
     /// Who has shown such a position. Release 1.0.0 drops this, and keeps `rewound`.
     #[cfg_attr(feature = "serde", serde(default, skip_serializing_if = "Vec::is_empty"))]

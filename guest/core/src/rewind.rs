@@ -3,9 +3,12 @@
 use crate::error::refuse;
 use crate::{Code, Definition, Error, Name, Position, Record, Request, Result};
 
-/// No sequence wraps or restarts this often. Taken up by an advance, a larger one would leave the
+/// No store loses this many wraps and restarts. Taken up by an advance, a larger lead could leave the
 /// generation no room to rise.
-const GENERATION_MAX: u64 = 1 << 62;
+const GENERATIONS_LOST_MAX: u64 = 1 << 32;
+/// A reporter's first and its furthest. Many holders can share a token, and a false report from one
+/// must not take the place of every true one.
+const REPORTS_EACH_MAX: usize = 2;
 
 /// Who showed a position that the store is behind. The name is empty if that is not known.
 pub(crate) type Report = (String, Position);
@@ -14,7 +17,8 @@ pub(crate) type Report = (String, Position);
 /// [`reserve`](crate::reserve) does the same, with no name.
 pub fn report_rewind(slot: &mut Option<Record>, request: &Request, reporter: &str) -> Result<()> {
     let Some(seen) = request.seen else { return Ok(()) };
-    if seen.generation > GENERATION_MAX {
+    let known = slot.as_ref().map_or(0, |record| record.generation);
+    if seen.generation > known.saturating_add(GENERATIONS_LOST_MAX) {
         refuse!(Invalid, "{} has never had the generation {}", request.name, seen.generation);
     }
     // A holder has had a block, so a missing record was lost. Keep the evidence as a deleted one.
@@ -26,15 +30,16 @@ pub fn report_rewind(slot: &mut Option<Record>, request: &Request, reporter: &st
         return Ok(());
     }
     let mut reports = record.reports();
-    match reports.iter_mut().find(|(known, _)| known == reporter) {
-        Some((_, known)) if is_past(*known) => *known = seen,
-        Some(_) => return Ok(()),
-        None => {
-            reports.push((reporter.into(), seen));
-            // Only once for each reporter, so that none can flood the audit trail.
-            record.version += 1;
-        }
+    let own: Vec<_> = (0..reports.len()).filter(|place| reports[*place].0 == reporter).collect();
+    if !own.iter().all(|place| is_past(reports[*place].1)) {
+        return Ok(());
     }
+    if own.len() >= REPORTS_EACH_MAX {
+        reports.remove(own[own.len() - 1]);
+    }
+    reports.push((reporter.into(), seen));
+    // Only once for each reporter, so that none can flood the audit trail.
+    record.version += u64::from(own.is_empty());
     record.set_reports(reports);
     Ok(())
 }
@@ -49,8 +54,10 @@ impl Record {
     }
 
     pub(crate) fn set_reports(&mut self, mut reports: Vec<Report>) {
-        reports.sort_by_key(|(_, seen)| (seen.generation, self.definition.distance(0, seen.tidemark)));
-        self.rewound = reports.last().map(|(_, seen)| *seen);
+        reports.sort_by_key(|(_, seen)| self.definition.distance(0, seen.tidemark));
+        // Past all of them in both ways, since any one may be false.
+        let generation = reports.iter().map(|(_, seen)| seen.generation).max().unwrap_or_default();
+        self.rewound = reports.last().map(|(_, seen)| Position { generation, ..*seen });
         self.reporters = reports;
     }
 
@@ -67,13 +74,14 @@ impl Record {
         self.rewound.is_some() && self.deleted && self.first_free().is_none()
     }
 
-    /// Takes back the report of one reporter, or else the furthest, and says whether there was one.
+    /// Takes back the reports of one reporter, or else the furthest, and says whether there was one.
     /// Any other stands, since a false report can hide a true one.
     pub fn dismiss_rewind(&mut self, reporter: Option<&Name>) -> bool {
         let mut reports = self.reports();
         let is_meant = |(known, _): &Report| reporter.is_none_or(|name| Name::fold(known) == name.key());
         let Some(place) = reports.iter().rposition(is_meant) else { return false };
         reports.remove(place);
+        reports.retain(|report| reporter.is_none() || !is_meant(report));
         self.set_reports(reports);
         self.version += 1;
         true

@@ -11,7 +11,7 @@ use seqmark_store::{Database, backend_at};
 
 use crate::interrupt;
 use crate::output::{Output, lines, say};
-use crate::store::{Location, actor};
+use crate::store::{Location, actor, announce};
 
 /// How every backup begins.
 const BACKUP_START: &[u8] = b"{\"seqmark_backup\":";
@@ -60,7 +60,7 @@ pub fn restore(
         Err(error) if error.code == Code::NotFound => {
             let made = Database::from_backup(backend_at(at.path_or_url()?)?, &bytes, margin, &actor());
             made.map(|(database, restored)| {
-                say(format_args!("Made a new store at {}.", database.place()));
+                announce(&database);
                 restored
             })
         }

@@ -79,7 +79,7 @@ fn mycat_table(url: &str) -> seqmark_core::Result<Vec<Import>> {
 fn keep_old_spellings(store: &Store, imports: &mut [Import]) -> seqmark_core::Result<()> {
     if imports.iter().any(|import| with_backticks(&import.name).is_some()) {
         let known: HashSet<_> = store.list()?.iter().map(|sequence| sequence.name.key().to_owned()).collect();
-        for Import { name, .. } in imports.iter_mut().filter(|import| !known.contains(import.name.key())) {
+        for Import { name, .. } in imports {
             *name = with_backticks(name).filter(|old| known.contains(old.key())).unwrap_or(name.clone());
         }
     }

@@ -2,7 +2,6 @@
 
 use std::collections::BTreeMap;
 use std::path::Path;
-use std::sync::Mutex;
 
 use seqmark_core::{Admin, Change, Code, Import, Name, Options, Result};
 use seqmark_formats::kettle::{Config, Logins, Table};
@@ -109,8 +108,6 @@ pub struct Carte {
     store: Database,
     config: Config,
     file: String,
-    /// Held while the table is read for an unknown name, so that callers cannot use up its connections.
-    adopting: Mutex<()>,
 }
 
 impl Carte {
@@ -118,7 +115,7 @@ impl Carte {
     /// its sequences answer `unavailable` until it is up.
     pub fn take_over(store: &Database, config: Config, path: &Path) -> Result<Carte> {
         let file = path.file_name().unwrap_or_default().to_string_lossy().into();
-        let carte = Carte { store: store.acting_as(ACTOR), config, file, adopting: Mutex::default() };
+        let carte = Carte { store: store.acting_as(ACTOR), config, file };
         let tolerate = |result: Result<()>| match result {
             Err(error) if error.code == Code::Unavailable => {
                 tracing::warn!(error = ?error.message, "a database of Carte's cannot be reached yet");
@@ -174,6 +171,14 @@ impl Carte {
 
     fn define(&self, name: &Name, options: Options) -> Result<()> {
         let options = Options { defined_by: Some(Some(self.file.clone())), cycle: Some(false), ..options };
+        let old = self.store.record_of(name)?.and_then(|record| record.counter().cloned());
+        let new = options.counter.as_ref().and_then(Option::as_ref);
+        // Others may have taken a row that the file no longer names further than we know.
+        if old.is_some_and(|old| new.is_none_or(|new| !new.shares_table_with(&old)))
+            && let Err(error) = self.store.catch_up(name)
+        {
+            tracing::warn!(sequence = ?name.as_str(), error = ?error.message, "its old counter cannot be read; advance it past what others had from that");
+        }
         // Recorded without its database, so that the name cannot be autocreated elsewhere meanwhile.
         let is_changed = self.store.write(|transaction| {
             let version = transaction
@@ -194,7 +199,6 @@ impl Carte {
             Err(error) if error.code == Code::NotFound => {}
             found => return found.map(drop),
         }
-        let _turn = self.adopting.lock();
         match rows(table)?.remove(name.key()) {
             Some((name, key, _)) => self.define(&name, table.options(&key)),
             None if *autocreate => self.define(name, table.options(name.as_str())),

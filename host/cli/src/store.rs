@@ -36,8 +36,7 @@ impl Location {
             _ => error,
         })?;
         if database.is_new() {
-            say(format_args!("Made a new store at {}.", database.place()));
-            database.warnings().iter().for_each(|warning| say(format_args!("Warning: {warning}.")));
+            announce(&database);
         }
         Ok(database.acting_as(actor()))
     }
@@ -52,6 +51,12 @@ impl Location {
     pub fn existing(&self) -> Result<Store> {
         self.open(IfMissing::Fail)
     }
+}
+
+/// Tells of a store that has just been made.
+pub fn announce(database: &Database) {
+    say(format_args!("Made a new store at {}.", database.place()));
+    database.warnings().iter().for_each(|warning| say(format_args!("Warning: {warning}.")));
 }
 
 /// What the audit trail calls someone who opens a store directly.

@@ -121,12 +121,11 @@ impl Transport for Ureq {
             error if error.to_string().contains("invalid peer certificate") => Failure::NotSent(format!(
                 "{error}; if it is from a private authority, give that authority's certificate"
             )),
-            Other(error) if let Some(error) = error.downcast_ref::<io::Error>() => {
-                Failure::NotSent(match error.kind() {
-                    io::ErrorKind::ConnectionRefused => "connection refused".into(),
-                    _ => error.to_string(),
-                })
-            }
+            Other(error) => match error.downcast_ref::<io::Error>().map(io::Error::kind) {
+                Some(io::ErrorKind::ConnectionRefused) => Failure::NotSent("connection refused".into()),
+                Some(_) => Failure::NotSent(error.to_string()),
+                None => Failure::Lost(error.to_string()),
+            },
             HostNotFound | ConnectionFailed | BadUri(_) | Http(_) | Tls(_) | Rustls(_) => {
                 Failure::NotSent(error.to_string())
             }

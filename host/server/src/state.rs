@@ -18,6 +18,8 @@ pub(crate) struct State {
     pub access: Access,
     pub carte: crate::Carte,
     pub strangers: tokio::sync::Mutex<()>,
+    /// Held while Carte's table is read for an unknown name.
+    pub adopting: tokio::sync::Mutex<()>,
     catalog: Mutex<Catalog>,
     /// Whether the last look at the store succeeded.
     pub store_readable: AtomicBool,
@@ -30,6 +32,7 @@ impl State {
             access: Access::new(&database, config.admin_token.as_deref())?,
             carte: config.carte,
             strangers: Default::default(),
+            adopting: Default::default(),
             catalog: Mutex::default(),
             store_readable: AtomicBool::new(true),
             database,

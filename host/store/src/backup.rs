@@ -138,6 +138,13 @@ impl Backup {
                     merged.name()
                 ));
             }
+            if margin > 0 && record.sequence().is_some_and(|old| old.note_if_ahead(crate::now_ms()).is_some())
+            {
+                restored.notes.push(format!(
+                    "{} was ahead of this clock, so how far it got is not known. Advance it past the furthest ID in your tables.",
+                    merged.name()
+                ));
+            }
             if live_is_missing && merged.counter().is_some() {
                 restored.notes.push(format!(
                     "A backup has no passwords, so set the counter of {} again.",

@@ -32,9 +32,11 @@ impl Database {
             let mut result = Dismissed::default();
             for name in &names {
                 let Some(mut record) = transaction.record(name)?.cloned() else { continue };
+                let before = record.rewinds().count() as u64;
                 if record.dismiss_rewind(reporter.as_ref()) {
-                    result.dismissed += 1;
-                    result.standing += record.rewinds().count() as u64;
+                    let standing = record.rewinds().count() as u64;
+                    result.dismissed += before - standing;
+                    result.standing += standing;
                     transaction.put(record, "dismiss-rewind", &self.actor)?;
                 }
             }

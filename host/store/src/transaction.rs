@@ -111,7 +111,12 @@ impl<'a> Transaction<'a> {
         if slot.as_ref().and_then(Record::counter).is_none() {
             report_rewind(&mut slot, request, actor)?;
         }
-        if is_unknown && slot.is_some() && self.tables.reported_names()? >= STORE_REPORTED_NAMES_MAX {
+        // A name that autocreate would start again is always recorded. Its caller could make it anyway.
+        if is_unknown
+            && slot.is_some()
+            && self.tables.reported_names()? >= STORE_REPORTED_NAMES_MAX
+            && self.rules()?.options_for(&request.name).is_none()
+        {
             return Err(Code::StoreRewound.error(format!(
                 "the store does not know {}, and is at its limit of {STORE_REPORTED_NAMES_MAX} such reports; see `seqmark rewinds`",
                 request.name

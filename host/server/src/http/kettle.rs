@@ -1,6 +1,7 @@
 //! Carte's sequence service, as Pentaho Data Integration calls it.
 
 use std::sync::Arc;
+use std::time::Duration;
 
 use axum::Router;
 use axum::extract::{Request, State};
@@ -12,7 +13,7 @@ use base64::Engine;
 use base64::prelude::BASE64_STANDARD;
 use percent_encoding::percent_decode;
 use seqmark_api::{Role, Token};
-use seqmark_core::{Ask, Block, Code, Count, Name};
+use seqmark_core::{Admin, Ask, Block, Code, Count, Name};
 
 use super::Shared;
 use super::extract::Who;
@@ -23,6 +24,7 @@ use crate::issuing::Draw;
 
 /// What Carte gives when no `increment` is asked for.
 const INCREMENT_DEFAULT: u64 = 10_000;
+const ADOPTION_WAIT_MAX: Duration = Duration::from_secs(8);
 
 type Admit = Box<dyn Fn(&str, &[u8]) -> bool + Send + Sync>;
 type Adopt = Box<dyn Fn(&Name) -> seqmark_core::Result<()> + Send + Sync>;
@@ -142,9 +144,19 @@ async fn draw(state: &Arc<crate::state::State>, caller: &Caller, request: Reques
     let count = increment.map_err(|error| Refusal::malformed(&format!("increment: {error}")))?;
     caller.may_draw(&name)?;
     if state.carte.adopt.is_some() && state.issuer.tally(&name).total == 0 {
-        let name = name.clone();
-        state.blocking(move |state| state.carte.adopt.as_ref().map_or(Ok(()), |adopt| adopt(&name))).await?;
+        adopt(state, &name).await?;
     }
     // The client counts up by 1 through all that it asked for, whatever the reply says.
     Ok(state.issuer.draw(caller, &name, Draw { consecutive: true, ..Ask::Exactly(count).into() }).await?)
+}
+
+/// Unknown names take turns, so that a flood of them cannot use up the threads that admins need.
+async fn adopt(state: &Arc<crate::state::State>, name: &Name) -> seqmark_core::Result<()> {
+    let (sought, name) = (name.clone(), name.clone());
+    if state.blocking(move |state| state.database.describe(&sought)).await.is_ok() {
+        return Ok(());
+    }
+    let busy = |_| Code::Unavailable.error("Carte's table is being read for other new names; try again");
+    let _turn = tokio::time::timeout(ADOPTION_WAIT_MAX, state.adopting.lock()).await.map_err(busy)?;
+    state.blocking(move |state| state.carte.adopt.as_ref().map_or(Ok(()), |adopt| adopt(&name))).await
 }

@@ -66,6 +66,8 @@ pub(super) struct LaneState {
     pub lent: bool,
     /// After fetching ahead has failed, when to try that again.
     pub ahead_after: Option<Instant>,
+    /// It has issued from `version`.
+    pub is_serving: bool,
     pub total: u64,
     pub unsaved: u64,
 }

@@ -111,10 +111,15 @@ impl Issuer {
         if let Some(lane) = self.existing_lane(name) {
             let mut state = lane.state.lock();
             if version > state.version {
-                state.version = version;
+                (state.version, state.is_serving) = (version, false);
                 state.drop_block();
             }
         }
+    }
+
+    /// Whether this server has issued from the sequence, and has heard of no change to it since.
+    pub fn is_serving(&self, name: &Name) -> bool {
+        self.existing_lane(name).is_some_and(|lane| lane.state.lock().is_serving)
     }
 
     pub fn tally(&self, name: &Name) -> Tally {
@@ -122,7 +127,7 @@ impl Issuer {
     }
 
     fn count(&self, lane: &Arc<Lane>, state: &mut lane::LaneState, ids: u64) {
-        state.total = state.total.saturating_add(ids);
+        (state.total, state.is_serving) = (state.total.saturating_add(ids), true);
         self.leave_unsaved(lane, state, ids);
     }
 

@@ -7,31 +7,29 @@
 
 use std::sync::Arc;
 
-use seqmark_core::{Admin, Code, Name, Record, Result};
+use seqmark_core::{Code, Name, Record, Result};
 use seqmark_formats::mycat::{with_backticks, without_backticks};
 
 use crate::access::Caller;
 use crate::state::State;
 
 fn other_spellings(name: &Name, database: Option<&str>) -> Vec<Name> {
-    let other = database.map(|database| match name.as_str().split_once('.') {
-        Some((qualifier, bare)) if Name::fold(qualifier) == Name::fold(database) => bare.to_owned(),
-        _ => format!("{database}.{}", name.as_str()),
-    });
-    let plain: Vec<_> =
-        [name.clone()].into_iter().chain(other.and_then(|other| Name::parse(&other).ok())).collect();
+    // A connection to any other database, or to none, also writes `shop.o` for the `o` of `shop`.
+    let bare = name.as_str().split_once('.').map(|(_, bare)| bare.to_owned());
+    let qualified = database.map(|database| format!("{database}.{}", name.as_str()));
+    let others = bare.into_iter().chain(qualified).filter_map(|other| Name::parse(&other).ok());
+    let plain: Vec<_> = [name.clone()].into_iter().chain(others).collect();
     plain.iter().filter_map(with_backticks).chain(plain[1..].iter().cloned()).collect()
 }
 
-async fn exists(state: &Arc<State>, name: &Name) -> Result<bool> {
-    if state.issuer.tally(name).total > 0 {
-        return Ok(true);
+/// Whether the name is live, or `None` if the store has never had it.
+async fn is_live(state: &Arc<State>, name: &Name) -> Result<Option<bool>> {
+    if state.issuer.is_serving(name) {
+        return Ok(Some(true));
     }
     let name = name.clone();
-    match state.blocking(move |state| state.database.describe(&name)).await {
-        Err(error) if error.code == Code::NotFound => Ok(false),
-        described => described.map(|_| true),
-    }
+    let record = state.blocking(move |state| state.database.record_of(&name)).await?;
+    Ok(record.map(|record| record.definition().is_some()))
 }
 
 /// Refuses a name that is missing while another spelling of it is there.
@@ -42,18 +40,21 @@ pub(super) async fn check(
     database: Option<&str>,
 ) -> Result<()> {
     caller.may_draw(name)?;
-    if (database.is_none() && !name.key().contains('.')) || exists(state, name).await? {
+    if (database.is_none() && !name.key().contains('.')) || is_live(state, name).await? == Some(true) {
         return Ok(());
     }
-    let mut others = other_spellings(name, database);
-    others.retain(|other| caller.sees(other));
+    let others: Vec<_> =
+        other_spellings(name, database).into_iter().map(|other| (caller.sees(&other), other)).collect();
     let (name, actor) = (name.clone(), caller.actor.clone());
     // In one write with the creation, so that two spellings cannot both be first.
     let create = move |transaction: &mut seqmark_store::Transaction| {
-        for other in &others {
-            if transaction.record(other)?.and_then(Record::definition).is_some()
-                && transaction.record(&name)?.is_none()
-            {
+        let is_missing = transaction.record(&name)?.and_then(Record::definition).is_none();
+        let would_be_made = transaction.rules()?.options_for(&name).is_some();
+        // Of names that it may not use, a caller learns only what it must.
+        for (is_seen, other) in others.iter().filter(|(is_seen, _)| is_missing && (*is_seen || would_be_made))
+        {
+            if transaction.record(other)?.and_then(Record::definition).is_some() {
+                let other = if *is_seen { other.to_string() } else { "a sequence that exists".into() };
                 return Err(Code::NotFound.error(format!(
                     "there is no sequence {name}, and here that is another spelling of {other}; write that, or create {name} if it is meant to be separate"
                 )));
@@ -68,6 +69,12 @@ pub(super) async fn check(
 /// the store or the token knows it only with them.
 pub(super) async fn of_mycat(state: &Arc<State>, caller: &Caller, name: &Name) -> Result<Name> {
     let plain = without_backticks(name);
-    let keeps = plain == *name || !caller.sees(&plain) || exists(state, name).await?;
+    let keeps = plain == *name
+        || !caller.sees(&plain)
+        || match is_live(state, name).await? {
+            // Deleted, it still has the tidemark to carry on from.
+            Some(false) => is_live(state, &plain).await? != Some(true),
+            found => found.is_some(),
+        };
     Ok(if keeps { name.clone() } else { plain })
 }

@@ -26,7 +26,12 @@ impl Database {
             let new = trial.as_ref().and_then(Record::counter);
             let is_left = old.as_ref().is_some_and(|old| new.is_none_or(|new| !new.shares_table_with(old)));
             match (&last_word, transaction.record(name)?.cloned()) {
-                (Err(error), _) if new.is_none() => check_may_leave_unread(name, change, error)?,
+                // A new URL alone is a database that has moved, or a new password.
+                (Err(error), _)
+                    if new.zip(old.as_ref()).is_none_or(|(new, old)| !is_same_place(new, old)) =>
+                {
+                    check_may_leave_unread(name, change, error)?
+                }
                 (Ok(Some(next)), Some(mut record)) if is_left => {
                     record.leave_native(*next);
                     transaction.put(record, "", "")?;
@@ -122,6 +127,10 @@ impl Database {
         })?;
         worked.map_or(Ok(true), |worked| self.remember(&worked)).map(|_| outcome)
     }
+}
+
+fn is_same_place(a: &Counter, b: &Counter) -> bool {
+    (&a.schema, &a.table, &a.key) == (&b.schema, &b.table, &b.key)
 }
 
 /// Going on from our own last draw would repeat what others have had from the counter since.

@@ -52,7 +52,7 @@ fn listing(wire: &(dyn Wire + 'static), schema: Option<&str>, sequence: &str) ->
         let name = wire.literal(&wire.identifier(sequence));
         return format!(
             "SELECT table_schema, table_name, column_name FROM information_schema.columns \
-             WHERE table_schema = {schema} AND numeric_precision IS NOT NULL \
+             WHERE numeric_precision IS NOT NULL \
              AND LOCATE(BINARY CONCAT('nextval(`', REPLACE({schema}, '`', '``'), '`.', {name}, ')'), column_default)"
         );
     }

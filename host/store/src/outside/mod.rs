@@ -15,7 +15,7 @@ use std::collections::HashMap;
 use std::sync::Arc;
 
 use parking_lot::Mutex;
-use seqmark_core::{Code, Counter, Error, Name, Record, Request, Reservation, Result};
+use seqmark_core::{Code, Counter, Error, Name, Record, Request, Reservation, Result, report_rewind};
 
 use self::cell::Cell;
 pub use self::survey::{Survey, native_sequences, survey_native_sequences, table_rows};
@@ -62,6 +62,8 @@ struct Outside<'a> {
     /// Why the counter cannot be used.
     fault: Result<()>,
     reserved: bool,
+    /// A request that showed the cell and the store both to have gone back, and who sent it.
+    report: Option<(Request, String)>,
 }
 
 impl Session for Outside<'_> {
@@ -69,18 +71,23 @@ impl Session for Outside<'_> {
         Ok(Some(&self.record))
     }
 
-    fn reserve(&mut self, request: &Request, _: &str) -> Result<Reservation> {
+    fn reserve(&mut self, request: &Request, actor: &str) -> Result<Reservation> {
         self.fault.clone()?;
         let reservation = match &mut self.native {
             Some((wire, counter)) => native::reserve(wire, counter, &mut self.record, request),
-            None => self.record.take_from_cell(request),
+            None => self.record.take_from_cell(request).inspect_err(|error| {
+                if error.code == Code::StoreRewound {
+                    self.report = Some((request.clone(), actor.into()));
+                }
+            }),
         };
         reservation.inspect(|_| self.reserved = true)
     }
 }
 
 impl Database {
-    fn record_of(&self, name: &Name) -> Result<Option<Record>> {
+    /// A name's record, deleted or not.
+    pub fn record_of(&self, name: &Name) -> Result<Option<Record>> {
         Ok(self.read(|tables, _| tables.entry(name.key()))?.map(|entry| entry.record))
     }
 
@@ -123,9 +130,10 @@ impl Database {
                 native: cell.is_none().then_some((&mut *wire, counter)),
                 fault,
                 reserved: false,
+                report: None,
             };
             let value = work(&mut session);
-            let worked = session.reserved.then_some(session.record);
+            let (worked, report) = (session.reserved.then_some(session.record), session.report);
             match (cell, &worked) {
                 (_, None) => wire.execute("ROLLBACK")?,
                 (Some(cell), Some(worked)) => {
@@ -134,9 +142,16 @@ impl Database {
                 // Where that cannot be done, the operator has been warned.
                 (None, Some(_)) => drop(native::commit_durably(wire, counter)?),
             }
-            Ok(Some((value, worked)))
+            Ok(Some((value, worked, report)))
         })?;
-        let Some((value, worked)) = committed else { return Ok(None) };
+        let Some((value, worked, report)) = committed else { return Ok(None) };
+        if let Some((request, actor)) = report {
+            self.write(|transaction| {
+                let mut slot = transaction.record(name)?.cloned();
+                report_rewind(&mut slot, &request, &actor)?;
+                slot.map_or(Ok(()), |record| transaction.put(record, "rewound", &actor))
+            })?;
+        }
         Ok(worked.map_or(Ok(true), |worked| self.remember(&worked))?.then_some(value))
     }
 
@@ -156,5 +171,6 @@ fn risks(wire: &mut Box<dyn Wire>, counter: &Counter) -> Result<Vec<String>> {
         wire.execute("COMMIT")?;
     }
     let sentence = |risk| format!("The counter {counter} may lose commits, and so repeat IDs: {risk}.");
-    Ok(risks.into_iter().map(sentence).collect())
+    let exposure = wire::exposure(counter.url()).map(|exposure| format!("Warning: {exposure}."));
+    Ok(risks.into_iter().map(sentence).chain(exposure).collect())
 }

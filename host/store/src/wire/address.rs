@@ -20,6 +20,8 @@ pub(crate) struct Address {
     pub ports: Vec<String>,
     pub user: String,
     pub password: String,
+    /// The URL has a colon after its user, so an empty password is meant.
+    pub gives_password: bool,
     pub database: String,
     pub tls: Tls,
     /// For one host.
@@ -80,6 +82,7 @@ impl Address {
             is_postgres: scheme.to_ascii_lowercase().starts_with("postgres"),
             user: decode(user)?,
             password: decode(password)?,
+            gives_password: login.contains(':'),
             database: decode(path.trim_start_matches('/'))?,
             connect_timeout: CONNECT_TIMEOUT,
             ..Address::default()
@@ -93,11 +96,15 @@ impl Address {
         for pair in query.split('&').filter(|pair| !pair.is_empty()) {
             let (option, value) =
                 pair.split_once('=').ok_or_else(|| refuse("has an option with no value"))?;
+            if option.contains('@') {
+                return Err(refuse("has an @ after its host"));
+            }
             let option = decode(option)?;
             // As in a form, which is how 1.0.0 read it. libpq keeps a plus in the others.
             let value =
                 if option == "sslrootcert" { decode(&value.replace('+', " "))? } else { decode(value)? };
-            shown_options.extend((!option.to_ascii_lowercase().contains("password")).then_some(pair));
+            let is_secret = ["pass", "pwd"].iter().any(|sign| option.to_ascii_lowercase().contains(sign));
+            shown_options.extend((!is_secret).then_some(pair));
             address.set(option, value)?;
         }
         if address.ports.iter().any(|port| !port.is_empty() && port.parse::<u16>().is_err()) {
@@ -195,6 +202,7 @@ mod tests {
             ),
             ("mysql://u:se/cret@h/d", "the database's URL has an @ after its host"),
             ("mysql://u:12?a=b@h/d", "the database's URL has an @ after its host"),
+            ("postgres://u:a@b?c@h/d?sslmode=require", "the database's URL has an @ after its host"),
             ("mysql://u@h:http/d", "the database's URL has a port that is not a number up to 65535"),
         ] {
             assert_eq!(parts(url), expected);

@@ -29,8 +29,9 @@ impl Address {
                 *part = found().unwrap_or_default();
             }
         };
+        let wants_password = !self.gives_password;
         if !self.is_postgres {
-            return fill(&mut self.password, &|| variable("MYSQL_PWD"));
+            return fill(&mut self.password, &|| variable("MYSQL_PWD").filter(|_| wants_password));
         }
         // A URL that names its host keeps its port too. PGPORT could lead it to another store.
         if self.hosts.iter().all(String::is_empty) {
@@ -42,6 +43,9 @@ impl Address {
         }
         fill(&mut self.user, &|| variable("PGUSER").or_else(|| whoami::username().ok()));
         fill(&mut self.database, &|| variable("PGDATABASE").or_else(|| Some(self.user.clone())));
+        if !wants_password {
+            return;
+        }
         fill(&mut self.password, &|| variable("PGPASSWORD"));
         let named =
             self.option("passfile").map(Into::into).or_else(|| variable("PGPASSFILE")).map(PathBuf::from);

@@ -149,6 +149,14 @@ fn connect_with(location: &str, uses_environment: bool) -> Result<Box<dyn Wire>>
     }
 }
 
+/// How the connection to a URL could be read or faked, if it could.
+pub(crate) fn exposure(location: &str) -> Option<String> {
+    cfg_select! {
+        feature = "network" => Address::read(location, false).ok()?.exposure(),
+        _ => scheme(location).and(None),
+    }
+}
+
 /// A whole number from a cell, which may be of a decimal type.
 pub(crate) fn whole(cell: &str) -> Result<i64> {
     let digits = cell
