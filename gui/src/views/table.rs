@@ -21,6 +21,8 @@ pub struct TableView {
     /// land on a neighbour.
     chosen: Option<Name>,
     in_view: std::ops::Range<u64>,
+    /// How many whole rows fit. `in_view` has one or two more, depending on the scrolling.
+    rows_that_fit: i64,
     focus_search: bool,
     focus_cursor: bool,
     scroll_to_top: bool,
@@ -118,7 +120,7 @@ impl TableView {
         if !super::has_keyboard(ui) || !(is_free || search.has_focus()) {
             return;
         }
-        let page = (self.in_view.end - self.in_view.start).saturating_sub(2).max(1).cast_signed();
+        let page = (self.rows_that_fit - 1).max(1);
         let moves = [
             (Key::ArrowDown, 1),
             (Key::ArrowUp, -1),
@@ -155,6 +157,7 @@ impl TableView {
             };
             let in_view = ((viewport.min.y / ROW_HEIGHT) as u64).min(rows.total)
                 ..((viewport.max.y / ROW_HEIGHT) as u64 + 1).min(rows.total);
+            self.rows_that_fit = (viewport.height() / ROW_HEIGHT) as i64;
             if in_view != std::mem::replace(&mut self.in_view, in_view.clone()) {
                 // So that the rows which have come into view are asked for.
                 ui.ctx().request_repaint();
