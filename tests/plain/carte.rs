@@ -75,5 +75,8 @@ fn a_row_that_the_file_no_longer_names_is_read_one_last_time() {
     rusqlite::Connection::open(counter.url()).unwrap().execute_batch(&script).unwrap();
     home.write("carte.xml", home.read("carte.xml").replace(&format!(">{table}<"), ">moved<"));
     drop(serve(&home, ""));
+    // The new row is behind the old one, and a row that is behind is never trusted.
+    home.run("next orders").fails(1, "reserved through 899999, but its row holds 570000");
+    home.run("advance orders --to 900000").ok();
     assert_eq!(home.run("next orders").ok(), "900000");
 }

@@ -149,7 +149,10 @@ fn a_client_that_never_reads_or_never_asks_is_cut_off() {
     let flood = |request: String| {
         let mut stream = TcpStream::connect(server.address()).unwrap();
         stream.set_write_timeout(Some(std::time::Duration::from_secs(120))).unwrap();
-        let error = (0..20_000).find_map(|_| stream.write_all(request.repeat(100).as_bytes()).err()).unwrap();
+        // No count of writes is sure to be enough: the server discards input for a while before it closes.
+        let requests = request.repeat(10_000);
+        let error =
+            seqmark_tests::eventually("it is cut off", || stream.write_all(requests.as_bytes()).err());
         assert_ne!(error.kind(), std::io::ErrorKind::WouldBlock, "{request}");
     };
     std::thread::scope(|scope| {
