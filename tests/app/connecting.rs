@@ -2,7 +2,7 @@
 
 use egui::Key;
 use seqmark_admin::Surroundings;
-use seqmark_tests::{ADMIN_TOKEN, Fault, Relay, Sandbox, free_port};
+use seqmark_tests::{ADMIN_TOKEN, Fault, Ran, Relay, Sandbox, free_port, program};
 
 use crate::driver::*;
 
@@ -24,6 +24,26 @@ fn with_no_server_it_starts_one_and_asks_on_exit_whether_to_stop_it() {
     operator.closes_the_window().sees("Stop the server too?").clicks("Cancel").sees("orders; ");
     operator.closes_the_window().clicks("Stop it and quit").until("it quits", |operator| operator.has_quit);
     assert!(home.read("serve.log").contains("stopped"));
+}
+
+#[test]
+fn it_can_quit_and_leave_its_server_running() {
+    let home = Sandbox::default();
+    let shell = |line: &str| Ran::of(home.command("sh").args(["-c", line]));
+    // It notes the server's process, so that the test can end it.
+    let (pid, seqmark) = (home.path("pid"), program("seqmark"));
+    home.write("script", format!("#!/bin/sh\necho $$ >{pid:?}\nexec {seqmark:?} \"$@\"\n"));
+    // Copied by another process: a file cannot be run while a fork of this one has it open to write.
+    shell("install script noting").ok();
+    let mut operator =
+        Operator::start(Surroundings { server_program: Some(home.path("noting")), ..surroundings(&home) });
+    operator.clicks("Start a local server").sees("No sequences yet");
+    operator.closes_the_window().clicks("Leave it running").until("it quits", |operator| operator.has_quit);
+    drop(operator);
+    let url = &seqmark_client::local::servers_in(&home.path(""))[0].url;
+    let drawn = home.run(&format!("next orders --create --store {url}"));
+    shell("kill -s KILL $(cat pid)").ok();
+    assert_eq!(drawn.ok(), "1");
 }
 
 #[test]
@@ -114,7 +134,30 @@ fn production_confirms_every_write_and_warns_of_autocreate() {
         .clicks("Go back")
         .clicks("Cancel");
     assert_eq!(server.next("orders"), 2);
+    let declines = |operator: &mut Operator, button: &str, question: &str| {
+        operator.clicks(button).sees(question).clicks("Go back");
+    };
+    operator.clicks("Restart").fills("Type its name to confirm", "orders");
+    declines(&mut operator, "Restart and allow reuse", "Restart \"orders\"?");
+    let report = r#"{"need": 1, "seen": {"generation": 0, "tidemark": 9000000}}"#;
+    server.call("POST /v1/sequences/orders/reserve", report).refused(409, "store-rewound");
+    home.run("token create old --role viewer").ok();
+    let trail = home.run("audit").ok();
+    operator.clicks("Cancel").clicks("Advance by a margin").fills("Margin, in IDs", "100");
+    declines(&mut operator, "Advance sequences", "Advance the sequences by 100 IDs?");
+    declines(&mut operator, "Dismiss the reports of env:admin", "Dismiss the report?");
     operator
+        .clicks("Cancel")
+        .clicks("Tokens")
+        .clicks("New token")
+        .fills("Token name", "new")
+        .fills("Patterns", "*");
+    declines(&mut operator, "Create token", "token \"new\"?");
+    operator.clicks("Cancel").clicks("Revoke old");
+    declines(&mut operator, "Revoke token", "Revoke the token \"old\"?");
+    assert!(home.run("audit").ok() == trail && !trail.contains("restart"), "{trail}");
+    operator
+        .clicks("Cancel")
         .clicks("Autocreate")
         .clicks("Autocreate for *")
         .sees("This is production")

@@ -3,7 +3,7 @@
 use std::os::unix::fs::PermissionsExt;
 
 use base64::prelude::*;
-use seqmark_tests::{ADMIN_TOKEN, Ran, Sandbox, Served, eventually};
+use seqmark_tests::{ADMIN_TOKEN, Ran, Sandbox, Served};
 use serde_json::json;
 
 fn token(server: &Served, body: &str) -> String {
@@ -85,9 +85,8 @@ fn tokens_are_kept_hashed_and_can_be_revoked_anywhere() {
     assert!(everything.contains("ops") && !everything.contains(&secret) && !everything.contains(ADMIN_TOKEN));
     assert_eq!(a.call("DELETE /v1/tokens/OPS", "").status, 204);
     a.call_as(&secret, "GET /v1/server", "").refused(401, "denied");
-    eventually("the other server refuses it", || {
-        (b.call_as(&secret, "GET /v1/server", "").status == 401).then_some(())
-    });
+    std::thread::sleep(std::time::Duration::from_secs(2));
+    b.call_as(&secret, "GET /v1/server", "").refused(401, "denied");
     for bad in [
         json!({"name": "x", "role": "issuer"}),
         json!({"name": "x", "role": "viewer", "patterns": ["a"]}),
@@ -118,6 +117,15 @@ fn a_first_start_saves_an_admin_token_that_only_its_owner_can_read() {
     let stranger = Sandbox::default();
     let other = stranger.serve("");
     home.run(&format!("list --store {}", other.url)).fails(1, "needs a token");
+}
+
+#[test]
+fn the_local_token_is_that_of_the_server_that_started_last() {
+    let home = Sandbox::default();
+    for store in ["a.db", "b.db", "a.db"] {
+        let server = home.serve_by(&mut home.seqmark(&format!("serve --listen 127.0.0.1:0 --store {store}")));
+        server.call_as(&home.run("token local").ok(), "GET /v1/server", "").json(200);
+    }
 }
 
 #[test]

@@ -1,5 +1,6 @@
 //! The admin and issuing API.
 
+use std::io::{Read, Write};
 use std::thread;
 
 use seqmark_tests::{ADMIN_TOKEN, Sandbox, assert_rising_and_unique, eventually, in_repository};
@@ -236,4 +237,22 @@ fn a_stop_finishes_the_requests_under_way() {
         assert_eq!(draw.join().unwrap(), 1);
     });
     assert!(server.process.0.wait().unwrap().success());
+}
+
+#[test]
+fn a_stop_cuts_off_a_request_that_goes_on() {
+    let home = Sandbox::default();
+    let mut server = home.serve("");
+    let mut stream = std::net::TcpStream::connect(server.address()).unwrap();
+    let head =
+        format!("authorization: Bearer {ADMIN_TOKEN}\r\ncontent-length: 200000000\r\nexpect: 100-continue");
+    write!(stream, "POST /v1/import HTTP/1.1\r\n{head}\r\n\r\n").unwrap();
+    // The go-ahead shows that the request is under way.
+    stream.read_exact(&mut [0; 12]).unwrap();
+    server.process.signal("TERM");
+    let ended = eventually("it stops", || {
+        let _ = stream.write_all(&[b' '; 16 * 1024]);
+        server.process.0.try_wait().unwrap()
+    });
+    assert!(ended.success() && server.log().contains("were cut off"), "{}", server.log());
 }

@@ -35,7 +35,8 @@ impl<F: FnMut() + Send> Job for Raced<F> {
     }
 
     fn finish(self: Box<Self>, committed: &Result<()>) {
-        self.3.send(committed.clone().and_then(|()| self.2.unwrap())).unwrap();
+        let Raced(_, _, reserved, sender) = *self;
+        sender.send(committed.clone().and_then(|()| reserved.unwrap())).unwrap();
     }
 }
 
@@ -139,4 +140,31 @@ fn a_holder_that_has_had_more_than_both_the_cell_and_the_store_stops_everyone() 
     home.run("next a").fails(1, "through 500");
     home.run("advance a --past 500").ok();
     assert_eq!(home.run("next a").ok(), "501");
+}
+
+#[test]
+fn a_counter_must_mean_the_same_to_every_server() {
+    let (home, port) = (Sandbox::default(), seqmark_tests::free_port());
+    counted(&home);
+    for (place, cause) in [
+        ("own.db".into(), "absolute path"),
+        (format!("postgres://127.0.0.1:{port}/ids"), "needs a user and a database"),
+        (format!("postgres://etl@127.0.0.1:{port}"), "needs a user and a database"),
+    ] {
+        let mut create =
+            home.seqmark(&format!("create b --counter {place} --holds next --table u --column v"));
+        seqmark_tests::Ran::of(create.envs([("PGUSER", "etl"), ("PGDATABASE", "ids")])).fails(1, cause);
+    }
+}
+
+#[test]
+fn a_sequence_that_gains_a_counter_gets_block_size_1_and_keeps_it() {
+    let home = Sandbox::default();
+    counted(&home);
+    home.run("create b --block-size 50").ok();
+    for options in [&counter_in(&home, "u"), "--no-counter"] {
+        home.run(&format!("alter b {options}")).ok();
+        let size = home.database().describe(&name("b")).unwrap().definition.block_size;
+        assert_eq!(size, BlockSize::Fixed(Count::ONE), "{options}");
+    }
 }

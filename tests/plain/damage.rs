@@ -82,6 +82,13 @@ fn a_row_that_is_edited_or_removed_by_hand_is_noticed() {
     }
 }
 
+fn put_the_copy_back(home: &Sandbox) {
+    for file in ["seqmark.db", "seqmark.db-wal", "seqmark.db-shm"] {
+        fs::remove_file(home.path(file)).unwrap();
+    }
+    fs::copy(home.path("copy"), home.store()).unwrap();
+}
+
 #[test]
 fn a_copy_put_back_under_a_running_holder_is_refused_until_advanced() {
     let home = Sandbox::default();
@@ -89,10 +96,7 @@ fn a_copy_put_back_under_a_running_holder_is_refused_until_advanced() {
     fs::copy(home.store(), home.path("copy")).unwrap();
     let ids = Seqmark::open(home.store()).unwrap();
     assert!((1..=20).all(|id| ids.next_value("orders") == Ok(id)));
-    for file in ["seqmark.db", "seqmark.db-wal", "seqmark.db-shm"] {
-        fs::remove_file(home.path(file)).unwrap();
-    }
-    fs::copy(home.path("copy"), home.store()).unwrap();
+    put_the_copy_back(&home);
     let error = ids.next_value("orders").unwrap_err();
     assert!(
         error.code == Code::StoreRewound
@@ -103,6 +107,24 @@ fn a_copy_put_back_under_a_running_holder_is_refused_until_advanced() {
     home.run("next orders").fails(1, "error (store-rewound)");
     home.run("advance orders --past 1000").ok();
     assert_eq!(ids.next_value("orders"), Ok(1_001));
+}
+
+#[test]
+fn a_server_notices_from_its_own_blocks_that_the_store_went_back() {
+    let home = Sandbox::default();
+    home.run("create orders --block-size 1").ok();
+    fs::copy(home.store(), home.path("copy")).unwrap();
+    let server = home.serve("");
+    assert!((1..=3).all(|id| server.next("orders") == id));
+    // Frozen, so that it never finds half a file.
+    server.process.signal("STOP");
+    put_the_copy_back(&home);
+    server.process.signal("CONT");
+    server.call("POST /v1/sequences/orders/next", "").refused(409, "store-rewound");
+    let report = server.call("GET /v1/rewinds", "").json(200)["rewinds"][0].take();
+    assert_eq!([&report["reported_by"], &report["tidemark"]], ["server", "3"]);
+    home.run("advance orders --past 1000").ok();
+    assert_eq!(server.next("orders"), 1_001);
 }
 
 #[test]

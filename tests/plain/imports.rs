@@ -20,6 +20,7 @@ fn csv_as_people_save_it_gives_the_same_sequences() {
         "name,next\nÉ,1000\nb,7".as_bytes(),
         "\u{FEFF}\r\nSequences, as of Monday\r\n\r\nSEQUENCE_NAME;Owner;Next Value;\r\n É ;me;1 000;\r\n;;;\r\n\"b\";;7;\r\n".as_bytes(),
         "last|Name\n999.0|É\n6.00|b\n".as_bytes(),
+        "name,last_value,increment_by\nÉ,990,10\nb,9,-2\n".as_bytes(),
         "sep=,\nname,next\nÉ,\"1,000\"\nb,7\n".as_bytes(),
         &utf16,
     ] {
@@ -126,7 +127,11 @@ fn a_folder_is_imported() {
     let folder = Folder(NativeFiles(home.path("ids")));
     folder.change(&name("orders"), &Change::Create(Options { step: Some(3), ..Options::default() })).unwrap();
     folder.change(&name("orders"), &Change::Advance(seqmark_core::Target::To(99))).unwrap();
-    home.run("import folder ids").ok();
+    for change in [Change::Create(Options::default()), Change::Delete] {
+        folder.change(&name("gone"), &change).unwrap();
+    }
+    assert!(home.run("import folder ids").err.contains("\"gone\" was deleted there, and is left out"));
+    home.run("show gone").fails(1, "not-found");
     assert_eq!(home.run("next orders -n 2").ok(), "100\n103");
 }
 

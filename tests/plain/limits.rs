@@ -96,3 +96,24 @@ fn rows_columns_partitions_and_statements_have_their_limits() {
     partition(501).fails(2, "500 partitions");
     home.pipe(format!("SELECT '{}", "x".repeat(129 << 20)), "sql").fails(1, "64 MiB");
 }
+
+#[test]
+#[cfg(target_os = "linux")]
+fn stamps_memory_does_not_grow_with_the_file() {
+    use std::io::Write;
+    use std::process::Stdio;
+
+    let home = Sandbox::default();
+    let mut stamp = home.seqmark("stamp --sequence s --create");
+    let mut stamp = seqmark_tests::Running::start(stamp.stdin(Stdio::piped()).stdout(Stdio::null()));
+    let (mut input, megabyte) =
+        (stamp.0.stdin.take().unwrap(), format!("a,{}\n", "b".repeat(997)).repeat(1_000));
+    let [early_kb, late_kb] = [30, 60].map(|megabytes| {
+        (0..megabytes).for_each(|_| input.write_all(megabyte.as_bytes()).unwrap());
+        let status = std::fs::read_to_string(format!("/proc/{}/status", stamp.0.id())).unwrap();
+        status.split_once("VmHWM:").unwrap().1.split_whitespace().next().unwrap().parse::<u64>().unwrap()
+    });
+    drop(input);
+    stamp.finish().ok();
+    assert!(late_kb < early_kb + 20_000, "from {early_kb} kB to {late_kb} kB");
+}

@@ -71,6 +71,19 @@ fn a_false_report_does_not_take_a_true_one_with_it() {
 }
 
 #[test]
+fn a_dismissal_that_names_a_sequence_and_a_token_takes_only_that_report() {
+    let home = Sandbox::default();
+    let server = home.serve("");
+    let [honest, rogue] = ["honest", "rogue"].map(|token| issuer(&home, token));
+    for (token, sequence, tidemark) in [(&honest, "a", 9), (&rogue, "a", 5), (&rogue, "b", 5)] {
+        report(&server, token, sequence, 0, tidemark).refused(409, "store-rewound");
+    }
+    let dismissed = server.call("POST /v1/rewinds/dismiss", r#"{"sequence": "a", "reported_by": "rogue"}"#);
+    assert_eq!(dismissed.json(200), json!({"dismissed": 1, "standing": 1}));
+    assert_eq!(words(home.run("rewinds").ok()), "a missing 9 honest b missing 5 rogue");
+}
+
+#[test]
 fn a_generation_that_an_admin_takes_up_leaves_room_to_go_on() {
     let home = Sandbox::default();
     let (server, rogue) = (home.serve(""), issuer(&home, "rogue"));

@@ -101,6 +101,10 @@ fn what_would_repeat_an_id_or_cannot_be_read_gets_its_line_and_draws_nothing() {
         ),
         ("INSERT INTO t (a) SELECT a FROM y", "line 2: this INSERT has no VALUES"),
         ("INSERT INTO t VALUES (NULL)", "line 2: this INSERT names no columns"),
+        (
+            "CREATE TABLE t (id INT); ALTER TABLE t ADD a INT FIRST;\nINSERT INTO t VALUES (NULL, NULL)",
+            "line 3: this INSERT names no columns",
+        ),
         ("\nSELECT 'open", "line 3: the quoted text that begins here is never closed"),
         ("SELECT next value for", "line 2: a sequence's name is missing"),
     ] {
@@ -178,6 +182,34 @@ fn each_doubtful_statement_is_named() {
         assert!(ran.err.contains(warning), "{}", ran.err);
     }
     assert!(ran.ok().ends_with("INSERT t SET a = 1; END//"));
+}
+
+#[test]
+fn an_id_that_may_go_to_several_rows_is_warned_of() {
+    let home = home();
+    for (script, is_doubtful) in [
+        ("SELECT next value for t FROM y", true),
+        ("INSERT x SET a = 1 ON DUPLICATE KEY UPDATE a = next value for t", true),
+        ("INSERT x SET a = next value for t ON DUPLICATE KEY UPDATE a = 1", false),
+        ("SELECT next value for t FROM DUAL", false),
+    ] {
+        let ran = home.pipe(script, "sql");
+        assert_eq!(ran.err.contains("one ID goes to every row"), is_doubtful, "{script}");
+        assert!(!ran.ok().contains("next value"));
+    }
+}
+
+#[test]
+fn do_and_values_are_filled_and_a_key_can_name_its_database() {
+    check(
+        "--auto-increment shop.t.id",
+        &[
+            ("DO next value for t; VALUES (next value for t);", "DO 100; VALUES (101);"),
+            ("INSERT shop.t SET id = NULL;", "INSERT shop.t SET id = 102;"),
+            ("INSERT t SET id = NULL;", "INSERT t SET id = 103;"),
+            ("INSERT depot.t SET id = NULL;", ""),
+        ],
+    );
 }
 
 #[test]

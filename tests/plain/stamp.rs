@@ -50,6 +50,8 @@ fn options_choose_the_column_and_what_is_drawn() {
         ("--once --column run", "a\nx\ny\n", "run,a\n1,x\n1,y\n", 2),
         ("--delimiter ;", "a,b;c\n1,2;3\n", "id;a,b;c\n1;1,2;3\n", 2),
         ("--format csv", "{a},b\nx,y\n", "id,{a},b\n1,x,y\n", 2),
+        ("--format tsv", "a,b\tc\n1,2\t3\n", "id\ta,b\tc\n1\t1,2\t3\n", 2),
+        ("--format jsonl", "{\"a\":1}\n", "{\"id\":1,\"a\":1}\n", 2),
         ("--no-header", "7,8\n9,10\n", "1,7,8\n2,9,10\n", 3),
         ("--no-header", "a,\nb,\nc,x\nd,y\n", "1,a,\n2,b,\n3,c,x\n4,d,y\n", 5),
         ("--quotes no", "a\tb\nx\t\"1\ny\t2\"\n", "id\ta\tb\n1\tx\t\"1\n2\ty\t2\"\n", 3),
@@ -144,6 +146,7 @@ fn a_bad_file_gets_its_line_and_cause_and_leaves_the_old_output() {
         ),
         (b"order_id,b\n1,x\n,y\n", "--only-missing", "no column \"id\" to fill"),
         (b"# note\n{\"a\":1}\n", "", "line 1: JSON Lines has one whole object"),
+        (b"a,b\nx,y\n", "--format jsonl", "line 1: JSON Lines has one whole object"),
         (b"BZh91AY&SY", "", "compressed"),
         (b"PK\x03\x04", "", "workbook"),
     ] {
@@ -213,6 +216,19 @@ fn rows_go_where_kettle_would_send_them() {
             assert_eq!(parts, wanted);
             assert!(!home.store().exists());
         }
+    }
+}
+
+#[test]
+fn an_empty_key_is_of_the_other_keys_type_and_a_blank_row_goes_nowhere() {
+    for (key, expected) in [("abc", ["y,abc\n", "", "x,\nz,\n"]), ("3", ["y,3\n", "x,\nz,\n", ""])] {
+        let home = Sandbox::default();
+        let input = format!("a,key\nx,\n\ny,{key}\n,\nz,\n");
+        home.pipe(input, "stamp --partition-by key --partitions 3 -o {partition}").ok();
+        assert_eq!(
+            ["0", "1", "2"].map(|part| home.read(part)),
+            expected.map(|rows| format!("a,key\n{rows}"))
+        );
     }
 }
 

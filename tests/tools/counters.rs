@@ -89,6 +89,9 @@ fn a_native_sequence_is_shared_and_never_set(database: &mut dyn DatabaseServer) 
     let create = |line: &str| home.run(&format!("create {line} --counter {url}"));
     create("x --holds native --table round").fails(1, "must not cycle");
     create("x --holds native --table missing").fails(1, "missing");
+    for setting in ["--start 7", "--step 7", "--min 7", "--max 777"] {
+        create(&format!("x --holds native --table ones {setting}")).fails(1, "those of its native sequence");
+    }
     assert!(create("a --holds native --table ones").ok().ends_with("is 100."));
     assert_eq!(
         [home.run("next a -n 2").ok(), database.sql(&nextval("ones")), home.run("next a").ok()],
@@ -129,6 +132,11 @@ fn a_native_sequence_is_shared_and_never_set(database: &mut dyn DatabaseServer) 
     home.run("next a").fails(1, "error (store-rewound)");
     database.sql("ALTER SEQUENCE ones RESTART WITH 200000");
     assert_eq!(home.run("next a").ok(), "200000");
+    database.sql("ALTER SEQUENCE ones INCREMENT BY 10");
+    home.run("next a").fails(1, "has changed; alter");
+    home.run("alter a --step 5").fails(1, "those of its native sequence");
+    home.run("alter a --step 10").ok();
+    home.run("next a -n 2").ok();
 
     database.sql("CREATE SEQUENCE small MAXVALUE 10000 CACHE 1");
     create("d --holds native --table small --block-size auto").ok();

@@ -112,6 +112,8 @@ fn a_server_waits_for_its_database(database: &mut dyn DatabaseServer) {
             .then(next)
             .filter(|ran| ran.err.contains("waiting for its store"))
     });
+    let mut health = home.command("curl");
+    assert_eq!(Ran::of(health.args(["-sf", &format!("http://{address}/healthz")])).ok(), "ok");
     database.revive();
     assert_eq!(eventually("it issues", || Some(next()).filter(|ran| ran.status == Some(0))).ok(), "1");
     assert!(!home.read("log").contains("s3cret"));

@@ -56,6 +56,8 @@ fn no_id_is_shown_that_a_promoted_standby_lacks() {
     assert!(warned.err.contains("synchronous_standby_names is empty"), "{warned:?}");
     require_a_standby(&primary);
     assert_eq!(paths.each_ref().map(|path| home.run(&format!("next {path}")).ok()), ["1", "1", "1"]);
+    let standby_first = primary.url_through(&format!("{},{}", standby.address(), primary.address()));
+    home.run(&format!("create written --store {standby_first}")).ok();
 
     replication.inject(|_| Fault::LoseRequest);
     primary.sql("SELECT pg_terminate_backend(pid) FROM pg_stat_replication; CHECKPOINT");
@@ -77,8 +79,12 @@ fn a_wait_for_the_standby_that_is_cancelled_shows_no_id() {
     let (home, database) = (Sandbox::default(), Postgres::start(Sandbox::default(), &options));
     let paths = on_each_path(&home, &database, &database.url());
     require_a_standby(&database);
-    let draws = stalled_draws(&home, &database, &paths);
-    database.sql("SELECT pg_cancel_backend(pid) FROM pg_stat_activity WHERE wait_event = 'SyncRep'");
+    let mut draws = stalled_draws(&home, &database, &paths);
+    // A native counter's draw commits twice, and each commit waits.
+    eventually("they end", || {
+        database.sql("SELECT pg_cancel_backend(pid) FROM pg_stat_activity WHERE wait_event = 'SyncRep'");
+        draws.iter_mut().all(|draw| draw.0.try_wait().unwrap().is_some()).then_some(())
+    });
     draws.into_iter().for_each(|draw| draw.finish().fails(1, "standby was cancelled"));
 }
 
@@ -216,6 +222,38 @@ fn a_counter_on_mariadb_that_can_lose_commits_is_warned_of() {
             ("--holds native --table q", "q has ENGINE = Aria"),
             ("--holds next --table t --column v", "innodb_flush_log_at_trx_commit is not 1"),
         ],
+    );
+}
+
+#[test]
+fn a_store_on_mariadb_is_warned_of_an_asynchronous_replica_and_of_another_engine() {
+    let primary = MysqlServer::mariadb(Sandbox::default(), &["--log-bin", "--sync-binlog=1"]);
+    let (home, store) = (Sandbox::default(), format!("--store {}", primary.url()));
+    assert!(!home.run(&format!("create a {store}")).err.contains("may lose commits"));
+    let replica = MysqlServer::mariadb(Sandbox::default(), &["--server-id=2"]);
+    replica.sql(&format!(
+        "CHANGE MASTER TO MASTER_HOST = '127.0.0.1', MASTER_PORT = {}, MASTER_USER = 'seqmark', MASTER_PASSWORD = 's3cret'; START SLAVE IO_THREAD",
+        primary.port()
+    ));
+    eventually("it is connected", || (!primary.sql("SHOW SLAVE HOSTS").is_empty()).then_some(()));
+    primary.sql("ALTER TABLE seqmark_sequences ENGINE = Aria");
+    let log = home.serve(&store).log();
+    for risk in ["rpl_semi_sync_master_enabled is off", "seqmark_sequences has ENGINE = Aria"] {
+        assert!(log.contains(risk), "{risk}: {log}");
+    }
+}
+
+#[test]
+#[cfg_attr(not(feature = "mysql"), ignore = "MySQL is not installed")]
+fn a_counter_on_mysql_is_warned_of_a_semi_synchronous_time_out() {
+    let database = crate::mysql(Sandbox::default(), &[]);
+    database.sql(
+        "CREATE TABLE t (v INT); INSTALL PLUGIN rpl_semi_sync_source SONAME 'semisync_source.so';
+         SET GLOBAL rpl_semi_sync_source_timeout = 1, GLOBAL rpl_semi_sync_source_enabled = ON",
+    );
+    check_warnings(
+        &database,
+        &[("--holds next --table t --column v", "rpl_semi_sync_source_timeout is under")],
     );
 }
 

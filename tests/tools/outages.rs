@@ -52,6 +52,25 @@ fn a_database_that_accepts_and_says_nothing_is_given_up_on() {
 }
 
 #[test]
+fn an_open_connection_that_falls_silent_is_given_up_on_and_replaced() {
+    let check = |database: &dyn DatabaseServer| {
+        let link = Relay::to(&database.address());
+        let store = Database::open(database.url_through(&link.address), IfMissing::Create).unwrap();
+        let create = || store.change(&name("a"), &Change::Create(Default::default()));
+        store.list().unwrap();
+        link.inject(|_| Fault::Hang);
+        assert_eq!(create().unwrap_err().code, Code::Unavailable);
+        link.inject(|_| Fault::None);
+        create().unwrap();
+    };
+    // Side by side, since each waits out the time-out.
+    thread::scope(|scope| {
+        scope.spawn(|| check(&Postgres::start(Sandbox::default(), &[])));
+        check(&MysqlServer::mariadb(Sandbox::default(), &[]));
+    });
+}
+
+#[test]
 fn a_crowd_of_callers_shares_a_few_connections() {
     let (home, database) =
         (Sandbox::default(), Postgres::start(Sandbox::default(), &["--max-connections=25"]));

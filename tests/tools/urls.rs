@@ -62,6 +62,35 @@ fn check(home: &Sandbox, database: &dyn DatabaseServer, cases: &[(&str, &str)]) 
     }
 }
 
+/// A counter whose URL has no password gets it from the variable, and keeps it for draws that lack that.
+fn check_counters_password(home: &Sandbox, database: &dyn DatabaseServer, variable: (&str, &str)) {
+    database.sql("CREATE TABLE t (v INT)");
+    let url = database.url().replace(":s3cret", "");
+    let mut create = home.seqmark(&format!("create c --counter {url} --holds next --table t --column v"));
+    Ran::of(create.env(variable.0, variable.1)).ok();
+    assert_eq!(home.run("next c").ok(), "1");
+}
+
+/// A Carte connection with this driver's option checks the certificate, which `ca` gave to `localhost`.
+fn check_carte(home: &Sandbox, database: &dyn DatabaseServer, kind: &str, (option, value): (&str, &str)) {
+    database.sql(Sandbox::CARTE_TABLES);
+    let import = |host: &str, authority: Option<&str>| {
+        let connection = format!(
+            "<server>{host}</server><type>{kind}</type><database>ids</database><port>{}</port><username>seqmark</username><password>s3cret</password>
+             <attributes><attribute><code>EXTRA_OPTION_{kind}.{option}</code><attribute>{value}</attribute></attribute></attributes>",
+            database.port()
+        );
+        home.write("carte.xml", carte_xml(&connection, "N"));
+        Ran::of(
+            home.seqmark("import kettle carte.xml --dry-run")
+                .envs(authority.map(|file| ("SSL_CERT_FILE", file))),
+        )
+    };
+    import("localhost", None).fails(1, "UnknownIssuer");
+    import("127.0.0.1", Some("ca.crt")).fails(1, "connect by the name");
+    assert!(import("localhost", Some("ca.crt")).ok().ends_with("570000"));
+}
+
 #[test]
 fn postgres_takes_libpqs_options_and_environment() {
     let home = Sandbox::default();
@@ -100,12 +129,22 @@ fn postgres_takes_libpqs_options_and_environment() {
                 "ok",
             ),
             ("PGPASSWORD=wrong postgres://LOGIN@127.0.0.1:PORT/ids", "ok"),
+            (&format!("PGPORT={dead} PGSSLMODE=require postgres://LOGIN@127.0.0.1:PORT/ids"), "ok"),
             ("PGPASSWORD=wrong postgres://seqmark@127.0.0.1:PORT/ids", "password authentication failed"),
             ("postgres://seqmark@127.0.0.1:PORT/ids?password=s3cret&colour=red", "colour"),
             ("postgres://LOGIN@127.0.0.1:PORT/ids?sslmode=maybe", "sslmode is disable, allow"),
             ("postgres://LOGIN@127.0.0.1:PORT/ids?sslmode=no-verify", "does not support TLS"),
         ],
     );
+    home.write(".pgpass", home.read("passwords"));
+    check(&home, &database, &[("postgres://seqmark@127.0.0.1:PORT/ids", "ok")]);
+    check_counters_password(&home, &database, ("HOME", home.path("").to_str().unwrap()));
+
+    // The name is not looked up, since its address is given.
+    let remote = database.url_through(&format!("db.invalid:{}", database.port())) + "?hostaddr=127.0.0.1";
+    let is_warned_of =
+        |url: &str| home.serve(&format!("--store {url}")).log().contains("may not be encrypted");
+    assert!(is_warned_of(&remote) && !is_warned_of(&database.url()));
 }
 
 #[test]
@@ -136,6 +175,11 @@ fn the_certificate_from_postgresqls_manual_is_trusted_when_it_is_given() {
             ),
             ("postgres://LOGIN@localhost:PORT/ids?sslmode=require", "sslmode=no-verify"),
             ("postgres://LOGIN@localhost:PORT/ids?sslmode=no-verify", "ok"),
+            ("postgres://LOGIN@127.0.0.1:PORT/ids?sslmode=no-verify&sslrootcert=server.crt", "ok"),
+            (
+                "postgres://LOGIN@localhost:PORT/ids?sslmode=no-verify&sslrootcert=other.crt",
+                "invalid peer certificate",
+            ),
             ("postgres://LOGIN@localhost:PORT/ids?sslmode=prefer", "ok"),
             ("postgres://LOGIN@localhost:PORT/ids?sslmode=disable", "no encryption"),
             ("postgres://seqmark:wrong@localhost:PORT/ids", "password authentication failed"),
@@ -153,6 +197,7 @@ fn postgres_trusts_the_systems_authorities_and_takes_a_clients_certificate() {
     self_signed(&home, "ca", "authority");
     signed(&home, "server", "ignored", Some("subjectAltName = DNS:localhost"));
     signed(&home, "client", "certified", Some("basicConstraints = CA:FALSE"));
+    self_signed(&home, "other", "stranger");
     let rules = "hostssl all certified 127.0.0.1/32 cert\nhostssl all all 127.0.0.1/32 scram-sha-256";
     let database = postgres_with_tls(&home, rules, &["--ssl-ca-file=../ca.crt"]);
     database.sql("CREATE USER certified SUPERUSER");
@@ -171,6 +216,10 @@ fn postgres_trusts_the_systems_authorities_and_takes_a_clients_certificate() {
                 "connect by the name",
             ),
             ("postgres://LOGIN@localhost:PORT/ids?sslrootcert=system", "UnknownIssuer"),
+            (
+                "SSL_CERT_FILE=ca.crt postgres://LOGIN@localhost:PORT/ids?sslrootcert=other.crt",
+                "UnknownIssuer",
+            ),
             ("postgres://LOGIN@127.0.0.1:PORT/ids?sslmode=verify-ca&sslrootcert=ca.crt", "ok"),
             (
                 "postgres://certified@localhost:PORT/ids?sslrootcert=ca.crt&sslcert=client.crt&sslkey=client.key",
@@ -179,6 +228,7 @@ fn postgres_trusts_the_systems_authorities_and_takes_a_clients_certificate() {
             ("postgres://certified@localhost:PORT/ids?sslrootcert=ca.crt", "client certificate"),
         ],
     );
+    check_carte(&home, &database, "POSTGRESQL", ("sslmode", "require"));
 }
 
 #[test]
@@ -197,13 +247,15 @@ fn mariadb_takes_mysqls_options_and_environment() {
     self_signed(&home, "ca", "authority");
     signed(&home, "server", "ignored", Some("subjectAltName = DNS:localhost"));
     signed(&home, "client", "certified", Some("basicConstraints = CA:FALSE"));
+    self_signed(&home, "other", "stranger");
     let database = MysqlServer::mariadb(
         copy_of(&home),
         &["--ssl-cert=../server.crt", "--ssl-key=../server.key", "--ssl-ca=../ca.crt"],
     );
     database.sql(
         "INSTALL SONAME 'auth_ed25519'; GRANT ALL ON ids.* TO edwards@'127.0.0.1' IDENTIFIED VIA ed25519 USING PASSWORD('s3cret');
-         GRANT ALL ON ids.* TO secure@'127.0.0.1' IDENTIFIED BY 's3cret' REQUIRE SSL; GRANT ALL ON ids.* TO certified@'127.0.0.1' REQUIRE X509;
+         GRANT ALL ON ids.* TO secure@'127.0.0.1' IDENTIFIED BY 's3cret' REQUIRE SSL;
+         CREATE USER certified@'127.0.0.1' REQUIRE X509; GRANT ALL ON ids.* TO certified@'127.0.0.1';
          GRANT ALL ON ids.* TO seqmark@localhost IDENTIFIED BY 's3cret';
          GRANT ALL ON ids.* TO crowded@'127.0.0.1' IDENTIFIED BY 's3cret' WITH MAX_USER_CONNECTIONS 1",
     );
@@ -224,6 +276,8 @@ fn mariadb_takes_mysqls_options_and_environment() {
             ("mysql://secure:s3cret@127.0.0.1:PORT/ids?ssl-mode=DISABLED", "Access denied"),
             ("mysql://secure:s3cret@127.0.0.1:PORT/ids?ssl-mode=PREFERRED", "ok"),
             ("mysql://secure:s3cret@127.0.0.1:PORT/ids?ssl-mode=REQUIRED", "ok"),
+            ("mysql://secure:s3cret@127.0.0.1:PORT/ids?ssl-mode=REQUIRED&ssl-ca=ca.crt", "ok"),
+            ("mysql://secure:s3cret@127.0.0.1:PORT/ids?ssl-mode=REQUIRED&ssl-ca=other.crt", "UnknownIssuer"),
             ("mysql://secure:s3cret@127.0.0.1:PORT/ids?ssl-mode=VERIFY_CA&ssl-ca=ca.crt", "ok"),
             (
                 "mysql://secure:s3cret@127.0.0.1:PORT/ids?ssl-mode=VERIFY_IDENTITY&ssl-ca=ca.crt",
@@ -247,4 +301,6 @@ fn mariadb_takes_mysqls_options_and_environment() {
             ("mysql://LOGIN@127.0.0.1:PORT,127.0.0.1:PORT/ids", "one host"),
         ],
     );
+    check_counters_password(&home, &database, ("MYSQL_PWD", "s3cret"));
+    check_carte(&home, &database, "MARIADB", ("useSSL", "true"));
 }

@@ -49,6 +49,18 @@ fn the_server_script_prints_what_it_says_and_fails_over() {
 }
 
 #[test]
+fn the_host_checks_a_servers_certificate_and_takes_no_private_authority() {
+    let home = home_with_components();
+    let server = home.serve(&home.certificate());
+    let line = format!(
+        "run -S http --dir . --env=SEQMARK_URL={} --env=SEQMARK_TOKEN={ADMIN_TOKEN} --env=SEQMARK_CA_CERT=cert.pem seqmark-http.wasm create a",
+        server.url
+    );
+    Ran::of(home.command("wasmtime").args(line.split(' '))).fails(1, "Tls");
+    home.run("show a").fails(1, "not-found");
+}
+
+#[test]
 fn racing_processes_leave_no_repeat_and_no_gap() {
     let ids = Ran::of(&mut home_with_components().command(in_repository("tests/scripts/race.sh"))).ok();
     assert_eq!(ids, (1..=60).map(|id| id.to_string()).collect::<Vec<_>>().join("\n"));
@@ -100,7 +112,8 @@ fn both_standalone_components_issue_time_ordered_ids() {
     let home = home_with_components();
     let server = home.serve("");
     let http = format!("-S http --env=SEQMARK_URL={} --env=SEQMARK_TOKEN={ADMIN_TOKEN}", server.url);
-    for (options, file) in [("--dir .", "seqmark-file.wasm"), (&http, "seqmark-http.wasm")] {
+    fs::create_dir(home.path("ids")).unwrap();
+    for (options, file) in [("--dir ids", "seqmark-file.wasm"), (&http, "seqmark-http.wasm")] {
         let run = |rest: &[&str]| {
             Ran::of(home.command("wasmtime").arg("run").args(options.split(' ')).args(rest)).ok()
         };

@@ -81,6 +81,7 @@ fn the_most_specific_autocreate_rule_decides() {
     assert_eq!(first_id(vec![rule("*", true, 1234)]), Ok("1234".into()));
     assert_eq!(first_id(vec![rule("*", false, 1), rule("ORD*", true, 0)]), Ok("0".into()));
     assert_eq!(first_id(vec![rule("orders*", true, 1), rule("orders", true, 2)]), Ok("2".into()));
+    assert_eq!(first_id(vec![rule("orders*", false, 1), rule("orders", true, 2)]), Ok("2".into()));
     assert_eq!(first_id(vec![rule("*", true, 1), rule("o*", false, 1)]), Err(Code::NotFound));
     assert_eq!(first_id(vec![rule("o*", true, 1), rule("*s", false, 1)]), Err(Code::NotFound));
 }

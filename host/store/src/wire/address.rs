@@ -210,6 +210,16 @@ mod tests {
     }
 
     #[test]
+    fn pgport_counts_only_for_a_url_with_no_host() -> Result<()> {
+        for (url, port) in [("postgres://u:p@h/d", None), ("postgres://u:p@/d", Some(7))] {
+            let mut address = Address::parse(url)?;
+            address.fill_from(&|name| (name == "PGPORT").then(|| "7".into()));
+            assert_eq!(address.port(0), port, "{url}");
+        }
+        Ok(())
+    }
+
+    #[test]
     fn only_a_remote_connection_that_could_be_read_or_faked_is_warned_of() -> Result<()> {
         for (url, expected) in [
             ("postgres://u@db.example/d", Some("may not be encrypted")),
