@@ -108,6 +108,10 @@ impl Record {
         // tells. A block can skip as many IDs as it has, to lie within one millisecond.
         let margin_ms = if reached_ms > now_ms { margin.div_ceil(MILLISECOND_IDS / 2) + 1 } else { 0 };
         self.pull_up(by_the_clock.max(reached_ms.saturating_add(margin_ms)));
+        // Any ID before that may have been issued. A tidemark left behind them would refuse their holders.
+        if let Some(last) = layout.counter_reaching(self.upcoming()).checked_sub(1) {
+            self.cover(layout.id(last));
+        }
     }
 
     /// The latest time that is known to be reserved, or to come next.

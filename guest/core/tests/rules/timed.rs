@@ -213,6 +213,18 @@ fn a_restore_passes_all_that_a_tidemark_ahead_of_the_clock_can_have_reached() {
 }
 
 #[test]
+fn after_a_restore_with_a_margin_the_tidemark_covers_what_was_issued_since_the_backup() {
+    let (store, mut holder) = (timed("worker=9"), Holder::new());
+    let backup = store.slot.borrow().clone().unwrap();
+    store.now_ms.set(T + 5_000);
+    let issued = next(&mut holder, &store);
+    store.now_ms.set(T + 9_000);
+    *store.slot.borrow_mut() = backup.restored_from(T, None, 1, T + 9_000);
+    assert!(store.sequence().tidemark >= Some(issued));
+    assert!(next(&mut holder, &store) > issued);
+}
+
+#[test]
 fn it_can_be_advanced_past_an_id_from_a_clock_that_was_up_to_a_day_ahead() {
     let (store, day_ms) = (timed(""), 86_400_000);
     assert_eq!(store.sequence().note_if_ahead(T), None);
