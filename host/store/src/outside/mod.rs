@@ -24,9 +24,11 @@ use crate::slots::Slots;
 use crate::wire::{self, Dialect, Wire};
 use crate::{Database, Session};
 
+type WireSlots = Arc<Slots<Box<dyn Wire>>>;
+
 /// Connections to counters' databases, by URL.
 #[derive(Default)]
-pub(crate) struct Wires(Mutex<HashMap<String, Arc<Slots<Box<dyn Wire>>>>>);
+pub(crate) struct Wires(Mutex<HashMap<String, WireSlots>>);
 
 impl Wires {
     /// Runs `work` in a transaction, which it must end. A connection that fails is closed, which
