@@ -1,5 +1,6 @@
 //! The record of a run: every call, when it ran, and what it did or saw.
 
+use std::collections::BTreeMap;
 use std::fmt;
 use std::sync::Mutex;
 use std::time::Instant;
@@ -131,11 +132,18 @@ pub struct History {
     /// The right time at the origin, in milliseconds since 1970.
     pub origin_ms: u64,
     pub calls: Mutex<Vec<Call>>,
+    /// Each turn asks for these, so counting them afresh would slow a run down as it went on.
+    done: Mutex<BTreeMap<&'static str, usize>>,
 }
 
 impl History {
     pub fn new() -> History {
-        History { origin: Instant::now(), origin_ms: seqmark_store::now_ms(), calls: Mutex::default() }
+        History {
+            origin: Instant::now(),
+            origin_ms: seqmark_store::now_ms(),
+            calls: Mutex::default(),
+            done: Mutex::default(),
+        }
     }
 
     pub fn now(&self) -> Time {
@@ -164,12 +172,12 @@ impl History {
         let result = work(&mut call);
         (call.ended, call.ending) = (self.now(), Ending::of(&result));
         self.calls.lock().expect("no panic").push(call);
+        *self.done.lock().expect("no panic").entry(action).or_default() += usize::from(result.is_ok());
         result.ok()
     }
 
     /// How many calls of an action have succeeded.
     pub fn done(&self, action: &str) -> usize {
-        let calls = self.calls.lock().expect("no panic");
-        calls.iter().filter(|call| call.action == action && call.ending == Ending::Done).count()
+        self.done.lock().expect("no panic").get(action).copied().unwrap_or(0)
     }
 }

@@ -22,6 +22,8 @@ pub enum Trait {
     Cycles,
     Timed,
     Autocreated,
+    /// Holders say falsely that the store has gone back, so its draws may be refused for that.
+    Misreported,
     /// Its counter is attached, moved and given up.
     Roams,
     /// Another program draws from its cell too.
@@ -46,6 +48,7 @@ pub const KINDS: &[(&str, &[Trait], Define)] = &[
     }),
     ("time", &[Served, Timed, Removed], timed),
     ("made", &[Served, Advanced, Removed, Autocreated], |_| Options::default()),
+    ("misreported", &[Served, Advanced, Misreported], |rng| sized(rng.u64(..9), far(any_step(rng)))),
     ("roaming", &[Served, Advanced, Removed, Roams], |_| sized(0, far(1))),
     ("roaming_one", &[Served, Advanced, Removed, Roams], |rng| sized(1, far(any_step(rng)))),
     ("shared_cell", &[Served, Advanced, SharesCell], |rng| sized(rng.u64(..3), far(1))),

@@ -187,7 +187,11 @@ impl Run {
                 actions.iter().find(|action| is_late && rng.bool() && history.done(action.name) == 0);
             let weighted =
                 actions.iter().flat_map(|action| std::iter::repeat_n(action, action.weight as usize));
-            let action = untried.or_else(|| rng.choice(weighted.collect::<Vec<_>>())).expect("an action");
+            // By weight alone, a quota would take minutes on a small machine.
+            let counted = rng.choice(self.plan.quota.0).filter(|_| is_late && rng.u8(..4) > 0);
+            let owed = actions.iter().find(|action| Some(&action.name) == counted);
+            let action =
+                untried.or(owed).or_else(|| rng.choice(weighted.collect::<Vec<_>>())).expect("an action");
             let suited: Vec<_> = self.subjects.iter().filter(|subject| action.suits(subject)).collect();
             let subject = if action.suits(focus) && rng.u8(..4) > 0 {
                 focus

@@ -3,8 +3,11 @@
 
 use anyhow::Result;
 use fastrand::Rng;
-use seqmark_api::{Operations, Role, Token};
-use seqmark_core::{Admin, Change, Code, Definition, Import, Options, Pattern, Rule, Rules, Target};
+use seqmark_api::{Dismissal, Operations, Role, Token};
+use seqmark_core::{
+    Admin, Change, Code, Count, Definition, Import, Options, Pattern, Position, Request, Reserve, Rule,
+    Rules, Target,
+};
 
 use super::history::{Call, Fact, Holder};
 use super::kinds::Trait::*;
@@ -23,8 +26,10 @@ pub const OPERATIONS: &[Action] = &[
     action("restart", 1, &[Restarted], restart),
     action("attach a counter", 12, &[Roams], attach),
     action("give up a counter", 8, &[Roams], give_up),
+    action("set a counter again", 3, &[Roams], set_again),
     action("delete", 4, &[Removed], delete),
     action("import", 4, &[Advanced], import),
+    action("dismiss a false rewind", 4, &[Misreported], dismiss_false_rewind),
     action("back up", 1, &[Served], back_up),
     action("restore", 1, &[Served], restore),
     action("set rules", 2, &[Served], set_rules),
@@ -200,6 +205,18 @@ fn give_up(turn: &mut Turn) -> Option<()> {
     turn.alter(Options { counter: Some(None), ..Options::default() })
 }
 
+/// Gives a counter its password. One that came from a backup has none, and until it can be read
+/// again it can be neither moved nor given up.
+fn set_again(turn: &mut Turn) -> Option<()> {
+    let (site, subject) = (turn.site, turn.subject);
+    let found = turn.prepare(|_| Ok(site.store().describe(&name(subject.name))?))?;
+    let counter = found.definition.counter?;
+    let password = counter.url().contains("://").then(|| "s3cret".into());
+    let (counter, block_size) = (Some(Some(counter.or_password(password))), subject.options.block_size);
+    let options = Options { counter, block_size, ..Options::default() };
+    turn.change(&Change::Alter { options, version: Some(found.version) }, None)
+}
+
 /// Deletes the sequence, and as a rule creates it again at once.
 fn delete(turn: &mut Turn) -> Option<()> {
     turn.change(&Change::Delete, None)?;
@@ -217,6 +234,19 @@ fn import(turn: &mut Turn) -> Option<()> {
         call.facts
             .extend([Fact::Set(EXISTS.into(), "true".into()), Fact::Floor(next + margin * subject.stride())]);
         Ok(store.import(&[import], margin.unsigned_abs(), false).map(drop)?)
+    })
+}
+
+/// A holder claims IDs that nobody has had, and an admin takes back its token's reports. Those include
+/// any that an earlier turn failed to dismiss.
+fn dismiss_false_rewind(turn: &mut Turn) -> Option<()> {
+    let (site, sequence) = (turn.site, name(turn.subject.name));
+    let seen = Some(Position { generation: 0, tidemark: turn.nearby()? + 100_000 * turn.subject.stride() });
+    let request = Request { seen, ..Request::exactly(sequence.clone(), Count::ONE) };
+    turn.prepare(|rng| Ok(site.client(&site.urls(rng)).reserve(&request)?));
+    turn.operate(turn.subject.name, |store, call| {
+        call.detail = format!("at {seen:?}");
+        Ok(store.dismiss_rewinds(&Dismissal::new(Some(&sequence), Some(&name("env:admin")))).map(drop)?)
     })
 }
 

@@ -61,9 +61,11 @@ fn nothing_is_damaged<'a>(all: &'a [Call], subjects: &[Subject]) -> Verdict<'a> 
     for call in all {
         let Some(failure) = call.ending.failure() else { continue };
         let has = |signs: &[&str]| signs.iter().any(|sign| failure.contains(sign));
+        let subject = subjects.iter().find(|subject| subject.name == call.subject);
         // A counter that is attached or restored may be behind, and a backup has no passwords.
-        let is_excused = subjects.iter().any(|subject| subject.name == call.subject && subject.has_counter())
-            && has(&["its row", "is known to have reached", "password", "Access denied"]);
+        let is_excused = (subject.is_some_and(Subject::has_counter)
+            && has(&["its row", "is known to have reached", "password", "Access denied"]))
+            || (subject.is_some_and(|subject| subject.is(Trait::Misreported)) && has(&["lost commits"]));
         if has(&["damaged", "panicked", "lost commits", "store-rewound", "(other)", "other: "]) && !is_excused
         {
             return breach("a call failed in a way that no fault explains", [call]);
