@@ -1,7 +1,7 @@
 //! The app's state, its frame, and the running of commands.
 
 use egui::{CentralPanel, Context, Frame, ThemePreference, Ui, ViewportCommand};
-use seqmark_core::Change;
+use seqmark_core::{Change, Extended};
 
 use crate::command::{Action, Command, Page, Situation};
 use crate::connecting::{Secrets, Surroundings};
@@ -197,15 +197,17 @@ impl App {
             (Action::New, _) => self.show(dialogs::Editor::new(url)),
             (Action::NewToken, _) => self.show(dialogs::NewToken::default()),
             (Action::Recover, _) => self.show(dialogs::Recover::new(known.data().map(|data| &data.rewinds))),
+            (Action::RecoverStore, _) => self.show(dialogs::RecoverStore::default()),
+            (Action::Upgrade, _) => self.show(dialogs::Upgrade),
             (Action::Export, _) => {
                 self.dialog = Some(Dialog::new(dialogs::Export::new(workspace.table.filter.clone())))
             }
             (Action::Edit, Some(sequence)) => self.show(dialogs::Editor::editing(sequence, url)),
             (Action::Duplicate, Some(sequence)) => self.show(dialogs::Editor::duplicating(&sequence, url)),
             (Action::Draw, Some(sequence)) => self.show(dialogs::Draw::new(&sequence)),
-            (Action::Advance, Some(sequence)) => self.show(dialogs::Advance::new(sequence)),
-            (Action::Restart, Some(sequence)) => self.show(dialogs::Destroy::restart(sequence)),
-            (Action::Delete, Some(sequence)) => self.show(dialogs::Destroy::delete(sequence)),
+            (Action::Advance, Some(sequence)) => self.show(dialogs::Advance::new(sequence.base)),
+            (Action::Restart, Some(sequence)) => self.show(dialogs::Destroy::restart(sequence.base)),
+            (Action::Delete, Some(sequence)) => self.show(dialogs::Destroy::delete(sequence.base)),
             _ => {}
         }
     }
@@ -228,11 +230,11 @@ impl App {
         match (result, &mut self.dialog) {
             (Ok(Done::Said(text)), _) => {
                 match write {
-                    Write::Change(name, Change::Create(_)) => {
+                    Write::Change(name, Extended { base: Change::Create(_), .. }) => {
                         self.page = Page::Sequences;
                         workspace.open(name.clone());
                     }
-                    Write::Change(_, Change::Delete) => workspace.detail = None,
+                    Write::Change(_, Extended { base: Change::Delete, .. }) => workspace.detail = None,
                     Write::SetRules(_) => workspace.autocreate.saved(),
                     _ => {}
                 }

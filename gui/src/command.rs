@@ -30,6 +30,8 @@ pub enum Action {
     Delete,
     Export,
     Recover,
+    RecoverStore,
+    Upgrade,
     NewToken,
     Refresh,
     SwitchTheme,
@@ -37,6 +39,7 @@ pub enum Action {
 }
 
 /// What views return.
+#[expect(clippy::large_enum_variant, reason = "there are a few at a time")]
 pub enum Command {
     Do(Action),
     Open(Name),
@@ -62,7 +65,7 @@ pub struct Situation {
 
 impl Action {
     /// Those with Shift come first, since a shortcut also matches with Shift held.
-    pub const ALL: [Action; 19] = {
+    pub const ALL: [Action; 21] = {
         use Action::*;
         [
             Duplicate,
@@ -83,6 +86,8 @@ impl Action {
             Go(Page::Tokens),
             Go(Page::Audit),
             Go(Page::Connections),
+            RecoverStore,
+            Upgrade,
             Palette,
         ]
     };
@@ -104,6 +109,8 @@ impl Action {
             Action::Delete => ("Delete", Some((true, Key::D))),
             Action::Export => ("Export CSV", Some((true, Key::E))),
             Action::Recover => ("Advance by a margin", None),
+            Action::RecoverStore => ("Recover the store", None),
+            Action::Upgrade => ("Upgrade the store", None),
             Action::NewToken => ("New token", None),
             Action::Refresh => ("Refresh now", Some((false, Key::R))),
             Action::SwitchTheme => ("Switch theme", Some((true, Key::L))),
@@ -130,7 +137,7 @@ impl Action {
             (Search | Export, _) => None,
             (_, Some(Role::Viewer)) => read_only(Role::Viewer),
             (_, Some(Role::Issuer)) if self != Draw => read_only(Role::Issuer),
-            (New | Recover | NewToken, _) => None,
+            (New | Recover | RecoverStore | Upgrade | NewToken, _) => None,
             _ => (!situation.has_sequence).then_some("Open or select a sequence first."),
         }
     }

@@ -4,7 +4,10 @@ use std::path::PathBuf;
 
 use seqmark_api::{CreatedToken, Dismissal, Token};
 use seqmark_client::{Admin, Client, Operations};
-use seqmark_core::{Block, Change, Code, Count, Error, Name, Result, Rules, Sequence, Target};
+use seqmark_core::{
+    Block, Change, Code, Count, Error, Extended, Name, Recovered, Result, Rules, Sequence, Target,
+    upgrade_summary,
+};
 
 use crate::design::format::{counted, grouped};
 use crate::link::Filter;
@@ -12,7 +15,7 @@ use crate::link::Filter;
 #[derive(Clone)]
 #[expect(clippy::large_enum_variant, reason = "there is one at a time")]
 pub enum Write {
-    Change(Name, Change),
+    Change(Name, Extended<Change>),
     Draw(Name, Count),
     SetRules(Rules),
     CreateToken(Token),
@@ -22,6 +25,9 @@ pub enum Write {
         margin: Count,
         all: bool,
     },
+    /// After the whole store has gone back.
+    RecoverStore(Count),
+    Upgrade,
     /// Reports of a rewind were false.
     Dismiss(Dismissal),
     Export {
@@ -34,21 +40,22 @@ pub enum Write {
 pub enum Done {
     Said(String),
     Drew(Block),
+    Recovered(Recovered),
     Token(CreatedToken),
 }
 
 pub struct Failed {
     pub error: Error,
     /// After a conflict, the sequence as someone else has left it.
-    pub theirs: Option<Sequence>,
+    pub theirs: Option<Extended<Sequence>>,
 }
 
 impl Write {
     /// What a production connection asks before going ahead. An export changes nothing there.
     pub fn question(&self) -> Option<String> {
         Some(match self {
-            Write::Change(name, Change::Advance(Target::To(id))) => format!("Advance {name} to {}?", grouped(*id)),
-            Write::Change(name, Change::Advance(Target::Past(id))) => format!("Advance {name} past {}?", grouped(*id)),
+            Write::Change(name, Extended { base: Change::Advance(Target::To(id)), .. }) => format!("Advance {name} to {}?", grouped(*id)),
+            Write::Change(name, Extended { base: Change::Advance(Target::Past(id)), .. }) => format!("Advance {name} past {}?", grouped(*id)),
             Write::Change(name, change) => crate::design::format::sentence(&format!("{} {name}?", change.verb())),
             Write::Draw(name, count) => format!("Draw {} from {name}?", counted(count.get(), "ID")),
             Write::SetRules(rules) if rules.list.iter().any(|rule| rule.enabled) => {
@@ -58,6 +65,8 @@ impl Write {
             Write::CreateToken(token) => format!("Create the {} token \"{}\"?", token.role.as_str(), token.name),
             Write::RevokeToken(name) => format!("Revoke the token {name}?"),
             Write::Recover { margin, .. } => format!("Advance the sequences by {}?", counted(margin.get(), "ID")),
+            Write::RecoverStore(margin) => format!("Move every sequence on by {}?", counted(margin.get(), "ID")),
+            Write::Upgrade => "Upgrade the store? Programs of release 1.0.0 will refuse it.".into(),
             Write::Dismiss(_) => "Dismiss the report? If it was true, IDs will repeat.".into(),
             Write::Export { .. } => return None,
         })
@@ -66,7 +75,7 @@ impl Write {
     pub fn send(&self, client: &Client) -> Result<Done, Box<Failed>> {
         self.attempt(client).map_err(|error| {
             let theirs = match self {
-                Write::Change(name, _) if error.code == Code::Conflict => client.describe(name).ok(),
+                Write::Change(name, _) if error.code == Code::Conflict => client.describe_extended(name).ok(),
                 _ => None,
             };
             Box::new(Failed { error, theirs })
@@ -76,7 +85,7 @@ impl Write {
     fn attempt(&self, client: &Client) -> Result<Done> {
         Ok(Done::Said(match self {
             Write::Change(name, change) => {
-                let outcome = client.change(name, change)?;
+                let outcome = client.change_extended(name, change)?.base;
                 [outcome.summary(change)].into_iter().chain(outcome.notes).collect::<Vec<_>>().join(" ")
             }
             Write::Draw(name, count) => return client.next_block(name, *count).map(Done::Drew),
@@ -86,6 +95,8 @@ impl Write {
             }
             Write::RevokeToken(name) => client.revoke_token(name).map(|()| format!("Revoked {name}."))?,
             Write::Recover { margin, all } => recover(client, *margin, *all)?,
+            Write::RecoverStore(margin) => return client.recover(*margin).map(Done::Recovered),
+            Write::Upgrade => upgrade_summary(client.upgrade()?).into(),
             Write::Dismiss(dismissal) => client.dismiss_rewinds(dismissal)?.summary(),
             Write::Export { path, filter, replace } => crate::export::export(client, filter, path, *replace)?,
         }))

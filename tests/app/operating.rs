@@ -93,6 +93,28 @@ fn a_rewound_store_gets_a_banner_and_is_advanced_by_a_margin() {
 }
 
 #[test]
+fn a_store_of_the_first_release_is_upgraded_and_one_that_has_gone_back_is_recovered() {
+    let (home, server, mut operator) = connected(&[r#"{"name": "a"}"#]);
+    let run = |sql| rusqlite::Connection::open(home.store()).unwrap().execute_batch(sql).unwrap();
+    run(seqmark_tests::released::LOWER_FORMAT);
+    operator
+        .sees("format of release 1.0.0")
+        .clicks("Upgrade the store")
+        .clicks("Upgrade")
+        .sees("Raised the store");
+    run("UPDATE seqmark_store SET stamp = 1");
+    operator
+        .sees("It reserves nothing")
+        .clicks("Recover the store")
+        .fills("Margin, in IDs", "100")
+        .clicks("Move every sequence on")
+        .sees("No margin covers a sequence")
+        .clicks("Close")
+        .sees_no("It reserves nothing");
+    assert_eq!(server.next("a"), 101);
+}
+
+#[test]
 fn a_false_report_of_a_rewind_names_its_token_and_is_dismissed() {
     let (home, server, mut operator) = connected(&[r#"{"name": "a"}"#]);
     let rogue = home.run("token create rogue --role issuer --pattern *").ok();

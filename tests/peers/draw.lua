@@ -1,10 +1,15 @@
--- For wrk: POSTs to the sequences s0 to s(N-1) in turn, where N is the script's argument.
-wrk.method = "POST"
+-- For wrk: draws from N sequences in turn. The arguments are N, the number of the first, and the route.
+local routes = {
+  next = {"POST", "/v1/sequences/s%d/next"},
+  blocks = {"POST", "/v1/sequences/s%d/blocks", '{"count": 10}'},
+  kettle = {"GET", "/kettle/nextSequence/?name=s%d&increment=10"},
+}
 
 function init(args)
   local requests, count, turn = {}, tonumber(args[1]), 0
+  local route = routes[args[3]]
   for i = 1, count do
-    requests[i] = wrk.format(nil, "/v1/sequences/s" .. (i - 1) .. "/next")
+    requests[i] = wrk.format(route[1], route[2]:format(args[2] + i - 1), nil, route[3])
   end
   request = function()
     turn = turn % count + 1

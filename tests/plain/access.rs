@@ -41,11 +41,11 @@ fn each_role_reaches_only_its_routes() {
     assert_eq!(allowed("", 401), "GET /healthz");
     assert_eq!(
         allowed(&token(&server, r#"{"name": "v", "role": "viewer"}"#), 403),
-        "GET /healthz, GET /metrics, GET /openapi.json, GET /v1/audit, GET /v1/autocreate, GET /v1/rewinds, GET /v1/sequences, GET ~, GET ~/usage, GET /v1/server"
+        "GET /healthz, GET /metrics, GET /openapi.json, GET /v1/audit, GET /v1/autocreate, GET /v1/rewinds, GET /v1/sequences, GET ~, GET ~/usage, GET /v1/server, GET /v1/store"
     );
     assert_eq!(
         allowed(&token(&server, r#"{"name": "i", "role": "issuer", "patterns": ["SHOP.*"]}"#), 403),
-        "GET /healthz, GET /openapi.json, GET /v1/sequences, GET ~, GET ~/usage, GET /v1/server, POST ~/blocks, POST ~/next, POST ~/reserve"
+        "GET /healthz, GET /openapi.json, GET /v1/sequences, GET ~, GET ~/usage, GET /v1/server, GET /v1/store, POST ~/blocks, POST ~/next, POST ~/reserve"
     );
 }
 

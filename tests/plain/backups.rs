@@ -103,7 +103,7 @@ fn a_damaged_backup_is_refused_and_a_backup_overwrites_only_backups() {
     for (contents, cause) in [
         (whole.replace(":9000", ":1000"), "checksum"),
         (whole[..whole.len() / 2].into(), "EOF"),
-        (whole.replace("\"seqmark_backup\":1", "\"seqmark_backup\":99"), "newer Seqmark"),
+        (whole.replace("\"seqmark_backup\":2", "\"seqmark_backup\":99"), "newer Seqmark"),
     ] {
         home.write("bad", contents);
         home.run("restore bad --margin 5").fails(1, cause);

@@ -1,5 +1,7 @@
 //! Counters in a SQLite file, and what races their draws. `tools` has those on database servers.
 
+#![expect(deprecated, reason = "a job is run only once, so the race is in one known place")]
+
 use std::sync::mpsc;
 
 use seqmark_api::Operations;

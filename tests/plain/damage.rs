@@ -82,8 +82,9 @@ fn a_row_that_is_edited_or_removed_by_hand_is_noticed() {
     }
 }
 
+/// The note goes too, as when a whole folder is put back, so that only a holder can tell.
 fn put_the_copy_back(home: &Sandbox) {
-    for file in ["seqmark.db", "seqmark.db-wal", "seqmark.db-shm"] {
+    for file in ["seqmark.db", "seqmark.db-wal", "seqmark.db-shm", "seqmark.db-note"] {
         fs::remove_file(home.path(file)).unwrap();
     }
     fs::copy(home.path("copy"), home.store()).unwrap();

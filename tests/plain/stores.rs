@@ -3,18 +3,37 @@
 use seqmark_core::{Admin, Change};
 use seqmark_folder::{Folder, NativeFiles};
 use seqmark_store::conformance;
-use seqmark_tests::{Sandbox, name};
+use seqmark_tests::{Sandbox, name, released};
 
 #[test]
 fn sqlite_conforms() {
     let home = Sandbox::default();
     conformance::check(|| home.database());
+    conformance::check_backend(|| home.database().store());
+}
+
+#[test]
+fn sqlite_conforms_in_format_1() {
+    let home = Sandbox::default();
+    home.database();
+    rusqlite::Connection::open(home.store()).unwrap().execute_batch(released::LOWER_FORMAT).unwrap();
+    conformance::check(|| home.database());
+    conformance::check_backend(|| home.database().store());
+}
+
+#[test]
+fn a_backend_with_only_the_methods_of_the_first_release_conforms() {
+    let home = Sandbox::default();
+    conformance::check(|| released::through_first_interface(home.store()));
+    conformance::check_backend(|| released::through_first_interface(home.store()).store());
 }
 
 #[test]
 fn a_folder_conforms() {
     let home = Sandbox::default();
+    let folder = Folder(NativeFiles(home.path("")));
     conformance::check(|| Folder(NativeFiles(home.path(""))));
+    conformance::check_backend(|| folder.store());
 }
 
 #[test]
@@ -53,4 +72,34 @@ fn each_crate_depends_only_on_those_above_it_in_the_manual() {
         above.push(manifest.split('"').nth(1).unwrap().to_owned());
     }
     assert!(above.len() > 12, "{above:?}");
+}
+
+#[test]
+fn the_servers_modules_import_each_other_in_no_cycle() {
+    let root = seqmark_tests::in_repository("host/server/src");
+    for (folder, parent) in [("", "crate::"), ("http", "super::"), ("mysql", "super::")] {
+        let mut imports: Vec<(String, String)> = Vec::new();
+        for file in std::fs::read_dir(root.join(folder)).unwrap().map(|file| file.unwrap().path()) {
+            let files = std::fs::read_dir(&file)
+                .map_or(vec![file.clone()], |inner| inner.map(|each| each.unwrap().path()).collect());
+            let text: String = files.iter().map(|each| std::fs::read_to_string(each).unwrap()).collect();
+            // An item straight from the parent would be a cycle through that.
+            assert!(!text.split(parent).skip(1).any(|rest| rest.starts_with(char::is_uppercase)), "{file:?}");
+            let used = text.split(parent).skip(1).flat_map(|rest| match rest.strip_prefix('{') {
+                Some(list) => list.split('}').next().unwrap().split(',').collect(),
+                None => vec![rest.split([':', ';']).next().unwrap()],
+            });
+            imports.extend(
+                used.map(|used| (file.file_stem().unwrap().display().to_string(), used.trim().to_owned())),
+            );
+        }
+        assert!(imports.len() > 5, "{imports:?}");
+        // Take away each import of a module that imports nothing, until only cycles are left.
+        while let Some(place) =
+            imports.iter().position(|(_, used)| imports.iter().all(|(user, _)| user != used))
+        {
+            imports.remove(place);
+        }
+        assert_eq!(imports, []);
+    }
 }

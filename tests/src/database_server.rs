@@ -23,6 +23,16 @@ pub trait DatabaseServer: Send + Sync {
     /// Starts it on the data that it has, and waits until it answers.
     fn revive(&mut self);
 
+    /// The hosts and ports of its nodes, each of which can be written.
+    fn addresses(&self) -> Vec<String> {
+        vec![self.address()]
+    }
+
+    /// Itself, if it has a standby.
+    fn failover(&mut self) -> Option<&mut crate::Failover> {
+        None
+    }
+
     /// Its host and port.
     fn address(&self) -> String {
         format!("127.0.0.1:{}", self.port())

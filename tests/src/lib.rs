@@ -3,6 +3,8 @@
 mod carte;
 pub mod checker;
 mod database_server;
+mod failover;
+mod galera;
 mod mysql_server;
 mod ports;
 mod postgres;
@@ -10,12 +12,15 @@ mod relay;
 pub mod released;
 mod sandbox;
 mod served;
+pub mod simulation;
 
 use std::path::{Path, PathBuf};
 use std::time::{Duration, Instant};
 
 pub use carte::carte_xml;
 pub use database_server::DatabaseServer;
+pub use failover::Failover;
+pub use galera::Galera;
 pub use mysql_server::MysqlServer;
 pub use ports::free_port;
 pub use postgres::Postgres;

@@ -5,13 +5,16 @@ use std::process::{Command, Stdio};
 
 use crate::{DatabaseServer, Ran, Running, Sandbox, eventually, free_port, in_repository};
 
+/// The settings of a server that does not run as root, in its home.
+const UNPRIVILEGED: &str = "unprivileged.cnf";
+
 /// A server on a free loopback port, with the database `ids` and the login `seqmark:s3cret`.
 pub struct MysqlServer {
     process: Option<Running>,
     port: u16,
     daemon: PathBuf,
     client: PathBuf,
-    options: Vec<String>,
+    pub(crate) options: Vec<String>,
     home: Sandbox,
 }
 
@@ -31,6 +34,14 @@ impl MysqlServer {
         Ran::of(install.args(["--initialize-insecure", "--init-file"]).arg(home.write("root.sql", root)))
             .ok();
         MysqlServer::start(home, programs.join("mysqld"), programs.join("mysql"), options)
+    }
+
+    /// Starts a MariaDB with no data, which its options have it fetch from a cluster.
+    pub(crate) fn joining(options: Vec<String>) -> MysqlServer {
+        let (home, daemon, client) = (unprivileged_home(), "mariadbd".into(), "mariadb".into());
+        let mut server = MysqlServer { process: None, port: free_port(), daemon, client, options, home };
+        server.revive();
+        server
     }
 
     fn start(home: Sandbox, daemon: PathBuf, client: PathBuf, options: &[&str]) -> MysqlServer {
@@ -88,10 +99,26 @@ impl DatabaseServer for MysqlServer {
 
 fn daemon(home: &Sandbox, program: &Path) -> Command {
     let mut command = home.command(program);
-    command.arg(format!("--defaults-file={}", in_repository("tests/peers/mysql.cnf").display()));
+    let (settings, user) = match home.path(UNPRIVILEGED) {
+        own if own.exists() => (own, "nobody"),
+        _ => (in_repository("tests/peers/mysql.cnf"), "root"),
+    };
+    command.arg(format!("--defaults-file={}", settings.display()));
     // `--user` means something only to root, which the server otherwise refuses to run as.
     command
         .arg(format!("--datadir={}", home.path("data").display()))
-        .args(crate::is_root().then_some("--user=root"));
+        .args(crate::is_root().then(|| format!("--user={user}")));
     command
+}
+
+/// A home whose server does not run as root. Galera copies a node's data with rsync, which would not.
+pub(crate) fn unprivileged_home() -> Sandbox {
+    let home = Sandbox::default();
+    std::fs::copy(in_repository("tests/peers/mysql.cnf"), home.path(UNPRIVILEGED))
+        .expect("a writable folder");
+    std::fs::create_dir(home.path("data")).expect("a writable folder");
+    if crate::is_root() {
+        Ran::of(home.command("chown").args(["-R", "nobody", "."])).ok();
+    }
+    home
 }

@@ -3,8 +3,8 @@
 use std::path::PathBuf;
 
 use seqmark_api::{AuditQuery, Operations};
-use seqmark_core::{Admin, Change, Code, Count, Options, Record, Request, Reserve, Sequence};
-use seqmark_store::{Database, StoredToken};
+use seqmark_core::{Admin, Change, Code, Count, Options, Record, Request, Reserve, Result, Sequence};
+use seqmark_store::{Backend, Connection, Database, IfMissing, Mode, Param, Row, StoredToken, backend_at};
 
 use crate::{Sandbox, in_repository, name};
 
@@ -12,6 +12,56 @@ use crate::{Sandbox, in_repository, name};
 pub const SECRET: &str = "the-token-of-the-released-stores";
 /// Where the counter of `row` is said to be. Nothing connects to it.
 pub const COUNTER_URL: &str = "postgres://etl:s3cret@db.invalid/dwh";
+
+/// Makes a new store into one that release 1.0.0 could have made.
+pub const LOWER_FORMAT: &str =
+    "UPDATE seqmark_store SET format = 1; DELETE FROM seqmark_settings WHERE name_key = 'state'";
+
+/// A backend or connection as someone would have wrapped it for release 1.0.0.
+struct Wrapped<T>(T);
+
+impl Backend for Wrapped<Box<dyn Backend>> {
+    fn place(&self) -> String {
+        self.0.place()
+    }
+
+    fn connect(&self) -> Result<Box<dyn Connection>> {
+        Ok(Box::new(Wrapped(self.0.connect()?)))
+    }
+
+    fn create(&self, fill: &mut dyn FnMut(&mut dyn Connection) -> Result<()>) -> Result<bool> {
+        self.0.create(fill)
+    }
+}
+
+impl Connection for Wrapped<Box<dyn Connection>> {
+    fn begin(&mut self, mode: Mode) -> Result<()> {
+        self.0.begin(mode)
+    }
+
+    fn run(
+        &mut self,
+        sql: &'static str,
+        params: &[Param],
+        each: &mut dyn FnMut(&dyn Row) -> Result<()>,
+    ) -> Result<()> {
+        self.0.run(sql, params, each)
+    }
+
+    fn commit(&mut self) -> Result<()> {
+        self.0.commit()
+    }
+
+    fn rollback(&mut self) -> Result<()> {
+        self.0.rollback()
+    }
+}
+
+/// Opens or makes a store through a backend that has only the methods of release 1.0.0.
+pub fn through_first_interface(location: impl AsRef<std::ffi::OsStr>) -> Database {
+    Database::over(Box::new(Wrapped(backend_at(location).expect("a location"))), IfMissing::Create)
+        .expect("it opens")
+}
 
 /// A file or folder of each release.
 pub fn each(file: &str) -> Vec<PathBuf> {

@@ -1,7 +1,7 @@
 //! Short runs of the checker, with fixed seeds. `tests/check` makes long ones.
 
 use seqmark_tests::checker::{Plan, Totals};
-use seqmark_tests::{DatabaseServer, MysqlServer, Postgres, Sandbox};
+use seqmark_tests::{DatabaseServer, Failover, Galera, MysqlServer, Postgres, Sandbox};
 
 fn check(plan: Plan, database: Option<Box<dyn DatabaseServer>>) {
     let mut totals = Totals::default();
@@ -26,6 +26,18 @@ fn on_postgres() {
 #[test]
 fn on_mariadb() {
     check(Plan::new(4, 20), Some(Box::new(MysqlServer::mariadb(Sandbox::default(), &[]))));
+}
+
+#[test]
+fn on_galera() {
+    check(Plan::new(7, 20), Some(Box::new(Galera::start())));
+}
+
+#[test]
+fn across_the_promotion_of_a_synchronous_and_of_a_lagging_standby() {
+    [true, false]
+        .into_iter()
+        .for_each(|is_synchronous| check(Plan::new(9, 15), Some(Box::new(Failover::start(is_synchronous)))));
 }
 
 #[test]

@@ -10,6 +10,7 @@ mod hosts;
 mod logins;
 mod manual;
 mod outages;
+mod scaling;
 mod sql_clients;
 mod takeover;
 mod terminal;

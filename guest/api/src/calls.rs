@@ -1,12 +1,14 @@
 //! The API's routes, as methods of a client.
 
 use std::collections::BTreeMap;
+use std::io::{Cursor, Write};
 use std::sync::{Mutex, PoisonError};
 
+use jiff::Timestamp;
 use percent_encoding::{NON_ALPHANUMERIC, utf8_percent_encode};
 use seqmark_core::{
-    Admin, Block, Change, Code, Count, Import, Name, Outcome, Request, Reservation, Reserve, Result, Rules,
-    Sequence,
+    Admin, Block, Change, Code, Count, Extended, Import, Name, Outcome, Recovered, Request, Reservation,
+    Reserve, Result, Rules, Sequence,
 };
 use serde::Serialize;
 use serde::de::DeserializeOwned;
@@ -33,6 +35,11 @@ impl<T: Transport> Remote<T> {
         self.get(&with_query("/v1/sequences", query)?)
     }
 
+    /// The same, with every setting.
+    pub fn extended_page(&self, query: &ListQuery) -> Result<ExtendedPage> {
+        self.get(&with_query("/v1/sequences", query)?)
+    }
+
     /// The server, and what this client's token may do there.
     pub fn server(&self) -> Result<ServerInfo> {
         self.get("/v1/server")
@@ -44,7 +51,7 @@ impl<T: Transport> Remote<T> {
         // Another server's block may be older than the IDs that we have had.
         let fresh = |place| if before.is_some_and(|before| before != place) { "?fresh=true" } else { "" };
         let path = |place| sequence_path(name, route) + fresh(place);
-        let (place, reply) = self.send("POST", &path, body, Repeat::Safe)?;
+        let (place, reply) = self.send("POST", &path, body, Repeat::Safe, None)?;
         if before != Some(place) {
             drawn().insert(name.key().into(), place);
         }
@@ -52,7 +59,7 @@ impl<T: Transport> Remote<T> {
     }
 
     fn bytes(&self, method: &'static str, path: &str, body: &[u8], repeat: Repeat) -> Result<Vec<u8>> {
-        Ok(self.send(method, &|_| path.into(), body, repeat)?.1)
+        Ok(self.send(method, &|_| path.into(), body, repeat, None)?.1)
     }
 
     fn get<R: DeserializeOwned>(&self, path: &str) -> Result<R> {
@@ -79,34 +86,53 @@ impl<T: Transport> Reserve for Remote<T> {
 
 impl<T: Transport> Admin for Remote<T> {
     fn describe(&self, name: &Name) -> Result<Sequence> {
-        Ok(Outcome::try_from(self.get::<SequenceJson>(&sequence_path(name, ""))?)?.sequence)
+        Ok(self.describe_extended(name)?.base)
+    }
+
+    fn describe_extended(&self, name: &Name) -> Result<Extended<Sequence>> {
+        self.get::<ExtendedJson<SequenceJson>>(&sequence_path(name, ""))?.sequence()
     }
 
     fn list(&self) -> Result<Vec<Sequence>> {
-        let mut all: Vec<Sequence> = Vec::new();
+        let mut all = Vec::new();
+        self.each_sequence(&mut |sequence| {
+            all.push(sequence.base);
+            Ok(())
+        })?;
+        Ok(all)
+    }
+
+    fn each_sequence(&self, each: &mut dyn FnMut(Extended<Sequence>) -> Result<()>) -> Result<()> {
+        let mut query = ListQuery { limit: Some(PAGE_ROWS_MAX), ..ListQuery::default() };
         loop {
-            let after = all.last().map(|last| last.name.as_str().into());
-            let page = self.page(&ListQuery { after, limit: Some(PAGE_ROWS_MAX), ..ListQuery::default() })?;
-            let is_last = (page.sequences.len() as u64) < PAGE_ROWS_MAX;
-            for json in page.sequences {
-                all.push(Outcome::try_from(json)?.sequence);
-            }
-            if is_last {
-                return Ok(all);
+            let page = self.extended_page(&query)?.sequences;
+            query.after =
+                page.last().filter(|_| page.len() as u64 >= PAGE_ROWS_MAX).map(|last| last.0.name.clone());
+            page.into_iter().try_for_each(|json| each(json.sequence()?))?;
+            if query.after.is_none() {
+                return Ok(());
             }
         }
     }
 
     fn change(&self, name: &Name, change: &Change) -> Result<Outcome> {
+        Ok(self.change_extended(name, &change.clone().into())?.base)
+    }
+
+    fn change_extended(&self, name: &Name, change: &Extended<Change>) -> Result<Extended<Outcome>> {
         let path = |route| sequence_path(name, route);
-        let json: SequenceJson = match change {
+        let all = |settings: Settings| ExtendedJson(Extended::new(settings, change.extras.clone()));
+        if !matches!(change.base, Change::Create(_) | Change::Alter { .. }) {
+            change.extras.check_empty(change.verb())?;
+        }
+        let json: ExtendedJson<SequenceJson> = match &change.base {
             Change::Create(options) => self.write(
                 "POST",
                 "/v1/sequences",
-                &Settings { name: Some(name.as_str().into()), ..options.into() },
+                &all(Settings { name: Some(name.as_str().into()), ..options.into() }),
             )?,
             Change::Alter { options, version } => {
-                self.write("PATCH", &path(""), &Settings { version: *version, ..options.into() })?
+                self.write("PATCH", &path(""), &all(Settings { version: *version, ..options.into() }))?
             }
             Change::Advance(target) => {
                 self.write("POST", &path("/advance"), &AdvanceRequest::from(*target))?
@@ -118,7 +144,16 @@ impl<T: Transport> Admin for Remote<T> {
             )?,
             Change::Delete => decode(&self.bytes("DELETE", &path(""), &[], Repeat::Never)?)?,
         };
-        json.try_into()
+        json.0.try_map(TryInto::try_into)
+    }
+
+    fn upgrade(&self) -> Result<bool> {
+        Ok(decode::<Upgraded>(&self.bytes("POST", "/v1/upgrade", &[], Repeat::Never)?)?.raised)
+    }
+
+    fn recover(&self, margin: Count) -> Result<Recovered> {
+        self.write::<RecoveredJson>("POST", "/v1/recover", &RecoverRequest { margin: margin.get() })
+            .map(Into::into)
     }
 
     fn rules(&self) -> Result<Rules> {
@@ -159,17 +194,49 @@ impl<T: Transport> Operations for Remote<T> {
         )
     }
 
+    fn import_from(
+        &self,
+        source: ImportSource,
+        margin: u64,
+        dry_run: bool,
+        each: &mut dyn FnMut(Imported) -> Result<()>,
+    ) -> Result<()> {
+        let mut request = ExtendedImports::default();
+        (request.margin, request.dry_run) = (margin, dry_run);
+        source(&mut |import| {
+            request.push(import);
+            Ok(())
+        })?;
+        self.write::<ImportReport>("POST", "/v1/import", &request)?.sequences.into_iter().try_for_each(each)
+    }
+
     fn backup(&self) -> Result<Vec<u8>> {
         self.bytes("GET", "/v1/backup", &[], Repeat::Safe)
     }
 
+    fn backup_to(&self, out: &mut dyn Write) -> Result<()> {
+        self.send("GET", &|_| "/v1/backup".into(), &[], Repeat::Safe, Some(Streams::to(out))).map(drop)
+    }
+
     fn restore(&self, backup: &[u8], margin: Option<u64>) -> Result<Restored> {
-        decode(&self.bytes(
-            "POST",
-            &with_query("/v1/restore", &RestoreQuery { margin })?,
-            backup,
-            Repeat::Never,
-        )?)
+        self.restore_from(&mut Cursor::new(backup), margin)
+    }
+
+    fn restore_from(&self, backup: &mut dyn Rereadable, margin: Option<u64>) -> Result<Restored> {
+        let path = with_query("/v1/restore", &RestoreQuery { margin })?;
+        decode(&self.send("POST", &|_| path.clone(), &[], Repeat::Never, Some(Streams::from(backup)))?.1)
+    }
+
+    fn status(&self) -> Result<StoreStatus> {
+        self.get("/v1/store")
+    }
+
+    fn set_synchronous(&self, synchronous: bool) -> Result<StoreStatus> {
+        self.write("PUT", "/v1/store/replication", &Replication { synchronous })
+    }
+
+    fn prune(&self, before: Timestamp) -> Result<Pruned> {
+        self.write("POST", "/v1/prune", &PruneRequest { before })
     }
 
     fn rewinds(&self) -> Result<Rewinds> {

@@ -2,7 +2,7 @@
 
 use jiff::Timestamp;
 use jiff::civil::Date;
-use seqmark_core::{Code, Result, parse_number};
+use seqmark_core::{Code, Result, Setting, Takes, parse_number};
 
 /// Reads an epoch: milliseconds since 1970, a date in UTC, or a time with its offset.
 pub fn parse_epoch(text: &str) -> Result<i64> {
@@ -20,4 +20,13 @@ pub fn parse_epoch(text: &str) -> Result<i64> {
 pub fn show_time(at_ms: u64) -> String {
     let time = at_ms.try_into().ok().and_then(|at_ms| Timestamp::from_millisecond(at_ms).ok());
     time.map_or_else(|| at_ms.to_string(), |time| format!("{time:.3}"))
+}
+
+/// A setting's value as people type it, in its one spelling.
+pub fn parse_setting(setting: &Setting, text: &str) -> Result<String> {
+    if setting.takes == Takes::Time {
+        parse_epoch(text).map(|ms| ms.to_string())
+    } else {
+        setting.check(text)
+    }
 }

@@ -1,11 +1,13 @@
 //! Taking over sequences from another tool.
 
-use seqmark_core::{Error, Import, Name, Result, check_import_size};
+use std::marker::PhantomData;
+
+use seqmark_core::{Error, Extended, Import, Name, Result, check_import_size};
 use serde::de::{SeqAccess, Visitor};
 use serde::{Deserialize, Deserializer, Serialize};
 
 use crate::number::required;
-use crate::{Settings, Wide};
+use crate::{ExtendedJson, Settings, Wide};
 
 /// Sequences to take over, all or none.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -24,17 +26,17 @@ pub struct ImportRequest {
 }
 
 /// Stops reading at the limit, so that a body of many more takes no more memory.
-fn bounded<'de, D: Deserializer<'de>>(deserializer: D) -> Result<Vec<ImportJson>, D::Error> {
-    struct Bounded;
+fn bounded<'de, D: Deserializer<'de>, T: Deserialize<'de>>(deserializer: D) -> Result<Vec<T>, D::Error> {
+    struct Bounded<T>(PhantomData<T>);
 
-    impl<'de> Visitor<'de> for Bounded {
-        type Value = Vec<ImportJson>;
+    impl<'de, T: Deserialize<'de>> Visitor<'de> for Bounded<T> {
+        type Value = Vec<T>;
 
         fn expecting(&self, f: &mut std::fmt::Formatter) -> std::fmt::Result {
             f.write_str("a list of sequences")
         }
 
-        fn visit_seq<A: SeqAccess<'de>>(self, mut list: A) -> Result<Vec<ImportJson>, A::Error> {
+        fn visit_seq<A: SeqAccess<'de>>(self, mut list: A) -> Result<Vec<T>, A::Error> {
             let mut all = Vec::new();
             while let Some(import) = list.next_element()? {
                 check_import_size(all.len() + 1).map_err(serde::de::Error::custom)?;
@@ -44,7 +46,7 @@ fn bounded<'de, D: Deserializer<'de>>(deserializer: D) -> Result<Vec<ImportJson>
         }
     }
 
-    deserializer.deserialize_seq(Bounded)
+    deserializer.deserialize_seq(Bounded(PhantomData))
 }
 
 /// A sequence as another tool has it.
@@ -84,22 +86,41 @@ impl TryFrom<ImportJson> for Import {
     }
 }
 
-/// What an import did, or would do.
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-#[cfg_attr(feature = "openapi", derive(utoipa::ToSchema))]
-pub struct ImportReport {
-    /// In the order of the request.
-    pub sequences: Vec<Imported>,
+/// [`ImportRequest`], with every setting.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct ExtendedImports {
+    #[serde(deserialize_with = "bounded")]
+    sequences: Vec<ExtendedImport>,
+    /// How many more IDs of each to skip.
+    #[serde(default)]
+    pub margin: u64,
+    /// Say what would happen, and change nothing.
+    #[serde(default)]
+    pub dry_run: bool,
 }
 
-/// What an import did to one sequence.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-#[cfg_attr(feature = "openapi", derive(utoipa::ToSchema))]
-pub struct Imported {
-    /// As first spelled.
-    pub name: String,
-    /// `created`, `advanced` or `unchanged`.
-    pub action: String,
-    /// The ID that comes next. Null if it is exhausted.
-    pub next: Option<Wide>,
+#[serde(deny_unknown_fields)]
+struct ExtendedImport {
+    name: String,
+    #[serde(deserialize_with = "required")]
+    next: Option<Wide>,
+    #[serde(default)]
+    settings: ExtendedJson<Settings>,
+}
+
+impl ExtendedImports {
+    /// Adds a sequence.
+    pub fn push(&mut self, import: Extended<Import>) {
+        let ImportJson { name, next, settings } = (&import.base).into();
+        self.sequences.push(ExtendedImport { name, next, settings: ExtendedJson(import.map(|_| settings)) });
+    }
+
+    /// Takes the sequences out.
+    pub fn drain(&mut self) -> impl Iterator<Item = Result<Extended<Import>>> {
+        self.sequences.drain(..).map(|ExtendedImport { name, next, settings }| {
+            settings.0.try_map(|settings| ImportJson { name, next, settings }.try_into())
+        })
+    }
 }

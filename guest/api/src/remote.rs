@@ -1,17 +1,20 @@
 //! Getting a call to one of several servers: retries, failing over, and the store's identity.
 
+use std::io::{Read, Write};
 use std::sync::OnceLock;
 use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 use std::time::Duration;
 
 use seqmark_core::{Code, Error, Result};
 
-use crate::{Problem, STORE_HEADER};
+use crate::{Problem, Rereadable, STORE_HEADER};
 
 /// The pause before the second round of attempts. It doubles each round, up to [`PAUSE_MAX`].
 const PAUSE_FIRST: Duration = Duration::from_millis(100);
 const PAUSE_MAX: Duration = Duration::from_secs(1);
 const ROUNDS_DEFAULT: u32 = 4;
+/// They go through a whole store, as the bulk routes do, but have small bodies.
+const SLOW_ROUTES: [&str; 2] = ["/v1/recover", "/v1/prune"];
 
 /// One HTTP request.
 pub struct Call<'a> {
@@ -39,6 +42,39 @@ pub struct Reply {
     pub body: Vec<u8>,
 }
 
+/// Bodies that are too large to hold.
+#[derive(Default)]
+#[non_exhaustive]
+pub struct Streams<'a> {
+    /// The request's, from its start.
+    pub request: Option<&'a mut dyn Rereadable>,
+    reply: Option<&'a mut dyn Write>,
+    /// Some of a reply may have been written, so no other server's can follow.
+    is_spent: bool,
+}
+
+impl<'a> Streams<'a> {
+    pub(crate) fn from(request: &'a mut dyn Rereadable) -> Streams<'a> {
+        Streams { request: Some(request), ..Streams::default() }
+    }
+
+    pub(crate) fn to(reply: &'a mut dyn Write) -> Streams<'a> {
+        Streams { reply: Some(reply), ..Streams::default() }
+    }
+
+    /// Whether the body of a reply with this status and store is for [`keep`](Self::keep).
+    pub fn is_wanted(&self, reply: &Reply) -> bool {
+        self.reply.is_some() && reply.status == 200 && reply.store.is_some()
+    }
+
+    /// Copies a reply's body to where it is wanted.
+    pub fn keep(&mut self, body: &mut dyn Read) -> Result<(), Failure> {
+        self.is_spent = true;
+        let copied = self.reply.as_mut().map_or(Ok(0), |to| std::io::copy(body, to));
+        copied.map(drop).map_err(|error| Failure::Lost(error.to_string()))
+    }
+}
+
 /// Why there is no reply.
 pub enum Failure {
     /// The request certainly did not reach the server.
@@ -51,6 +87,19 @@ pub enum Failure {
 pub trait Transport {
     /// Sends a request once, following no redirect, and within a time limit.
     fn send(&self, call: &Call) -> Result<Reply, Failure>;
+
+    /// The same, with the request's body from a stream, or a successful reply's body to one.
+    fn send_streams(&self, call: &Call, streams: &mut Streams) -> Result<Reply, Failure> {
+        let mut body = call.body.to_vec();
+        if let Some(from) = &mut streams.request {
+            from.read_to_end(&mut body).map_err(|error| Failure::NotSent(error.to_string()))?;
+        }
+        let reply = self.send(&Call { body: &body, ..*call })?;
+        if streams.is_wanted(&reply) {
+            streams.keep(&mut &reply.body[..])?;
+        }
+        Ok(reply)
+    }
 
     /// Waits.
     fn pause(&self, time: Duration);
@@ -110,6 +159,7 @@ impl<T: Transport> Remote<T> {
         path: &dyn Fn(usize) -> String,
         body: &[u8],
         repeat: Repeat,
+        mut streams: Option<Streams>,
     ) -> Result<(usize, Vec<u8>)> {
         let first = self.current.load(Relaxed);
         let mut errors: Vec<Error> = Vec::new();
@@ -120,10 +170,20 @@ impl<T: Transport> Remote<T> {
             }
             errors.clear();
             for place in (first..self.servers.len()).chain(0..first) {
-                match self.attempt(&self.servers[place], method, &path(place), body, repeat)? {
+                match self.attempt(
+                    &self.servers[place],
+                    method,
+                    &path(place),
+                    body,
+                    repeat,
+                    streams.as_mut(),
+                )? {
                     Ok(body) => {
                         self.current.store(place, Relaxed);
                         return Ok((place, body));
+                    }
+                    Err(error) if streams.as_ref().is_some_and(|streams| streams.is_spent) => {
+                        return Err(error);
                     }
                     Err(error) => errors.push(error),
                 }
@@ -145,18 +205,29 @@ impl<T: Transport> Remote<T> {
         path: &str,
         body: &[u8],
         repeat: Repeat,
+        streams: Option<&mut Streams>,
     ) -> Result<Result<Vec<u8>>> {
         let mut headers =
             vec![("authorization", self.authorization.as_str()), ("content-type", "application/json")];
         // A server with another store refuses before it acts.
         headers.extend(self.store.get().map(|store| (STORE_HEADER, store.as_str())));
-        let bulk = crate::BULK_ROUTES.iter().any(|route| path.starts_with(route));
+        let bulk = crate::BULK_ROUTES.iter().chain(&SLOW_ROUTES).any(|route| path.starts_with(route));
         let doubt = |cause: String| match repeat {
             Repeat::Safe => Ok(Err(Code::Unavailable.error(cause))),
             Repeat::Never => Err(Code::Unavailable
                 .error(format!("{cause}; the change may have been made, so look before you try again"))),
         };
-        let reply = match self.transport.send(&Call { method, server, path, headers: &headers, body, bulk }) {
+        let call = Call { method, server, path, headers: &headers, body, bulk };
+        let sent = match streams {
+            None => self.transport.send(&call),
+            Some(streams) => match streams.request.as_mut().map_or(Ok(()), |request| request.rewind()) {
+                Ok(()) => self.transport.send_streams(&call, streams),
+                Err(error) => {
+                    return Err(Code::Other.error(format!("cannot read what is to be sent: {error}")));
+                }
+            },
+        };
+        let reply = match sent {
             Ok(reply) => reply,
             Err(Failure::NotSent(cause)) => {
                 return Ok(Err(Code::Unavailable.error(format!("cannot reach {server}: {cause}"))));

@@ -1,7 +1,7 @@
 //! Managing sequences, whichever store they are in.
 
 use crate::reservation::not_found;
-use crate::{Activity, Change, Code, Definition, Name, Record, Result, Rules};
+use crate::{Activity, Change, Code, Count, Definition, Extended, Name, Record, Result, Rules};
 
 /// A sequence as users see it.
 #[derive(Clone, Debug, PartialEq)]
@@ -70,6 +70,33 @@ impl Outcome {
     }
 }
 
+/// What a recovery did.
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct Recovered {
+    /// How many sequences were moved on.
+    pub moved: u64,
+    /// Sentences that the operator should read.
+    pub notes: Vec<String>,
+}
+
+impl Recovered {
+    /// A sentence that says what was done.
+    pub fn summary(&self) -> String {
+        format!("Sequences moved on: {}. The store serves again.", self.moved)
+    }
+}
+
+/// Sentences that say what [`Admin::upgrade`] did.
+pub fn upgrade_summary(raised: bool) -> &'static str {
+    match raised {
+        true => {
+            "Raised the store to format 2. Stop any program of release 1.0.0 that has it open: it can reserve no more, but it issues the IDs that it holds, and hears of no change."
+        }
+        false => "The store has the newest format already.",
+    }
+}
+
 /// Draws, and if there is no such sequence, creates it and draws again. Drawing first lets an
 /// autocreate rule have its way, and losing a race to create is no error.
 pub fn creating_if_missing<T>(
@@ -101,6 +128,33 @@ pub trait Admin {
 
     /// Replaces the autocreate rules. See [`Rules::replace`].
     fn set_rules(&self, rules: &Rules) -> Result<Rules>;
+
+    /// One sequence, with all its settings.
+    fn describe_extended(&self, name: &Name) -> Result<Extended<Sequence>> {
+        self.describe(name).map(Into::into)
+    }
+
+    /// Gives `each` every sequence in order of key, without holding them all. It should be quick.
+    fn each_sequence(&self, each: &mut dyn FnMut(Extended<Sequence>) -> Result<()>) -> Result<()> {
+        self.list()?.into_iter().try_for_each(|sequence| each(sequence.into()))
+    }
+
+    /// Makes a change that may have any setting.
+    fn change_extended(&self, name: &Name, change: &Extended<Change>) -> Result<Extended<Outcome>> {
+        change.extras.check_empty("this store")?;
+        self.change(name, change).map(Into::into)
+    }
+
+    /// Raises the store to the newest format, and says whether it was in an older one. Programs of
+    /// an earlier release refuse it from then on. It can be run again after a crash.
+    fn upgrade(&self) -> Result<bool> {
+        Err(Code::Invalid.error("this store cannot be upgraded"))
+    }
+
+    /// Moves every sequence on by a margin and switches autocreate off, after the store has gone back.
+    fn recover(&self, _margin: Count) -> Result<Recovered> {
+        Err(Code::Invalid.error("this store cannot be recovered"))
+    }
 }
 
 /// Whether a store's location is a Seqmark server, rather than a file or a database.

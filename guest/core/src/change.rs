@@ -45,6 +45,7 @@ pub enum Change {
 impl Change {
     /// Makes the change to the record in `slot`. On an error, `slot` is as it was.
     pub fn apply(&self, slot: &mut Option<Record>, name: &Name, now_ms: u64) -> Result<Outcome> {
+        slot.as_ref().map_or(Ok(()), Record::check_needs)?;
         let mut notes = Vec::new();
         let live = || slot.clone().filter(|record| !record.deleted).ok_or_else(|| not_found(name));
         let is_native =
@@ -104,6 +105,7 @@ fn create(old: Option<Record>, name: &Name, options: &Options, notes: &mut Vec<S
         refuse!(AlreadyExists, "the sequence {} exists already", record.name);
     }
     (record.name, record.deleted) = (name.clone(), false);
+    (record.extras, record.needs) = Default::default();
     redefine(&mut record, definition, options.allow_reuse)?;
     if let Some(free) = record.first_free() {
         // On the new definition's own progression: a shard's stripe must stay its stripe.
@@ -203,12 +205,8 @@ fn advance(mut record: Record, target: Target, notes: &mut Vec<String>) -> Resul
         if definition.distance(seen.tidemark, next) <= 0 {
             return Err(record.rewound_error(seen));
         }
-        // The holder's generation and not a new one, so that a margin that proves too small is caught.
-        record.wrapped |= definition.cycle && seen.generation > record.generation;
-        record.generation = record.generation.max(seen.generation);
-        record.set_reports(Vec::new());
         record.move_to(next);
-        record.cover(seen.tidemark);
+        record.take_up_reports();
         return Ok(record);
     }
     if next == record.upcoming() {
@@ -234,6 +232,8 @@ fn restart(record: Record, at: Option<i64>, allow_reuse: bool) -> Result<Record>
         version: record.version,
         generation: generation.saturating_add(1),
         resume_at: at,
+        extras: record.extras,
+        needs: record.needs,
         ..Record::new(record.name, record.definition)
     })
 }

@@ -267,6 +267,7 @@ impl Record {
 
     /// A holder that has seen more than both the counter and we have is refused.
     fn check_rewind(&self, request: &Request) -> Result<()> {
+        self.check_may_draw()?;
         let mut slot = Some(self.clone());
         if self.counter().is_some_and(|counter| !counter.kind.is_native()) {
             crate::report_rewind(&mut slot, request, "")?;

@@ -3,7 +3,9 @@
 use std::fmt;
 
 use crate::error::refuse;
-use crate::{Count, Counter, DESCRIPTION_CHARS_MAX, Kind, Layout, REQUEST_IDS_MAX, Result};
+use crate::{
+    Count, Counter, DESCRIPTION_CHARS_MAX, Kind, Layout, REQUEST_IDS_MAX, Result, SETTINGS, Setting,
+};
 
 /// How many IDs a holder reserves at a time.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
@@ -252,23 +254,15 @@ impl Definition {
 
     /// The settings by name, as text: what an audit trail or a review of an edit compares.
     pub fn fields(&self) -> [(&'static str, String); 14] {
-        let timed =
-            |part: fn(Layout) -> i64| self.layout.map(|layout| part(layout).to_string()).unwrap_or_default();
-        [
-            ("kind", self.layout.map_or("", |_| Kind::Time.as_str()).into()),
-            ("epoch", timed(Layout::epoch_ms)),
-            ("datacenter", timed(Layout::datacenter)),
-            ("worker", timed(Layout::worker)),
-            ("start", self.start.to_string()),
-            ("step", self.step.to_string()),
-            ("min", self.min.to_string()),
-            ("max", self.max.to_string()),
-            ("cycle", self.cycle.to_string()),
-            ("block_size", self.block_size.to_string()),
-            ("warn_at", self.warn_at.map(|ceiling| ceiling.to_string()).unwrap_or_default()),
-            ("description", self.description.clone()),
-            ("counter", self.counter.as_ref().map(ToString::to_string).unwrap_or_default()),
-            ("defined_by", self.defined_by.clone().unwrap_or_default()),
-        ]
+        let options = Options { kind: self.layout.map(|_| Kind::Time), ..self.options() };
+        let value = |setting: &Setting| Some((setting.key, (setting.field.as_ref()?.get)(&options)));
+        let others = [
+            ("counter", self.counter.as_ref().map(ToString::to_string)),
+            ("defined_by", self.defined_by.clone()),
+        ];
+        let mut all = SETTINGS.iter().filter_map(value).chain(others);
+        std::array::from_fn(|_| {
+            all.next().map(|(key, value)| (key, value.unwrap_or_default())).unwrap_or_default()
+        })
     }
 }

@@ -1,6 +1,6 @@
 //! Trying a change on a copy, for a form that checks as it is typed.
 
-use crate::{Change, Count, Name, Outcome, Position, Record, Request, Result, Sequence, Target};
+use crate::{Change, Count, Extended, Name, Outcome, Position, Record, Request, Result, Sequence, Target};
 
 /// What a change would do.
 #[derive(Clone, Debug, PartialEq)]
@@ -38,6 +38,22 @@ impl Change {
         let request = Request::exactly(name.clone(), Count::ONE);
         let draw = || Some(slot.as_mut()?.take(&request).ok()?.block.first());
         Ok(Preview { outcome, ids: std::iter::from_fn(draw).take(ids).collect() })
+    }
+}
+
+impl Extended<Change> {
+    /// [`Change::preview`], with the extras as they would be afterwards.
+    pub fn preview(
+        &self,
+        sequence: Option<&Extended<Sequence>>,
+        name: &Name,
+        ids: usize,
+        now_ms: u64,
+    ) -> Result<Extended<Preview>> {
+        let preview = self.base.preview(sequence.map(|sequence| &sequence.base), name, ids, now_ms)?;
+        let mut record = Record::new(name.clone(), preview.outcome.sequence.definition.clone());
+        record.extras = sequence.map(|sequence| sequence.extras.clone()).unwrap_or_default();
+        record.set_extras(&self.extras).map(|_| Extended::new(preview, record.extras))
     }
 }
 

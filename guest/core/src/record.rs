@@ -1,7 +1,7 @@
 //! What a store keeps for one name, and the ways in which its position moves forward.
 
 use crate::rewind::Report;
-use crate::{Definition, Name, Position, Sequence};
+use crate::{Definition, Extras, Name, Position, Sequence};
 
 /// All that a store keeps for one name. Only this crate changes it.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -24,6 +24,10 @@ pub struct Record {
     /// Who has shown such a position. Release 1.0.0 drops this, and keeps `rewound`.
     #[cfg_attr(feature = "serde", serde(default, skip_serializing_if = "Vec::is_empty"))]
     pub(crate) reporters: Vec<Report>,
+    #[cfg_attr(feature = "serde", serde(default, skip_serializing_if = "Extras::is_empty"))]
+    pub(crate) extras: Extras,
+    #[cfg_attr(feature = "serde", serde(default, skip_serializing_if = "Vec::is_empty"))]
+    pub(crate) needs: Vec<String>,
 }
 
 impl Record {
@@ -39,6 +43,8 @@ impl Record {
             deleted: false,
             rewound: None,
             reporters: Vec::new(),
+            extras: Extras::default(),
+            needs: Vec::new(),
         }
     }
 

@@ -81,6 +81,7 @@ pub fn reserve(
     if slot.as_ref().is_some_and(|record| record.counter().is_some()) {
         refuse!(Other, "the counter of {name} is in a database that this store cannot use");
     }
+    slot.as_ref().map_or(Ok(()), Record::check_needs)?;
     crate::report_rewind(slot, request, "")?;
     let mut draft = slot.clone();
     if draft.as_ref().is_none_or(|record| record.deleted)
@@ -97,6 +98,7 @@ pub fn reserve(
     if record.deleted {
         return Err(not_found(name));
     }
+    record.check_may_draw()?;
     let reservation = match record.definition.layout {
         Some(layout) => record.take_timed(layout, request, clock)?,
         None => record.take(request)?,
@@ -110,6 +112,14 @@ pub(crate) fn not_found(name: &Name) -> Error {
 }
 
 impl Record {
+    /// What every draw must pass, from the store or from a counter.
+    pub(crate) fn check_may_draw(&self) -> Result<()> {
+        if self.extras.get("paused").is_some() {
+            refuse!(Denied, "{} is paused; an admin can switch that off with `alter --no-paused`", self.name);
+        }
+        self.check_needs()
+    }
+
     pub(crate) fn take(&mut self, request: &Request) -> Result<Reservation> {
         let Record { name, definition, .. } = &*self;
         let need = i128::from(request.need.get());

@@ -66,6 +66,24 @@ impl Record {
         Some(kept)
     }
 
+    /// What an import or a restore has planned, moved past the draws that `live` has had since.
+    pub fn planned_over(self, live: Option<&Record>) -> Record {
+        let Some(live) = live.filter(|live| !live.deleted) else { return self };
+        let merged = self.restored_from(0, Some(live), 0, 0).unwrap_or_else(|| live.clone());
+        // Even if those have gone further: a server may hold a block from before them.
+        Record { version: live.version + 1, ..merged }
+    }
+
+    /// This record moved on by a margin, after its store has gone back. A report of a rewind that is
+    /// further on still stands, since it may be false.
+    pub fn recovered(&self, margin: u64, now_ms: u64) -> Record {
+        let mut moved = self.clone().restored(Some(self), margin, now_ms).unwrap_or_else(|| self.clone());
+        if moved.rewound.is_some_and(|seen| moved.definition.distance(seen.tidemark, moved.upcoming()) > 0) {
+            moved.take_up_reports();
+        }
+        Record { version: self.version + 1, ..moved }
+    }
+
     /// Whether this does not cycle, and a later record of the same name has gone round.
     fn missed_a_wrap_of(&self, other: &Record) -> bool {
         !self.definition.cycle && other.wrapped && other.generation > self.generation

@@ -53,7 +53,7 @@ impl Record {
         }
     }
 
-    pub(crate) fn set_reports(&mut self, mut reports: Vec<Report>) {
+    fn set_reports(&mut self, mut reports: Vec<Report>) {
         reports.sort_by_key(|(_, seen)| self.definition.distance(0, seen.tidemark));
         // Past all of them in both ways, since any one may be false.
         let generation = reports.iter().map(|(_, seen)| seen.generation).max().unwrap_or_default();
@@ -85,6 +85,16 @@ impl Record {
         self.set_reports(reports);
         self.version += 1;
         true
+    }
+
+    /// Ends the reports, once the next ID is past them.
+    pub(crate) fn take_up_reports(&mut self) {
+        let Some(seen) = self.rewound else { return };
+        // The holder's generation and not a new one, so that a margin that proves too small is caught.
+        self.wrapped |= self.definition.cycle && seen.generation > self.generation;
+        self.generation = self.generation.max(seen.generation);
+        self.set_reports(Vec::new());
+        self.cover(seen.tidemark);
     }
 
     pub(crate) fn rewound_error(&self, seen: Position) -> Error {

@@ -5,8 +5,8 @@ use std::io::{BufWriter, Write};
 
 use lexopt::prelude::{Long, Short, Value, ValueExt};
 use seqmark_core::{
-    Admin, Ask, BlockSize, Change, Code, Count, Error, Held, Kind, Name, Options, Request, Reserve, Result,
-    Source, Target, parse_number,
+    Admin, Ask, Change, Code, Count, Error, Extended, Held, Name, Options, Request, Reserve, Result,
+    SETTINGS, Setting, Source, Takes, Target, parse_number, upgrade_summary,
 };
 use wasip2::cli::{environment, stderr, stdout};
 
@@ -14,15 +14,28 @@ use crate::{Component, Own, Standalone};
 
 const USAGE: &str = "\
   next NAME [-n COUNT] [--create]
-  create NAME [--start N] [--step N] [--min N] [--max N] [--cycle] [--block-size N|auto]
-              [--warn-at N] [--description TEXT]
-              [--kind time [--epoch MS] [--datacenter N] [--worker N]]
-  alter NAME [create's options] [--no-cycle] [--allow-reuse]
+  create NAME [SETTINGS]
+  alter NAME [SETTINGS] [--allow-reuse]
   advance NAME --to N | --past N
   restart NAME [--at N] --allow-reuse
-  show NAME | list | delete NAME";
+  show NAME | list | delete NAME
+  recover --margin N | upgrade
+settings:";
 
-const SWITCHES: [&str; 5] = ["create", "cycle", "no-cycle", "allow-reuse", "help"];
+fn is_switch(flag: &str) -> bool {
+    let setting = Setting::named(&flag.trim_start_matches("no-").replace('-', "_"));
+    ["create", "allow-reuse", "help"].contains(&flag)
+        || setting.is_some_and(|setting| setting.takes == Takes::Switch)
+}
+
+fn usage_of(setting: &Setting) -> String {
+    let flag = setting.flag();
+    match setting.takes {
+        Takes::Switch => format!("\n  --{flag}, --no-{flag}: {}", setting.help),
+        Takes::Time => format!("\n  --{flag} MS: milliseconds since 1970"),
+        _ => format!("\n  --{flag} VALUE: {}", setting.help),
+    }
+}
 
 impl<S: Standalone> wasip2::exports::cli::run::Guest for Component<Own<S>> {
     fn run() -> Result<(), ()> {
@@ -62,8 +75,7 @@ impl Arguments {
                 Long(flag) => flag.to_owned(),
                 Short(_) => return Err(argument.unexpected()),
             };
-            let value =
-                if SWITCHES.contains(&flag.as_str()) { String::new() } else { parser.value()?.string()? };
+            let value = if is_switch(&flag) { String::new() } else { parser.value()?.string()? };
             arguments.flags.insert(flag, value);
         }
         Ok(arguments)
@@ -78,23 +90,19 @@ impl Arguments {
         parsed.map_err(|error| Code::Invalid.error(format!("--{flag}: {error}")))
     }
 
-    fn options(&mut self) -> Result<Options> {
-        Ok(Options {
-            kind: self.value("kind", Kind::parse)?,
-            epoch_ms: self.value("epoch", parse_number)?,
-            datacenter: self.value("datacenter", parse_number)?,
-            worker: self.value("worker", parse_number)?,
-            start: self.value("start", parse_number)?,
-            step: self.value("step", parse_number)?,
-            min: self.value("min", parse_number)?,
-            max: self.value("max", parse_number)?,
-            cycle: self.switch("no-cycle").then_some(false).or_else(|| self.switch("cycle").then_some(true)),
-            block_size: self.value("block-size", BlockSize::parse)?,
-            description: self.flags.remove("description"),
-            warn_at: self.value("warn-at", parse_number)?.map(Some),
-            allow_reuse: self.switch("allow-reuse"),
-            ..Options::default()
-        })
+    fn options(&mut self) -> Result<Extended<Options>> {
+        let mut options =
+            Extended::from(Options { allow_reuse: self.switch("allow-reuse"), ..Options::default() });
+        for (setting, flag) in SETTINGS.iter().map(|setting| (setting, setting.flag())) {
+            let text = match setting.takes {
+                Takes::Switch if self.switch(&format!("no-{flag}")) => Some("false".into()),
+                Takes::Switch => self.switch(&flag).then(|| "true".into()),
+                _ => self.flags.remove(&flag),
+            };
+            text.map_or(Ok(()), |text| options.set(setting, &text))
+                .map_err(|error| Code::Invalid.error(format!("--{flag}: {error}")))?;
+        }
+        Ok(options)
     }
 
     /// Refuses what is left over, before anything is done.
@@ -107,7 +115,11 @@ impl Arguments {
 }
 
 fn run<S: Standalone>() -> Result<()> {
-    let usage = format!("usage: {} COMMAND\n  {USAGE}", S::INVOCATION);
+    let usage = format!(
+        "usage: {} COMMAND\n  {USAGE}{}",
+        S::INVOCATION,
+        SETTINGS.iter().map(usage_of).collect::<String>()
+    );
     let misused = |cause: &str| -> Error { Code::Invalid.error(format!("{cause}\n{usage}")) };
     let mut arguments = Arguments::read().map_err(|error| misused(&error.to_string()))?;
     let words = std::mem::take(&mut arguments.words);
@@ -119,32 +131,46 @@ fn run<S: Standalone>() -> Result<()> {
                 .finish()
                 .and_then(|()| print(S::with(Admin::list)?.iter().map(|each| each.name.as_str())));
         }
+        ["upgrade"] => {
+            return arguments
+                .finish()
+                .and_then(|()| S::with(Admin::upgrade))
+                .map(|raised| say(upgrade_summary(raised)));
+        }
+        ["recover"] => {
+            let margin = arguments.value("margin", Count::parse)?.ok_or_else(|| misused("give --margin"))?;
+            let recovered = arguments.finish().and_then(|()| S::with(|store| store.recover(margin)))?;
+            [recovered.summary()].iter().chain(&recovered.notes).for_each(|line| say(line));
+            return Ok(());
+        }
         [verb, name] => (verb, Name::parse(name)?),
         _ => return Err(misused("expected a command and one name")),
     };
     let change = match verb {
         "next" => return next::<S>(name, arguments),
         "show" => return arguments.finish().and_then(|()| show::<S>(&name)),
-        "create" => Change::Create(arguments.options()?),
-        "alter" => Change::Alter { options: arguments.options()?, version: None },
+        "create" => arguments.options()?.map(Change::Create),
+        "alter" => arguments.options()?.map(|options| Change::Alter { options, version: None }),
         "advance" => match (arguments.value("to", parse_number)?, arguments.value("past", parse_number)?) {
-            (Some(to), None) => Change::Advance(Target::To(to)),
-            (None, Some(past)) => Change::Advance(Target::Past(past)),
+            (Some(to), None) => Change::Advance(Target::To(to)).into(),
+            (None, Some(past)) => Change::Advance(Target::Past(past)).into(),
             _ => return Err(misused("give one of --to and --past")),
         },
         "restart" => Change::Restart {
             at: arguments.value("at", parse_number)?,
             allow_reuse: arguments.switch("allow-reuse"),
-        },
-        "delete" => Change::Delete,
+        }
+        .into(),
+        "delete" => Change::Delete.into(),
         _ => return Err(misused(&format!("{verb:?} is not a command"))),
     };
     arguments.finish()?;
     apply::<S>(&name, &change)
 }
 
-fn apply<S: Standalone>(name: &Name, change: &Change) -> Result<()> {
-    let (notice, outcome) = S::with(|store| Ok((S::creation_notice(store), store.change(name, change)?)))?;
+fn apply<S: Standalone>(name: &Name, change: &Extended<Change>) -> Result<()> {
+    let (notice, outcome) =
+        S::with(|store| Ok((S::creation_notice(store), store.change_extended(name, change)?)))?;
     notice.into_iter().chain([outcome.summary(change).as_str()]).for_each(say);
     outcome.notes.iter().for_each(|note| say(note));
     Ok(())
@@ -158,14 +184,14 @@ fn next<S: Standalone>(name: Name, mut arguments: Arguments) -> Result<()> {
     // This instance ends here, so a block size would only make a gap.
     let exactly = |request: &Request| store.reserve(&Request { want: None, ..request.clone() });
     let draw = |count| Held::default().refill_and_take(&name, Ask::Exactly(count), store.now_ms(), exactly);
-    let make = || apply::<S>(&name, &Change::Create(Options::default()));
+    let make = || apply::<S>(&name, &Change::Create(Options::default()).into());
     S::with(|store| Ok(seqmark_core::portions(store, &name, count)))?.try_for_each(|count| {
         print(if create { seqmark_core::creating_if_missing(|| draw(count), make)? } else { draw(count)? })
     })
 }
 
 fn show<S: Standalone>(name: &Name) -> Result<()> {
-    let fields = S::with(|store| store.describe(name))?.fields();
+    let fields = S::with(|store| store.describe_extended(name))?.fields();
     print(
         fields
             .iter()

@@ -8,23 +8,20 @@ use std::io::{self, ErrorKind};
 use std::time::Duration;
 
 use seqmark_core::{Code, Error, Result, check_format};
+use seqmark_records::{FORMAT, Revision};
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 use serde_json::value::RawValue;
 
 use crate::Files;
 
-/// The version of the layout and of the JSON.
-const FORMAT: u32 = 1;
 /// Looks at a cell that makes no sense before it is called damaged: about half a second.
 const READS_MAX: u32 = 500;
 const READ_PAUSE: Duration = Duration::from_millis(1);
-/// Races lost in a row before giving up. Each means that someone else got on.
-const SWAPS_MAX: u32 = 2_000;
 
 #[derive(Serialize, Deserialize)]
 struct Sealed<'a> {
-    format: u32,
+    format: i64,
     crc32: u32,
     #[serde(borrow)]
     value: &'a RawValue,
@@ -33,15 +30,27 @@ struct Sealed<'a> {
 /// All of a value's file that every later version keeps.
 #[derive(Deserialize)]
 struct Versioned {
-    format: u32,
+    format: i64,
 }
 
 /// What a reader found.
-struct Found<T> {
+pub(crate) struct Found<T> {
     stem: String,
-    value: T,
+    pub value: T,
+    pub format: i64,
     /// Every name that was in the folder.
     names: Vec<String>,
+}
+
+impl<T> Found<T> {
+    pub fn revision(&self) -> Revision {
+        revision_of(&self.stem)
+    }
+}
+
+fn revision_of(stem: &str) -> Revision {
+    let random = stem.split_once('-').and_then(|(_, random)| u64::from_str_radix(random, 16).ok());
+    Revision(turn_of(stem).unwrap_or(0).cast_signed(), random.unwrap_or(0).cast_signed())
 }
 
 pub(crate) struct Cell<'a, F> {
@@ -50,38 +59,24 @@ pub(crate) struct Cell<'a, F> {
 }
 
 impl<F: Files> Cell<'_, F> {
-    pub fn get<T: DeserializeOwned>(&self) -> Result<Option<T>> {
-        Ok(self.find()?.map(|found| found.value))
+    /// Makes a value durable in the place of what was found, unless someone else has got in between.
+    /// A cell's format never goes down.
+    pub fn replace<T>(
+        &self,
+        found: Option<&Found<T>>,
+        value: &impl Serialize,
+        format: i64,
+    ) -> Result<Option<Revision>> {
+        let contents = seal(value, found.map_or(format, |found| found.format.max(format)))?;
+        let stem = self.stem(found.and_then(|found| turn_of(&found.stem)).unwrap_or(0).saturating_add(1));
+        let won = match found {
+            Some(found) => self.swap(found, &stem, &contents),
+            None => self.make(&stem, &contents),
+        };
+        Ok(won.map_err(|error| self.unavailable(&error))?.then(|| revision_of(&stem)))
     }
 
-    /// Runs `change` on the value and saves the result, again and again until no one else has got
-    /// in between. What `change` returns is shown only once its value is durable.
-    pub fn update<T, R>(&self, mut change: impl FnMut(&mut Option<T>) -> Result<R>) -> Result<R>
-    where
-        T: Serialize + DeserializeOwned + Clone + PartialEq,
-    {
-        for lost in 0..SWAPS_MAX {
-            let found = self.find::<T>()?;
-            let before = found.as_ref().map(|found| &found.value);
-            let mut slot = before.cloned();
-            let result = change(&mut slot)?;
-            let Some(value) = slot.filter(|value| Some(value) != before) else { return Ok(result) };
-            let contents = seal(&value)?;
-            let won = match &found {
-                Some(found) => self.swap(found, &contents),
-                None => self.make(&contents),
-            };
-            if won.map_err(|error| self.unavailable(&error))? {
-                return Ok(result);
-            }
-            self.files
-                .pause(Duration::from_micros(self.files.random() % (500 * u64::from(lost.min(20) + 1))));
-        }
-        Err(Code::Unavailable
-            .error(format!("too many processes are writing to the store's folder {}", self.folder)))
-    }
-
-    fn find<T: DeserializeOwned>(&self) -> Result<Option<Found<T>>> {
+    pub fn find<T: DeserializeOwned>(&self) -> Result<Option<Found<T>>> {
         let mut problem = "";
         for _ in 0..READS_MAX {
             let names = match self.files.list(&self.folder) {
@@ -95,7 +90,8 @@ impl<F: Files> Cell<'_, F> {
                 [] => "has no .head file",
                 [stem] => match self.files.read(&self.path(stem, "json")) {
                     Ok(contents) => {
-                        return Ok(Some(Found { stem: stem.into(), value: self.unseal(&contents)?, names }));
+                        let (value, format) = self.unseal(&contents)?;
+                        return Ok(Some(Found { stem: stem.into(), value, format, names }));
                     }
                     Err(error) if error.kind() == ErrorKind::NotFound => "has lost its .json file",
                     Err(error) => return Err(self.unavailable(&error)),
@@ -107,12 +103,11 @@ impl<F: Files> Cell<'_, F> {
         Err(self.damaged(problem))
     }
 
-    fn swap<T>(&self, found: &Found<T>, contents: &[u8]) -> io::Result<bool> {
+    fn swap<T>(&self, found: &Found<T>, stem: &str, contents: &[u8]) -> io::Result<bool> {
         let turn = turn_of(&found.stem).unwrap_or(0);
-        let stem = self.stem(turn.saturating_add(1));
-        let value = self.path(&stem, "json");
+        let value = self.path(stem, "json");
         self.files.write_new(&value, contents)?;
-        match self.files.rename(&self.path(&found.stem, "head"), &self.path(&stem, "head")) {
+        match self.files.rename(&self.path(&found.stem, "head"), &self.path(stem, "head")) {
             Err(error) if error.kind() == ErrorKind::NotFound => {
                 self.tidy(&value);
                 return Ok(false);
@@ -130,10 +125,9 @@ impl<F: Files> Cell<'_, F> {
     }
 
     /// Fills a folder and renames it into place, which fails if a filled one is there.
-    fn make(&self, contents: &[u8]) -> io::Result<bool> {
+    fn make(&self, stem: &str, contents: &[u8]) -> io::Result<bool> {
         let draft = Cell { files: self.files, folder: format!("draft-{:016x}", self.files.random()) };
-        let stem = self.stem(1);
-        let (value, head) = (draft.path(&stem, "json"), draft.path(&stem, "head"));
+        let (value, head) = (draft.path(stem, "json"), draft.path(stem, "head"));
         self.files.make_folder(&draft.folder)?;
         self.files.write_new(&value, contents)?;
         self.files.write_new(&head, &[])?;
@@ -160,15 +154,15 @@ impl<F: Files> Cell<'_, F> {
         format!("{}/{stem}.{extension}", self.folder)
     }
 
-    fn unseal<T: DeserializeOwned>(&self, contents: &[u8]) -> Result<T> {
+    fn unseal<T: DeserializeOwned>(&self, contents: &[u8]) -> Result<(T, i64)> {
         let unreadable = |error| self.damaged(&format!("has a value that cannot be read ({error})"));
         let Versioned { format } = serde_json::from_slice(contents).map_err(unreadable)?;
-        check_format("store", format.into(), FORMAT.into())?;
+        check_format("store", format, FORMAT)?;
         let sealed: Sealed = serde_json::from_slice(contents).map_err(unreadable)?;
         if crc32fast::hash(sealed.value.get().as_bytes()) != sealed.crc32 {
             return Err(self.damaged("has a value that fails its checksum"));
         }
-        serde_json::from_str(sealed.value.get()).map_err(unreadable)
+        Ok((serde_json::from_str(sealed.value.get()).map_err(unreadable)?, format))
     }
 
     pub fn damaged(&self, problem: &str) -> Error {
@@ -184,13 +178,9 @@ fn turn_of(name: &str) -> Option<u64> {
     name.split_once('-')?.0.parse().ok()
 }
 
-fn seal(value: &impl Serialize) -> Result<Vec<u8>> {
+fn seal(value: &impl Serialize, format: i64) -> Result<Vec<u8>> {
     let sealed = serde_json::value::to_raw_value(value).and_then(|value| {
-        serde_json::to_vec(&Sealed {
-            format: FORMAT,
-            crc32: crc32fast::hash(value.get().as_bytes()),
-            value: &value,
-        })
+        serde_json::to_vec(&Sealed { format, crc32: crc32fast::hash(value.get().as_bytes()), value: &value })
     });
     sealed.map_err(|error| Code::Other.error(error.to_string()))
 }

@@ -4,11 +4,13 @@
 //! The file system comes from the caller, as [`Files`].
 
 mod cell;
+mod cells;
 mod files;
 #[cfg(not(target_family = "wasm"))]
 mod native;
 mod store;
 
+pub use cells::Cells;
 pub use files::Files;
 #[cfg(not(target_family = "wasm"))]
 pub use native::NativeFiles;

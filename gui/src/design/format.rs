@@ -2,7 +2,7 @@
 
 use jiff::tz::TimeZone;
 use jiff::{SignedDuration, Timestamp};
-use seqmark_core::{BlockSize, Parts, Sequence, Warning};
+use seqmark_core::{BlockSize, Parts, Sequence, Setting, Takes, Warning};
 
 pub const NONE: &str = "–";
 
@@ -26,6 +26,15 @@ pub fn id(id: Option<i64>) -> String {
 /// A count with its noun, as in "1 sequence" and "2 sequences".
 pub fn counted(count: u64, noun: &str) -> String {
     format!("{} {noun}{}", grouped(count), if count == 1 { "" } else { "s" })
+}
+
+/// A setting's value in its one spelling, as people read it.
+pub fn setting_value(setting: &Setting, value: &str) -> String {
+    match (setting.takes, value.parse::<i64>()) {
+        (Takes::Time, Ok(ms)) => seqmark_api::show_time(ms.cast_unsigned()),
+        (Takes::Number | Takes::NumberOrNone | Takes::BlockSize, Ok(number)) => grouped(number),
+        _ => value.into(),
+    }
 }
 
 pub fn block_size(size: BlockSize) -> String {

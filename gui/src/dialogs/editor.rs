@@ -2,7 +2,8 @@
 
 use egui::{Grid, RichText, Ui};
 use seqmark_core::{
-    BlockSize, Change, Code, Definition, Name, Options, Preview, Result, Sequence, parse_number,
+    BlockSize, Change, Code, Definition, Extended, Name, Options, Preview, Result, Sequence, Setting,
+    parse_number,
 };
 
 use super::settings_form::{SettingsForm, flags};
@@ -21,9 +22,9 @@ pub struct Editor {
     form: SettingsForm,
     allow_reuse: bool,
     /// The sequence as it was when the edit began. `None` for a new one.
-    base: Option<Sequence>,
+    base: Option<Extended<Sequence>>,
     /// The sequence as someone else has left it meanwhile.
-    theirs: Option<Sequence>,
+    theirs: Option<Extended<Sequence>>,
     url: String,
 }
 
@@ -39,38 +40,40 @@ impl Editor {
         }
     }
 
-    pub fn duplicating(original: &Sequence, url: String) -> Editor {
+    pub fn duplicating(original: &Extended<Sequence>, url: String) -> Editor {
+        let mut copy = original.clone();
+        // Two sequences on one counter would be one sequence.
+        copy.base.definition.counter = None;
         Editor {
             name: format!("{} copy", original.name.as_str()),
-            // Two sequences on one counter would be one sequence.
-            form: SettingsForm::of(&Definition { counter: None, ..original.definition.clone() }),
+            form: SettingsForm::of(&copy),
             ..Editor::new(url)
         }
     }
 
-    pub fn editing(sequence: Sequence, url: String) -> Editor {
+    pub fn editing(sequence: Extended<Sequence>, url: String) -> Editor {
         Editor {
             name: sequence.name.as_str().into(),
-            form: SettingsForm::of(&sequence.definition),
+            form: SettingsForm::of(&sequence),
             base: Some(sequence),
             ..Editor::new(url)
         }
     }
 
-    fn options(&self) -> Result<Options> {
-        let options = self.form.options(self.base.as_ref().map(|base| &base.definition))?;
-        Ok(Options { allow_reuse: self.allow_reuse && options.cycle == Some(false), ..options })
+    fn options(&self) -> Result<Extended<Options>> {
+        let mut options = self.form.options(self.base.as_ref())?;
+        options.base.allow_reuse = self.allow_reuse && options.cycle == Some(false);
+        Ok(options)
     }
 
-    fn change(&self) -> Result<Change> {
-        let options = self.options()?;
-        Ok(match &self.base {
+    fn change(&self) -> Result<Extended<Change>> {
+        Ok(self.options()?.map(|options| match &self.base {
             Some(base) => Change::Alter { options, version: Some(base.version) },
             None => Change::Create(options),
-        })
+        }))
     }
 
-    fn preview(&self) -> Result<Preview> {
+    fn preview(&self) -> Result<Extended<Preview>> {
         let name = Name::parse(self.name.trim()).or_else(|_| Name::parse("new"))?;
         self.change()?.preview(self.base.as_ref(), &name, PREVIEW_IDS, now_ms())
     }
@@ -90,20 +93,32 @@ impl Editor {
     }
 
     /// Puts this operator's changes on top of the other's.
-    fn rebase(&mut self, theirs: Sequence) {
-        if let Ok(merged) = self.options().and_then(|mine| theirs.definition.with(&mine)) {
+    fn rebase(&mut self, theirs: Extended<Sequence>) {
+        let merge = |mine: Extended<Options>| {
+            let mut merged = theirs.clone();
+            merged.base.definition = theirs.definition.with(&mine)?;
+            Setting::extras().try_for_each(|each| {
+                mine.get(each).map_or(Ok(()), |value| merged.extras.set(each, &value))
+            })?;
+            Ok(merged)
+        };
+        if let Ok(merged) = self.options().and_then(merge) {
             self.form = SettingsForm::of(&merged);
         }
         self.base = Some(theirs);
     }
 
-    fn conflict_ui(&mut self, ui: &mut Ui, theirs: Sequence) {
+    fn conflict_ui(&mut self, ui: &mut Ui, theirs: Extended<Sequence>) {
         let text = "Someone else changed this sequence first, so your edit was not saved.";
         let keep = banner(ui, Tone::Bad, text, Some("Apply mine to theirs"));
         if let (Some(base), Ok(preview)) = (&self.base, self.preview()) {
             compare(
                 ui,
-                &[("When you began", base), ("Theirs", &theirs), ("Yours", &preview.outcome.sequence)],
+                &[
+                    ("When you began", base),
+                    ("Theirs", &theirs),
+                    ("Yours", &preview.map(|preview| preview.outcome.sequence)),
+                ],
             );
         }
         if keep {
@@ -113,8 +128,8 @@ impl Editor {
         }
     }
 
-    fn preview_ui(&self, ui: &mut Ui, preview: &Preview) {
-        let after = &preview.outcome.sequence;
+    fn preview_ui(&self, ui: &mut Ui, preview: &Extended<Preview>) {
+        let after = &preview.clone().map(|preview| preview.outcome.sequence);
         ui.spacing_mut().item_spacing.y = SMALL;
         let label = note(ui, "Next IDs");
         // Time-ordered IDs are too long for four to fit.
@@ -126,9 +141,9 @@ impl Editor {
             note(ui, "If the counter already has a value, that decides instead.");
         }
         note(ui, crash_cost(after));
-        if let Some(base) =
-            self.base.as_ref().filter(|base| base.definition != after.definition && self.theirs.is_none())
-        {
+        if let Some(base) = self.base.as_ref().filter(|base| {
+            (&base.definition, &base.extras) != (&after.definition, &after.extras) && self.theirs.is_none()
+        }) {
             ui.separator();
             compare(ui, &[("Before", base), ("After", after)]);
             preview.outcome.notes.iter().for_each(|text| drop(note(ui, text)));
@@ -160,7 +175,7 @@ fn crash_cost(sequence: &Sequence) -> String {
 }
 
 /// The fields that differ between some versions, side by side.
-fn compare(ui: &mut Ui, versions: &[(&str, &Sequence)]) {
+fn compare(ui: &mut Ui, versions: &[(&str, &Extended<Sequence>)]) {
     let fields: Vec<_> = versions.iter().map(|(_, sequence)| sequence.fields()).collect();
     let width = (ui.available_width() - 80.0) / versions.len() as f32 - LARGE;
     Grid::new(versions.len())
@@ -217,7 +232,7 @@ impl Form for Editor {
             let checked = Name::parse(self.name.trim());
             Field::text("Name").hint("orders").problem(&checked).focus(is_new).show(ui, &mut self.name);
         }
-        let defaults = self.preview().map(|preview| preview.outcome.sequence.definition);
+        let defaults = self.preview().map(|preview| preview.base.outcome.sequence.definition);
         self.form.ui(ui, &defaults.unwrap_or_else(|_| Definition::default()), is_new && self.base.is_some());
         let options = self.options();
         if options.as_ref().is_ok_and(|options| options.cycle == Some(false)) {
@@ -237,7 +252,8 @@ impl Form for Editor {
     fn submit(&self) -> Option<Submit> {
         let write = || {
             self.preview()?;
-            if self.theirs.is_some() || (self.base.is_some() && self.options()? == Options::default()) {
+            if self.theirs.is_some() || (self.base.is_some() && self.options()? == Options::default().into())
+            {
                 return Err(Code::Invalid.error(if self.theirs.is_some() {
                     "look at their change first"
                 } else {

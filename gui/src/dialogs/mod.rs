@@ -9,6 +9,7 @@ mod palette;
 mod quit;
 mod recover;
 mod settings_form;
+mod store;
 mod tokens;
 
 use egui::{Frame, Id, Key, Label, Modal, RichText, ScrollArea, Ui};
@@ -21,6 +22,7 @@ pub use self::moves::{Advance, Destroy};
 pub use self::palette::Palette;
 pub use self::quit::Quit;
 pub use self::recover::Recover;
+pub use self::store::{RecoverStore, Upgrade};
 pub use self::tokens::{NewToken, Revoke};
 use crate::command::Command;
 use crate::design::format::sentence;

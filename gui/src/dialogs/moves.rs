@@ -15,7 +15,7 @@ use crate::write::Write;
 fn try_out(sequence: &Sequence, change: Result<Change>) -> Result<(Write, Option<i64>)> {
     let change = change?;
     let next = change.preview(Some(sequence), &sequence.name, 0, format::now_ms())?.outcome.sequence.next;
-    Ok((Write::Change(sequence.name.clone(), change), next))
+    Ok((Write::Change(sequence.name.clone(), change.into()), next))
 }
 
 fn positions(ui: &mut Ui, sequence: &Sequence, tried: &Result<(Write, Option<i64>)>) {

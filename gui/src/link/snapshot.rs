@@ -1,8 +1,10 @@
 //! One round of fetching.
 
-use seqmark_api::{AuditEntry, AuditQuery, ListQuery, Rewinds, Role, ServerInfo, Sort, Token, Usage};
+use seqmark_api::{
+    AuditEntry, AuditQuery, ListQuery, Rewinds, Role, ServerInfo, Sort, StoreStatus, Token, Usage,
+};
 use seqmark_client::{Admin, Client, Operations};
-use seqmark_core::{Code, Name, Outcome, Result, Rules, Sequence};
+use seqmark_core::{Code, Extended, Name, Result, Rules, Sequence};
 
 /// The rows fetched around those in view. The server searches and sorts, so this is all that the
 /// app holds, however many sequences there are.
@@ -42,11 +44,11 @@ pub struct Rows {
     pub filter: Filter,
     pub offset: u64,
     pub total: u64,
-    pub sequences: Vec<Sequence>,
+    pub sequences: Vec<Extended<Sequence>>,
 }
 
 impl Rows {
-    pub fn get(&self, place: u64) -> Option<&Sequence> {
+    pub fn get(&self, place: u64) -> Option<&Extended<Sequence>> {
         self.sequences.get(usize::try_from(place.checked_sub(self.offset)?).ok()?)
     }
 }
@@ -55,13 +57,15 @@ impl Rows {
 pub struct Detail {
     pub name: Name,
     /// `None` if there is no such sequence now.
-    pub found: Option<(Sequence, Usage)>,
+    pub found: Option<(Extended<Sequence>, Usage)>,
 }
 
 /// What a token may not see is `None`, as is what was not wanted.
 #[derive(PartialEq)]
 pub struct Snapshot {
     pub server: ServerInfo,
+    /// `None` from a server that is too old to tell.
+    pub store: Option<StoreStatus>,
     pub rules: Option<Rules>,
     /// Empty from a server that is too old to list them.
     pub rewinds: Rewinds,
@@ -82,6 +86,7 @@ impl Snapshot {
                 .flatten()
                 .unwrap_or_default(),
             server,
+            store: client.status().ok(),
             rules: sees_all.then(|| client.rules()).transpose()?,
             rows: wants.rows.as_ref().map(|(filter, offset)| rows(client, filter, *offset)).transpose()?,
             detail: wants.detail.as_ref().map(|name| detail(client, name)).transpose()?,
@@ -92,7 +97,7 @@ impl Snapshot {
 }
 
 fn rows(client: &Client, filter: &Filter, offset: u64) -> Result<Rows> {
-    let page = client.page(&ListQuery {
+    let page = client.extended_page(&ListQuery {
         search: Some(filter.search.clone()),
         warned: Some(filter.warned),
         sort: Some(filter.sort),
@@ -101,7 +106,7 @@ fn rows(client: &Client, filter: &Filter, offset: u64) -> Result<Rows> {
         limit: Some(WINDOW_ROWS),
         after: None,
     })?;
-    let sequences = page.sequences.into_iter().map(|json| Ok(steadied(Outcome::try_from(json)?.sequence)));
+    let sequences = page.sequences.into_iter().map(|json| Ok(json.sequence()?.map(steadied)));
     Ok(Rows {
         filter: filter.clone(),
         offset,
@@ -111,7 +116,9 @@ fn rows(client: &Client, filter: &Filter, offset: u64) -> Result<Rows> {
 }
 
 fn detail(client: &Client, name: &Name) -> Result<Detail> {
-    let found = match client.describe(name).and_then(|sequence| Ok((steadied(sequence), client.usage(name)?)))
+    let found = match client
+        .describe_extended(name)
+        .and_then(|sequence| Ok((sequence.map(steadied), client.usage(name)?)))
     {
         Err(error) if error.code == Code::NotFound => None,
         found => Some(found?),

@@ -3,6 +3,7 @@
 use std::time::{Duration, Instant};
 
 use egui::{Align, Align2, Area, Button, Frame, Id, Label, Layout, Margin, Order, Panel, RichText, Ui, vec2};
+use seqmark_api::StoreStatus;
 use seqmark_core::Code;
 
 use crate::command::{Action, Command, Page, Situation, read_only};
@@ -130,19 +131,25 @@ pub fn banners(ui: &mut Ui, known: &Known, situation: Situation, commands: &mut 
             None if known.is_slow() => show(Tone::Warn, &format!("The server is slow to answer.{age}"), None),
             None => {}
         }
+        let offer = |action: Action| action.refusal(situation).is_none().then_some((action.label(), action));
+        match known.data().and_then(|data| data.store.as_ref()) {
+            Some(StoreStatus { gone_back: Some(cause), format, .. }) => {
+                let effect = if *format > 1 { "It reserves nothing" } else { "It can repeat IDs" };
+                let text =
+                    format!("The store may have lost commits: {cause}. {effect} until it is recovered.");
+                show(Tone::Bad, &text, offer(Action::RecoverStore));
+            }
+            Some(StoreStatus { format: 1, .. }) if offer(Action::Upgrade).is_some() => {
+                show(Tone::Plain, "The store has the format of release 1.0.0.", offer(Action::Upgrade));
+            }
+            _ => {}
+        }
         if let Some(rewound @ 1..) = known.data().map(|data| data.server.rewound) {
             let text = format!(
                 "The store was rewound, as by an old copy. It refuses to issue from {} until advanced.",
                 counted(rewound, "sequence")
             );
-            show(
-                Tone::Bad,
-                &text,
-                Action::Recover
-                    .refusal(situation)
-                    .is_none()
-                    .then_some((Action::Recover.label(), Action::Recover)),
-            );
+            show(Tone::Bad, &text, offer(Action::Recover));
         }
         if let Some(reason) = situation.role.and_then(read_only) {
             show(Tone::Plain, reason, None);

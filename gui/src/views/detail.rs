@@ -2,7 +2,7 @@
 
 use egui::{Key, RichText, ScrollArea, Sense, Ui, vec2};
 use seqmark_api::{AuditQuery, Role, Usage};
-use seqmark_core::{Layout, Name, Sequence, parse_number};
+use seqmark_core::{Extended, Layout, Name, Sequence, Setting, parse_number};
 
 use super::plot::{self, Period};
 use super::{Scene, audit};
@@ -94,7 +94,7 @@ impl DetailView {
         }
     }
 
-    fn cards(&mut self, ui: &mut Ui, scene: &Scene, sequence: &Sequence, usage: &Usage) {
+    fn cards(&mut self, ui: &mut Ui, scene: &Scene, sequence: &Extended<Sequence>, usage: &Usage) {
         if !sequence.definition.description.is_empty() {
             ui.weak(&sequence.definition.description);
         }
@@ -164,7 +164,7 @@ fn stats(ui: &mut Ui, sequence: &Sequence) {
     }
 }
 
-fn range(ui: &mut Ui, sequence: &Sequence) {
+fn range(ui: &mut Ui, sequence: &Extended<Sequence>) {
     let definition = &sequence.definition;
     ui.spacing_mut().item_spacing.y = SMALL;
     split(
@@ -200,8 +200,13 @@ fn range(ui: &mut Ui, sequence: &Sequence) {
                 ("Cycle", if definition.cycle { "on" } else { "off" }.into()),
             ],
         };
+        let extra = |setting: &Setting| match sequence.extras.get(setting.key)? {
+            "true" => Some((setting.label, "on".into())),
+            value => Some((setting.label, format::setting_value(setting, value))),
+        };
+        let block_size = ("Block size", format::block_size(definition.block_size));
         for (name, value) in
-            settings.into_iter().chain([("Block size", format::block_size(definition.block_size))])
+            settings.into_iter().chain([block_size]).chain(Setting::extras().filter_map(extra))
         {
             pill(ui, Tone::Plain, &format!("{name}  {value}"));
         }

@@ -3,7 +3,7 @@
 use egui::text::LayoutJob;
 use egui::{Align2, Color32, FontId, Id, Rect, Role, Sense, Stroke, Ui, WidgetInfo, pos2, vec2};
 use seqmark_api::Sort;
-use seqmark_core::Sequence;
+use seqmark_core::{Extended, Sequence};
 
 use crate::design::format;
 use crate::design::theme::{self, LARGE, MEDIUM, palette, tint};
@@ -128,7 +128,7 @@ impl Columns {
     }
 
     /// Paints a row, or its outline if it has not arrived.
-    pub fn paint(&self, ui: &Ui, row: Rect, sequence: Option<&Sequence>) {
+    pub fn paint(&self, ui: &Ui, row: Rect, sequence: Option<&Extended<Sequence>>) {
         let (colours, painter) = (palette(ui), ui.painter());
         painter.hline(
             row.x_range(),

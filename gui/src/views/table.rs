@@ -1,7 +1,7 @@
 //! All the sequences: searching, sorting, scrolling and the keyboard's cursor.
 
 use egui::{EventFilter, Id, Key, Modifiers, Rect, Role, ScrollArea, Sense, Ui, WidgetInfo, vec2};
-use seqmark_core::{Name, Sequence};
+use seqmark_core::{Extended, Name, Sequence};
 
 use super::Scene;
 use super::rows::{self, Columns, ROW_HEIGHT};
@@ -37,7 +37,7 @@ impl TableView {
         Wants::rows_around(&self.filter, self.in_view.start)
     }
 
-    pub fn selected<'a>(&self, rows: &'a Rows) -> Option<&'a Sequence> {
+    pub fn selected<'a>(&self, rows: &'a Rows) -> Option<&'a Extended<Sequence>> {
         rows.sequences.iter().find(|sequence| Some(&sequence.name) == self.chosen.as_ref())
     }
 
@@ -194,7 +194,11 @@ impl TableView {
                 let sequence = rows.get(place);
                 columns.paint(ui, rect, sequence);
                 response.widget_info(|| {
-                    WidgetInfo::labeled(Role::Button, true, sequence.map_or("Loading".into(), rows::spoken))
+                    WidgetInfo::labeled(
+                        Role::Button,
+                        true,
+                        sequence.map_or("Loading".into(), |sequence| rows::spoken(sequence)),
+                    )
                 });
                 let Some(sequence) = sequence else { continue };
                 if is_cursor && self.chosen.is_none() || response.clicked() {

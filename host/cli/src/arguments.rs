@@ -4,7 +4,9 @@ use std::ffi::OsString;
 use std::path::PathBuf;
 
 use clap::{Args, Parser, Subcommand};
-use seqmark_core::{BlockSize, Count, Kind, Name, Options, Target, parse_number};
+use seqmark_core::{Count, Name, Target, parse_number};
+
+use crate::settings::Settings;
 
 /// Unique 64-bit IDs, reserved durably in blocks. A gap is possible; a repeat is not.
 #[derive(Parser)]
@@ -126,87 +128,26 @@ pub enum Command {
         #[arg(long, value_name = "TOKEN", value_parser = Name::parse)]
         dismiss_from: Option<Name>,
     },
+    /// After a failover or a rewind: move every sequence on, and serve again
+    Recover {
+        /// More IDs than any sequence can have reserved in the time that was lost
+        #[arg(long, value_name = "N", value_parser = Count::parse)]
+        margin: Count,
+    },
+    /// Raise a store of release 1.0.0 to the newest format, which that release refuses
+    Upgrade,
+    /// Show the store's format, and whether it has gone back
+    Status,
+    /// Declare whether a failover of the store's database can lose commits
+    Replication { kind: crate::maintenance::Replication },
+    /// Remove old audit entries and usage
+    Prune {
+        /// A date, or a time with its offset
+        #[arg(long, value_name = "WHEN", value_parser = crate::maintenance::parse_time)]
+        before: jiff::Timestamp,
+    },
     /// Print a completion script for a shell
     Completions { shell: clap_complete::Shell },
-}
-
-#[derive(Args)]
-pub struct Settings {
-    /// The first ID [default: min, or max if descending]
-    #[arg(long, value_name = "N", value_parser = parse_number, allow_hyphen_values = true)]
-    start: Option<i64>,
-    /// The distance between IDs; negative descends [default: 1]
-    #[arg(long, value_name = "N", value_parser = parse_number, allow_hyphen_values = true)]
-    step: Option<i64>,
-    /// The lowest ID [default: 1, or -2^63 if descending]
-    #[arg(long, value_name = "N", value_parser = parse_number, allow_hyphen_values = true)]
-    min: Option<i64>,
-    /// The highest ID [default: 2^63-1, or -1 if descending]
-    #[arg(long, value_name = "N", value_parser = parse_number, allow_hyphen_values = true)]
-    max: Option<i64>,
-    /// Go round again at the end of the range, and so repeat IDs
-    #[arg(long, conflicts_with = "no_cycle")]
-    cycle: bool,
-    /// Stop at the end of the range
-    #[arg(long)]
-    no_cycle: bool,
-    /// How many IDs a holder reserves at a time; 1 leaves no gaps [default: auto]
-    #[arg(long, value_name = "N|auto", value_parser = BlockSize::parse, allow_hyphen_values = true)]
-    block_size: Option<BlockSize>,
-    /// A ceiling to warn about, such as 2147483647 for an INT column
-    #[arg(long, value_name = "N|none", value_parser = Ceiling::parse, allow_hyphen_values = true)]
-    warn_at: Option<Ceiling>,
-    /// Free text
-    #[arg(long, value_name = "TEXT")]
-    description: Option<String>,
-    /// `time` gives IDs that tell when they were issued, in Mycat's layout [default: plain]
-    #[arg(long, value_name = "plain|time", value_parser = Kind::parse)]
-    kind: Option<Kind>,
-    /// For time: when the timestamp is 0, as a date or in milliseconds [default: 1288834974657]
-    #[arg(long, value_name = "WHEN", value_parser = seqmark_api::parse_epoch, allow_hyphen_values = true)]
-    epoch: Option<i64>,
-    /// For time: with --worker, tells separate stores apart; 0 to 31 [default: 0]
-    #[arg(long, value_name = "N", value_parser = parse_number, allow_hyphen_values = true)]
-    datacenter: Option<i64>,
-    /// For time: 0 to 31 [default: 0]
-    #[arg(long, value_name = "N", value_parser = parse_number, allow_hyphen_values = true)]
-    worker: Option<i64>,
-    /// Accept repeats: to switch cycle off after a wrap, or give up a counter that cannot be read
-    #[arg(long)]
-    allow_reuse: bool,
-    #[command(flatten)]
-    counter: crate::counter::CounterOptions,
-}
-
-#[derive(Clone)]
-struct Ceiling(Option<i64>);
-
-impl Ceiling {
-    fn parse(text: &str) -> seqmark_core::Result<Ceiling> {
-        (!text.eq_ignore_ascii_case("none")).then(|| parse_number(text)).transpose().map(Ceiling)
-    }
-}
-
-impl From<Settings> for Options {
-    fn from(settings: Settings) -> Options {
-        Options {
-            start: settings.start,
-            step: settings.step,
-            min: settings.min,
-            max: settings.max,
-            cycle: (settings.cycle || settings.no_cycle).then_some(settings.cycle),
-            block_size: settings.block_size,
-            description: settings.description,
-            warn_at: settings.warn_at.map(|ceiling| ceiling.0),
-            counter: settings.counter.setting(),
-            defined_by: None,
-            kind: settings.kind,
-            epoch_ms: settings.epoch,
-            datacenter: settings.datacenter,
-            worker: settings.worker,
-            allow_reuse: settings.allow_reuse,
-        }
-    }
 }
 
 #[derive(Args)]

@@ -1,7 +1,7 @@
 //! `seqmark backup` and `seqmark restore`.
 
-use std::fs::{self, File};
-use std::io::{Read, Write};
+use std::fs::File;
+use std::io::{self, Read};
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result};
@@ -27,17 +27,24 @@ pub fn backup(at: &Location, file: &Path) -> Result<()> {
             .error(format!("{} is not a backup, so it is not overwritten", file.display()))
             .into());
     }
-    let backup = at.existing()?.backup()?;
-    let write = || -> std::io::Result<()> {
-        let whole = std::path::absolute(file)?;
-        let mut draft = interrupt::draft(|| tempfile::NamedTempFile::new_in(whole.parent().unwrap_or(file)))?;
-        draft.write_all(&backup)?;
-        draft.as_file().sync_all()?;
-        Ok(draft.persist(file).map(drop)?)
-    };
-    write().with_context(|| format!("cannot write {}", file.display()))?;
+    let (store, whole) = (at.existing()?, std::path::absolute(file)?);
+    let failure = || format!("cannot write {}", file.display());
+    let mut draft = interrupt::draft(|| tempfile::NamedTempFile::new_in(whole.parent().unwrap_or(file)))
+        .with_context(failure)?;
+    store.backup_to(&mut draft)?;
+    draft.as_file().sync_all().and_then(|()| Ok(draft.persist(file)?)).with_context(failure)?;
     say(format_args!("Wrote {}.", file.display()));
     Ok(())
+}
+
+/// A pipe is kept in a temporary file.
+fn rereadable(path: &Path) -> io::Result<File> {
+    let mut file = File::open(path)?;
+    if file.metadata()?.is_file() {
+        return Ok(file);
+    }
+    let mut kept = tempfile::tempfile()?;
+    io::copy(&mut file, &mut kept).map(|_| kept)
 }
 
 /// Beside the old one, and named for when it was made.
@@ -54,23 +61,23 @@ pub fn restore(
     margin: Option<Count>,
     new_backup: Option<PathBuf>,
 ) -> Result<()> {
-    let bytes = fs::read(file).with_context(|| format!("cannot read {}", file.display()))?;
+    let mut source = rereadable(file).with_context(|| format!("cannot read {}", file.display()))?;
     let margin = margin.map(Count::get);
     let restored = match at.existing() {
         Err(error) if error.code == Code::NotFound => {
-            let made = Database::from_backup(backend_at(at.path_or_url()?)?, &bytes, margin, &actor());
+            let made =
+                Database::from_backup_file(backend_at(at.path_or_url()?)?, &mut source, margin, &actor());
             made.map(|(database, restored)| {
                 announce(&database);
                 restored
             })
         }
-        store => store?.restore(&bytes, margin),
+        store => store?.restore_from(&mut source, margin),
     };
     let restored = restored.map_err(|error| match error.code {
         Code::WouldReissue => error.code.error(format!("{error}, with --margin N")),
         _ => error,
     })?;
-    drop(bytes);
     // Nothing else would show, after a second loss, that this margin has been used.
     if margin.is_some()
         && let Err(error) = backup(at, &new_backup.unwrap_or_else(|| successor(file)))

@@ -7,14 +7,16 @@ use std::path::PathBuf;
 use anyhow::{Context, Result};
 use clap::{Args, ValueEnum};
 use jiff::Timestamp;
-use seqmark_api::{Imported, SequenceJson, SequencePage};
-use seqmark_core::{Code, Count, Import, Name, Record};
+use seqmark_api::{ExtendedJson, Imported};
+use seqmark_core::{Code, Count, Extended, Import, Name, Record};
 use seqmark_folder::{Folder, NativeFiles};
+use seqmark_formats::csv;
 use seqmark_formats::mycat::{with_backticks, without_backticks};
-use seqmark_store::{IfMissing, plan_import, survey_native_sequences, table_rows};
+use seqmark_records::plan_import;
+use seqmark_store::{IfMissing, now_ms, survey_native_sequences, table_rows};
 
 use crate::input::read_file;
-use crate::output::{Output, say, table};
+use crate::output::{Listing, Output, reread, say, spool, unkept};
 use crate::store::{Location, Store};
 
 #[derive(Clone, Copy, ValueEnum)]
@@ -76,30 +78,55 @@ fn mycat_table(url: &str) -> seqmark_core::Result<Vec<Import>> {
 }
 
 /// Release 1.0.0 kept Mycat's backticks in names. Importing again must move those, and not make twins.
-fn keep_old_spellings(store: &Store, imports: &mut [Import]) -> seqmark_core::Result<()> {
+fn keep_old_spellings(store: &Store, imports: &mut [Extended<Import>]) -> seqmark_core::Result<()> {
     if imports.iter().any(|import| with_backticks(&import.name).is_some()) {
         let known: HashSet<_> = store.list()?.iter().map(|sequence| sequence.name.key().to_owned()).collect();
-        for Import { name, .. } in imports {
+        for Extended { base: Import { name, .. }, .. } in imports {
             *name = with_backticks(name).filter(|old| known.contains(old.key())).unwrap_or(name.clone());
         }
     }
     Ok(())
 }
 
+enum Found {
+    /// A file that has been checked. Its rows take far more memory than its text.
+    Csv(Vec<u8>),
+    Listed(Vec<Extended<Import>>),
+}
+
+impl Found {
+    fn each(
+        &self,
+        each: &mut dyn FnMut(Extended<Import>) -> seqmark_core::Result<()>,
+    ) -> seqmark_core::Result<()> {
+        let mut is_empty = true;
+        let mut each = |import| each(import).map(|()| is_empty = false);
+        match self {
+            Found::Csv(bytes) => csv::read_each(bytes, &mut each),
+            Found::Listed(imports) => imports.iter().cloned().try_for_each(each),
+        }?;
+        if is_empty { Err(Code::Invalid.error("there are no sequences there to import")) } else { Ok(()) }
+    }
+}
+
 impl ImportArguments {
-    fn read(&self) -> Result<Vec<Import>> {
+    fn read(&self) -> Result<Found> {
         let url = self.from.to_string_lossy();
         if self.name.is_some() && !matches!(self.source, Source::MycatTime) {
             return Err(Code::Invalid
                 .error("only mycat-time takes --name; the other sources have their own names")
                 .into());
         }
-        Ok(match self.source {
+        let listed = match self.source {
             Source::MycatTime => {
                 let name = self.name.clone().map_or_else(|| Name::parse("GLOBAL"), Ok)?;
                 vec![read_file(&self.from, |bytes| seqmark_formats::mycat::read_time(bytes, name))?]
             }
-            Source::Csv => read_file(&self.from, seqmark_formats::csv::read)?,
+            Source::Csv => {
+                let check =
+                    |bytes: &[u8]| csv::read_each(bytes, &mut |_| Ok(())).map(|()| Found::Csv(bytes.into()));
+                return read_file(&self.from, check);
+            }
             Source::MycatFile => read_file(&self.from, seqmark_formats::mycat::read)?,
             Source::Kettle => crate::kettle::imports(&crate::kettle::read_config(&self.from)?)?,
             Source::MycatTable => mycat_table(&url)?,
@@ -117,42 +144,43 @@ impl ImportArguments {
                         deleted.name()
                     ));
                 }
-                records.iter().filter_map(Record::sequence).map(Import::from).collect()
+                records.iter().try_for_each(Record::check_needs)?;
+                return Ok(Found::Listed(
+                    records.iter().filter_map(Record::extended).map(|each| each.map(Import::from)).collect(),
+                ));
             }
-        })
+        };
+        Ok(Found::Listed(listed.into_iter().map(Into::into).collect()))
     }
 
     pub fn run(self, at: &Location, output: Output) -> Result<()> {
-        let mut imports = self.read()?;
-        if imports.is_empty() {
-            return Err(Code::Invalid.error("there are no sequences there to import").into());
-        }
-        let report = match at.existing() {
+        let (mut found, mut report) = (self.read()?, Listing::new(output, ["NAME", "ACTION", ">NEXT"])?);
+        let mut tell = |each: Imported| {
+            let next = each.next.map_or("exhausted".into(), |next| next.0.to_string());
+            report.push(&each, || [each.name.clone(), each.action.clone(), next])
+        };
+        let store = match at.existing() {
             Err(error) if error.code == Code::NotFound => {
                 // Tried on nothing first, so that neither a dry run nor a failure leaves a new store.
-                let (report, _) = plan_import(&imports, self.margin, |_| Ok(None))?;
-                if self.dry_run {
-                    report
-                } else {
-                    at.open(IfMissing::Create)?.import(&imports, self.margin, false)?
-                }
+                let mut keys = HashSet::new();
+                found.each(&mut |import| {
+                    seqmark_records::admit_import(&mut keys, &import.name)?;
+                    let (_, imported) = plan_import(&import, None, self.margin, now_ms())?;
+                    if self.dry_run { tell(imported) } else { Ok(()) }
+                })?;
+                (!self.dry_run).then(|| at.open(IfMissing::Create)).transpose()?
             }
-            Err(error) => return Err(error.into()),
-            Ok(store) => {
-                if matches!(self.source, Source::MycatFile | Source::MycatTable) {
-                    keep_old_spellings(&store, &mut imports)?;
-                }
-                store.import(&imports, self.margin, self.dry_run)?
+            store => Some(store?),
+        };
+        if let Some(store) = store {
+            if let (Source::MycatFile | Source::MycatTable, Found::Listed(imports)) =
+                (self.source, &mut found)
+            {
+                keep_old_spellings(&store, imports)?;
             }
-        };
-        let row = |each: &Imported| {
-            [
-                each.name.clone(),
-                each.action.clone(),
-                each.next.map_or("exhausted".into(), |next| next.0.to_string()),
-            ]
-        };
-        output.either(&report, || table(["NAME", "ACTION", ">NEXT"], report.sequences.iter().map(row)))?;
+            store.import_from(&mut |each| found.each(each), self.margin, self.dry_run, &mut tell)?;
+        }
+        report.print(false)?;
         if self.dry_run {
             say("This was a dry run, and nothing has changed.");
         }
@@ -164,22 +192,23 @@ impl ImportArguments {
 }
 
 pub fn export(at: &Location, output: Output) -> Result<()> {
-    let (sequences, now) = (at.existing()?.list()?, Timestamp::now());
-    for counted in sequences.iter().filter(|sequence| sequence.definition.counter.is_some()) {
-        say(format_args!(
-            "{} is as Seqmark last saw its counter, and others may have gone on. To take it over, first run `alter --no-counter`.",
-            counted.name
-        ));
-    }
+    let (mut json, mut kept, now) = (Listing::new(output, [])?, spool(), Timestamp::now());
+    let mut rows = csv::Writer::new(&mut kept)?;
+    at.existing()?.each_sequence(&mut |sequence| {
+        if sequence.definition.counter.is_some() {
+            say(format_args!(
+                "{} is as Seqmark last saw its counter, and others may have gone on. To take it over, first run `alter --no-counter`.",
+                sequence.name
+            ));
+        }
+        if output.json { json.push(&ExtendedJson::of(&sequence, now), || []) } else { rows.write(&sequence).map_err(unkept) }
+    })?;
     say(
         "Deleted names are left out, with their tidemarks. To move a whole store, use `backup` and `restore`.",
     );
-    let page = SequencePage {
-        total: sequences.len() as u64,
-        sequences: sequences.iter().map(|sequence| SequenceJson::new(sequence, now)).collect(),
-    };
-    output.either(&page, || {
-        let mut out = io::stdout().lock();
-        Ok(seqmark_formats::csv::write(&mut out, &sequences).and_then(|()| out.flush())?)
-    })
+    if output.json {
+        return json.print(true);
+    }
+    let mut out = io::stdout().lock();
+    Ok(io::copy(&mut reread(kept)?, &mut out).and_then(|_| out.flush())?)
 }

@@ -164,7 +164,10 @@ impl Carte {
             sequence.definition.defined_by.as_ref() == Some(&carte.file)
                 && !wanted.contains_key(sequence.name.key())
         }) {
-            carte.store.write(|transaction| transaction.change(&dropped.name, &release, ACTOR))?;
+            carte
+                .store
+                .store()
+                .transact(&[], |transaction| transaction.change(&dropped.name, &release, ACTOR))?;
         }
         Ok(carte)
     }
@@ -180,13 +183,15 @@ impl Carte {
             tracing::warn!(sequence = ?name.as_str(), error = ?error.message, "its old counter cannot be read; advance it past what others had from that");
         }
         // Recorded without its database, so that the name cannot be autocreated elsewhere meanwhile.
-        let is_changed = self.store.write(|transaction| {
+        let is_changed = self.store.store().transact(&[name], |transaction| {
             let version = transaction
                 .record(name)?
                 .and_then(|record| record.sequence())
                 .map(|sequence| sequence.version);
-            let change =
-                version.map_or(Change::Create(options.clone()), |_| Change::Alter { options, version: None });
+            let change = version.map_or(Change::Create(options.clone()), |_| Change::Alter {
+                options: options.clone(),
+                version: None,
+            });
             Ok(Some(transaction.change(name, &change, ACTOR)?.sequence.version) != version)
         })?;
         if is_changed { self.store.catch_up(name) } else { Ok(()) }

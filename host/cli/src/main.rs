@@ -10,6 +10,7 @@ mod import;
 mod input;
 mod interrupt;
 mod kettle;
+mod maintenance;
 mod next;
 mod output;
 mod output_files;
@@ -17,6 +18,7 @@ mod present;
 mod rewinds;
 mod sequences;
 mod serve;
+mod settings;
 mod sql;
 mod stamp;
 mod store;
@@ -54,7 +56,7 @@ fn main() -> ExitCode {
 fn run(arguments: Arguments, output: Output) -> Result<()> {
     let at = &Location { given: arguments.store, ca_cert: arguments.ca_cert };
     match arguments.command {
-        Command::Create { name, settings } => sequences::create(at, output, &name, settings.into()),
+        Command::Create { name, settings } => sequences::create(at, output, &name, settings.options()?),
         Command::Next(next) => next.run(at, output),
         Command::Stamp(stamp) => stamp.run(at),
         Command::Sql(sql) => sql.run(at),
@@ -62,16 +64,21 @@ fn run(arguments: Arguments, output: Output) -> Result<()> {
         Command::List { search } => sequences::list(at, output, search.as_deref()),
         Command::Show { name } => sequences::show(at, output, &name),
         Command::Alter { name, settings, if_version } => {
-            let options = Options::from(settings);
-            if options == Options::default() {
+            let options = settings.options()?;
+            if options == Options::default().into() {
                 Arguments::command()
                     .error(clap::error::ErrorKind::MissingRequiredArgument, "give a setting to alter")
                     .exit();
             }
-            sequences::change(at, output, &name, &Change::Alter { options, version: if_version })
+            sequences::change(
+                at,
+                output,
+                &name,
+                options.map(|options| Change::Alter { options, version: if_version }),
+            )
         }
         Command::Advance { name, target } => match target.target() {
-            Some(target) => sequences::change(at, output, &name, &Change::Advance(target)),
+            Some(target) => sequences::change(at, output, &name, Change::Advance(target).into()),
             None => rewinds::dismiss(at, output, &Dismissal::new(Some(&name), None)),
         },
         Command::Rewinds { dismiss_from: None } => rewinds::list(at, output),
@@ -79,9 +86,9 @@ fn run(arguments: Arguments, output: Output) -> Result<()> {
             rewinds::dismiss(at, output, &Dismissal::new(None, dismiss_from.as_ref()))
         }
         Command::Restart { name, at: value, allow_reuse } => {
-            sequences::change(at, output, &name, &Change::Restart { at: value, allow_reuse })
+            sequences::change(at, output, &name, Change::Restart { at: value, allow_reuse }.into())
         }
-        Command::Delete { name } => sequences::change(at, output, &name, &Change::Delete),
+        Command::Delete { name } => sequences::change(at, output, &name, Change::Delete.into()),
         Command::Autocreate { action } => action.unwrap_or_default().run(at, output),
         Command::Audit { name, limit } => sequences::audit(at, output, name, limit),
         Command::Import(import) => import.run(at, output),
@@ -92,6 +99,11 @@ fn run(arguments: Arguments, output: Output) -> Result<()> {
         Command::Restore { file, margin, new_backup } => {
             backup::restore(at, output, &file, margin, new_backup)
         }
+        Command::Recover { margin } => maintenance::recover(at, output, margin),
+        Command::Upgrade => maintenance::upgrade(at, output),
+        Command::Status => maintenance::status(at, output),
+        Command::Replication { kind } => maintenance::declare(at, output, kind),
+        Command::Prune { before } => maintenance::prune(at, output, before),
         Command::Completions { shell } => {
             let mut script = Vec::new();
             clap_complete::generate(shell, &mut Arguments::command(), "seqmark", &mut script);

@@ -2,29 +2,30 @@
 
 use anyhow::Result;
 use jiff::Timestamp;
-use seqmark_api::{AuditEntry, AuditPage, AuditQuery, PAGE_ROWS_MAX, SequenceJson, SequencePage, Wide};
-use seqmark_core::{Change, Name, Options};
+use seqmark_api::{AuditEntry, AuditPage, AuditQuery, ExtendedJson, PAGE_ROWS_MAX, SequenceJson, Wide};
+use seqmark_core::{Change, Extended, Name, Options};
 use seqmark_store::IfMissing;
 
-use crate::output::{Output, say, table};
+use crate::output::{Listing, Output, say, table};
 use crate::store::{Location, Store};
 
-pub fn create(at: &Location, output: Output, name: &Name, options: Options) -> Result<()> {
+pub fn create(at: &Location, output: Output, name: &Name, options: Extended<Options>) -> Result<()> {
+    let change = options.map(Change::Create);
     // First, so that a bad definition does not leave a new store behind.
-    Change::Create(options.clone()).apply(&mut None, name, seqmark_store::now_ms())?;
-    apply(&at.open(IfMissing::Create)?, output, name, &Change::Create(options))
+    change.apply(&mut None, name, seqmark_store::now_ms())?;
+    apply(&at.open(IfMissing::Create)?, output, name, &change)
 }
 
-pub fn change(at: &Location, output: Output, name: &Name, change: &Change) -> Result<()> {
-    apply(&at.existing()?, output, name, change)
+pub fn change(at: &Location, output: Output, name: &Name, change: Extended<Change>) -> Result<()> {
+    apply(&at.existing()?, output, name, &change)
 }
 
-fn apply(store: &Store, output: Output, name: &Name, change: &Change) -> Result<()> {
-    let outcome = store.change(name, change)?;
-    let json = SequenceJson::changed(&outcome, Timestamp::now());
+fn apply(store: &Store, output: Output, name: &Name, change: &Extended<Change>) -> Result<()> {
+    let outcome = store.change_extended(name, change)?;
+    let json = ExtendedJson::changed(&outcome, Timestamp::now());
     output.either(&json, || {
         crate::output::lines([outcome.summary(change)])?;
-        json.notes.iter().for_each(say);
+        json.0.notes.iter().for_each(say);
         Ok(())
     })
 }
@@ -39,9 +40,6 @@ fn percent(share: f64) -> String {
 
 pub fn list(at: &Location, output: Output, search: Option<&str>) -> Result<()> {
     let (search, now) = (Name::fold(search.unwrap_or_default()), Timestamp::now());
-    let found = at.existing()?.list()?.into_iter().filter(|sequence| sequence.name.key().contains(&search));
-    let sequences: Vec<_> = found.map(|sequence| SequenceJson::new(&sequence, now)).collect();
-    let page = SequencePage { total: sequences.len() as u64, sequences };
     let row = |each: &SequenceJson| {
         let (size, warning) = (each.block_size.0.to_string(), each.warning.clone().unwrap_or_default());
         [
@@ -54,18 +52,20 @@ pub fn list(at: &Location, output: Output, search: Option<&str>) -> Result<()> {
             warning,
         ]
     };
-    output.either(&page, || {
-        table(
-            ["NAME", ">TIDEMARK", ">NEXT", ">STEP", ">BLOCK SIZE", ">USED", "WARNING"],
-            page.sequences.iter().map(row),
-        )
-    })
+    let mut listing =
+        Listing::new(output, ["NAME", ">TIDEMARK", ">NEXT", ">STEP", ">BLOCK SIZE", ">USED", "WARNING"])?;
+    at.existing()?.each_sequence(&mut |sequence| {
+        let json = sequence.name.key().contains(&search).then(|| ExtendedJson::of(&sequence, now));
+        json.map_or(Ok(()), |json| listing.push(&json, || row(&json.0)))
+    })?;
+    listing.print(true)
 }
 
 pub fn show(at: &Location, output: Output, name: &Name) -> Result<()> {
-    let sequence = at.existing()?.describe(name)?;
-    let json = SequenceJson::new(&sequence, Timestamp::now());
-    let outlook = [
+    let sequence = at.existing()?.describe_extended(name)?;
+    let whole = ExtendedJson::of(&sequence, Timestamp::now());
+    let json = &whole.0;
+    let forecast = [
         ("left", json.left.clone()),
         ("used", percent(json.used)),
         ("last_issued", json.last_issued.map(|Wide(id)| id.to_string()).unwrap_or_default()),
@@ -74,10 +74,10 @@ pub fn show(at: &Location, output: Output, name: &Name) -> Result<()> {
         ("warning", json.warning.clone().unwrap_or_default()),
         ("version", json.version.to_string()),
     ];
-    let fields = [("name", json.name.clone())].into_iter().chain(sequence.fields()).chain(outlook);
+    let fields = [("name", json.name.clone())].into_iter().chain(sequence.fields()).chain(forecast);
     let rows =
         fields.filter(|(_, value)| !value.is_empty()).map(|(field, value)| [field.replace('_', " "), value]);
-    output.either(&json, || table(["", ""], rows).inspect(|()| json.notes.iter().for_each(say)))
+    output.either(&whole, || table(["", ""], rows).inspect(|()| json.notes.iter().for_each(say)))
 }
 
 pub fn audit(at: &Location, output: Output, name: Option<Name>, limit: usize) -> Result<()> {

@@ -6,7 +6,7 @@ use std::path::PathBuf;
 
 use anyhow::Result;
 use clap::Args;
-use seqmark_api::{DEFAULT_ADDRESS, Role, Token};
+use seqmark_api::{DEFAULT_ADDRESS, Operations, Role, Token};
 use seqmark_client::local;
 use seqmark_core::{Code, Name};
 use seqmark_server::{Config, Server, Tls, wait_for_store};
@@ -118,6 +118,11 @@ impl Serve {
         if !database.is_new() {
             database.warnings().iter().for_each(|warning| tracing::warn!("{warning}"));
         }
+        if database.status().is_ok_and(|status| status.format == 1) {
+            tracing::warn!(
+                "the store has format 1, so writers take turns, and it only warns if it has gone back; once no program of release 1.0.0 uses it, run `seqmark upgrade`"
+            );
+        }
         if let Some((path, carte)) = carte {
             let carte = kettle::Carte::take_over(&database, carte, path)?;
             config.carte.adopt = Some(Box::new(move |name| carte.adopt(name)));
@@ -150,7 +155,7 @@ fn make_first_token(database: &Database) -> seqmark_core::Result<()> {
     if database.stored_tokens()?.iter().any(is_admin) {
         return Ok(());
     }
-    let saved = database.write(|transaction| {
+    let saved = database.store().transact(&[], |transaction| {
         let tokens = transaction.tokens()?;
         if tokens.iter().any(is_admin) {
             return Ok(None);

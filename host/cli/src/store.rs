@@ -38,7 +38,9 @@ impl Location {
         if database.is_new() {
             announce(&database);
         }
-        Ok(database.acting_as(actor()))
+        Ok(database
+            .acting_as(actor())
+            .on_warning(|warning| say(format_args!("Warning: {}.", warning.trim_end_matches('.')))))
     }
 
     pub fn open(&self, if_missing: IfMissing) -> Result<Store> {

@@ -4,13 +4,13 @@ use std::io;
 use std::path::Path;
 use std::time::Duration;
 
-use seqmark_api::{BULK_BYTES_MAX, Call, Failure, Reply, STORE_HEADER, Transport};
+use seqmark_api::{BULK_BYTES_MAX, Call, Failure, Reply, STORE_HEADER, Streams, Transport};
 use seqmark_core::{Code, Result};
 use ureq::config::Config;
 use ureq::tls::{PemItem, RootCerts, TlsConfig};
 use ureq::unversioned::resolver::{DefaultResolver, ResolvedSocketAddrs, Resolver};
 use ureq::unversioned::transport::{ConnectionDetails, Connector, DefaultConnector, NextTimeout};
-use ureq::{Agent, Timeout, http};
+use ureq::{Agent, AsSendBody, Body, SendBody, Timeout, http};
 
 use crate::Settings;
 
@@ -47,19 +47,32 @@ impl Ureq {
         Ok(Ureq { agent, timeout: settings.timeout })
     }
 
-    fn exchange(&self, call: &Call) -> Result<Reply, ureq::Error> {
+    fn exchange(&self, call: &Call, streams: &mut Streams) -> Result<Result<Reply, Failure>, ureq::Error> {
         let request =
             http::Request::builder().method(call.method).uri(format!("{}{}", call.server, call.path));
         let request =
             call.headers.iter().fold(request, |request, (name, value)| request.header(*name, *value));
         let timeout = if call.bulk { BULK_TIMEOUT } else { self.timeout };
-        let request = self.agent.configure_request(request.body(call.body)?).timeout_global(Some(timeout));
-        let mut response = self.agent.run(request.build())?;
-        Ok(Reply {
-            status: response.status().as_u16(),
-            store: response.headers().get(STORE_HEADER).and_then(|value| value.to_str().ok()).map(Into::into),
-            body: response.body_mut().with_config().limit(BULK_BYTES_MAX as u64).read_to_vec()?,
-        })
+        let mut response = match &mut streams.request {
+            Some(body) => self.run(request.body(SendBody::from_reader(body))?, timeout),
+            None => self.run(request.body(call.body)?, timeout),
+        }?;
+        let store =
+            response.headers().get(STORE_HEADER).and_then(|value| value.to_str().ok()).map(Into::into);
+        let mut reply = Reply { status: response.status().as_u16(), store, body: Vec::new() };
+        if streams.is_wanted(&reply) {
+            return Ok(streams.keep(&mut response.body_mut().as_reader()).map(|()| reply));
+        }
+        reply.body = response.body_mut().with_config().limit(BULK_BYTES_MAX as u64).read_to_vec()?;
+        Ok(Ok(reply))
+    }
+
+    fn run(
+        &self,
+        request: http::Request<impl AsSendBody>,
+        timeout: Duration,
+    ) -> Result<http::Response<Body>, ureq::Error> {
+        self.agent.run(self.agent.configure_request(request).timeout_global(Some(timeout)).build())
     }
 }
 
@@ -116,8 +129,12 @@ fn authorities(path: &Path) -> Result<RootCerts> {
 
 impl Transport for Ureq {
     fn send(&self, call: &Call) -> Result<Reply, Failure> {
+        self.send_streams(call, &mut Streams::default())
+    }
+
+    fn send_streams(&self, call: &Call, streams: &mut Streams) -> Result<Reply, Failure> {
         use ureq::Error::*;
-        self.exchange(call).map_err(|error| match error {
+        self.exchange(call, streams).map_err(|error| match error {
             error if error.to_string().contains("invalid peer certificate") => Failure::NotSent(format!(
                 "{error}; if it is from a private authority, give that authority's certificate"
             )),
@@ -135,7 +152,7 @@ impl Transport for Ureq {
             Timeout(_) => Failure::Lost("it timed out".into()),
             Io(error) => Failure::Lost(error.to_string()),
             _ => Failure::Lost(error.to_string()),
-        })
+        })?
     }
 
     fn pause(&self, time: Duration) {

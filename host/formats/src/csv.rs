@@ -5,7 +5,8 @@ use std::io;
 
 use csv::StringRecord;
 use seqmark_core::{
-    BlockSize, Code, Import, Kind, Layout, Name, Options, Result, Sequence, check_import_size,
+    Code, Extended, Import, Layout, Name, Options, Result, SETTINGS, Sequence, Setting, Takes,
+    check_import_size,
 };
 
 use crate::{at_line, whole};
@@ -51,17 +52,39 @@ fn exact(id: Option<i64>) -> String {
 }
 
 /// Writes sequences so that a spreadsheet will neither run a cell nor round it.
-pub fn write(mut out: impl io::Write, sequences: &[Sequence]) -> io::Result<()> {
-    // Without the mark, Excel does not take the file for UTF-8.
-    out.write_all("\u{FEFF}".as_bytes())?;
-    // Always quoted, as some spreadsheets also split at semicolons.
-    let mut writer = csv::WriterBuilder::new().quote_style(csv::QuoteStyle::Always).from_writer(Vec::new());
-    writer.write_record(HEADER)?;
-    for sequence in sequences {
+pub fn write(out: impl io::Write, sequences: &[Sequence]) -> io::Result<()> {
+    let mut writer = Writer::new(out)?;
+    sequences.iter().try_for_each(|sequence| writer.write(&sequence.clone().into()))
+}
+
+/// The same, one at a time, with every setting.
+pub struct Writer<W>(W);
+
+impl<W: io::Write> Writer<W> {
+    /// Writes the header.
+    pub fn new(mut out: W) -> io::Result<Writer<W>> {
+        // Without the mark, Excel does not take the file for UTF-8.
+        out.write_all("\u{FEFF}".as_bytes())?;
+        let mut writer = Writer(out);
+        writer.row(HEADER.into_iter().chain(Setting::extras().map(|setting| setting.key))).map(|()| writer)
+    }
+
+    fn row(&mut self, cells: impl Iterator<Item = impl AsRef<[u8]>>) -> io::Result<()> {
+        // Always quoted, as some spreadsheets also split at semicolons.
+        let mut row = csv::WriterBuilder::new()
+            .quote_style(csv::QuoteStyle::Always)
+            .buffer_capacity(512)
+            .from_writer(Vec::new());
+        row.write_record(cells)?;
+        self.0.write_all(&row.into_inner().map_err(csv::IntoInnerError::into_error)?)
+    }
+
+    /// Writes a sequence.
+    pub fn write(&mut self, sequence: &Extended<Sequence>) -> io::Result<()> {
         let definition = &sequence.definition;
         let row: [String; HEADER.len()] = [
             guarded(sequence.name.as_str()),
-            Import::from(sequence.clone()).next.map_or(EXHAUSTED.into(), |next| exact(Some(next))),
+            Import::from(sequence.base.clone()).next.map_or(EXHAUSTED.into(), |next| exact(Some(next))),
             exact(sequence.tidemark),
             exact(Some(definition.start)),
             exact(Some(definition.step)),
@@ -80,9 +103,9 @@ pub fn write(mut out: impl io::Write, sequences: &[Sequence]) -> io::Result<()> 
             exact(definition.layout.map(Layout::datacenter)),
             exact(definition.layout.map(Layout::worker)),
         ];
-        writer.write_record(row)?;
+        let extra = |setting: &Setting| guarded(sequence.extras.get(setting.key).unwrap_or_default());
+        self.row(row.into_iter().chain(Setting::extras().map(extra)))
     }
-    out.write_all(&writer.into_inner().map_err(csv::IntoInnerError::into_error)?)
 }
 
 /// The field that a heading stands for.
@@ -91,19 +114,11 @@ fn field(heading: &str) -> Option<&'static str> {
         "name" | "sequence" | "sequencename" | "seqname" => "name",
         "next" | "nextvalue" | "nextval" | "nextid" => "next",
         "last" | "lastvalue" | "lastid" => "last",
-        "start" | "startvalue" => "start",
-        "step" | "incrementby" => "step",
-        "min" | "minvalue" => "min",
-        "max" | "maxvalue" => "max",
-        "cycle" => "cycle",
-        "blocksize" => "block_size",
-        "warnat" => "warn_at",
-        "description" => "description",
-        "kind" => "kind",
-        "epoch" => "epoch",
-        "datacenter" => "datacenter",
-        "worker" => "worker",
-        _ => return None,
+        "startvalue" => "start",
+        "incrementby" => "step",
+        "minvalue" => "min",
+        "maxvalue" => "max",
+        bare => SETTINGS.iter().find(|setting| setting.key.replace('_', "") == bare)?.key,
     })
 }
 
@@ -152,6 +167,15 @@ fn find_header(text: &str) -> Option<(u8, usize, StringRecord)> {
 
 /// Reads a table with the columns `name`, and `next` or `last`. Other settings are optional.
 pub fn read(bytes: &[u8]) -> Result<Vec<Import>> {
+    let mut imports = Vec::new();
+    read_each(bytes, &mut |import| {
+        import.extras.check_empty("this reader").map(|()| imports.push(import.base))
+    })?;
+    Ok(imports)
+}
+
+/// The same, one at a time, with every setting. What `each` is given counts only if this then succeeds.
+pub fn read_each(bytes: &[u8], each: &mut dyn FnMut(Extended<Import>) -> Result<()>) -> Result<()> {
     let text = crate::text(bytes)?;
     let (separator, place, header) = find_header(&text).ok_or_else(|| {
         Code::Invalid.error("there is no header row with the columns `name` and `next` (the next free ID) or `last` (the last one used); a column called `value` or `current` could be either, so rename it")
@@ -174,7 +198,7 @@ pub fn read(bytes: &[u8]) -> Result<Vec<Import>> {
         }
     }
     let mut lines = HashMap::new();
-    let read = |(line, row): (u64, StringRecord)| {
+    let mut read = |(line, row): (u64, StringRecord)| {
         if row.iter().skip(header.len()).any(|cell| !cell.is_empty()) {
             return Err(at_line(
                 line,
@@ -190,49 +214,32 @@ pub fn read(bytes: &[u8]) -> Result<Vec<Import>> {
             None => Ok(import),
         }
     };
-    let imports: Vec<Import> = rows.map(read).collect::<Result<_>>()?;
-    match imports.split_last() {
-        Some((last, others)) if is_total(last, others) => Err(at_line(
-            lines[last.name.key()],
-            "this looks like a row of totals; remove it, or if it is a sequence, move it up",
-        )),
-        _ => Ok(imports),
+    let (mut totals, mut sum) = (None, 0i128);
+    for (others, (line, row)) in rows.enumerate() {
+        let import = read((line, row))?;
+        // A spreadsheet's row of totals would otherwise become a sequence.
+        let is_sum = import.next.is_some_and(|next| (sum - i128::from(next)).unsigned_abs() < others as u128);
+        totals = (is_sum && crate::is_label_of_totals(import.name.as_str())).then_some(line);
+        sum += i128::from(import.next.unwrap_or(0));
+        each(import)?;
     }
+    totals.map_or(Ok(()), |line| {
+        Err(at_line(line, "this looks like a row of totals; remove it, or if it is a sequence, move it up"))
+    })
 }
 
-/// A spreadsheet's row of totals would otherwise become a sequence.
-fn is_total(last: &Import, others: &[Import]) -> bool {
-    let sum: i128 = others.iter().filter_map(|import| import.next).map(i128::from).sum();
-    crate::is_label_of_totals(last.name.as_str())
-        && last.next.is_some_and(|next| (sum - i128::from(next)).unsigned_abs() < others.len() as u128)
-}
-
-fn import(row: &StringRecord, columns: &Columns) -> Result<Import> {
+fn import(row: &StringRecord, columns: &Columns) -> Result<Extended<Import>> {
     let cell = |name| {
         columns.get(name).and_then(|column| row.get(*column)).map(unguarded).filter(|cell| !cell.is_empty())
     };
     let refuse = |name: &str, cause: &dyn std::fmt::Display| Code::Invalid.error(format!("{name}: {cause}"));
     let number = |name| cell(name).map(whole).transpose().map_err(|error| refuse(name, &error));
-    let cycle = cell("cycle").map(|cell| match &*cell.to_lowercase() {
-        "true" | "t" | "yes" | "y" | "1" => Ok(true),
-        "false" | "f" | "no" | "n" | "0" => Ok(false),
-        _ => Err(refuse("cycle", &format!("{cell:?} is neither true nor false"))),
-    });
-    let options = Options {
-        kind: cell("kind").map(Kind::parse).transpose()?,
-        epoch_ms: number("epoch")?,
-        datacenter: number("datacenter")?,
-        worker: number("worker")?,
-        start: number("start")?,
-        step: number("step")?,
-        min: number("min")?,
-        max: number("max")?,
-        cycle: cycle.transpose()?,
-        block_size: cell("block_size").map(BlockSize::parse).transpose()?,
-        warn_at: number("warn_at")?.map(Some),
-        description: cell("description").map(Into::into),
-        ..Options::default()
-    };
+    let mut options = Extended::<Options>::default();
+    for (setting, text) in SETTINGS.iter().filter_map(|setting| Some((setting, cell(setting.key)?))) {
+        let is_number = matches!(setting.takes, Takes::Number | Takes::NumberOrNone | Takes::Time);
+        let text = if is_number { number(setting.key)?.unwrap_or_default().to_string() } else { text.into() };
+        options.set(setting, &text).map_err(|error| refuse(setting.key, &error))?;
+    }
     let name = cell("name").unwrap_or_default();
     if name.starts_with('"') && name.ends_with('"') && !row.iter().any(|cell| cell.starts_with("'\"")) {
         return Err(refuse("name", &format!("{name} has a space before its quotes; remove it")));
@@ -244,7 +251,7 @@ fn import(row: &StringRecord, columns: &Columns) -> Result<Import> {
             .ok_or_else(|| refuse(name, &"it has no next or last value"))?
             .checked_add(options.step.unwrap_or(1)),
     };
-    let import = Import { name: Name::parse(name)?, options, next };
+    let import = options.try_map(|options| Ok(Import { name: Name::parse(name)?, options, next }))?;
     seqmark_core::Definition::new(&import.creation())?;
     Ok(import)
 }

@@ -8,8 +8,6 @@ use seqmark_api::{Role, Token};
 use seqmark_core::{Code, Error, Name, Pattern, Result};
 use seqmark_store::{Database, StoredToken, TokenHash, hash_token};
 
-use crate::state::State;
-
 /// What the audit trail calls the token that the server was started with. No stored one can be
 /// called this, as those have no colon.
 const GIVEN_TOKEN_NAME: &str = "env:admin";
@@ -128,23 +126,5 @@ impl Access {
             .iter()
             .find(|(name, stored)| *name == key && is_proven(stored))
             .map(|(_, stored)| stored.hash)
-    }
-}
-
-impl State {
-    /// The owner of a secret.
-    pub async fn authenticate(self: &Arc<Self>, secret: &[u8]) -> Option<Arc<Caller>> {
-        self.find_token(|access| access.known(secret)).await
-    }
-
-    /// An unknown token may have just been made elsewhere, so this looks again.
-    pub async fn find_token<T>(self: &Arc<Self>, find: impl Fn(&Access) -> Option<T>) -> Option<T> {
-        if let Some(found) = find(&self.access) {
-            return Some(found);
-        }
-        // One look at a time, so that strangers cannot use up the threads that admins need.
-        let _turn = self.strangers.lock().await;
-        self.blocking(|state| state.access.reload(&state.database)).await.ok()?;
-        find(&self.access)
     }
 }

@@ -6,8 +6,9 @@ use std::ops::Bound;
 
 use jiff::Timestamp;
 use seqmark_api::{ListQuery, Rewind, Rewinds, Sort, page_rows};
-use seqmark_core::{Name, Result, Sequence, Warning};
-use seqmark_store::{Database, Meter};
+use seqmark_core::{Extended, Name, Result, Sequence, Warning};
+use seqmark_records::{Follower, Meter, News};
+use seqmark_store::Database;
 
 use crate::access::Caller;
 
@@ -15,7 +16,7 @@ use crate::access::Caller;
 const RATES_AGE_MS_MAX: i64 = 1_000;
 
 pub(crate) struct Listed {
-    pub sequence: Sequence,
+    pub sequence: Extended<Sequence>,
     pub used: f64,
     pub warning: Option<Warning>,
     /// The warning that the log last told of.
@@ -29,8 +30,8 @@ impl Listed {
     }
 
     fn reckon(&mut self, now_ms: i64) {
-        self.sequence.activity = self.meter.as_ref().map(|meter| meter.activity(now_ms));
-        self.sequence.keep_up(now_ms.try_into().unwrap_or(0));
+        self.sequence.base.activity = self.meter.as_ref().map(|meter| meter.activity(now_ms));
+        self.sequence.base.keep_up(now_ms.try_into().unwrap_or(0));
         (self.used, self.warning) = (self.sequence.used(), self.sequence.warning());
     }
 }
@@ -41,37 +42,45 @@ pub(crate) struct Catalog {
     rows: BTreeMap<Box<str>, Box<Listed>>,
     /// By key, the reports of rewinds, on names that are missing too.
     rewinds: BTreeMap<Box<str>, (Name, Vec<Rewind>)>,
-    stamp: Option<i64>,
+    pub follower: Follower,
+    /// Why the store may have lost commits.
+    pub gone_back: Option<String>,
+    /// That is not in the store's head yet.
+    pub has_news: bool,
     reckoned_ms: i64,
 }
 
 impl Catalog {
     /// Reads what was written since the last time, and tells `seen` of each record's version.
     pub fn refresh(&mut self, database: &Database, seen: impl Fn(&Name, u64)) -> Result<()> {
-        let changes = database.changes(self.stamp)?;
+        let Catalog { rows, rewinds, follower, .. } = self;
         let now_ms = Timestamp::now().as_millisecond();
-        if changes.complete {
-            self.rows.clear();
-            self.rewinds.clear();
-        }
-        for error in changes.damage {
-            tracing::error!(error = ?error.message, "a sequence cannot be read");
-        }
-        for entry in changes.entries {
-            let name = entry.record.name();
-            seen(name, entry.record.version());
-            match Rewind::all_of(&entry.record).collect::<Vec<_>>() {
-                none if none.is_empty() => drop(self.rewinds.remove(name.key())),
-                reports => drop(self.rewinds.insert(name.key().into(), (name.clone(), reports))),
+        let head = follower.catch_up(&mut database.store(), |news| match news {
+            News::Written(record, meter) => {
+                let name = record.name();
+                seen(name, record.version());
+                match Rewind::all_of(&record).collect::<Vec<_>>() {
+                    none if none.is_empty() => drop(rewinds.remove(name.key())),
+                    reports => drop(rewinds.insert(name.key().into(), (name.clone(), reports))),
+                }
+                let logged = rows.remove(name.key()).and_then(|old| old.logged);
+                if let Some(sequence) = record.extended() {
+                    let mut row = Listed { used: 0.0, sequence, warning: None, logged, meter };
+                    row.reckon(now_ms);
+                    rows.insert(name.key().into(), Box::new(row));
+                }
             }
-            let logged = self.rows.remove(name.key()).and_then(|old| old.logged);
-            if let Some(sequence) = entry.record.sequence() {
-                let mut row = Listed { used: 0.0, sequence, warning: None, logged, meter: entry.meter };
-                row.reckon(now_ms);
-                self.rows.insert(name.key().into(), Box::new(row));
+            News::Damaged(error) => tracing::error!(error = ?error.message, "a sequence cannot be read"),
+            _ => (*rows, *rewinds) = Default::default(),
+        })?;
+        match (std::mem::replace(&mut self.gone_back, head.gone_back()), &self.gone_back) {
+            (None, Some(cause)) => {
+                tracing::error!(cause, "the store may have lost commits; run `seqmark recover --margin N`")
             }
+            (Some(_), None) => tracing::info!("the store has been recovered"),
+            _ => {}
         }
-        self.stamp = Some(changes.stamp);
+        self.has_news = head.has_news() && self.gone_back.is_some();
         Ok(())
     }
 
@@ -102,7 +111,7 @@ impl Catalog {
     }
 
     /// One page of what a caller can see, and how many rows all the pages have.
-    pub fn page(&mut self, query: &ListQuery, caller: &Caller) -> Result<(Vec<Sequence>, usize)> {
+    pub fn page(&mut self, query: &ListQuery, caller: &Caller) -> Result<(Vec<Extended<Sequence>>, usize)> {
         let limit = page_rows(query.limit)?;
         self.reckon();
         let search = query.search.as_deref().map(|text| Name::fold(text.trim())).unwrap_or_default();

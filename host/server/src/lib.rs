@@ -12,9 +12,11 @@
 //! ```
 
 mod access;
+mod carte;
 mod catalog;
+mod config;
 mod http;
-mod issuing;
+mod issuer;
 mod listener;
 mod mysql;
 mod server;
@@ -22,7 +24,8 @@ mod state;
 mod waiting;
 mod watch;
 
-pub use http::Carte;
+pub use carte::Carte;
+pub use config::{Config, Tls};
 pub use http::openapi;
-pub use server::{Config, Server, Tls};
+pub use server::Server;
 pub use waiting::wait_for_store;

@@ -5,6 +5,7 @@ use std::time::Duration;
 
 use seqmark_core::{Code, Result};
 use tokio::net::{TcpListener, TcpStream};
+use tokio::runtime::Runtime;
 use tokio::sync::watch;
 
 /// How long a handshake, a request's head or its body may take, an HTTP connection may idle, and a
@@ -71,4 +72,16 @@ pub(crate) async fn accept<F>(
             }
         }
     }
+}
+
+pub(crate) fn runtime() -> Result<Runtime> {
+    // Half of the cores. A draw is too short to repay waking another worker, and the store's thread
+    // and the kernel's networking need the rest.
+    let workers = std::thread::available_parallelism().map_or(1, |cores| cores.get().div_ceil(2));
+    let runtime = tokio::runtime::Builder::new_multi_thread()
+        .worker_threads(workers)
+        .enable_all()
+        .thread_name("seqmark-io")
+        .build();
+    runtime.map_err(|error| Code::Other.error(format!("cannot start the server's threads: {error}")))
 }

@@ -4,20 +4,21 @@ use std::sync::Arc;
 use std::sync::atomic::AtomicBool;
 
 use parking_lot::{Mutex, MutexGuard};
-use seqmark_core::{Admin, Change, Code, Name, Outcome, Result, Sequence};
+use seqmark_core::{Admin, Change, Code, Extended, Name, Outcome, Result, Sequence};
 use seqmark_store::Database;
 
-use crate::Config;
 use crate::access::{Access, Caller};
+use crate::carte::Carte;
 use crate::catalog::Catalog;
-use crate::issuing::Issuer;
+use crate::config::Config;
+use crate::issuer::Issuer;
 
 pub(crate) struct State {
     pub database: Database,
     pub issuer: Arc<Issuer>,
     pub access: Access,
-    pub carte: crate::Carte,
-    pub strangers: tokio::sync::Mutex<()>,
+    pub carte: Carte,
+    strangers: tokio::sync::Mutex<()>,
     /// Held while Carte's table is read for an unknown name.
     pub adopting: tokio::sync::Mutex<()>,
     catalog: Mutex<Catalog>,
@@ -49,6 +50,22 @@ impl State {
         finished.map_err(|error| Code::Other.error(format!("the server failed: {error}")))?
     }
 
+    /// The owner of a secret.
+    pub async fn authenticate(self: &Arc<Self>, secret: &[u8]) -> Option<Arc<Caller>> {
+        self.find_token(|access| access.known(secret)).await
+    }
+
+    /// An unknown token may have just been made elsewhere, so this looks again.
+    pub async fn find_token<T>(self: &Arc<Self>, find: impl Fn(&Access) -> Option<T>) -> Option<T> {
+        if let Some(found) = find(&self.access) {
+            return Some(found);
+        }
+        // One look at a time, so that strangers cannot use up the threads that admins need.
+        let _turn = self.strangers.lock().await;
+        self.blocking(|state| state.access.reload(&state.database)).await.ok()?;
+        find(&self.access)
+    }
+
     /// The catalog, brought up to date. Blocks that a change has outdated are dropped on the way.
     pub fn catalog(&self) -> Result<MutexGuard<'_, Catalog>> {
         let mut catalog = self.catalog.lock();
@@ -65,16 +82,21 @@ impl State {
         self.database.acting_as(caller.actor.clone())
     }
 
-    pub fn describe(&self, name: &Name) -> Result<Sequence> {
-        self.database.describe(name).map(|sequence| self.with_last_issued(sequence))
+    pub fn describe(&self, name: &Name) -> Result<Extended<Sequence>> {
+        Ok(self.database.describe_extended(name)?.map(|sequence| self.with_last_issued(sequence)))
     }
 
-    pub fn change(&self, caller: &Caller, name: &Name, change: &Change) -> Result<Outcome> {
+    pub fn change(
+        &self,
+        caller: &Caller,
+        name: &Name,
+        change: &Extended<Change>,
+    ) -> Result<Extended<Outcome>> {
         // If the commit is in doubt, the watch will see whether it was made.
-        let outcome = self.store_for(caller).change(name, change)?;
+        let outcome = self.store_for(caller).change_extended(name, change)?;
         self.issuer.changed(name, outcome.sequence.version);
         tracing::info!(actor = ?caller.actor, sequence = ?name.as_str(), "{}", change.verb());
-        Ok(Outcome { sequence: self.with_last_issued(outcome.sequence), ..outcome })
+        Ok(outcome.map(|outcome| Outcome { sequence: self.with_last_issued(outcome.sequence), ..outcome }))
     }
 
     pub fn with_last_issued(&self, mut sequence: Sequence) -> Sequence {

@@ -9,9 +9,9 @@ use hyper_util::rt::{TokioIo, TokioTimer};
 use seqmark_core::{Code, Result};
 use tokio::io::{AsyncRead, AsyncWrite};
 
+use crate::config::{Config, Tls};
 use crate::http::Refusal;
 use crate::listener::{self, READ_TIMEOUT, Stopper};
-use crate::{Config, Tls};
 
 const RETRY_EVERY: Duration = Duration::from_millis(500);
 
@@ -21,7 +21,7 @@ pub fn wait_for_store<T>(config: &Config, open: impl Fn() -> Result<T>) -> Resul
         Err(error) if error.code == Code::Unavailable => error,
         opened => return opened,
     };
-    let (tls, runtime) = (config.tls.as_ref().map(Tls::acceptor).transpose()?, crate::server::runtime()?);
+    let (tls, runtime) = (config.tls.as_ref().map(Tls::acceptor).transpose()?, listener::runtime()?);
     let ((socket, address), (_stopper, stopping)) =
         (runtime.block_on(listener::bind(config.listen))?, Stopper::new());
     tracing::warn!(error = ?error.message, "waiting for the store, and answering 503 on {address}");

@@ -1,4 +1,4 @@
-//! Work in the background: following the store, saving usage, and logging warnings.
+//! Work in the background: following the store, saving usage, tidying, and logging warnings.
 
 use std::collections::BTreeMap;
 use std::panic::{self, AssertUnwindSafe};
@@ -16,8 +16,6 @@ use crate::state::State;
 /// Well inside the two seconds in which a change made elsewhere must take effect here.
 const FOLLOW_EVERY: Duration = Duration::from_millis(500);
 const SAVE_EVERY: Duration = Duration::from_secs(2);
-/// Sequences to one write, so that reservations get a turn in between.
-const SAVE_BATCH: usize = 200;
 
 /// The background threads. Dropping this has each run once more, and waits for them.
 pub(crate) struct Watch(Vec<(mpsc::Sender<()>, JoinHandle<()>)>);
@@ -74,7 +72,7 @@ fn warn_of_counters(state: &State) {
     let tables: BTreeMap<_, _> = catalog.rows().filter_map(|row| table_of(&row.sequence)).collect();
     drop(catalog);
     for name in tables.values() {
-        match state.database.counter_warnings(name) {
+        match state.database.store().counter_warnings(name) {
             Ok(warnings) => warnings.iter().for_each(|warning| tracing::warn!("{warning}")),
             Err(error) => {
                 tracing::warn!(sequence = ?name.as_str(), error = ?error.message, "its counter cannot be checked")
@@ -93,21 +91,17 @@ fn follow(state: &State) {
 }
 
 fn account(state: &State) {
-    // With no draw to find out, an idle server would go on saying that its store is down.
-    if !state.issuer.store_writable.load(Relaxed) && state.database.probe().is_ok() {
+    let mut store = state.database.store();
+    // With no draw to find out, an idle server would go on saying that its store is down. And a store
+    // that has gone back must say so to those who cannot see the signs.
+    let has_news = state.stale_catalog().has_news;
+    if (has_news || !state.issuer.is_store_writable()) && store.touch().is_ok() {
         state.issuer.note_commit(&Ok(()));
     }
-    let usage = state.issuer.take_usage();
-    for (done, batch) in usage.chunks(SAVE_BATCH).enumerate() {
-        let saved = state.database.write(|transaction| {
-            // A damaged row must not cost the others their history. A failed statement fails the commit.
-            batch.iter().for_each(|(name, ids)| drop(transaction.count(name, *ids)));
-            Ok(())
-        });
-        if saved.is_err() {
-            usage[done * SAVE_BATCH..].iter().for_each(|(name, ids)| state.issuer.keep_usage(name, *ids));
-            break;
-        }
+    state.issuer.save_usage();
+    let idle = state.stale_catalog().follower.idle(seqmark_store::now_ms());
+    if let Err(error) = store.settle(&idle).and_then(|()| store.tend_job()) {
+        tracing::debug!(error = ?error.message, "the store cannot be tidied just now");
     }
     for row in state.stale_catalog().rows().filter(|row| row.logged != row.warning) {
         let json = SequenceJson::new(&row.sequence, Timestamp::now());

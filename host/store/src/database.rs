@@ -1,20 +1,21 @@
 //! A store in an SQL database.
 
-use std::ops::ControlFlow;
 use std::sync::Arc;
 
-use jiff::Timestamp;
 use seqmark_core::{
-    Admin, Change, Code, Name, Outcome, Request, Reservation, Reserve, Result, Rules, Sequence,
+    Admin, Change, Count, Extended, Name, Outcome, Record, Recovered, Request, Reservation, Reserve, Result,
+    Rules, Sequence,
 };
+use seqmark_tables::{Opened, Tables};
 
-use crate::outside::{Wires, changed_just_now};
 use crate::pool::Pool;
-use crate::tables::{Entry, Head, Tables};
-use crate::{Connection, Mode, Transaction};
+use crate::{Pooled, StoredToken, System};
 
-/// How often a draw from a counter is tried, when each time a change gets in first.
-const COUNTER_ATTEMPTS_MAX: usize = 5;
+/// One caller's use of a [`Database`].
+pub type Store = seqmark_records::Store<Tables<Pooled>, System>;
+
+/// A write in progress. Nothing that it returns may be shown to anyone until it has committed.
+pub type Transaction<'a> = seqmark_records::Transaction<'a, Tables<Pooled>, System>;
 
 /// A store in an SQL database, safe to share between threads, processes and machines.
 ///
@@ -22,22 +23,11 @@ const COUNTER_ATTEMPTS_MAX: usize = 5;
 #[derive(Clone)]
 pub struct Database {
     pub(crate) pool: Arc<Pool>,
-    pub(crate) wires: Arc<Wires>,
+    pub(crate) opened: Arc<Opened>,
+    pub(crate) system: System,
     pub(crate) identity: Arc<str>,
     pub(crate) actor: Arc<str>,
     pub(crate) is_new: bool,
-}
-
-/// The entries that were written after some point.
-pub struct Changes {
-    /// The entries, in no order.
-    pub entries: Vec<Entry>,
-    /// They are all that there is: the store went back, or nothing had been read before.
-    pub complete: bool,
-    /// Why some entries could not be read.
-    pub damage: Vec<seqmark_core::Error>,
-    /// What to pass to the next [`Database::changes`].
-    pub stamp: i64,
 }
 
 impl Database {
@@ -66,123 +56,91 @@ impl Database {
         Database { actor: actor.into(), ..self.clone() }
     }
 
-    /// Runs `work` alone on the store, and makes its changes durable unless it fails.
+    /// The same store, which tells `warn`, and not stderr, of each danger that a draw meets and that
+    /// does not stop it.
+    pub fn on_warning(mut self, warn: fn(&str)) -> Database {
+        self.system.on_warning = Some(warn);
+        self
+    }
+
+    /// The store's logic, for one caller. It takes a connection only while it needs one.
+    pub fn store(&self) -> Store {
+        self.store_for(false)
+    }
+
+    pub(crate) fn store_for(&self, draws: bool) -> Store {
+        let tables = Tables::new(Pooled::new(self.pool.clone(), draws), self.opened.clone());
+        Store::new(tables, self.system.clone(), self.actor.clone())
+    }
+
+    /// Runs `work` with no other change in between, and makes what it does durable unless it fails.
     pub fn write<T>(&self, work: impl FnOnce(&mut Transaction) -> Result<T>) -> Result<T> {
-        self.pool.transact(Mode::Write, |connection| {
-            let (tables, head) = self.enter(connection)?;
-            let mut transaction = Transaction::new(tables, head);
-            let value = work(&mut transaction)?;
-            transaction.finish().map(|()| value)
-        })
+        let mut store = self.store();
+        let mut transaction = store.begin(&[])?;
+        let value = work(&mut transaction)?;
+        transaction.commit().map(|()| value)
     }
 
-    /// Commits a write that changes no sequence, to learn whether the store can be written.
-    pub fn probe(&self) -> Result<()> {
-        self.write(|transaction| {
-            transaction.head.stamp = transaction.head.stamp.saturating_add(1);
-            Ok(())
-        })
+    /// A name's record, deleted or not.
+    pub fn record_of(&self, name: &Name) -> Result<Option<Record>> {
+        self.store().record(name)
     }
 
-    pub(crate) fn read<T>(&self, work: impl FnOnce(&mut Tables, &Head) -> Result<T>) -> Result<T> {
-        self.pool.transact(Mode::Read, |connection| {
-            let (mut tables, head) = self.enter(connection)?;
-            work(&mut tables, &head)
-        })
+    /// Brings a sequence's record up to its cell, if it has one.
+    pub fn catch_up(&self, name: &Name) -> Result<()> {
+        self.store().catch_up(name)
     }
 
-    fn enter<'a>(&self, connection: &'a mut dyn Connection) -> Result<(Tables<'a>, Head)> {
-        let mut tables = Tables::new(connection);
-        let head = tables.head()?;
-        if *head.identity != *self.identity {
-            return Err(Code::Other.error(format!(
-                "{} now holds another store, whose IDs could repeat those of the one that was opened; \
-                 put that one back, or check this one and start again",
-                self.place()
-            )));
-        }
-        Ok((tables, head))
-    }
-
-    /// The entries written since a stamp that an earlier call returned, or all of them.
-    pub fn changes(&self, since: Option<i64>) -> Result<Changes> {
-        self.read(|tables, head| {
-            let since = since.filter(|since| *since <= head.stamp);
-            let mut changes = Changes {
-                entries: Vec::new(),
-                complete: since.is_none(),
-                damage: Vec::new(),
-                stamp: head.stamp,
-            };
-            tables.entries_since(since.unwrap_or(i64::MIN), |entry| {
-                match entry {
-                    Ok(entry) => changes.entries.push(entry),
-                    Err(error) => changes.damage.push(error),
-                }
-                Ok(())
-            })?;
-            Ok(changes)
-        })
+    /// Every token, with its hashes.
+    pub fn stored_tokens(&self) -> Result<Vec<StoredToken>> {
+        self.store().tokens()
     }
 }
 
 impl Reserve for Database {
     fn reserve(&self, request: &Request) -> Result<Reservation> {
-        let name = &request.name;
-        for _ in 0..COUNTER_ATTEMPTS_MAX {
-            // The inner result is the request's: a refusal can have something to commit.
-            let inside = self.write(|transaction| {
-                if let Some(counter) = transaction.counter(name)? {
-                    return Ok(ControlFlow::Continue(counter));
-                }
-                let result = transaction.reserve(request, &self.actor);
-                if let Ok(reservation) = &result {
-                    transaction.count(name, reservation.block.count())?;
-                }
-                Ok(ControlFlow::Break(result))
-            })?;
-            let counter = match inside {
-                ControlFlow::Break(result) => return result,
-                ControlFlow::Continue(counter) => counter,
-            };
-            let reserved =
-                self.reserve_outside(name, &counter, |session| session.reserve(request, &self.actor))?;
-            if let Some(reservation) = reserved.transpose()? {
-                // The block is durable. Failing to count it is no reason to waste it.
-                let _ = self.write(|transaction| transaction.count(name, reservation.block.count()));
-                return Ok(reservation);
-            }
-        }
-        Err(changed_just_now(name))
+        self.store_for(true).reserve(request)
     }
 }
 
 impl Admin for Database {
     fn describe(&self, name: &Name) -> Result<Sequence> {
-        let entry = self.read(|tables, _| tables.entry(name.key()))?;
-        let sequence = Sequence::of(entry.as_ref().map(|entry| &entry.record), name)?;
-        Ok(Sequence {
-            activity: entry.map(|entry| entry.activity(Timestamp::now().as_millisecond())),
-            ..sequence.at(crate::now_ms())
-        })
+        Ok(self.describe_extended(name)?.base)
     }
 
     fn list(&self) -> Result<Vec<Sequence>> {
-        let (mut all, now_ms) = (Vec::new(), Timestamp::now().as_millisecond());
-        self.read(|tables, head| tables.every_entry(head, |entry| all.extend(entry.sequence(now_ms))))?;
-        all.sort_unstable_by(|a: &Sequence, b| a.name.key().cmp(b.name.key()));
-        Ok(all)
+        self.store().list()
     }
 
     fn change(&self, name: &Name, change: &Change) -> Result<Outcome> {
-        self.change_anywhere(name, change)
+        Ok(self.change_extended(name, &change.clone().into())?.base)
     }
 
     fn rules(&self) -> Result<Rules> {
-        self.read(|tables, _| tables.rules())
+        self.store().rules()
     }
 
     fn set_rules(&self, rules: &Rules) -> Result<Rules> {
-        self.write(|transaction| transaction.set_rules(rules, &self.actor))
+        self.store().set_rules(rules)
+    }
+
+    fn describe_extended(&self, name: &Name) -> Result<Extended<Sequence>> {
+        self.store().describe(name)
+    }
+
+    fn each_sequence(&self, each: &mut dyn FnMut(Extended<Sequence>) -> Result<()>) -> Result<()> {
+        self.store().each_sequence(each)
+    }
+
+    fn change_extended(&self, name: &Name, change: &Extended<Change>) -> Result<Extended<Outcome>> {
+        self.store().change(name, change)
+    }
+
+    fn upgrade(&self) -> Result<bool> {
+        self.store().upgrade()
+    }
+
+    fn recover(&self, margin: Count) -> Result<Recovered> {
+        self.store().recover(margin)
     }
 }

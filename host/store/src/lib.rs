@@ -1,7 +1,7 @@
 //! Durable stores for Seqmark sequences.
 //!
-//! A [`Database`] is a store in an SQL database. What it does is written once, over a [`Backend`]
-//! that only runs statements and transactions.
+//! A [`Database`] is a store in an SQL database. Its logic is that of `seqmark-records`. This crate
+//! brings the drivers, the connections, the threads and the clock.
 //!
 //! ```
 //! use seqmark_core::{Admin, Change, Count, Name, Options, Request, Reserve};
@@ -17,42 +17,34 @@
 //! # Ok::<(), Box<dyn std::error::Error>>(())
 //! ```
 
-mod audit;
 mod backend;
-mod backup;
-mod clock;
-mod committer;
-#[cfg(feature = "conformance")]
-pub mod conformance;
-mod crowd;
+mod counters;
 mod database;
+mod deprecated;
+mod drivers;
 #[cfg(feature = "sqlite")]
 mod file_id;
-mod import;
-mod meter;
+mod group_commit;
 mod open;
 mod operations;
-mod outside;
 mod pool;
-mod rewinds;
 mod slots;
 #[cfg(feature = "sqlite")]
 mod sqlite;
-mod tables;
-mod tokens;
-mod transaction;
-mod wire;
+mod system;
 
-pub use backend::{Backend, Connection, Mode, Param, Row};
-pub use clock::now_ms;
-pub use committer::{Committer, Job, Session};
-pub use database::{Changes, Database};
-pub use import::plan_import;
-pub use meter::Meter;
-pub use open::{IfMissing, backend_at};
-pub use outside::{Survey, native_sequences, survey_native_sequences, table_rows};
-pub use tables::Entry;
-pub use tokens::{StoredToken, TokenHash, hash_token, new_secret};
-pub use transaction::Transaction;
+pub use backend::Backend;
+pub use counters::{Survey, native_sequences, survey_native_sequences, table_rows};
+pub use database::{Database, Store, Transaction};
+#[expect(deprecated)]
+pub use deprecated::{Changes, Committer, Entry, Job, plan_import};
 #[cfg(feature = "network")]
-pub use wire::with_ambient_password;
+pub use drivers::with_ambient_password;
+pub use group_commit::{GroupCommitter, Task};
+pub use open::{IfMissing, backend_at};
+pub use pool::Pooled;
+#[cfg(feature = "conformance")]
+pub use seqmark_records::conformance;
+pub use seqmark_records::{Meter, Session, StoredToken, TokenHash, hash_token};
+pub use seqmark_tables::{Connection, Mode, Param, Row};
+pub use system::{System, new_secret, now_ms};

@@ -1,14 +1,15 @@
 //! Finding, opening and making stores.
 
 use std::ffi::OsStr;
-use std::sync::Arc;
+use std::io::Cursor;
 
-use seqmark_core::{Code, Result, Rules};
+use seqmark_core::{Code, Result};
+use seqmark_records::{Backup, Rereadable, Restored, Store};
+use seqmark_tables::{Opened, Tables, Within};
 
 use crate::pool::Pool;
-use crate::tables::Tables;
-use crate::tokens::random_hex;
-use crate::{Backend, Database, Mode, Transaction, wire};
+use crate::system::random_hex;
+use crate::{Backend, Database, System, drivers};
 
 /// What to do when no store is there. One that is there but empty or damaged is always an error.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -25,16 +26,16 @@ pub fn backend_at(location: impl AsRef<OsStr>) -> Result<Box<dyn Backend>> {
     let text = location.to_string_lossy();
     #[cfg(feature = "network")]
     let server = |flavour| -> Result<Box<dyn Backend>> {
-        Ok(Box::new(wire::scripted::Server(wire::Address::read(&text, true)?, flavour)))
+        Ok(Box::new(drivers::server::Server(drivers::Address::read(&text, true)?, flavour)))
     };
-    match wire::scheme(&text).as_deref() {
+    match drivers::scheme(&text).as_deref() {
         #[cfg(feature = "postgres")]
-        Some("postgres" | "postgresql") => server(&wire::postgres::FLAVOUR),
+        Some("postgres" | "postgresql") => server(&drivers::postgres::FLAVOUR),
         #[cfg(feature = "mysql")]
-        Some("mysql" | "mariadb") => server(&wire::mysql::FLAVOUR),
+        Some("mysql" | "mariadb") => server(&drivers::mysql::FLAVOUR),
         #[cfg(feature = "sqlite")]
         None => Ok(Box::new(crate::sqlite::Sqlite::new(location.as_ref())?)),
-        other => Err(wire::unsupported(other)),
+        other => Err(drivers::unsupported(other)),
     }
 }
 
@@ -47,49 +48,76 @@ impl Database {
     /// Opens the store in a backend.
     pub fn over(backend: Box<dyn Backend>, if_missing: IfMissing) -> Result<Database> {
         Database::open_or(backend, |backend| match if_missing {
-            IfMissing::Create => create(backend, &random_hex::<16>()?, |_| Ok(())).map(Some),
+            IfMissing::Create => create(backend, &random_hex::<16>()?, "local", |_| Ok(())).map(Some),
             IfMissing::Fail => Ok(None),
         })
     }
 
+    /// Makes a store from a backup, where there is none. It keeps the lost store's identity, so
+    /// that holders which are still running can tell if the margin was too small.
+    pub fn from_backup(
+        backend: Box<dyn Backend>,
+        backup: &[u8],
+        margin: Option<u64>,
+        actor: &str,
+    ) -> Result<(Database, Restored)> {
+        Database::from_backup_file(backend, &mut Cursor::new(backup), margin, actor)
+    }
+
+    /// The same, without holding all of the backup.
+    pub fn from_backup_file(
+        backend: Box<dyn Backend>,
+        file: &mut dyn Rereadable,
+        margin: Option<u64>,
+        actor: &str,
+    ) -> Result<(Database, Restored)> {
+        let checked = Backup::check(file, margin)?;
+        let (identity, mut restored) = (checked.identity().to_owned(), Restored::default());
+        let database = Database::open_or(backend, |backend| {
+            create(backend, &identity, actor, |store| store.merge(file, &checked).map(|done| restored = done))
+                .map(Some)
+        })?;
+        if !database.is_new() {
+            return Err(Code::AlreadyExists
+                .error(format!("there is a store at {} now; restore again", database.place())));
+        }
+        Ok((database, restored))
+    }
+
     /// Opens a store. If it is missing, `make` may make it, and says whether it was the first to.
-    pub(crate) fn open_or(
+    fn open_or(
         backend: Box<dyn Backend>,
         make: impl FnOnce(&dyn Backend) -> Result<Option<bool>>,
     ) -> Result<Database> {
-        let pool = Pool::new(backend);
-        let head = || pool.transact(Mode::Read, |connection| Tables::new(connection).head());
-        let (head, is_new) = match head() {
-            Err(missing) if missing.code == Code::NotFound => {
-                let is_new = make(&*pool.backend)?.ok_or(missing)?;
-                (head()?, is_new)
-            }
-            found => (found?, false),
-        };
-        Ok(Database {
-            pool: Arc::new(pool),
-            wires: Arc::default(),
-            identity: head.identity.into(),
+        let mut database = Database {
+            opened: Opened::at(backend.place()),
+            pool: Pool::new(backend),
+            system: System::default(),
+            identity: "".into(),
             actor: "local".into(),
-            is_new,
-        })
+            is_new: false,
+        };
+        let head = match database.store_for(true).head() {
+            Err(missing) if missing.code == Code::NotFound => {
+                database.is_new = make(&*database.pool.backend)?.ok_or(missing)?;
+                database.store_for(true).head()
+            }
+            found => found,
+        };
+        Ok(Database { identity: head?.identity.into(), ..database })
     }
 }
 
 /// Makes a store that has been through `fill` by the time that anyone can see it.
-pub(crate) fn create(
+fn create(
     backend: &dyn Backend,
     identity: &str,
-    mut fill: impl FnMut(&mut Transaction) -> Result<()>,
+    actor: &str,
+    mut fill: impl FnMut(&mut Store<Tables<Within>, System>) -> Result<()>,
 ) -> Result<bool> {
     backend.create(&mut |connection| {
-        let mut tables = Tables::new(connection);
-        tables.insert_head(identity)?;
-        tables.set_rules(&Rules::default())?;
-        tables.set_tokens(&[])?;
-        let head = tables.head()?;
-        let mut transaction = Transaction::new(tables, head);
-        fill(&mut transaction)?;
-        transaction.finish()
+        let mut store =
+            Store::new(Tables::fill(Within(connection), identity)?, System::default(), actor.into());
+        store.initialise().and_then(|()| fill(&mut store))
     })
 }

@@ -1,14 +1,14 @@
 //! A database's side of [`Operations`].
 
-use jiff::Timestamp;
-use seqmark_api::{
-    AuditEntry, AuditQuery, Bucket, CreatedToken, Dismissal, Dismissed, ImportReport, Operations, Restored,
-    Rewind, Rewinds, Token, Usage, page_rows,
-};
-use seqmark_core::{Import, Name, Result, Sequence};
+use std::io::{Cursor, Write};
 
-use crate::backup::Backup;
-use crate::meter::{HOUR_MS, MINUTE_MS};
+use jiff::Timestamp;
+use seqmark_core::{Import, Name, Result};
+use seqmark_records::{
+    AuditEntry, AuditQuery, CreatedToken, Dismissal, Dismissed, ImportReport, ImportSource, Imported,
+    Operations, Pruned, Rereadable, Restored, Rewinds, StoreStatus, Token, Usage,
+};
+
 use crate::{Database, new_secret};
 
 impl Operations for Database {
@@ -18,54 +18,78 @@ impl Operations for Database {
 
     fn create_token(&self, token: &Token) -> Result<CreatedToken> {
         let secret = new_secret()?;
-        self.write(|transaction| transaction.add_token(token, &secret, &self.actor))?;
+        self.store().transact(&[], |transaction| transaction.add_token(token, &secret, &self.actor))?;
         Ok(CreatedToken { name: token.name.clone(), token: secret })
     }
 
     fn revoke_token(&self, name: &Name) -> Result<()> {
-        self.write(|transaction| transaction.revoke_token(name, &self.actor))
+        self.store().transact(&[], |transaction| transaction.revoke_token(name, &self.actor))
     }
 
     fn audit(&self, query: &AuditQuery) -> Result<Vec<AuditEntry>> {
-        let name = query.sequence.as_deref().map(Name::parse).transpose()?;
-        let limit = page_rows(query.limit)?;
-        self.read(|tables, _| tables.audit(name.as_ref().map(Name::key), query.before, limit))
+        self.store().audit(query)
     }
 
     fn usage(&self, name: &Name) -> Result<Usage> {
-        self.read(|tables, _| {
-            let entry = tables.entry(name.key())?;
-            Sequence::of(entry.as_ref().map(|entry| &entry.record), name)?;
-            let meter = entry.and_then(|entry| entry.meter);
-            let mut series = |width_ms| -> Result<Vec<Bucket>> {
-                let open = meter.as_ref().and_then(|meter| meter.open(width_ms));
-                let bucket =
-                    |(at_ms, count)| Some(Bucket { at: Timestamp::from_millisecond(at_ms).ok()?, count });
-                Ok(tables.usage(name.key(), width_ms)?.into_iter().chain(open).filter_map(bucket).collect())
-            };
-            Ok(Usage { minutes: series(MINUTE_MS)?, hours: series(HOUR_MS)? })
-        })
+        self.store().usage(name)
     }
 
     fn import(&self, imports: &[Import], margin: u64, dry_run: bool) -> Result<ImportReport> {
-        self.write(|transaction| transaction.import(imports, margin, dry_run, &self.actor))
+        seqmark_core::check_import_size(imports.len())?;
+        let mut sequences = Vec::new();
+        let source: ImportSource =
+            &mut |take| imports.iter().try_for_each(|import| take(import.clone().into()));
+        self.import_from(source, margin, dry_run, &mut |imported| {
+            sequences.push(imported);
+            Ok(())
+        })?;
+        Ok(ImportReport { sequences })
     }
 
     fn backup(&self) -> Result<Vec<u8>> {
-        self.read(Backup::of)?.to_bytes()
+        let mut bytes = Vec::new();
+        self.backup_to(&mut bytes).map(|()| bytes)
     }
 
     fn restore(&self, backup: &[u8], margin: Option<u64>) -> Result<Restored> {
-        let backup = Backup::parse(backup)?;
-        let is_lost = *backup.identity != *self.identity;
-        self.write(|transaction| backup.merge_into(transaction, is_lost, margin, &self.actor))
+        self.restore_from(&mut Cursor::new(backup), margin)
     }
 
     fn rewinds(&self) -> Result<Rewinds> {
-        Ok(self.reported()?.iter().flat_map(Rewind::all_of).collect())
+        self.store().rewinds()
     }
 
     fn dismiss_rewinds(&self, dismissal: &Dismissal) -> Result<Dismissed> {
-        self.dismiss(dismissal)
+        self.store().dismiss_rewinds(dismissal)
+    }
+
+    fn import_from(
+        &self,
+        source: ImportSource,
+        margin: u64,
+        dry_run: bool,
+        each: &mut dyn FnMut(Imported) -> Result<()>,
+    ) -> Result<()> {
+        self.store().import(source, margin, dry_run, each)
+    }
+
+    fn backup_to(&self, out: &mut dyn Write) -> Result<()> {
+        self.store().backup(out)
+    }
+
+    fn restore_from(&self, backup: &mut dyn Rereadable, margin: Option<u64>) -> Result<Restored> {
+        self.store().restore(backup, margin)
+    }
+
+    fn status(&self) -> Result<StoreStatus> {
+        Ok((&self.store().head()?).into())
+    }
+
+    fn set_synchronous(&self, synchronous: bool) -> Result<StoreStatus> {
+        self.store().set_synchronous(synchronous)
+    }
+
+    fn prune(&self, before: Timestamp) -> Result<Pruned> {
+        self.store().prune(before)
     }
 }

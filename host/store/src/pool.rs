@@ -1,78 +1,110 @@
-//! Connections to a backend: one that writes, and a few that read.
+//! Connections to a backend: one that holds the head, a few for draws, and a few for other reads.
 
-use parking_lot::{Mutex, RwLock};
+use std::sync::Arc;
+
+use parking_lot::Mutex;
 use seqmark_core::{Code, Result};
+use seqmark_records::Hold;
+use seqmark_tables::Connections;
 
-use crate::slots::Slots;
-use crate::{Backend, Connection, Mode};
+use crate::slots::{CONNECTIONS_MAX, Slot, Slots};
+use crate::{Backend, Connection};
+
+type Kept = Arc<Slots<Box<dyn Connection>>>;
 
 pub(crate) struct Pool {
     pub backend: Box<dyn Backend>,
-    /// Shared by transactions, and taken whole to close every connection at once.
-    gate: RwLock<()>,
-    writer: Mutex<Option<Box<dyn Connection>>>,
-    readers: Slots<Box<dyn Connection>>,
+    writer: Kept,
+    /// Apart from the readers, so that lists and backups keep no draw waiting.
+    drawers: Kept,
+    readers: Kept,
+    reconnecting: Mutex<()>,
 }
 
 impl Pool {
-    pub fn new(backend: Box<dyn Backend>) -> Pool {
-        Pool { backend, gate: RwLock::new(()), writer: Mutex::new(None), readers: Slots::default() }
+    pub fn new(backend: Box<dyn Backend>) -> Arc<Pool> {
+        let [writer, drawers, readers] = [1, CONNECTIONS_MAX, CONNECTIONS_MAX].map(Slots::new);
+        Arc::new(Pool { backend, writer, drawers, readers, reconnecting: Mutex::new(()) })
     }
 
-    /// Runs `work` in a transaction, and commits if it succeeds.
-    pub fn transact<T>(&self, mode: Mode, work: impl FnOnce(&mut dyn Connection) -> Result<T>) -> Result<T> {
-        if self.backend.is_replaced() {
-            self.reconnect()?;
-        }
-        let _open = self.gate.read();
-        if mode == Mode::Write {
-            return self.transact_on(&mut self.writer.lock(), mode, work);
-        }
-        self.readers.with(|slot| self.transact_on(slot, mode, work))
-    }
-
+    /// Closes every connection before it opens a new one, since they would share SQLite's locks.
     fn reconnect(&self) -> Result<()> {
-        let _closed = self.gate.write();
-        if self.backend.is_replaced() {
-            let mut writer = self.writer.lock();
-            self.readers.drain().into_iter().chain(writer.take()).for_each(Connection::abandon);
-            *writer = Some(self.backend.connect().map_err(|error| {
-                match error.code {
-                    // Not `NotFound`, which a caller would take to be about a sequence.
-                    Code::NotFound => Code::Unavailable
-                        .error(format!("the store at {} is gone; put it back", self.backend.place())),
-                    _ => error,
-                }
-            })?);
+        let _alone = self.reconnecting.lock();
+        if !self.backend.is_replaced() {
+            return Ok(());
         }
+        let all = [&self.writer, &self.drawers, &self.readers].into_iter();
+        let mut all =
+            all.flat_map(|slots| (0..slots.count).map(|_| slots.take())).collect::<Result<Vec<_>>>()?;
+        all.iter_mut().filter_map(|slot| slot.take()).for_each(Connection::abandon);
+        *all[0] = Some(self.backend.connect().map_err(|error| match error.code {
+            // Not `NotFound`, which a caller would take to be about a sequence.
+            Code::NotFound => {
+                Code::Unavailable.error(format!("the store at {} is gone; put it back", self.backend.place()))
+            }
+            _ => error,
+        })?);
         Ok(())
     }
+}
 
-    fn transact_on<T>(
-        &self,
-        slot: &mut Option<Box<dyn Connection>>,
-        mode: Mode,
-        work: impl FnOnce(&mut dyn Connection) -> Result<T>,
-    ) -> Result<T> {
-        let mut connection = self.begin(slot, mode)?;
-        let result = work(&mut *connection).and_then(|value| connection.commit().map(|()| value));
-        if result.is_ok() || connection.rollback().is_ok() {
-            *slot = Some(connection);
+/// One caller's use of a store's connections.
+pub struct Pooled {
+    pool: Arc<Pool>,
+    is_for_draws: bool,
+    slot: Option<Slot<Box<dyn Connection>>>,
+}
+
+impl Pooled {
+    pub(crate) fn new(pool: Arc<Pool>, is_for_draws: bool) -> Pooled {
+        Pooled { pool, is_for_draws, slot: None }
+    }
+}
+
+impl Connections for Pooled {
+    fn take(&mut self, hold: Hold, first: &mut dyn FnMut(&mut dyn Connection) -> Result<()>) -> Result<()> {
+        let pool = &self.pool;
+        if pool.backend.is_replaced() {
+            pool.reconnect()?;
         }
-        result
+        let mut slot = match hold {
+            Hold::Head => pool.writer.take(),
+            _ if self.is_for_draws => pool.drawers.take(),
+            _ => pool.readers.take(),
+        }?;
+        loop {
+            let idle = slot.take();
+            let was_idle = idle.is_some();
+            let mut connection = idle.map_or_else(|| pool.backend.connect(), Ok)?;
+            let result = first(&mut *connection);
+            if result.is_ok() || connection.rollback().is_ok() {
+                *slot = Some(connection);
+                self.slot = result.is_ok().then_some(slot);
+                return result;
+            }
+            // If it died while idle, a new one may take over. Should it have committed after all, the
+            // conditions now fail, and that is a gap.
+            if !was_idle {
+                return result;
+            }
+        }
     }
 
-    fn begin(&self, slot: &mut Option<Box<dyn Connection>>, mode: Mode) -> Result<Box<dyn Connection>> {
-        if let Some(mut idle) = slot.take() {
-            let Err(error) = idle.begin(mode) else { return Ok(idle) };
-            if idle.rollback().is_ok() {
-                *slot = Some(idle);
-                return Err(error);
-            }
-            // It died while idle. Nothing has been done yet, so a new one may take over.
+    fn taken(&mut self) -> &mut dyn Connection {
+        self.slot.as_mut().and_then(|slot| slot.as_deref_mut()).expect("a connection is taken")
+    }
+
+    fn give_back(&mut self, has_ended: bool) {
+        if let Some(mut slot) = self.slot.take() {
+            slot.take_if(|connection| !has_ended && connection.rollback().is_err());
         }
-        let mut new = self.backend.connect()?;
-        new.begin(mode)?;
-        Ok(new)
+    }
+
+    fn lock_rows(&self) -> bool {
+        self.pool.backend.locks_rows()
+    }
+
+    fn random(&self) -> u64 {
+        fastrand::u64(..)
     }
 }

@@ -1,6 +1,7 @@
 //! SQLite, with a write-ahead log that is synced at every commit.
 
-use std::io::ErrorKind;
+use std::fs::File;
+use std::io::{ErrorKind, Read, Seek, Write};
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 use std::time::Duration;
@@ -11,9 +12,10 @@ use rusqlite::config::DbConfig;
 use rusqlite::types::Assign;
 use rusqlite::{ErrorCode, OpenFlags, ToSql};
 use seqmark_core::{Code, Error, Result};
+use seqmark_records::damaged;
+use seqmark_tables::schema;
 
 use crate::file_id::{FileId, file_id};
-use crate::tables::{damaged, schema};
 use crate::{Backend, Connection, Mode, Param, Row};
 
 /// "SQMK", in the file's header.
@@ -22,6 +24,14 @@ const APPLICATION_ID: i32 = 0x5351_4D4B;
 const LOCK_POLL: Duration = Duration::from_micros(500);
 /// About four seconds.
 const LOCK_POLLS_MAX: i32 = 7_000;
+
+const NOTE: &str = "-note";
+
+fn beside(path: &Path, ending: &str) -> PathBuf {
+    let mut name = path.as_os_str().to_owned();
+    name.push(ending);
+    name.into()
+}
 
 pub(crate) struct Sqlite {
     path: Arc<Path>,
@@ -40,9 +50,7 @@ impl Sqlite {
     }
 
     fn log(&self) -> PathBuf {
-        let mut log = self.path.as_os_str().to_owned();
-        log.push("-wal");
-        log.into()
+        beside(&self.path, "-wal")
     }
 
     fn file_ids(&self) -> [FileId; 2] {
@@ -89,7 +97,7 @@ impl Sqlite {
             connection.execute_batch(
                 "PRAGMA synchronous = FULL; PRAGMA fullfsync = ON; PRAGMA cell_size_check = ON",
             )?;
-            Ok(Open { connection, path: self.path.clone() })
+            Ok(Open { connection, path: self.path.clone(), note: None })
         };
         open().map_err(|error| translate(&self.path, error))
     }
@@ -141,6 +149,8 @@ impl Backend for Sqlite {
             Err(lost) if lost.error.kind() == ErrorKind::AlreadyExists => return Ok(false),
             placed => placed.map_err(|lost| failed(lost.error))?,
         }
+        // That of an earlier store here. Should it stay, the new store's stamp is from the clock, and later.
+        let _ = fs::remove_file(beside(&self.path, NOTE));
         if cfg!(unix) {
             // Each new folder too: a store that vanished in a power cut would start again.
             let sync = |folder| fs::File::open(folder)?.sync_all();
@@ -158,6 +168,8 @@ impl Backend for Sqlite {
 struct Open {
     connection: rusqlite::Connection,
     path: Arc<Path>,
+    /// Kept open once it has been written.
+    note: Option<File>,
 }
 
 impl Open {
@@ -183,9 +195,10 @@ impl Connection for Open {
     ) -> Result<()> {
         let failed = |error| translate(&self.path, error);
         let mut statement = self.connection.prepare_cached(sql).map_err(failed)?;
-        let mut rows = statement.query(rusqlite::params_from_iter(params)).map_err(failed)?;
+        let mut rows =
+            statement.query(rusqlite::params_from_iter(params.iter().map(Bound))).map_err(failed)?;
         while let Some(row) = rows.next().map_err(failed)? {
-            each(row)?;
+            each(&Cells(row))?;
         }
         Ok(())
     }
@@ -198,6 +211,23 @@ impl Connection for Open {
         if self.connection.is_autocommit() { Ok(()) } else { self.command("ROLLBACK") }
     }
 
+    fn read_note(&mut self) -> Option<String> {
+        let Some(file) = &mut self.note else { return fs::read_to_string(beside(&self.path, NOTE)).ok() };
+        let mut bytes = [0; 64];
+        let length = file.rewind().and_then(|()| file.read(&mut bytes)).ok()?;
+        String::from_utf8(bytes[..length].into()).ok()
+    }
+
+    fn write_note(&mut self, note: &str) {
+        let open = || {
+            File::options().read(true).write(true).create(true).truncate(false).open(beside(&self.path, NOTE))
+        };
+        let file = self.note.take().map_or_else(open, Ok);
+        self.note = file
+            .and_then(|mut file| file.rewind().and_then(|()| file.write_all(note.as_bytes())).map(|()| file))
+            .ok();
+    }
+
     fn abandon(self: Box<Self>) {
         // Closing would copy the old log into the new file. If that cannot be stopped, never close.
         if self.connection.set_db_config(DbConfig::SQLITE_DBCONFIG_NO_CKPT_ON_CLOSE, true).is_err() {
@@ -206,22 +236,27 @@ impl Connection for Open {
     }
 }
 
-impl ToSql for Param<'_> {
+struct Bound<'a>(&'a Param<'a>);
+
+impl ToSql for Bound<'_> {
     fn to_sql(&self, assign: Assign) -> rusqlite::Result<()> {
-        match self {
+        match self.0 {
             Param::Int(number) => number.to_sql(assign),
             Param::Text(text) => text.to_sql(assign),
         }
     }
 }
 
-impl Row for rusqlite::Row<'_> {
+struct Cells<'a>(&'a rusqlite::Row<'a>);
+
+impl Row for Cells<'_> {
     fn int(&self, column: usize) -> Result<i64> {
-        self.get(column).map_err(|error| damaged(&error.to_string()))
+        self.0.get(column).map_err(|error| damaged(&error.to_string()))
     }
 
     fn text(&self, column: usize) -> Result<&str> {
-        self.get_ref(column)
+        self.0
+            .get_ref(column)
             .and_then(|value| Ok(value.as_str()?))
             .map_err(|error| damaged(&error.to_string()))
     }

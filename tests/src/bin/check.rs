@@ -5,9 +5,10 @@ use std::time::{Duration, Instant};
 
 use anyhow::{Context, Result, bail};
 use seqmark_tests::checker::{Plan, Totals};
-use seqmark_tests::{DatabaseServer, MysqlServer, Postgres, Sandbox};
+use seqmark_tests::{DatabaseServer, Failover, Galera, MysqlServer, Postgres, Sandbox};
 
-const USAGE: &str = "usage: tests/check sqlite|postgres|mariadb SECONDS [FIRST_SEED]";
+const USAGE: &str =
+    "usage: tests/check sqlite|postgres|mariadb|galera|synchronous|lagging SECONDS [FIRST_SEED]";
 /// Each seed has this long, on a new store.
 const SEED_SECONDS: u64 = 30;
 
@@ -22,6 +23,8 @@ fn main() -> Result<ExitCode> {
             "sqlite" => None,
             "postgres" => Some(Box::new(Postgres::start(Sandbox::default(), &[]))),
             "mariadb" => Some(Box::new(MysqlServer::mariadb(Sandbox::default(), &[]))),
+            "galera" => Some(Box::new(Galera::start())),
+            "synchronous" | "lagging" => Some(Box::new(Failover::start(store == "synchronous"))),
             _ => bail!(USAGE),
         };
         let began = Instant::now();

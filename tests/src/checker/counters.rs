@@ -24,6 +24,11 @@ impl Site {
         Ok(rusqlite::Connection::open(self.home.path("counters.db"))?)
     }
 
+    /// Galera's nodes do not share a native sequence safely, so Seqmark refuses one there.
+    pub fn has_native_sequences(&self) -> bool {
+        self.database.as_ref().is_some_and(|(_, links)| links.len() == 1)
+    }
+
     fn is_postgres(&self) -> bool {
         self.location.starts_with("postgres")
     }
@@ -40,7 +45,7 @@ impl Site {
     /// has had before, which is then behind.
     pub fn any_counter(&self, subject: &Subject, next: i64, rng: &mut Rng) -> Result<Counter> {
         let is_on_server = self.database.is_some() && rng.u8(..4) > 0;
-        if is_on_server && rng.u8(..3) == 0 {
+        if is_on_server && self.has_native_sequences() && rng.u8(..3) == 0 {
             let owns_blocks = subject.options.block_size == Some(Default::default()) && rng.bool();
             return self.make_native(subject, &format!("native_{}", rng.u64(..)), next, owns_blocks);
         }

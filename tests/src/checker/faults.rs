@@ -6,13 +6,13 @@ use std::time::Duration;
 use anyhow::{Result, ensure};
 use fastrand::Rng;
 use seqmark_api::Operations;
-use seqmark_core::{Admin, Change, Options, Target};
+use seqmark_core::{Admin, Change, Code, Count, Options, Request, Reserve, Target};
 
 use super::history::Fact;
 use super::kinds::{Subject, Trait};
 use super::site::Site;
 use super::turn::{Action, Turn, action};
-use crate::{Fault, Ran, Relay, name};
+use crate::{Failover, Fault, Ran, Relay, eventually, name};
 
 /// It needs a database server.
 pub const KILL_DATABASE: &str = "kill the database";
@@ -20,6 +20,12 @@ pub const KILL_DATABASE: &str = "kill the database";
 pub const MOVE_CLOCK: &str = "move a clock";
 /// It runs while nothing else does.
 pub const LOSE_STORE: &str = "lose the store";
+
+/// It needs a synchronous standby.
+pub const PROMOTE: &str = "promote the standby";
+/// It needs a standby that can lag, and so does the next, which runs while nothing else does.
+pub const STALL: &str = "stall the standby";
+pub const PROMOTE_LAGGING: &str = "promote a lagging standby";
 
 pub const FAULTS: &[Action] = &[
     action("kill a server", 8, &[], |turn| restart(turn, "KILL")),
@@ -29,6 +35,9 @@ pub const FAULTS: &[Action] = &[
     action("delay a link", 8, &[], delay),
     action("cut a link", 8, &[], cut),
     action(MOVE_CLOCK, 4, &[], move_clock),
+    action(PROMOTE, 3, &[], promote),
+    action(STALL, 6, &[], stall),
+    action(PROMOTE_LAGGING, 3, &[], promote_lagging),
     action(LOSE_STORE, 1, &[], lose_store),
 ];
 
@@ -79,9 +88,80 @@ fn kill_database(turn: &mut Turn) -> Option<()> {
     })
 }
 
+fn with_standby<T>(site: &Site, work: impl FnOnce(&mut Failover) -> T) -> Option<T> {
+    site.database.as_ref()?.0.write().ok()?.failover().map(work)
+}
+
+/// Nobody does anything about it.
+fn promote(turn: &mut Turn) -> Option<()> {
+    let site = turn.site;
+    turn.cause("which is synchronous".into(), |_| {
+        with_standby(site, |pair| {
+            pair.promote();
+            pair.add_standby();
+        });
+        Ok(())
+    })
+}
+
+fn stall(turn: &mut Turn) -> Option<()> {
+    let site = turn.site;
+    turn.cause(String::new(), |rng| {
+        with_standby(site, |pair| pair.stall());
+        linger(rng, 500);
+        Ok(())
+    })
+}
+
+/// Checks that nothing is reserved, and then follows docs/several-servers.md.
+fn promote_lagging(turn: &mut Turn) -> Option<()> {
+    let (site, subjects) = (turn.site, turn.subjects);
+    (site.history.done(STALL) > site.history.done(PROMOTE_LAGGING)).then_some(())?;
+    let recovered = turn.call_about("", |call, _| {
+        (call.detail, call.facts) = ("and recover".into(), vec![Fact::Loss]);
+        with_standby(site, Failover::promote);
+        let request = Request::exactly(name(subjects[0].name), Count::ONE);
+        let doors: [Box<dyn Reserve>; 3] = [
+            Box::new(site.store()),
+            Box::new(site.client(&site.url(0))),
+            Box::new(site.client(&site.url(1))),
+        ];
+        for door in doors {
+            let answer = eventually("it answers", || {
+                Some(door.reserve(&request))
+                    .filter(|answer| !answer.as_ref().is_err_and(|error| error.code == Code::Unavailable))
+            });
+            ensure!(
+                answer.as_ref().is_err_and(|error| error.message.contains("seqmark recover")),
+                "{answer:?}"
+            );
+        }
+        // They would report the restarts and wraps that were lost, which no margin covers.
+        (0..2).try_for_each(|place| site.stop(place, "KILL"))?;
+        let recovery =
+            Ran::of(&mut site.seqmark(&format!("recover --margin {MARGIN} --store {}", site.location)));
+        ensure!(recovery.status == Some(0), "{}", recovery.err);
+        subjects
+            .iter()
+            .filter(|subject| subject.is(Trait::Served))
+            .try_for_each(|subject| recover(site, subject))?;
+        *site.backups.lock().expect("no panic") = vec![site.store().backup()?];
+        with_standby(site, Failover::add_standby);
+        Ok(())
+    });
+    serve_again(site, recovered)
+}
+
+fn serve_again(site: &Site, recovered: Option<()>) -> Option<()> {
+    let last = site.history.calls.lock().ok()?.last()?.to_string();
+    assert!(recovered.is_some(), "the store was not recovered: {last}");
+    (0..2).for_each(|place| site.serve(place));
+    recovered
+}
+
 fn any_link<'a>(site: &'a Site, rng: &mut Rng) -> (String, &'a Relay) {
     match (&site.database, rng.usize(..2)) {
-        (Some((_, link)), _) if rng.bool() => ("to the database".into(), link),
+        (Some((_, links)), _) if rng.bool() => ("to the database".into(), &links[rng.usize(..links.len())]),
         (_, place) => (format!("to server {place}"), &site.nodes[place].links[usize::from(rng.u8(..4) == 0)]),
     }
 }
@@ -142,10 +222,7 @@ fn lose_store(turn: &mut Turn) -> Option<()> {
         *backups = vec![site.store().backup()?];
         Ok(())
     });
-    let last = site.history.calls.lock().ok()?.last()?.to_string();
-    assert!(recovered.is_some(), "the store was not recovered: {last}");
-    (0..2).for_each(|place| site.serve(place));
-    recovered
+    serve_again(site, recovered)
 }
 
 /// Does for one sequence what no margin can.

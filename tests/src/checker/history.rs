@@ -41,6 +41,8 @@ pub enum Fact {
     Restore,
     /// It put a backup in the store's place, which can bring back any earlier setting.
     Loss,
+    /// It stopped all draws, so as to move every sequence on.
+    Recovery,
     /// It made a clock wrong.
     Skew,
 }

@@ -23,9 +23,10 @@ use std::thread;
 use std::time::{Duration, Instant};
 
 use fastrand::Rng;
+use seqmark_api::Operations;
 use seqmark_core::{Change, Options};
 
-use self::faults::{FAULTS, KILL_DATABASE, LOSE_STORE, MOVE_CLOCK};
+use self::faults::{FAULTS, KILL_DATABASE, LOSE_STORE, MOVE_CLOCK, PROMOTE, PROMOTE_LAGGING, STALL};
 use self::history::{Call, Ending, Fact};
 use self::kinds::{KINDS, Subject, Trait};
 use self::operations::{OPERATIONS, READS, TOKENS};
@@ -76,7 +77,7 @@ impl Plan {
             .iter()
             .map(|(name, traits, define)| Subject { name, traits, options: define(&mut rng) })
             .filter(|subject| subject.name.starts_with(self.kinds))
-            .filter(|subject| site.database.is_some() || !subject.is(Trait::SharesNative))
+            .filter(|subject| site.has_native_sequences() || !subject.is(Trait::SharesNative))
             .collect();
         let run = Run { plan: self, site, subjects, world: RwLock::new(()), is_over: AtomicBool::new(false) };
         run.begin(&mut rng);
@@ -113,6 +114,9 @@ impl Run {
     fn begin(&self, rng: &mut Rng) {
         let (site, history) = (&self.site, &self.site.history);
         site.make_tables().expect("new tables");
+        if site.standby == Some(true) {
+            site.store().set_synchronous(true).expect("a sound store");
+        }
         (0..2).for_each(|place| site.serve(place));
         for subject in &self.subjects {
             let counter = site.shared_counter(subject).expect("a new counter").map(Some);
@@ -140,6 +144,9 @@ impl Run {
     fn usable(&self, table: &'static [Action]) -> Vec<&'static Action> {
         let is_usable = |action: &&Action| match action.name {
             KILL_DATABASE => self.site.database.is_some(),
+            PROMOTE => self.site.standby == Some(true),
+            STALL | PROMOTE_LAGGING => self.site.standby == Some(false),
+            LOSE_STORE => self.site.standby.is_none(),
             MOVE_CLOCK => self.plan.seed.is_multiple_of(2),
             _ => self.subjects.iter().any(|subject| action.suits(subject)),
         };
@@ -199,7 +206,7 @@ impl Run {
                 suited[rng.usize(..suited.len())]
             };
             let mut turn = self.turn(action.name, subject, &mut rng);
-            if action.name == LOSE_STORE {
+            if [LOSE_STORE, PROMOTE_LAGGING].contains(&action.name) {
                 let _alone = self.world.write();
                 (action.run)(&mut turn);
             } else {

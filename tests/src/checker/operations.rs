@@ -15,7 +15,7 @@ use super::kinds::{FAR, sized};
 use super::settings::EXISTS;
 use super::site::Site;
 use super::turn::{Action, Turn, action};
-use crate::name;
+use crate::{eventually, name};
 
 pub const OPERATIONS: &[Action] = &[
     action("describe", 20, &[], describe),
@@ -29,6 +29,9 @@ pub const OPERATIONS: &[Action] = &[
     action("set a counter again", 3, &[Roams], set_again),
     action("delete", 4, &[Removed], delete),
     action("import", 4, &[Advanced], import),
+    action("import many", 1, &[Advanced], import_many),
+    action("recover", 1, &[Served], recover),
+    action("prune", 1, &[Served], prune),
     action("dismiss a false rewind", 4, &[Misreported], dismiss_false_rewind),
     action("back up", 1, &[Served], back_up),
     action("restore", 1, &[Served], restore),
@@ -224,6 +227,16 @@ fn delete(turn: &mut Turn) -> Option<()> {
 }
 
 fn import(turn: &mut Turn) -> Option<()> {
+    import_with(turn, 0)
+}
+
+/// More than one commit takes, and so a job.
+fn import_many(turn: &mut Turn) -> Option<()> {
+    // Seldom, since each is slow.
+    (turn.site.history.done(turn.action) == 0 || turn.rng.u8(..8) == 0).then(|| import_with(turn, 510))?
+}
+
+fn import_with(turn: &mut Turn, others: usize) -> Option<()> {
     let subject = Some(turn.subject).filter(|subject| subject.is(Served))?;
     let next = if turn.rng.u8(..4) == 0 { subject.start() } else { turn.nearby()? };
     let margin = turn.rng.i64(0..3) * 25;
@@ -233,7 +246,9 @@ fn import(turn: &mut Turn) -> Option<()> {
         call.facts = if subject.is(Removed) { created(&import.creation(), Fact::MaySet) } else { Vec::new() };
         call.facts
             .extend([Fact::Set(EXISTS.into(), "true".into()), Fact::Floor(next + margin * subject.stride())]);
-        Ok(store.import(&[import], margin.unsigned_abs(), false).map(drop)?)
+        let other = |place| Import::counting_from(name(&format!("other{place}")), Some(1));
+        let imports: Vec<_> = [import].into_iter().chain((0..others).map(other)).collect();
+        Ok(store.import(&imports, margin.unsigned_abs(), false).map(drop)?)
     })
 }
 
@@ -262,6 +277,21 @@ fn restore(turn: &mut Turn) -> Option<()> {
         (call.detail, call.facts) = (format!("with the margin {margin:?}"), vec![Fact::Restore]);
         Ok(store.restore(&backup, margin).map(drop)?)
     })
+}
+
+/// Until it succeeds, since the store refuses every draw after one that fails.
+fn recover(turn: &mut Turn) -> Option<()> {
+    (turn.site.history.done(turn.action) == 0 || turn.rng.u8(..8) == 0).then_some(())?;
+    let (site, margin) = (turn.site, Count::nearest(turn.rng.u64(1..30)));
+    turn.call_about("", |call, rng| {
+        (call.detail, call.facts) = (format!("with the margin {}", margin.get()), vec![Fact::Recovery]);
+        eventually("the store is recovered", || any_door(site, call, rng).recover(margin).ok());
+        Ok(())
+    })
+}
+
+fn prune(turn: &mut Turn) -> Option<()> {
+    turn.operate("", |store, _| Ok(store.prune(jiff::Timestamp::now()).map(drop)?))
 }
 
 /// The rule's start tells one change from another.

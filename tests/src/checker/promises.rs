@@ -66,6 +66,10 @@ fn nothing_is_damaged<'a>(all: &'a [Call], subjects: &[Subject]) -> Verdict<'a> 
         let is_excused = (subject.is_some_and(Subject::has_counter)
             && has(&["its row", "is known to have reached", "password", "Access denied"]))
             || (subject.is_some_and(|subject| subject.is(Trait::Misreported)) && has(&["lost commits"]));
+        let recovers = |other: &Call| {
+            other.began <= call.ended && call.began <= other.ended && other.may_have(&Fact::Recovery)
+        };
+        let is_excused = is_excused || (has(&["seqmark recover"]) && all.iter().any(recovers));
         if has(&["damaged", "panicked", "lost commits", "store-rewound", "(other)", "other: "]) && !is_excused
         {
             return breach("a call failed in a way that no fault explains", [call]);

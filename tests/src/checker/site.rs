@@ -16,6 +16,8 @@ use crate::{
     ADMIN_TOKEN, DatabaseServer, Ran, Relay, Sandbox, Served, copy_folder, free_port, in_repository,
 };
 
+type Shared = RwLock<Box<dyn DatabaseServer>>;
+
 /// A server, as the callers and the faults know it.
 pub struct Node {
     pub process: Mutex<Option<Served>>,
@@ -29,8 +31,10 @@ pub struct Node {
 pub struct Site {
     pub nodes: [Node; 2],
     pub history: History,
-    /// The database server and the link to it. With none, the store is a SQLite file.
-    pub database: Option<(RwLock<Box<dyn DatabaseServer>>, Relay)>,
+    /// The database server and the link to each of its nodes. With none, the store is a SQLite file.
+    pub database: Option<(Shared, Vec<Relay>)>,
+    /// Whether its standby is synchronous, if it has one.
+    pub standby: Option<bool>,
     /// The store's path or URL.
     pub location: String,
     /// Those that can be restored, oldest first.
@@ -42,13 +46,16 @@ pub struct Site {
 }
 
 impl Site {
-    pub fn new(database: Option<Box<dyn DatabaseServer>>) -> Site {
+    pub fn new(mut database: Option<Box<dyn DatabaseServer>>) -> Site {
+        let standby = database.as_mut().and_then(|server| server.failover()).map(|pair| pair.is_synchronous);
         let home = Sandbox::default();
         fs::create_dir(home.path("ids")).expect("a writable folder");
         copy_folder(&in_repository("guest/dist"), &home.path("dist"));
-        let database = database.map(|server| (Relay::to(&server.address()), server));
+        let database = database.map(|server| {
+            (server.addresses().iter().map(|node| Relay::to(node)).collect::<Vec<_>>(), server)
+        });
         let location = match &database {
-            Some((link, server)) => server.url_through(&link.address),
+            Some((links, server)) => server.url_through(&links[0].address),
             None => home.store().display().to_string(),
         };
         let node = |place: usize| {
@@ -62,11 +69,22 @@ impl Site {
             history: History::new(),
             direct: Mutex::new(Some(Database::open(&location, IfMissing::Create).expect("a new store"))),
             database: database.map(|(link, server)| (RwLock::new(server), link)),
+            standby,
             location,
             backups: Mutex::default(),
             faketime: Ran::of(Command::new("faketime").args(["-m", "-f", "+0", "printenv", "LD_PRELOAD"]))
                 .ok(),
             home,
+        }
+    }
+
+    /// The store's location by way of one of its database's nodes, or the first if there are fewer.
+    fn location_for(&self, node: usize) -> String {
+        match &self.database {
+            Some((_, links)) if node < links.len() => {
+                self.location.replace(&links[0].address, &links[node].address)
+            }
+            _ => self.location.clone(),
         }
     }
 
@@ -76,7 +94,7 @@ impl Site {
         started.store(self.history.now(), SeqCst);
         let mut serve = self.seqmark(&format!(
             "serve --no-create --store {} --listen 127.0.0.1:{http} --mysql-listen 127.0.0.1:{mysql}",
-            self.location
+            self.location_for(place + 1)
         ));
         serve.env("LD_PRELOAD", &self.faketime).env("FAKETIME_TIMESTAMP_FILE", format!("clock-{place}"));
         serve.envs([("FAKETIME_CACHE_DURATION", "1"), ("FAKETIME_DONT_FAKE_MONOTONIC", "1")]);
@@ -141,8 +159,7 @@ impl Site {
         let mut direct = self.direct.lock().expect("no panic");
         *direct = None;
         if self.database.is_some() {
-            let tables = ["store", "settings", "sequences", "names", "usage", "audit"];
-            self.sql(&format!("DROP TABLE seqmark_{}", tables.join(", seqmark_")))?;
+            self.sql(&format!("DROP TABLE {}", seqmark_tables::TABLES.join(", ")))?;
         } else {
             ["", "-wal", "-shm"].iter().for_each(|end| drop(fs::remove_file(self.location.clone() + end)));
         }

@@ -2,8 +2,8 @@
 
 mod changes;
 mod definitions;
+mod forecast;
 mod holding;
-mod outlook;
 mod restoring;
 mod text;
 mod timed;

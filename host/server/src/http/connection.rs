@@ -5,42 +5,22 @@ use std::future::poll_fn;
 use std::pin::{Pin, pin};
 use std::sync::Arc;
 
-use axum::Router;
-use axum::http::HeaderValue;
 use hyper::server::conn::http1;
 use hyper_util::rt::{TokioIo, TokioTimer};
-use seqmark_core::{Code, Result};
 use tokio::io::{AsyncRead, AsyncWrite, AsyncWriteExt, BufReader};
 use tokio::net::TcpStream;
 use tokio::time::timeout;
 use tokio_io_timeout::TimeoutWriter;
-use tokio_rustls::TlsAcceptor;
 
+use super::door::Door;
 use super::reply::Refusal;
 use crate::listener::{LINGER, READ_TIMEOUT, Stopping};
-use crate::state::State;
 
 const HEAD_BYTES_MAX: usize = 64 * 1024;
 /// Room for the head of a plain draw.
-const EXPRESS_BYTES: usize = 2 * 1024;
-
-pub(crate) struct Door {
-    pub(super) state: Arc<State>,
-    pub(super) router: Router,
-    pub(super) identity: HeaderValue,
-    tls: Option<TlsAcceptor>,
-}
+const FAST_PATH_BYTES: usize = 2 * 1024;
 
 impl Door {
-    pub fn new(state: Arc<State>, tls: Option<TlsAcceptor>) -> Result<Door> {
-        let identity = state
-            .database
-            .identity()
-            .try_into()
-            .map_err(|_| Code::Other.error("the store's identity is damaged"))?;
-        Ok(Door { router: super::router(state.clone()), identity, state, tls })
-    }
-
     pub async fn serve(self: Arc<Self>, stream: TcpStream, stopping: Stopping) {
         // A client that never reads would otherwise keep its connection for ever.
         let mut stream = TimeoutWriter::new(stream);
@@ -55,8 +35,8 @@ impl Door {
     }
 
     async fn converse(&self, stream: impl AsyncRead + AsyncWrite + Unpin, mut stopping: Stopping) {
-        let mut stream = BufReader::with_capacity(EXPRESS_BYTES, stream);
-        let is_stalled = match self.express(&mut stream, &mut stopping).await {
+        let mut stream = BufReader::with_capacity(FAST_PATH_BYTES, stream);
+        let is_stalled = match self.fast_path(&mut stream, &mut stopping).await {
             Ok(true) => self.hand_to_hyper(&mut stream, &mut stopping).await,
             Ok(false) => false,
             Err(_) => return,

@@ -8,13 +8,14 @@ use axum::response::{IntoResponse, Response};
 use seqmark_api::{BlockJson, BlockRequest, DrawQuery, ReservationJson, ReserveRequest, Value, Wide};
 use seqmark_core::{Ask, Count};
 
-use super::Shared;
-use super::extract::{Named, Query, Sent, Who};
+use super::extract::{Named, Query, Sent, Shared, Who};
 use super::reply::{Refusal, Reply};
-use crate::issuing::Draw;
+use seqmark_records::Draw;
 
 fn draw(ask: Ask, query: &DrawQuery) -> Draw {
-    Draw { fresh: query.fresh == Some(true), ..ask.into() }
+    let mut draw = Draw::from(ask);
+    draw.fresh = query.fresh == Some(true);
+    draw
 }
 
 /// Issue one ID

@@ -10,6 +10,8 @@ use serde::de::DeserializeOwned;
 use super::reply::Refusal;
 use crate::access::Caller;
 
+pub(super) type Shared = axum::extract::State<Arc<crate::state::State>>;
+
 /// The caller that the gate let in.
 pub(super) struct Who(pub Arc<Caller>);
 
@@ -46,6 +48,15 @@ impl<S: Send + Sync> FromRequestParts<S> for Named {
             .map_err(|error| Refusal::malformed(&error.body_text()))?;
         Ok(Named(Name::parse(&text)?))
     }
+}
+
+/// The name in the path of one of a sequence's routes, if there is no doubt about it.
+pub(super) fn sequence_in(path: &str, route: &str) -> Option<Name> {
+    let encoded = path
+        .strip_prefix("/v1/sequences/")?
+        .strip_suffix(route)
+        .filter(|name| !name.contains(['/', '?', '#']))?;
+    Name::parse(&percent_encoding::percent_decode_str(encoded).decode_utf8().ok()?).ok()
 }
 
 pub(super) struct Query<T>(pub T);

@@ -4,38 +4,29 @@
 use std::sync::Arc;
 
 use axum::body::Body;
-use axum::http::header::{AUTHORIZATION, CONNECTION, WWW_AUTHENTICATE};
-use axum::http::{HeaderMap, HeaderName, HeaderValue, Request, StatusCode};
+use axum::extract::{FromRequest, State};
+use axum::http::header::{CONNECTION, WWW_AUTHENTICATE};
+use axum::http::{HeaderMap, HeaderName, HeaderValue, Method, Request, StatusCode};
 use axum::response::{IntoResponse, Response};
 use hyper::body::{Body as _, Incoming};
 use seqmark_api::{BODY_BYTES_MAX, BULK_BYTES_MAX, BULK_ROUTES, STORE_HEADER};
 use seqmark_core::Code;
 use tower_service::Service;
 
+use super::authorization::credentials;
+use super::door::Door;
+use super::extract::{Named, Query, Sent, Who, sequence_in};
 use super::reply::Refusal;
-use super::{Door, kettle};
+use super::{draws, kettle};
 use crate::access::Caller;
 
 const STORE: HeaderName = HeaderName::from_static(STORE_HEADER);
-
-/// What follows an authorization scheme's name.
-pub(super) fn credentials<'a>(headers: &'a HeaderMap, scheme: &str) -> Option<&'a [u8]> {
-    after_scheme(headers.get(AUTHORIZATION)?.as_bytes(), scheme)
-}
-
-pub(super) fn after_scheme<'a>(authorization: &'a [u8], scheme: &str) -> Option<&'a [u8]> {
-    let (named, rest) = authorization.split_at_checked(scheme.len())?;
-    (named.eq_ignore_ascii_case(scheme.as_bytes()) && rest.starts_with(b" ")).then(|| rest.trim_ascii())
-}
 
 impl Door {
     pub(super) async fn answer(&self, request: Request<Incoming>) -> Response {
         let has_body = !request.body().is_end_stream();
         let mut response = match self.admit(request).await {
-            Ok(request) => {
-                let Ok(response) = self.router.clone().call(request).await;
-                response
-            }
+            Ok((caller, request)) => self.route(caller, request).await,
             // The body is unread, so the connection cannot be used again. The client must know.
             Err(refusal) if has_body => ([(CONNECTION, "close")], refusal).into_response(),
             Err(refusal) => refusal,
@@ -44,24 +35,55 @@ impl Door {
         response
     }
 
-    async fn admit(&self, request: Request<Incoming>) -> Result<Request<Body>, Response> {
+    /// The usual forms of the two busy routes go straight to their handlers, since the router would cost
+    /// as much as the draw.
+    async fn route(&self, caller: Option<Arc<Caller>>, mut request: Request<Body>) -> Response {
+        let (state, method, path) = (|| State(self.state.clone()), request.method(), request.uri().path());
+        let blocks = sequence_in(path, "/blocks")
+            .filter(|_| method == Method::POST && request.uri().query().is_none());
+        match (caller, blocks) {
+            (Some(caller), _) if method == Method::GET && path == "/kettle/nextSequence/" => {
+                kettle::next_sequence(state(), Who(caller), request).await
+            }
+            (Some(caller), Some(name)) => match Sent::from_request(request, &()).await {
+                Ok(body) => draws::blocks(state(), Who(caller), Named(name), Query(Default::default()), body)
+                    .await
+                    .into_response(),
+                Err(refusal) => refusal.into_response(),
+            },
+            (caller, _) => {
+                caller.map(|caller| request.extensions_mut().insert(caller));
+                let Ok(response) = self.router.clone().call(request).await;
+                response
+            }
+        }
+    }
+
+    async fn admit(
+        &self,
+        request: Request<Incoming>,
+    ) -> Result<(Option<Arc<Caller>>, Request<Body>), Response> {
         let (mut head, body) = request.into_parts();
         if head.headers.get(STORE).is_some_and(|expected| *expected != self.identity) {
             let error =
                 Code::Other.error("this server has another store than the one that the request names");
             return Err(Refusal::from(error).status(StatusCode::MISDIRECTED_REQUEST).into_response());
         }
-        self.state.carte.strip_web_app(&mut head.uri);
-        let mut bytes_max = BODY_BYTES_MAX;
+        kettle::strip_web_app(&self.state.carte, &mut head.uri);
+        let (mut bytes_max, mut known) = (BODY_BYTES_MAX, None);
         if head.uri.path() != "/healthz" {
             let caller = self.identify(head.uri.path(), &head.headers).await?;
             if BULK_ROUTES.contains(&head.uri.path()) && caller.may_administer().is_ok() {
                 bytes_max = BULK_BYTES_MAX;
             }
-            head.extensions.insert(caller);
+            known = Some(caller);
+        }
+        if bytes_max == BULK_BYTES_MAX && head.uri.path() == "/v1/restore" {
+            // Its route keeps it in a file.
+            return Ok((known, Request::from_parts(head, Body::new(body))));
         }
         let body = super::body::receive(body, bytes_max).await.map_err(IntoResponse::into_response)?;
-        Ok(Request::from_parts(head, body))
+        Ok((known, Request::from_parts(head, body)))
     }
 
     async fn identify(&self, path: &str, headers: &HeaderMap) -> Result<Arc<Caller>, Response> {

@@ -15,47 +15,31 @@ use percent_encoding::percent_decode;
 use seqmark_api::{Role, Token};
 use seqmark_core::{Admin, Ask, Block, Code, Count, Name};
 
-use super::Shared;
-use super::extract::Who;
-use super::gate::credentials;
+use super::authorization::credentials;
+use super::extract::{Shared, Who};
 use super::reply::Refusal;
 use crate::access::Caller;
-use crate::issuing::Draw;
+use crate::carte::Carte;
+use seqmark_records::Draw;
 
 /// What Carte gives when no `increment` is asked for.
 const INCREMENT_DEFAULT: u64 = 10_000;
 const ADOPTION_WAIT_MAX: Duration = Duration::from_secs(8);
 
-type Admit = Box<dyn Fn(&str, &[u8]) -> bool + Send + Sync>;
-type Adopt = Box<dyn Fn(&Name) -> seqmark_core::Result<()> + Send + Sync>;
-
-/// What a Carte server's own files add to Kettle's routes. Start from the default and set fields.
-#[derive(Default)]
-#[non_exhaustive]
-pub struct Carte {
-    /// The routes are also served under this first segment.
-    pub web_app_name: Option<String>,
-    /// Checks a user's password. Such a login can draw from any sequence, on these routes alone.
-    pub admit: Option<Admit>,
-    /// Gets the chance to create a sequence before this server first draws from it. It may block.
-    pub adopt: Option<Adopt>,
+/// Takes the name of Carte's web application off the front of one of its routes.
+pub(super) fn strip_web_app(carte: &Carte, uri: &mut Uri) {
+    let inner =
+        || uri.path_and_query()?.as_str().strip_prefix('/')?.strip_prefix(carte.web_app_name.as_deref()?);
+    if let Some(inner) = inner().filter(|inner| serves(inner)).and_then(|inner| inner.parse().ok()) {
+        *uri = inner;
+    }
 }
 
-impl Carte {
-    pub(super) fn strip_web_app(&self, uri: &mut Uri) {
-        let inner =
-            || uri.path_and_query()?.as_str().strip_prefix('/')?.strip_prefix(self.web_app_name.as_deref()?);
-        if let Some(inner) = inner().filter(|inner| serves(inner)).and_then(|inner| inner.parse().ok()) {
-            *uri = inner;
-        }
-    }
-
-    fn caller(&self, user: &[u8], password: &[u8]) -> Option<Caller> {
-        let user = str::from_utf8(user)
-            .ok()
-            .filter(|user| self.admit.as_ref().is_some_and(|admit| admit(user, password)))?;
-        Caller::new(Token::new(&format!("kettle:{user}"), Role::Issuer, &["*"])).ok()
-    }
+fn caller(carte: &Carte, user: &[u8], password: &[u8]) -> Option<Caller> {
+    let user = str::from_utf8(user)
+        .ok()
+        .filter(|user| carte.admit.as_ref().is_some_and(|admit| admit(user, password)))?;
+    Caller::new(Token::new(&format!("kettle:{user}"), Role::Issuer, &["*"])).ok()
 }
 
 pub(super) fn routes() -> Router<Arc<crate::state::State>> {
@@ -82,7 +66,7 @@ pub(super) async fn identify(
         .unwrap_or_default();
     if let Some(colon) = login.iter().position(|byte| *byte == b':') {
         let (user, password) = (&login[..colon], &login[colon + 1..]);
-        if let Some(caller) = state.carte.caller(user, password) {
+        if let Some(caller) = caller(&state.carte, user, password) {
             return Ok(Arc::new(caller));
         }
         if let Some(caller) = state.authenticate(password).await {
@@ -114,7 +98,7 @@ async fn status() -> Response {
     xml(StatusCode::OK, "<serverstatus><statusdesc>Online</statusdesc></serverstatus>")
 }
 
-async fn next_sequence(State(state): Shared, Who(caller): Who, request: Request) -> Response {
+pub(super) async fn next_sequence(State(state): Shared, Who(caller): Who, request: Request) -> Response {
     match draw(&state, &caller, request).await {
         Ok(block) => xml(
             StatusCode::OK,
@@ -147,7 +131,7 @@ async fn draw(state: &Arc<crate::state::State>, caller: &Caller, request: Reques
         adopt(state, &name).await?;
     }
     // The client counts up by 1 through all that it asked for, whatever the reply says.
-    Ok(state.issuer.draw(caller, &name, Draw { consecutive: true, ..Ask::Exactly(count).into() }).await?)
+    Ok(state.issuer.draw(caller, &name, Draw::from(Ask::Exactly(count)).consecutive()).await?)
 }
 
 /// Unknown names take turns, so that a flood of them cannot use up the threads that admins need.

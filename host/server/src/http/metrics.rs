@@ -15,8 +15,7 @@ use prometheus_client::metrics::gauge::ConstGauge;
 use prometheus_client::registry::Registry;
 use seqmark_core::{Code, Sequence};
 
-use super::Shared;
-use super::extract::Who;
+use super::extract::{Shared, Who};
 use super::reply::Refusal;
 
 /// The most sequences with series of their own: those with a warning, then the busiest.
@@ -25,6 +24,7 @@ const SEQUENCES_MAX: usize = 10_000;
 #[derive(Debug)]
 struct Scrape {
     store_up: bool,
+    gone_back: bool,
     count: usize,
     warned: usize,
     /// Each with the IDs that this server has given out.
@@ -53,6 +53,7 @@ impl Scrape {
     fn of(state: &crate::state::State) -> Scrape {
         // Metrics matter most when the store is down, so fall back on what was last read.
         let mut catalog = state.catalog().unwrap_or_else(|_| state.stale_catalog());
+        let gone_back = catalog.gone_back.is_some();
         let missing = catalog.rewound_and_missing().count();
         let mut rows: Vec<_> = catalog.rows().collect();
         let (count, warned) = (rows.len(), rows.iter().filter(|row| row.warning.is_some()).count() + missing);
@@ -65,9 +66,9 @@ impl Scrape {
         let sequences = rows
             .iter()
             .take(SEQUENCES_MAX)
-            .map(|row| (row.sequence.clone(), state.issuer.tally(&row.sequence.name).total));
-        let store_up = state.store_readable.load(Relaxed) && state.issuer.store_writable.load(Relaxed);
-        Scrape { store_up, count, warned, sequences: sequences.collect() }
+            .map(|row| (row.sequence.base.clone(), state.issuer.tally(&row.sequence.name).total));
+        let store_up = state.store_readable.load(Relaxed) && state.issuer.is_store_writable();
+        Scrape { store_up, gone_back, count, warned, sequences: sequences.collect() }
     }
 }
 
@@ -101,6 +102,11 @@ impl Collector for Scrape {
                 "seqmark_store_up",
                 "Whether the last read and the last reservation succeeded.",
                 usize::from(self.store_up),
+            ),
+            (
+                "seqmark_store_gone_back",
+                "Whether the store may have lost commits.",
+                usize::from(self.gone_back),
             ),
             ("seqmark_sequences", "How many sequences there are.", self.count),
             ("seqmark_sequences_warned", "How many sequences have a warning.", self.warned),

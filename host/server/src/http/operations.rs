@@ -7,13 +7,13 @@ use axum::http::StatusCode;
 use axum::http::header::CONTENT_TYPE;
 use axum::response::IntoResponse;
 use seqmark_api::{
-    AuditPage, AuditQuery, CreatedToken, Dismissal, Dismissed, ImportReport, ImportRequest, Operations,
-    RestoreQuery, Restored, Rewinds, Role, Token, TokenList,
+    AuditPage, AuditQuery, BULK_BYTES_MAX, CreatedToken, Dismissal, Dismissed, ExtendedImports, ImportReport,
+    ImportRequest, ImportSource, Operations, RestoreQuery, Restored, Rewinds, Role, Token, TokenList,
 };
 use seqmark_core::{Code, Name};
 
-use super::Shared;
-use super::extract::{AnAdmin, Named, Query, Sent, Who};
+use super::body::{self, Spooled};
+use super::extract::{AnAdmin, Named, Query, Sent, Shared, Who};
 use super::reply::{Refusal, Reply};
 
 /// List tokens
@@ -48,7 +48,7 @@ pub(super) async fn revoke_token(
     Named(name): Named,
 ) -> Result<StatusCode, Refusal> {
     let revoke = move |state: &crate::state::State| {
-        state.database.write(|transaction| {
+        state.database.store().transact(&[], |transaction| {
             transaction.revoke_token(&name, &caller.actor)?;
             let has_admin = transaction.tokens()?.iter().any(|stored| stored.token.role == Role::Admin);
             if has_admin || state.access.has_given_admin() { Ok(()) } else { Err(last_admin(&name)) }
@@ -84,12 +84,17 @@ pub(super) async fn audit(
 pub(super) async fn import(
     State(state): Shared,
     AnAdmin(caller): AnAdmin,
-    Sent(body): Sent<ImportRequest>,
+    Sent(mut body): Sent<ExtendedImports>,
 ) -> Reply<ImportReport> {
     let import = move |state: &crate::state::State| {
-        let imports = body.sequences.into_iter().map(TryInto::try_into).collect::<Result<Vec<_>, _>>()?;
-        let report = state.store_for(&caller).import(&imports, body.margin, body.dry_run)?;
-        tracing::info!(actor = ?caller.actor, sequences = imports.len(), dry_run = body.dry_run, "import");
+        let (margin, dry_run, mut report) =
+            (body.margin, body.dry_run, ImportReport { sequences: Vec::new() });
+        let source: ImportSource = &mut |take| body.drain().try_for_each(|import| take(import?));
+        state.store_for(&caller).import_from(source, margin, dry_run, &mut |imported| {
+            report.sequences.push(imported);
+            Ok(())
+        })?;
+        tracing::info!(actor = ?caller.actor, sequences = report.sequences.len(), dry_run, "import");
         // Which drops the blocks of the sequences that moved.
         state.catalog().map(|_| report)
     };
@@ -100,7 +105,13 @@ pub(super) async fn import(
 #[utoipa::path(get, path = "/v1/backup", tag = "operations",
     responses((status = 200, description = "A file to keep as it is.", content_type = "application/octet-stream")))]
 pub(super) async fn backup(State(state): Shared, _: AnAdmin) -> Result<impl IntoResponse, Refusal> {
-    Ok(([(CONTENT_TYPE, "application/octet-stream")], state.blocking(|state| state.database.backup()).await?))
+    // By way of a file, so that a slow client keeps no transaction open.
+    let write = |state: &crate::state::State| {
+        let mut spool = body::spool();
+        state.database.backup_to(&mut spool)?;
+        Spooled::new(spool).map_err(|error| Code::Other.error(format!("cannot read the backup: {error}")))
+    };
+    Ok(([(CONTENT_TYPE, "application/octet-stream")], Body::new(state.blocking(write).await?)))
 }
 
 /// Merge a backup into the store
@@ -115,9 +126,10 @@ pub(super) async fn restore(
     Query(query): Query<RestoreQuery>,
     body: Body,
 ) -> Reply<Restored> {
-    let backup = super::body::bytes(body).await?;
+    let mut backup = body::spool();
+    body::receive_into(body, BULK_BYTES_MAX, &mut backup).await?;
     let restore = move |state: &crate::state::State| {
-        let restored = state.store_for(&caller).restore(&backup, query.margin)?;
+        let restored = state.store_for(&caller).restore_from(&mut backup, query.margin)?;
         tracing::info!(actor = ?caller.actor, restored.added, restored.advanced, "restore");
         // Which drops the blocks of the sequences that moved.
         state.catalog().map(|_| restored)

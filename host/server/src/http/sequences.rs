@@ -7,24 +7,26 @@ use axum::extract::State;
 use axum::http::StatusCode;
 use jiff::Timestamp;
 use seqmark_api::{
-    AdvanceRequest, AutocreateRules, ListQuery, Operations, RestartRequest, SequenceJson, SequencePage,
-    Settings, Usage,
+    AdvanceRequest, AutocreateRules, ExtendedJson, ExtendedPage, ListQuery, Operations, RestartRequest,
+    SequenceJson, SequencePage, Settings, Usage,
 };
-use seqmark_core::{Admin, Change, Name, Rules};
+use seqmark_core::{Admin, Change, Extended, Name, Rules};
 
-use super::Shared;
-use super::extract::{AnAdmin, Named, Query, Sent, Who};
+use super::extract::{AnAdmin, Named, Query, Sent, Shared, Who};
 use super::reply::{Refusal, Reply};
 use crate::access::Caller;
+
+type Described = ExtendedJson<SequenceJson>;
 
 async fn change(
     State(state): Shared,
     caller: Arc<Caller>,
     name: Name,
-    change: Change,
-) -> Reply<SequenceJson> {
+    change: impl Into<Extended<Change>>,
+) -> Reply<Described> {
+    let change = change.into();
     let outcome = state.blocking(move |state| state.change(&caller, &name, &change)).await?;
-    Ok(Json(SequenceJson::changed(&outcome, Timestamp::now())))
+    Ok(Json(Described::changed(&outcome, Timestamp::now())))
 }
 
 /// List sequences
@@ -36,12 +38,13 @@ pub(super) async fn list(
     State(state): Shared,
     Who(caller): Who,
     Query(query): Query<ListQuery>,
-) -> Reply<SequencePage> {
+) -> Reply<ExtendedPage> {
     let (rows, total) = state.blocking(move |state| state.catalog()?.page(&query, &caller)).await?;
-    let now = Timestamp::now();
-    let sequences =
-        rows.into_iter().map(|sequence| SequenceJson::new(&state.with_last_issued(sequence), now)).collect();
-    Ok(Json(SequencePage { sequences, total: total as u64 }))
+    let (now, mut page) = (Timestamp::now(), ExtendedPage::default());
+    page.sequences
+        .extend(rows.into_iter().map(|row| Described::of(&row.map(|row| state.with_last_issued(row)), now)));
+    page.total = total as u64;
+    Ok(Json(page))
 }
 
 /// Create a sequence
@@ -52,23 +55,22 @@ pub(super) async fn list(
 pub(super) async fn create(
     state: Shared,
     AnAdmin(caller): AnAdmin,
-    Sent(body): Sent<Settings>,
-) -> Result<(StatusCode, Json<SequenceJson>), Refusal> {
+    Sent(ExtendedJson(body)): Sent<ExtendedJson<Settings>>,
+) -> Result<(StatusCode, Json<Described>), Refusal> {
     let name =
         Name::parse(body.name.as_deref().ok_or_else(|| Refusal::malformed("the body needs a `name`"))?)?;
-    Ok((StatusCode::CREATED, change(state, caller, name, Change::Create(body.options()?)).await?))
+    Ok((
+        StatusCode::CREATED,
+        change(state, caller, name, body.try_map(|body| body.options().map(Change::Create))?).await?,
+    ))
 }
 
 /// Describe a sequence
 #[utoipa::path(get, path = "/v1/sequences/{name}", tag = "sequences", params(("name" = String, Path)),
     responses((status = 200, description = "The sequence.", body = SequenceJson)))]
-pub(super) async fn describe(
-    State(state): Shared,
-    Who(caller): Who,
-    Named(name): Named,
-) -> Reply<SequenceJson> {
+pub(super) async fn describe(State(state): Shared, Who(caller): Who, Named(name): Named) -> Reply<Described> {
     caller.may_read(&name)?;
-    Ok(Json(SequenceJson::new(&state.blocking(move |state| state.describe(&name)).await?, Timestamp::now())))
+    Ok(Json(Described::of(&state.blocking(move |state| state.describe(&name)).await?, Timestamp::now())))
 }
 
 /// Alter a sequence
@@ -80,12 +82,13 @@ pub(super) async fn alter(
     state: Shared,
     AnAdmin(caller): AnAdmin,
     Named(name): Named,
-    Sent(body): Sent<Settings>,
-) -> Reply<SequenceJson> {
+    Sent(ExtendedJson(body)): Sent<ExtendedJson<Settings>>,
+) -> Reply<Described> {
     if body.name.as_deref().is_some_and(|given| Name::fold(given) != name.key()) {
         return Err(Refusal::malformed("a sequence cannot be renamed; create another, and advance it"));
     }
-    change(state, caller, name, Change::Alter { options: body.options()?, version: body.version }).await
+    let alter = |body: Settings| Ok(Change::Alter { options: body.options()?, version: body.version });
+    change(state, caller, name, body.try_map(alter)?).await
 }
 
 /// Delete a sequence
@@ -93,11 +96,7 @@ pub(super) async fn alter(
 /// Its tidemark is kept, in case the name is created again.
 #[utoipa::path(delete, path = "/v1/sequences/{name}", tag = "sequences", params(("name" = String, Path)),
     responses((status = 200, description = "The sequence as it last stood.", body = SequenceJson)))]
-pub(super) async fn delete(
-    state: Shared,
-    AnAdmin(caller): AnAdmin,
-    Named(name): Named,
-) -> Reply<SequenceJson> {
+pub(super) async fn delete(state: Shared, AnAdmin(caller): AnAdmin, Named(name): Named) -> Reply<Described> {
     change(state, caller, name, Change::Delete).await
 }
 
@@ -109,7 +108,7 @@ pub(super) async fn advance(
     AnAdmin(caller): AnAdmin,
     Named(name): Named,
     Sent(body): Sent<AdvanceRequest>,
-) -> Reply<SequenceJson> {
+) -> Reply<Described> {
     change(state, caller, name, Change::Advance(body.try_into()?)).await
 }
 
@@ -121,7 +120,7 @@ pub(super) async fn restart(
     AnAdmin(caller): AnAdmin,
     Named(name): Named,
     Sent(body): Sent<RestartRequest>,
-) -> Reply<SequenceJson> {
+) -> Reply<Described> {
     change(state, caller, name, Change::Restart { at: body.at.map(|at| at.0), allow_reuse: body.allow_reuse })
         .await
 }

@@ -7,8 +7,7 @@ use axum::response::IntoResponse;
 use seqmark_api::ServerInfo;
 use seqmark_core::Warning;
 
-use super::Shared;
-use super::extract::Who;
+use super::extract::{Shared, Who};
 use super::reply::Reply;
 
 /// Describe the server and the caller's token

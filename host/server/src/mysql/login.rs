@@ -10,10 +10,11 @@ use mysql_common::packets::{
 };
 use mysql_common::proto::MySerialize;
 
-use super::reply::{Failure, Rows, UTF8MB4};
+use super::failure::Failure;
+use super::packets::{Packets, Stream};
+use super::reply::{Rows, UTF8MB4};
 use super::session::Session;
 use super::variables::VERSION;
-use super::wire::{Stream, Wire};
 use crate::state::State;
 
 const CAPABILITIES: CapabilityFlags = CapabilityFlags::CLIENT_LONG_PASSWORD
@@ -49,7 +50,7 @@ impl Greeting {
         Ok(Greeting { connection, nonce })
     }
 
-    pub fn send(&self, wire: &mut Wire<impl Stream>, offers_tls: bool) {
+    pub fn send(&self, packets: &mut Packets<impl Stream>, offers_tls: bool) {
         let mut capabilities = CAPABILITIES;
         capabilities.set(CapabilityFlags::CLIENT_SSL, offers_tls);
         let (head, tail) = self.nonce.split_first_chunk().expect("it has 21 bytes");
@@ -66,14 +67,14 @@ impl Greeting {
             status,
             Some(plugin.as_bytes()),
         );
-        wire.send(|packet| greeting.serialize(packet));
+        packets.send(|packet| greeting.serialize(packet));
     }
 
     /// Checks the client's reply to the greeting.
     pub async fn admit(
         &self,
         state: &Arc<State>,
-        wire: &mut Wire<impl Stream>,
+        packets: &mut Packets<impl Stream>,
         reply: &[u8],
     ) -> io::Result<Session> {
         // Some clients claim what they were not offered, and then do not send it.
@@ -83,7 +84,7 @@ impl Greeting {
             .zip(CAPABILITIES.bits().to_le_bytes())
             .for_each(|(claimed, offered)| *claimed &= offered);
         let Ok(reply) = ParseBuf(&reply).parse::<HandshakeResponse>(()) else {
-            return wire
+            return packets
                 .refuse(Failure::login(
                     "the handshake makes no sense, or asks for TLS, which this server was not given",
                 ))
@@ -92,39 +93,43 @@ impl Greeting {
         let answer = match (reply.auth_plugin(), reply.scramble_buf()) {
             (None | Some(AuthPlugin::MysqlNativePassword), answer) => answer.into(),
             (Some(AuthPlugin::CachingSha2Password), _) => {
-                self.challenge(wire, AuthPlugin::CachingSha2Password).await?
+                self.challenge(packets, AuthPlugin::CachingSha2Password).await?
             }
-            _ => self.challenge(wire, AuthPlugin::MysqlNativePassword).await?,
+            _ => self.challenge(packets, AuthPlugin::MysqlNativePassword).await?,
         };
-        self.check(state, wire, (reply.user(), reply.db_name().unwrap_or_default()), &answer).await
+        self.check(state, packets, (reply.user(), reply.db_name().unwrap_or_default()), &answer).await
     }
 
     /// Logs in afresh, as pools do to clean a connection.
     pub async fn change_user(
         &self,
         state: &Arc<State>,
-        wire: &mut Wire<impl Stream>,
+        packets: &mut Packets<impl Stream>,
         body: &[u8],
     ) -> io::Result<Session> {
         let fresh = Greeting::new(self.connection)?;
-        let answer = fresh.challenge(wire, AuthPlugin::MysqlNativePassword).await?;
+        let answer = fresh.challenge(packets, AuthPlugin::MysqlNativePassword).await?;
         let mut body = ParseBuf(body);
         let user = body.eat_null_str();
         // The database comes after an answer to the old challenge.
         let database = body.checked_eat_u8_str().map(|_| body.eat_null_str()).unwrap_or_default();
-        fresh.check(state, wire, (user, database), &answer).await
+        fresh.check(state, packets, (user, database), &answer).await
     }
 
-    async fn challenge(&self, wire: &mut Wire<impl Stream>, plugin: AuthPlugin<'_>) -> io::Result<Vec<u8>> {
-        wire.send(|packet| AuthSwitchRequest::new(plugin.as_bytes(), &self.nonce[..]).serialize(packet));
+    async fn challenge(
+        &self,
+        packets: &mut Packets<impl Stream>,
+        plugin: AuthPlugin<'_>,
+    ) -> io::Result<Vec<u8>> {
+        packets.send(|packet| AuthSwitchRequest::new(plugin.as_bytes(), &self.nonce[..]).serialize(packet));
         let mut answer = Vec::new();
-        wire.receive(&mut answer).await.map(|()| answer)
+        packets.receive(&mut answer).await.map(|()| answer)
     }
 
     async fn check(
         &self,
         state: &Arc<State>,
-        wire: &mut Wire<impl Stream>,
+        packets: &mut Packets<impl Stream>,
         (user, database): (&[u8], &[u8]),
         answer: &[u8],
     ) -> io::Result<Session> {
@@ -135,18 +140,18 @@ impl Greeting {
             access.login(&user, |token| nonces.iter().any(|nonce| token.is_answered_by(nonce, answer)))
         });
         let Some(token) = found.await else {
-            return wire
+            return packets
                 .refuse(Failure::login("the user is a token's name, and the password is that token"))
                 .await;
         };
         let mut session = Session::new(token, self.connection);
         if let Err(error) = session.choose_database(database) {
-            return wire.refuse(error.into()).await;
+            return packets.refuse(error.into()).await;
         }
         if answer.len() == 32 {
-            wire.send(|packet| AuthMoreData::new(&[FAST_LOGIN_DONE][..]).serialize(packet));
+            packets.send(|packet| AuthMoreData::new(&[FAST_LOGIN_DONE][..]).serialize(packet));
         }
-        wire.answer(None, Rows::Text, session.status(false));
+        packets.answer(None, Rows::Text, session.status(false));
         Ok(session)
     }
 }

@@ -1,17 +1,17 @@
 //! The MySQL protocol, for SQL that asks for IDs.
 
+mod failure;
 mod login;
+mod packets;
 mod prepared;
 mod reply;
 mod session;
 mod spelling;
 mod variables;
-mod wire;
 
 use std::io;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicU32, Ordering::Relaxed};
-use std::time::Duration;
 
 use mysql_common::constants::Command;
 use seqmark_core::Code;
@@ -21,16 +21,15 @@ use tokio::net::TcpStream;
 use tokio::time::timeout;
 use tokio_rustls::TlsAcceptor;
 
+use self::failure::Failure;
 use self::login::Greeting;
+use self::packets::{Packets, Stream};
 use self::prepared::Prepared;
-use self::reply::{Failure, Rows};
+use self::reply::Rows;
 use self::session::Session;
-use self::wire::{Stream, Wire};
+use self::variables::IDLE_TIMEOUT;
 use crate::listener::{READ_TIMEOUT, Stopping};
 use crate::state::State;
-
-/// How long a connection may idle. It is MySQL's default, which pools expect.
-const IDLE_TIMEOUT: Duration = Duration::from_secs(8 * 3_600);
 
 pub(crate) struct Door {
     state: Arc<State>,
@@ -44,55 +43,55 @@ impl Door {
     }
 
     pub async fn serve(self: Arc<Self>, stream: TcpStream, stopping: Stopping) {
-        if let Err(error) = self.greet(Wire::new(stream), stopping).await {
+        if let Err(error) = self.greet(Packets::new(stream), stopping).await {
             tracing::debug!(%error, "a MySQL connection failed");
         }
     }
 
-    async fn greet(&self, mut wire: Wire<TcpStream>, mut stopping: Stopping) -> io::Result<()> {
+    async fn greet(&self, mut packets: Packets<TcpStream>, mut stopping: Stopping) -> io::Result<()> {
         let greeting = Greeting::new(self.connections.fetch_add(1, Relaxed))?;
-        greeting.send(&mut wire, self.tls.is_some());
+        greeting.send(&mut packets, self.tls.is_some());
         let mut packet = Vec::new();
         tokio::select! {
-            received = timeout(READ_TIMEOUT, wire.receive(&mut packet)) => received??,
+            received = timeout(READ_TIMEOUT, packets.receive(&mut packet)) => received??,
             () = stopping.wait() => return Ok(()),
         }
         let Some(tls) = self.tls.as_ref().filter(|_| login::asks_for_tls(&packet)) else {
-            return self.converse(wire, &greeting, packet, stopping).await;
+            return self.converse(packets, &greeting, packet, stopping).await;
         };
         // The start of the TLS handshake may have been read already.
-        let (stream, unread, codec) = wire.into_parts();
+        let (stream, unread, codec) = packets.into_parts();
         let (reader, writer) = stream.into_split();
         let stream =
             timeout(READ_TIMEOUT, tls.accept(tokio::io::join(io::Cursor::new(unread).chain(reader), writer)))
                 .await??;
-        let mut wire = Wire::resume(stream, codec);
-        timeout(READ_TIMEOUT, wire.receive(&mut packet)).await??;
-        self.converse(wire, &greeting, packet, stopping).await
+        let mut packets = Packets::resume(stream, codec);
+        timeout(READ_TIMEOUT, packets.receive(&mut packet)).await??;
+        self.converse(packets, &greeting, packet, stopping).await
     }
 
     async fn converse(
         &self,
-        mut wire: Wire<impl Stream>,
+        mut packets: Packets<impl Stream>,
         greeting: &Greeting,
         mut packet: Vec<u8>,
         mut stopping: Stopping,
     ) -> io::Result<()> {
-        let mut session = timeout(READ_TIMEOUT, greeting.admit(&self.state, &mut wire, &packet)).await??;
+        let mut session = timeout(READ_TIMEOUT, greeting.admit(&self.state, &mut packets, &packet)).await??;
         let mut prepared = Prepared::default();
         let mut stop = std::pin::pin!(stopping.wait());
         loop {
-            wire.flush().await?;
-            wire.begin_command();
+            packets.flush().await?;
+            packets.begin_command();
             tokio::select! {
                 biased;
                 () = &mut stop => return Ok(()),
-                received = timeout(IDLE_TIMEOUT, wire.receive(&mut packet)) => received??,
+                received = timeout(IDLE_TIMEOUT, packets.receive(&mut packet)) => received??,
             }
             let Some((&command, body)) = packet.split_first() else { return Ok(()) };
             let is = |wanted: Command| command == wanted as u8;
             let Some(caller) = self.state.access.with_hash(&session.token) else {
-                return wire.refuse(Failure::login("the token was revoked")).await;
+                return packets.refuse(Failure::login("the token was revoked")).await;
             };
             let statements = match () {
                 () if is(Command::COM_QUERY) => {
@@ -103,34 +102,34 @@ impl Door {
                 }
                 () if is(Command::COM_QUIT) => return Ok(()),
                 () if is(Command::COM_CHANGE_USER) => {
-                    session =
-                        timeout(READ_TIMEOUT, greeting.change_user(&self.state, &mut wire, body)).await??;
+                    session = timeout(READ_TIMEOUT, greeting.change_user(&self.state, &mut packets, body))
+                        .await??;
                     prepared = Prepared::default();
                     continue;
                 }
                 () => {
-                    housekeep(command, body, &mut wire, &mut session, &mut prepared);
+                    housekeep(command, body, &mut packets, &mut session, &mut prepared);
                     continue;
                 }
             };
             let (statements, rows): (Vec<Query>, _) = match statements {
                 Ok(parsed) => parsed,
                 Err(error) => {
-                    wire.fail(&Failure::unanswerable(error));
+                    packets.fail(&Failure::unanswerable(error));
                     continue;
                 }
             };
             for (place, statement) in statements.iter().enumerate() {
                 match session.run(&self.state, &caller, statement).await {
                     Ok(table) => {
-                        wire.answer(table.as_ref(), rows, session.status(place + 1 < statements.len()))
+                        packets.answer(table.as_ref(), rows, session.status(place + 1 < statements.len()))
                     }
                     Err(error) => {
-                        wire.fail(&error.into());
+                        packets.fail(&error.into());
                         break;
                     }
                 }
-                wire.flush_if_full().await?;
+                packets.flush_if_full().await?;
             }
         }
     }
@@ -140,7 +139,7 @@ impl Door {
 fn housekeep(
     command: u8,
     body: &[u8],
-    wire: &mut Wire<impl Stream>,
+    packets: &mut Packets<impl Stream>,
     session: &mut Session,
     prepared: &mut Prepared,
 ) {
@@ -149,7 +148,7 @@ fn housekeep(
         () if is(Command::COM_PING) || is(Command::COM_STMT_RESET) => {}
         () if is(Command::COM_INIT_DB) => {
             if let Err(error) = session.choose_database(body) {
-                return wire.fail(&error.into());
+                return packets.fail(&error.into());
             }
         }
         () if is(Command::COM_RESET_CONNECTION) => {
@@ -157,17 +156,17 @@ fn housekeep(
             *prepared = Prepared::default();
         }
         () if is(Command::COM_SET_OPTION) || is(Command::COM_FIELD_LIST) => {
-            return wire.end_of_list(session.status(false));
+            return packets.end_of_list(session.status(false));
         }
-        () if is(Command::COM_STMT_PREPARE) => return prepared.prepare(body, wire, session.status(false)),
+        () if is(Command::COM_STMT_PREPARE) => return prepared.prepare(body, packets, session.status(false)),
         // These two get no reply.
         () if is(Command::COM_STMT_CLOSE) => return prepared.close(body),
         () if is(Command::COM_STMT_SEND_LONG_DATA) => return,
         () => {
-            return wire.fail(&Failure::unanswerable(
+            return packets.fail(&Failure::unanswerable(
                 Code::Other.error(format!("Seqmark only issues IDs, and has no command {command}")),
             ));
         }
     }
-    wire.answer(None, Rows::Text, session.status(false));
+    packets.answer(None, Rows::Text, session.status(false));
 }

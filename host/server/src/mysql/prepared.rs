@@ -10,9 +10,9 @@ use mysql_common::value::{BinValue, ValueDeserializer};
 use seqmark_core::{Code, Result};
 use seqmark_formats::sql::{Query, bind, parse_queries, parse_query};
 
-use super::reply::Failure;
+use super::failure::Failure;
+use super::packets::{Packets, Stream};
 use super::session::headings;
-use super::wire::{Stream, Wire};
 
 const STATEMENTS_MAX: usize = 1_024;
 const STATEMENT_BYTES_MAX: usize = 16 * 1024;
@@ -31,7 +31,7 @@ pub(super) struct Prepared {
 }
 
 impl Prepared {
-    pub fn prepare(&mut self, text: &[u8], wire: &mut Wire<impl Stream>, status: StatusFlags) {
+    pub fn prepare(&mut self, text: &[u8], packets: &mut Packets<impl Stream>, status: StatusFlags) {
         let mut parameters = 0_u16;
         let parsed = if self.kept.len() < STATEMENTS_MAX && text.len() <= STATEMENT_BYTES_MAX {
             // This passes for a name and for a number.
@@ -46,8 +46,8 @@ impl Prepared {
         };
         let statement = match parsed.as_deref() {
             Ok([statement]) => statement,
-            Ok(_) => return wire.fail(&Code::Invalid.error("prepare one statement at a time").into()),
-            Err(error) => return wire.fail(&Failure::unanswerable(error.clone())),
+            Ok(_) => return packets.fail(&Code::Invalid.error("prepare one statement at a time").into()),
+            Err(error) => return packets.fail(&Failure::unanswerable(error.clone())),
         };
         let headings = headings(statement);
         self.last_id = self.last_id.wrapping_add(1);
@@ -55,7 +55,7 @@ impl Prepared {
             self.last_id,
             Kept { text: text.into(), parameters: parameters.into(), types: Vec::new() },
         );
-        wire.send(|packet| {
+        packets.send(|packet| {
             packet.put_u8(0);
             packet.put_u32_le(self.last_id);
             packet.put_u16_le(headings.len().try_into().expect("the parser limits the columns"));
@@ -63,7 +63,7 @@ impl Prepared {
             packet.put_bytes(0, 3);
         });
         for list in [vec![("?", false); parameters.into()], headings].iter().filter(|list| !list.is_empty()) {
-            wire.describe(list, status);
+            packets.describe(list, status);
         }
     }
 

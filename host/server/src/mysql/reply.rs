@@ -7,55 +7,14 @@ use mysql_common::io::BufMutExt;
 use mysql_common::packets::{Column, ErrPacket, NullBitmap, ServerError, SqlState};
 use mysql_common::proto::MySerialize;
 use mysql_common::value::ServerSide;
-use seqmark_core::{Code, Error};
 
-use super::wire::{Stream, Wire};
+use super::failure::Failure;
+use super::packets::{Packets, Stream};
 
 pub(super) const UTF8MB4: u8 = 45;
 const BINARY: u8 = 63;
 /// MySQL's clients have no room for more.
 const MESSAGE_BYTES_MAX: usize = 511;
-
-/// An error with the number and state that MariaDB gives its like.
-pub(super) struct Failure {
-    number: u16,
-    state: [u8; 5],
-    pub message: String,
-}
-
-impl Failure {
-    pub fn login(cause: &str) -> Failure {
-        Failure { number: 1045, state: *b"28000", message: format!("Access denied: {cause}") }
-    }
-
-    pub fn too_large() -> Failure {
-        let message = format!("a packet cannot be larger than {} MiB", seqmark_api::BODY_BYTES_MAX >> 20);
-        Failure { number: 1153, state: *b"08S01", message }
-    }
-
-    /// For a statement that could not be read.
-    pub fn unanswerable(error: Error) -> Failure {
-        Failure {
-            number: if error.code == Code::Other { 1235 } else { 1064 },
-            state: *b"42000",
-            message: error.message,
-        }
-    }
-}
-
-impl From<Error> for Failure {
-    fn from(error: Error) -> Failure {
-        let (number, state) = match error.code {
-            Code::NotFound => (4091, b"42S02"),
-            Code::Exhausted => (4084, b"HY000"),
-            Code::Denied => (1142, b"42000"),
-            Code::Invalid => (1210, b"HY000"),
-            Code::Unavailable => (1297, b"HY000"),
-            _ => (1105, b"HY000"),
-        };
-        Failure { number, state: *state, message: format!("{}: {error}", error.code.as_str()) }
-    }
-}
 
 /// How rows are sent: binary ones answer a prepared statement.
 #[derive(Clone, Copy, PartialEq)]
@@ -72,7 +31,7 @@ pub(super) struct Table<'a> {
     pub rows: Vec<Vec<Value>>,
 }
 
-impl<S: Stream> Wire<S> {
+impl<S: Stream> Packets<S> {
     pub fn fail(&mut self, failure: &Failure) {
         let message = &failure.message[..failure.message.floor_char_boundary(MESSAGE_BYTES_MAX)];
         let error = ServerError::new(failure.number, Some(SqlState::new(failure.state)), message.as_bytes());

@@ -14,8 +14,8 @@ use seqmark_store::TokenHash;
 use super::reply::{Heading, Table};
 use super::{spelling, variables};
 use crate::access::Caller;
-use crate::issuing::Draw;
 use crate::state::State;
+use seqmark_records::Draw;
 
 /// What a Mycat node gets from a sequence with `auto` blocks.
 const MYCAT_INCREMENT_DEFAULT: u64 = 1_000;
@@ -139,7 +139,10 @@ impl Session {
                     Change::Advance(Target::Past(*value)),
                 );
                 mycat_current(
-                    &state.blocking(move |state| state.change(&caller, &name, &change)).await?.sequence,
+                    &state
+                        .blocking(move |state| state.change(&caller, &name, &change.into()))
+                        .await?
+                        .sequence,
                 )?
             }
             Expression::Variable(name) if ["last_insert_id", "identity"].contains(&name.as_str()) => {
@@ -183,7 +186,7 @@ impl Session {
 
 /// The reply has only the first ID, and the caller counts up by 1.
 fn consecutive(count: Count) -> Draw {
-    Draw { consecutive: true, ..Ask::Exactly(count).into() }
+    Draw::from(Ask::Exactly(count)).consecutive()
 }
 
 async fn describe(state: &Arc<State>, caller: &Caller, name: &Name) -> Result<Sequence> {

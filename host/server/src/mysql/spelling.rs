@@ -62,7 +62,7 @@ pub(super) async fn check(
         }
         transaction.autocreate(&name, &actor)
     };
-    state.blocking(move |state| state.database.write(create)).await
+    state.blocking(move |state| state.database.store().transact(&[], create)).await
 }
 
 /// The sequence that Mycat means by a name. Its backticks come off, as they do in an import, unless

@@ -3,6 +3,8 @@
 use mysql_common::Value;
 use seqmark_core::{Name, Pattern};
 
+/// How long a connection may idle. It is MySQL's default, which pools expect.
+pub(super) const IDLE_TIMEOUT: std::time::Duration = std::time::Duration::from_secs(8 * 3_600);
 /// Drivers choose what to send by it. 5.7 asks the least of a server.
 pub(super) const VERSION: &str = concat!("5.7.44-Seqmark-", env!("CARGO_PKG_VERSION"));
 
@@ -38,7 +40,7 @@ fn all(autocommit: bool) -> impl Iterator<Item = (&'static str, String)> {
         ("version", VERSION),
         ("version_comment", "Seqmark"),
     ];
-    let idle = super::IDLE_TIMEOUT.as_secs();
+    let idle = IDLE_TIMEOUT.as_secs();
     let numbers = [
         ("autocommit", autocommit.into()),
         ("interactive_timeout", idle),

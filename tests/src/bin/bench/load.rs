@@ -1,15 +1,17 @@
 //! Load generators, each with 32 connections to loopback for a bounded time or count.
 
+use std::ops::Range;
 use std::process::Command;
 use std::thread;
 use std::time::{Duration, Instant};
 
+use base64::prelude::{BASE64_STANDARD, Engine};
 use mysql::prelude::Queryable;
 use seqmark_tests::{
     ADMIN_TOKEN, DatabaseServer, MysqlServer, Postgres, Ran, Sandbox, in_repository, mysql_login,
 };
 
-const CLIENTS: usize = 32;
+pub const CLIENTS: usize = 32;
 const SECONDS: u64 = 3;
 
 /// Requests a second, and the median and 99th percentile in microseconds.
@@ -26,12 +28,24 @@ fn of_latencies(rate: f64, mut latencies: Vec<f64>) -> Load {
 
 /// Draws from the first `sequences` of `s0`, `s1`, ...
 pub fn wrk(url: &str, sequences: u32) -> Load {
+    wrk_with(url, CLIENTS, 0..sequences, "next")
+}
+
+/// The same with any number of callers, sequences and route of `draw.lua`.
+pub fn wrk_with(url: &str, callers: usize, sequences: Range<u32>, route: &str) -> Load {
     let mut wrk = Command::new("wrk");
-    wrk.args(format!("-t1 -c{CLIENTS} -d{SECONDS}s -H").split(' '));
-    wrk.arg(format!("Authorization: Bearer {ADMIN_TOKEN}"))
-        .arg("-s")
-        .arg(in_repository("tests/peers/draw.lua"));
-    let printed = Ran::of(wrk.args([url, "--", &sequences.to_string()])).ok();
+    wrk.args(format!("-t1 -c{callers} -d{SECONDS}s -H").split(' '));
+    let login = BASE64_STANDARD.encode(format!("cluster:{ADMIN_TOKEN}"));
+    wrk.arg(if route == "kettle" {
+        format!("Authorization: Basic {login}")
+    } else {
+        format!("Authorization: Bearer {ADMIN_TOKEN}")
+    })
+    .arg("-s")
+    .arg(in_repository("tests/peers/draw.lua"));
+    let printed =
+        Ran::of(wrk.args([url, "--", &sequences.len().to_string(), &sequences.start.to_string(), route]))
+            .ok();
     let figures = numbers(printed.rsplit_once("RESULT ").expect("a result").1.split(' '));
     assert_eq!(figures[3], 0.0, "some requests failed: {printed}");
     [figures[0], figures[1], figures[2]]

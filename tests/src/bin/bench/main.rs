@@ -1,6 +1,7 @@
 //! Every comparison, each beside its peer in one run. Use `tests/bench`.
 
 mod databases;
+mod distant;
 mod files;
 mod frames;
 mod in_process;
@@ -21,8 +22,11 @@ const GROUPS: &[(&str, fn())] = &[
     ("postgres", databases::postgres),
     ("mariadb", databases::mariadb),
     ("mysql", databases::mysql_protocol),
+    ("distant-postgres", distant::postgres),
+    ("distant-mariadb", distant::mariadb),
     ("frames", frames::scrolling),
     ("growth", files::ten_times_the_size),
+    ("million", files::a_million_sequences),
 ];
 
 fn main() -> anyhow::Result<()> {

@@ -5,7 +5,7 @@ use std::process::Stdio;
 
 use seqmark_tests::{MysqlServer, Running, eventually, free_port, in_repository};
 
-use crate::load::{mariadb_row_updates, redis_incrby, wrk};
+use crate::load::{CLIENTS, mariadb_row_updates, redis_incrby, wrk, wrk_with};
 use crate::measure::{in_turns, medians, milliseconds, on_disk, peak_megabytes, time_start_up};
 use crate::report::Goal::{AtLeast, AtMost};
 use crate::report::{figure, loads, ratio};
@@ -23,12 +23,20 @@ pub fn auto_blocks() {
     await_port(port);
     home.run("create s0").ok();
     let server = home.serve("");
-    let [ours, theirs] = in_turns([&|| wrk(&server.url, 1), &|| wrk(&format!("http://127.0.0.1:{port}"), 1)]);
+    let by = |route| wrk_with(&server.url, CLIENTS, 0..1, route);
+    let [ours, theirs, kettle, blocks] = in_turns([
+        &|| by("next"),
+        &|| wrk(&format!("http://127.0.0.1:{port}"), 1),
+        &|| by("kettle"),
+        &|| by("blocks"),
+    ]);
     // SIGKILL would leave its workers running.
     nginx.signal("TERM");
     nginx.0.wait().unwrap();
     loads("auto blocks / nginx", ours, theirs, AtLeast(0.9));
     ratio("p99 / nginx's, µs", ours[2], theirs[2], AtMost(2.0));
+    loads("Kettle's route / nginx", kettle, theirs, AtLeast(0.75));
+    loads("/blocks / nginx", blocks, theirs, AtLeast(0.75));
 }
 
 pub fn block_size_1() {

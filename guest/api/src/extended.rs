@@ -1,0 +1,141 @@
+//! The settings that release 1.0.0's JSON has no member for. They follow from the table of settings.
+
+use std::fmt;
+use std::marker::PhantomData;
+
+use jiff::Timestamp;
+use seqmark_core::{Extended, Extras, Outcome, Sequence, Setting, Takes};
+use serde::de::value::{MapAccessDeserializer, StringDeserializer};
+use serde::de::{DeserializeSeed, Error, MapAccess, Visitor};
+use serde::{Deserialize, Deserializer, Serialize, Serializer};
+use serde_json::Value;
+
+use crate::SequenceJson;
+
+/// An object, with a further member for each extra setting that has a value.
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct ExtendedJson<T>(pub Extended<T>);
+
+/// [`SequencePage`](crate::SequencePage), with every setting.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[non_exhaustive]
+pub struct ExtendedPage {
+    /// The rows.
+    pub sequences: Vec<ExtendedJson<SequenceJson>>,
+    /// How many sequences match, on all pages.
+    pub total: u64,
+}
+
+impl ExtendedJson<SequenceJson> {
+    /// A sequence as it stands at `now`.
+    pub fn of(sequence: &Extended<Sequence>, now: Timestamp) -> Self {
+        ExtendedJson(Extended::new(SequenceJson::new(sequence, now), sequence.extras.clone()))
+    }
+
+    /// The result of a change made at `now`.
+    pub fn changed(outcome: &Extended<Outcome>, now: Timestamp) -> Self {
+        ExtendedJson(Extended::new(SequenceJson::changed(outcome, now), outcome.extras.clone()))
+    }
+
+    /// The sequence that it tells of.
+    pub fn sequence(self) -> seqmark_core::Result<Extended<Sequence>> {
+        self.0.try_map(|json| Ok(Outcome::try_from(json)?.sequence))
+    }
+}
+
+impl<T: Serialize> Serialize for ExtendedJson<T> {
+    fn serialize<S: Serializer>(&self, to: S) -> Result<S::Ok, S::Error> {
+        #[derive(Serialize)]
+        struct Both<'a, T> {
+            #[serde(flatten)]
+            base: &'a T,
+            #[serde(flatten)]
+            extras: serde_json::Map<String, Value>,
+        }
+        let member = |setting: &Setting| {
+            let value = match (self.0.extras.get(setting.key)?, setting.takes) {
+                (text, Takes::Switch) => Value::Bool(text == "true"),
+                ("", Takes::NumberOrNone) => Value::Null,
+                (text, _) => text.into(),
+            };
+            Some((setting.key.into(), value))
+        };
+        Both { base: &self.0.base, extras: Setting::extras().filter_map(member).collect() }.serialize(to)
+    }
+}
+
+/// An object's members, but for the extra settings, which it keeps.
+struct Sieve<'a, A>(A, &'a mut Extras);
+
+impl<'de, A: MapAccess<'de>> MapAccess<'de> for Sieve<'_, A> {
+    type Error = A::Error;
+
+    fn next_key_seed<K: DeserializeSeed<'de>>(&mut self, seed: K) -> Result<Option<K::Value>, A::Error> {
+        while let Some(key) = self.0.next_key::<String>()? {
+            let Some(setting) = Setting::extras().find(|setting| setting.key == key) else {
+                return seed.deserialize(StringDeserializer::new(key)).map(Some);
+            };
+            let text = match (self.0.next_value()?, setting.takes) {
+                (Value::Null, Takes::NumberOrNone) => String::new(),
+                (Value::Null, _) => continue,
+                (Value::Bool(on), Takes::Switch) => on.to_string(),
+                (Value::String(text), takes) if takes != Takes::Switch => text,
+                (Value::Number(number), takes) if !number.is_f64() && takes != Takes::Switch => {
+                    number.to_string()
+                }
+                (other, _) => return Err(A::Error::custom(format!("{key}: it cannot be {other}"))),
+            };
+            self.1.set(setting, &text).map_err(|error| A::Error::custom(format!("{key}: {error}")))?;
+        }
+        Ok(None)
+    }
+
+    fn next_value_seed<V: DeserializeSeed<'de>>(&mut self, seed: V) -> Result<V::Value, A::Error> {
+        self.0.next_value_seed(seed)
+    }
+}
+
+impl<'de, T: Deserialize<'de>> Deserialize<'de> for ExtendedJson<T> {
+    fn deserialize<D: Deserializer<'de>>(from: D) -> Result<Self, D::Error> {
+        struct Object<T>(PhantomData<T>);
+
+        impl<'de, T: Deserialize<'de>> Visitor<'de> for Object<T> {
+            type Value = ExtendedJson<T>;
+
+            fn expecting(&self, f: &mut fmt::Formatter) -> fmt::Result {
+                f.write_str("an object")
+            }
+
+            fn visit_map<A: MapAccess<'de>>(self, map: A) -> Result<Self::Value, A::Error> {
+                let mut extras = Extras::default();
+                let base = T::deserialize(MapAccessDeserializer::new(Sieve(map, &mut extras)))?;
+                Ok(ExtendedJson(Extended::new(base, extras)))
+            }
+        }
+
+        from.deserialize_map(Object(PhantomData))
+    }
+}
+
+/// Adds the extra settings to the schemas of a sequence and of its settings.
+#[cfg(feature = "openapi")]
+pub fn document_extras(components: &mut utoipa::openapi::Components) {
+    use utoipa::openapi::RefOr;
+    use utoipa::openapi::schema::{ObjectBuilder, Schema, SchemaType, Type};
+
+    for (name, setting) in
+        ["Sequence", "Settings"].into_iter().flat_map(|name| Setting::extras().map(move |each| (name, each)))
+    {
+        let types = match setting.takes {
+            Takes::Switch => vec![Type::Boolean],
+            Takes::Text(_) | Takes::Choice(_) => vec![Type::String],
+            _ => vec![Type::String, Type::Integer],
+        };
+        let member = ObjectBuilder::new()
+            .schema_type(SchemaType::Array([types, vec![Type::Null]].concat()))
+            .description(Some(format!("{}. A reply leaves it out if it has its default.", setting.help)));
+        if let Some(RefOr::T(Schema::Object(object))) = components.schemas.get_mut(name) {
+            object.properties.insert(setting.key.into(), member.into());
+        }
+    }
+}

@@ -1,0 +1,183 @@
+//! Settings that release 1.0.0's types have no field for, and so travel beside them.
+
+use std::collections::BTreeMap;
+use std::ops::Deref;
+
+use crate::error::refuse;
+use crate::{Change, Import, Name, Options, Outcome, Record, Result, Sequence, Setting};
+
+/// Values of the [`Setting::extras`], by key.
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+#[cfg_attr(feature = "serde", derive(serde::Serialize, serde::Deserialize), serde(transparent))]
+pub struct Extras(BTreeMap<String, String>);
+
+impl Extras {
+    /// A setting's value.
+    pub fn get(&self, key: &str) -> Option<&str> {
+        self.0.get(key).map(String::as_str)
+    }
+
+    /// Checks a value, and sets it.
+    pub fn set(&mut self, setting: &Setting, text: &str) -> Result<()> {
+        self.0.insert(setting.key.into(), setting.check(text)?);
+        Ok(())
+    }
+
+    /// Whether there are none.
+    pub fn is_empty(&self) -> bool {
+        self.0.is_empty()
+    }
+
+    /// Refuses, for something that would otherwise drop them in silence.
+    pub fn check_empty(&self, what: &str) -> Result<()> {
+        match self.0.keys().next() {
+            Some(key) => refuse!(Invalid, "{what} cannot carry the setting `{key}`"),
+            None => Ok(()),
+        }
+    }
+}
+
+/// Options, a change, an import, a sequence or an outcome, with the [`Extras`] that go with it.
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct Extended<T> {
+    /// All that release 1.0.0 knows.
+    pub base: T,
+    /// The rest.
+    pub extras: Extras,
+}
+
+impl<T> From<T> for Extended<T> {
+    fn from(base: T) -> Extended<T> {
+        Extended { base, extras: Extras::default() }
+    }
+}
+
+impl<T> Deref for Extended<T> {
+    type Target = T;
+
+    fn deref(&self) -> &T {
+        &self.base
+    }
+}
+
+impl<T> Extended<T> {
+    /// The two together.
+    pub fn new(base: T, extras: Extras) -> Extended<T> {
+        Extended { base, extras }
+    }
+
+    /// The same extras, with something made from the base.
+    pub fn map<U>(self, make: impl FnOnce(T) -> U) -> Extended<U> {
+        Extended { base: make(self.base), extras: self.extras }
+    }
+
+    /// The same, where that can fail.
+    pub fn try_map<U>(self, make: impl FnOnce(T) -> Result<U>) -> Result<Extended<U>> {
+        Ok(Extended { base: make(self.base)?, extras: self.extras })
+    }
+}
+
+impl Extended<Options> {
+    /// Checks a value of any setting, and sets it.
+    pub fn set(&mut self, setting: &Setting, text: &str) -> Result<()> {
+        match &setting.field {
+            Some(field) => (field.set)(&mut self.base, &setting.check(text)?),
+            None => self.extras.set(setting, text),
+        }
+    }
+
+    /// The value that is given for a setting.
+    pub fn get(&self, setting: &Setting) -> Option<String> {
+        match &setting.field {
+            Some(field) => (field.get)(&self.base),
+            None => self.extras.get(setting.key).map(Into::into),
+        }
+    }
+}
+
+impl Extended<Sequence> {
+    /// The settings that would define the same IDs elsewhere.
+    pub fn options(&self) -> Extended<Options> {
+        Extended::new(self.definition.options(), self.extras.clone())
+    }
+
+    /// Every setting and the position by name, as text. What has no value is empty.
+    pub fn fields(&self) -> Vec<(&'static str, String)> {
+        let extra =
+            |setting: &Setting| (setting.key, self.extras.get(setting.key).unwrap_or_default().into());
+        self.base.fields().into_iter().chain(Setting::extras().map(extra)).collect()
+    }
+}
+
+impl Extended<Change> {
+    /// [`Change::apply`], and then the extras.
+    pub fn apply(&self, slot: &mut Option<Record>, name: &Name, now_ms: u64) -> Result<Extended<Outcome>> {
+        let mut draft = slot.clone();
+        let mut outcome = self.base.apply(&mut draft, name, now_ms)?;
+        let Some(mut record) = draft else { return Ok(outcome.into()) };
+        if record.set_extras(&self.extras)? && slot.as_ref().is_some_and(|old| old.version == record.version)
+        {
+            record.version += 1;
+            outcome.sequence.version = record.version;
+        }
+        Ok(Extended::new(outcome, slot.insert(record).extras.clone()))
+    }
+}
+
+impl Extended<Import> {
+    /// [`Import::apply`], and then the extras, if that has created the sequence.
+    pub fn apply(&self, slot: &mut Option<Record>, margin: u64, now_ms: u64) -> Result<()> {
+        let mut draft = slot.clone();
+        self.base.apply(&mut draft, margin, now_ms)?;
+        if let Some(record) = draft.as_mut().filter(|_| slot.as_ref().is_none_or(|old| old.deleted)) {
+            record.set_extras(&self.extras)?;
+        }
+        *slot = draft;
+        Ok(())
+    }
+}
+
+impl Record {
+    /// The sequence with all its settings, unless it is deleted.
+    pub fn extended(&self) -> Option<Extended<Sequence>> {
+        Some(Extended::new(self.sequence()?, self.extras.clone()))
+    }
+
+    /// The features that a program must have to write this record. Each extra setting is one.
+    pub fn needs(&self) -> &[String] {
+        &self.needs
+    }
+
+    /// Refuses a record that needs a feature which this version lacks. It would ignore or erase that.
+    pub fn check_needs(&self) -> Result<()> {
+        match self.needs.iter().find(|feature| Setting::named(feature).is_none()) {
+            Some(feature) => {
+                refuse!(
+                    Other,
+                    "{} needs the feature `{feature}` of a newer Seqmark; upgrade Seqmark",
+                    self.name
+                )
+            }
+            None => Ok(()),
+        }
+    }
+
+    /// Says whether that changed anything.
+    pub(crate) fn set_extras(&mut self, given: &Extras) -> Result<bool> {
+        let before = self.extras.clone();
+        for (setting, value) in
+            Setting::extras().filter_map(|setting| Some((setting, given.get(setting.key)?)))
+        {
+            if setting.is_unset(value) {
+                self.extras.0.remove(setting.key);
+            } else if let Some(kind) = setting.only_for.filter(|kind| *kind != self.definition.kind()) {
+                refuse!(Invalid, "`{}` is only for sequences of the kind {}", setting.key, kind.as_str());
+            } else {
+                self.extras.set(setting, value)?;
+            }
+        }
+        self.needs = self.extras.0.keys().cloned().collect();
+        Ok(self.extras != before)
+    }
+}

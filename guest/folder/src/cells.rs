@@ -1,0 +1,215 @@
+//! The backend: one cell for the head, and one for each name.
+
+use seqmark_core::{Code, Record, Result, Rules};
+use seqmark_records::{
+    Commit, FORMAT, Head, Hold, Reading, Records, Revision, Scanned, State, Write, decode, encode,
+};
+use serde::{Deserialize, Serialize};
+use sha2::{Digest, Sha256};
+
+use crate::Files;
+use crate::cell::{Cell, Found};
+
+const HEAD_FOLDER: &str = "seqmark-store";
+const COMMANDS_STORE: &str = "seqmark.db";
+const RECORD_PREFIX: &str = "seq-";
+const RULES: &str = "rules";
+
+#[derive(Clone, PartialEq, Serialize, Deserialize)]
+pub(crate) struct HeadCell {
+    identity: String,
+    /// At least the number of names: creators that lose a race count too.
+    name_count: u64,
+    rules: Rules,
+    #[serde(default)]
+    state: State,
+}
+
+/// Records in a folder. It commits one at a time, holds nothing, and keeps no tokens, usage or audit
+/// trail. The first commit makes the store.
+pub struct Cells<'a, F>(pub &'a F);
+
+impl<F: Files> Cells<'_, F> {
+    fn cell(&self, folder: String) -> Cell<'_, F> {
+        Cell { files: self.0, folder }
+    }
+
+    /// Named by a hash, which suits any file system's rules on letter case, length and characters.
+    fn record_cell(&self, key: &str) -> Cell<'_, F> {
+        self.cell(format!("{RECORD_PREFIX}{}", hex::encode(&Sha256::digest(key)[..16])))
+    }
+
+    fn names(&self) -> Result<Vec<String>> {
+        self.0.list(".").map_err(|error| self.cell(".".into()).unavailable(&error))
+    }
+
+    fn record_folders(&self) -> Result<Vec<String>> {
+        let mut names = self.names()?;
+        names.retain(|name| name.strip_prefix(RECORD_PREFIX).is_some_and(|hash| hash.len() == 32));
+        Ok(names)
+    }
+
+    pub(crate) fn head_cell(&self) -> Result<Option<Found<HeadCell>>> {
+        let cell = self.cell(HEAD_FOLDER.into());
+        match cell.find()? {
+            // Look again: another process may have made the store and a sequence meanwhile.
+            None if !self.record_folders()?.is_empty() => {
+                cell.find()?.ok_or_else(|| cell.damaged("is gone")).map(Some)
+            }
+            head => Ok(head),
+        }
+    }
+
+    fn head(&self) -> Result<Head> {
+        let Some(found) = self.head_cell()? else { return Ok(Head::new("")) };
+        let mut head = Head::new(&found.value.identity);
+        (head.format, head.revision) = (found.format, found.revision());
+        (head.name_count, head.state) = (found.value.name_count, found.value.state);
+        Ok(head)
+    }
+
+    fn record(&self, key: &str) -> Result<Option<Found<Record>>> {
+        let cell = self.record_cell(key);
+        match cell.find::<Record>()? {
+            Some(found) if found.value.name().key() != key => {
+                Err(cell.damaged(&format!("is not that of {key:?}")))
+            }
+            found => Ok(found),
+        }
+    }
+
+    /// Every record, in order of key.
+    fn all(&self) -> Result<Vec<Found<Record>>> {
+        let mut all: Vec<Found<Record>> = Vec::new();
+        for folder in self.record_folders()? {
+            all.extend(self.cell(folder).find()?);
+        }
+        all.sort_unstable_by(|a, b| a.value.name().key().cmp(b.value.name().key()));
+        Ok(all)
+    }
+
+    fn write(&self, write: &Write, format: i64) -> Result<Option<Revision>> {
+        match (self.record(&write.key)?, &write.stored.record) {
+            (found, Some(record)) if found.as_ref().map(Found::revision) == write.expected => {
+                self.record_cell(&write.key).replace(found.as_ref(), record, format)
+            }
+            _ => Ok(None),
+        }
+    }
+
+    /// Says whether its condition held. Most commits change nothing that the head's cell keeps.
+    fn write_head(&self, Commit { head, settings, .. }: &Commit) -> Result<bool> {
+        let found = self.head_cell()?;
+        if found.as_ref().map(Found::revision).unwrap_or_default() != head.revision {
+            return Ok(false);
+        }
+        let (identity, mut rules) = match &found {
+            Some(found) => (found.value.identity.clone(), found.value.rules.clone()),
+            None => {
+                self.check_no_store_is_near()?;
+                (format!("{:016x}{:016x}", self.0.random(), self.0.random()), Rules::default())
+            }
+        };
+        if let Some((_, Some(json))) = settings.iter().find(|(name, _)| name == RULES) {
+            rules = decode(json)?;
+        }
+        let new = HeadCell { identity, name_count: head.name_count, rules, state: head.state.clone() };
+        Ok(found.as_ref().is_some_and(|found| found.format == head.format && found.value == new)
+            || self.cell(HEAD_FOLDER.into()).replace(found.as_ref(), &new, head.format)?.is_some())
+    }
+
+    /// Whoever has a store here or next door means that one. A second would start again at 1.
+    fn check_no_store_is_near(&self) -> Result<()> {
+        let has = |names: &[String], wanted| names.iter().any(|name| name == wanted);
+        let problem = if has(&self.names()?, COMMANDS_STORE) {
+            format!(
+                "this folder has the `seqmark` command's store, {COMMANDS_STORE}, which this component cannot open; use the command, or a server"
+            )
+        } else if let Some((folder, _)) = self
+            .0
+            .neighbours()
+            .iter()
+            .find(|(_, names)| has(names, HEAD_FOLDER) || has(names, COMMANDS_STORE))
+        {
+            format!(
+                "only the first folder is used, and {folder:?} has a store; give that one first, or leave it out"
+            )
+        } else {
+            return Ok(());
+        };
+        Err(Code::WouldReissue.error(format!("a second store would start every sequence again: {problem}")))
+    }
+}
+
+fn lost() -> seqmark_core::Error {
+    Code::Conflict.error("too many processes are writing to the store's folder")
+}
+
+impl<F: Files> Records for Cells<'_, F> {
+    fn read(&mut self, keys: &[&str], _: Hold) -> Result<Reading> {
+        let head = self.head()?;
+        let found = |key: &&str| {
+            Ok(self
+                .record(key)?
+                .map(|found| (found.revision(), found.value))
+                .map(|(revision, record)| (record.into(), revision)))
+        };
+        Ok((head, keys.iter().map(found).collect()))
+    }
+
+    fn setting(&mut self, name: &str) -> Result<Option<String>> {
+        let rules = self.head_cell()?.map(|found| found.value.rules).unwrap_or_default();
+        (name == RULES).then(|| encode(&rules)).transpose()
+    }
+
+    fn scan(&mut self, _: Option<i64>, each: &mut dyn FnMut(Result<Scanned>) -> Result<()>) -> Result<()> {
+        self.all()?.into_iter().try_for_each(|found| {
+            let revision = found.revision();
+            each(Ok(Scanned::new(found.value.into(), revision, false)))
+        })
+    }
+
+    /// All of them, since finding any means reading every cell.
+    fn keys_after(&mut self, key: &str, _: usize) -> Result<Vec<String>> {
+        let all = self.all()?;
+        Ok(all
+            .iter()
+            .map(|found| found.value.name().key())
+            .filter(|other| *other > key)
+            .map(Into::into)
+            .collect())
+    }
+
+    fn commit(&mut self, commit: &Commit) -> Result<()> {
+        if !self.write_head(commit)? {
+            return Err(lost());
+        }
+        commit
+            .writes
+            .iter()
+            .try_for_each(|write| self.write(write, commit.head.format)?.map(drop).ok_or_else(lost))
+    }
+
+    fn commit_each(&mut self, writes: &[Write]) -> Result<(Head, Vec<Option<Revision>>)> {
+        let format = self.head()?.format;
+        let revisions = writes.iter().map(|write| self.write(write, format)).collect::<Result<_>>()?;
+        Ok((self.head()?, revisions))
+    }
+
+    fn release(&mut self) {}
+
+    fn page_records(&self) -> usize {
+        1
+    }
+
+    /// Release 1.0.0 draws from a cell without a look at the head, so each must say that it is raised.
+    fn finish_upgrade(&mut self) -> Result<()> {
+        for folder in self.record_folders()? {
+            let cell = self.cell(folder);
+            while let Some(found) = cell.find::<Record>()?.filter(|found| found.format < FORMAT) {
+                cell.replace(Some(&found), &found.value, FORMAT)?;
+            }
+        }
+        Ok(())
+    }
+}

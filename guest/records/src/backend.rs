@@ -1,0 +1,169 @@
+//! What a backend does: read records, and commit them on condition.
+
+use std::ops::RangeInclusive;
+
+use seqmark_core::{Code, Error, Result};
+
+use crate::{AuditEntry, Closed, Head, Stored};
+
+/// Tells one write of a record from every other. Only its backend knows what is in it.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub struct Revision(pub i64, pub i64);
+
+/// What a read keeps others from doing, until the next commit or release. A backend that cannot
+/// hold anything need not: the conditions of a commit still decide.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum Hold {
+    /// The read stands alone, and waits for no writer.
+    Nothing,
+    /// Later reads see the store as this one does. Nothing is committed.
+    Snapshot,
+    /// Nobody writes the records that are read.
+    Records,
+    /// Nor the head.
+    Head,
+}
+
+/// A name's record, if the store has one.
+pub type Found = Option<(Stored, Revision)>;
+
+/// The head, and some records in the order in which they were asked for. One that is damaged is an
+/// error of its own.
+pub type Reading = (Head, Vec<Result<Found>>);
+
+/// A record in a scan.
+#[non_exhaustive]
+pub struct Scanned {
+    /// The record.
+    pub stored: Stored,
+    /// Its revision.
+    pub revision: Revision,
+    /// Its last write was a draw, which gives it no stamp.
+    pub is_unsettled: bool,
+}
+
+impl Scanned {
+    /// The three together.
+    pub fn new(stored: Stored, revision: Revision, is_unsettled: bool) -> Scanned {
+        Scanned { stored, revision, is_unsettled }
+    }
+}
+
+/// A record to write.
+#[derive(Clone, Debug)]
+#[non_exhaustive]
+pub struct Write {
+    /// The key of its name.
+    pub key: Box<str>,
+    /// The revision that it must still have. `None`: it must not be there.
+    pub expected: Option<Revision>,
+    /// What it is to be. One that [is empty](Stored::is_empty) is removed.
+    pub stored: Stored,
+    /// Windows of usage to add to its history. They may be lost.
+    pub usage: Vec<Closed>,
+}
+
+/// A write of the head, and all that goes with it.
+#[derive(Clone, Debug)]
+#[non_exhaustive]
+pub struct Commit {
+    /// The head as it is to be. Its `revision` is the one that it must still have.
+    pub head: Head,
+    /// In order of key. Each takes the head's stamp.
+    pub writes: Vec<Write>,
+    /// Settings by name, as JSON. `None` removes one.
+    pub settings: Vec<(String, Option<String>)>,
+    /// New entries of the audit trail.
+    pub audit: Vec<AuditEntry>,
+}
+
+/// History to remove.
+#[derive(Clone, Debug)]
+#[non_exhaustive]
+pub enum Pruning<'a> {
+    /// The audit entries with these IDs.
+    Audit(&'a [RangeInclusive<u64>]),
+    /// The usage of these keys from before a time, in milliseconds since 1970.
+    Usage(RangeInclusive<&'a str>, i64),
+}
+
+/// A backend. An error with the code `Conflict` means that a race was lost, and that the call can be
+/// made again. After any error, nothing is held.
+pub trait Records {
+    /// Reads the head, and the records with these keys. While something is held, `hold` is the same.
+    fn read(&mut self, keys: &[&str], hold: Hold) -> Result<Reading>;
+
+    /// A setting, as JSON. Settings are written only with the head.
+    fn setting(&mut self, name: &str) -> Result<Option<String>>;
+
+    /// Gives `each` every record in order of key. With `since`, it gives at least those that have a later
+    /// stamp or are unsettled, in any order. It follows a read that holds a snapshot.
+    fn scan(&mut self, since: Option<i64>, each: &mut dyn FnMut(Result<Scanned>) -> Result<()>)
+    -> Result<()>;
+
+    /// The keys that follow one, in order. It need give no more than `limit` of them.
+    fn keys_after(&mut self, key: &str, limit: usize) -> Result<Vec<String>>;
+
+    /// Makes a commit durable, unless one of its conditions fails. A backend that cannot do all of it
+    /// at once writes the head first.
+    fn commit(&mut self, commit: &Commit) -> Result<()>;
+
+    /// Makes each write durable whose condition holds, and gives its new revision. The records are all
+    /// there already. It also gives the head, from no earlier than the writes. Unless they are held, it
+    /// must not wait for one record that someone else holds: that write just fails.
+    fn commit_each(&mut self, writes: &[Write]) -> Result<(Head, Vec<Option<Revision>>)>;
+
+    /// Lets go of whatever is held.
+    fn release(&mut self);
+
+    /// Whether holding one record holds them all.
+    fn has_one_lock(&self) -> bool {
+        false
+    }
+
+    /// How many records to give one commit, where there are many to write. It is 1 if a commit of
+    /// several would not be atomic.
+    fn page_records(&self) -> usize {
+        500
+    }
+
+    /// Makes all commits from now until [`end_whole`](Self::end_whole) into one, with everything held.
+    fn begin_whole(&mut self) -> Result<()> {
+        Err(cannot("write many records at once"))
+    }
+
+    /// Makes them durable, or else drops them.
+    fn end_whole(&mut self, _keep: bool) -> Result<()> {
+        Ok(())
+    }
+
+    /// Whether commits are being made into one.
+    fn is_whole(&self) -> bool {
+        false
+    }
+
+    /// Does what the head's new format calls for elsewhere. It can be run again.
+    fn finish_upgrade(&mut self) -> Result<()> {
+        Ok(())
+    }
+
+    /// Audit entries with an ID below `before`, newest first: those of one key, or all.
+    fn audit(&mut self, _key: Option<&str>, _before: u64, _limit: u64) -> Result<Vec<AuditEntry>> {
+        Ok(Vec::new())
+    }
+
+    /// When each window of a width began, and its IDs, oldest first.
+    fn usage(&mut self, _key: &str, _width_ms: i64) -> Result<Vec<(i64, u64)>> {
+        Ok(Vec::new())
+    }
+
+    /// Removes history, and says how many entries or windows that was.
+    fn prune(&mut self, _: Pruning) -> Result<u64> {
+        Ok(0)
+    }
+}
+
+fn cannot(what: &str) -> Error {
+    Code::Invalid.error(format!("this kind of store cannot {what}"))
+}

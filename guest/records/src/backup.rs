@@ -1,0 +1,241 @@
+//! A backup's file: one JSON document, written and read a piece at a time. It is not a store, so that
+//! it cannot be put in a store's place by mistake.
+
+use std::cell::{Cell, RefCell};
+use std::fmt;
+use std::io::{self, BufReader, BufWriter, Read, Seek, Write};
+use std::marker::PhantomData;
+
+use jiff::Timestamp;
+use seqmark_core::{Code, Error, Record, Result, Rules, check_format};
+use serde::de::{self, DeserializeOwned, DeserializeSeed, IgnoredAny, MapAccess, SeqAccess, Visitor};
+use serde::{Deserializer, Serialize};
+
+use crate::{AuditEntry, FORMAT, Records, Store, StoredToken, World};
+
+/// Something to read more than once, such as a file.
+pub trait Rereadable: Read + Seek {}
+
+impl<T: Read + Seek> Rereadable for T {}
+
+pub(crate) fn unwritable(error: io::Error) -> Error {
+    Code::Other.error(format!("cannot write the backup: {error}"))
+}
+
+pub(crate) fn unreadable(error: io::Error) -> Error {
+    Code::Other.error(format!("cannot read the backup: {error}"))
+}
+
+struct Summed<'a>(&'a mut dyn Write, crc32fast::Hasher);
+
+impl Write for Summed<'_> {
+    fn write(&mut self, bytes: &[u8]) -> io::Result<usize> {
+        self.0.write(bytes).inspect(|written| self.1.update(&bytes[..*written]))
+    }
+
+    fn flush(&mut self) -> io::Result<()> {
+        self.0.flush()
+    }
+}
+
+fn put(out: &mut impl Write, before: &str, value: &impl Serialize) -> Result<()> {
+    out.write_all(before.as_bytes()).and_then(|()| Ok(serde_json::to_writer(out, value)?)).map_err(unwritable)
+}
+
+impl<R: Records, W: World> Store<R, W> {
+    /// Writes one state of the store. Its format is the store's, so release 1.0.0 reads that of format 1.
+    pub fn backup(&mut self, out: &mut dyn Write) -> Result<()> {
+        let made_at = self.now();
+        self.in_snapshot(|store, head| {
+            write!(out, "{{\"seqmark_backup\":{},\"content\":", head.format).map_err(unwritable)?;
+            let mut content = BufWriter::new(Summed(out, crc32fast::Hasher::new()));
+            put(&mut content, "{\"identity\":", &head.identity)?;
+            put(&mut content, ",\"made_at\":", &made_at)?;
+            put(&mut content, ",\"rules\":", &store.rules()?)?;
+            put(&mut content, ",\"tokens\":", &store.tokens()?)?;
+            content.write_all(b",\"records\":[").map_err(unwritable)?;
+            let mut comma = "";
+            store.each_stored(|stored| {
+                let Some(record) = stored.current(head) else { return Ok(()) };
+                record.check_needs()?;
+                put(&mut content, std::mem::replace(&mut comma, ","), &record.into_owned().without_password())
+            })?;
+            content.write_all(b"],\"audit\":[").map_err(unwritable)?;
+            comma = "";
+            store.each_audit_page(|_, page| {
+                page.iter().try_for_each(|entry| put(&mut content, std::mem::replace(&mut comma, ","), entry))
+            })?;
+            content.write_all(b"]}").map_err(unwritable)?;
+            let Summed(out, sum) = content.into_inner().map_err(|error| unwritable(error.into_error()))?;
+            writeln!(out, ",\"crc32\":{}}}", sum.finalize()).map_err(unwritable)
+        })
+    }
+}
+
+/// All of a backup but its records and its audit trail.
+#[derive(Default)]
+pub struct Backup {
+    pub(crate) identity: String,
+    pub(crate) made_at: Timestamp,
+    pub(crate) rules: Rules,
+    pub(crate) tokens: Vec<StoredToken>,
+}
+
+type Each<'a, T> = Option<&'a mut dyn FnMut(T) -> Result<()>>;
+
+/// One reading of a file.
+#[derive(Default)]
+pub(crate) struct Pass<'a> {
+    pub record: Each<'a, Record>,
+    /// Newest first.
+    pub audit: Each<'a, AuditEntry>,
+    /// The file has been checked, and nothing after the records is wanted.
+    pub ends_after_records: bool,
+}
+
+/// What the parts of a reading share.
+#[derive(Default)]
+struct Progress {
+    in_content: Cell<bool>,
+    sum: RefCell<(crc32fast::Hasher, Vec<u8>)>,
+    /// Why the parser was stopped.
+    stopped: Cell<Option<Result<()>>>,
+}
+
+impl Progress {
+    fn stop<E: de::Error>(&self, why: Result<()>) -> E {
+        self.stopped.set(Some(why));
+        E::custom("stopped")
+    }
+}
+
+/// Sums the bytes of the content as the parser takes them, which is one at a time.
+struct Tap<'a, R>(io::Bytes<BufReader<R>>, &'a Progress);
+
+impl<R: Read> Read for Tap<'_, R> {
+    #[inline]
+    fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
+        let (Some(slot), Some(byte)) = (buffer.first_mut(), self.0.next().transpose()?) else { return Ok(0) };
+        if self.1.in_content.get() {
+            let (hasher, pending) = &mut *self.1.sum.borrow_mut();
+            pending.push(byte);
+            if pending.len() == 1 << 16 {
+                hasher.update(pending);
+                pending.clear();
+            }
+        }
+        *slot = byte;
+        Ok(1)
+    }
+}
+
+struct List<'a, 'b, T>(&'a mut Each<'b, T>, &'a Progress, PhantomData<T>);
+
+impl<'de, T: DeserializeOwned> DeserializeSeed<'de> for List<'_, '_, T> {
+    type Value = ();
+
+    fn deserialize<D: Deserializer<'de>>(self, from: D) -> Result<(), D::Error> {
+        if self.0.is_some() {
+            from.deserialize_seq(self)
+        } else {
+            from.deserialize_ignored_any(IgnoredAny).map(drop)
+        }
+    }
+}
+
+impl<'de, T: DeserializeOwned> Visitor<'de> for List<'_, '_, T> {
+    type Value = ();
+
+    fn expecting(&self, f: &mut fmt::Formatter) -> fmt::Result {
+        f.write_str("a list")
+    }
+
+    fn visit_seq<A: SeqAccess<'de>>(self, mut list: A) -> Result<(), A::Error> {
+        while let (Some(item), Some(each)) = (list.next_element()?, self.0.as_mut()) {
+            each(item).map_err(|error| self.1.stop(Err(error)))?;
+        }
+        Ok(())
+    }
+}
+
+/// The envelope, or the content inside it.
+struct Object<'a, 'b> {
+    pass: &'a mut Pass<'b>,
+    backup: &'a mut Backup,
+    progress: &'a Progress,
+    is_content: bool,
+}
+
+impl<'de> DeserializeSeed<'de> for Object<'_, '_> {
+    type Value = Option<u32>;
+
+    fn deserialize<D: Deserializer<'de>>(self, from: D) -> Result<Option<u32>, D::Error> {
+        let progress = self.progress;
+        progress.in_content.set(self.is_content);
+        from.deserialize_map(self).inspect(|_| progress.in_content.set(false))
+    }
+}
+
+impl<'de> Visitor<'de> for Object<'_, '_> {
+    type Value = Option<u32>;
+
+    fn expecting(&self, f: &mut fmt::Formatter) -> fmt::Result {
+        f.write_str("a backup")
+    }
+
+    fn visit_map<A: MapAccess<'de>>(self, mut map: A) -> Result<Option<u32>, A::Error> {
+        let (Object { pass, backup, progress, is_content }, mut sum) = (self, None);
+        let mut missing = match is_content {
+            true => vec!["identity", "made_at", "rules", "tokens", "records", "audit"],
+            false => vec!["seqmark_backup", "content", "crc32"],
+        };
+        while let Some(key) = map.next_key::<String>()? {
+            match missing.iter().position(|wanted| *wanted == key).map(|place| missing.remove(place)) {
+                Some("seqmark_backup") => check_format("backup", map.next_value()?, FORMAT)
+                    .map_err(|error| progress.stop(Err(Code::Invalid.error(error.message))))?,
+                Some("crc32") => sum = Some(map.next_value()?),
+                Some("content") => {
+                    _ = map.next_value_seed(Object { pass, backup, progress, is_content: true })?
+                }
+                Some("identity") => backup.identity = map.next_value()?,
+                Some("made_at") => backup.made_at = map.next_value()?,
+                Some("rules") => backup.rules = map.next_value()?,
+                Some("tokens") => backup.tokens = map.next_value()?,
+                Some("audit") => map.next_value_seed(List(&mut pass.audit, progress, PhantomData))?,
+                Some("records") => {
+                    map.next_value_seed(List(&mut pass.record, progress, PhantomData))?;
+                    if pass.ends_after_records {
+                        return Err(progress.stop(Ok(())));
+                    }
+                }
+                _ => drop(map.next_value::<IgnoredAny>()?),
+            }
+        }
+        missing.first().map_or(Ok(sum), |field| Err(de::Error::missing_field(field)))
+    }
+}
+
+impl Backup {
+    pub(crate) fn read(file: &mut dyn Rereadable, mut pass: Pass) -> Result<Backup> {
+        let refuse = |cause: &dyn fmt::Display| {
+            Code::Invalid.error(format!("this is not a whole file from `seqmark backup`: {cause}"))
+        };
+        file.rewind().map_err(unreadable)?;
+        let (mut backup, progress) = (Backup::default(), Progress::default());
+        let mut json = serde_json::Deserializer::from_reader(Tap(BufReader::new(file).bytes(), &progress));
+        let envelope =
+            Object { pass: &mut pass, backup: &mut backup, progress: &progress, is_content: false };
+        let read = envelope.deserialize(&mut json).and_then(|sum| json.end().map(|()| sum));
+        if let Some(why) = progress.stopped.take() {
+            return why.map(|()| backup);
+        }
+        let (mut hasher, pending) = progress.sum.take();
+        hasher.update(&pending);
+        match read {
+            Err(error) if error.is_io() => Err(unreadable(error.into())),
+            Err(error) => Err(refuse(&error)),
+            Ok(sum) if sum == Some(hasher.finalize()) => Ok(backup),
+            Ok(_) => Err(refuse(&"it fails its checksum, so it was damaged, edited or reformatted")),
+        }
+    }
+}

@@ -1,0 +1,47 @@
+//! What the audit trail says about a change.
+
+use std::collections::BTreeMap;
+
+use seqmark_core::{Record, Rules};
+
+use crate::{FieldChange, Token};
+
+/// Values by name, in the order in which to show them. An empty value counts as none.
+pub(crate) type Fields = Vec<(String, String)>;
+
+pub(crate) fn between(before: &Fields, after: &Fields) -> Vec<FieldChange> {
+    let by_name = |fields: &Fields| -> BTreeMap<String, String> {
+        fields.iter().filter(|(_, value)| !value.is_empty()).cloned().collect()
+    };
+    let (mut from, mut to) = (by_name(before), by_name(after));
+    let change = |(field, _): &(String, String)| FieldChange {
+        field: field.clone(),
+        from: from.remove(field),
+        to: to.remove(field),
+    };
+    after.iter().chain(before).map(change).filter(|change| change.from != change.to).collect()
+}
+
+pub(crate) fn of_record(record: Option<&Record>) -> Fields {
+    let fields = record.and_then(Record::extended).map(|sequence| sequence.fields()).unwrap_or_default();
+    fields.into_iter().map(|(field, value)| (field.into(), value)).collect()
+}
+
+pub(crate) fn of_rules(rules: &Rules) -> Fields {
+    let state = |enabled| if enabled { "on" } else { "off" };
+    let field = |rule: &seqmark_core::Rule| {
+        let value = format!("{}, start {}, block size {}", state(rule.enabled), rule.start, rule.block_size);
+        (rule.pattern.as_str().into(), value)
+    };
+    rules.list.iter().map(field).collect()
+}
+
+pub(crate) fn of_token(token: &Token) -> Fields {
+    let role = token.role.as_str();
+    let value = if token.patterns.is_empty() {
+        role.into()
+    } else {
+        format!("{role} for {}", token.patterns.join(", "))
+    };
+    vec![(token.name.clone(), value)]
+}

@@ -1,0 +1,222 @@
+//! Reserving blocks of one sequence, on its own.
+
+use std::cell::Cell;
+
+use seqmark_core::{Error, Name, Record, Request, Reservation, Result, Rules, report_rewind};
+
+use crate::job::Phase;
+use crate::world::{Impatient, WAIT_MS_MAX};
+use crate::{Head, Hold, Records, Revision, Store, Stored, World, Write};
+
+/// What a piece of work can do with its sequence.
+pub trait Session {
+    /// A name's record, deleted or not.
+    fn record(&mut self, name: &Name) -> Result<Option<&Record>>;
+
+    /// Reserves a block. It is not durable until the work is told so.
+    fn reserve(&mut self, request: &Request, actor: &str) -> Result<Reservation>;
+}
+
+/// Reservations from one sequence, which are to be committed.
+pub trait Work {
+    /// The sequence.
+    fn name(&self) -> &Name;
+
+    /// Reserves what it needs, and shows it to nobody. It is run again if it loses a race, and must
+    /// then forget what it had.
+    fn run(&mut self, session: &mut dyn Session);
+
+    /// Whether it only counts usage, and so has no need of a counter's database.
+    fn only_counts(&self) -> bool {
+        false
+    }
+
+    /// IDs to count towards the sequence's usage, after a run.
+    fn used(&self) -> u64 {
+        0
+    }
+}
+
+/// One request, counted as it is reserved.
+struct Single<'a> {
+    request: &'a Request,
+    actor: &'a str,
+    result: Option<Result<Reservation>>,
+}
+
+impl Work for Single<'_> {
+    fn name(&self) -> &Name {
+        &self.request.name
+    }
+
+    fn run(&mut self, session: &mut dyn Session) {
+        self.result = Some(session.reserve(self.request, self.actor));
+    }
+
+    fn used(&self) -> u64 {
+        self.result.iter().flatten().map(|reservation| reservation.block.count()).sum()
+    }
+}
+
+/// A session on a copy of one record, with no head.
+struct Lone<'a, W> {
+    record: Option<Record>,
+    /// Only read if the sequence is missing.
+    rules: &'a Rules,
+    clock: Impatient<'a, W>,
+}
+
+impl<W: World> Session for Lone<'_, W> {
+    fn record(&mut self, _: &Name) -> Result<Option<&Record>> {
+        Ok(self.record.as_ref())
+    }
+
+    fn reserve(&mut self, request: &Request, actor: &str) -> Result<Reservation> {
+        report_rewind(&mut self.record, request, actor)?;
+        seqmark_core::reserve(&mut self.record, request, &self.clock, || Ok(self.rules.clone()))
+    }
+}
+
+/// A session in which every reservation fails.
+pub(crate) struct Failing<'a>(pub Option<&'a Record>, pub &'a Error);
+
+impl Session for Failing<'_> {
+    fn record(&mut self, _: &Name) -> Result<Option<&Record>> {
+        Ok(self.0)
+    }
+
+    fn reserve(&mut self, _: &Request, _: &str) -> Result<Reservation> {
+        Err(self.1.clone())
+    }
+}
+
+/// What came of running work on a copy of a record.
+pub(crate) enum Trial {
+    /// Only its position or its usage has moved.
+    Moved(Box<Write>),
+    Unchanged,
+    /// It was created or reported, which must be audited.
+    NeedsHead,
+    /// It would have had to wait longer for the clock.
+    NeedsTime,
+}
+
+pub(crate) fn run_all(works: &mut [&mut dyn Work], session: &mut dyn Session) -> u64 {
+    works.iter_mut().for_each(|work| work.run(session));
+    works.iter().fold(0, |ids, work| work.used().saturating_add(ids))
+}
+
+impl<R: Records, W: World> Store<R, W> {
+    /// Reserves a block, and returns only once that is durable.
+    pub fn reserve(&mut self, request: &Request) -> Result<Reservation> {
+        let actor = self.actor.clone();
+        let mut single = Single { request, actor: &actor, result: None };
+        self.draw_solo(&request.name, Hold::Records, &mut [&mut single])?;
+        single.result.expect("it has been run")
+    }
+
+    /// Runs work on one sequence, whatever that takes, and commits it. On an error, none of its
+    /// blocks may be issued. `hold` is for the first look at the record.
+    pub fn draw_solo(&mut self, name: &Name, hold: Hold, works: &mut [&mut dyn Work]) -> Result<()> {
+        self.retrying(|store| {
+            let (head, found) = store.read_one(name, hold)?;
+            store.admit_draws(&head)?;
+            let (stored, revision) =
+                found.map_or_else(Default::default, |(stored, revision)| (stored, Some(revision)));
+            if stored.phase(&head).is_some_and(|phase| phase != Phase::Staging) {
+                store.records.release();
+                store.transact(&[name], |_| Ok(()))?;
+                return Err(store.changed_just_now(name));
+            }
+            if let Some(record) = stored.record.as_ref().filter(|record| record.counter().is_some()) {
+                store.records.release();
+                return store.draw_from_counter(record, works);
+            }
+            let is_live = stored.record.as_ref().and_then(Record::definition).is_some();
+            let rules = if is_live { Rules { list: Vec::new(), version: None } } else { store.rules()? };
+            match store.try_on(name, &stored, revision, &rules, WAIT_MS_MAX, works) {
+                Trial::Moved(write) => store.commit_one(name, *write),
+                Trial::Unchanged | Trial::NeedsTime => Ok(()),
+                Trial::NeedsHead => {
+                    // The head is always taken before any record, or two writers could wait for each other.
+                    store.records.release();
+                    let mut transaction = store.begin(&[name])?;
+                    if transaction.record(name)?.and_then(Record::counter).is_some() {
+                        return Err(transaction.store.changed_just_now(name));
+                    }
+                    let used = run_all(works, &mut transaction);
+                    transaction.count(name, used)?;
+                    transaction.commit()
+                }
+            }
+        })
+    }
+
+    pub(crate) fn try_on(
+        &self,
+        name: &Name,
+        stored: &Stored,
+        expected: Option<Revision>,
+        rules: &Rules,
+        wait_ms: u32,
+        works: &mut [&mut dyn Work],
+    ) -> Trial {
+        let wait_ms = Cell::new(wait_ms);
+        let may_wait = wait_ms.get() > 0;
+        let mut lone =
+            Lone { record: stored.record.clone(), rules, clock: Impatient::new(&self.world, &wait_ms) };
+        let used = run_all(works, &mut lone);
+        let version = |record: &Option<Record>| record.as_ref().map(Record::version);
+        if lone.clock.gave_up.get() && !may_wait {
+            return Trial::NeedsTime;
+        } else if lone.record.as_ref().is_none_or(|record| record.check_needs().is_err()) {
+            return Trial::Unchanged;
+        } else if version(&lone.record) != version(&stored.record) {
+            return Trial::NeedsHead;
+        } else if used == 0 && lone.record == stored.record {
+            return Trial::Unchanged;
+        }
+        let mut stored =
+            Stored { record: lone.record, meter: stored.meter.clone(), staged: stored.staged.clone() };
+        let usage = stored.count(used, self.world.now_ms());
+        Trial::Moved(Box::new(Write { key: name.key().into(), expected, stored, usage }))
+    }
+
+    pub(crate) fn commit_one(&mut self, name: &Name, write: Write) -> Result<()> {
+        let (head, revisions) = self.ask(|records| records.commit_each(std::slice::from_ref(&write)))?;
+        self.admit_draws(&head)?;
+        if revisions[0].is_some() && write.stands_under(&head) {
+            Ok(())
+        } else {
+            Err(self.changed_just_now(name))
+        }
+    }
+
+    /// Refuses, or in format 1 warns, if the store has gone back.
+    pub(crate) fn check_serving(&self, head: &Head) -> Result<()> {
+        match head.gone_back_error() {
+            Some(error) if head.format > 1 => return Err(error),
+            Some(error) => self.world.warn(&error.message),
+            None => {}
+        }
+        Ok(())
+    }
+
+    /// The same, after committing any news that the head has. That counts as a lost race.
+    pub(crate) fn admit_draws(&mut self, head: &Head) -> Result<()> {
+        if !head.has_news() {
+            return self.check_serving(head);
+        }
+        self.records.release();
+        let kept = self.touch();
+        self.check_serving(head).and(kept)?;
+        Err(self.lost("the store's head was changed just now"))
+    }
+}
+
+impl Write {
+    /// A draw from the old half of a staged record counts only while its job is undecided.
+    pub(crate) fn stands_under(&self, head: &Head) -> bool {
+        self.stored.phase(head).is_none_or(|phase| phase == Phase::Staging)
+    }
+}

@@ -1,0 +1,215 @@
+//! Draws from many sequences in one commit, from the records that were last written.
+
+use std::collections::{BTreeMap, HashMap};
+
+use seqmark_core::{Name, Record, Result, Rules};
+
+use crate::draw::Trial;
+use crate::job::Phase;
+use crate::{Found, Hold, Records, Revision, Store, Stored, Work, World, Write};
+
+/// More are forgotten, all at once.
+const REMEMBERED_MAX: usize = 100_000;
+/// A record that has been left alone for longer is likely to have been settled, and is read again.
+const TRUSTED_MS: u64 = crate::follower::IDLE_MS;
+/// How many turns a sequence has on its own, before it tries the shared commit again.
+const SOLO_TURNS: u8 = 16;
+
+/// What became of a piece of work.
+#[derive(Clone, Debug)]
+#[non_exhaustive]
+pub enum Verdict {
+    /// It is durable, or has failed and must not be shown.
+    Done(Result<()>),
+    /// It is to be in the next batch.
+    Again,
+    /// It is to be given to [`Store::draw_solo`], somewhere that others do not wait for.
+    Solo(Solo),
+}
+
+/// How to draw from a sequence on its own.
+#[derive(Clone, Debug, PartialEq)]
+#[non_exhaustive]
+pub struct Solo {
+    /// For [`Store::draw_solo`].
+    pub hold: Hold,
+    /// The URL of its counter, if it has one. Work that waits for the same database can queue together.
+    pub counter: Option<String>,
+}
+
+const CONTENDED: Solo = Solo { hold: Hold::Records, counter: None };
+
+#[derive(Default)]
+struct Remembered {
+    /// What was last written here, and when.
+    written: Option<(Stored, Revision, u64)>,
+    /// Someone else has written it lately, so it is read first.
+    is_shared: bool,
+    /// The turns that it still has on its own.
+    solo: Option<(Solo, u8)>,
+}
+
+/// What one process knows of the sequences that it draws from. Forgetting any of it is safe.
+#[derive(Default)]
+pub struct GroupCommit {
+    remembered: HashMap<Box<str>, Remembered>,
+}
+
+/// The work on one sequence in a batch.
+struct Share<'a> {
+    name: Name,
+    works: Vec<&'a mut dyn Work>,
+    places: Vec<usize>,
+    /// Its record has just been read.
+    is_fresh: bool,
+    verdict: Verdict,
+}
+
+impl GroupCommit {
+    /// Says so if a sequence is not to join the next batch. `has_spare_thread` is whether one that
+    /// only has rivals would get its turn at once.
+    pub fn route(&mut self, name: &Name, has_spare_thread: impl FnOnce() -> bool) -> Option<Solo> {
+        let slot = &mut self.remembered.get_mut(name.key())?.solo;
+        let (solo, turns) = slot.take().filter(|(solo, _)| solo.counter.is_some() || has_spare_thread())?;
+        *slot = (turns > 1).then(|| (solo.clone(), turns - 1));
+        Some(solo)
+    }
+
+    /// Runs a batch of work, and commits what it can in one or two round trips.
+    pub fn commit<R: Records, W: World>(
+        &mut self,
+        store: &mut Store<R, W>,
+        works: Vec<&mut dyn Work>,
+    ) -> Vec<Verdict> {
+        let mut verdicts = vec![Verdict::Again; works.len()];
+        let mut shares: BTreeMap<Box<str>, Share> = BTreeMap::new();
+        for (place, work) in works.into_iter().enumerate() {
+            let share = shares.entry(work.name().key().into()).or_insert_with(|| Share {
+                name: work.name().clone(),
+                works: Vec::new(),
+                places: Vec::new(),
+                is_fresh: false,
+                verdict: Verdict::Again,
+            });
+            share.works.push(work);
+            share.places.push(place);
+        }
+        let mut shares: Vec<_> = shares.into_values().collect();
+        if self.remembered.len() > REMEMBERED_MAX {
+            self.remembered.clear();
+        }
+        store.take_lost_race();
+        let result = self.attempt(store, &mut shares);
+        store.records.release();
+        // Galera refuses a whole commit for one record, and does not say which.
+        let failed = result.err().map(|error| {
+            if store.take_lost_race() { Verdict::Solo(CONTENDED) } else { Verdict::Done(Err(error)) }
+        });
+        for share in shares {
+            if failed.is_some() {
+                self.remembered.remove(share.name.key());
+            }
+            share
+                .places
+                .iter()
+                .for_each(|place| verdicts[*place] = failed.clone().unwrap_or_else(|| share.verdict.clone()));
+        }
+        verdicts
+    }
+
+    fn attempt<R: Records, W: World>(&mut self, store: &mut Store<R, W>, shares: &mut [Share]) -> Result<()> {
+        let now_ms = store.world.now_ms();
+        let no_rules = Rules { list: Vec::new(), version: None };
+        let (mut writes, mut writers): (Vec<Write>, Vec<usize>) = Default::default();
+        for (place, found) in self.gather(store, shares, now_ms)?.into_iter().enumerate() {
+            let (share, Some((stored, revision))) = (&mut shares[place], found) else { continue };
+            match store.try_on(&share.name, &stored, Some(revision), &no_rules, 0, &mut share.works) {
+                Trial::Moved(write) => {
+                    writes.push(*write);
+                    writers.push(place);
+                }
+                // A refusal is given only from a record that is current.
+                Trial::Unchanged if share.is_fresh => share.verdict = Verdict::Done(Ok(())),
+                Trial::Unchanged => {}
+                Trial::NeedsHead | Trial::NeedsTime => share.verdict = Verdict::Solo(CONTENDED),
+            }
+        }
+        if writes.is_empty() {
+            return Ok(());
+        }
+        let (head, revisions) = store.ask(|records| records.commit_each(&writes))?;
+        store.admit_draws(&head)?;
+        for ((write, revision), place) in writes.into_iter().zip(revisions).zip(writers) {
+            let (share, stands) = (&mut shares[place], write.stands_under(&head));
+            let remembered = self.remembered.entry(write.key).or_default();
+            match revision.filter(|_| stands) {
+                Some(revision) => {
+                    // What a staged record means depends on the head too.
+                    remembered.written =
+                        write.stored.staged.is_none().then_some((write.stored, revision, now_ms));
+                    share.verdict = Verdict::Done(Ok(()));
+                }
+                None if share.is_fresh => {
+                    (remembered.is_shared, remembered.solo) = (true, Some((CONTENDED, SOLO_TURNS)));
+                    share.verdict = Verdict::Solo(CONTENDED);
+                }
+                None => remembered.is_shared = true,
+            }
+        }
+        Ok(())
+    }
+
+    /// The record of each share that can join the commit. The others are given their verdicts.
+    fn gather<R: Records, W: World>(
+        &mut self,
+        store: &mut Store<R, W>,
+        shares: &mut [Share],
+        now_ms: u64,
+    ) -> Result<Vec<Found>> {
+        let mut records: Vec<Found> = Vec::new();
+        for share in shares.iter_mut() {
+            let (written, is_shared) = self
+                .remembered
+                .get_mut(share.name.key())
+                .map_or((None, false), |known| (known.written.take(), known.is_shared));
+            share.is_fresh =
+                is_shared || written.as_ref().is_none_or(|(.., at_ms)| at_ms.abs_diff(now_ms) > TRUSTED_MS);
+            records.push(written.map(|(stored, revision, _)| (stored, revision)));
+        }
+        let keys: Vec<_> =
+            shares.iter().filter(|share| share.is_fresh).map(|share| share.name.key()).collect();
+        if keys.is_empty() {
+            return Ok(records);
+        }
+        // Where the commit would wait for the one lock anyway, taking it now means that no race is lost.
+        let hold = if store.records.has_one_lock() { Hold::Records } else { Hold::Nothing };
+        let (head, found) = store.ask(|records| records.read(&keys, hold))?;
+        store.admit_draws(&head)?;
+        let fresh = shares.iter_mut().zip(&mut records).filter(|(share, _)| share.is_fresh);
+        for ((share, slot), found) in fresh.zip(found) {
+            let ours = slot.take().map(|(_, revision)| revision);
+            let (stored, revision) = match found {
+                Ok(Some(found)) => found,
+                Ok(None) => Default::default(),
+                Err(error) => {
+                    share.verdict = Verdict::Done(Err(error));
+                    continue;
+                }
+            };
+            let is_plain = stored.phase(&head).is_none_or(|phase| phase == Phase::Staging);
+            if !is_plain || stored.record.as_ref().and_then(Record::definition).is_none() {
+                share.verdict = Verdict::Solo(Solo { hold: Hold::Nothing, counter: None });
+                continue;
+            }
+            let remembered = self.remembered.entry(share.name.key().into()).or_default();
+            if let Some(counter) = stored.record.as_ref().and_then(Record::counter) {
+                let solo = Solo { hold: Hold::Nothing, counter: Some(counter.url().into()) };
+                (remembered.solo, share.verdict) = (Some((solo.clone(), SOLO_TURNS)), Verdict::Solo(solo));
+                continue;
+            }
+            remembered.is_shared &= ours != Some(revision);
+            *slot = Some((stored, revision));
+        }
+        Ok(records)
+    }
+}

@@ -1,0 +1,84 @@
+//! The logic of a Seqmark store, once. There is no I/O here, no clock and no thread: a [`Store`] is
+//! handed a backend that keeps [`Records`], and a [`World`].
+//!
+//! docs/architecture.md has the design.
+
+mod audit;
+mod backend;
+mod backup;
+#[cfg(feature = "conformance")]
+pub mod conformance;
+mod counters;
+mod differences;
+mod draw;
+mod follower;
+mod group_commit;
+mod head;
+mod import;
+mod job;
+mod lane;
+mod meter;
+pub mod number;
+mod operations;
+mod prune;
+mod recover;
+mod restore;
+mod rewinds;
+mod store;
+mod stored;
+mod token;
+mod tokens;
+mod transaction;
+mod world;
+
+pub use audit::{AuditEntry, AuditPage, AuditQuery, FieldChange};
+pub use backend::{Commit, Found, Hold, Pruning, Reading, Records, Revision, Scanned, Write};
+pub use backup::{Backup, Rereadable};
+pub use draw::{Session, Work};
+pub use follower::{Follower, News};
+pub use group_commit::{GroupCommit, Solo, Verdict};
+pub use head::{Evidence, FORMAT, Head, Lineage, State};
+pub use import::{ImportReport, ImportSource, Imported, admit_import, plan_import};
+pub use lane::{Draw, Lane, Refill, Waiter};
+pub use meter::{Closed, Meter};
+pub use operations::{Bucket, Operations, Pruned, Restored, StoreStatus, Usage};
+pub use restore::Checked;
+pub use rewinds::{Dismissal, Dismissed, Rewind, Rewinds};
+pub use store::Store;
+pub use stored::Stored;
+pub use token::{CreatedToken, Role, Token, TokenList};
+pub use tokens::{StoredToken, TokenHash, hash_token};
+pub use transaction::Transaction;
+pub use world::{NativeSequence, OpenCounter, World};
+
+use seqmark_core::{Code, Error, Result};
+
+/// The most rows in one page of a list.
+pub const PAGE_ROWS_MAX: u64 = 1_000;
+/// The rows in a page when the caller does not say.
+pub const PAGE_ROWS_DEFAULT: u64 = 100;
+
+/// The rows in a page, given what the caller asked for.
+pub fn page_rows(limit: Option<u64>) -> Result<u64> {
+    match limit.unwrap_or(PAGE_ROWS_DEFAULT) {
+        rows @ 1..=PAGE_ROWS_MAX => Ok(rows),
+        rows => Err(Code::Invalid.error(format!("limit must be from 1 to {PAGE_ROWS_MAX}, not {rows}"))),
+    }
+}
+
+/// The error for a store that has lost or garbled something.
+pub fn damaged(detail: &str) -> Error {
+    Code::Other.error(format!(
+        "the store is damaged: {detail}; set it aside and restore a backup with `seqmark restore --margin`"
+    ))
+}
+
+/// A value as a store keeps it.
+pub fn encode(value: &impl serde::Serialize) -> Result<String> {
+    serde_json::to_string(value).map_err(|error| Code::Other.error(error.to_string()))
+}
+
+/// A value that a store has kept.
+pub fn decode<T: serde::de::DeserializeOwned>(json: &str) -> Result<T> {
+    serde_json::from_str(json).map_err(|error| damaged(&error.to_string()))
+}

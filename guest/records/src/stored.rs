@@ -1,0 +1,89 @@
+//! All that a store keeps for one name.
+
+use std::borrow::Cow;
+
+use seqmark_core::{Extended, Name, Record, Sequence};
+use serde::{Deserialize, Serialize};
+
+use crate::job::Phase;
+use crate::{Closed, Head, Meter};
+
+/// All that a store keeps for one name.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[non_exhaustive]
+pub struct Stored {
+    /// The definition and position. `None` while a job is about to create it.
+    pub record: Option<Record>,
+    /// How fast it is being used. `None` until it first is.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub meter: Option<Box<Meter>>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub(crate) staged: Option<Box<Staged>>,
+}
+
+/// What a job is to make of a record.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub(crate) struct Staged {
+    pub job: u64,
+    pub record: Record,
+}
+
+impl From<Record> for Stored {
+    fn from(record: Record) -> Stored {
+        Stored { record: Some(record), ..Stored::default() }
+    }
+}
+
+impl Stored {
+    /// Its name, unless it is empty.
+    pub fn name(&self) -> Option<&Name> {
+        self.record.as_ref().or(self.staged.as_ref().map(|staged| &staged.record)).map(Record::name)
+    }
+
+    /// Whether there is nothing to keep.
+    pub fn is_empty(&self) -> bool {
+        self.name().is_none()
+    }
+
+    /// How far the job that has staged this has got. One that the head does not know was undone.
+    pub(crate) fn phase(&self, head: &Head) -> Option<Phase> {
+        let staged = self.staged.as_ref()?;
+        Some(
+            head.state
+                .job
+                .as_ref()
+                .filter(|job| job.id == staged.job)
+                .map_or(Phase::Undoing, |job| job.phase),
+        )
+    }
+
+    /// The record as users are to see it.
+    pub(crate) fn current(&self, head: &Head) -> Option<Cow<'_, Record>> {
+        match &self.staged {
+            Some(staged) if self.phase(head) == Some(Phase::Decided) => {
+                Some(Cow::Owned(staged.record.clone().planned_over(self.record.as_ref())))
+            }
+            _ => self.record.as_ref().map(Cow::Borrowed),
+        }
+    }
+
+    /// The sequence as it stands at a time, unless it is deleted.
+    pub(crate) fn sequence(&self, head: &Head, now_ms: u64) -> Option<Extended<Sequence>> {
+        let activity =
+            self.meter.as_ref().map(|meter| meter.activity(now_ms.cast_signed())).unwrap_or_default();
+        Some(
+            self.current(head)?
+                .extended()?
+                .map(|sequence| Sequence { activity: Some(activity), ..sequence.at(now_ms) }),
+        )
+    }
+
+    /// Counts IDs that were given out, and returns the windows of usage that this closes.
+    pub(crate) fn count(&mut self, ids: u64, now_ms: u64) -> Vec<Closed> {
+        if ids == 0 || self.record.is_none() {
+            return Vec::new();
+        }
+        let now_ms = now_ms.cast_signed();
+        self.meter.get_or_insert_with(|| Box::new(Meter::new(now_ms))).add(ids, now_ms)
+    }
+}

@@ -1,0 +1,115 @@
+//! Tokens, of which a store keeps only hashes.
+
+use seqmark_core::{Code, Name, Pattern, Result};
+use serde::{Deserialize, Serialize};
+use sha1::Sha1;
+use sha2::{Digest, Sha256};
+
+use crate::store::TOKENS;
+use crate::{Records, Role, Token, Transaction, World, differences};
+
+const STORE_TOKENS_MAX: usize = 10_000;
+const TOKEN_PATTERNS_MAX: usize = 100;
+
+/// What a secret is looked up by.
+pub type TokenHash = [u8; 32];
+
+/// Hashes a secret. Secrets are 192 random bits, so a slow hash would add nothing. It is hashed
+/// twice because MySQL's `caching_sha2_password` checks that form, and takes the first as a login.
+pub fn hash_token(secret: &[u8]) -> TokenHash {
+    Sha256::digest(Sha256::digest(secret)).into()
+}
+
+/// A token, with what is needed to check its secret.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct StoredToken {
+    /// Its name and what it allows.
+    pub token: Token,
+    /// See [`hash_token`].
+    #[serde(with = "hex")]
+    pub hash: TokenHash,
+    /// SHA-1 twice, which MySQL's `mysql_native_password` checks.
+    #[serde(with = "hex")]
+    pub mysql_hash: [u8; 20],
+}
+
+impl StoredToken {
+    /// A token with this secret.
+    pub fn new(token: Token, secret: &str) -> StoredToken {
+        StoredToken {
+            token,
+            hash: hash_token(secret.as_bytes()),
+            mysql_hash: Sha1::digest(Sha1::digest(secret)).into(),
+        }
+    }
+
+    /// Whether a MySQL client that was sent `nonce` has answered with this token's secret: 20 bytes
+    /// for `mysql_native_password`, or 32 for `caching_sha2_password`.
+    pub fn is_answered_by(&self, nonce: &[u8], answer: &[u8]) -> bool {
+        let unmasked = |mask: &[u8]| answer.iter().zip(mask).map(|(a, b)| a ^ b).collect::<Vec<u8>>();
+        match answer.len() {
+            20 => {
+                Sha1::digest(unmasked(&Sha1::digest([nonce, &self.mysql_hash].concat())))[..]
+                    == self.mysql_hash
+            }
+            32 => Sha256::digest(unmasked(&Sha256::digest([&self.hash, nonce].concat())))[..] == self.hash,
+            _ => false,
+        }
+    }
+
+    pub(crate) fn key(&self) -> String {
+        Name::fold(&self.token.name)
+    }
+}
+
+fn check(token: &Token) -> Result<()> {
+    let name = Name::parse(&token.name)?;
+    let problem = match (token.role, token.patterns.len()) {
+        _ if token.name.contains(':') => "cannot have a colon in its name".into(),
+        (Role::Issuer, 0) => {
+            "is an issuer, and needs a pattern of the names that it may use, such as \"*\"".into()
+        }
+        (Role::Issuer, count) if count > TOKEN_PATTERNS_MAX => {
+            format!("cannot have more than {TOKEN_PATTERNS_MAX} patterns")
+        }
+        (Role::Admin | Role::Viewer, 1..) => "reaches every name; only an issuer has patterns".into(),
+        _ => return token.patterns.iter().try_for_each(|pattern| Pattern::parse(pattern).map(drop)),
+    };
+    Err(Code::Invalid.error(format!("the token {name} {problem}")))
+}
+
+impl<R: Records, W: World> Transaction<'_, R, W> {
+    /// Every token, with its hashes.
+    pub fn tokens(&mut self) -> Result<Vec<StoredToken>> {
+        self.setting(TOKENS)
+    }
+
+    /// Adds a token with this secret.
+    pub fn add_token(&mut self, token: &Token, secret: &str, actor: &str) -> Result<()> {
+        check(token)?;
+        let created_at = jiff::Timestamp::from_second(self.now.as_second()).ok();
+        let new = StoredToken::new(Token { created_at, ..token.clone() }, secret);
+        let mut tokens = self.tokens()?;
+        let Err(place) = tokens.binary_search_by_key(&new.key(), StoredToken::key) else {
+            return Err(Code::AlreadyExists.error(format!("the token \"{}\" exists already", token.name)));
+        };
+        if tokens.len() >= STORE_TOKENS_MAX {
+            return Err(Code::Invalid
+                .error(format!("the store is at its limit of {STORE_TOKENS_MAX} tokens; revoke some")));
+        }
+        tokens.insert(place, new);
+        self.audit(actor, "create-token", None, &Vec::new(), &differences::of_token(token));
+        self.set_setting(TOKENS, &tokens)
+    }
+
+    /// Removes a token.
+    pub fn revoke_token(&mut self, name: &Name, actor: &str) -> Result<()> {
+        let mut tokens = self.tokens()?;
+        let Some(place) = tokens.iter().position(|token| token.key() == name.key()) else {
+            return Err(Code::NotFound.error(format!("there is no token {name}")));
+        };
+        let revoked = tokens.remove(place);
+        self.audit(actor, "revoke-token", None, &differences::of_token(&revoked.token), &Vec::new());
+        self.set_setting(TOKENS, &tokens)
+    }
+}

@@ -1,0 +1,101 @@
+//! What a store needs beside its backend.
+
+use std::cell::Cell;
+use std::time::Duration;
+
+use seqmark_core::{Clock, Code, Counter, Options, Result};
+
+/// The clock, random numbers, and the users' own databases.
+pub trait World {
+    /// Milliseconds since 1970. It may jump or go back.
+    fn now_ms(&self) -> u64;
+
+    /// Waits.
+    fn pause(&self, time: Duration);
+
+    /// A number that no other process will come up with.
+    fn random(&self) -> u64;
+
+    /// Tells the operator of a danger that stops nothing. The same one may be told at every draw.
+    fn warn(&self, _warning: &str) {}
+
+    /// Begins a transaction in a counter's database.
+    fn open_counter(&self, counter: &Counter) -> Result<Box<dyn OpenCounter>> {
+        Err(Code::Other.error(format!("the counter {counter} is in a database that this store cannot use")))
+    }
+}
+
+/// A native sequence as its database describes it.
+#[derive(Clone, Debug, Default)]
+#[non_exhaustive]
+pub struct NativeSequence {
+    /// Its start, step, bounds and cycle.
+    pub options: Options,
+    /// The first value that no session has taken or cached. `None` if there are no more.
+    pub next: Option<i64>,
+}
+
+impl NativeSequence {
+    /// The two together.
+    pub fn new(options: Options, next: Option<i64>) -> NativeSequence {
+        NativeSequence { options, next }
+    }
+}
+
+/// A transaction on one counter. Dropping it rolls back.
+pub trait OpenCounter {
+    /// Locks a cell until the transaction ends, and reads it. `None` if it is NULL, or has no row.
+    fn lock_cell(&mut self) -> Result<Option<i64>>;
+
+    /// Writes a cell that is locked.
+    fn set_cell(&mut self, value: i64) -> Result<()>;
+
+    /// Describes a native sequence.
+    fn describe(&mut self) -> Result<NativeSequence>;
+
+    /// Takes values from a native sequence. Other people's may come between them.
+    fn next_values(&mut self, count: u64) -> Result<Vec<i64>>;
+
+    /// Returns once all that was written or taken is durable. If that cannot be done, it says why.
+    fn commit(self: Box<Self>) -> Result<Option<String>>;
+
+    /// Sentences on how its database can lose commits.
+    fn risks(self: Box<Self>) -> Result<Vec<String>>;
+
+    /// Fails unless its user may draw. Gives its risks, and sentences on columns that are ahead of it.
+    fn inspect(self: Box<Self>) -> Result<Vec<String>>;
+}
+
+/// Waiting for the clock keeps a record held, and on SQLite the whole store.
+pub(crate) const WAIT_MS_MAX: u32 = 50;
+
+/// A clock that waits only so long in all.
+pub(crate) struct Impatient<'a, W> {
+    world: &'a W,
+    left_ms: &'a Cell<u32>,
+    /// It was asked to wait longer.
+    pub gave_up: Cell<bool>,
+}
+
+impl<'a, W> Impatient<'a, W> {
+    pub fn new(world: &'a W, left_ms: &'a Cell<u32>) -> Self {
+        Impatient { world, left_ms, gave_up: Cell::new(false) }
+    }
+}
+
+impl<W: World> Clock for Impatient<'_, W> {
+    fn now_ms(&self) -> u64 {
+        self.world.now_ms()
+    }
+
+    fn tick(&self) -> bool {
+        match self.left_ms.get().checked_sub(1) {
+            Some(left_ms) => {
+                self.left_ms.set(left_ms);
+                self.world.pause(Duration::from_millis(1));
+            }
+            None => self.gave_up.set(true),
+        }
+        !self.gave_up.get()
+    }
+}

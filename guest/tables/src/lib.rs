@@ -1,0 +1,12 @@
+//! A store's records in the tables of an SQL database. [`Tables`] is the backend, over any
+//! [`Connection`] that runs statements. The statements are the same for each database.
+
+mod connection;
+mod note;
+mod rows;
+mod statements;
+mod tables;
+
+pub use connection::{Connection, Connections, Mode, Param, Row, Swap, Within};
+pub use statements::{READ_HEAD, READ_RECORD, READ_STATE, TABLES, UNSETTLED, schema};
+pub use tables::{Opened, Tables};

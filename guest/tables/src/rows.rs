@@ -1,0 +1,127 @@
+//! Values as rows: JSON with a checksum. Databases do not all notice a flipped bit, and one in a
+//! tidemark would repeat IDs.
+
+use std::collections::HashMap;
+
+use seqmark_core::{Result, check_format};
+use seqmark_records::{FORMAT, Found, Head, Lineage, Revision, Scanned, State, Stored, damaged, decode};
+
+use crate::{Row, UNSETTLED};
+
+const CRC_BITS: i64 = 0xFFFF_FFFF;
+
+pub(crate) fn crc(key: &str, json: &str) -> i64 {
+    let mut hasher = crc32fast::Hasher::new();
+    hasher.update(key.as_bytes());
+    hasher.update(json.as_bytes());
+    hasher.finalize().into()
+}
+
+/// A record's `checksum`. In format 2 its upper half differs from the last, so that it is the revision.
+pub(crate) fn checksum(format: i64, key: &str, json: &str, last: Option<Revision>, random: u64) -> i64 {
+    let turn = last.map_or(0, |last| last.0 >> 32) + 1 + (random >> 34).cast_signed();
+    crc(key, json) | if format > 1 { (turn & 0x7FFF_FFFF) << 32 } else { 0 }
+}
+
+/// In format 1 the checksum could come again, but every write changes the stamp.
+pub(crate) fn revision(format: i64, checksum: i64, stamp: i64) -> Revision {
+    Revision(checksum, if format > 1 { 0 } else { stamp })
+}
+
+/// The JSON in a row of a tag, a key, JSON and a checksum.
+pub(crate) fn unseal(row: &dyn Row) -> Result<&str> {
+    let (key, json) = (row.text(1)?, row.text(2)?);
+    if crc(key, json) != row.int(3)? & CRC_BITS {
+        return Err(damaged(&format!("the row of {key:?} fails its checksum")));
+    }
+    Ok(json)
+}
+
+fn stored(key: &str, json: &str) -> Result<Stored> {
+    let stored: Stored = decode(json)?;
+    let is_own = stored.name().is_some_and(|name| name.key() == key);
+    if is_own { Ok(stored) } else { Err(damaged(&format!("the index of \"{key}\" is wrong"))) }
+}
+
+pub(crate) fn scanned(format: i64, row: &dyn Row) -> Result<Scanned> {
+    let stamp = row.int(4)?;
+    Ok(Scanned::new(
+        stored(row.text(1)?, unseal(row)?)?,
+        revision(format, row.int(3)?, stamp),
+        stamp == UNSETTLED,
+    ))
+}
+
+/// A record's row, as it was read.
+pub(crate) struct Seen {
+    pub checksum: i64,
+    pub stamp: i64,
+    /// `None` if only the revision was wanted.
+    stored: Option<Result<Stored>>,
+}
+
+/// The rows of a look-up.
+#[derive(Default)]
+pub(crate) struct Gathered {
+    head: Option<Head>,
+    state: Option<State>,
+    lineage: Option<Lineage>,
+    /// `None` for a name whose record is gone.
+    pub records: HashMap<Box<str>, Option<Seen>>,
+}
+
+impl Gathered {
+    pub fn take(&mut self, row: &dyn Row, decodes: bool) -> Result<()> {
+        match row.text(0)? {
+            "head" => self.head = Some(head(row)?),
+            "state" => self.state = Some(decode(unseal(row)?)?),
+            "lineage" => self.lineage = Some(Lineage::new(row.text(1)?, row.text(2)?)),
+            "name" => drop(self.records.entry(row.text(1)?.into()).or_default()),
+            _ => {
+                let key = row.text(1)?;
+                let stored = decodes.then(|| stored(key, unseal(row)?));
+                self.records
+                    .insert(key.into(), Some(Seen { checksum: row.int(3)?, stamp: row.int(4)?, stored }));
+            }
+        }
+        Ok(())
+    }
+
+    pub fn head(&mut self) -> Result<Head> {
+        let mut head = self.head.take().ok_or_else(|| damaged("its identity is gone"))?;
+        // Without it, a store that has gone back would pass for a sound one.
+        head.state = self
+            .state
+            .take()
+            .or((head.format == 1).then(State::default))
+            .ok_or_else(|| damaged("its state is gone"))?;
+        head.evidence.lineage = self.lineage.take();
+        Ok(head)
+    }
+
+    pub fn found(&mut self, format: i64, key: &str) -> Result<Found> {
+        match self.records.get_mut(key) {
+            None => Ok(None),
+            // A name that is missing would start again at 1, so a second table's word is taken too.
+            Some(None) => Err(damaged(&format!("the row of \"{key}\" is gone"))),
+            Some(Some(Seen { checksum, stamp, stored })) => {
+                let stored = stored.clone().unwrap_or_else(|| Ok(Stored::default()))?;
+                Ok(Some((stored, revision(format, *checksum, *stamp))))
+            }
+        }
+    }
+}
+
+fn head(row: &dyn Row) -> Result<Head> {
+    let format = row.int(2)?;
+    check_format("store", format, FORMAT)?;
+    if format < 1 {
+        return Err(damaged(&format!("its format is {format}")));
+    }
+    let mut head = Head::new(row.text(3)?);
+    (head.format, head.stamp) = (format, row.int(4)?);
+    (head.name_count, head.audit_count) = (row.int(5)?.cast_unsigned(), row.int(6)?.cast_unsigned());
+    // Release 1.0.0 changes rules and tokens without raising the stamp.
+    head.revision = Revision(head.stamp, row.int(6)?);
+    Ok(head)
+}

@@ -1,0 +1,76 @@
+//! Recovering and upgrading the whole store.
+
+use egui::Ui;
+use seqmark_core::{Count, Recovered};
+
+use super::{Form, Submit};
+use crate::command::Command;
+use crate::design::field::Field;
+use crate::design::widgets::{Tone, banner, note};
+use crate::write::{Done, Write};
+
+#[derive(Default)]
+pub struct RecoverStore {
+    margin: String,
+    /// It stays open, since the notes are work that is still to do.
+    done: Option<Recovered>,
+}
+
+impl Form for RecoverStore {
+    fn title(&self) -> String {
+        "Recover the store".into()
+    }
+
+    fn ui(&mut self, ui: &mut Ui, is_new: bool, _: &mut Vec<Command>) {
+        if let Some(recovered) = &self.done {
+            banner(ui, Tone::Good, &recovered.summary(), None);
+            return recovered.notes.iter().for_each(|text| drop(ui.label(text)));
+        }
+        ui.label("Every sequence moves on by a margin, and autocreate is switched off. First make sure that the old database cannot come back.");
+        let checked = Count::parse(&self.margin);
+        Field::number("Margin, in IDs")
+            .hint("1,000,000")
+            .problem(&checked)
+            .focus(is_new)
+            .show(ui, &mut self.margin);
+        note(
+            ui,
+            "Give more IDs than any one sequence can have reserved in the time that was lost. A gap is harmless, so be generous.",
+        );
+    }
+
+    fn submit(&self) -> Option<Submit> {
+        let write = Count::parse(&self.margin).map(Write::RecoverStore);
+        self.done.is_none().then_some(Submit { label: "Move every sequence on", tone: Tone::Accent, write })
+    }
+
+    fn dismissal(&self) -> Option<&'static str> {
+        Some(if self.done.is_some() { "Close" } else { "Cancel" })
+    }
+
+    fn succeeded(&mut self, done: Done) {
+        if let Done::Recovered(recovered) = done {
+            self.done = Some(recovered);
+        }
+    }
+}
+
+pub struct Upgrade;
+
+impl Form for Upgrade {
+    fn title(&self) -> String {
+        "Upgrade the store".into()
+    }
+
+    fn ui(&mut self, ui: &mut Ui, _: bool, _: &mut Vec<Command>) {
+        ui.label("In format 2, sequences do not wait for each other, and a store that has gone back refuses to repeat IDs.");
+        note(
+            ui,
+            "Servers and programs of release 1.0.0 that open the store will refuse it from then on, so replace those first. Its HTTP clients keep working. This cannot be undone.",
+        );
+    }
+
+    fn submit(&self) -> Option<Submit> {
+        Some(Submit { label: "Upgrade", tone: Tone::Accent, write: Ok(Write::Upgrade) })
+    }
+}

@@ -1,0 +1,70 @@
+//! Commands about the store as a whole.
+
+use anyhow::Result;
+use clap::ValueEnum;
+use jiff::Timestamp;
+use seqmark_api::{RecoveredJson, StoreStatus, Upgraded};
+use seqmark_core::{Count, upgrade_summary};
+
+use crate::output::{Output, lines, say, table};
+use crate::store::Location;
+
+#[derive(Clone, Copy, PartialEq, ValueEnum)]
+pub enum Replication {
+    /// No replica that can be promoted ever lacks a commit, so servers carry on after a failover
+    Synchronous,
+    /// A failover may lose commits, and needs `seqmark recover`. This is the default
+    Asynchronous,
+}
+
+pub fn parse_time(text: &str) -> Result<Timestamp> {
+    Ok(Timestamp::from_millisecond(seqmark_api::parse_epoch(text)?)?)
+}
+
+pub fn recover(at: &Location, output: Output, margin: Count) -> Result<()> {
+    let recovered = at.existing()?.recover(margin)?;
+    output.either(&RecoveredJson::from(recovered.clone()), || {
+        lines([recovered.summary()]).inspect(|()| recovered.notes.iter().for_each(say))
+    })
+}
+
+pub fn upgrade(at: &Location, output: Output) -> Result<()> {
+    let raised = at.existing()?.upgrade()?;
+    output.either(&Upgraded::from(raised), || lines([upgrade_summary(raised)]))
+}
+
+fn show(output: Output, status: &StoreStatus) -> Result<()> {
+    let rows = [
+        ("format", status.format.to_string()),
+        (
+            "replication",
+            if status.synchronous { "declared synchronous" } else { "not declared synchronous" }.into(),
+        ),
+        ("gone back", status.gone_back.clone().unwrap_or("no".into())),
+    ];
+    output.either(status, || table(["", ""], rows.map(|(field, value)| [field.into(), value])))
+}
+
+pub fn status(at: &Location, output: Output) -> Result<()> {
+    show(output, &at.existing()?.status()?)
+}
+
+pub fn declare(at: &Location, output: Output, kind: Replication) -> Result<()> {
+    let status = at.existing()?.set_synchronous(kind == Replication::Synchronous)?;
+    if status.synchronous {
+        say(
+            "A failover now needs no recovery. If a replica that lacks commits is ever promoted, IDs will repeat.",
+        );
+    }
+    show(output, &status)
+}
+
+pub fn prune(at: &Location, output: Output, before: Timestamp) -> Result<()> {
+    let pruned = at.existing()?.prune(before)?;
+    output.either(&pruned, || {
+        lines([format!(
+            "Audit entries removed: {}. Minutes and hours of usage: {}.",
+            pruned.audit, pruned.usage
+        )])
+    })
+}

@@ -1,0 +1,81 @@
+//! The options of `create` and `alter`, which follow from the table of settings.
+
+use clap::{Arg, ArgAction, ArgMatches, Args, Command, FromArgMatches};
+use seqmark_core::{Extended, Options, Result, SETTINGS, Setting, Takes};
+
+#[derive(Args)]
+pub struct Settings {
+    #[command(flatten)]
+    given: Given,
+    /// Accept repeats: to switch cycle off after a wrap, or give up a counter that cannot be read
+    #[arg(long)]
+    allow_reuse: bool,
+    #[command(flatten)]
+    counter: crate::counter::CounterOptions,
+}
+
+impl Settings {
+    pub fn options(self) -> Result<Extended<Options>> {
+        let mut options = Extended::from(Options {
+            counter: self.counter.setting(),
+            allow_reuse: self.allow_reuse,
+            ..Options::default()
+        });
+        self.given.0.iter().try_for_each(|(setting, text)| options.set(setting, text)).map(|()| options)
+    }
+}
+
+struct Given(Vec<(&'static Setting, String)>);
+
+fn opposite(setting: &Setting) -> String {
+    format!("no-{}", setting.flag())
+}
+
+fn arguments(setting: &'static Setting) -> Vec<Arg> {
+    let default =
+        if setting.default.is_empty() { String::new() } else { format!(" [default: {}]", setting.default) };
+    let argument = Arg::new(setting.key).long(setting.flag()).help(format!("{}{default}", setting.help));
+    let value_name = match setting.takes {
+        Takes::Switch => {
+            let off = Arg::new(opposite(setting))
+                .long(opposite(setting))
+                .help(format!("Switch --{} off", setting.flag()));
+            return [argument.conflicts_with(opposite(setting)), off]
+                .map(|each| each.action(ArgAction::SetTrue))
+                .into();
+        }
+        Takes::Text(_) => return vec![argument.value_name("TEXT")],
+        Takes::Choice(choices) => choices.iter().map(|(value, _)| *value).collect::<Vec<_>>().join("|"),
+        Takes::NumberOrNone => "N|none".into(),
+        Takes::BlockSize => "N|auto".into(),
+        Takes::Time => "WHEN".into(),
+        _ => "N".into(),
+    };
+    let parse = move |text: &str| seqmark_api::parse_setting(setting, text);
+    vec![argument.value_name(value_name).value_parser(parse).allow_hyphen_values(true)]
+}
+
+impl Args for Given {
+    fn augment_args(command: Command) -> Command {
+        command.args(SETTINGS.iter().flat_map(arguments))
+    }
+
+    fn augment_args_for_update(command: Command) -> Command {
+        Given::augment_args(command)
+    }
+}
+
+impl FromArgMatches for Given {
+    fn from_arg_matches(matches: &ArgMatches) -> Result<Given, clap::Error> {
+        let text = |setting: &Setting| match setting.takes {
+            Takes::Switch if matches.get_flag(setting.key) => Some("true".into()),
+            Takes::Switch => matches.get_flag(&opposite(setting)).then(|| "false".into()),
+            _ => matches.get_one::<String>(setting.key).cloned(),
+        };
+        Ok(Given(SETTINGS.iter().filter_map(|setting| Some((setting, text(setting)?))).collect()))
+    }
+
+    fn update_from_arg_matches(&mut self, matches: &ArgMatches) -> Result<(), clap::Error> {
+        Given::from_arg_matches(matches).map(|given| *self = given)
+    }
+}

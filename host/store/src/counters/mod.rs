@@ -1,0 +1,123 @@
+//! Counters in the users' own databases, as statements.
+
+mod cell;
+mod columns;
+mod native;
+mod survey;
+
+use std::collections::HashMap;
+use std::sync::Arc;
+
+use parking_lot::Mutex;
+use seqmark_core::{Code, Counter, Result};
+use seqmark_records::{NativeSequence, OpenCounter};
+
+use self::cell::Cell;
+pub use self::survey::{Survey, native_sequences, survey_native_sequences, table_rows};
+use crate::drivers::{self, Dialect, Driver};
+use crate::slots::{CONNECTIONS_MAX, Slot, Slots};
+
+type Pool = Arc<Slots<Box<dyn Driver>>>;
+
+/// Connections to counters' databases, by URL.
+#[derive(Default)]
+pub(crate) struct CounterPools(Mutex<HashMap<String, Pool>>);
+
+impl CounterPools {
+    pub fn open(&self, counter: &Counter) -> Result<Box<dyn OpenCounter>> {
+        let url = counter.secret_url();
+        let begin =
+            |mut driver: Box<dyn Driver>| driver.execute(driver.dialect().begin_write()).map(|()| driver);
+        let pool = self.0.lock().entry(url.clone()).or_insert_with(|| Slots::new(CONNECTIONS_MAX)).clone();
+        let mut slot = pool.take()?;
+        let idle = slot.take().and_then(|idle| begin(idle).ok());
+        *slot = Some(idle.map_or_else(|| begin(drivers::connect_to_counter(&url)?), Ok)?);
+        Ok(Box::new(Open { slot, counter: counter.clone(), cell: None, has_ended: false }))
+    }
+}
+
+struct Open {
+    slot: Slot<Box<dyn Driver>>,
+    counter: Counter,
+    cell: Option<Cell>,
+    has_ended: bool,
+}
+
+impl Drop for Open {
+    fn drop(&mut self) {
+        // A file can be replaced under an open connection, and opening one is cheap.
+        self.slot.take_if(|driver| {
+            driver.dialect() == Dialect::Sqlite || (!self.has_ended && driver.execute("ROLLBACK").is_err())
+        });
+    }
+}
+
+impl Open {
+    fn with<T>(&mut self, work: impl FnOnce(&mut Box<dyn Driver>, &Counter) -> Result<T>) -> Result<T> {
+        let driver = self.slot.as_mut().expect("it is open until it is dropped");
+        work(driver, &self.counter).map_err(|error| match error.code {
+            Code::Conflict => Code::Unavailable.error(error.message),
+            _ => error,
+        })
+    }
+
+    fn end(&mut self) -> Result<Option<String>> {
+        let risk = self.with(|driver, counter| match counter.kind.is_native() {
+            true => native::commit_durably(driver, counter),
+            false => driver.execute("COMMIT").map(|()| None),
+        })?;
+        self.has_ended = true;
+        Ok(risk.map(|risk| self.may_lose(&risk)))
+    }
+
+    fn may_lose(&self, risk: &str) -> String {
+        format!("The counter {} may lose commits, and so repeat IDs: {risk}.", self.counter)
+    }
+
+    fn end_with_risks(&mut self) -> Result<Vec<String>> {
+        let risks = self
+            .with(|driver, counter| drivers::risks(driver, counter.schema.as_deref(), &[&counter.table]))?;
+        let mut sentences: Vec<_> = risks.iter().map(|risk| self.may_lose(risk)).collect();
+        sentences.extend(self.end()?);
+        sentences
+            .extend(drivers::exposure(self.counter.url()).map(|exposure| format!("Warning: {exposure}.")));
+        Ok(sentences)
+    }
+}
+
+impl OpenCounter for Open {
+    fn lock_cell(&mut self) -> Result<Option<i64>> {
+        let cell = self.with(Cell::lock)?;
+        Ok(self.cell.insert(cell).value)
+    }
+
+    fn set_cell(&mut self, value: i64) -> Result<()> {
+        let cell = self.cell.take().ok_or_else(|| Code::Other.error("the cell is not locked"))?;
+        self.with(|driver, _| cell.set(driver, value))
+    }
+
+    fn describe(&mut self) -> Result<NativeSequence> {
+        self.with(|driver, counter| native::describe(driver, counter.schema.as_deref(), &counter.table))
+    }
+
+    fn next_values(&mut self, count: u64) -> Result<Vec<i64>> {
+        self.with(|driver, counter| native::next_values(driver, counter, count))
+    }
+
+    fn commit(mut self: Box<Self>) -> Result<Option<String>> {
+        self.end()
+    }
+
+    fn risks(mut self: Box<Self>) -> Result<Vec<String>> {
+        self.end_with_risks()
+    }
+
+    fn inspect(mut self: Box<Self>) -> Result<Vec<String>> {
+        if !self.counter.kind.is_native() {
+            self.with(|driver, counter| Cell::lock(driver, counter)?.check_grants(driver))?;
+            return self.end_with_risks();
+        }
+        self.with(native::check_grants)?;
+        Ok([self.end_with_risks()?, self.with(native::columns_ahead)?].concat())
+    }
+}

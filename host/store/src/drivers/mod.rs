@@ -1,0 +1,171 @@
+//! SQL as text, to any kind of database: the store's own, or the user's.
+
+#[cfg(feature = "network")]
+mod address;
+#[cfg(feature = "postgres")]
+mod certificates;
+#[cfg(feature = "network")]
+mod environment;
+#[cfg(feature = "mysql")]
+pub(crate) mod mysql;
+#[cfg(feature = "postgres")]
+pub(crate) mod postgres;
+mod risks;
+#[cfg(feature = "network")]
+mod script;
+#[cfg(feature = "network")]
+pub(crate) mod server;
+#[cfg(feature = "sqlite")]
+mod sqlite;
+#[cfg(feature = "network")]
+mod tls;
+
+use seqmark_core::{Code, Result};
+
+#[cfg(feature = "network")]
+pub(crate) use self::address::Address;
+#[cfg(feature = "network")]
+pub use self::environment::with_ambient_password;
+pub(crate) use self::risks::risks;
+
+#[derive(Clone, Copy, PartialEq)]
+#[allow(dead_code, reason = "each is behind a feature")]
+pub(crate) enum Dialect {
+    Postgres,
+    Mysql,
+    Sqlite,
+}
+
+/// What each PostgreSQL transaction sets for itself. A pooler gives each to any session, so a setting
+/// of the session would miss ours and stay for other people's.
+///
+/// A transaction that has gone quiet is ended, since it holds everyone's lock. A commit waits for the
+/// disk and for any synchronous standby, and a warning that it gave up on that must reach us.
+macro_rules! postgres_settings {
+    () => {
+        "SET LOCAL lock_timeout = '4s'; SET LOCAL idle_in_transaction_session_timeout = '10s'; \
+         SET LOCAL synchronous_commit = on; SET LOCAL client_min_messages = warning"
+    };
+}
+
+impl Dialect {
+    pub fn begin_write(self) -> &'static str {
+        match self {
+            Dialect::Postgres => concat!("BEGIN ISOLATION LEVEL READ COMMITTED; ", postgres_settings!()),
+            Dialect::Mysql => "BEGIN",
+            Dialect::Sqlite => "BEGIN IMMEDIATE",
+        }
+    }
+
+    #[cfg(feature = "network")]
+    pub fn begin_read(self) -> &'static str {
+        match self {
+            Dialect::Postgres => {
+                concat!("BEGIN ISOLATION LEVEL REPEATABLE READ READ ONLY; ", postgres_settings!())
+            }
+            Dialect::Mysql => "START TRANSACTION READ ONLY",
+            Dialect::Sqlite => "BEGIN",
+        }
+    }
+}
+
+pub(crate) type EachRow<'a> = &'a mut dyn FnMut(&[Option<&str>]) -> Result<()>;
+
+/// A connection.
+pub(crate) trait Driver: Send {
+    fn dialect(&self) -> Dialect;
+
+    /// Runs statements in one round trip, stopping at the first that fails.
+    fn send(&mut self, script: &str, each: EachRow) -> Result<()>;
+
+    /// Text as a literal that means the same under any of the database's settings.
+    fn literal(&self, text: &str) -> String;
+}
+
+impl dyn Driver {
+    pub fn execute(&mut self, script: &str) -> Result<()> {
+        self.send(script, &mut |_| Ok(()))
+    }
+
+    pub fn rows(&mut self, script: &str) -> Result<Vec<Vec<Option<String>>>> {
+        let mut rows = Vec::new();
+        self.send(script, &mut |row| {
+            rows.push(row.iter().map(|cell| cell.map(Into::into)).collect());
+            Ok(())
+        })?;
+        Ok(rows)
+    }
+
+    /// The first cell of each row, with NULL as empty.
+    pub fn column(&mut self, script: &str) -> Result<Vec<String>> {
+        Ok(self
+            .rows(script)?
+            .into_iter()
+            .map(|row| row.into_iter().next().flatten().unwrap_or_default())
+            .collect())
+    }
+
+    pub fn identifier(&self, name: &str) -> String {
+        // SQLite would take an unknown name in double quotes for a string.
+        let quote = if self.dialect() == Dialect::Postgres { "\"" } else { "`" };
+        format!("{quote}{}{quote}", name.replace(quote, &quote.repeat(2)))
+    }
+
+    pub fn qualified(&self, schema: Option<&str>, name: &str) -> String {
+        schema.into_iter().chain([name]).map(|part| self.identifier(part)).collect::<Vec<_>>().join(".")
+    }
+}
+
+pub(crate) fn scheme(location: &str) -> Option<String> {
+    location.split_once("://").map(|(scheme, _)| scheme.to_ascii_lowercase())
+}
+
+pub(crate) fn unsupported(scheme: Option<&str>) -> seqmark_core::Error {
+    Code::Invalid.error(scheme.map_or("this build has no SQLite".into(), |scheme| {
+        format!("this build has no driver for {scheme:?} URLs")
+    }))
+}
+
+/// Connects to the database at a URL, or in a SQLite file that exists. The environment fills in what a
+/// URL leaves out.
+pub(crate) fn connect(location: &str) -> Result<Box<dyn Driver>> {
+    connect_with(location, true)
+}
+
+/// The same for a counter, whose URL must mean one thing on every machine. Nor may it be sent a
+/// password that the environment has for another database.
+pub(crate) fn connect_to_counter(location: &str) -> Result<Box<dyn Driver>> {
+    connect_with(location, false)
+}
+
+#[cfg_attr(not(feature = "network"), expect(unused_variables))]
+fn connect_with(location: &str, uses_environment: bool) -> Result<Box<dyn Driver>> {
+    match scheme(location).as_deref() {
+        #[cfg(feature = "postgres")]
+        Some("postgres" | "postgresql") => postgres::connect(&Address::read(location, uses_environment)?),
+        #[cfg(feature = "mysql")]
+        Some("mysql" | "mariadb") => mysql::connect(&Address::read(location, uses_environment)?),
+        #[cfg(feature = "sqlite")]
+        None => sqlite::connect(location),
+        other => Err(unsupported(other)),
+    }
+}
+
+/// How the connection to a URL could be read or faked, if it could.
+pub(crate) fn exposure(location: &str) -> Option<String> {
+    cfg_select! {
+        feature = "network" => Address::read(location, false).ok()?.exposure(),
+        _ => scheme(location).and(None),
+    }
+}
+
+/// A whole number from a cell, which may be of a decimal type.
+pub(crate) fn whole(cell: &str) -> Result<i64> {
+    let digits = cell
+        .split_once('.')
+        .filter(|(_, fraction)| fraction.bytes().all(|digit| digit == b'0'))
+        .map_or(cell, |(digits, _)| digits);
+    digits.trim().parse().map_err(|_| {
+        Code::Other.error(format!("the database has {cell:?} where a 64-bit whole number should be"))
+    })
+}

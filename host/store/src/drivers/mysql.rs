@@ -1,0 +1,196 @@
+//! MySQL and MariaDB.
+
+use mysql::prelude::Queryable;
+use mysql::{ClientIdentity, Conn, OptsBuilder, SslOpts, Value};
+use seqmark_core::{Code, Result};
+use seqmark_tables::{Swap, UNSETTLED};
+
+use super::server::Flavour;
+use super::tls::Check;
+use super::{Address, Dialect, Driver, EachRow};
+
+/// Strict, so that a value too large for its column is refused and not clamped. A session that has
+/// gone quiet is ended, since inside a transaction it holds everyone's lock.
+const SESSION: &str = "SET NAMES utf8mb4; SET SESSION sql_mode = 'STRICT_ALL_TABLES,NO_ENGINE_SUBSTITUTION', autocommit = 1, \
+    default_storage_engine = InnoDB, innodb_lock_wait_timeout = 4, lock_wait_timeout = 4, wait_timeout = 10, \
+    group_concat_max_len = 1000000; \
+    SET SESSION TRANSACTION ISOLATION LEVEL REPEATABLE READ";
+
+pub(crate) const FLAVOUR: Flavour = Flavour {
+    connect,
+    tables: "SELECT table_name FROM information_schema.tables WHERE table_schema = DATABASE() AND table_name LIKE 'seqmark%'",
+    stores_out_of_sight: None,
+    // A lock's name has 64 characters at most, and MySQL has no MD5 from 9.6 on.
+    lock_creation: "SELECT GET_LOCK(CONCAT('seqmark ', CRC32(DATABASE())), 12)",
+    // Bytes, so that no collation takes two names for one. A folded character is 9 bytes at most.
+    key_type: "VARBINARY(1800)",
+    text_type: "LONGBLOB",
+    lineage,
+    by_key: " FORCE INDEX (PRIMARY)",
+    swaps,
+};
+
+/// Each node of a Galera cluster has an identity of its own, and they all have every commit.
+fn lineage(driver: &mut Box<dyn Driver>) -> Result<Option<String>> {
+    let found = driver.rows(
+        "SHOW GLOBAL STATUS LIKE 'wsrep_cluster_state_uuid'; SHOW GLOBAL VARIABLES LIKE 'server_uuid'",
+    )?;
+    let value =
+        |name| found.iter().find(|row| row[0].as_deref() == Some(name)).and_then(|row| row[1].as_deref());
+    Ok(Some(
+        match value("wsrep_cluster_state_uuid").filter(|uuid| !uuid.trim_matches(['0', '-']).is_empty()) {
+            Some(uuid) => {
+                // Otherwise a node reads from before what another has acknowledged.
+                driver.execute("SET SESSION wsrep_sync_wait = 1")?;
+                format!("SELECT 'lineage', {}, ''", driver.literal(uuid))
+            }
+            None => format!(
+                "SELECT 'lineage', '', @@{}",
+                value("server_uuid").map_or("server_id", |_| "server_uuid")
+            ),
+        },
+    ))
+}
+
+/// An `UPDATE` cannot skip a locked row, so it is given a key only if a query has locked that row.
+fn swaps(driver: &dyn Driver, swaps: &[Swap]) -> String {
+    let keys: Vec<_> = swaps.iter().map(|swap| driver.literal(swap.key)).collect();
+    let expected: Vec<_> =
+        swaps.iter().map(|swap| driver.literal(&format!("{} {}", swap.old_checksum, swap.key))).collect();
+    let mut script = format!(
+        "SELECT GROUP_CONCAT(FIELD(CONCAT(checksum, ' ', name_key), {})) INTO @won FROM seqmark_sequences FORCE INDEX (PRIMARY) \
+         WHERE name_key IN ({}) FOR UPDATE /*M!100600 SKIP LOCKED */ /*!80001 SKIP LOCKED */; ",
+        expected.join(", "),
+        keys.join(", ")
+    );
+    for (place, (swap, key)) in (1..).zip(swaps.iter().zip(keys)) {
+        let (entry, checksum) = (driver.literal(&swap.entry), swap.checksum);
+        script += &format!(
+            "UPDATE seqmark_sequences SET entry = {entry}, checksum = {checksum}, stamp = {UNSETTLED} \
+             WHERE name_key = IF(FIND_IN_SET({place}, @won), {key}, NULL); "
+        );
+    }
+    script + "SELECT 'won', IFNULL(@won, '')"
+}
+
+/// Too many connections, for the server or the user; shutting down, a full disk, lock waits, read-only, and killed.
+const PASSING: [u16; 16] =
+    [1021, 1040, 1047, 1053, 1114, 1135, 1180, 1203, 1205, 1226, 1290, 1317, 1836, 1927, 1969, 4031];
+/// A row that changed under a snapshot, a deadlock, and a cluster's refusal to commit.
+const LOST_RACE: [u16; 3] = [1020, 1213, 3101];
+const SEQUENCE_RAN_OUT: u16 = 4084;
+/// Options in hosted databases' URLs that the driver does not know, and that change nothing here.
+const NEEDLESS: [&str; 3] = ["charset", "reconnect", "default-character-set"];
+
+struct Mysql {
+    address: Address,
+    /// `None` once a reply has been missed, after which nothing on it can be trusted.
+    connection: Option<Conn>,
+}
+
+fn ssl_options(address: &Address, check: Check) -> SslOpts {
+    let tls = &address.tls;
+    let identity = |certificate: &std::path::PathBuf| {
+        ClientIdentity::new(certificate.clone(), tls.key.as_ref().unwrap_or(certificate).clone())
+    };
+    SslOpts::default()
+        .with_root_cert_path(
+            tls.ca_file
+                .clone()
+                .or_else(|| openssl_probe::probe().cert_file)
+                .filter(|_| check != Check::Nothing),
+        )
+        .with_danger_accept_invalid_certs(check == Check::Nothing)
+        .with_danger_skip_domain_validation(check != Check::AuthorityAndName)
+        .with_client_identity(tls.certificate.as_ref().map(identity))
+}
+
+pub(crate) fn connect(address: &Address) -> Result<Box<dyn Driver>> {
+    let refuse = |cause: &dyn std::fmt::Display| Code::Invalid.error(format!("{}: {cause}", address.shown));
+    if address.hosts.len() > 1 {
+        return Err(refuse(
+            &"MySQL takes one host, since nothing tells which of several has the newest commits",
+        ));
+    }
+    let host = address.hosts.first().filter(|host| !host.is_empty());
+    let theirs = address.options.iter().filter(|(option, _)| !NEEDLESS.contains(&&**option));
+    let options = OptsBuilder::new()
+        .ip_or_hostname(Some(host.filter(|host| !host.starts_with('/')).map_or("localhost", |host| host)))
+        .socket(host.filter(|host| host.starts_with('/')))
+        .tcp_port(address.port(0).unwrap_or(3306))
+        .user(Some(&address.user))
+        .pass(Some(&address.password))
+        .db_name(Some(&address.database))
+        .prefer_socket(false)
+        .tcp_connect_timeout(Some(address.connect_timeout))
+        .read_timeout(Some(Address::REPLY_TIMEOUT))
+        .write_timeout(Some(Address::REPLY_TIMEOUT))
+        .from_hash_map(&theirs.cloned().collect())
+        .map_err(|error| refuse(&error))?;
+    let connection = address.tls.connect(|check| {
+        let options = options.clone().ssl_opts(check.map(|check| ssl_options(address, check)));
+        Conn::new(options).map_err(|error| translate(address, &error))
+    })?;
+    let mut driver = Mysql { address: address.clone(), connection: Some(connection) };
+    driver.send(SESSION, &mut |_| Ok(()))?;
+    Ok(Box::new(driver))
+}
+
+fn translate(address: &Address, error: &mysql::Error) -> seqmark_core::Error {
+    match error {
+        mysql::Error::MySqlError(refusal) if refusal.code == SEQUENCE_RAN_OUT => {
+            Code::Exhausted.error(&refusal.message)
+        }
+        mysql::Error::MySqlError(refusal) if LOST_RACE.contains(&refusal.code) => {
+            Code::Conflict.error(format!("{}: {}", address.shown, refusal.message))
+        }
+        mysql::Error::MySqlError(refusal) => address.error(PASSING.contains(&refusal.code), &refusal.message),
+        _ => {
+            let cause = error.to_string();
+            address.error(
+                !["certificate", "Tls", "secure connection"].iter().any(|sign| cause.contains(sign)),
+                cause,
+            )
+        }
+    }
+}
+
+fn exchange(connection: &mut Conn, script: &str) -> mysql::Result<Vec<Vec<Value>>> {
+    let (mut reply, mut rows) = (connection.query_iter(script)?, Vec::new());
+    // An error in a later statement comes as a set of its own.
+    while let Some(set) = reply.iter() {
+        for row in set {
+            rows.push(row?.unwrap());
+        }
+    }
+    Ok(rows)
+}
+
+impl Driver for Mysql {
+    fn dialect(&self) -> Dialect {
+        Dialect::Mysql
+    }
+
+    fn send(&mut self, script: &str, each: EachRow) -> Result<()> {
+        let connection =
+            self.connection.as_mut().ok_or_else(|| self.address.error(true, "the connection was lost"))?;
+        let rows = exchange(connection, script).map_err(|error| {
+            if !matches!(error, mysql::Error::MySqlError(_)) {
+                self.connection = None;
+            }
+            translate(&self.address, &error)
+        })?;
+        for row in &rows {
+            let cells = row.iter().map(|value| match value {
+                Value::Bytes(bytes) => str::from_utf8(bytes).map(Some),
+                _ => Ok(None),
+            });
+            each(&cells.collect::<Result<Vec<_>, _>>().map_err(|error| self.address.error(false, error))?)?;
+        }
+        Ok(())
+    }
+
+    fn literal(&self, text: &str) -> String {
+        format!("_utf8mb4 X'{}'", hex::encode(text))
+    }
+}

@@ -1,0 +1,130 @@
+//! A database server as a store's backend.
+
+use seqmark_core::{Code, Result, check_format};
+use seqmark_records::{FORMAT, damaged};
+use seqmark_tables::{Swap, TABLES, schema};
+
+use super::script::Script;
+use super::{Address, Dialect, Driver, whole};
+use crate::{Backend, Connection};
+
+/// There while a store is being made. MySQL cannot make tables inside a transaction.
+const UNFINISHED: &str = "seqmark_unfinished";
+
+/// What differs from one database to the next.
+pub(crate) struct Flavour {
+    pub connect: fn(&Address) -> Result<Box<dyn Driver>>,
+    /// Lists the tables whose names start with `seqmark`.
+    pub tables: &'static str,
+    /// Lists the schemas of this database that have a store which the user's search path misses.
+    pub stores_out_of_sight: Option<&'static str>,
+    /// Gives 1 once this session alone may create a store, for as long as that takes.
+    pub lock_creation: &'static str,
+    pub key_type: &'static str,
+    pub text_type: &'static str,
+    /// Readies a connection, and gives a query for the row `'lineage', cluster, primary`, if there is one.
+    pub lineage: fn(&mut Box<dyn Driver>) -> Result<Option<String>>,
+    /// Follows the records' table, so that a query locks only the rows that it names.
+    pub by_key: &'static str,
+    /// Makes the swaps whose rows are free and unchanged. Rows of `'won', places` say which, counting from 1.
+    pub swaps: fn(&dyn Driver, &[Swap]) -> String,
+}
+
+pub(crate) struct Server(pub Address, pub &'static Flavour);
+
+impl Server {
+    fn has_store(&self, driver: &mut Box<dyn Driver>) -> Result<bool> {
+        let found = driver.column(self.1.tables)?;
+        let has = |table: &str| found.iter().any(|found| found == table);
+        match TABLES.into_iter().find(|table| !has(table)) {
+            _ if has(UNFINISHED) || !TABLES.into_iter().any(has) => Ok(false),
+            Some(table) => {
+                // A newer format may have other tables, and its version will say so.
+                if has(TABLES[0]) {
+                    let formats = driver.column("SELECT format FROM seqmark_store")?;
+                    formats.iter().try_for_each(|format| check_format("store", whole(format)?, FORMAT))?;
+                }
+                Err(damaged(&format!("{} has lost the table {table}", self.0.shown)))
+            }
+            None => Ok(true),
+        }
+    }
+
+    /// Where there is a store that this user does not see, unless the URL chooses its own schema.
+    fn store_out_of_sight(&self, driver: &mut Box<dyn Driver>) -> Result<Option<String>> {
+        let is_chosen = self.0.option("options").is_some_and(|options| options.contains("search_path"));
+        let Some(sql) = self.1.stores_out_of_sight.filter(|_| !is_chosen) else { return Ok(None) };
+        Ok(driver.column(sql)?.first().map(|schema| {
+            format!(
+                "there is one in the schema {schema:?}, which this user's search path misses; \
+                 add options=-csearch_path%3DSCHEMA to the URL, with that schema to share it, or another for a separate store"
+            )
+        }))
+    }
+}
+
+impl Backend for Server {
+    fn place(&self) -> String {
+        self.0.shown.clone()
+    }
+
+    fn connect(&self) -> Result<Box<dyn Connection>> {
+        let mut driver = (self.1.connect)(&self.0)?;
+        if !self.has_store(&mut driver)? {
+            let elsewhere =
+                self.store_out_of_sight(&mut driver)?.map(|hint| format!(", but {hint}")).unwrap_or_default();
+            return Err(Code::NotFound.error(format!("there is no store at {}{elsewhere}", self.0.shown)));
+        }
+        Ok(Box::new(Script::new((self.1.lineage)(&mut driver)?, driver, self.1)))
+    }
+
+    fn create(&self, fill: &mut dyn FnMut(&mut dyn Connection) -> Result<()>) -> Result<bool> {
+        let mut driver = (self.1.connect)(&self.0)?;
+        let lineage = (self.1.lineage)(&mut driver)?;
+        driver.execute(driver.dialect().begin_write())?;
+        if driver.column(self.1.lock_creation)? != ["1"] {
+            return Err(self.0.error(true, "another program is making the store"));
+        }
+        if self.has_store(&mut driver)? {
+            return Ok(false);
+        }
+        if let Some(hint) = self.store_out_of_sight(&mut driver)? {
+            let place = &self.0.shown;
+            return Err(Code::AlreadyExists
+                .error(format!("a second store at {place} would start every sequence again: {hint}")));
+        }
+        // Whatever is here is from a creation that failed, and was never used.
+        driver.execute(&format!(
+            "CREATE TABLE IF NOT EXISTS {UNFINISHED} (id INT PRIMARY KEY); DROP TABLE IF EXISTS {}",
+            TABLES.join(", ")
+        ))?;
+        driver.execute(&schema(self.1.key_type, self.1.text_type).join("; "))?;
+        if driver.dialect() == Dialect::Mysql {
+            driver.execute("BEGIN")?;
+        }
+        let mut script = Script::new(lineage, driver, self.1);
+        fill(&mut script)?;
+        // MySQL commits before it drops.
+        script.pending += &format!("DROP TABLE {UNFINISHED}; ");
+        script.commit().map(|()| true)
+    }
+
+    fn locks_rows(&self) -> bool {
+        true
+    }
+
+    fn warnings(&self) -> Vec<String> {
+        let risks = (self.1.connect)(&self.0).and_then(|mut driver| {
+            let blind = (self.1.lineage)(&mut driver)?
+                .is_none()
+                .then(|| "it does not tell its timeline, so a failover goes unnoticed".into());
+            Ok(super::risks(&mut driver, None, &TABLES)?.into_iter().chain(blind).collect())
+        });
+        let risks = risks.unwrap_or_else(|error| vec![format!("its settings cannot be read ({error})")]);
+        risks
+            .into_iter()
+            .map(|risk| format!("the database may lose commits, and so repeat IDs: {risk}"))
+            .chain(self.0.exposure())
+            .collect()
+    }
+}

@@ -1,0 +1,76 @@
+//! Waiting a moment, so that callers who arrive together share one commit.
+//!
+//! Callers that each wait for their reply fall into two groups that take turns at the disk, and so
+//! pay for two commits where one would do. A lone caller is never kept waiting.
+
+use std::time::{Duration, Instant};
+
+use parking_lot::{Condvar, Mutex};
+
+/// The longest that a batch is held back, however slow the last commit was.
+const GATHER_MAX: Duration = Duration::from_millis(1);
+
+#[derive(Default)]
+pub(crate) struct Gathering {
+    counts: Mutex<Counts>,
+    complete: Condvar,
+}
+
+#[derive(Default)]
+struct Counts {
+    /// Since the last batch was closed.
+    arrived: usize,
+    /// In the last batch.
+    served: usize,
+    expected: usize,
+}
+
+impl Gathering {
+    pub fn arrive(&self) {
+        let mut counts = self.counts.lock();
+        counts.arrived += 1;
+        if counts.arrived == counts.expected {
+            self.complete.notify_one();
+        }
+    }
+
+    pub fn close_batch(&self) {
+        let mut counts = self.counts.lock();
+        counts.served = std::mem::take(&mut counts.arrived);
+    }
+
+    /// Expects those who are about to be answered to come straight back. Returns when to give up
+    /// on them: once the wait has cost as much as two more commits.
+    pub fn expect_return(&self, commit_took: Duration) -> Instant {
+        let mut counts = self.counts.lock();
+        static K: std::sync::LazyLock<usize> =
+            std::sync::LazyLock::new(|| std::env::var("KNOB").map_or(100, |k| k.parse().unwrap()));
+        counts.expected = (counts.served + counts.arrived) * *K / 100;
+        Instant::now() + (2 * commit_took).min(GATHER_MAX)
+    }
+
+    pub fn gather(&self, deadline: Instant) {
+        self.complete.wait_while_until(
+            &mut self.counts.lock(),
+            |counts| counts.arrived < counts.expected,
+            deadline,
+        );
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn several_callers_are_waited_for_and_a_lone_one_is_not() {
+        let is_waited_for = |callers| {
+            let gathering = Gathering::default();
+            (0..callers).for_each(|_| gathering.arrive());
+            gathering.close_batch();
+            gathering.expect_return(Duration::ZERO);
+            gathering.counts.lock().expected > 1
+        };
+        assert_eq!([is_waited_for(1), is_waited_for(2)], [false, true]);
+    }
+}

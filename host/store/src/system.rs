@@ -1,0 +1,62 @@
+//! This machine, as a store's world.
+
+use std::collections::HashSet;
+use std::hash::{BuildHasher, RandomState};
+use std::sync::Arc;
+use std::time::Duration;
+
+use parking_lot::Mutex;
+use seqmark_core::{Code, Counter, Result};
+use seqmark_records::{OpenCounter, World};
+
+use crate::counters::CounterPools;
+
+/// Milliseconds since 1970.
+pub fn now_ms() -> u64 {
+    jiff::Timestamp::now().as_millisecond().try_into().unwrap_or(0)
+}
+
+/// A new random secret.
+pub fn new_secret() -> Result<String> {
+    Ok(format!("smk_{}", random_hex::<24>()?))
+}
+
+pub(crate) fn random_hex<const BYTES: usize>() -> Result<String> {
+    let mut bytes = [0; BYTES];
+    getrandom::fill(&mut bytes)
+        .map_err(|error| Code::Other.error(format!("the system gave no random bytes: {error}")))?;
+    Ok(hex::encode(bytes))
+}
+
+/// This machine's clock, and its connections to counters.
+#[derive(Clone, Default)]
+pub struct System {
+    counters: Arc<CounterPools>,
+    /// With none, warnings go to stderr.
+    pub(crate) on_warning: Option<fn(&str)>,
+    warned: Arc<Mutex<HashSet<String>>>,
+}
+
+impl World for System {
+    fn now_ms(&self) -> u64 {
+        now_ms()
+    }
+
+    fn pause(&self, time: Duration) {
+        std::thread::sleep(time);
+    }
+
+    fn random(&self) -> u64 {
+        RandomState::new().hash_one(std::process::id())
+    }
+
+    fn warn(&self, warning: &str) {
+        if self.warned.lock().insert(warning.into()) {
+            self.on_warning.unwrap_or(|warning| eprintln!("seqmark: warning: {warning}"))(warning);
+        }
+    }
+
+    fn open_counter(&self, counter: &Counter) -> Result<Box<dyn OpenCounter>> {
+        self.counters.open(counter)
+    }
+}

@@ -1,0 +1,110 @@
+//! A file that has gone back is noticed, and refuses until it is recovered. `tools` has the same for
+//! database servers.
+
+use std::fs;
+
+use seqmark_tests::{Sandbox, eventually, released};
+
+/// Draws 1 and 2, and puts back the file from between them.
+fn rewound(prepare: &str) -> Sandbox {
+    let home = Sandbox::default();
+    for line in ["create a", "create gone", "next gone", "delete gone", "autocreate on *"] {
+        home.run(line).ok();
+    }
+    rusqlite::Connection::open(home.store()).unwrap().execute_batch(prepare).unwrap();
+    assert_eq!(home.run("next a").ok(), "1");
+    fs::copy(home.store(), home.path("old")).unwrap();
+    assert_eq!(home.run("next a").ok(), "2");
+    fs::copy(home.path("old"), home.store()).unwrap();
+    home
+}
+
+#[test]
+fn a_new_process_refuses_an_old_copy_until_every_sequence_is_moved_on() {
+    let home = rewound("");
+    for line in ["next a", "next new"] {
+        home.run(line).fails(1, "error (store-rewound): the store may have lost commits");
+    }
+    // It is the store that remembers now, and no change or declaration makes it forget.
+    fs::remove_file(home.path("seqmark.db-note")).unwrap();
+    home.run("advance a --to 5").ok();
+    home.run("replication synchronous").fails(1, "seqmark recover");
+    home.run("next a").fails(1, "seqmark recover --margin");
+    assert!(home.run("status").ok().contains("older than the note"));
+    let recovery = home.run("recover --margin 100");
+    assert!(
+        ["made in the time that was lost", "advance, import"].iter().all(|told| recovery.err.contains(told)),
+        "{recovery:?}"
+    );
+    assert_eq!(recovery.ok(), "Sequences moved on: 1. The store serves again.");
+    home.run("next new").fails(1, "no sequence");
+    assert_eq!([home.run("next a").ok(), home.run("next gone --create").ok()], ["105", "102"]);
+}
+
+#[test]
+fn a_server_tells_of_it_and_recovers_by_its_route() {
+    let home = rewound("");
+    let server = home.serve("");
+    server.call("POST /v1/sequences/a/next", "").refused(409, "store-rewound");
+    let metrics = server.call("GET /metrics", "").text;
+    assert!(
+        metrics.contains("seqmark_store_gone_back 1") && metrics.contains("seqmark_store_up 1"),
+        "{metrics}"
+    );
+    eventually("it is logged", || server.log().contains("may have lost commits").then_some(()));
+    server.call("POST /v1/recover", r#"{"margin": 0}"#).refused(400, "invalid");
+    assert_eq!(server.call("POST /v1/recover", r#"{"margin": "100"}"#).json(200)["moved"], 1);
+    assert!(server.call("GET /v1/store", "").json(200)["gone_back"].is_null());
+    assert_eq!(server.next("a"), 102);
+}
+
+#[test]
+fn a_restore_with_a_margin_recovers_it_too() {
+    let home = rewound("");
+    home.run("backup saved").ok();
+    home.run("restore saved").fails(1, "--margin");
+    home.run("restore saved --margin 100").ok();
+    assert_eq!(home.run("next a").ok(), "202");
+}
+
+#[test]
+fn format_1_only_warns_and_an_upgrade_does_not_forget() {
+    let home = rewound(released::LOWER_FORMAT);
+    let drawn = home.run("next a");
+    assert!(drawn.err.contains("Warning: the store may have lost commits"), "{drawn:?}");
+    drawn.ok();
+    home.run("upgrade").ok();
+    home.run("next a").fails(1, "seqmark recover");
+}
+
+#[test]
+fn a_note_that_is_of_no_use_stops_nothing() {
+    let spoil: [fn(&Sandbox); 4] = [
+        |home| drop(home.write("seqmark.db-note", "")),
+        |home| drop(home.write("seqmark.db-note", home.read("seqmark.db-note").replacen(" 0", " 1", 1))),
+        |home| {
+            fs::remove_file(home.path("seqmark.db-note"))
+                .and_then(|()| fs::create_dir(home.path("seqmark.db-note")))
+                .unwrap()
+        },
+        |home| fs::remove_file(home.store()).unwrap(),
+    ];
+    for spoil in spoil {
+        let home = Sandbox::default();
+        home.run("next a --create").ok();
+        spoil(&home);
+        home.run("next a --create").ok();
+        home.run("next a").ok();
+    }
+}
+
+#[test]
+fn a_store_that_is_restored_in_the_place_of_a_lost_one_is_not_behind_its_note() {
+    let home = Sandbox::default();
+    for line in ["next a --create", "backup saved", "next a"] {
+        home.run(line).ok();
+    }
+    fs::remove_file(home.store()).unwrap();
+    home.run("restore saved --margin 10").ok();
+    assert_eq!(home.run("next a").ok(), "12");
+}
