@@ -70,11 +70,12 @@ fn a_record_that_needs_a_later_feature_is_shown_and_never_written() {
         })
         .unwrap()
     };
-    let later = read().replace(r#""rewound":null"#, r#""rewound":null,"needs":["teleport"],"where":"there""#);
+    let later = read()
+        .replace(r#""rewound":null"#, r#""rewound":null,"needs":["teleport"],"extras":{"teleport":"there"}"#);
     let checksum = crc32fast::hash(format!("a{later}").as_bytes());
     file.execute("UPDATE seqmark_sequences SET entry = ?, checksum = ?", (&later, checksum)).unwrap();
     home.write("more.csv", "name,next\na,500\n");
-    for line in ["next a", "alter a --step 2", "delete a", "import csv more.csv", "backup saved"] {
+    for line in ["next a", "alter a --step 2", "delete a", "import csv more.csv", "backup saved", "export"] {
         home.run(line).fails(1, "needs the feature `teleport`");
     }
     assert_eq!((home.run("next b --create").ok(), home.run("list").ok().lines().count()), ("1".into(), 3));

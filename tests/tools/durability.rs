@@ -55,6 +55,7 @@ fn no_id_is_shown_that_a_promoted_standby_lacks() {
     let warned = home.run(&format!("alter native --counter {} --holds native --table native", primary.url()));
     assert!(warned.err.contains("synchronous_standby_names is empty"), "{warned:?}");
     require_a_standby(&primary);
+    home.run(&format!("replication synchronous --store {}", primary.url())).ok();
     assert_eq!(paths.each_ref().map(|path| home.run(&format!("next {path}")).ok()), ["1", "1", "1"]);
     let standby_first = primary.url_through(&format!("{},{}", standby.address(), primary.address()));
     home.run(&format!("create written --store {standby_first}")).ok();

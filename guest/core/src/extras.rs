@@ -28,12 +28,26 @@ impl Extras {
         self.0.is_empty()
     }
 
+    /// Refuses a setting from a later version, for something that has no place for it.
+    pub fn check_known(&self, name: &Name) -> Result<()> {
+        check_features(name, self.0.keys())
+    }
+
     /// Refuses, for something that would otherwise drop them in silence.
     pub fn check_empty(&self, what: &str) -> Result<()> {
         match self.0.keys().next() {
             Some(key) => refuse!(Invalid, "{what} cannot carry the setting `{key}`"),
             None => Ok(()),
         }
+    }
+}
+
+fn check_features<'a>(name: &Name, features: impl IntoIterator<Item = &'a String>) -> Result<()> {
+    match features.into_iter().find(|feature| Setting::named(feature).is_none()) {
+        Some(feature) => {
+            refuse!(Other, "{name} needs the feature `{feature}` of a newer Seqmark; upgrade Seqmark")
+        }
+        None => Ok(()),
     }
 }
 
@@ -151,16 +165,7 @@ impl Record {
 
     /// Refuses a record that needs a feature which this version lacks. It would ignore or erase that.
     pub fn check_needs(&self) -> Result<()> {
-        match self.needs.iter().find(|feature| Setting::named(feature).is_none()) {
-            Some(feature) => {
-                refuse!(
-                    Other,
-                    "{} needs the feature `{feature}` of a newer Seqmark; upgrade Seqmark",
-                    self.name
-                )
-            }
-            None => Ok(()),
-        }
+        check_features(&self.name, &self.needs)
     }
 
     /// Says whether that changed anything.

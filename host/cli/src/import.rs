@@ -195,6 +195,7 @@ pub fn export(at: &Location, output: Output) -> Result<()> {
     let (mut json, mut kept, now) = (Listing::new(output, [])?, spool(), Timestamp::now());
     let mut rows = csv::Writer::new(&mut kept)?;
     at.existing()?.each_sequence(&mut |sequence| {
+        sequence.extras.check_known(&sequence.name)?;
         if sequence.definition.counter.is_some() {
             say(format_args!(
                 "{} is as Seqmark last saw its counter, and others may have gone on. To take it over, first run `alter --no-counter`.",

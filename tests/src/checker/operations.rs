@@ -5,8 +5,8 @@ use anyhow::Result;
 use fastrand::Rng;
 use seqmark_api::{Dismissal, Operations, Role, Token};
 use seqmark_core::{
-    Admin, Change, Code, Count, Definition, Import, Options, Pattern, Position, Request, Reserve, Rule,
-    Rules, Target,
+    Admin, Change, Code, Count, Definition, Extended, Import, Options, Pattern, Position, Request, Reserve,
+    Rule, Rules, Setting, Target,
 };
 
 use super::history::{Call, Fact, Holder};
@@ -23,6 +23,7 @@ pub const OPERATIONS: &[Action] = &[
     action("reshape", 6, &[Reshaped], reshape),
     action("move a bound", 6, &[Bounded], move_bound),
     action("advance", 12, &[Advanced], advance),
+    action("pause and resume", 2, &[Removed], pause_and_resume),
     action("restart", 1, &[Restarted], restart),
     action("attach a counter", 12, &[Roams], attach),
     action("give up a counter", 8, &[Roams], give_up),
@@ -45,17 +46,22 @@ pub const READS: [&str; 3] = ["describe", "back up", "read rules and tokens"];
 
 pub const TOKENS: [&str; 3] = ["red", "green", "blue"];
 
+const PAUSED: &str = "paused";
+
 /// The settings that are followed. The start is not, since a native counter brings its own.
 const FOLLOWED: [&str; 6] = ["step", "min", "max", "block_size", "description", "counter"];
 
-fn followed(definition: &Definition, fact: fn(String, String) -> Fact) -> Vec<Fact> {
+fn followed(definition: &Definition, is_paused: bool, fact: fn(String, String) -> Fact) -> Vec<Fact> {
     let fields = definition.fields().into_iter().filter(|(setting, _)| FOLLOWED.contains(setting));
-    fields.chain([(EXISTS, "true".into())]).map(|(setting, value)| fact(setting.into(), value)).collect()
+    fields
+        .chain([(EXISTS, "true".into()), (PAUSED, is_paused.to_string())])
+        .map(|(setting, value)| fact(setting.into(), value))
+        .collect()
 }
 
 /// What creating a sequence with these options sets.
 pub fn created(options: &Options, fact: fn(String, String) -> Fact) -> Vec<Fact> {
-    followed(&Definition::new(options).expect("valid options"), fact)
+    followed(&Definition::new(options).expect("valid options"), false, fact)
 }
 
 fn altered(options: &Options) -> Vec<Fact> {
@@ -149,12 +155,12 @@ impl Turn<'_> {
 pub fn describe(turn: &mut Turn) -> Option<()> {
     let sequence = name(turn.subject.name);
     turn.manage(|store, call| {
-        call.facts = match store.describe(&sequence) {
+        call.facts = match store.describe_extended(&sequence) {
             Err(error) if error.code == Code::NotFound => vec![Fact::Saw(EXISTS.into(), "false".into())],
             Err(error) => return Err(error.into()),
             Ok(found) => {
                 call.detail = format!("with the tidemark at {:?}", found.tidemark);
-                followed(&found.definition, Fact::Saw)
+                followed(&found.definition, found.extras.get(PAUSED).is_some(), Fact::Saw)
                     .into_iter()
                     .chain(found.tidemark.map(Fact::Tidemark))
                     .collect()
@@ -189,6 +195,31 @@ fn advance(turn: &mut Turn) -> Option<()> {
     let (target, floor) =
         if turn.rng.bool() { (Target::To(value), value) } else { (Target::Past(value), value + direction) };
     turn.change(&Change::Advance(target), Some(Fact::Floor(floor)))
+}
+
+/// Nothing is reserved in between, unless someone else resumes it or makes it anew.
+fn pause_and_resume(turn: &mut Turn) -> Option<()> {
+    let sequence = name(Some(turn.subject).filter(|subject| subject.is(Served))?.name);
+    let setting = Setting::named(PAUSED)?;
+    let set = |turn: &mut Turn, is_paused: bool| {
+        turn.manage(|store, call| {
+            let mut change = Extended::from(Change::Alter { options: Options::default(), version: None });
+            change.extras.set(setting, &is_paused.to_string())?;
+            (call.detail, call.facts) =
+                (is_paused.to_string(), vec![Fact::Set(PAUSED.into(), is_paused.to_string())]);
+            Ok(store.change_extended(&sequence, &change).map(drop)?)
+        })
+    };
+    set(turn, true);
+    let site = turn.site;
+    site.history.record("draw while paused", turn.subject.name, |call| {
+        call.holder = Some(Holder::Turn(u64::MAX - call.began));
+        let drawn = site.store().reserve(&Request::exactly(sequence.clone(), Count::ONE))?;
+        call.facts =
+            vec![Fact::Issued(vec![drawn.position().tidemark]), Fact::Saw(PAUSED.into(), "false".into())];
+        Ok(())
+    });
+    set(turn, false)
 }
 
 fn restart(turn: &mut Turn) -> Option<()> {
@@ -279,13 +310,17 @@ fn restore(turn: &mut Turn) -> Option<()> {
     })
 }
 
-/// Until it succeeds, since the store refuses every draw after one that fails.
+/// Until it succeeds, since the store refuses every draw after one that fails. Two at once would each
+/// end the other.
 fn recover(turn: &mut Turn) -> Option<()> {
     (turn.site.history.done(turn.action) == 0 || turn.rng.u8(..8) == 0).then_some(())?;
     let (site, margin) = (turn.site, Count::nearest(turn.rng.u64(1..30)));
+    let _alone = site.recovering.try_lock().ok()?;
     turn.call_about("", |call, rng| {
         (call.detail, call.facts) = (format!("with the margin {}", margin.get()), vec![Fact::Recovery]);
-        eventually("the store is recovered", || any_door(site, call, rng).recover(margin).ok());
+        eventually("the store is recovered", || {
+            any_door(site, call, rng).recover(margin).inspect_err(|error| eprintln!("recover: {error}")).ok()
+        });
         Ok(())
     })
 }

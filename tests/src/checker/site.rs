@@ -39,6 +39,8 @@ pub struct Site {
     pub location: String,
     /// Those that can be restored, oldest first.
     pub backups: Mutex<Vec<Vec<u8>>>,
+    /// Held by whoever runs `recover`.
+    pub recovering: Mutex<()>,
     direct: Mutex<Option<Database>>,
     /// The library that moves a process's clock.
     faketime: String,
@@ -72,6 +74,7 @@ impl Site {
             standby,
             location,
             backups: Mutex::default(),
+            recovering: Mutex::default(),
             faketime: Ran::of(Command::new("faketime").args(["-m", "-f", "+0", "printenv", "LD_PRELOAD"]))
                 .ok(),
             home,
