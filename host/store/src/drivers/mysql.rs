@@ -45,7 +45,7 @@ fn lineage(driver: &mut Box<dyn Driver>) -> Result<Option<String>> {
                 format!("SELECT 'lineage', {}, ''", driver.literal(uuid))
             }
             None => format!(
-                "SELECT 'lineage', '', @@{}",
+                "SELECT 'lineage', '', @@GLOBAL.{}",
                 value("server_uuid").map_or("server_id", |_| "server_uuid")
             ),
         },
