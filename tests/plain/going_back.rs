@@ -3,7 +3,9 @@
 
 use std::fs;
 
-use seqmark_tests::{Sandbox, eventually, released};
+use seqmark_api::{ImportSource, Operations};
+use seqmark_core::Import;
+use seqmark_tests::{Sandbox, eventually, name, released};
 
 /// Draws 1 and 2, and puts back the file from between them.
 fn rewound(prepare: &str) -> Sandbox {
@@ -39,6 +41,55 @@ fn a_new_process_refuses_an_old_copy_until_every_sequence_is_moved_on() {
     assert_eq!(recovery.ok(), "Sequences moved on: 1. The store serves again.");
     home.run("next new").fails(1, "no sequence");
     assert_eq!([home.run("next a").ok(), home.run("next gone --create").ok()], ["105", "102"]);
+}
+
+#[test]
+fn a_record_that_is_damaged_and_a_counter_that_is_down_stop_only_themselves() {
+    let home = rewound("");
+    let own = rusqlite::Connection::open(home.path("own.db")).unwrap();
+    own.execute_batch("CREATE TABLE t (v); INSERT INTO t VALUES (10)").unwrap();
+    home.run(&format!(
+        "create row --counter {} --holds next --table t --column v",
+        home.path("own.db").display()
+    ))
+    .ok();
+    own.execute_batch("UPDATE t SET v = 5000; ALTER TABLE t RENAME TO away").unwrap();
+    let damage = "UPDATE seqmark_sequences SET checksum = checksum + 1 WHERE name_key = 'gone'";
+    rusqlite::Connection::open(home.store()).unwrap().execute_batch(damage).unwrap();
+    let recovery = home.run("recover --margin 100");
+    assert!(
+        ["\"gone\" was not moved on", "It is paused"].iter().all(|told| recovery.err.contains(told)),
+        "{recovery:?}"
+    );
+    own.execute_batch("ALTER TABLE away RENAME TO t").unwrap();
+    assert_eq!(home.run("next a").ok(), "102");
+    home.run("next row").fails(1, "is paused");
+    home.run("next gone --create").fails(1, "damaged");
+    ["recover --margin 100", "alter row --no-paused"].into_iter().for_each(|line| drop(home.run(line).ok()));
+    assert_eq!(home.run("next row").ok(), "5100");
+}
+
+#[test]
+fn an_import_whose_end_is_lost_is_kept_and_can_be_run_again_before_the_recovery() {
+    let home = Sandbox::default();
+    let store = home.database();
+    let imports: Vec<_> =
+        (0..1_200).map(|place| Import::counting_from(name(&format!("s{place}")), Some(500))).collect();
+    let source: ImportSource = &mut |take| {
+        imports.iter().try_for_each(|import| take(import.clone().into()))?;
+        let file = rusqlite::Connection::open(home.store()).unwrap();
+        file.execute("VACUUM INTO ?", [home.path("old").to_str()]).map(drop).unwrap();
+        Ok(())
+    };
+    store.import_from(source, 0, false, &mut |_| Ok(())).unwrap();
+    drop(store);
+    assert_eq!([home.run("next s0").ok(), home.run("next s1199").ok()], ["500"; 2]);
+    fs::copy(home.path("old"), home.store()).unwrap();
+    home.run("next s0").fails(1, "may have lost commits");
+    assert!(home.run("status").ok().contains("an unfinished import was kept"));
+    home.database().import(&imports, 0, false).unwrap();
+    home.run("recover --margin 10").ok();
+    assert_eq!([home.run("next s0").ok(), home.run("next s1199").ok()], ["510"; 2]);
 }
 
 #[test]

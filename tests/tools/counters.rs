@@ -111,6 +111,12 @@ fn a_native_sequence_is_shared_and_never_set(database: &mut dyn DatabaseServer) 
         [(0..100).flat_map(|place| block(place % 4 * 5)).collect(), theirs.join().unwrap()]
     }));
 
+    // Others have taken it past its record, and the margin counts from there.
+    database.sql(&nextval("ones").repeat(20));
+    home.run("recover --margin 3").ok();
+    (0..3).for_each(|_| home.run("next a").fails(1, "move it forward in its database"));
+    home.run("next a").ok();
+
     create("b --holds native-blocks --table fifties").ok();
     assert_eq!(
         ([server.next("b"), server.next("b")], database.sql(&nextval("fifties"))),

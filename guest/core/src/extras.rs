@@ -125,6 +125,12 @@ impl Extended<Sequence> {
 }
 
 impl Extended<Change> {
+    /// The change that pauses a sequence, or resumes it.
+    pub fn pausing(is_paused: bool) -> Extended<Change> {
+        let extras = Extras([("paused".into(), is_paused.to_string())].into());
+        Extended::new(Change::Alter { options: Options::default(), version: None }, extras)
+    }
+
     /// [`Change::apply`], and then the extras.
     pub fn apply(&self, slot: &mut Option<Record>, name: &Name, now_ms: u64) -> Result<Extended<Outcome>> {
         let mut draft = slot.clone();

@@ -171,13 +171,17 @@ impl<F: Files> Records for Cells<'_, F> {
 
     /// All of them, since finding any means reading every cell.
     fn keys_after(&mut self, key: &str, _: usize) -> Result<Vec<String>> {
-        let all = self.all()?;
-        Ok(all
-            .iter()
-            .map(|found| found.value.name().key())
-            .filter(|other| *other > key)
-            .map(Into::into)
-            .collect())
+        let mut keys = Vec::new();
+        for folder in self.record_folders()? {
+            match self.cell(folder).find::<Record>() {
+                // Its key is inside it. It refuses every draw, and must not stop a recovery.
+                Err(error) if error.code == Code::Other => {}
+                found => keys.extend(found?.map(|found| found.value.name().key().to_owned())),
+            }
+        }
+        keys.retain(|other| **other > *key);
+        keys.sort_unstable();
+        Ok(keys)
     }
 
     fn commit(&mut self, commit: &Commit) -> Result<()> {

@@ -108,14 +108,17 @@ impl Head {
 
     /// Takes the evidence into the state, where it lasts and every process sees it.
     pub(crate) fn absorb_evidence(&mut self) {
-        if let Some(cause) = self.suspicion() {
-            // Whatever a recovery had done by now may be lost too.
-            (self.state.gone_back, self.state.recovery) = (Some(cause), None);
-        } else if self.state.lineage.is_some() {
+        let suspicion = self.suspicion();
+        if suspicion.is_none() && self.state.lineage.is_some() {
             return;
         }
         self.state.lineage = self.evidence.lineage.clone().or(self.state.lineage.take());
         self.stamp = self.stamp.max(self.evidence.noted_stamp.unwrap_or(i64::MIN));
+        if let Some(cause) = suspicion {
+            let kept = self.keep_unfinished_job().map(|kept| format!(", and {kept}")).unwrap_or_default();
+            // Whatever a recovery had done by now may be lost too.
+            (self.state.gone_back, self.state.recovery) = (Some(cause + &kept), None);
+        }
     }
 
     /// Why the store is taken to have lost commits, if it is.
@@ -127,7 +130,8 @@ impl Head {
     pub(crate) fn gone_back_error(&self) -> Option<Error> {
         self.gone_back().map(|cause| {
             Code::StoreRewound.error(format!(
-                "the store may have lost commits, and so could repeat IDs: {cause}; run `seqmark recover --margin N`"
+                "the store may have lost commits, and so could repeat IDs: {cause}; \
+                 repeat any change that was lost, and then run `seqmark recover --margin N`"
             ))
         })
     }

@@ -38,12 +38,18 @@ pub(crate) struct Job {
 }
 
 impl Head {
+    /// Decides a job that is staging, and says so. It may have been decided in commits that are lost, and
+    /// drawn from, so it must not be undone.
+    pub(crate) fn keep_unfinished_job(&mut self) -> Option<String> {
+        let job = self.state.job.as_mut().filter(|job| job.phase == Phase::Staging)?;
+        job.decide(self.stamp);
+        Some(format!("an unfinished {} was kept as far as it had got", job.action))
+    }
+
     /// Says whether the job that was staging is now being undone.
     pub(crate) fn undo_job_if_silent(&mut self, now_ms: u64) -> bool {
-        // In the commits that were lost, it may have been decided.
-        let is_sound = self.gone_back().is_none();
         let Some(job) = &mut self.state.job else { return false };
-        if is_sound && job.phase == Phase::Staging && job.is_silent(now_ms) {
+        if job.phase == Phase::Staging && job.is_silent(now_ms) {
             job.phase = Phase::Undoing;
         }
         job.phase == Phase::Undoing
@@ -55,7 +61,7 @@ impl Job {
         now_ms.abs_diff(self.beat_ms) > SILENT_MS
     }
 
-    pub fn decide(&mut self, stamp: i64) {
+    fn decide(&mut self, stamp: i64) {
         (self.phase, self.decided_at) = (Phase::Decided, Some(stamp.saturating_add(1)));
     }
 }
@@ -229,7 +235,7 @@ impl<R: Records, W: World> Store<R, W> {
                     .filter(|job| job.id == id && job.phase == Phase::Staging);
                 let job = own.ok_or_else(|| {
                     Code::Unavailable.error(format!(
-                        "the {} stalled, and someone else has ended it; run it again",
+                        "the {} was ended by someone else, since it stalled or the store went back; run it again",
                         P::ACTION
                     ))
                 })?;

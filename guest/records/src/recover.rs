@@ -1,17 +1,17 @@
 //! Getting a store going again after it has gone back, and raising its format.
 
-use std::collections::HashSet;
+use std::collections::{BTreeMap, HashSet};
 
-use seqmark_core::{Code, Count, Record, Recovered, Result, Rule, Rules};
+use seqmark_core::{Code, Count, Extended, Record, Recovered, Result, Rule, Rules};
 
-use crate::job::Phase;
+use crate::counters::LastWord;
 use crate::{FORMAT, Head, Hold, Records, Store, StoreStatus, Transaction, World};
 
 const NOTES_MAX: usize = 100;
 const LOST: [&str; 3] = [
-    "No margin covers a sequence that was made in the time that was lost. Create each again, and advance it past its furthest ID. \
-     Autocreate is off, because it would start them again.",
-    "Nor does it cover an advance, import, alter or revocation that was done in that time. Repeat each one.",
+    "No margin covers a sequence that was made in the time that was lost, nor an advance, import or alter. \
+     If you had not repeated those before this recovery, repeat them now, and recover again before anyone draws.",
+    "Autocreate is off, because it would start such sequences again. Revoke again any token that was revoked in that time.",
     "If the store goes back again to before now, the next margin must be larger than this one plus all IDs used since.",
 ];
 
@@ -74,6 +74,43 @@ impl<R: Records, W: World> Transaction<'_, R, W> {
         self.set_rules(&Rules { list, version: None }, &self.store.actor.clone()).map(drop)
     }
 
+    /// Moves one record on. Says whether it is a sequence, and what is left to do about it.
+    fn move_on(
+        &mut self,
+        key: &str,
+        margin: Count,
+        heard: Option<&LastWord>,
+    ) -> Result<(bool, Option<String>)> {
+        let mut old = match self.stored(key).map(|stored| stored.record.clone()) {
+            Ok(Some(old)) => old,
+            Ok(None) => return Ok((false, None)),
+            // It refuses every draw anyway, and must not keep the others from serving.
+            Err(error) if error.code == Code::Other => {
+                return Ok((false, Some(format!("{key:?} was not moved on: {error}."))));
+            }
+            Err(error) => return Err(error),
+        };
+        if let Some(Ok(Some(next))) = heard {
+            old.leave_native(*next);
+        }
+        let (name, now_ms) = (old.name(), self.store.world.now_ms());
+        let new = old.recovered(margin.get(), now_ms);
+        let (is_live, mut note) =
+            (new.definition().is_some(), margin_note(&old, None, &new, margin.get(), now_ms));
+        let mut slot = Some(new);
+        if let Some(Err(error)) = heard.filter(|_| old.counter().is_some()) {
+            let mut advice = "Recover again when it can be read, before anyone draws from it";
+            if self.head.format > 1 {
+                Extended::pausing(true).apply(&mut slot, name, now_ms)?;
+                advice = "It is paused. When it can be read, recover again, and then use `alter --no-paused`";
+            }
+            note =
+                Some(format!("No margin covers {name}, whose counter could not be read: {error}. {advice}."));
+        }
+        slot.map_or(Ok(()), |new| self.put(new, "recover", &self.store.actor.clone()))?;
+        Ok((is_live, note))
+    }
+
     fn check_recovery(&self, id: u64) -> Result<()> {
         if self.head.state.recovery == Some(id) {
             return Ok(());
@@ -87,17 +124,12 @@ impl<R: Records, W: World> Store<R, W> {
     /// Moves every record on by a margin, and switches autocreate off. Nothing is reserved meanwhile,
     /// nor after a failure, so it can be run again.
     pub fn recover(&mut self, margin: Count) -> Result<Recovered> {
-        let (id, actor, mut recovered) = (self.world.random(), self.actor.clone(), Recovered::default());
+        let (id, mut recovered) = (self.world.random(), Recovered::default());
         let unfinished = self.transact(&[], |transaction| {
-            let Head { state, stamp, .. } = &mut transaction.head;
+            let state = &mut transaction.head.state;
             state.gone_back.get_or_insert_with(|| "a recovery has begun, and has not ended".into());
             state.recovery = Some(id);
-            // It may have been decided in the time that was lost, and drawn from.
-            let staging = state.job.as_mut().filter(|job| job.phase == Phase::Staging);
-            let unfinished = staging.map(|job| {
-                job.decide(*stamp);
-                format!("An unfinished {} was kept as far as it had got. Run it again.", job.action)
-            });
+            let unfinished = transaction.head.keep_unfinished_job().map(|kept| format!("Note that {kept}."));
             transaction.switch_autocreate_off(&[]).map(|()| unfinished)
         })?;
         self.wind_up_job(None)?;
@@ -106,26 +138,24 @@ impl<R: Records, W: World> Store<R, W> {
             let keys = self.ask(|records| records.keys_after(&after, records.page_records()))?;
             let keys: Vec<_> = keys.iter().map(String::as_str).collect();
             let Some(last) = keys.last() else { break };
-            // Others may have taken a cell further than its record, and the margin is to count from there.
-            self.catch_up_cells(&keys)?;
+            // Others may have taken a counter further than its record, and the margin is to count from there.
+            let reached = self.look_at_counters(&keys)?;
             for page in keys.chunks(self.records.page_records()) {
-                let (moved, told) = self.transact_on(page, |transaction| {
+                let moves = self.transact_on(page, |transaction| {
                     transaction.check_recovery(id)?;
-                    let (now_ms, mut moved, mut told) = (transaction.store.world.now_ms(), 0, Vec::new());
-                    for key in page {
-                        let Some(old) = transaction.stored(key)?.record.clone() else { continue };
-                        let new = old.recovered(margin.get(), now_ms);
-                        moved += u64::from(new.definition().is_some());
-                        told.extend(margin_note(&old, None, &new, margin.get(), now_ms));
-                        transaction.put(new, "recover", &actor)?;
-                    }
-                    Ok((moved, told))
+                    let each = page.iter().map(|key| transaction.move_on(key, margin, reached.get(*key)));
+                    each.collect::<Result<Vec<_>>>()
                 })?;
-                recovered.moved += moved;
-                notes.extend(told);
+                recovered.moved += moves.iter().filter(|(is_live, _)| *is_live).count() as u64;
+                notes.extend(moves.into_iter().filter_map(|(_, note)| note));
             }
             // So that those others skip the margin too.
-            self.catch_up_cells(&keys)?;
+            let counted: Vec<_> =
+                keys.iter().copied().filter(|key| reached.get(*key) == Some(&Ok(None))).collect();
+            notes.extend(self.look_at_counters(&counted)?.into_iter().filter_map(|(key, written)| {
+                let error = written.err()?;
+                Some(format!("Others who use the row of {key:?} do not skip the margin until Seqmark draws from it: {error}."))
+            }));
             after = (*last).into();
         }
         self.transact(&[], |transaction| {
@@ -140,17 +170,12 @@ impl<R: Records, W: World> Store<R, W> {
         Ok(recovered)
     }
 
-    fn catch_up_cells(&mut self, keys: &[&str]) -> Result<()> {
+    /// The last word of each counter that these records have, by key.
+    fn look_at_counters(&mut self, keys: &[&str]) -> Result<BTreeMap<String, LastWord>> {
         let (_, found) = self.retrying(|store| store.ask(|records| records.read(keys, Hold::Nothing)))?;
-        for record in found
-            .into_iter()
-            .filter_map(|found| found.ok()??.0.record)
-            .filter(|record| record.counter().is_some())
-        {
-            // One that cannot be read is moved on from its record.
-            let _ = self.catch_up(record.name());
-        }
-        Ok(())
+        let records = found.into_iter().filter_map(|found| found.ok()??.0.record);
+        let counted = records.filter(|record| record.counter().is_some());
+        Ok(counted.map(|record| (record.name().key().into(), self.hear_counter(record.name()))).collect())
     }
 
     /// Raises the store to the newest format, and says whether it was in an older one.

@@ -107,7 +107,7 @@ impl Plan for Restoring<'_> {
     fn decide<R: Records, W: World>(&mut self, transaction: &mut Transaction<R, W>) -> Result<()> {
         let (actor, mut notes) = (transaction.store.actor.clone(), Vec::new());
         if self.is_behind {
-            notes.push("Changes made after the backup are lost. Before anyone draws, repeat each later alter, advance or import.".into());
+            notes.push("Changes made after the backup are lost. Before anyone draws, repeat each later alter, advance or import, and then run `recover` with this margin.".into());
             merge_tokens(transaction, &self.backup.tokens, &actor, &mut notes)?;
         }
         // Whatever calls for a margin may have lost whole sequences too.
@@ -217,7 +217,7 @@ impl<R: Records, W: World> Store<R, W> {
                 "The store had gone back, so every sequence has been moved on by the margin once more."
                     .into(),
             );
-            self.recover(Count::nearest(margin))?;
+            restored.notes.extend(self.recover(Count::nearest(margin))?.notes);
         }
         Ok(restored)
     }

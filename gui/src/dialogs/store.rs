@@ -26,7 +26,7 @@ impl Form for RecoverStore {
             banner(ui, Tone::Good, &recovered.summary(), None);
             return recovered.notes.iter().for_each(|text| drop(ui.label(text)));
         }
-        ui.label("Every sequence moves on by a margin, and autocreate is switched off. First make sure that the old database cannot come back.");
+        ui.label("Every sequence moves on by a margin, and autocreate is switched off. First make sure that the old database cannot come back, and repeat any create, advance, import or alter that was lost.");
         let checked = Count::parse(&self.margin);
         Field::number("Margin, in IDs")
             .hint("1,000,000")

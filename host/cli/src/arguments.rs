@@ -129,6 +129,8 @@ pub enum Command {
         dismiss_from: Option<Name>,
     },
     /// After a failover or a rewind: move every sequence on, and serve again
+    ///
+    /// First repeat any create, advance, import or alter that was lost, since the margin covers only draws.
     Recover {
         /// More IDs than any sequence can have reserved in the time that was lost
         #[arg(long, value_name = "N", value_parser = Count::parse)]

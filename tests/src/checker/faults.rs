@@ -113,7 +113,7 @@ fn stall(turn: &mut Turn) -> Option<()> {
     })
 }
 
-/// Checks that nothing is reserved, and then follows docs/several-servers.md.
+/// Checks that nothing is reserved, and then follows docs/recovery.md.
 fn promote_lagging(turn: &mut Turn) -> Option<()> {
     let (site, subjects) = (turn.site, turn.subjects);
     (site.history.done(STALL) > site.history.done(PROMOTE_LAGGING)).then_some(())?;
@@ -228,6 +228,10 @@ fn lose_store(turn: &mut Turn) -> Option<()> {
 /// Does for one sequence what no margin can.
 fn recover(site: &Site, subject: &Subject) -> Result<()> {
     let (store, sequence) = (site.store(), name(subject.name));
+    if subject.has_counter() {
+        // It may be deleted, or have a counter with no password.
+        let _ = store.change_extended(&sequence, &seqmark_core::Extended::pausing(false));
+    }
     if let Some(counter) = site.shared_counter(subject)? {
         if subject.is(Trait::SharesNative) {
             site.move_native(subject.name, store.describe(&sequence)?.next.unwrap_or_default())?;

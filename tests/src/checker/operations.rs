@@ -6,13 +6,13 @@ use fastrand::Rng;
 use seqmark_api::{Dismissal, Operations, Role, Token};
 use seqmark_core::{
     Admin, Change, Code, Count, Definition, Extended, Import, Options, Pattern, Position, Request, Reserve,
-    Rule, Rules, Setting, Target,
+    Rule, Rules, Target,
 };
 
 use super::history::{Call, Fact, Holder};
 use super::kinds::Trait::*;
 use super::kinds::{FAR, sized};
-use super::settings::EXISTS;
+use super::settings::{EXISTS, PAUSED};
 use super::site::Site;
 use super::turn::{Action, Turn, action};
 use crate::{eventually, name};
@@ -45,8 +45,6 @@ pub const OPERATIONS: &[Action] = &[
 pub const READS: [&str; 3] = ["describe", "back up", "read rules and tokens"];
 
 pub const TOKENS: [&str; 3] = ["red", "green", "blue"];
-
-const PAUSED: &str = "paused";
 
 /// The settings that are followed. The start is not, since a native counter brings its own.
 const FOLLOWED: [&str; 6] = ["step", "min", "max", "block_size", "description", "counter"];
@@ -129,6 +127,15 @@ impl Turn<'_> {
         self.change(&Change::Alter { options, version: None }, None)
     }
 
+    fn pause(&mut self, is_paused: bool) -> Option<()> {
+        let sequence = name(self.subject.name);
+        self.manage(|store, call| {
+            call.detail = format!("paused={is_paused}");
+            call.facts = vec![Fact::Set(PAUSED.into(), is_paused.to_string())];
+            Ok(store.change_extended(&sequence, &Extended::pausing(is_paused)).map(drop)?)
+        })
+    }
+
     /// A value on the sequence's progression, from a little behind its next ID to some way ahead.
     /// One that is missing is created again first.
     fn nearby(&mut self) -> Option<i64> {
@@ -200,17 +207,7 @@ fn advance(turn: &mut Turn) -> Option<()> {
 /// Nothing is reserved in between, unless someone else resumes it or makes it anew.
 fn pause_and_resume(turn: &mut Turn) -> Option<()> {
     let sequence = name(Some(turn.subject).filter(|subject| subject.is(Served))?.name);
-    let setting = Setting::named(PAUSED)?;
-    let set = |turn: &mut Turn, is_paused: bool| {
-        turn.manage(|store, call| {
-            let mut change = Extended::from(Change::Alter { options: Options::default(), version: None });
-            change.extras.set(setting, &is_paused.to_string())?;
-            (call.detail, call.facts) =
-                (is_paused.to_string(), vec![Fact::Set(PAUSED.into(), is_paused.to_string())]);
-            Ok(store.change_extended(&sequence, &change).map(drop)?)
-        })
-    };
-    set(turn, true);
+    turn.pause(true);
     let site = turn.site;
     site.history.record("draw while paused", turn.subject.name, |call| {
         call.holder = Some(Holder::Turn(u64::MAX - call.began));
@@ -219,7 +216,7 @@ fn pause_and_resume(turn: &mut Turn) -> Option<()> {
             vec![Fact::Issued(vec![drawn.position().tidemark]), Fact::Saw(PAUSED.into(), "false".into())];
         Ok(())
     });
-    set(turn, false)
+    turn.pause(false)
 }
 
 fn restart(turn: &mut Turn) -> Option<()> {
@@ -303,7 +300,9 @@ pub fn back_up(turn: &mut Turn) -> Option<()> {
 
 fn restore(turn: &mut Turn) -> Option<()> {
     let backup = turn.rng.choice(turn.site.backups.lock().ok()?.iter())?.clone();
-    let margin = turn.rng.bool().then(|| turn.rng.u64(1..30));
+    // With a margin, it would take a recovery that is under way for a store that needs one.
+    let alone = turn.site.recovering.try_lock().ok().filter(|_| turn.rng.bool());
+    let margin = alone.as_ref().map(|_| turn.rng.u64(1..30));
     turn.operate("", |store, call| {
         (call.detail, call.facts) = (format!("with the margin {margin:?}"), vec![Fact::Restore]);
         Ok(store.restore(&backup, margin).map(drop)?)
@@ -318,11 +317,14 @@ fn recover(turn: &mut Turn) -> Option<()> {
     let _alone = site.recovering.try_lock().ok()?;
     turn.call_about("", |call, rng| {
         (call.detail, call.facts) = (format!("with the margin {}", margin.get()), vec![Fact::Recovery]);
-        eventually("the store is recovered", || {
-            any_door(site, call, rng).recover(margin).inspect_err(|error| eprintln!("recover: {error}")).ok()
-        });
+        eventually("the store is recovered", || any_door(site, call, rng).recover(margin).ok());
         Ok(())
-    })
+    })?;
+    // Nothing was lost, so those whose counters it could not read can just go on.
+    for subject in turn.subjects.iter().filter(|subject| subject.has_counter()) {
+        Turn { action: "resume", subject, rng: turn.rng.fork(), ..*turn }.pause(false);
+    }
+    Some(())
 }
 
 fn prune(turn: &mut Turn) -> Option<()> {

@@ -26,12 +26,13 @@ fn breach<'a>(what: impl Into<String>, calls: impl IntoIterator<Item = &'a Call>
 pub fn check<'a>(all: &'a [Call], subjects: &[Subject], origin_ms: u64) -> Verdict<'a> {
     for subject in subjects {
         let calls = concerning(all, subject.name, subject.is(Trait::Served));
-        let trial = Trial { subject, settings: Settings::of(&calls), calls, origin_ms };
+        let trial =
+            Trial { subject, settings: Settings::of(&calls, subject.has_counter()), calls, origin_ms };
         trial.check().map_err(|breach| breach.among(&trial.calls))?;
     }
     for subject in ["rules", "tokens"] {
         let calls = concerning(all, subject, true);
-        no_change_is_lost(&calls, &Settings::of(&calls))?;
+        no_change_is_lost(&calls, &Settings::of(&calls, false))?;
     }
     nothing_is_damaged(all, subjects)
 }

@@ -6,6 +6,8 @@ use super::history::{Call, Ending, Fact, Time};
 
 /// The setting that is `true` unless a sequence is deleted.
 pub const EXISTS: &str = "exists";
+/// The setting that is `true` while a sequence is paused.
+pub const PAUSED: &str = "paused";
 
 struct Write<'a> {
     call: &'a Call,
@@ -19,7 +21,7 @@ struct Write<'a> {
 pub struct Settings<'a>(BTreeMap<&'a str, Vec<Write<'a>>>);
 
 impl<'a> Settings<'a> {
-    pub fn of(calls: &[&'a Call]) -> Settings<'a> {
+    pub fn of(calls: &[&'a Call], has_counter: bool) -> Settings<'a> {
         let mut settings = Settings(BTreeMap::new());
         for call in calls.iter().filter(|call| !matches!(call.ending, Ending::Refused(_))) {
             for fact in &call.facts {
@@ -29,6 +31,14 @@ impl<'a> Settings<'a> {
                     settings.0.entry(setting).or_default().push(write);
                 }
             }
+        }
+        // A recovery pauses a sequence whose counter it cannot read.
+        let recovers = |call: &&&Call| {
+            has_counter && [Fact::Recovery, Fact::Loss].iter().any(|fact| call.may_have(fact))
+        };
+        for call in calls.iter().filter(recovers) {
+            let write = Write { call, value: "true", is_certain: false, replaced_by: None };
+            settings.0.entry(PAUSED).or_default().push(write);
         }
         calls.iter().filter(|call| call.may_have(&Fact::Loss)).for_each(|loss| settings.bring_back(loss));
         settings.link();

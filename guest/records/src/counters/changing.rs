@@ -4,7 +4,7 @@ use std::ops::ControlFlow;
 
 use seqmark_core::{Change, Code, Counter, Error, Extended, Name, Options, Outcome, Record, Result};
 
-use super::{native, set_cell};
+use super::{LastWord, native, set_cell};
 use crate::{Records, Store, Transaction, World};
 
 impl<R: Records, W: World> Store<R, W> {
@@ -69,6 +69,13 @@ impl<R: Records, W: World> Store<R, W> {
         })
     }
 
+    /// The [last word](Self::last_word) of whatever counter a sequence has.
+    pub(crate) fn hear_counter(&mut self, name: &Name) -> LastWord {
+        self.retrying(|store| {
+            store.counter_of(name)?.map_or(Ok(None), |counter| store.last_word(name, &counter))
+        })
+    }
+
     fn follow_cell(&mut self, name: &Name, cell: &Counter) -> Result<()> {
         let nothing = Change::Alter { options: Default::default(), version: None };
         self.change_with(name, &nothing.into(), cell, None).map(drop)
@@ -77,7 +84,7 @@ impl<R: Records, W: World> Store<R, W> {
     /// Reads how far a counter has got, before a change that may give it up. A cell's record catches
     /// up at once. A native sequence's first free value is returned, since MariaDB can still give lower
     /// ones from its cache to a record that keeps it.
-    fn last_word(&mut self, name: &Name, counter: &Counter) -> Result<Option<Option<i64>>> {
+    fn last_word(&mut self, name: &Name, counter: &Counter) -> LastWord {
         if counter.kind.is_native() {
             Ok(Some(self.world.open_counter(counter)?.describe()?.next))
         } else {

@@ -15,6 +15,10 @@ use crate::draw::{Failing, run_all};
 use crate::job::Phase;
 use crate::{Hold, OpenCounter, Records, Session, Store, Work, World, Write};
 
+/// How far a counter has got. For a native sequence, that is its first free value, if it has one. A cell has
+/// nothing to add, since its record has caught up with it.
+pub(crate) type LastWord = Result<Option<Option<i64>>>;
+
 /// A session on one such sequence.
 struct Counted<'a> {
     record: Record,
