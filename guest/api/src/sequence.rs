@@ -2,7 +2,7 @@
 
 use jiff::{SignedDuration, Timestamp};
 use seqmark_core::{
-    Activity, Code, Definition, Error, Kind, Layout, Name, Options, Outcome, Result, Sequence, Target,
+    Activity, Change, Code, Definition, Error, Kind, Layout, Name, Options, Outcome, Result, Sequence, Target,
 };
 use serde::{Deserialize, Serialize};
 
@@ -241,6 +241,14 @@ impl From<&Options> for Settings {
 }
 
 impl Settings {
+    /// The change that alters a sequence to these settings.
+    pub fn alteration(&self, name: &Name) -> Result<Change> {
+        if self.name.as_deref().is_some_and(|given| Name::fold(given) != name.key()) {
+            return Err(Code::Invalid.error("a sequence cannot be renamed; create another, and advance it"));
+        }
+        Ok(Change::Alter { options: self.options()?, version: self.version })
+    }
+
     /// The settings without their name and version.
     pub fn options(&self) -> Result<Options> {
         Ok(Options {
@@ -312,6 +320,12 @@ pub struct RestartRequest {
     /// Must be true: a restart can issue IDs again.
     #[serde(default)]
     pub allow_reuse: bool,
+}
+
+impl From<RestartRequest> for Change {
+    fn from(request: RestartRequest) -> Change {
+        Change::Restart { at: request.at.map(|at| at.0), allow_reuse: request.allow_reuse }
+    }
 }
 
 /// What to order a list by.

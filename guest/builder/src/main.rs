@@ -12,22 +12,34 @@ const TARGET: &str = "wasm32-unknown-unknown";
 const HASH_FILE: &str = "guest/dist/sources.sha256";
 
 /// Each package, and where its component goes.
-const COMPONENTS: [(&str, &str); 5] = [
+const COMPONENTS: [(&str, &str); 6] = [
     ("seqmark-plain", "guest/dist/seqmark.wasm"),
+    ("seqmark-sql", "guest/dist/seqmark-sql.wasm"),
     ("seqmark-file", "guest/dist/seqmark-file.wasm"),
     ("seqmark-http", "guest/dist/seqmark-http.wasm"),
     ("example-plugin", "tests/components/plugin.wasm"),
     ("probe", "tests/components/probe.wasm"),
 ];
 
+/// The components that are shipped as core modules too.
+const CORES: [(&str, &str); 2] =
+    [("seqmark-plain", "seqmark.core.wasm"), ("seqmark-sql", "seqmark-sql.core.wasm")];
+/// Where the npm and Python packages keep those.
+const PACKAGES: [&str; 2] = ["host/js/src", "host/python/src/seqmark"];
+
 fn root() -> PathBuf {
     Path::new(env!("CARGO_MANIFEST_DIR")).ancestors().nth(2).expect("this crate is two deep").into()
 }
 
-/// Files that `host/embed` needs inside its own folder to be packaged, and their copies there.
+/// Files that a package needs inside its own folder, and their copies there.
 fn copies(root: &Path) -> Result<Vec<(PathBuf, PathBuf)>> {
     let embed = root.join("host/embed");
     let mut copies = vec![(root.join(COMPONENTS[0].1), embed.join("seqmark.wasm"))];
+    for package in PACKAGES {
+        copies.extend(
+            CORES.map(|(_, file)| (root.join("guest/dist").join(file), root.join(package).join(file))),
+        );
+    }
     for entry in fs::read_dir(root.join("wit"))? {
         let entry = entry?;
         copies.push((entry.path(), embed.join("wit").join(entry.file_name())));
@@ -73,6 +85,26 @@ fn build(package: &str, toolchain: &Path, target_dir: &Path) -> Result<Vec<u8>> 
     wit_component::ComponentEncoder::default().validate(true).module(&module)?.encode()
 }
 
+/// A component's first module, which is the one that the compiler made. The others only wire it up.
+fn core_of(component: &[u8]) -> Result<&[u8]> {
+    for payload in wasmparser::Parser::new(0).parse_all(component) {
+        if let wasmparser::Payload::ModuleSection { unchecked_range: range, .. } = payload? {
+            return Ok(&component[usize::try_from(range.start)?..usize::try_from(range.end)?]);
+        }
+    }
+    bail!("the component has no module")
+}
+
+/// Each WIT package in binary form, with its file's name.
+fn wit_packages(root: &Path) -> Result<Vec<(String, Vec<u8>)>> {
+    let mut resolve = wit_parser::Resolve::default();
+    resolve.push_dir(root.join("wit"))?;
+    let encode = |(id, package): (_, &wit_parser::Package)| {
+        Ok((format!("seqmark-{}.wit.wasm", package.name.name), wit_component::encode(&resolve, id, false)?))
+    };
+    resolve.packages.iter().map(encode).collect()
+}
+
 fn main() -> Result<()> {
     let arguments: Vec<_> = env::args().skip(1).collect();
     let (toolchain, target_dir, check) = match &arguments[..] {
@@ -93,6 +125,12 @@ fn main() -> Result<()> {
         let component = build(package, toolchain.as_ref(), target_dir.as_ref())?;
         put(&root.join(file), &component)?;
         println!("{file}: {} bytes", component.len());
+        if let Some((_, core)) = CORES.iter().find(|(known, _)| *known == package) {
+            put(&root.join("guest/dist").join(core), core_of(&component)?)?;
+        }
+    }
+    for (file, package) in wit_packages(&root)? {
+        put(&root.join("guest/dist").join(file), &package)?;
     }
     for (original, copy) in copies(&root)? {
         put(&copy, &fs::read(original)?)?;
@@ -112,7 +150,7 @@ mod tests {
     }
 
     #[test]
-    fn embed_has_the_current_component_and_wit() -> Result<()> {
+    fn each_package_has_the_current_wasm_and_wit() -> Result<()> {
         for (original, copy) in copies(&root())? {
             assert!(
                 fs::read(original)? == fs::read(&copy)?,

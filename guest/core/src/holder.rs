@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use crate::{Ask, Block, Held, Name, Reserve, Result};
+use crate::{Ask, Block, Held, Name, Request, Reservation, Reserve, Result};
 
 /// What a [`Holder`] needs from its surroundings.
 pub trait Source: Reserve {
@@ -17,12 +17,14 @@ pub struct Holder {
     /// Places in `held`, by key and by first spelling, so that most calls neither check nor fold
     /// their name. The two cannot clash, as a key folds to itself.
     places: BTreeMap<Box<str>, usize>,
+    /// How often everything has been dropped.
+    drops: u64,
 }
 
 impl Holder {
     /// A holder with no blocks.
     pub const fn new() -> Holder {
-        Holder { held: Vec::new(), places: BTreeMap::new() }
+        Holder { held: Vec::new(), places: BTreeMap::new(), drops: 0 }
     }
 
     /// Issues what is asked for, going to `source` at most once.
@@ -36,21 +38,60 @@ impl Holder {
 
     #[cold]
     fn issue_slowly(&mut self, name: &Name, ask: Ask, source: &impl Source) -> Result<Block> {
-        let issue = |held: &mut Held| match held.take(ask, || source.now_ms()) {
+        self.filling(name, |held| match held.take(ask, || source.now_ms()) {
             Some(block) => Ok(block),
             None => held.refill_and_take(name, ask, source.now_ms(), |request| source.reserve(request)),
-        };
+        })
+    }
+
+    /// Only a name that has given a block takes up memory.
+    fn filling<T>(&mut self, name: &Name, fill: impl FnOnce(&mut Held) -> Result<T>) -> Result<T> {
         if let Some(held) = self.spelled(name.key()) {
-            return issue(held);
+            return fill(held);
         }
-        // Only a name that has given a block takes up memory.
         let mut held = Held::default();
-        let block = issue(&mut held)?;
+        let value = fill(&mut held)?;
         for text in [name.key(), name.as_str()] {
             self.places.insert(text.into(), self.held.len());
         }
         self.held.push(held);
-        Ok(block)
+        Ok(value)
+    }
+
+    /// What is held of a sequence, if it has ever had a block.
+    pub fn held(&mut self, name: &str) -> Result<Option<&mut Held>> {
+        if self.places.contains_key(name) {
+            return Ok(self.spelled(name));
+        }
+        Ok(self.spelled(Name::parse(name)?.key()))
+    }
+
+    /// The request that would satisfy `ask`, for a caller who goes to the store itself, and a ticket
+    /// for [`supply`](Self::supply).
+    pub fn request(&mut self, name: &Name, ask: Ask, now_ms: u64) -> (Request, u64) {
+        (self.spelled(name.key()).unwrap_or(&mut Held::default()).request(name, ask, now_ms), self.drops)
+    }
+
+    /// Takes in the store's reply to a request, and says whether that was still wanted.
+    pub fn supply(
+        &mut self,
+        request: &Request,
+        ticket: u64,
+        reply: &Reservation,
+        now_ms: u64,
+    ) -> Result<bool> {
+        // A later block may have overtaken it, and it would then look like a rewind.
+        let (current, drops) = self.request(&request.name, Ask::ONE, now_ms);
+        if (current.seen, drops) != (request.seen, ticket) {
+            return Ok(false);
+        }
+        self.filling(&request.name, |held| held.accept(request, reply, now_ms)).map(|()| true)
+    }
+
+    /// Gives up every ID, and the replies to all requests that are under way.
+    pub fn drop_all(&mut self) {
+        self.held.iter_mut().for_each(Held::drop_block);
+        self.drops += 1;
     }
 
     /// When the IDs held of a sequence become too old to issue, if they are time-ordered.
@@ -71,7 +112,7 @@ impl Holder {
     }
 
     fn named(&mut self, name: &str) -> Option<&mut Held> {
-        self.spelled(Name::parse(name).ok()?.key())
+        self.held(name).ok()?
     }
 
     #[inline]

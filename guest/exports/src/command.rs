@@ -10,7 +10,7 @@ use seqmark_core::{
 };
 use wasip2::cli::{environment, stderr, stdout};
 
-use crate::{Component, Own, Standalone};
+use crate::{Component, Own, Runnable};
 
 const USAGE: &str = "\
   next NAME [-n COUNT] [--create]
@@ -37,7 +37,7 @@ fn usage_of(setting: &Setting) -> String {
     }
 }
 
-impl<S: Standalone> wasip2::exports::cli::run::Guest for Component<Own<S>> {
+impl<S: Runnable> wasip2::exports::cli::run::Guest for Component<Own<S>> {
     fn run() -> Result<(), ()> {
         run::<S>().map_err(|error| say(&format!("error ({}): {error}", error.code.as_str())))
     }
@@ -114,7 +114,7 @@ impl Arguments {
     }
 }
 
-fn run<S: Standalone>() -> Result<()> {
+fn run<S: Runnable>() -> Result<()> {
     let usage = format!(
         "usage: {} COMMAND\n  {USAGE}{}",
         S::INVOCATION,
@@ -168,7 +168,7 @@ fn run<S: Standalone>() -> Result<()> {
     apply::<S>(&name, &change)
 }
 
-fn apply<S: Standalone>(name: &Name, change: &Extended<Change>) -> Result<()> {
+fn apply<S: Runnable>(name: &Name, change: &Extended<Change>) -> Result<()> {
     let (notice, outcome) =
         S::with(|store| Ok((S::creation_notice(store), store.change_extended(name, change)?)))?;
     notice.into_iter().chain([outcome.summary(change).as_str()]).for_each(say);
@@ -176,7 +176,7 @@ fn apply<S: Standalone>(name: &Name, change: &Extended<Change>) -> Result<()> {
     Ok(())
 }
 
-fn next<S: Standalone>(name: Name, mut arguments: Arguments) -> Result<()> {
+fn next<S: Runnable>(name: Name, mut arguments: Arguments) -> Result<()> {
     let count = arguments.value("count", Count::parse)?.unwrap_or(Count::ONE);
     let create = arguments.switch("create");
     arguments.finish()?;
@@ -190,7 +190,7 @@ fn next<S: Standalone>(name: Name, mut arguments: Arguments) -> Result<()> {
     })
 }
 
-fn show<S: Standalone>(name: &Name) -> Result<()> {
+fn show<S: Runnable>(name: &Name) -> Result<()> {
     let fields = S::with(|store| store.describe_extended(name))?.fields();
     print(
         fields

@@ -1,10 +1,11 @@
 //! `seqmark:ids/store`: the store that a host provides.
 
-use seqmark_core::{Count, Layout, Request, Reservation, Reserve, Result, Source};
+use seqmark_core::{Count, Error, Layout, Name, Position, Request, Reservation, Reserve, Result, Source};
 
-use self::bindings::seqmark::ids::store;
+pub(crate) use self::bindings::seqmark::ids::store;
 
-mod bindings {
+#[doc(hidden)]
+pub mod bindings {
     wit_bindgen::generate!({
         path: "../../wit",
         inline: "package seqmark:exports; world hosted { import seqmark:ids/store@1.0.0; }",
@@ -20,9 +21,9 @@ mod bindings {
 #[derive(Default)]
 pub struct Imported;
 
-impl Reserve for Imported {
-    fn reserve(&self, request: &Request) -> Result<Reservation> {
-        let store::Reservation { block, generation, auto, layout } = store::reserve(&store::Request {
+impl From<&Request> for store::Request {
+    fn from(request: &Request) -> store::Request {
+        store::Request {
             key: request.name.key().into(),
             name: request.name.as_str().into(),
             need: request.need.get(),
@@ -30,13 +31,35 @@ impl Reserve for Imported {
             seen: request
                 .seen
                 .map(|seen| store::Position { generation: seen.generation, tidemark: seen.tidemark }),
-        })?;
-        Ok(Reservation {
-            block: block.try_into()?,
-            generation,
-            auto,
-            layout: layout.as_deref().map(Layout::parse).transpose()?,
+        }
+    }
+}
+
+impl TryFrom<store::Request> for Request {
+    type Error = Error;
+
+    fn try_from(request: store::Request) -> Result<Request> {
+        Ok(Request {
+            name: Name::parse(&request.name)?,
+            need: Count::new(request.need)?,
+            want: request.want.map(Count::nearest),
+            seen: request.seen.map(|seen| Position { generation: seen.generation, tidemark: seen.tidemark }),
         })
+    }
+}
+
+impl TryFrom<store::Reservation> for Reservation {
+    type Error = Error;
+
+    fn try_from(store::Reservation { block, generation, auto, layout }: store::Reservation) -> Result<Self> {
+        let layout = layout.as_deref().map(Layout::parse).transpose()?;
+        Ok(Reservation { block: block.try_into()?, generation, auto, layout })
+    }
+}
+
+impl Reserve for Imported {
+    fn reserve(&self, request: &Request) -> Result<Reservation> {
+        store::reserve(&request.into())?.try_into()
     }
 }
 

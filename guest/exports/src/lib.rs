@@ -2,17 +2,23 @@
 
 #[cfg(feature = "standalone")]
 pub mod admin;
-#[cfg(feature = "standalone")]
+#[cfg(feature = "wasi")]
 mod command;
+pub mod holder;
 pub mod imported;
+pub mod lifecycle;
 pub mod sequence;
 #[cfg(feature = "standalone")]
 mod standalone;
+#[cfg(feature = "wasi")]
+mod wasi;
 
 use std::marker::PhantomData;
 
 #[cfg(feature = "standalone")]
-pub use standalone::{Own, Standalone, now_ms, pause};
+pub use standalone::{Own, Standalone};
+#[cfg(feature = "wasi")]
+pub use wasi::{Runnable, now_ms, pause};
 
 /// A component's exports, over the store `S`.
 pub struct Component<S>(PhantomData<S>);

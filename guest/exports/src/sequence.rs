@@ -23,7 +23,7 @@ pub mod bindings {
 
 thread_local! {
     // The component model lets no call in while another runs, so this is never borrowed twice.
-    static HOLDER: RefCell<Holder> = const { RefCell::new(Holder::new()) };
+    pub(crate) static HOLDER: RefCell<Holder> = const { RefCell::new(Holder::new()) };
 }
 
 #[inline]
@@ -31,7 +31,8 @@ fn issue<S: Source + Default>(name: &str, ask: Ask) -> Result<Block> {
     HOLDER.with_borrow_mut(|holder| holder.issue(name, ask, &S::default()))
 }
 
-pub(crate) fn drop_block(name: &str) {
+/// Gives up the IDs that the instance holds of a sequence.
+pub fn drop_block(name: &str) {
     HOLDER.with_borrow_mut(|holder| holder.drop_block(name));
 }
 

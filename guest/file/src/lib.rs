@@ -3,7 +3,7 @@
 mod preopen;
 
 use seqmark_core::{Code, Result};
-use seqmark_exports::Standalone;
+use seqmark_exports::{Runnable, Standalone};
 use seqmark_folder::Folder;
 
 use crate::preopen::Preopen;
@@ -12,7 +12,6 @@ struct InFolder;
 
 impl Standalone for InFolder {
     type Store = Folder<Preopen>;
-    const INVOCATION: &str = "wasmtime run --dir FOLDER seqmark-file.wasm";
 
     fn with<T>(work: impl FnOnce(&Self::Store) -> Result<T>) -> Result<T> {
         let missing = || {
@@ -23,9 +22,17 @@ impl Standalone for InFolder {
         work(&Folder(Preopen::first().ok_or_else(missing)?))
     }
 
+    fn now_ms() -> u64 {
+        seqmark_exports::now_ms()
+    }
+}
+
+impl Runnable for InFolder {
+    const INVOCATION: &str = "wasmtime run --dir FOLDER seqmark-file.wasm";
+
     fn creation_notice(store: &Self::Store) -> Option<&'static str> {
         (store.exists() == Ok(false)).then_some("Made a new store in the folder.")
     }
 }
 
-seqmark_exports::export_standalone!(InFolder);
+seqmark_exports::export_runnable!(InFolder);

@@ -6,7 +6,7 @@ use std::sync::LazyLock;
 
 use seqmark_api::Remote;
 use seqmark_core::{Code, Result};
-use seqmark_exports::Standalone;
+use seqmark_exports::{Runnable, Standalone};
 
 use crate::transport::WasiHttp;
 
@@ -27,11 +27,18 @@ struct OnServer;
 
 impl Standalone for OnServer {
     type Store = Remote<WasiHttp>;
-    const INVOCATION: &str = "wasmtime run -S http --env SEQMARK_URL --env SEQMARK_TOKEN seqmark-http.wasm";
 
     fn with<T>(work: impl FnOnce(&Self::Store) -> Result<T>) -> Result<T> {
         work(REMOTE.as_ref().map_err(Clone::clone)?)
     }
+
+    fn now_ms() -> u64 {
+        seqmark_exports::now_ms()
+    }
 }
 
-seqmark_exports::export_standalone!(OnServer);
+impl Runnable for OnServer {
+    const INVOCATION: &str = "wasmtime run -S http --env SEQMARK_URL --env SEQMARK_TOKEN seqmark-http.wasm";
+}
+
+seqmark_exports::export_runnable!(OnServer);

@@ -1,0 +1,69 @@
+//! The store's logic, over the host's database.
+
+use std::sync::{Arc, LazyLock};
+
+use seqmark_core::{Admin, Change, Name, Outcome, Request, Reservation, Reserve, Result, Rules, Sequence};
+use seqmark_records::Store;
+use seqmark_tables::{Opened, Tables, schema};
+
+use crate::bindings::seqmark::hosting::{sql, system};
+use crate::host::Host;
+
+/// For the audit trail.
+const ACTOR: &str = "local";
+
+/// One for the instance's life, so that it remembers which store it began with.
+static OPENED: LazyLock<Arc<Opened>> = LazyLock::new(|| Opened::at("the database".into()));
+
+pub struct InDatabase;
+
+pub fn store() -> Store<Tables<Host>, Host> {
+    Store::new(Tables::new(Host, OPENED.clone()), Host, ACTOR.into())
+}
+
+/// Says whether there was no store. Any one of its tables counts, since a damaged store must not be replaced.
+pub fn create() -> Result<bool> {
+    sql::begin(true)?;
+    let make = || {
+        if !sql::run("SELECT name FROM sqlite_master WHERE name LIKE 'seqmark%'", &[])?.is_empty() {
+            return Ok(false);
+        }
+        schema("TEXT", "TEXT").iter().try_for_each(|statement| sql::run(statement, &[]).map(drop))?;
+        let identity = format!("{:016x}{:016x}", system::random(), system::random());
+        let mut store = Store::new(Tables::fill(Host, &identity)?, Host, ACTOR.into());
+        store.initialise()?;
+        sql::commit()?;
+        Ok(true)
+    };
+    let made = make();
+    sql::rollback();
+    made
+}
+
+impl Reserve for InDatabase {
+    fn reserve(&self, request: &Request) -> Result<Reservation> {
+        store().reserve(request)
+    }
+}
+
+impl Admin for InDatabase {
+    fn describe(&self, name: &Name) -> Result<Sequence> {
+        Ok(store().describe(name)?.base)
+    }
+
+    fn list(&self) -> Result<Vec<Sequence>> {
+        store().list()
+    }
+
+    fn change(&self, name: &Name, change: &Change) -> Result<Outcome> {
+        Ok(store().change(name, &change.clone().into())?.base)
+    }
+
+    fn rules(&self) -> Result<Rules> {
+        store().rules()
+    }
+
+    fn set_rules(&self, rules: &Rules) -> Result<Rules> {
+        store().set_rules(rules)
+    }
+}
