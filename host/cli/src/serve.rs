@@ -9,7 +9,7 @@ use clap::Args;
 use seqmark_api::{DEFAULT_ADDRESS, Operations, Role, Token};
 use seqmark_client::local;
 use seqmark_core::{Code, Name};
-use seqmark_server::{Config, Server, Tls, wait_for_store};
+use seqmark_server::{Config, Origin, Server, Tls, wait_for_store};
 use seqmark_store::{Database, IfMissing, new_secret};
 use tracing_subscriber::EnvFilter;
 
@@ -32,6 +32,9 @@ pub struct Serve {
     /// Also speak the MySQL protocol here. The user is a token's name, and the password is the token
     #[arg(long, value_name = "ADDRESS", value_parser = address)]
     mysql_listen: Option<SocketAddr>,
+    /// Let web pages from this origin call the API, such as https://shop.example. Give it once for each
+    #[arg(long, value_name = "URL")]
+    allow_origin: Vec<Origin>,
     /// Fail if there is no store, rather than start a new one. Use it in production
     #[arg(long)]
     no_create: bool,
@@ -65,6 +68,7 @@ impl Serve {
             |cause| Code::Invalid.error(format!("cannot listen on {fallback}: {cause}, with --listen"));
         let mut config = Config::new(self.listen.map_or_else(|| address(&fallback).map_err(unusable), Ok)?);
         config.mysql_listen = self.mysql_listen;
+        config.allowed_origins.clone_from(&self.allow_origin);
         config.tls = self
             .tls_cert
             .clone()

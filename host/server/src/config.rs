@@ -11,6 +11,7 @@ use tokio_rustls::rustls::pki_types::pem::PemObject;
 use tokio_rustls::rustls::pki_types::{CertificateDer, PrivateKeyDer};
 
 use crate::carte::Carte;
+use crate::origin::Origin;
 
 /// How to serve. Start from [`Config::new`] and set fields.
 #[non_exhaustive]
@@ -25,6 +26,8 @@ pub struct Config {
     pub admin_token: Option<String>,
     /// What Kettle's clients expect of the Carte server that this one replaces.
     pub carte: Carte,
+    /// The web pages that may call the API, such as `https://shop.example`.
+    pub allowed_origins: Vec<Origin>,
 }
 
 /// PEM files for TLS.
@@ -38,7 +41,14 @@ pub struct Tls {
 impl Config {
     /// Plain HTTP on an address.
     pub fn new(listen: SocketAddr) -> Config {
-        Config { listen, mysql_listen: None, tls: None, admin_token: None, carte: Carte::default() }
+        Config {
+            listen,
+            mysql_listen: None,
+            tls: None,
+            admin_token: None,
+            carte: Carte::default(),
+            allowed_origins: Vec::new(),
+        }
     }
 }
 

@@ -12,12 +12,14 @@ use crate::carte::Carte;
 use crate::catalog::Catalog;
 use crate::config::Config;
 use crate::issuer::Issuer;
+use crate::origin::Origin;
 
 pub(crate) struct State {
     pub database: Database,
     pub issuer: Arc<Issuer>,
     pub access: Access,
     pub carte: Carte,
+    pub allowed_origins: Vec<Origin>,
     strangers: tokio::sync::Mutex<()>,
     /// Held while Carte's table is read for an unknown name.
     pub adopting: tokio::sync::Mutex<()>,
@@ -32,6 +34,7 @@ impl State {
             issuer: Arc::new(Issuer::start(&database)?),
             access: Access::new(&database, config.admin_token.as_deref())?,
             carte: config.carte,
+            allowed_origins: config.allowed_origins,
             strangers: Default::default(),
             adopting: Default::default(),
             catalog: Mutex::default(),

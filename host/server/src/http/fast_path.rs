@@ -97,7 +97,7 @@ impl Door {
                 value if is("content-length") => value == b"0",
                 value if is("connection") => value.eq_ignore_ascii_case(b"keep-alive"),
                 value if is(STORE_HEADER) => self.identity == value,
-                _ => !is("transfer-encoding") && !is("expect") && !is("upgrade"),
+                _ => !is("transfer-encoding") && !is("expect") && !is("upgrade") && !is("origin"),
             };
             if !is_plain {
                 return None;

@@ -17,13 +17,23 @@ use super::authorization::credentials;
 use super::door::Door;
 use super::extract::{Named, Query, Sent, Who, sequence_in};
 use super::reply::Refusal;
-use super::{draws, kettle};
+use super::{cors, draws, kettle};
 use crate::access::Caller;
 
 const STORE: HeaderName = HeaderName::from_static(STORE_HEADER);
 
 impl Door {
     pub(super) async fn answer(&self, request: Request<Incoming>) -> Response {
+        let origin = cors::allowed(&self.state.allowed_origins, request.headers());
+        let mut response = match origin.as_ref().and_then(|_| cors::preflight(&request)) {
+            Some(granted) => granted,
+            None => self.answer_caller(request).await,
+        };
+        origin.into_iter().for_each(|origin| cors::show_to(origin, response.headers_mut()));
+        response
+    }
+
+    async fn answer_caller(&self, request: Request<Incoming>) -> Response {
         let has_body = !request.body().is_end_stream();
         let mut response = match self.admit(request).await {
             Ok((caller, request)) => self.route(caller, request).await,

@@ -3,6 +3,7 @@
 mod authorization;
 mod body;
 mod connection;
+mod cors;
 mod door;
 mod draws;
 mod extract;

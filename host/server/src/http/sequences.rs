@@ -84,11 +84,8 @@ pub(super) async fn alter(
     Named(name): Named,
     Sent(ExtendedJson(body)): Sent<ExtendedJson<Settings>>,
 ) -> Reply<Described> {
-    if body.name.as_deref().is_some_and(|given| Name::fold(given) != name.key()) {
-        return Err(Refusal::malformed("a sequence cannot be renamed; create another, and advance it"));
-    }
-    let alter = |body: Settings| Ok(Change::Alter { options: body.options()?, version: body.version });
-    change(state, caller, name, body.try_map(alter)?).await
+    let alteration = body.try_map(|body| body.alteration(&name))?;
+    change(state, caller, name, alteration).await
 }
 
 /// Delete a sequence
@@ -121,8 +118,7 @@ pub(super) async fn restart(
     Named(name): Named,
     Sent(body): Sent<RestartRequest>,
 ) -> Reply<Described> {
-    change(state, caller, name, Change::Restart { at: body.at.map(|at| at.0), allow_reuse: body.allow_reuse })
-        .await
+    change(state, caller, name, Change::from(body)).await
 }
 
 /// A sequence's use over time
