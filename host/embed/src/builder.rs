@@ -53,17 +53,12 @@ impl Builder {
     /// Runs over a store that is already open, and manages its sequences too.
     pub fn over_managed(self, store: impl Reserve + Admin + Send + Sync + 'static) -> Result<Seqmark> {
         let store = Arc::new(store);
-        Ok(Seqmark::new(
-            Instance::new(self.component.as_deref())?,
-            store.clone(),
-            Some(store),
-            !self.never_ahead,
-        ))
+        Seqmark::new(Instance::new(self.component.as_deref())?, store.clone(), Some(store), !self.never_ahead)
     }
 
     /// Runs over a store of your own.
     pub fn over(self, store: impl Reserve + Send + Sync + 'static) -> Result<Seqmark> {
-        Ok(Seqmark::new(Instance::new(self.component.as_deref())?, Arc::new(store), None, !self.never_ahead))
+        Seqmark::new(Instance::new(self.component.as_deref())?, Arc::new(store), None, !self.never_ahead)
     }
 
     fn open_server(self, urls: &str) -> Result<Seqmark> {

@@ -3,6 +3,7 @@
 use seqmark_core::{Block, Cursor, HeldBlock, Name, Result, is_fresh};
 
 use crate::Seqmark;
+use crate::fork::Process;
 use crate::instance::{Draw, now_ms};
 
 /// Enough that the call for a block is lost among the IDs, and so the most that a handle wastes.
@@ -15,6 +16,7 @@ const HANDLE_IDS_MAX: u64 = 1 << 20;
 /// time-ordered sequence it reads the clock for each ID, and drops a block that has grown old.
 pub struct Handle {
     cursor: Cursor,
+    process: Process,
     /// Boxed so that no pointer to the handle escapes, which lets the cursor live in registers.
     supply: Box<Supply>,
 }
@@ -31,6 +33,7 @@ impl Handle {
     pub(crate) fn new(seqmark: Seqmark, name: Name) -> Handle {
         Handle {
             cursor: Cursor::default(),
+            process: seqmark.process(),
             supply: Box::new(Supply { seqmark, name, ask: 1, expiring: None }),
         }
     }
@@ -38,6 +41,7 @@ impl Handle {
     /// The next ID.
     #[inline]
     pub fn next_value(&mut self) -> Result<i64> {
+        self.process.check()?;
         loop {
             match self.cursor.next() {
                 Some(id) => return Ok(id),

@@ -14,6 +14,7 @@ use wasmtime::{Config, Engine, Store};
 
 use crate::bindings::exports::seqmark::ids::sequence::Guest;
 use crate::bindings::{Allocator, AllocatorPre, store, types};
+use crate::fork::Process;
 
 /// Compiled once, however many stores the process opens.
 static BUNDLED: LazyLock<Result<AllocatorPre<Exchange>>> = LazyLock::new(|| {
@@ -22,7 +23,7 @@ static BUNDLED: LazyLock<Result<AllocatorPre<Exchange>>> = LazyLock::new(|| {
 });
 
 fn compile(bytes: &[u8]) -> wasmtime::Result<AllocatorPre<Exchange>> {
-    let engine = Engine::new(&Config::new())?;
+    let engine = Engine::new(Config::new().parallel_compilation(!Process::is_child()))?;
     let mut linker = Linker::new(&engine);
     Allocator::add_to_linker::<_, HasSelf<_>>(&mut linker, |exchange| exchange)?;
     AllocatorPre::new(linker.instantiate_pre(&Component::from_binary(&engine, bytes)?)?)

@@ -14,8 +14,9 @@
 //! # Ok::<(), Box<dyn std::error::Error>>(())
 //! ```
 //!
-//! A [`Seqmark`] and each [`Handle`] keep unissued IDs in memory. **Never fork or snapshot a process
-//! that has drawn**: both copies would issue the same IDs.
+//! A [`Seqmark`] and each [`Handle`] keep unissued IDs in memory. In the child of a `fork` they fail,
+//! from the first ID. **Never resume two copies of a machine's snapshot**: nothing tells them apart, and
+//! both would issue the same IDs.
 //!
 //! | Feature | Gives |
 //! |---|---|
@@ -27,6 +28,7 @@
 
 mod bindings;
 mod builder;
+mod fork;
 #[cfg(feature = "wasmtime-48")]
 mod grant;
 mod handle;

@@ -7,6 +7,7 @@ use std::sync::Arc;
 use parking_lot::Mutex;
 use seqmark_core::{Admin, Block, Change, Code, HeldBlock, Name, Options, Outcome, Result, Sequence};
 
+use crate::fork::Process;
 use crate::instance::{Draw, Drawn, Instance};
 use crate::refill::{Refill, SharedStore};
 use crate::{Builder, Handle};
@@ -15,7 +16,20 @@ pub(crate) type SharedAdmin = Arc<dyn Admin + Send + Sync>;
 
 /// The allocator component, running over a store. Clones share its blocks.
 #[derive(Clone)]
-pub struct Seqmark(Arc<Shared>);
+pub struct Seqmark {
+    /// Reached only through [`Seqmark::shared`].
+    shared: Arc<Shared>,
+    process: Process,
+}
+
+impl Drop for Seqmark {
+    fn drop(&mut self) {
+        // Closing the store's connections in a child would end them for the parent too.
+        if !self.process.is_current() {
+            std::mem::forget(self.shared.clone());
+        }
+    }
+}
 
 struct Shared {
     instance: Mutex<Instance>,
@@ -48,14 +62,19 @@ impl Seqmark {
         store: SharedStore,
         admin: Option<SharedAdmin>,
         fetch_ahead: bool,
-    ) -> Seqmark {
-        Seqmark(Arc::new(Shared {
-            instance: Mutex::new(instance),
-            refills: Mutex::default(),
-            store,
-            admin,
-            fetch_ahead,
-        }))
+    ) -> Result<Seqmark> {
+        let shared =
+            Shared { instance: Mutex::new(instance), refills: Mutex::default(), store, admin, fetch_ahead };
+        Ok(Seqmark { shared: Arc::new(shared), process: Process::current()? })
+    }
+
+    /// In a child, even its locks may be held by threads that are not there.
+    fn shared(&self) -> Result<&Shared> {
+        self.process.check().map(|()| &*self.shared)
+    }
+
+    pub(crate) fn process(&self) -> Process {
+        self.process
     }
 
     /// The next ID. It costs a lock and a call into the component; a [`Handle`] costs neither.
@@ -70,21 +89,22 @@ impl Seqmark {
 
     /// The last ID that the component issued, to anyone: a handle's whole block counts.
     pub fn current_value(&self, name: &str) -> Option<i64> {
-        self.0.instance.lock().current_value(name)
+        self.shared().ok()?.instance.lock().current_value(name)
     }
 
     /// A source of one sequence's IDs for one thread. It draws nothing until it is used.
     pub fn handle(&self, name: &str) -> Result<Handle> {
+        self.process.check()?;
         Ok(Handle::new(self.clone(), Name::parse(name)?))
     }
 
     /// Gives up the IDs held for a sequence, so that the next draw goes to the store. Handles
     /// finish the blocks that they have.
     pub fn drop_block(&self, name: &str) {
-        let Ok(name) = Name::parse(name) else { return };
-        self.with_refill(&name, |refill| {
+        let (Ok(name), Ok(shared)) = (Name::parse(name), self.shared()) else { return };
+        shared.with_refill(&name, |refill| {
             refill.take_ahead();
-            self.0.instance.lock().drop_block(name.as_str());
+            shared.instance.lock().drop_block(name.as_str());
         });
     }
 
@@ -112,7 +132,7 @@ impl Seqmark {
     }
 
     fn admin(&self) -> Result<&SharedAdmin> {
-        self.0
+        self.shared()?
             .admin
             .as_ref()
             .ok_or_else(|| Code::Invalid.error("this store only reserves blocks; manage its sequences there"))
@@ -120,7 +140,7 @@ impl Seqmark {
 
     /// Draws from memory. `None` means that the store is needed.
     pub(crate) fn try_draw(&self, name: &str, draw: Draw) -> Result<Option<HeldBlock>> {
-        match self.0.instance.lock().draw(name, draw, None)? {
+        match self.shared()?.instance.lock().draw(name, draw, None)? {
             Drawn::Issued(block) => Ok(Some(block)),
             Drawn::Needs(_) => Ok(None),
         }
@@ -130,25 +150,28 @@ impl Seqmark {
         if let Some(block) = self.try_draw(name, draw)? {
             return Ok(block);
         }
-        let attempt = |supplied| self.0.instance.lock().draw(name, draw, supplied);
-        self.with_refill(&Name::parse(name)?, |refill| {
+        let shared = self.shared()?;
+        let attempt = |supplied| shared.instance.lock().draw(name, draw, supplied);
+        shared.with_refill(&Name::parse(name)?, |refill| {
             // Whoever had the lock before may have brought enough.
             let request = match attempt(None)? {
                 Drawn::Issued(block) => return Ok(block),
                 Drawn::Needs(request) => request,
             };
-            match attempt(Some(refill.reserve(&self.0.store, request, self.0.fetch_ahead)?))? {
+            match attempt(Some(refill.reserve(&shared.store, request, shared.fetch_ahead)?))? {
                 Drawn::Issued(block) => Ok(block),
                 Drawn::Needs(_) => Err(Code::Other.error("the component asked for two blocks in one call")),
             }
         })
     }
+}
 
+impl Shared {
     fn with_refill<T>(&self, name: &Name, work: impl FnOnce(&mut Refill) -> T) -> T {
-        let refill = self.0.refills.lock().entry(name.key().into()).or_default().clone();
+        let refill = self.refills.lock().entry(name.key().into()).or_default().clone();
         let result = work(&mut refill.lock());
         // Names that give no IDs must not pile up. The count is ours and the map's if no one waits.
-        let mut refills = self.0.refills.lock();
+        let mut refills = self.refills.lock();
         if Arc::strong_count(&refill) == 2 && refill.lock().is_unused() {
             refills.remove(name.key());
         }

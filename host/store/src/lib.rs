@@ -25,6 +25,8 @@ mod drivers;
 #[cfg(feature = "sqlite")]
 mod file_id;
 mod group_commit;
+#[cfg(feature = "sqlite")]
+mod inherited;
 mod open;
 mod operations;
 mod pool;

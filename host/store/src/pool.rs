@@ -19,12 +19,21 @@ pub(crate) struct Pool {
     drawers: Kept,
     readers: Kept,
     reconnecting: Mutex<()>,
+    /// The process whose connections these are.
+    owner: u32,
 }
 
 impl Pool {
     pub fn new(backend: Box<dyn Backend>) -> Arc<Pool> {
         let [writer, drawers, readers] = [1, CONNECTIONS_MAX, CONNECTIONS_MAX].map(Slots::new);
-        Arc::new(Pool { backend, writer, drawers, readers, reconnecting: Mutex::new(()) })
+        Arc::new(Pool {
+            backend,
+            writer,
+            drawers,
+            readers,
+            reconnecting: Mutex::new(()),
+            owner: std::process::id(),
+        })
     }
 
     /// Closes every connection before it opens a new one, since they would share SQLite's locks.
@@ -64,6 +73,10 @@ impl Pooled {
 impl Connections for Pooled {
     fn take(&mut self, hold: Hold, first: &mut dyn FnMut(&mut dyn Connection) -> Result<()>) -> Result<()> {
         let pool = &self.pool;
+        if pool.owner != std::process::id() {
+            return Err(Code::Other
+                .error("the store was opened before the process forked; open it again in the child"));
+        }
         if pool.backend.is_replaced() {
             pool.reconnect()?;
         }

@@ -16,6 +16,7 @@ use seqmark_records::damaged;
 use seqmark_tables::schema;
 
 use crate::file_id::{FileId, file_id};
+use crate::inherited::InUse;
 use crate::{Backend, Connection, Mode, Param, Row};
 
 /// "SQMK", in the file's header.
@@ -86,6 +87,7 @@ impl Sqlite {
 
     fn open(&self, file: &Path) -> Result<Open> {
         let flags = OpenFlags::SQLITE_OPEN_READ_WRITE | OpenFlags::SQLITE_OPEN_NO_MUTEX;
+        let _in_use = InUse::claim(file)?;
         let open = || {
             let mut connection = rusqlite::Connection::open_with_flags(file, flags)?;
             connection.busy_handler(Some(|polls| {
@@ -97,7 +99,7 @@ impl Sqlite {
             connection.execute_batch(
                 "PRAGMA synchronous = FULL; PRAGMA fullfsync = ON; PRAGMA cell_size_check = ON",
             )?;
-            Ok(Open { connection, path: self.path.clone(), note: None })
+            Ok(Open { connection, path: self.path.clone(), note: None, _in_use })
         };
         open().map_err(|error| translate(&self.path, error))
     }
@@ -170,6 +172,7 @@ struct Open {
     path: Arc<Path>,
     /// Kept open once it has been written.
     note: Option<File>,
+    _in_use: InUse,
 }
 
 impl Open {
