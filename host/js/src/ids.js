@@ -1,0 +1,150 @@
+// The allocator that `open` gives.
+
+import { SeqmarkError, asError } from "./error.js";
+import { Handle } from "./handle.js";
+import { Holder } from "./holder.js";
+import { exact, readSequence, writeBody } from "./json.js";
+import { Supply } from "./supply.js";
+
+/** @import * as api from "./seqmark.js" */
+
+/** @param {unknown} error @param {api.Code} code */
+const is = (error, code) => error instanceof SeqmarkError && error.code === code;
+
+/** @implements {api.Ids} */
+export class Ids {
+  #store;
+  #supply;
+  /** By key, how often the IDs of a sequence that has handles were dropped. @type {Map<string, { count: number }>} */
+  #drops = new Map();
+
+  /** @param {WebAssembly.Module} module @param {api.Store} store @param {api.OpenOptions} options */
+  constructor(module, store, { fetchAhead = true } = {}) {
+    if (typeof store?.reserve !== "function") {
+      throw new SeqmarkError("invalid", "`open` takes a store, such as server(url, token)");
+    }
+    this.#store = store;
+    this.#supply = new Supply(new Holder(module), store, fetchAhead);
+  }
+
+  /** @param {string} name */
+  async next(name) {
+    const take = () => this.#supply.take(name, 1, Date.now()).values.at(0);
+    return take() ?? this.#supply.until(name, 1n, false, take);
+  }
+
+  /** @param {string} name @param {api.Integer} count */
+  async nextBlock(name, count) {
+    const wanted = exact("the count", count);
+    if (BigInt.asUintN(64, wanted) !== wanted)
+      throw new SeqmarkError("invalid", `a count cannot be ${wanted}`);
+    const take = () => this.#supply.holder.takeBlock(name, wanted);
+    const block = take() ?? (await this.#supply.until(name, wanted, true, take));
+    return { ...block, count: Number(block.count) };
+  }
+
+  /** @param {string} name */
+  async handle(name) {
+    const { key } = this.#supply.holder.ask(name).request;
+    const drops = this.#drops.get(key) ?? { count: 0 };
+    this.#drops.set(key, drops);
+    return new Handle(this.#supply, name, drops);
+  }
+
+  /** @param {string} name @param {api.Settings} settings */
+  create(name, settings = {}) {
+    return this.#change("create", name, { ...settings, name });
+  }
+
+  /** Looking first lets a token that can only issue get through.
+   * @param {string} name @param {api.Settings} [settings] */
+  async createIfMissing(name, settings) {
+    return this.describe(name)
+      .catch((error) => (is(error, "not-found") ? this.create(name, settings) : Promise.reject(error)))
+      .catch((error) => (is(error, "already-exists") ? this.describe(name) : Promise.reject(error)));
+  }
+
+  /** @param {string} name @returns {Promise<api.Sequence>} */
+  async describe(name) {
+    return readSequence(await this.#call("describe", this.#supply.holder.ask(name).request.name));
+  }
+
+  async list() {
+    /** @type {api.Sequence[]} */
+    let all = [];
+    for (;;) {
+      const { sequences } = await this.#call("list", all.at(-1)?.name ?? "");
+      if (sequences.length === 0) return all;
+      all = all.concat(sequences.map(readSequence));
+    }
+  }
+
+  /** @param {string} name @param {api.Settings} settings */
+  alter(name, settings) {
+    return this.#change("alter", name, settings);
+  }
+
+  /** @param {string} name @param {object} target */
+  advance(name, target) {
+    return this.#change("advance", name, target ?? {});
+  }
+
+  /** @param {string} name @param {object} how */
+  restart(name, how) {
+    return this.#change("restart", name, how ?? {});
+  }
+
+  /** @param {string} name */
+  delete(name) {
+    return this.#change("delete", name);
+  }
+
+  /** @param {api.Integer} margin */
+  async recover(margin) {
+    return this.#call("recover", "", writeBody({ margin }));
+  }
+
+  dropAll() {
+    this.#supply.holder.dropAll();
+    this.#drops.forEach((drops) => drops.count++);
+  }
+
+  async close() {
+    this.#supply.isClosed = true;
+    this.dropAll();
+    await this.#store.close?.();
+  }
+
+  /** @param {string} action @param {string} name */
+  async #call(action, name, body = "") {
+    this.#supply.checkOpen();
+    if (!this.#store.call)
+      throw new SeqmarkError("invalid", "this store only reserves blocks; manage its sequences there");
+    try {
+      return JSON.parse(await this.#store.call(action, name, body));
+    } catch (cause) {
+      throw asError(cause, "unavailable", "the store failed");
+    }
+  }
+
+  /** @param {string} action @param {string} given @param {object} [members] @returns {Promise<api.Sequence>} */
+  async #change(action, given, members) {
+    const { key, name } = this.#supply.holder.ask(given).request;
+    const changed = this.#call(action, name, members && writeBody(members));
+    // `unavailable` leaves it open whether the change was made.
+    if (
+      await changed.then(
+        () => true,
+        (error) => is(error, "unavailable"),
+      )
+    ) {
+      await this.#store.drop?.(key);
+      // A block from before the change may be on its way.
+      await this.#supply.until(name, 1n, false, () => true).catch(() => {});
+      this.#supply.holder.dropBlock(name);
+      const drops = this.#drops.get(key);
+      if (drops) drops.count++;
+    }
+    return readSequence(await changed);
+  }
+}

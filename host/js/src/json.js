@@ -1,0 +1,66 @@
+// The API's JSON, to and from JavaScript's names and numbers.
+
+import { SeqmarkError } from "./error.js";
+
+/** @import { Request, Reservation, Store } from "./seqmark.js" */
+
+/** The members of a sequence that are 64-bit integers in strings. */
+const WIDE = new Set([
+  "start",
+  "step",
+  "min",
+  "max",
+  "warn_at",
+  "tidemark",
+  "next",
+  "left",
+  "rewound",
+  "last_issued",
+]);
+
+/** @param {string} what @param {unknown} value */
+export function exact(what, value) {
+  if (typeof value === "bigint" || Number.isSafeInteger(value))
+    return BigInt(/** @type {bigint | number} */ (value));
+  throw new SeqmarkError("invalid", `${what} is ${String(value)}; give a safe integer, or a bigint`);
+}
+
+/** @param {object} members */
+export function writeBody(members) {
+  const written = Object.entries(members).map(([member, value]) => [
+    member.replace(/[A-Z]/g, (capital) => `_${capital.toLowerCase()}`),
+    ["number", "bigint"].includes(typeof value) ? String(exact(member, value)) : value,
+  ]);
+  return JSON.stringify(Object.fromEntries(written));
+}
+
+/** @param {Record<string, any>} json @returns {any} */
+export function readSequence(json) {
+  const read = Object.entries(json).map(([member, value]) => [
+    member.replace(/_(.)/g, (_, letter) => letter.toUpperCase()),
+    WIDE.has(member) && value !== null ? BigInt(value) : value,
+  ]);
+  return Object.fromEntries(read);
+}
+
+/**
+ * A store that makes every call as JSON.
+ * @param {Required<Store>["call"]} call
+ */
+export function speakingJson(call) {
+  return {
+    call,
+    /** @param {Request} request @returns {Promise<Reservation>} */
+    async reserve({ name, need, want, seen }) {
+      const position = seen && { generation: Number(seen.generation), tidemark: String(seen.tidemark) };
+      const body = JSON.stringify({ need: Number(need), want: want && Number(want), seen: position });
+      const { block, generation, auto, layout } = JSON.parse(await call("reserve", name, body));
+      return {
+        block: { first: BigInt(block.first), step: BigInt(block.step), count: BigInt(block.count) },
+        generation: BigInt(generation),
+        auto,
+        layout: layout ?? undefined,
+      };
+    },
+  };
+}

@@ -1,0 +1,181 @@
+/** Why a call failed. These are the cases of the WIT's `error`. */
+export type Code =
+  | "not-found"
+  | "already-exists"
+  | "exhausted"
+  | "would-reissue"
+  | "invalid"
+  | "denied"
+  | "unavailable"
+  | "store-rewound"
+  | "other";
+
+/** Every failure. The code is for programs, and the message for people. */
+export class SeqmarkError extends Error {
+  constructor(code: Code, message: string, options?: ErrorOptions);
+  readonly code: Code;
+}
+
+/** A number must be a safe integer, since a larger one may have been rounded already. */
+export type Integer = bigint | number;
+
+/** `count` IDs: `first`, `first + step`, and so on. */
+export interface Block {
+  first: bigint;
+  step: bigint;
+  count: number;
+}
+
+/** What is left out takes its default, or stays as it is. */
+export interface Settings {
+  kind?: "plain" | "time";
+  /** For `time`: when its timestamp is 0, in milliseconds since 1970. */
+  epoch?: Integer;
+  datacenter?: Integer;
+  worker?: Integer;
+  start?: Integer;
+  step?: Integer;
+  min?: Integer;
+  max?: Integer;
+  /** Go round again at the end, and so repeat IDs. */
+  cycle?: boolean;
+  blockSize?: Integer | "auto";
+  warnAt?: Integer | null;
+  description?: string;
+  paused?: boolean;
+  /** Needed to switch `cycle` off after a wrap. */
+  allowReuse?: boolean;
+}
+
+/** A sequence as its store has it. */
+export interface Sequence {
+  name: string;
+  kind: string;
+  start: bigint;
+  step: bigint;
+  min: bigint;
+  max: bigint;
+  cycle: boolean;
+  blockSize: number | "auto";
+  warnAt: bigint | null;
+  description: string;
+  paused?: boolean;
+  /** The last ID reserved. */
+  tidemark: bigint | null;
+  /** The first ID of the next block. Null if the sequence is exhausted. */
+  next: bigint | null;
+  /** How many IDs can still be reserved. */
+  left: bigint;
+  /** If the store was rewound, the furthest ID known to be reserved. */
+  rewound: bigint | null;
+  warning: string | null;
+  /** Sentences that the operator should read. */
+  notes?: string[];
+}
+
+/** One sequence's IDs, counted out in JavaScript. They move one way. */
+export interface Handle extends AsyncIterable<bigint> {
+  /** The next ID if it is in memory. If not, a block is sent for. It never waits. */
+  tryNext(): bigint | undefined;
+  next(): Promise<bigint>;
+}
+
+/** An allocator. A change that is made through it drops the IDs that it holds of that sequence. */
+export interface Ids {
+  next(name: string): Promise<bigint>;
+  /** Exactly `count` evenly spaced IDs. */
+  nextBlock(name: string, count: Integer): Promise<Block>;
+  /** It draws nothing until it is used. */
+  handle(name: string): Promise<Handle>;
+
+  create(name: string, settings?: Settings): Promise<Sequence>;
+  /** If the sequence is there, its definition stays as it is. */
+  createIfMissing(name: string, settings?: Settings): Promise<Sequence>;
+  describe(name: string): Promise<Sequence>;
+  list(): Promise<Sequence[]>;
+  alter(name: string, settings: Settings): Promise<Sequence>;
+  advance(name: string, target: { to: Integer } | { past: Integer }): Promise<Sequence>;
+  /** The only way back. It repeats IDs. */
+  restart(name: string, how: { at?: Integer; allowReuse: true }): Promise<Sequence>;
+  delete(name: string): Promise<Sequence>;
+  /** Moves every sequence on, after the store has gone back. Read the notes. */
+  recover(margin: Integer): Promise<{ moved: number; notes: string[] }>;
+
+  /** Gives up every ID in memory, those of handles too. Call it first on resuming a snapshot. */
+  dropAll(): void;
+  /** Ends the calls that are waiting, and refuses later ones. */
+  close(): Promise<void>;
+}
+
+export interface Position {
+  generation: bigint;
+  tidemark: bigint;
+}
+
+/** The WIT's `store.request`. */
+export interface Request {
+  key: string;
+  name: string;
+  need: bigint;
+  want?: bigint;
+  seen?: Position;
+}
+
+/** The WIT's `store.reservation`. */
+export interface Reservation {
+  block: { first: bigint; step: bigint; count: bigint };
+  generation: bigint;
+  auto: boolean;
+  layout?: string;
+}
+
+/** Somewhere to reserve blocks from. Whatever it throws that is no `SeqmarkError` becomes `unavailable`. */
+export interface Store {
+  /** The block must be durable before this resolves. */
+  reserve(request: Request): Reservation | Promise<Reservation>;
+  /** The WIT's `api.call`. Without it, sequences cannot be managed. */
+  call?(action: string, name: string, body: string): Promise<string>;
+  /** Forgets any IDs that it keeps for this key. */
+  drop?(key: string): Promise<void>;
+  close?(): void | Promise<void>;
+}
+
+export interface ServerStore extends Store {
+  call(action: string, name: string, body: string): Promise<string>;
+  readonly urls: readonly string[];
+  /** The store of the first server that answered. A server with another one is refused. */
+  identity?: string;
+}
+
+export interface OpenOptions {
+  /** Whether a busy sequence has its next block fetched before it is needed. Default: true. */
+  fetchAhead?: boolean;
+}
+
+export function open(store: Store, options?: OpenOptions): Promise<Ids>;
+
+export interface ServerOptions {
+  /** How long to wait for one reply, in milliseconds. Default: 10,000. */
+  timeout?: number;
+  /** How many times a call goes round the servers before it gives up. Default: 4. */
+  rounds?: number;
+}
+
+/** One or more servers that share a store. */
+export function server(urls: string | string[], token: string, options?: ServerOptions): ServerStore;
+
+/** Node only, with better-sqlite3: a file that the command can share. The first `create` makes it. */
+export function sqlite(path: string): Store;
+
+/** What is used of a Durable Object's `ctx.storage`. */
+export interface SqlStorage {
+  sql: { exec(query: string, ...bindings: string[]): { columnNames: string[]; raw(): Iterable<unknown[]> } };
+  transactionSync<T>(work: () => T): T;
+  sync(): Promise<void>;
+}
+
+/** Cloudflare Workers only: the storage of a Durable Object that has SQLite. */
+export function durableObject(storage: SqlStorage): Store;
+
+/** Browsers only: keeps about `lease` IDs of each sequence in IndexedDB. Default: 10,000. */
+export function offline(store: ServerStore, options?: { lease?: number }): Store;

@@ -1,0 +1,99 @@
+// Bringing the holder its blocks: one request at a time for each sequence, and callers in their turn.
+
+import { SeqmarkError, asError } from "./error.js";
+
+/** @import { Holder } from "./holder.js" */
+/** @import { Store } from "./seqmark.js" */
+/**
+ * A caller that is waiting. `count` is exact for a block, and otherwise the most that it would take.
+ * @typedef {{
+ *   name: string, count: bigint, isBlock: boolean,
+ *   take(): unknown, resolve(value: any): void, reject(error: SeqmarkError): void,
+ * }} Waiter
+ */
+
+/** After fetching ahead has failed, how long it is left to those who need the block. */
+const AHEAD_PAUSE_MS = 1_000;
+
+export class Supply {
+  #store;
+  #fetchesAhead;
+  /** By key. The next to be served is at the end of `waiters`. @type {Map<string, { waiters: Waiter[], arrivals: Waiter[] }>} */
+  #queues = new Map();
+  #aheadFailedAt = 0;
+  isClosed = false;
+
+  /** @param {Holder} holder @param {Store} store @param {boolean} fetchesAhead */
+  constructor(holder, store, fetchesAhead) {
+    this.holder = holder;
+    this.#store = store;
+    this.#fetchesAhead = fetchesAhead;
+  }
+
+  checkOpen() {
+    if (this.isClosed) throw new SeqmarkError("invalid", "this allocator has been closed");
+  }
+
+  /** IDs from memory, if there are any. @param {string} name @param {number} most @param {number} nowMs */
+  take(name, most, nowMs) {
+    this.checkOpen();
+    const taken = this.holder.take(name, most, nowMs);
+    if (taken.isLow && this.#fetchesAhead && taken.values.length > 0) this.sendFor(name, most);
+    return taken;
+  }
+
+  /** Fetches a block that nobody is waiting for yet. @param {string} name @param {number} most */
+  sendFor(name, most) {
+    if (Math.abs(Date.now() - this.#aheadFailedAt) < AHEAD_PAUSE_MS) return;
+    if (this.#queues.has(this.holder.ask(name).request.key)) return;
+    let looks = 0;
+    const once = () => (looks++ > 0 ? true : undefined);
+    this.until(name, BigInt(most), false, once).catch(() => (this.#aheadFailedAt = Date.now()));
+  }
+
+  /**
+   * Fetches blocks until `take` gives something, after those who came before.
+   * @template T
+   * @param {string} name @param {bigint} count @param {boolean} isBlock @param {() => T | undefined} take
+   * @returns {Promise<T>}
+   */
+  until(name, count, isBlock, take) {
+    return new Promise((resolve, reject) => {
+      const { key } = this.holder.ask(name, count, isBlock).request;
+      const waiter = { name, count, isBlock, take, resolve, reject };
+      const queue = this.#queues.get(key);
+      if (queue) return void queue.arrivals.push(waiter);
+      const fresh = { waiters: [waiter], arrivals: [] };
+      this.#queues.set(key, fresh);
+      // Not at once, since a store may do its work before it returns, and `tryNext` must not wait.
+      queueMicrotask(() => this.#serve(key, fresh));
+    });
+  }
+
+  /** @param {string} key @param {{ waiters: Waiter[], arrivals: Waiter[] }} queue */
+  async #serve(key, queue) {
+    for (;;) {
+      if (queue.waiters.length === 0) queue.waiters = queue.arrivals.splice(0).reverse();
+      const first = queue.waiters.at(-1);
+      if (!first) return void this.#queues.delete(key);
+      try {
+        this.checkOpen();
+        const value = first.take();
+        if (value !== undefined) {
+          queue.waiters.pop()?.resolve(value);
+          continue;
+        }
+        const others = first.isBlock ? 0 : queue.waiters.length + queue.arrivals.length - 1;
+        const wanted = this.holder.ask(first.name, first.count + BigInt(others), first.isBlock);
+        this.holder.supply(wanted, await this.#store.reserve(structuredClone(wanted.request)));
+      } catch (cause) {
+        const error = asError(cause, "unavailable", "the store failed");
+        queue.waiters.pop()?.reject(error);
+        // A smaller request may yet succeed.
+        if (first.isBlock && error.code !== "unavailable") continue;
+        const rest = [...queue.arrivals.splice(0).reverse(), ...queue.waiters.splice(0)];
+        rest.reverse().forEach((waiter) => waiter.reject(error));
+      }
+    }
+  }
+}
