@@ -1,0 +1,12 @@
+"""Unique 64-bit IDs. A crash can leave a gap, but never repeats an ID.
+
+ids = seqmark.open("ids.db")
+ids.create_if_missing("orders", start=100)
+ids.next("orders")
+"""
+
+from ._error import Code, Error
+from ._ids import Ids, open
+from ._sequence import Recovered, Sequence, Settings
+
+__all__ = ["Code", "Error", "Ids", "Recovered", "Sequence", "Settings", "open"]

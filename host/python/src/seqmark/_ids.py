@@ -1,0 +1,196 @@
+"""The allocator."""
+
+import builtins
+import json
+import operator
+import os
+import threading
+import weakref
+from collections.abc import Callable, Iterator, Mapping
+from typing import Any, Literal, NoReturn, Self, Unpack
+
+from . import _file, _wasm
+from ._error import Error
+from ._file import File
+from ._holder import Holder
+from ._lane import Lane
+from ._sequence import Recovered, Sequence, Settings, read_sequence
+from ._server import Server
+from ._store import Store
+
+
+def open(store: str | os.PathLike[str], *, token: str | None = None, timeout: float = 10) -> "Ids":
+    """Opens a SQLite file, which the first `create` makes, or a server.
+
+    Separate the URLs of several servers with commas. `token` defaults to `SEQMARK_TOKEN`, and
+    `timeout` is the seconds to wait for one reply.
+    """
+    if not isinstance(store, str) or "://" not in store:
+        return Ids(File(store))
+    if not store.strip().lower().startswith("http"):
+        raise Error(
+            "invalid", "a store is a file or a Seqmark server; put one before that database"
+        )
+    return Ids(Server(store, token, timeout))
+
+
+class Ids:
+    """An allocator. Threads can share it, and it goes on working in a forked child."""
+
+    def __init__(self, store: Store) -> None:
+        self._store, self._holder = store, Holder()
+        #: By key, and by each spelling that has been drawn from.
+        self._lanes: weakref.WeakValueDictionary[str, Lane] = weakref.WeakValueDictionary()
+        self._drawn: dict[str, Lane] = {}
+        with _wasm.LOCK:
+            _ALL.add(self)
+
+    def _lane(self, name: str) -> Lane:
+        with _wasm.LOCK:
+            key = self._holder.ask(name)["request"]["key"]
+            lane = self._lanes.get(key) or Lane(self, self._holder, self._store, name)
+            self._lanes[key] = lane
+            return lane
+
+    def next(self, name: str) -> int:
+        """The next ID."""
+        try:
+            return self._drawn[name].ready.popleft()
+        except (LookupError, TypeError):
+            pass
+        lane = (isinstance(name, str) and self._drawn.get(name)) or self._lane(name)
+        value = lane.next()
+        # Only a name that has given an ID takes up memory.
+        self._drawn[name] = lane
+        return value
+
+    def next_block(self, name: str, count: int) -> range:
+        """Exactly `count` evenly spaced IDs."""
+        if not 0 <= (count := operator.index(count)) < 2**63:
+            raise Error("invalid", f"a count cannot be {count}")
+        return self._lane(name).next_block(count)
+
+    def iter(self, name: str) -> Iterator[int]:
+        """Endless IDs, far faster than `next` gives them. After an error it can be used again."""
+        return self._lane(name).iterate()
+
+    def create(self, name: str, **settings: Unpack[Settings]) -> Sequence:
+        """Creates a sequence. A name that was deleted carries on from its old tidemark."""
+        return self._change("create", name, {**settings, "name": name})
+
+    def create_if_missing(self, name: str, **settings: Unpack[Settings]) -> Sequence:
+        """Creates a sequence, unless it is there: then its definition stays as it is."""
+        # Looking first lets a token that can only issue get through.
+        steps: tuple[tuple[Callable[[], Sequence], str], ...] = (
+            (lambda: self.describe(name), "not-found"),
+            (lambda: self.create(name, **settings), "already-exists"),
+        )
+        for step, passing in steps:
+            try:
+                return step()
+            except Error as error:
+                if error.code != passing:
+                    raise
+        return self.describe(name)
+
+    def describe(self, name: str) -> Sequence:
+        """A sequence's definition and tidemark."""
+        return read_sequence(self._call("describe", self._holder.ask(name)["request"]["name"]))
+
+    def list(self) -> builtins.list[Sequence]:
+        """Every sequence, in order of name."""
+        found: list[Sequence] = []
+        while page := self._call("list", found[-1].name if found else "")["sequences"]:
+            found += map(read_sequence, page)
+        return found
+
+    def alter(self, name: str, **settings: Unpack[Settings]) -> Sequence:
+        """Changes a definition. It never moves the tidemark back."""
+        return self._change("alter", name, settings)
+
+    def advance(self, name: str, *, to: int | None = None, past: int | None = None) -> Sequence:
+        """Makes sure that the next ID is at least as far on as `to`, or further than `past`."""
+        return self._change("advance", name, {"to": to, "past": past})
+
+    def restart(self, name: str, *, allow_reuse: Literal[True], at: int | None = None) -> Sequence:
+        """The only way back. It repeats IDs."""
+        return self._change("restart", name, {"at": at, "allow_reuse": allow_reuse})
+
+    def delete(self, name: str) -> Sequence:
+        """Deletes a sequence. Its tidemark is kept, in case the name is created again."""
+        return self._change("delete", name, None)
+
+    def recover(self, margin: int) -> Recovered:
+        """Moves every sequence on, after the store has gone back. Read the notes."""
+        reply = self._call("recover", "", {"margin": margin})
+        return Recovered(reply["moved"], reply["notes"])
+
+    def drop_all(self) -> None:
+        """Gives up every ID in memory. Call it first on resuming a snapshot; a fork does it itself."""
+        with _wasm.LOCK:
+            for lane in self._lanes.values():
+                lane.drop()
+            self._holder.drop_all()
+
+    def close(self) -> None:
+        """Gives up its IDs and connections. A later call would connect again."""
+        self.drop_all()
+        self._store.disconnect()
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.close()
+
+    def __reduce__(self) -> NoReturn:
+        raise TypeError("a copy of an allocator would issue the same IDs; open another there")
+
+    def _call(self, action: str, name: str, members: Mapping[str, object] | None = None) -> Any:
+        try:
+            # NumPy's integers are no `int`.
+            body = "" if members is None else json.dumps(members, default=operator.index)
+        except TypeError as error:
+            raise Error("invalid", f"a setting is an int, a bool or a str: {error}") from None
+        return json.loads(self._store.call(action, name, body))
+
+    def _change(self, action: str, name: str, members: Mapping[str, object] | None) -> Sequence:
+        lane, is_refused = self._lane(name), False
+        try:
+            return read_sequence(self._call(action, name, members))
+        except Error as error:
+            # `unavailable` leaves it open whether the change was made.
+            is_refused = error.code != "unavailable"
+            raise
+        finally:
+            if not is_refused:
+                with lane.lock:
+                    self._holder.drop_block(name)
+                    lane.drop()
+
+
+_ALL: weakref.WeakSet[Ids] = weakref.WeakSet()
+
+
+def _before_fork() -> None:
+    # In the order in which a store's call takes them.
+    _file.OPEN.acquire()
+    _wasm.LOCK.acquire()
+
+
+def _after_fork() -> None:
+    _wasm.LOCK.release()
+    _file.OPEN.release()
+
+
+def _in_child() -> None:
+    _after_fork()
+    for ids in _ALL:
+        for lane in ids._lanes.values():
+            # The thread that held it is not here.
+            lane.lock = threading.RLock()
+        ids.close()
+
+
+if hasattr(os, "register_at_fork"):
+    os.register_at_fork(before=_before_fork, after_in_parent=_after_fork, after_in_child=_in_child)
