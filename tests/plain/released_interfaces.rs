@@ -9,8 +9,8 @@ use serde_json::{Value, json};
 
 /// A folder's WIT as one text.
 fn wit(folder: &Path) -> String {
-    let files: String =
-        fs::read_dir(folder).unwrap().map(|file| fs::read_to_string(file.unwrap().path()).unwrap()).collect();
+    let files = fs::read_dir(folder).unwrap().map(|file| fs::read_to_string(file.unwrap().path()).unwrap());
+    let files: String = files.filter(|text| text.contains("package seqmark:ids@")).collect();
     let is_package = |line: &&str| line.starts_with("package ");
     let is_kept = |line: &&str| !is_package(line) && !line.trim_start().starts_with("@since");
     files

@@ -7,24 +7,15 @@ use crate::prepared;
 #[test]
 fn node_creates_a_sequence_in_a_folder_and_carries_on_after_a_restart() {
     let home = Sandbox::default();
-    let run = || {
-        Ran::of(home.command("node").arg(prepared("SEQMARK_TEST_NODE").join("folder.js")).arg(home.path("")))
-            .ok()
-    };
+    let run = || Ran::of(home.node("folder.js").arg(home.path(""))).ok();
     assert_eq!([run(), run()], ["9007199254740993 9007199254740994", "9007199254741093 9007199254741094"]);
 }
 
 #[test]
 fn python_gives_the_component_a_store_of_its_own() {
     let home = Sandbox::default();
-    let files = ["tests/hosts/python/own_store.py", "guest/dist/seqmark.wasm"].map(in_repository);
-    let run = |name| {
-        Ran::of(
-            home.command(prepared("SEQMARK_TEST_PYTHON").join("bin/python"))
-                .args(&files)
-                .args(["counters.db", name]),
-        )
-    };
+    let component = in_repository("guest/dist/seqmark.wasm");
+    let run = |name| Ran::of(home.python_on("own_store.py").arg(&component).args(["counters.db", name]));
     assert_eq!([run("orders").ok(), run("ORDERS").ok()], ["1 2 3", "6 7 8"]);
     run("").fails(1, "invalid: a name cannot be empty");
     let db = rusqlite::Connection::open(home.path("counters.db")).unwrap();

@@ -10,6 +10,8 @@ mod hosts;
 mod logins;
 mod manual;
 mod outages;
+mod packages;
+mod plugins;
 mod scaling;
 mod sql_clients;
 mod takeover;
@@ -18,12 +20,9 @@ mod urls;
 mod wasmtime_cli;
 mod window;
 
+use seqmark_tests::prepared;
+
 /// Starts MySQL itself.
 fn mysql(home: seqmark_tests::Sandbox, options: &[&str]) -> seqmark_tests::MysqlServer {
     seqmark_tests::MysqlServer::mysql(&prepared("SEQMARK_TEST_MYSQL"), home, options)
-}
-
-/// A folder that `tests/run` has prepared.
-fn prepared(variable: &str) -> std::path::PathBuf {
-    std::env::var_os(variable).unwrap_or_else(|| panic!("{variable} is not set; use tests/run")).into()
 }

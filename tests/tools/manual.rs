@@ -2,10 +2,11 @@
 //!
 //! Each `$` line of a page's `console` blocks is run by `sh`, in one sandbox, and must print the
 //! lines under it, in which `...` stands for any text. `cat` of a missing file writes that file.
+//! A `js` or `python` block is a program, and what a line of it prints is in that line's comment.
 
 use std::fs;
 
-use seqmark_tests::{Ran, Sandbox, Served, copy_folder, free_port, in_repository, program};
+use seqmark_tests::{Ran, Sandbox, Served, copy_folder, free_port, in_repository, prepared, program};
 
 fn blocks<'a>(page: &'a str, language: &'a str) -> impl Iterator<Item = &'a str> {
     page.split("```")
@@ -59,6 +60,40 @@ fn each_example_prints_what_it_says() {
         files.filter(|file| file.ends_with(".md") && page(file).contains("```console")).collect();
     assert!(with_examples.len() > 5, "{with_examples:?}");
     with_examples.iter().for_each(|file| run_examples(file));
+}
+
+#[test]
+fn each_program_prints_what_its_comments_say() {
+    let worker = page("tests/hosts/node/worker/worker.js");
+    for (file, language, printing, comment) in [
+        ("README.md", "js", "console.log(", "// "),
+        ("README.md", "python", "print(", "# "),
+        ("docs/javascript.md", "js", "console.log(", "// "),
+        ("docs/python.md", "python", "print(", "# "),
+    ] {
+        let (home, text) = (Sandbox::default(), page(file));
+        let server = home.serve("");
+        server.create(r#"{"name": "invoices"}"#);
+        std::os::unix::fs::symlink(
+            prepared("SEQMARK_TEST_NODE").join("node_modules"),
+            home.path("node_modules"),
+        )
+        .unwrap();
+        // Those for workerd and for a browser are run by `packages`.
+        let programs: Vec<_> =
+            blocks(&text, language).filter(|text| *text != worker && !text.contains("offline(")).collect();
+        assert!(!programs.is_empty(), "{file} has no {language}");
+        for program in programs {
+            let source = program.replace("http://127.0.0.1:8282", &server.url);
+            let printed = match language {
+                "js" => Ran::of(&mut home.node(home.write("example.mjs", source))),
+                _ => Ran::of(home.python().args(["-c", &source])),
+            };
+            let lines = program.lines().filter(|line| line.contains(printing));
+            let expected: Vec<_> = lines.map(|line| line.rsplit_once(comment).unwrap().1).collect();
+            assert_eq!(printed.ok(), expected.join("\n"), "{file}");
+        }
+    }
 }
 
 #[test]

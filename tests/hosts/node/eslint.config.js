@@ -1,3 +1,8 @@
 import js from "@eslint/js";
+import globals from "globals";
 
-export default [{ ignores: ["seqmark"] }, js.configs.recommended];
+export default [
+  { ignores: ["seqmark"] },
+  js.configs.recommended,
+  { languageOptions: { globals: { ...globals.node, ...globals.browser } } },
+];

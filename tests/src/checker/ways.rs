@@ -30,6 +30,8 @@ pub const WAYS: &[Action] = &[
     action("next", 1, &[Served], next),
     action("stamp", 1, &[Served], stamp),
     action("script", 1, &[Served], script),
+    action("node", 1, &[Served], |turn| turn.run_package(turn.site.home.node("draw.js"))),
+    action("python", 1, &[Served], |turn| turn.run_package(turn.site.home.python_on("draw.py"))),
     action("file.wasm", 1, &[InFolder], file_wasm),
     action("http.wasm", 1, &[Served], http_wasm),
 ];
@@ -99,6 +101,14 @@ impl Turn<'_> {
     fn run_seqmark(&mut self, line: &str) -> Option<()> {
         let store = self.site.any_store(&mut self.rng);
         self.run_and_kill(self.site.seqmark(&format!("{line} --store {store}")))
+    }
+
+    /// The packages open a SQLite file, but no database server and no counter.
+    fn run_package(&mut self, mut command: Command) -> Option<()> {
+        let is_direct = self.site.database.is_none() && !self.subject.has_counter() && self.rng.u8(..4) > 0;
+        let store = if is_direct { self.site.location.clone() } else { self.site.urls(&mut self.rng) };
+        command.args([&store, self.subject.name]);
+        self.run_and_kill(command)
     }
 
     fn run_wasmtime(&mut self, line: &str) -> Option<()> {

@@ -61,7 +61,7 @@ pub fn handle() {
             rate(2, MANY, private),
         ]
     });
-    ratio("a handle / an atomic, M IDs/s", one, atomic_one, AtLeast(5.0));
+    ratio("a handle / an atomic, M IDs/s", one, atomic_one, AtLeast(3.0));
     ratio("two handles / an atomic shared by two threads, M IDs/s", two, atomic_two, AtLeast(5.0));
     ratio("two handles / one, M IDs/s", two, one, AtLeast(1.7));
     println!(

@@ -7,6 +7,7 @@ mod frames;
 mod in_process;
 mod load;
 mod measure;
+mod packages;
 mod report;
 mod server;
 
@@ -14,6 +15,8 @@ const GROUPS: &[(&str, fn())] = &[
     ("handle", in_process::handle),
     ("call", in_process::call),
     ("time", in_process::time_ordered),
+    ("node", packages::node),
+    ("python", packages::python),
     ("next", files::next),
     ("stamp", files::stamp),
     ("http", server::auto_blocks),

@@ -1,0 +1,239 @@
+import contextlib
+import gc
+import multiprocessing
+import os
+import pickle
+import random
+import shutil
+import signal
+import sqlite3
+import subprocess
+import threading
+import time
+from concurrent.futures import ThreadPoolExecutor
+from itertools import islice
+
+import pytest
+import seqmark
+from conftest import TOKEN
+
+
+@contextlib.contextmanager
+def refused(code, cause=None):
+    with pytest.raises(seqmark.Error, match=cause) as raised:
+        yield
+    assert pickle.loads(pickle.dumps(raised.value)).code == code
+
+
+def assert_rising_and_unique(holders):
+    assert all(drawn == sorted(drawn) for drawn in holders)
+    assert len({value for drawn in holders for value in drawn}) == sum(map(len, holders)) > 0
+
+
+def test_ids_past_2_to_the_53_are_exact_and_the_command_carries_on(ids, home):
+    start = 2**63 - 7
+    made = ids.create("Wide/é?", start=start, step=2, block_size=1, warn_at=start + 1)
+    assert (made.next, made.left, made.block_size, made.warn_at) == (start, 4, 1, start + 1)
+    assert ids.next("wide/É?") == start
+    assert list(ids.next_block("Wide/é?", 2)) == [start + 2, start + 4]
+    assert home.run("next Wide/é?") == str(start + 6)
+    ids.create("down", start=-start, step=-1)
+    assert list(islice(ids.iter("down"), 8)) == list(range(-start, -(2**63) - 1, -1))
+
+
+def test_errors_carry_the_wits_codes(ids):
+    ids.create("a", max=1)
+    ids.next("a")
+    for code, call in [
+        ("not-found", lambda: ids.next("missing")),
+        ("already-exists", lambda: ids.create("A")),
+        ("exhausted", lambda: ids.next("a")),
+        ("would-reissue", lambda: ids.restart("a", allow_reuse=False)),
+        ("invalid", lambda: ids.create("b", stepp=2)),
+        ("invalid", lambda: ids.create("b", start=1.5)),
+        ("invalid", lambda: ids.create("b", start=2**63)),
+        ("invalid", lambda: ids.create("b", start=object())),
+        ("invalid", lambda: ids.advance("a")),
+        ("denied", lambda: ids.alter("a", paused=True, max=9) and ids.next("a")),
+    ]:
+        with refused(code):
+            call()
+    for name in ["", "..", " a", "\ud800", 7, []]:
+        for method in (ids.next, ids.iter, ids.describe, ids.delete):
+            with refused("invalid"):
+                method(name)
+    for count in (0, -1, 2**41, 2**64 + 1):
+        with refused("invalid"):
+            ids.next_block("a", count)
+    with pytest.raises(TypeError, match="same IDs"):
+        pickle.dumps(ids)
+
+
+def test_an_iterator_never_ends_in_silence_and_goes_on_after_an_error(ids):
+    ids.create("a", max=3)
+    values = ids.iter("a")
+    assert list(islice(values, 3)) == [1, 2, 3]
+    for _ in range(3):
+        with refused("exhausted"):
+            next(values)
+    ids.alter("a", max=9)
+    assert list(islice(values, 3)) == [4, 5, 6]
+
+
+def test_a_change_drops_the_ids_that_are_held(ids):
+    assert [ids.create_if_missing("a", block_size=size).block_size for size in (100, 5)] == [
+        100
+    ] * 2
+    values = ids.iter("A")
+    assert [next(values), next(values), ids.next("a"), ids.next("a")] == [1, 2, 4, 5]
+    assert (list(ids.next_block("a", 2)), ids.next("a")) == ([7, 8], 9)
+    ids.advance("a", past=5_000)
+    assert [next(values), ids.next("a"), next(values)] == [5_001, 5_002, 5_003]
+    ids.drop_all()
+    assert next(values) == 5_101
+    ids.create("b")
+    ids.delete("a")
+    assert [sequence.name for sequence in ids.list()] == ["b"]
+
+
+def test_time_ordered_ids_rise_and_are_dropped_when_old(ids):
+    ids.create("events", kind="time")
+    values = ids.iter("events")
+    assert_rising_and_unique([list(islice(values, 5_000)), [ids.next("events") for _ in range(99)]])
+    time.sleep(2.1)
+    before_ms = time.time() * 1_000
+    for value in (next(values), ids.next("events")):
+        assert (value >> 22) + 1_288_834_974_657 > before_ms - 2_000
+
+
+@pytest.mark.parametrize(("size", "count"), [(1, 20), (50, 500), ("auto", 50_000)])
+def test_threads_share_an_allocator_and_even_an_iterator(ids, size, count):
+    ids.create("a", block_size=size)
+    shared = ids.iter("a")
+    ways = [
+        lambda: [ids.next("a") for _ in range(count)],
+        lambda: list(islice(ids.iter("a"), count)),
+        lambda: sorted(islice(shared, count)),
+    ]
+    with ThreadPoolExecutor(9) as pool:
+        drawn = list(pool.map(lambda way: way(), ways * 3))
+    assert_rising_and_unique(drawn)
+    assert {len(values) for values in drawn} == {count}
+
+
+BEFORE_THE_FORK = []
+
+
+def draw_in_each_way(_):
+    return [[draw() for _ in range(100)] for draw in BEFORE_THE_FORK]
+
+
+@pytest.mark.parametrize("settings", [{}, {"block_size": 1_000}, {"kind": "time"}])
+def test_a_forking_pool_repeats_nothing_even_while_a_thread_draws(ids, home, settings):
+    ids.create("a", **settings)
+    ids.create("busy", block_size=1)
+    # Nothing else refers to the last one's allocator.
+    iterators = [ids.iter("a"), seqmark.open(home.store).iter("a")]
+    BEFORE_THE_FORK[:] = [lambda: ids.next("a"), *(values.__next__ for values in iterators)]
+    drawn, stop = draw_in_each_way(None), threading.Event()
+    gc.collect()
+    with ThreadPoolExecutor(1) as threads:
+        busy = threads.submit(lambda: [ids.next("busy") for _ in iter(stop.is_set, True)])
+        try:
+            with multiprocessing.get_context("fork").Pool(4, maxtasksperchild=1) as pool:
+                tasks = pool.map_async(draw_in_each_way, range(8), chunksize=1).get(120)
+                forked = [pool.apply_async(draw_busy).get(60) for _ in range(3)]
+        finally:
+            stop.set()
+    assert_rising_and_unique(
+        [*drawn, *(way for task in tasks for way in task), *draw_in_each_way(0)]
+    )
+    assert_rising_and_unique([busy.result(), forked])
+
+
+def draw_busy():
+    [ids] = [cell.cell_contents for cell in BEFORE_THE_FORK[0].__closure__]
+    return ids.next("busy")
+
+
+def test_signals_whose_handlers_raise_repeat_nothing(home):
+    ids, drawn, dice, interruptions = seqmark.open(home.store), [], random.Random(1), 0
+    ids.create("a", block_size=3)
+    values = ids.iter("a")
+    before = signal.signal(signal.SIGALRM, signal.default_int_handler)
+    while interruptions < 200:
+        try:
+            signal.setitimer(signal.ITIMER_REAL, dice.uniform(0.000_1, 0.02))
+            while True:
+                drawn.append(next(values) if interruptions % 2 else ids.next("a"))
+        except KeyboardInterrupt:
+            interruptions += 1
+    signal.signal(signal.SIGALRM, before)
+    assert_rising_and_unique([sorted(drawn), [ids.next("a")], [int(home.run("next a"))]])
+
+
+def test_a_frozen_server_is_left_for_the_next_and_another_store_is_refused(home):
+    servers = [home.serve(), home.serve(), home.serve("--store", home.folder / "other.db")]
+    ids = seqmark.open(",".join(url for _, url in servers), token=TOKEN, timeout=1)
+    ids.create("a", block_size=1)
+    servers[0][0].send_signal(signal.SIGSTOP)
+    with refused("unavailable", "may have been made"):
+        ids.alter("a", description="late")
+    assert ids.next("a") == 1
+    for child, _ in servers[:2]:
+        child.kill()
+    with refused("unavailable", "has another store"):
+        ids.next("a")
+    with refused("denied"):
+        seqmark.open(servers[2][1], token="wrong").next("a")
+    for url in ["http://", "http://me:pw@127.0.0.1", "postgres://127.0.0.1/db", "http://a:b"]:
+        with refused("invalid"):
+            seqmark.open(url, token=TOKEN)
+
+
+def test_https_is_checked(home, monkeypatch):
+    key, certificate = home.folder / "key.pem", home.folder / "cert.pem"
+    make = (
+        "openssl req -x509 -newkey rsa:2048 -nodes -subj /CN=a -addext subjectAltName=IP:127.0.0.1"
+    )
+    subprocess.run([*make.split(), "-keyout", key, "-out", certificate], check=True)
+    _, url = home.serve("--tls-cert", certificate, "--tls-key", key)
+    with refused("unavailable", "CERTIFICATE_VERIFY_FAILED"):
+        seqmark.open(url, token=TOKEN).create("a")
+    monkeypatch.setenv("SEQMARK_CA_CERT", str(certificate))
+    assert seqmark.open(url, token=TOKEN).create("a").next == 1
+
+
+def test_a_file_that_has_gone_back_is_noticed_until_it_is_recovered(home):
+    ids = seqmark.open(home.store)
+    ids.create("a", block_size=1)
+    shutil.copy(home.store, home.folder / "old")
+    assert ids.next("a") == 1
+    shutil.copy(home.folder / "old", home.store)
+    with refused("store-rewound", "recover"):
+        seqmark.open(home.store).next("a")
+    assert "recover" in home.run("next a")
+    assert ids.recover(10).moved == 1
+    assert (ids.next("a"), home.run("next a")) == (11, "12")
+
+
+def test_only_create_makes_a_file_and_never_over_what_is_there(home):
+    with refused("not-found", "no store"):
+        seqmark.open(home.store).next("a")
+    assert os.listdir(home.folder) == []
+    with contextlib.closing(sqlite3.connect(home.folder / "theirs.db")) as theirs:
+        theirs.execute("CREATE TABLE t (a)")
+    for file, text in {"empty.db": "", "text.db": "x" * 999, "gone.db-wal": "log"}.items():
+        (home.folder / file).write_text(text)
+    for file, cause in {
+        "theirs.db": "another program's",
+        "empty.db": "is empty",
+        "text.db": "not a database",
+        "gone.db": "its log",
+        ".": "folder",
+    }.items():
+        with refused("other", cause):
+            seqmark.open(home.folder / file).create("a")
+    odd = home.folder / "a?mode=memory #%20é.db"
+    seqmark.open(odd).create("a")
+    assert (odd.is_file(), (home.folder / "gone.db-wal").read_text()) == (True, "log")

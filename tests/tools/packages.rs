@@ -1,0 +1,81 @@
+//! The npm and Python packages, installed from their packed files. Their own tests are in `tests/hosts`.
+
+use std::fs::File;
+use std::process::Command;
+
+use seqmark_tests::{Ran, Running, Sandbox, assert_rising_and_unique, eventually, in_repository, program};
+
+/// `node:test` runs the tests of a file that is run, and fails if one does.
+fn node_tests(file: &str) {
+    let printed = Ran::of(&mut Sandbox::default().node(file)).ok();
+    assert!(
+        printed.contains("# fail 0\n# cancelled 0\n# skipped 0") && !printed.contains("# pass 0"),
+        "{printed}"
+    );
+}
+
+#[test]
+fn in_node() {
+    node_tests("node.test.js");
+}
+
+#[test]
+fn in_chromium() {
+    node_tests("browser.test.js");
+}
+
+#[test]
+fn in_workerd() {
+    node_tests("workerd.test.js");
+}
+
+#[test]
+fn in_python() {
+    let home = Sandbox::default();
+    let pytest = ["-m", "pytest", "-q", "-p", "no:cacheprovider"];
+    Ran::of(home.python().args(pytest).arg(in_repository("tests/hosts/python"))).ok();
+}
+
+#[test]
+fn node_python_the_library_and_the_command_share_a_file_under_kill_9() {
+    let (home, mut dice) = (Sandbox::default(), fastrand::Rng::with_seed(12));
+    for (sequence, size) in [("one", "1"), ("some", "20"), ("auto", "auto")] {
+        home.run(&format!("create {sequence} --start 9007199254740993 --block-size {size}")).ok();
+        let on_the_file = |mut command: Command| {
+            command.arg(home.store()).arg(sequence);
+            command
+        };
+        let mut drawn = Vec::new();
+        for _ in 0..4 {
+            let mut looping = home.command("sh");
+            looping.args(["-c", "for turn in $(seq 200); do \"$0\" next $1 -n 5 || exit; done"]);
+            looping.arg(program("seqmark")).arg(sequence);
+            let drawers = [
+                on_the_file(home.node("draw.js")),
+                on_the_file(home.python_on("draw.py")),
+                on_the_file(home.command(program("draw-forever"))),
+                looping,
+            ];
+            let mut running = drawers.map(|mut command| {
+                let out = home.path(&format!("{}.txt", dice.u64(..)));
+                (Running::start(command.stdout(File::create(&out).unwrap())), out)
+            });
+            eventually("each draws", || {
+                running.iter().all(|(_, out)| out.metadata().unwrap().len() > 0).then_some(())
+            });
+            dice.shuffle(&mut running);
+            for (mut process, out) in running {
+                std::thread::sleep(std::time::Duration::from_millis(dice.u64(..100)));
+                assert!(
+                    process.0.try_wait().unwrap().is_none_or(|status| status.success()),
+                    "one has failed"
+                );
+                drop(process);
+                let printed = std::fs::read_to_string(out).unwrap();
+                let lines = printed.split_inclusive('\n').filter_map(|line| line.strip_suffix('\n'));
+                drawn.push(lines.map(|line| line.parse().unwrap()).collect());
+            }
+        }
+        assert!(assert_rising_and_unique(drawn)[0] > 1 << 53);
+    }
+}
