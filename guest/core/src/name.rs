@@ -61,7 +61,7 @@ impl Name {
 
 /// Controls, and the invisible marks that come along when text is pasted. Two names that look the
 /// same would be two sequences, each starting at 1. The joiners that some scripts need are allowed.
-fn is_hidden(c: char) -> bool {
+pub(crate) fn is_hidden(c: char) -> bool {
     c.is_control()
         || matches!(c, '\u{200B}' | '\u{200E}' | '\u{200F}' | '\u{2028}'..='\u{202E}')
         || matches!(c, '\u{2060}' | '\u{2066}'..='\u{2069}' | '\u{FEFF}' | '\u{FFFE}' | '\u{FFFF}')

@@ -2,6 +2,7 @@
 
 use crate::Result;
 use crate::error::refuse;
+use crate::name::is_hidden;
 
 const SEPARATORS: [char; 6] = [',', '_', ' ', '\u{A0}', '\u{2009}', '\u{202F}'];
 
@@ -10,7 +11,6 @@ const SEPARATORS: [char; 6] = [',', '_', ' ', '\u{A0}', '\u{2009}', '\u{202F}'];
 /// The last group must have three digits, so that a decimal comma, as in `1,5`, is refused.
 pub fn parse_number(text: &str) -> Result<i64> {
     let text = text.trim();
-    let shown: String = text.chars().take(40).flat_map(char::escape_debug).collect();
     let (sign, digits) = match text.strip_prefix(['-', '\u{2212}']) {
         Some(digits) => ("-", digits),
         None => ("", text.strip_prefix('+').unwrap_or(text)),
@@ -18,10 +18,25 @@ pub fn parse_number(text: &str) -> Result<i64> {
     let is_digits = |group: &str| !group.is_empty() && group.bytes().all(|b| b.is_ascii_digit());
     let grouped_well = digits.rsplit_once(SEPARATORS).is_none_or(|(_, last)| last.len() == 3);
     if !digits.split(SEPARATORS).all(is_digits) || !grouped_well {
-        refuse!(Invalid, "\"{shown}\" is not a whole number");
+        refuse!(Invalid, "\"{}\" is not a whole number", shown(text));
     }
     match format!("{sign}{}", digits.replace(SEPARATORS, "")).parse() {
         Ok(number) => Ok(number),
-        Err(_) => refuse!(Invalid, "{shown} is outside the 64-bit range, {} to {}", i64::MIN, i64::MAX),
+        Err(_) => {
+            refuse!(Invalid, "{} is outside the 64-bit range, {} to {}", shown(text), i64::MIN, i64::MAX)
+        }
     }
+}
+
+/// The start of a text, for a message. `escape_debug` would add 3 kB of tables to `seqmark.wasm`.
+fn shown(text: &str) -> String {
+    let mut shown = String::new();
+    for c in text.chars().take(40) {
+        if c.is_ascii() || is_hidden(c) {
+            shown.extend(c.escape_default());
+        } else {
+            shown.push(c);
+        }
+    }
+    shown
 }
