@@ -203,7 +203,8 @@ pub fn check_backend<R: Records, W: World>(open: impl Fn() -> Store<R, W>) {
         commit(&mut store, &head, &[Write { expected: None, ..fresh[0].clone() }]),
         Some(Code::Conflict)
     );
-    rival.touch().expect("a sound store");
+    let new = name(&format!("name {}", head.name_count));
+    rival.change(&new, &Change::Create(Options::default()).into()).expect("a new name");
     assert_eq!(commit(&mut store, &head, &fresh[..1]), Some(Code::Conflict), "the head is a condition too");
     let (_, revisions) = store.records.commit_each(&fresh).expect("a sound store");
     assert_eq!(revisions, read(&mut rival).1.iter().map(|write| write.expected).collect::<Vec<_>>());

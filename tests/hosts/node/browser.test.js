@@ -125,7 +125,7 @@ test("the manual's example runs", async (t) => {
   const logged = page.waitForEvent("console", (message) => message.type() === "log");
   const content = `const token = "${token}"; ${example.replace("https://ids.example", api.url)}`;
   await page.addScriptTag({ type: "module", content });
-  assert.equal((await logged).text(), "1n");
+  assert.equal(await (await logged).args()[0].jsonValue(), 1n);
 });
 
 test("a page from another origin is kept out", async (t) => {

@@ -138,7 +138,7 @@ test("a store that throws or gives nonsense costs one call, and no ID", async ()
     [block({ first: 2n ** 64n + 1n }), "other", /bigints/],
     [block({ count: 0n }), "other", /not a valid block/],
     [block({ first: 1n }), "store-rewound", /reserved through/],
-    [(reply) => ({ ...reply, layout: "later" }), "invalid", /layout/],
+    [(reply) => ({ ...reply, layout: "later" }), "other", /layout/],
   ];
   for (const [fault, code, message] of faults) {
     const ids = await open(counting((reply, place) => (place === 2 ? fault(reply) : reply)));

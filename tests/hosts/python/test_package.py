@@ -42,7 +42,7 @@ def test_ids_past_2_to_the_53_are_exact_and_the_command_carries_on(ids, home):
 
 
 def test_errors_carry_the_wits_codes(ids):
-    ids.create("a", max=1)
+    ids.create("a", min=0, start=1, max=1)
     ids.next("a")
     for code, call in [
         ("not-found", lambda: ids.next("missing")),
@@ -156,15 +156,25 @@ def draw_busy():
     return ids.next("busy")
 
 
+@pytest.mark.filterwarnings("ignore::pytest.PytestUnraisableExceptionWarning")
 def test_signals_whose_handlers_raise_repeat_nothing(home):
     ids, drawn, dice, interruptions = seqmark.open(home.store), [], random.Random(1), 0
     ids.create("a", block_size=3)
     values = ids.iter("a")
-    before = signal.signal(signal.SIGALRM, signal.default_int_handler)
+    is_armed = False
+
+    def interrupt(*_):
+        nonlocal is_armed
+        is_armed = False
+        raise KeyboardInterrupt
+
+    before = signal.signal(signal.SIGALRM, interrupt)
     while interruptions < 200:
         try:
+            is_armed = True
             signal.setitimer(signal.ITIMER_REAL, dice.uniform(0.000_1, 0.02))
-            while True:
+            # Python swallows an exception that is raised in a finalizer.
+            while is_armed:
                 drawn.append(next(values) if interruptions % 2 else ids.next("a"))
         except KeyboardInterrupt:
             interruptions += 1

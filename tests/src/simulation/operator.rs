@@ -79,8 +79,9 @@ pub fn check_imports(site: &Site, store: &mut Store) -> Result<()> {
     for sequence in store.list()?.iter().filter(|sequence| !NAMES.contains(&sequence.name.key())) {
         *batches.entry(sequence.name.key().split('-').take(1).collect()).or_default() += 1;
     }
-    // A recovery keeps what an unfinished import has staged.
-    let is_whole = site.has_begun_recovery.get() || batches.values().all(|count| *count == IMPORTED_NAMES);
+    // A failover or a recovery keeps what an unfinished import has staged.
+    let may_be_part = site.has_begun_recovery.get() || site.judge.borrow().has_failed_over;
+    let is_whole = may_be_part || batches.values().all(|count| *count == IMPORTED_NAMES);
     site.judge.borrow_mut().require(is_whole, || format!("part of an import was seen: {batches:?}"));
     Ok(())
 }

@@ -4,14 +4,15 @@ The file is open only during a call. So a forked child inherits no connection, a
 replaced is never mixed with its old log.
 """
 
+import _thread
 import contextlib
 import os
 import sqlite3
 import tempfile
 import threading
 from collections.abc import Iterator
-from concurrent.futures import Future
 from pathlib import Path
+from queue import SimpleQueue
 
 from ._error import Error
 from ._sql import SqlStore, translate
@@ -64,18 +65,19 @@ class File:
             return self._call(action, name, body)
         # Signal handlers run on the main thread. If one raised as the module called an import, ctypes
         # would swallow that, and the module would take a write that never ran for one that had.
-        reply: Future[str] = Future()
+        # `threading.Thread` and `Future` can be left locked by such an exception, and these cannot.
+        replies: SimpleQueue[str | Exception] = SimpleQueue()
 
         def work() -> None:
             try:
-                reply.set_result(self._call(action, name, body))
+                replies.put(self._call(action, name, body))
             except Exception as error:  # noqa: BLE001
-                reply.set_exception(error)
+                replies.put(error)
 
-        worker = threading.Thread(target=work, name="seqmark-store")
-        worker.start()
-        worker.join()
-        return reply.result()
+        _thread.start_new_thread(work, ())
+        if isinstance(reply := replies.get(), Exception):
+            raise reply
+        return reply
 
     def _call(self, action: str, name: str, body: str) -> str:
         try:

@@ -73,6 +73,8 @@ class Instance:
 
     def run(self, export: str, *values: int) -> int:
         """Calls an export with core values, and gives its result as an address."""
+        # Before too, since a signal's handler may raise as the call returns.
+        self.forget_view()
         result = self._exports[export](self._store, *values)
         self.forget_view()
         return (result or 0) & 0xFFFF_FFFF

@@ -2,13 +2,13 @@
 import { offline, open, server } from "seqmark";
 
 let opening;
+const handles = {};
 
 globalThis.draw = async (url, token, name, count) => {
   const ids = [];
   try {
-    const handle = await (
-      await (opening ??= open(offline(server(url, token, { rounds: 1 }), { lease: 1_000 })))
-    ).handle(name);
+    opening ??= open(offline(server(url, token, { rounds: 1 }), { lease: 1_000 }));
+    const handle = await (handles[name] ??= (await opening).handle(name));
     while (ids.length < count) ids.push(String(handle.tryNext() ?? (await handle.next())));
     return { ids };
   } catch (error) {
