@@ -54,7 +54,9 @@ fn check(source: &str, build: impl FnOnce(&Sandbox) -> Ran) {
 fn one_from_componentize_js_draws_within_its_grant() {
     check("tests/hosts/node/plugin.js", |home| {
         let line = "componentize plugin.js --wit wit --world-name plugin --disable all --out plugin.wasm";
-        Ran::of(home.node("node_modules/.bin/jco").args(line.split(' ')))
+        // It loses its own files if they are inside the working folder.
+        let scratch = Sandbox::default();
+        Ran::of(home.node("node_modules/.bin/jco").args(line.split(' ')).env("TMPDIR", scratch.path("")))
     });
 }
 

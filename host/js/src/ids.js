@@ -3,7 +3,7 @@
 import { SeqmarkError, asError } from "./error.js";
 import { Handle } from "./handle.js";
 import { Holder } from "./holder.js";
-import { exact, readSequence, writeBody } from "./json.js";
+import { exact, plain, readSequence, writeBody } from "./json.js";
 import { Supply } from "./supply.js";
 
 /** @import * as api from "./seqmark.js" */
@@ -52,13 +52,14 @@ export class Ids {
   }
 
   /** @param {string} name @param {api.Settings} settings */
-  create(name, settings = {}) {
-    return this.#change("create", name, { ...settings, name });
+  async create(name, settings = {}) {
+    return this.#change("create", name, { ...plain(settings), name });
   }
 
   /** Looking first lets a token that can only issue get through.
    * @param {string} name @param {api.Settings} [settings] */
-  async createIfMissing(name, settings) {
+  async createIfMissing(name, settings = {}) {
+    plain(settings);
     return this.describe(name)
       .catch((error) => (is(error, "not-found") ? this.create(name, settings) : Promise.reject(error)))
       .catch((error) => (is(error, "already-exists") ? this.describe(name) : Promise.reject(error)));
@@ -80,8 +81,8 @@ export class Ids {
   }
 
   /** @param {string} name @param {api.Settings} settings */
-  alter(name, settings) {
-    return this.#change("alter", name, settings);
+  async alter(name, settings) {
+    return this.#change("alter", name, plain(settings));
   }
 
   /** @param {string} name @param {object} target */

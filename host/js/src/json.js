@@ -22,12 +22,20 @@ const WIDE = new Set([
 export function exact(what, value) {
   if (typeof value === "bigint" || Number.isSafeInteger(value))
     return BigInt(/** @type {bigint | number} */ (value));
-  throw new SeqmarkError("invalid", `${what} is ${String(value)}; give a safe integer, or a bigint`);
+  const shown = typeof value === "string" ? `the string "${value}"` : String(value);
+  throw new SeqmarkError("invalid", `${what} is ${shown}; give a safe integer, or a bigint`);
+}
+
+/** Anything else would be taken for no settings, and a start that was meant would be lost.
+ * @param {unknown} members @returns {object} */
+export function plain(members) {
+  if (Object.prototype.toString.call(members) === "[object Object]") return /** @type {object} */ (members);
+  throw new SeqmarkError("invalid", `give an object, such as { start: 100 }, and not ${String(members)}`);
 }
 
 /** @param {object} members */
 export function writeBody(members) {
-  const written = Object.entries(members).map(([member, value]) => [
+  const written = Object.entries(plain(members)).map(([member, value]) => [
     member.replace(/[A-Z]/g, (capital) => `_${capital.toLowerCase()}`),
     ["number", "bigint"].includes(typeof value) ? String(exact(member, value)) : value,
   ]);

@@ -9,6 +9,7 @@ const STORE_HEADER = "seqmark-store";
 /** The pause before the second round of attempts. It doubles each round, up to the most. */
 const PAUSE_FIRST_MS = 100;
 const PAUSE_MAX_MS = 1_000;
+const TIMEOUT_MS_MAX = 86_400_000;
 /** It goes through a whole store. */
 const RECOVER_TIMEOUT_MS = 600_000;
 /** Node's causes that show a request never to have left. A browser tells none. */
@@ -56,6 +57,9 @@ export function server(given, token, { timeout = 10_000, rounds = 4 } = {}) {
   const urls = String(given).split(",").map(serverUrl);
   if (typeof token !== "string" || !/^[ -~]+$/.test(token.trim())) {
     throw new SeqmarkError("invalid", "the token is missing, or holds a character that no token has");
+  }
+  if (!(timeout > 0 && timeout <= TIMEOUT_MS_MAX)) {
+    throw new SeqmarkError("invalid", `a timeout is milliseconds, up to a day, and not ${timeout}`);
   }
   /** @type {Set<AbortController>} */
   const underWay = new Set();

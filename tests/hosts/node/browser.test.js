@@ -123,9 +123,11 @@ test("the manual's example runs", async (t) => {
   const example = blocks.find((block) => block.startsWith("js\n") && block.includes("offline(")).slice(3);
   const { page } = await tab();
   const logged = page.waitForEvent("console", (message) => message.type() === "log");
-  const content = `const token = "${token}"; ${example.replace("https://ids.example", api.url)}`;
+  // Playwright cannot read a bigint that is logged.
+  const log = "const console = { log: (value) => globalThis.console.log(`${typeof value} ${value}`) }";
+  const content = `const token = "${token}"; ${log}; ${example.replace("https://ids.example", api.url)}`;
   await page.addScriptTag({ type: "module", content });
-  assert.equal(await (await logged).args()[0].jsonValue(), 1n);
+  assert.equal((await logged).text(), "bigint 1");
 });
 
 test("a page from another origin is kept out", async (t) => {

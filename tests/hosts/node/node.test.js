@@ -54,6 +54,9 @@ onEachStore("errors carry the WIT's codes", async (ids) => {
   await refused(ids.create("A"), "already-exists");
   await refused(ids.restart("a", {}), "would-reissue");
   await refused(ids.create("b", { stepp: 2 }), "invalid", /stepp/);
+  for (const call of ["create", "createIfMissing", "alter", "advance"])
+    await refused(ids[call]("a", 5_000), "invalid", /give an object/);
+  await refused(ids.nextBlock("a", "5"), "invalid", /the string "5"/);
   for (const name of ["", "..", " a", 7, undefined]) {
     for (const call of ["next", "handle", "describe", "delete"]) await refused(ids[call](name), "invalid");
   }
@@ -207,13 +210,14 @@ test("a server with another store, and a wrong token, are refused", async (t) =>
   await first.stop();
   await refused(ids.next("a"), "unavailable", /has another store/);
   await refused((await open(server(second.url, "wrong"))).next("a"), "denied");
-  for (const [url, token] of [
+  for (const [url, token, options] of [
     ["127.0.0.1:1", TOKEN],
     ["http://me:pw@127.0.0.1", TOKEN],
     [first.url],
     [first.url, "é"],
+    [first.url, TOKEN, { timeout: Infinity }],
   ]) {
-    assert.throws(() => server(url, token), { code: "invalid" });
+    assert.throws(() => server(url, token, options), { code: "invalid" });
   }
 });
 

@@ -1,4 +1,5 @@
 import contextlib
+import ctypes
 import gc
 import multiprocessing
 import os
@@ -8,6 +9,7 @@ import shutil
 import signal
 import sqlite3
 import subprocess
+import sys
 import threading
 import time
 from concurrent.futures import ThreadPoolExecutor
@@ -54,6 +56,10 @@ def test_errors_carry_the_wits_codes(ids):
         ("invalid", lambda: ids.create("b", start=2**63)),
         ("invalid", lambda: ids.create("b", start=object())),
         ("invalid", lambda: ids.advance("a")),
+        ("invalid", lambda: ids.next_block("a", "3")),
+        ("invalid", lambda: seqmark.open(None)),
+        ("invalid", lambda: seqmark.open("127.0.0.1:8282")),
+        ("invalid", lambda: seqmark.open("http://127.0.0.1:1", token=TOKEN, timeout=None)),
         ("denied", lambda: ids.alter("a", paused=True, max=9) and ids.next("a")),
     ]:
         with refused(code):
@@ -149,6 +155,63 @@ def test_a_forking_pool_repeats_nothing_even_while_a_thread_draws(ids, home, set
         [*drawn, *(way for task in tasks for way in task), *draw_in_each_way(0)]
     )
     assert_rising_and_unique([busy.result(), forked])
+
+
+def in_a_child(fork, draw):
+    """What `draw` gives there, or the message of its error."""
+    reading, writing = os.pipe()
+    if (child := fork()) == 0:
+        try:
+            os.write(writing, pickle.dumps(draw()))
+        except seqmark.Error as error:
+            os.write(writing, pickle.dumps(str(error)))
+        finally:
+            os._exit(0)
+    os.close(writing)
+    with open(reading, "rb") as pipe:
+        told = pipe.read()
+    os.waitpid(child, 0)
+    return pickle.loads(told)
+
+
+@pytest.mark.parametrize("first", range(3))
+def test_a_fork_from_c_which_runs_no_hook_repeats_nothing(home, first):
+    ids = seqmark.open(home.serve()[1], token=TOKEN)
+    ids.create("a", block_size=1_000)
+    ways = [lambda: ids.next("a"), ids.iter("a").__next__, lambda: ids.next_block("a", 2)[1]]
+
+    def draw():
+        return [[way() for _ in range(20)] for way in ways[first:] + ways[:first]]
+
+    assert_rising_and_unique([*draw(), *in_a_child(ctypes.PyDLL(None).fork, draw), *draw()])
+
+
+@pytest.mark.filterwarnings("ignore::pytest.PytestUnraisableExceptionWarning")
+def test_a_fork_that_a_signal_kept_from_waiting_issues_nothing(home):
+    ids = seqmark.open(home.store)
+    ids.create("a", block_size=1_000)
+    ids.create("stuck")
+    values = ids.iter("a")
+    assert list(islice(values, 20)) == list(range(1, 21))
+    rival = subprocess.Popen([sys.executable, "-c", HOLD_THE_LOCK, home.store], stdout=-1)
+    home.children.append(rival)
+    rival.stdout.readline()
+    before = signal.signal(signal.SIGALRM, signal.default_int_handler)
+    with ThreadPoolExecutor(1) as threads:
+        threads.submit(ids.next, "stuck")
+        while not seqmark._file._open_now:
+            time.sleep(0.001)
+        signal.setitimer(signal.ITIMER_REAL, 1)
+        told = in_a_child(os.fork, values.__next__)
+        rival.kill()
+    signal.signal(signal.SIGALRM, before)
+    assert ("forked while" in told, next(values)) == (True, 21)
+
+
+HOLD_THE_LOCK = """import sqlite3, sys, time
+held = sqlite3.connect(sys.argv[1]).execute("BEGIN IMMEDIATE")
+print(flush=True)
+time.sleep(600)"""
 
 
 def draw_busy():

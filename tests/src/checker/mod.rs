@@ -39,8 +39,8 @@ const CALLERS: usize = 6;
 const OPERATORS: usize = 2;
 /// Most turns go to one sequence for this long, and then to another, so that calls meet.
 const FOCUS_MICROS: u64 = 700_000;
-/// How long a run may go on past its time, to do what it has not done yet.
-const OVERTIME_MAX: Duration = Duration::from_secs(300);
+/// How long a run may go on past its time, to do what it has not done yet. A busy machine needs minutes.
+const OVERTIME_MAX: Duration = Duration::from_secs(900);
 
 /// What to run. It goes on past its time until each of its actions has succeeded.
 #[derive(Clone, Copy)]

@@ -9,7 +9,7 @@ use super::kinds::{Subject, Trait};
 use super::settings::Settings;
 
 /// How many of the changes that overlap a breach are shown with it.
-const CONTEXT_CALLS_MAX: usize = 6;
+const CONTEXT_CALLS_MAX: usize = 12;
 
 /// A promise that was broken, and the calls that show it.
 pub struct Breach<'a> {
@@ -43,14 +43,16 @@ fn concerning<'a>(all: &'a [Call], subject: &str, is_in_store: bool) -> Vec<&'a 
 }
 
 impl<'a> Breach<'a> {
-    /// Adds the changes and faults that ran while its calls did.
+    /// Adds the last changes and faults that ran during or between its calls.
     fn among(mut self, calls: &[&'a Call]) -> Breach<'a> {
-        let overlaps = |other: &&&Call| {
+        let began = self.calls.iter().map(|call| call.began).min();
+        let ended = self.calls.iter().map(|call| call.ended).max();
+        let matters = |other: &&&Call| {
             let is_shown = self.calls.iter().any(|call| std::ptr::eq(*call, **other));
-            let meets = |call: &&Call| other.began <= call.ended && call.began <= other.ended;
-            !is_shown && other.ids().is_empty() && !other.detail.is_empty() && self.calls.iter().any(meets)
+            let meets = Some(other.began) <= ended && began <= Some(other.ended);
+            !is_shown && meets && other.ids().is_empty() && !other.detail.is_empty()
         };
-        let context: Vec<_> = calls.iter().filter(overlaps).take(CONTEXT_CALLS_MAX).copied().collect();
+        let context: Vec<_> = calls.iter().filter(matters).rev().take(CONTEXT_CALLS_MAX).copied().collect();
         self.calls.extend(context);
         self.calls.sort_by_key(|call| call.began);
         self

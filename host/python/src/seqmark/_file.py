@@ -15,20 +15,36 @@ from pathlib import Path
 from queue import SimpleQueue
 
 from ._error import Error
-from ._sql import SqlStore, translate
+from ._sql import LOCK_WAIT_SECONDS, SqlStore, translate
 
 #: "SQMK", in the file's header.
 _APPLICATION_ID = 0x5351_4D4B
-_LOCK_WAIT_SECONDS = 4
 
 #: Held while any store's file is open. A fork waits for it, since SQLite's locks do not survive one.
-OPEN = threading.Lock()
+OPEN = threading.RLock()
+#: Not empty while one is open. A child that inherits it so was forked with no wait.
+_open_now: list[Path] = []
+FORKED_IN_A_CALL = (
+    "this process was forked while another thread was inside Seqmark; use os.fork, or fork earlier"
+)
+
+
+@contextlib.contextmanager
+def _alone(path: Path) -> Iterator[None]:
+    with OPEN:
+        if _open_now:
+            raise Error("other", FORKED_IN_A_CALL)
+        _open_now.append(path)
+        try:
+            yield
+        finally:
+            _open_now.clear()
 
 
 @contextlib.contextmanager
 def _connected(path: Path) -> Iterator[sqlite3.Connection]:
     uri = f"{path.as_uri()}?mode=rw"
-    db = sqlite3.connect(uri, _LOCK_WAIT_SECONDS, isolation_level=None, uri=True)
+    db = sqlite3.connect(uri, LOCK_WAIT_SECONDS, isolation_level=None, uri=True)
     with contextlib.closing(db):
         # On macOS, only `fullfsync` reaches the disk.
         db.executescript("PRAGMA synchronous=FULL; PRAGMA fullfsync=ON; PRAGMA cell_size_check=ON")
@@ -81,7 +97,7 @@ class File:
 
     def _call(self, action: str, name: str, body: str) -> str:
         try:
-            with OPEN:
+            with _alone(self._path):
                 if action == "create" and not _is_there(self._path):
                     self._create()
                 if not _is_there(self._path):

@@ -4,14 +4,16 @@ import builtins
 import json
 import operator
 import os
+import re
 import threading
 import weakref
 from collections.abc import Callable, Iterator, Mapping
 from typing import Any, Literal, NoReturn, Self, Unpack
 
-from . import _file, _wasm
+from . import _fork, _wasm
 from ._error import Error
 from ._file import File
+from ._fork import OURS
 from ._holder import Holder
 from ._lane import Lane
 from ._sequence import Recovered, Sequence, Settings, read_sequence
@@ -25,6 +27,11 @@ def open(store: str | os.PathLike[str], *, token: str | None = None, timeout: fl
     Separate the URLs of several servers with commas. `token` defaults to `SEQMARK_TOKEN`, and
     `timeout` is the seconds to wait for one reply.
     """
+    if not isinstance(store, str | os.PathLike):
+        raise Error("invalid", f"a store is a path or a URL, not {type(store).__name__}")
+    # As a new file, it would start the server's sequences again.
+    if isinstance(store, str) and re.match(r"\s*([\w.-]+|\[.*]):\d+\s*(,|/?$)", store):
+        raise Error("invalid", f"for a server, write http://{store}; for a file, ./{store}")
     if not isinstance(store, str) or "://" not in store:
         return Ids(File(store))
     if not store.strip().lower().startswith("http"):
@@ -42,10 +49,16 @@ class Ids:
         #: By key, and by each spelling that has been drawn from.
         self._lanes: weakref.WeakValueDictionary[str, Lane] = weakref.WeakValueDictionary()
         self._drawn: dict[str, Lane] = {}
+        _fork.notice()
         with _wasm.LOCK:
-            _ALL.add(self)
+            _fork.ALLOCATORS.add(self)
+
+    def _checked(self, name: str) -> str:
+        _fork.notice()
+        return str(self._holder.ask(name)["request"]["name"])
 
     def _lane(self, name: str) -> Lane:
+        _fork.notice()
         with _wasm.LOCK:
             key = self._holder.ask(name)["request"]["key"]
             lane = self._lanes.get(key) or Lane(self, self._holder, self._store, name)
@@ -55,7 +68,8 @@ class Ids:
     def next(self, name: str) -> int:
         """The next ID."""
         try:
-            return self._drawn[name].ready.popleft()
+            if OURS[0]:
+                return self._drawn[name].ready.popleft()
         except (LookupError, TypeError):
             pass
         lane = (isinstance(name, str) and self._drawn.get(name)) or self._lane(name)
@@ -66,6 +80,8 @@ class Ids:
 
     def next_block(self, name: str, count: int) -> range:
         """Exactly `count` evenly spaced IDs."""
+        if not hasattr(count, "__index__"):
+            raise Error("invalid", f"a count is an int, not {type(count).__name__}")
         if not 0 <= (count := operator.index(count)) < 2**63:
             raise Error("invalid", f"a count cannot be {count}")
         return self._lane(name).next_block(count)
@@ -95,7 +111,7 @@ class Ids:
 
     def describe(self, name: str) -> Sequence:
         """A sequence's definition and tidemark."""
-        return read_sequence(self._call("describe", self._holder.ask(name)["request"]["name"]))
+        return read_sequence(self._call("describe", self._checked(name)))
 
     def list(self) -> builtins.list[Sequence]:
         """Every sequence, in order of name."""
@@ -127,10 +143,21 @@ class Ids:
 
     def drop_all(self) -> None:
         """Gives up every ID in memory. Call it first on resuming a snapshot; a fork does it itself."""
+        _fork.notice()
+        self._drop_all()
+
+    def _drop_all(self) -> None:
         with _wasm.LOCK:
             for lane in self._lanes.values():
                 lane.drop()
             self._holder.drop_all()
+
+    def _forget_parent(self) -> None:
+        for lane in self._lanes.values():
+            # The thread that held it is not here.
+            lane.lock = threading.RLock()
+        self._drop_all()
+        self._store.disconnect()
 
     def close(self) -> None:
         """Gives up its IDs and connections. A later call would connect again."""
@@ -147,6 +174,7 @@ class Ids:
         raise TypeError("a copy of an allocator would issue the same IDs; open another there")
 
     def _call(self, action: str, name: str, members: Mapping[str, object] | None = None) -> Any:
+        _fork.notice()
         try:
             # NumPy's integers are no `int`.
             body = "" if members is None else json.dumps(members, default=operator.index)
@@ -167,30 +195,3 @@ class Ids:
                 with lane.lock:
                     self._holder.drop_block(name)
                     lane.drop()
-
-
-_ALL: weakref.WeakSet[Ids] = weakref.WeakSet()
-
-
-def _before_fork() -> None:
-    # In the order in which a store's call takes them.
-    _file.OPEN.acquire()
-    _wasm.LOCK.acquire()
-
-
-def _after_fork() -> None:
-    _wasm.LOCK.release()
-    _file.OPEN.release()
-
-
-def _in_child() -> None:
-    _after_fork()
-    for ids in _ALL:
-        for lane in ids._lanes.values():
-            # The thread that held it is not here.
-            lane.lock = threading.RLock()
-        ids.close()
-
-
-if hasattr(os, "register_at_fork"):
-    os.register_at_fork(before=_before_fork, after_in_parent=_after_fork, after_in_child=_in_child)

@@ -5,14 +5,12 @@ import weakref
 from array import array
 from collections import deque
 from collections.abc import Callable, Iterator
-from itertools import chain, cycle
+from itertools import chain, compress, cycle
 from typing import TypeVar
 
+from ._fork import OURS, RUN_IDS_MAX, notice
 from ._holder import Holder, now_ms
 from ._store import Store, reserve
-
-#: Enough that the call for them is lost among the IDs, and so the most that an iterator wastes.
-_TAKEN_IDS_MAX = 65_536
 
 _T = TypeVar("_T")
 
@@ -45,6 +43,7 @@ class Lane:
         return self._until(take, most, is_block=False)
 
     def next(self) -> int:
+        notice()
         with self.lock:
             while True:
                 try:
@@ -89,6 +88,7 @@ class _Taker(Iterator[Iterator[int]]):
             lane.takers.add(self)
 
     def __next__(self) -> Iterator[int]:
+        notice()
         with self._lane.lock:
             # Another thread may still be counting through it, where `drop` would not find it.
             del self._run[:]
@@ -96,13 +96,13 @@ class _Taker(Iterator[Iterator[int]]):
                 self.drop()
             if not self._expiring:
                 values, life = self._lane.take(self._most)
-                self._most = min(2 * len(values), _TAKEN_IDS_MAX)
+                self._most = min(2 * len(values), RUN_IDS_MAX)
                 if life is None:
                     self._run = values
-                    return iter(values)
+                    return compress(values, OURS)
                 self._expiring, self._life = values[::-1], life
             self._run = array("q", (self._expiring.pop(),))
-            return iter(self._run)
+            return compress(self._run, OURS)
 
     def drop(self) -> None:
         # Emptying an array ends every iterator over it, even one that is in a chain.

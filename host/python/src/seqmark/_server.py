@@ -12,6 +12,7 @@ from urllib.parse import quote, urlsplit
 from ._error import CODES, Error
 
 _STORE_HEADER = "seqmark-store"
+_TIMEOUT_SECONDS_MAX = 86_400
 _ROUNDS = 4
 #: The pause before the second round. It doubles each round.
 _PAUSE_FIRST_SECONDS = 0.1
@@ -61,6 +62,8 @@ class Server:
             raise Error("invalid", "a server needs a token; give token=, or set SEQMARK_TOKEN")
         if not (self._token.isascii() and self._token.isprintable()):
             raise Error("invalid", "the token holds a character that no token has; copy it again")
+        if not (isinstance(timeout, int | float) and 0 < timeout <= _TIMEOUT_SECONDS_MAX):
+            raise Error("invalid", f"a timeout is seconds, up to a day, and not {timeout!r}")
         self._timeout = timeout
         self._current = 0
         #: Under "first", the store of the first server that answered.

@@ -15,6 +15,10 @@ from ._error import Error
 from ._holder import now_ms
 from ._wasm import Imports, Instance
 
+LOCK_WAIT_SECONDS = 4
+#: SQLite's own back-off grows to 100 ms, which lets one busy process starve the others.
+_LOCK_POLL_SECONDS = 0.000_5
+
 _STRINGS = List(STRING)
 _PASSING = ("BUSY", "LOCKED", "PROTOCOL", "FULL", "IOERR", "CANTOPEN", "READONLY", "PERM", "NOMEM")
 
@@ -41,8 +45,19 @@ class _Host:
         returns.store(self.wasm, out, value)
 
     def begin(self, writes: int, out: int) -> None:
-        begin = "BEGIN IMMEDIATE" if writes else "BEGIN"
-        self._answer(Result(), out, lambda: self._db.execute(begin))
+        self._answer(Result(), out, self._lock if writes else lambda: self._db.execute("BEGIN"))
+
+    def _lock(self) -> object:
+        deadline = time.monotonic() + LOCK_WAIT_SECONDS
+        self._db.execute("PRAGMA busy_timeout=0")
+        while True:
+            try:
+                self._db.execute("BEGIN IMMEDIATE")
+                return self._db.execute(f"PRAGMA busy_timeout={LOCK_WAIT_SECONDS * 1_000}")
+            except sqlite3.OperationalError as error:
+                if "BUSY" not in error.sqlite_errorname or time.monotonic() > deadline:
+                    raise
+                time.sleep(_LOCK_POLL_SECONDS)
 
     def run(self, at: int, length: int, first: int, count: int, out: int) -> None:
         given = STRING.lift(self.wasm, at, length), _STRINGS.lift(self.wasm, first, count)
