@@ -4,12 +4,12 @@ use std::sync::Arc;
 use std::sync::atomic::{AtomicUsize, Ordering::SeqCst};
 use std::thread;
 
-use seqmark_core::Admin;
+use seqmark_core::{Admin, Count, Request, Reserve};
 use seqmark_records::{Hold, Records};
 use seqmark_store::{Database, IfMissing, conformance};
 use seqmark_tests::{
-    DatabaseServer, Failover, Fault, Galera, MysqlServer, Postgres, Ran, Relay, Sandbox, eventually, name,
-    released,
+    DatabaseServer, Failover, Fault, Galera, MysqlServer, Postgres, Ran, Relay, Sandbox, Served,
+    assert_rising_and_unique, eventually, name, released,
 };
 
 fn each_database(check: fn(&dyn DatabaseServer)) {
@@ -95,6 +95,24 @@ fn galeras_nodes_conform_together_and_refuse_a_native_counter() {
     cluster.sql("CREATE SEQUENCE own NOCACHE");
     home.run(&format!("create n --counter {} --holds native --table own", cluster.url()))
         .fails(1, "on Galera");
+}
+
+/// Galera undoes the loser of a race at any moment, even between two statements.
+#[test]
+fn servers_that_race_on_galeras_nodes_repeat_nothing() {
+    let (cluster, home) = (Galera::start(), Sandbox::default());
+    let serve = |address: &String| home.serve(&format!("--store {}", cluster.url_through(address)));
+    let servers: Vec<_> = cluster.addresses().iter().map(serve).collect();
+    servers[0].create(r#"{"name": "s", "block_size": 1}"#);
+    assert_rising_and_unique(thread::scope(|scope| {
+        let draw = |server: &Served| {
+            let client = server.client();
+            let next = || client.reserve(&Request::exactly(name("s"), Count::ONE)).ok();
+            (0..1_000).map(|_| eventually("it draws", next).block.first()).collect()
+        };
+        let callers: Vec<_> = servers.iter().map(|server| scope.spawn(move || draw(server))).collect();
+        callers.into_iter().map(|caller| caller.join().unwrap()).collect::<Vec<_>>()
+    }));
 }
 
 #[test]

@@ -86,6 +86,9 @@ struct Mysql {
     address: Address,
     /// `None` once a reply has been missed, after which nothing on it can be trusted.
     connection: Option<Conn>,
+    /// When another node wins a race, Galera can undo a transaction between two statements of one request
+    /// with no error. The rest then run by themselves, holding no lock, and `COMMIT` succeeds.
+    sends_singly: bool,
 }
 
 fn ssl_options(address: &Address, check: Check) -> SslOpts {
@@ -131,8 +134,13 @@ pub(crate) fn connect(address: &Address) -> Result<Box<dyn Driver>> {
         let options = options.clone().ssl_opts(check.map(|check| ssl_options(address, check)));
         Conn::new(options).map_err(|error| translate(address, &error))
     })?;
-    let mut driver = Mysql { address: address.clone(), connection: Some(connection) };
-    driver.send(SESSION, &mut |_| Ok(()))?;
+    let mut driver = Mysql { address: address.clone(), connection: Some(connection), sends_singly: false };
+    let mut is_galera = false;
+    driver.send(&format!("{SESSION}; SHOW GLOBAL VARIABLES LIKE 'wsrep_on'"), &mut |row| {
+        is_galera = row[1] == Some("ON");
+        Ok(())
+    })?;
+    driver.sends_singly = is_galera;
     Ok(Box::new(driver))
 }
 
@@ -155,12 +163,27 @@ fn translate(address: &Address, error: &mysql::Error) -> seqmark_core::Error {
     }
 }
 
-fn exchange(connection: &mut Conn, script: &str) -> mysql::Result<Vec<Vec<Value>>> {
-    let (mut reply, mut rows) = (connection.query_iter(script)?, Vec::new());
-    // An error in a later statement comes as a set of its own.
-    while let Some(set) = reply.iter() {
-        for row in set {
-            rows.push(row?.unwrap());
+/// Our literals are in hex, so no quote is escaped but by doubling it.
+fn statements(script: &str) -> impl Iterator<Item = &str> {
+    let mut quote = None;
+    let ends_one = move |c| {
+        if matches!(c, '\'' | '`') && quote.is_none_or(|open| open == c) {
+            quote = quote.xor(Some(c));
+        }
+        c == ';' && quote.is_none()
+    };
+    script.split(ends_one).filter(|statement| !statement.trim().is_empty())
+}
+
+fn exchange(connection: &mut Conn, requests: &[&str]) -> mysql::Result<Vec<Vec<Value>>> {
+    let mut rows = Vec::new();
+    for request in requests {
+        let mut reply = connection.query_iter(request)?;
+        // An error in a later statement comes as a set of its own.
+        while let Some(set) = reply.iter() {
+            for row in set {
+                rows.push(row?.unwrap());
+            }
         }
     }
     Ok(rows)
@@ -174,7 +197,8 @@ impl Driver for Mysql {
     fn send(&mut self, script: &str, each: EachRow) -> Result<()> {
         let connection =
             self.connection.as_mut().ok_or_else(|| self.address.error(true, "the connection was lost"))?;
-        let rows = exchange(connection, script).map_err(|error| {
+        let requests = if self.sends_singly { statements(script).collect() } else { vec![script] };
+        let rows = exchange(connection, &requests).map_err(|error| {
             if !matches!(error, mysql::Error::MySqlError(_)) {
                 self.connection = None;
             }
@@ -192,5 +216,14 @@ impl Driver for Mysql {
 
     fn literal(&self, text: &str) -> String {
         format!("_utf8mb4 X'{}'", hex::encode(text))
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    #[test]
+    fn a_script_is_split_only_outside_quotes() {
+        let split: Vec<_> = super::statements("DO ';`';DO `a'``;b`; ").collect();
+        assert_eq!(split, ["DO ';`'", "DO `a'``;b`"]);
     }
 }
