@@ -40,12 +40,9 @@ pub const KINDS: &[(&str, &[Trait], Define)] = &[
     ("reshaped", &[Served, Advanced, Removed, Reshaped], |rng| sized(rng.u64(..9), far(any_step(rng)))),
     ("bounded", &[Served, Advanced, Removed, Bounded], |rng| sized(rng.u64(..9), far(any_step(rng)))),
     ("restarted", &[Served, Advanced, Restarted], |rng| sized(rng.u64(..3), far(any_step(rng)))),
-    ("cycle", &[Served, Cycles], |rng| Options {
-        min: Some(-3_000),
-        max: Some(3_000),
-        cycle: Some(true),
-        ..sized(rng.u64(..9), far(any_step(rng)))
-    }),
+    ("cycle", &[Served, Cycles], |rng| cycling(3_000, rng.u64(..9), rng)),
+    // Its blocks meet a bound all the time.
+    ("short_cycle", &[Served, Cycles], |rng| cycling(40, rng.u64(3..9), rng)),
     ("time", &[Served, Timed, Removed], timed),
     ("made", &[Served, Advanced, Removed, Autocreated], |_| Options::default()),
     ("misreported", &[Served, Advanced, Misreported], |rng| sized(rng.u64(..9), far(any_step(rng)))),
@@ -62,6 +59,10 @@ pub const FAR: i64 = 1_000_000_000_000_000;
 
 fn any_step(rng: &mut Rng) -> i64 {
     rng.i64(1..6) * if rng.bool() { 1 } else { -1 }
+}
+
+fn cycling(bound: i64, size: u64, rng: &mut Rng) -> Options {
+    Options { min: Some(-bound), max: Some(bound), cycle: Some(true), ..sized(size, far(any_step(rng))) }
 }
 
 fn far(step: i64) -> Options {

@@ -9,6 +9,8 @@ use parking_lot::{Condvar, Mutex};
 
 /// The longest that a batch is held back, however slow the last commit was.
 const GATHER_MAX: Duration = Duration::from_millis(1);
+/// A commit this quick costs less than the wait, so it runs while the others are on their way.
+const OVERLAP_BELOW: Duration = Duration::from_micros(200);
 
 #[derive(Default)]
 pub(crate) struct Gathering {
@@ -43,9 +45,7 @@ impl Gathering {
     /// on them: once the wait has cost as much as two more commits.
     pub fn expect_return(&self, commit_took: Duration) -> Instant {
         let mut counts = self.counts.lock();
-        static K: std::sync::LazyLock<usize> =
-            std::sync::LazyLock::new(|| std::env::var("KNOB").map_or(100, |k| k.parse().unwrap()));
-        counts.expected = (counts.served + counts.arrived) * *K / 100;
+        counts.expected = if commit_took < OVERLAP_BELOW { 0 } else { counts.served + counts.arrived };
         Instant::now() + (2 * commit_took).min(GATHER_MAX)
     }
 
@@ -63,14 +63,15 @@ mod tests {
     use super::*;
 
     #[test]
-    fn several_callers_are_waited_for_and_a_lone_one_is_not() {
-        let is_waited_for = |callers| {
+    fn only_several_callers_of_a_slow_commit_are_waited_for() {
+        let is_waited_for = |callers, commit_took| {
             let gathering = Gathering::default();
             (0..callers).for_each(|_| gathering.arrive());
             gathering.close_batch();
-            gathering.expect_return(Duration::ZERO);
+            gathering.expect_return(commit_took);
             gathering.counts.lock().expected > 1
         };
-        assert_eq!([is_waited_for(1), is_waited_for(2)], [false, true]);
+        let cases = [(1, GATHER_MAX), (2, GATHER_MAX), (2, Duration::ZERO)];
+        assert_eq!(cases.map(|(callers, took)| is_waited_for(callers, took)), [false, true, false]);
     }
 }
