@@ -7,10 +7,10 @@ use std::time::{Duration, Instant};
 
 use parking_lot::{Condvar, Mutex};
 
+/// However quick the last commit was, callers need this long to come back.
+const GATHER_MIN: Duration = Duration::from_micros(500);
 /// The longest that a batch is held back, however slow the last commit was.
 const GATHER_MAX: Duration = Duration::from_millis(1);
-/// A commit this quick costs less than the wait, so it runs while the others are on their way.
-const OVERLAP_BELOW: Duration = Duration::from_micros(200);
 
 #[derive(Default)]
 pub(crate) struct Gathering {
@@ -45,14 +45,14 @@ impl Gathering {
     /// on them: once the wait has cost as much as two more commits.
     pub fn expect_return(&self, commit_took: Duration) -> Instant {
         let mut counts = self.counts.lock();
-        counts.expected = if commit_took < OVERLAP_BELOW { 0 } else { counts.served + counts.arrived };
-        Instant::now() + (2 * commit_took).min(GATHER_MAX)
+        counts.expected = counts.served + counts.arrived;
+        Instant::now() + (2 * commit_took).clamp(GATHER_MIN, GATHER_MAX)
     }
 
     pub fn gather(&self, deadline: Instant) {
         self.complete.wait_while_until(
             &mut self.counts.lock(),
-            |counts| counts.arrived < counts.expected,
+            |counts| counts.expected > 1 && counts.arrived < counts.expected,
             deadline,
         );
     }
@@ -63,15 +63,14 @@ mod tests {
     use super::*;
 
     #[test]
-    fn only_several_callers_of_a_slow_commit_are_waited_for() {
-        let is_waited_for = |callers, commit_took| {
+    fn several_callers_are_waited_for_and_a_lone_one_is_not() {
+        let is_waited_for = |callers| {
             let gathering = Gathering::default();
             (0..callers).for_each(|_| gathering.arrive());
             gathering.close_batch();
-            gathering.expect_return(commit_took);
+            gathering.expect_return(Duration::ZERO);
             gathering.counts.lock().expected > 1
         };
-        let cases = [(1, GATHER_MAX), (2, GATHER_MAX), (2, Duration::ZERO)];
-        assert_eq!(cases.map(|(callers, took)| is_waited_for(callers, took)), [false, true, false]);
+        assert_eq!([is_waited_for(1), is_waited_for(2)], [false, true]);
     }
 }

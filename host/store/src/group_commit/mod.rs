@@ -70,11 +70,12 @@ fn commit_batches(database: &Database, queue: &Receiver<Box<dyn Task>>, gatherin
             Some(how) => solo.submit(how, task),
             None => batch.push(task),
         };
+        // Before the queue, or the first caller to return would wake this thread for nothing.
+        gathering.gather(deadline);
         while batch.is_empty() {
             let Ok(task) = queue.recv() else { return };
             admit(&mut batch, task);
         }
-        gathering.gather(deadline);
         queue
             .try_iter()
             .take(BATCH_TASKS_MAX.saturating_sub(batch.len()))
