@@ -39,11 +39,7 @@ fn lineage(driver: &mut Box<dyn Driver>) -> Result<Option<String>> {
         |name| found.iter().find(|row| row[0].as_deref() == Some(name)).and_then(|row| row[1].as_deref());
     Ok(Some(
         match value("wsrep_cluster_state_uuid").filter(|uuid| !uuid.trim_matches(['0', '-']).is_empty()) {
-            Some(uuid) => {
-                // Otherwise a node reads from before what another has acknowledged.
-                driver.execute("SET SESSION wsrep_sync_wait = 1")?;
-                format!("SELECT 'lineage', {}, ''", driver.literal(uuid))
-            }
+            Some(uuid) => format!("SELECT 'lineage', {}, ''", driver.literal(uuid)),
             None => format!(
                 "SELECT 'lineage', '', @@GLOBAL.{}",
                 value("server_uuid").map_or("server_id", |_| "server_uuid")
@@ -140,7 +136,11 @@ pub(crate) fn connect(address: &Address) -> Result<Box<dyn Driver>> {
         is_galera = row[1] == Some("ON");
         Ok(())
     })?;
-    driver.sends_singly = is_galera;
+    if is_galera {
+        driver.sends_singly = true;
+        // Otherwise a node reads from before what another has acknowledged, its list of tables too.
+        driver.send("SET SESSION wsrep_sync_wait = 1", &mut |_| Ok(()))?;
+    }
     Ok(Box::new(driver))
 }
 
