@@ -63,9 +63,7 @@ pub(super) fn check_grants(driver: &mut Box<dyn Driver>, counter: &Counter) -> R
         Dialect::Mysql => (format!("SELECT NEXTVAL({sequence}) FROM DUAL WHERE 0"), "SELECT, INSERT ON"),
         Dialect::Sqlite => return Ok(()),
     };
-    if driver.dialect() == Dialect::Mysql
-        && !driver.rows("SHOW VARIABLES WHERE Variable_name = 'wsrep_on' AND Value = 'ON'")?.is_empty()
-    {
+    if driver.is_galera() {
         return Err(Code::Invalid.error(format!(
             "the counter {counter} is a native sequence on Galera, whose nodes can give the same value; use a cell"
         )));

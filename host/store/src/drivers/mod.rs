@@ -75,7 +75,11 @@ pub(crate) type EachRow<'a> = &'a mut dyn FnMut(&[Option<&str>]) -> Result<()>;
 pub(crate) trait Driver: Send {
     fn dialect(&self) -> Dialect;
 
-    /// Runs statements in one round trip, stopping at the first that fails.
+    fn is_galera(&self) -> bool {
+        false
+    }
+
+    /// Runs statements, in one round trip but on Galera, stopping at the first that fails.
     fn send(&mut self, script: &str, each: EachRow) -> Result<()>;
 
     /// Text as a literal that means the same under any of the database's settings.

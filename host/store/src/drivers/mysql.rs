@@ -83,8 +83,9 @@ struct Mysql {
     /// `None` once a reply has been missed, after which nothing on it can be trusted.
     connection: Option<Conn>,
     /// When another node wins a race, Galera can undo a transaction between two statements of one request
-    /// with no error. The rest then run by themselves, holding no lock, and `COMMIT` succeeds.
-    sends_singly: bool,
+    /// with no error. The rest then run by themselves, holding no lock, and `COMMIT` succeeds. So there
+    /// each is sent singly.
+    is_galera: bool,
 }
 
 fn ssl_options(address: &Address, check: Check) -> SslOpts {
@@ -130,14 +131,14 @@ pub(crate) fn connect(address: &Address) -> Result<Box<dyn Driver>> {
         let options = options.clone().ssl_opts(check.map(|check| ssl_options(address, check)));
         Conn::new(options).map_err(|error| translate(address, &error))
     })?;
-    let mut driver = Mysql { address: address.clone(), connection: Some(connection), sends_singly: false };
+    let mut driver = Mysql { address: address.clone(), connection: Some(connection), is_galera: false };
     let mut is_galera = false;
     driver.send(&format!("{SESSION}; SHOW GLOBAL VARIABLES LIKE 'wsrep_on'"), &mut |row| {
         is_galera = row[1] == Some("ON");
         Ok(())
     })?;
     if is_galera {
-        driver.sends_singly = true;
+        driver.is_galera = true;
         // Otherwise a node reads from before what another has acknowledged, its list of tables too.
         driver.send("SET SESSION wsrep_sync_wait = 1", &mut |_| Ok(()))?;
     }
@@ -194,10 +195,14 @@ impl Driver for Mysql {
         Dialect::Mysql
     }
 
+    fn is_galera(&self) -> bool {
+        self.is_galera
+    }
+
     fn send(&mut self, script: &str, each: EachRow) -> Result<()> {
         let connection =
             self.connection.as_mut().ok_or_else(|| self.address.error(true, "the connection was lost"))?;
-        let requests = if self.sends_singly { statements(script).collect() } else { vec![script] };
+        let requests = if self.is_galera { statements(script).collect() } else { vec![script] };
         let rows = exchange(connection, &requests).map_err(|error| {
             if !matches!(error, mysql::Error::MySqlError(_)) {
                 self.connection = None;
