@@ -126,6 +126,12 @@ fn tour(variant: &str, dark: bool, size: Vec2) {
     );
     operator.clicks("Sequences").sees("was rewound").sees("Sort by name");
     shoot(operator.clicks("Advance by a margin").sees("Who reported it"), "recover");
+    let run = |sql| rusqlite::Connection::open(home.store()).unwrap().execute_batch(sql).unwrap();
+    run(seqmark_tests::released::LOWER_FORMAT);
+    shoot(operator.clicks("Cancel").clicks("Upgrade the store"), "upgrade");
+    operator.clicks("Upgrade").clicks("Confirm").sees("Raised the store");
+    run("UPDATE seqmark_store SET stamp = 1");
+    shoot(operator.clicks("Recover the store").fills("Margin, in IDs", "1,000,000"), "recover-store");
     operator.clicks("Cancel");
     drop(server);
     shoot(operator.sees("What you see is"), "trouble");
