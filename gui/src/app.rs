@@ -8,6 +8,7 @@ use crate::connecting::{Secrets, Surroundings};
 use crate::design::format::sentence;
 use crate::design::theme::{install_theme, palette};
 use crate::dialogs::{self, Dialog, Form};
+use crate::export::Contents;
 use crate::launcher::Launched;
 use crate::link::Known;
 use crate::settings::Settings;
@@ -15,7 +16,7 @@ use crate::tasks::Tasks;
 use crate::views::chrome::{self, Toast};
 use crate::views::connections::ConnectView;
 use crate::workspace::Workspace;
-use crate::write::{Done, Failed, Write};
+use crate::write::{Done, Failed, Server, Write};
 
 pub struct App {
     pub(crate) ctx: Context,
@@ -33,6 +34,8 @@ pub struct App {
     /// A write is on its way. There is one at a time, so a double click cannot send two.
     is_sending: bool,
     toast: Option<Toast>,
+    /// The last fetch had failed, as of the last frame.
+    was_cut_off: bool,
 }
 
 impl App {
@@ -53,6 +56,7 @@ impl App {
             dialog: None,
             unconfirmed: None,
             is_sending: false,
+            was_cut_off: false,
         };
         if let Some(dark) = app.settings.dark {
             app.set_dark(dark);
@@ -74,12 +78,13 @@ impl App {
         if is_closing && self.launched.as_mut().is_some_and(Launched::is_running) {
             ctx.send_viewport_cmd(ViewportCommand::CancelClose);
             ctx.send_viewport_cmd(ViewportCommand::Minimized(false));
-            self.dialog = Some(Dialog::new(dialogs::Quit));
+            self.show(dialogs::Quit);
         }
     }
 
     pub fn ui(&mut self, ui: &mut Ui) {
         let known = self.workspace.as_ref().map(|workspace| workspace.link.known()).unwrap_or_default();
+        self.keep_up(&known);
         let situation = self
             .workspace
             .as_ref()
@@ -87,10 +92,7 @@ impl App {
             .unwrap_or_default();
         let mut commands = Vec::new();
         if self.dialog.is_none() && self.unconfirmed.is_none() {
-            let is_pressed = |action: &Action| {
-                action.shortcut().is_some_and(|keys| ui.input_mut(|input| input.consume_shortcut(&keys)))
-            };
-            commands.extend(Action::ALL.into_iter().find(is_pressed).map(Command::Do));
+            commands.extend(Action::pressed(ui).map(Command::Do));
         }
         let connection = self.workspace.as_ref().map(|workspace| &workspace.connection);
         chrome::frame(ui, connection, &known, self.page, &mut commands);
@@ -111,13 +113,29 @@ impl App {
             }
         });
         if let Some(dialog) = &mut self.dialog {
+            known.data().inspect(|data| dialog.form.see(data));
             dialog.ui(ui, self.is_sending, &mut commands);
+        }
+        if let Some(workspace) = &self.workspace {
+            let mut wants = workspace.wants(self.page);
+            self.dialog.iter().for_each(|dialog| dialog.form.want(&mut wants));
+            workspace.link.want(wants);
         }
         self.confirm(ui);
         self.toast = self.toast.take().and_then(|toast| toast.ui(ui));
         for command in commands {
             self.run(command, &known, situation);
             ui.ctx().request_repaint();
+        }
+    }
+
+    fn keep_up(&mut self, known: &Known) {
+        if std::mem::replace(&mut self.was_cut_off, known.problem.is_some()) && !self.was_cut_off {
+            self.dialog.iter_mut().for_each(Dialog::reconnected);
+            self.toast.take_if(|toast| toast.is_bad());
+        }
+        if self.page == Page::Overview && known.data().is_some_and(|data| !data.has_overview()) {
+            self.page = Page::Sequences;
         }
     }
 
@@ -132,13 +150,20 @@ impl App {
     }
 
     fn run(&mut self, command: Command, known: &Known, situation: Situation) {
+        // Whatever it told of, the operator has moved on.
+        self.toast = None;
         match command {
             Command::Do(action) => match action.refusal(situation) {
                 Some(reason) => self.toast = Some(Toast::bad(reason)),
                 None => self.act(action, known, situation),
             },
             Command::Open(name) => {
+                self.page = Page::Sequences;
                 self.workspace.iter_mut().for_each(|workspace| workspace.open(name.clone()))
+            }
+            Command::OpenToken(name) => {
+                self.page = Page::Tokens;
+                self.workspace.iter_mut().for_each(|workspace| workspace.tokens.open = Some(name.clone()))
             }
             Command::Send(_) if self.is_sending || self.unconfirmed.is_some() => {}
             Command::Send(write) => {
@@ -150,7 +175,7 @@ impl App {
                     self.send(write);
                 }
             }
-            Command::Revoke(name) => self.show(dialogs::Revoke(name)),
+            Command::Show(form) => self.dialog = Some(Dialog::new(form)),
             Command::Copy(text) => {
                 self.ctx.copy_text(text);
                 self.tell("Copied.");
@@ -187,21 +212,40 @@ impl App {
         }
         let Some(workspace) = &mut self.workspace else { return };
         let (subject, url) = (workspace.subject(self.page, known).cloned(), workspace.connection.url.clone());
+        let filter =
+            Some(workspace.table.filter.clone()).filter(|_| self.page == Page::Sequences).unwrap_or_default();
         match (action, subject) {
             (Action::Go(Page::Sequences) | Action::Search, _) => {
                 (self.page, workspace.detail) = (Page::Sequences, None);
                 workspace.table.take_focus(action == Action::Search);
             }
-            (Action::Go(page), _) => self.page = page,
+            (Action::Go(page), _) => (self.page, workspace.tokens.open) = (page, None),
             (Action::Refresh, _) => workspace.link.refresh(),
             (Action::New, _) => self.show(dialogs::Editor::new(url)),
             (Action::NewToken, _) => self.show(dialogs::NewToken::default()),
             (Action::Recover, _) => self.show(dialogs::Recover::new(known.data().map(|data| &data.rewinds))),
             (Action::RecoverStore, _) => self.show(dialogs::RecoverStore::default()),
-            (Action::Upgrade, _) => self.show(dialogs::Upgrade),
-            (Action::Export, _) => {
-                self.dialog = Some(Dialog::new(dialogs::Export::new(workspace.table.filter.clone())))
+            (Action::Upgrade, _) => self.show(dialogs::Question::upgrade()),
+            (Action::Export, _) => self.show(dialogs::Export::new(Contents::Table, filter)),
+            (Action::BackUp, _) => self.show(dialogs::Export::new(Contents::Backup, filter)),
+            (Action::Import, _) => self.show(dialogs::Importing::form()),
+            (Action::Apply, _) => self.show(dialogs::Apply::form()),
+            (Action::ChangeMany, _) => {
+                let picked = workspace
+                    .table
+                    .picked
+                    .values()
+                    .filter(|_| self.page == Page::Sequences)
+                    .cloned()
+                    .collect();
+                self.show(dialogs::ChangeMany::form(picked, &filter))
             }
+            (Action::Pause, Some(sequence)) => self.show(dialogs::Question::pause(sequence.base.name)),
+            (Action::Resume, Some(sequence)) => self.run(
+                Command::Send(Write::Change(sequence.base.name, Extended::pausing(false))),
+                known,
+                situation,
+            ),
             (Action::Edit, Some(sequence)) => self.show(dialogs::Editor::editing(sequence, url)),
             (Action::Duplicate, Some(sequence)) => self.show(dialogs::Editor::duplicating(&sequence, url)),
             (Action::Draw, Some(sequence)) => self.show(dialogs::Draw::new(&sequence)),
@@ -213,14 +257,20 @@ impl App {
     }
 
     fn show(&mut self, form: impl Form + 'static) {
-        self.dialog = Some(Dialog::new(form));
+        self.dialog = Some(Dialog::new(Box::new(form)));
     }
 
     fn send(&mut self, write: Write) {
         let Some(workspace) = &self.workspace else { return };
-        let (client, sent) = (workspace.link.client.clone(), write.clone());
+        let server = Server {
+            client: workspace.link.client.clone(),
+            url: workspace.connection.url.clone(),
+            login: workspace.link.login.clone(),
+            program: self.surroundings.server_program.clone(),
+        };
+        let sent = write.clone();
         self.is_sending = true;
-        self.tasks.spawn(move || sent.send(&client), move |app, result| app.finish(&write, result));
+        self.tasks.spawn(move || sent.send(&server), move |app, result| app.finish(&write, result));
     }
 
     fn finish(&mut self, write: &Write, result: Result<Done, Box<Failed>>) {
@@ -235,6 +285,8 @@ impl App {
                         workspace.open(name.clone());
                     }
                     Write::Change(_, Extended { base: Change::Delete, .. }) => workspace.detail = None,
+                    Write::Batch(..) => workspace.table.picked.clear(),
+                    Write::RevokeToken(_) => workspace.tokens.open = None,
                     Write::SetRules(_) => workspace.autocreate.saved(),
                     _ => {}
                 }
@@ -249,18 +301,18 @@ impl App {
     }
 
     fn choose_file(&mut self) {
-        let is_export = self.dialog.is_some();
+        let saves_as = self.dialog.as_ref().and_then(|dialog| dialog.form.saves_as());
         let choose = move || {
             let picker = rfd::AsyncFileDialog::new();
-            let chosen = if is_export {
-                pollster::block_on(picker.set_file_name("sequences.csv").save_file())
+            let chosen = if let Some(name) = saves_as {
+                pollster::block_on(picker.set_file_name(name).save_file())
             } else {
                 pollster::block_on(picker.pick_file())
             };
             chosen.map(|file| file.path().display().to_string())
         };
         self.tasks.spawn(choose, |app, chosen| match (chosen, &mut app.dialog) {
-            (Some(path), Some(dialog)) => dialog.file_chosen(path),
+            (Some(path), Some(dialog)) => dialog.form.file_chosen(path),
             (Some(path), None) => app.connect.ca_file = path,
             (None, _) => {}
         });

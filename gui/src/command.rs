@@ -5,11 +5,13 @@ use seqmark_api::Role;
 use seqmark_core::Name;
 
 use crate::design::widgets::{Tone, button};
+use crate::dialogs::Form;
 use crate::settings::Connection;
 use crate::write::Write;
 
 #[derive(Clone, Copy, PartialEq)]
 pub enum Page {
+    Overview,
     Sequences,
     Autocreate,
     Tokens,
@@ -28,7 +30,13 @@ pub enum Action {
     Advance,
     Restart,
     Delete,
+    Pause,
+    Resume,
+    ChangeMany,
+    Import,
+    Apply,
     Export,
+    BackUp,
     Recover,
     RecoverStore,
     Upgrade,
@@ -44,7 +52,8 @@ pub enum Command {
     Do(Action),
     Open(Name),
     Send(Write),
-    Revoke(Name),
+    OpenToken(Name),
+    Show(Box<dyn Form>),
     Copy(String),
     CloseDialog,
     Connect(Connection),
@@ -55,50 +64,78 @@ pub enum Command {
     Quit { stop_server: bool },
 }
 
+impl Command {
+    pub fn show(form: impl Form + 'static) -> Command {
+        Command::Show(Box::new(form))
+    }
+}
+
 /// What decides whether an action can be taken now.
 #[derive(Clone, Copy, Default)]
 pub struct Situation {
     /// `None` until a server has answered.
     pub role: Option<Role>,
     pub has_sequence: bool,
+    /// That sequence is paused.
+    pub is_paused: bool,
 }
 
 impl Action {
-    /// Those with Shift come first, since a shortcut also matches with Shift held.
-    pub const ALL: [Action; 21] = {
+    /// As the palette lists them.
+    pub const ALL: [Action; 28] = {
         use Action::*;
         [
-            Duplicate,
-            Advance,
-            Restart,
-            Delete,
-            Export,
-            SwitchTheme,
-            New,
-            Draw,
-            Edit,
-            Search,
-            Recover,
-            NewToken,
-            Refresh,
+            Go(Page::Overview),
             Go(Page::Sequences),
             Go(Page::Autocreate),
             Go(Page::Tokens),
             Go(Page::Audit),
             Go(Page::Connections),
+            Search,
+            New,
+            Draw,
+            Edit,
+            Duplicate,
+            Advance,
+            Pause,
+            Resume,
+            Restart,
+            Delete,
+            ChangeMany,
+            Import,
+            Apply,
+            Export,
+            BackUp,
+            NewToken,
+            Recover,
             RecoverStore,
             Upgrade,
+            Refresh,
+            SwitchTheme,
             Palette,
         ]
     };
 
+    /// The action whose shortcut has just been pressed.
+    pub fn pressed(ui: &Ui) -> Option<Action> {
+        // Those with Shift come first, since a shortcut also matches with Shift held.
+        let mut keyed: Vec<_> =
+            Action::ALL.into_iter().filter_map(|action| Some((action, action.shortcut()?))).collect();
+        keyed.sort_by_key(|(_, keys)| !keys.modifiers.shift);
+        keyed
+            .into_iter()
+            .find(|(_, keys)| ui.input_mut(|input| input.consume_shortcut(keys)))
+            .map(|(action, _)| action)
+    }
+
     fn facts(self) -> (&'static str, Option<(bool, Key)>) {
         match self {
-            Action::Go(Page::Sequences) => ("Sequences", Some((false, Key::Num1))),
-            Action::Go(Page::Autocreate) => ("Autocreate", Some((false, Key::Num2))),
-            Action::Go(Page::Tokens) => ("Tokens", Some((false, Key::Num3))),
-            Action::Go(Page::Audit) => ("Audit trail", Some((false, Key::Num4))),
-            Action::Go(Page::Connections) => ("Connections", Some((false, Key::Num5))),
+            Action::Go(Page::Overview) => ("Overview", Some((false, Key::Num1))),
+            Action::Go(Page::Sequences) => ("Sequences", Some((false, Key::Num2))),
+            Action::Go(Page::Autocreate) => ("Autocreate", Some((false, Key::Num3))),
+            Action::Go(Page::Tokens) => ("Tokens", Some((false, Key::Num4))),
+            Action::Go(Page::Audit) => ("Audit trail", Some((false, Key::Num5))),
+            Action::Go(Page::Connections) => ("Connections", Some((false, Key::Num6))),
             Action::Search => ("Search sequences", Some((false, Key::F))),
             Action::New => ("New sequence", Some((false, Key::N))),
             Action::Draw => ("Draw IDs", Some((false, Key::D))),
@@ -107,7 +144,13 @@ impl Action {
             Action::Advance => ("Advance", Some((true, Key::A))),
             Action::Restart => ("Restart", Some((true, Key::R))),
             Action::Delete => ("Delete", Some((true, Key::D))),
-            Action::Export => ("Export CSV", Some((true, Key::E))),
+            Action::Pause => ("Pause", Some((false, Key::P))),
+            Action::Resume => ("Resume", Some((true, Key::P))),
+            Action::ChangeMany => ("Change many", Some((false, Key::M))),
+            Action::Import => ("Import", Some((false, Key::I))),
+            Action::Apply => ("Apply a file", Some((true, Key::I))),
+            Action::Export => ("Export", Some((true, Key::E))),
+            Action::BackUp => ("Back up", Some((true, Key::B))),
             Action::Recover => ("Advance by a margin", None),
             Action::RecoverStore => ("Recover the store", None),
             Action::Upgrade => ("Upgrade the store", None),
@@ -137,7 +180,11 @@ impl Action {
             (Search | Export, _) => None,
             (_, Some(Role::Viewer)) => read_only(Role::Viewer),
             (_, Some(Role::Issuer)) if self != Draw => read_only(Role::Issuer),
-            (New | Recover | RecoverStore | Upgrade | NewToken, _) => None,
+            (New | ChangeMany | Import | Apply | BackUp | Recover | RecoverStore | Upgrade | NewToken, _) => {
+                None
+            }
+            (Pause, _) if situation.is_paused => Some("It is paused already."),
+            (Resume, _) if situation.has_sequence && !situation.is_paused => Some("It is not paused."),
             _ => (!situation.has_sequence).then_some("Open or select a sequence first."),
         }
     }

@@ -5,7 +5,7 @@ use std::path::PathBuf;
 use std::sync::Arc;
 
 use parking_lot::Mutex;
-use seqmark_client::{Client, local};
+use seqmark_client::{Client, Settings, local};
 use seqmark_core::{Code, Result};
 
 use crate::App;
@@ -87,13 +87,18 @@ impl Secrets {
         let _ = self.entry(connection).map(|entry| entry.delete_credential());
     }
 
-    fn client(&self, connection: &Connection, token: Option<String>) -> Result<Client> {
+    fn client(&self, connection: &Connection, token: Option<String>) -> Result<(Client, Settings)> {
         let token = token.or_else(|| self.get(connection));
-        let missing = || Code::Denied.error(format!("enter a token for {}", connection.url));
-        let mut settings = seqmark_client::Settings::with_token(token.ok_or_else(missing)?);
+        let mut settings = Settings::with_token(token.clone().unwrap_or_default());
         settings.ca_file.clone_from(&connection.ca_file);
         // The app tries again by itself, and would rather say at once what is wrong.
-        Ok(seqmark_client::connect(&connection.url, &settings)?.with_rounds(1))
+        let client = seqmark_client::connect(&connection.url, &settings)?.with_rounds(1);
+        // A token is no use to a server that is not there, so that is told first.
+        match token.is_none().then(|| client.server()) {
+            Some(Err(error)) if error.code != Code::Denied => Err(error),
+            Some(_) => Err(Code::Denied.error(format!("enter a token for {}", connection.url))),
+            None => Ok((client, settings)),
+        }
     }
 }
 
@@ -119,7 +124,7 @@ impl App {
         let secrets = self.secrets.clone();
         let search = move || {
             let answers = |connection: &Connection| {
-                secrets.client(connection, token.clone()).and_then(|client| client.server()).is_ok()
+                secrets.client(connection, token.clone()).and_then(|(client, _)| client.server()).is_ok()
             };
             let found = local::servers_in(&data_folder)
                 .into_iter()
@@ -172,10 +177,10 @@ impl App {
         replaces: Option<Connection>,
     ) {
         let (secrets, wanted, old) = (self.secrets.clone(), connection.clone(), replaces.clone());
-        let check = move || -> Result<(Client, bool)> {
+        let check = move || -> Result<((Client, Settings), bool)> {
             let token = token.or_else(|| secrets.get(old.as_ref().filter(|old| old.url == wanted.url)?));
             let client = secrets.client(&wanted, token.clone())?;
-            client.server()?;
+            client.0.server()?;
             old.iter().for_each(|old| secrets.forget(old));
             Ok((client, token.is_none_or(|token| secrets.set(&wanted, &token))))
         };
@@ -223,7 +228,7 @@ impl App {
         (self.connect.busy, self.connect.problem, self.page) = (None, Some(problem), Page::Connections);
     }
 
-    fn attach(&mut self, connection: Connection, client: Client) {
+    fn attach(&mut self, connection: Connection, client: (Client, Settings)) {
         self.settings.last = self.settings.connections.contains(&connection).then(|| connection.name.clone());
         self.save_settings();
         let link = Link::start(&self.ctx, client);
@@ -234,6 +239,6 @@ impl App {
             }
             other => *other = Some(Workspace::new(connection, link)),
         }
-        (self.connect, self.page) = (Default::default(), Page::Sequences);
+        (self.connect, self.page) = (Default::default(), Page::Overview);
     }
 }

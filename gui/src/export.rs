@@ -1,30 +1,67 @@
-//! Exporting the table.
+//! Writing the table, the definitions or a backup to a file.
 
-use std::io;
+use std::io::{self, BufWriter, Write};
 use std::path::Path;
 
-use seqmark_client::{Admin, Client};
-use seqmark_core::{Code, Name, Result};
+use seqmark_client::{Admin, Client, Operations};
+use seqmark_core::{Code, Error, Extended, Name, Result, Sequence};
+use seqmark_formats::{csv, definitions};
 
 use crate::design::format::counted;
 use crate::link::Filter;
 
-pub fn export(client: &Client, filter: &Filter, path: &Path, replace: bool) -> Result<String> {
-    let search = Name::fold(filter.search.trim());
-    let mut sequences = Vec::new();
+#[derive(Clone, Copy, PartialEq)]
+pub enum Contents {
+    Table,
+    Definitions,
+    Backup,
+}
+
+/// Gives `each` the sequences that the table shows, and says how many there were.
+fn each_shown(
+    client: &Client,
+    filter: &Filter,
+    mut each: impl FnMut(&Extended<Sequence>) -> Result<()>,
+) -> Result<String> {
+    let (search, mut count) = (Name::fold(filter.search.trim()), 0);
     client.each_sequence(&mut |sequence| {
         let is_shown =
             sequence.name.key().contains(&search) && (!filter.warned || sequence.warning().is_some());
-        sequences.extend(is_shown.then_some(sequence));
-        Ok(())
+        count += u64::from(is_shown);
+        if is_shown { each(&sequence) } else { Ok(()) }
     })?;
-    let write = || -> io::Result<()> {
-        let mut draft = tempfile::NamedTempFile::new_in(std::path::absolute(path)?.parent().unwrap_or(path))?;
-        let mut rows = seqmark_formats::csv::Writer::new(&mut draft)?;
-        sequences.iter().try_for_each(|sequence| rows.write(sequence))?;
-        Ok(if replace { draft.persist(path) } else { draft.persist_noclobber(path) }.map(drop)?)
+    Ok(format!("Exported {}", counted(count, "sequence")))
+}
+
+pub fn export(
+    client: &Client,
+    contents: Contents,
+    filter: &Filter,
+    path: &Path,
+    replace: bool,
+) -> Result<String> {
+    let failed = |error: io::Error| -> Error {
+        Code::Other.error(format!("cannot write {}: {}", path.display(), error.kind()))
     };
-    write()
-        .map_err(|error| Code::Other.error(format!("cannot write {}: {}", path.display(), error.kind())))?;
-    Ok(format!("Exported {} to {}.", counted(sequences.len() as u64, "sequence"), path.display()))
+    let whole = std::path::absolute(path).map_err(failed)?;
+    let draft = tempfile::NamedTempFile::new_in(whole.parent().unwrap_or(path)).map_err(failed)?;
+    let mut out = BufWriter::new(draft.as_file());
+    let done = match contents {
+        Contents::Table => {
+            let mut rows = csv::Writer::new(&mut out).map_err(failed)?;
+            each_shown(client, filter, |sequence| rows.write(sequence).map_err(failed))?
+        }
+        Contents::Definitions => {
+            let done = each_shown(client, filter, |sequence| {
+                definitions::write_sequence(&mut out, sequence).map_err(failed)
+            })?;
+            definitions::write_rules(&mut out, &client.extended_rules()?).map_err(failed).map(|()| done)?
+        }
+        Contents::Backup => client.backup_to(&mut out).map(|()| "Wrote a backup".into())?,
+    };
+    out.flush().and_then(|()| draft.as_file().sync_all()).map_err(failed)?;
+    drop(out);
+    if replace { draft.persist(path) } else { draft.persist_noclobber(path) }
+        .map_err(|error| failed(error.error))?;
+    Ok(format!("{done} to {}.", path.display()))
 }

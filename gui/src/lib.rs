@@ -10,6 +10,8 @@ mod connecting;
 mod design;
 mod dialogs;
 mod export;
+mod icon;
+mod import;
 mod launcher;
 mod link;
 mod settings;
@@ -20,3 +22,4 @@ mod write;
 
 pub use app::App;
 pub use connecting::Surroundings;
+pub use icon::icon;

@@ -40,6 +40,7 @@ fn main() -> Result<(), Box<dyn std::error::Error>> {
     };
     let viewport = egui::ViewportBuilder::default()
         .with_app_id("seqmark-admin")
+        .with_icon(seqmark_admin::icon())
         .with_inner_size([1200.0, 780.0])
         .with_min_inner_size([800.0, 600.0]);
     let options = eframe::NativeOptions { viewport, ..Default::default() };

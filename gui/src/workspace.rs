@@ -11,7 +11,8 @@ use crate::views::audit::AuditView;
 use crate::views::autocreate::AutocreateView;
 use crate::views::detail::DetailView;
 use crate::views::table::TableView;
-use crate::views::{Scene, tokens};
+use crate::views::tokens::TokensView;
+use crate::views::{Scene, overview};
 
 pub struct Workspace {
     pub connection: Connection,
@@ -20,6 +21,7 @@ pub struct Workspace {
     /// Shown in place of the table.
     pub detail: Option<DetailView>,
     pub autocreate: AutocreateView,
+    pub tokens: TokensView,
     audit: AuditView,
 }
 
@@ -31,6 +33,7 @@ impl Workspace {
             table: TableView::default(),
             detail: None,
             autocreate: AutocreateView::default(),
+            tokens: TokensView::default(),
             audit: AuditView::default(),
         }
     }
@@ -43,9 +46,7 @@ impl Workspace {
     pub fn subject<'a>(&self, page: Page, known: &'a Known) -> Option<&'a Extended<Sequence>> {
         let data = known.data().filter(|_| page == Page::Sequences)?;
         match &self.detail {
-            Some(view) => {
-                Some(&data.detail.as_ref().filter(|detail| detail.name == view.name)?.found.as_ref()?.0)
-            }
+            Some(view) => data.sequence(&view.name),
             None => self.table.selected(data.rows.as_ref()?),
         }
     }
@@ -54,17 +55,22 @@ impl Workspace {
         Situation {
             role: known.data().map(|data| data.server.token.role),
             has_sequence: self.subject(page, known).is_some(),
+            is_paused: self.subject(page, known).is_some_and(|sequence| sequence.extras.is_paused()),
+        }
+    }
+
+    pub fn wants(&self, page: Page) -> Wants {
+        match (page, &self.detail) {
+            (Page::Overview, _) => Wants { overview: true, ..Wants::default() },
+            (Page::Sequences, None) => self.table.wants(),
+            (Page::Sequences, Some(detail)) => detail.wants(),
+            (Page::Tokens, _) => self.tokens.wants(),
+            (Page::Audit, _) => self.audit.wants(),
+            (Page::Autocreate | Page::Connections, _) => Wants::default(),
         }
     }
 
     pub fn ui(&mut self, ui: &mut Ui, page: Page, known: &Known, is_busy: bool, commands: &mut Vec<Command>) {
-        self.link.want(match (page, &self.detail) {
-            (Page::Sequences, None) => self.table.wants(),
-            (Page::Sequences, Some(detail)) => detail.wants(),
-            (Page::Tokens, _) => Wants { tokens: true, ..Wants::default() },
-            (Page::Audit, _) => self.audit.wants(),
-            (Page::Autocreate | Page::Connections, _) => Wants::default(),
-        });
         let Some(data) = known.data() else {
             let headline = if known.problem.is_some() { "No data yet" } else { "Connecting…" };
             return placeholder(ui, headline, &format!("Waiting for {}.", self.connection.url), |_| ());
@@ -80,7 +86,8 @@ impl Workspace {
             (Page::Sequences, None) => self.table.ui(ui, scene),
             (Page::Sequences, Some(detail)) => detail.ui(ui, scene),
             (Page::Autocreate, _) => self.autocreate.ui(ui, scene),
-            (Page::Tokens, _) => tokens::ui(ui, scene),
+            (Page::Overview, _) => overview::ui(ui, scene),
+            (Page::Tokens, _) => self.tokens.ui(ui, scene),
             (Page::Audit, _) => self.audit.ui(ui, scene),
             (Page::Connections, _) => {}
         }

@@ -1,23 +1,56 @@
 //! Everything that the app can ask a server to do. It runs off the UI thread.
 
 use std::path::PathBuf;
+use std::sync::Arc;
 
-use seqmark_api::{CreatedToken, Dismissal, Token};
-use seqmark_client::{Admin, Client, Operations};
+use seqmark_api::{Bulk, ChangePlan, CreatedToken, Dismissal, Imported, Terms, Token, TokenChange};
+use seqmark_client::{Admin, Client, Operations, Settings};
 use seqmark_core::{
-    Block, Change, Code, Count, Error, Extended, Name, Recovered, Result, Rules, Sequence, Target,
-    upgrade_summary,
+    Block, Change, Code, Count, Error, Extended, ExtendedRules, Name, Pattern, Recovered, Result, Sequence,
+    Target, upgrade_summary,
 };
 
 use crate::design::format::{counted, grouped};
+use crate::export::Contents;
+use crate::import::Import;
 use crate::link::Filter;
+
+/// As for the command.
+const FILE_BYTES_MAX: u64 = 256 << 20;
+
+/// Where a write goes.
+pub struct Server {
+    pub client: Arc<Client>,
+    pub url: String,
+    pub login: Settings,
+    /// `seqmark`, for what the app leaves to it.
+    pub program: Option<PathBuf>,
+}
+
+/// A change to many sequences, which is previewed before it is made.
+#[derive(Clone, PartialEq)]
+pub enum Batch {
+    Bulk(Bulk),
+    Apply { file: String, delete_others: Option<Pattern> },
+    Import(Import),
+}
+
+/// What a batch would do.
+pub enum Foreseen {
+    Plan(ChangePlan),
+    Imports(Vec<Imported>, Vec<String>),
+}
 
 #[derive(Clone)]
 #[expect(clippy::large_enum_variant, reason = "there is one at a time")]
 pub enum Write {
     Change(Name, Extended<Change>),
     Draw(Name, Count),
-    SetRules(Rules),
+    Undelete(Name),
+    Batch(Batch, Terms),
+    CheckColumns(Name),
+    SetRules(ExtendedRules),
+    AlterToken(Name, TokenChange),
     CreateToken(Token),
     RevokeToken(Name),
     /// After a rewind: advance those known to be affected, or all.
@@ -31,6 +64,7 @@ pub enum Write {
     /// Reports of a rewind were false.
     Dismiss(Dismissal),
     Export {
+        contents: Contents,
         path: PathBuf,
         filter: Filter,
         replace: bool,
@@ -40,6 +74,7 @@ pub enum Write {
 pub enum Done {
     Said(String),
     Drew(Block),
+    Foresaw(Batch, Foreseen),
     Recovered(Recovered),
     Token(CreatedToken),
 }
@@ -51,14 +86,14 @@ pub struct Failed {
 }
 
 impl Write {
-    /// What a production connection asks before going ahead. An export changes nothing there.
+    /// What a production connection asks before going ahead. An export or a preview changes nothing there.
     pub fn question(&self) -> Option<String> {
         Some(match self {
             Write::Change(name, Extended { base: Change::Advance(Target::To(id)), .. }) => format!("Advance {name} to {}?", grouped(*id)),
             Write::Change(name, Extended { base: Change::Advance(Target::Past(id)), .. }) => format!("Advance {name} past {}?", grouped(*id)),
             Write::Change(name, change) => crate::design::format::sentence(&format!("{} {name}?", change.verb())),
             Write::Draw(name, count) => format!("Draw {} from {name}?", counted(count.get(), "ID")),
-            Write::SetRules(rules) if rules.list.iter().any(|rule| rule.enabled) => {
+            Write::SetRules(rules) if rules.base.list.iter().any(|rule| rule.enabled) => {
                 "Save the autocreate rules? With autocreate on, a misspelt name starts a new sequence and repeats IDs.".into()
             }
             Write::SetRules(_) => "Save the autocreate rules?".into(),
@@ -68,39 +103,90 @@ impl Write {
             Write::RecoverStore(margin) => format!("Move every sequence on by {}?", counted(margin.get(), "ID")),
             Write::Upgrade => "Upgrade the store? Programs of release 1.0.0 will refuse it.".into(),
             Write::Dismiss(_) => "Dismiss the report? If it was true, IDs will repeat.".into(),
-            Write::Export { .. } => return None,
+            Write::Undelete(name) => format!("Undelete {name}?"),
+            Write::AlterToken(name, _) => format!("Change the token {name}?"),
+            Write::Batch(_, terms) if !terms.dry_run => "Make the changes that the preview shows?".into(),
+            Write::Export { .. } | Write::Batch(..) | Write::CheckColumns(_) => return None,
         })
     }
 
-    pub fn send(&self, client: &Client) -> Result<Done, Box<Failed>> {
-        self.attempt(client).map_err(|error| {
+    pub fn send(&self, server: &Server) -> Result<Done, Box<Failed>> {
+        self.attempt(server).map_err(|error| {
             let theirs = match self {
-                Write::Change(name, _) if error.code == Code::Conflict => client.describe_extended(name).ok(),
+                Write::Change(name, _) if error.code == Code::Conflict => {
+                    server.client.describe_extended(name).ok()
+                }
                 _ => None,
             };
             Box::new(Failed { error, theirs })
         })
     }
 
-    fn attempt(&self, client: &Client) -> Result<Done> {
+    fn attempt(&self, server: &Server) -> Result<Done> {
+        let client = &*server.client;
         Ok(Done::Said(match self {
             Write::Change(name, change) => {
-                let outcome = client.change_extended(name, change)?.base;
-                [outcome.summary(change)].into_iter().chain(outcome.notes).collect::<Vec<_>>().join(" ")
+                let outcome = client.change_extended(name, change)?;
+                with_notes(outcome.summary(change), &outcome.notes)
             }
+            Write::Undelete(name) => {
+                client.undelete(name).map(|outcome| with_notes(outcome.told("Undeleted"), &outcome.notes))?
+            }
+            Write::Batch(batch, terms) => match batch.run(server, terms)? {
+                foreseen if terms.dry_run => return Ok(Done::Foresaw(batch.clone(), foreseen)),
+                Foreseen::Plan(plan) => plan.summary(false),
+                Foreseen::Imports(done, _) => format!("Imported {}.", counted(done.len() as u64, "sequence")),
+            },
+            Write::CheckColumns(name) => {
+                format!("Read {}.", counted(client.check_columns(Some(name))?.columns.len() as u64, "column"))
+            }
+            Write::AlterToken(name, change) => client
+                .alter_token(name, change)
+                .map(|_| format!("Changed the token {name}. Every server follows within two seconds."))?,
             Write::Draw(name, count) => return client.next_block(name, *count).map(Done::Drew),
             Write::CreateToken(token) => return client.create_token(token).map(Done::Token),
             Write::SetRules(rules) => {
-                client.set_rules(rules).map(|_| "Saved the autocreate rules.".into())?
+                client.set_extended_rules(rules).map(|_| "Saved the autocreate rules.".into())?
             }
             Write::RevokeToken(name) => client.revoke_token(name).map(|()| format!("Revoked {name}."))?,
             Write::Recover { margin, all } => recover(client, *margin, *all)?,
             Write::RecoverStore(margin) => return client.recover(*margin).map(Done::Recovered),
             Write::Upgrade => upgrade_summary(client.upgrade()?).into(),
             Write::Dismiss(dismissal) => client.dismiss_rewinds(dismissal)?.summary(),
-            Write::Export { path, filter, replace } => crate::export::export(client, filter, path, *replace)?,
+            Write::Export { contents, path, filter, replace } => {
+                crate::export::export(client, *contents, filter, path, *replace)?
+            }
         }))
     }
+}
+
+impl Batch {
+    fn run(&self, server: &Server, terms: &Terms) -> Result<Foreseen> {
+        match self {
+            Batch::Bulk(bulk) => server.client.change_many(bulk, terms).map(Foreseen::Plan),
+            Batch::Apply { file, delete_others } => {
+                let mut definitions = read_file(file, seqmark_formats::definitions::read)?;
+                definitions.delete_others.clone_from(delete_others);
+                server.client.apply(&definitions, terms).map(Foreseen::Plan)
+            }
+            Batch::Import(import) => {
+                import.run(server, terms.dry_run).map(|(done, notes)| Foreseen::Imports(done, notes))
+            }
+        }
+    }
+}
+
+/// Reads a whole file, and names it in any error.
+pub fn read_file<T>(path: &str, parse: impl FnOnce(&[u8]) -> Result<T>) -> Result<T> {
+    let refuse = |cause: &dyn std::fmt::Display| Code::Invalid.error(format!("cannot use {path}: {cause}"));
+    if std::fs::metadata(path).is_ok_and(|file| file.len() > FILE_BYTES_MAX || !file.is_file()) {
+        return Err(refuse(&format!("it is not a file of up to {} MiB", FILE_BYTES_MAX >> 20)));
+    }
+    parse(&std::fs::read(path).map_err(|error| refuse(&error.kind()))?).map_err(|error| refuse(&error))
+}
+
+fn with_notes(summary: String, notes: &[String]) -> String {
+    notes.iter().fold(summary, |text, note| text + " " + note)
 }
 
 fn recover(client: &Client, margin: Count, all: bool) -> Result<String> {

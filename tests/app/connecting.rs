@@ -11,7 +11,7 @@ fn it_finds_this_accounts_server() {
     let home = Sandbox::default();
     home.run("create orders").ok();
     let _server = home.serve_by(&mut home.seqmark("serve --listen 127.0.0.1:0"));
-    Operator::start(surroundings(&home)).sees("This computer").sees("orders; ").sees("admin (admin)");
+    Operator::at_the_table(surroundings(&home)).sees("This computer").sees("orders; ").sees("admin (admin)");
 }
 
 #[test]
@@ -21,7 +21,7 @@ fn with_no_server_it_starts_one_and_asks_on_exit_whether_to_stop_it() {
     operator.clicks("Start a local server").sees("No sequences yet");
     let url = &seqmark_client::local::servers_in(&home.path(""))[0].url;
     home.run(&format!("next orders --create --store {url}")).ok();
-    operator.closes_the_window().sees("Stop the server too?").clicks("Cancel").sees("orders; ");
+    operator.closes_the_window().sees("Stop the server too?").clicks("Cancel").sees("Open orders");
     operator.closes_the_window().clicks("Stop it and quit").until("it quits", |operator| operator.has_quit);
     assert!(home.read("serve.log").contains("stopped"));
 }
@@ -171,7 +171,7 @@ fn with_the_server_gone_it_keeps_its_data_and_what_was_typed_and_reconnects() {
     let (home, listen) = (Sandbox::default(), format!("--listen 127.0.0.1:{}", free_port()));
     let server = home.serve(&listen);
     server.create(r#"{"name": "orders"}"#);
-    let mut operator = Operator::start(with_token(&home, &server.url, ADMIN_TOKEN));
+    let mut operator = Operator::at_the_table(with_token(&home, &server.url, ADMIN_TOKEN));
     operator.sees("orders; ").clicks("New sequence").fills("Name", "invoices");
     drop(server);
     operator
@@ -181,7 +181,11 @@ fn with_the_server_gone_it_keeps_its_data_and_what_was_typed_and_reconnects() {
         .sees_no("Waiting for the server");
     assert_eq!(operator.value_of("Name"), "invoices");
     let server = home.serve(&listen);
-    operator.sees_no("What you see is").clicks("Create").sees("Created \"invoices\"");
+    operator
+        .sees_no("What you see is")
+        .sees_no("connection refused")
+        .hits(Key::Enter)
+        .sees("Created \"invoices\"");
     assert_eq!(server.next("invoices"), 1);
 }
 
@@ -206,11 +210,14 @@ fn a_viewer_sees_why_it_cannot_edit_and_a_revoked_token_is_reported() {
     let home = Sandbox::default();
     let server = home.serve("");
     server.create(r#"{"name": "orders"}"#);
-    let mut operator =
-        Operator::start(with_token(&home, &server.url, &home.run("token create v --role viewer").ok()));
+    let mut operator = Operator::at_the_table(with_token(
+        &home,
+        &server.url,
+        &home.run("token create v --role viewer").ok(),
+    ));
     operator.sees("Read only: this is a viewer token").clicks("orders").sees("History of changes");
     assert!(
-        ["Draw IDs", "Edit", "Advance", "Duplicate", "Restart", "Delete"]
+        ["Draw IDs", "Edit", "Pause", "Advance", "Duplicate", "Restart", "Delete"]
             .iter()
             .all(|action| !operator.can(action))
     );
@@ -228,4 +235,11 @@ fn unreadable_settings_are_set_aside_and_not_overwritten() {
         .unwrap()
         .map(|file| std::fs::read_to_string(file.unwrap().path()).unwrap());
     assert_eq!(files.filter(|text| text == "{ broken" || text.contains(r#""dark": "#)).count(), 2);
+}
+
+#[test]
+fn a_server_that_is_down_is_told_from_a_missing_token() {
+    let home = Sandbox::default();
+    let url = Some(format!("http://127.0.0.1:{}", free_port()));
+    Operator::start(Surroundings { url, ..surroundings(&home) }).sees("connection refused");
 }

@@ -38,7 +38,7 @@ pub fn connected(sequences: &[&str]) -> (Sandbox, Served, Operator) {
     let home = Sandbox::default();
     let server = home.serve("");
     sequences.iter().for_each(|json| drop(server.create(json)));
-    let mut operator = Operator::start(with_token(&home, &server.url, ADMIN_TOKEN));
+    let mut operator = Operator::at_the_table(with_token(&home, &server.url, ADMIN_TOKEN));
     operator.sees(if sequences.is_empty() { "No sequences yet" } else { "Sort by name" });
     (home, server, operator)
 }
@@ -50,7 +50,14 @@ fn text_of(node: &egui_kittest::kittest::AccessKitNode) -> String {
 
 impl Operator {
     pub fn start(surroundings: Surroundings) -> Operator {
-        Operator::sized(surroundings, Vec2::new(1200.0, 780.0), 1.0)
+        Operator::sized(surroundings, Vec2::new(1280.0, 800.0), 1.0)
+    }
+
+    /// Starts the app, and goes from the overview to the sequences.
+    pub fn at_the_table(surroundings: Surroundings) -> Operator {
+        let mut operator = Operator::start(surroundings);
+        operator.sees("Last backup").presses(CTRL, Key::Num2);
+        operator
     }
 
     pub fn sized(surroundings: Surroundings, size: Vec2, scale: f32) -> Operator {
@@ -163,6 +170,16 @@ impl Operator {
         self.until(&format!("{field:?} can be used"), |operator| operator.can(field)).frames(2);
         self.control(field).unwrap().focus();
         self.frames(2).presses(CTRL, Key::A).presses(Modifiers::NONE, Key::Backspace).types(text)
+    }
+
+    #[track_caller]
+    pub fn tabs_to(&mut self, name: &str) -> &mut Operator {
+        self.until(&format!("{name:?} can be used"), |operator| operator.can(name));
+        assert!(
+            (0..60).any(|_| self.focused() == name || self.hits(Key::Tab).focused() == name),
+            "Tab misses {name}"
+        );
+        self
     }
 
     pub fn types(&mut self, text: &str) -> &mut Operator {

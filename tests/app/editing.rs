@@ -144,10 +144,7 @@ fn a_sequence_can_live_its_life_from_the_keyboard() {
         .hits(Key::Enter)
         .sees("History of changes");
     operator.presses(CTRL, Key::D).hits(Key::Enter).sees("Copy ID");
-    while operator.focused() != "Copy ID" {
-        assert!(operator.hits(Key::Tab).harness.ctx.cumulative_frame_nr() < 5_000, "Tab never gets there");
-    }
-    assert_eq!(operator.hits(Key::Space).clipboard, "500");
+    assert_eq!(operator.tabs_to("Copy ID").hits(Key::Space).clipboard, "500");
     operator
         .hits(Key::Escape)
         .presses(CTRL, Key::K)
@@ -201,7 +198,7 @@ fn a_sequence_can_keep_its_counter_in_the_users_table() {
 fn what_a_kettle_file_defines_is_marked() {
     let home = seqmark_tests::Sandbox::default();
     let server = home.serve(&home.carte_on_sqlite());
-    let mut operator = Operator::start(with_token(&home, &server.url, ADMIN_TOKEN));
+    let mut operator = Operator::at_the_table(with_token(&home, &server.url, ADMIN_TOKEN));
     operator
         .sees("; from file")
         .clicks("Orders")
@@ -220,4 +217,21 @@ fn a_time_ordered_sequence_is_created_drawn_from_and_taken_apart() {
     operator.fills("Take an ID apart", "822,363,637,564,968,960").sees("2017-01-20T08:42:24.630Z");
     operator.clicks("Draw IDs").clicks("Draw").clicks("Copy ID").sees("worker 7");
     assert_eq!(operator.clipboard.parse::<i64>().unwrap() >> 12 & 1023, 2 << 5 | 7);
+}
+
+#[test]
+fn a_deleted_name_is_previewed_as_it_will_be_and_can_be_brought_back() {
+    let (home, server, mut operator) = connected(&[r#"{"name": "orders", "start": 5000, "step": 10}"#]);
+    server.next("orders");
+    home.run("autocreate on ord*").ok();
+    operator.sees("Autocreate is on").clicks("orders").clicks("Delete").sees("the next draw creates");
+    operator.types("orders").hits(Key::Enter).sees("No sequences yet");
+    operator.presses(CTRL, Key::N).types("ORDERS").sees("5,001   5,002   5,003").clicks("Cancel");
+    operator
+        .clicks("Deleted")
+        .clicks("orders")
+        .clicks("Undelete")
+        .sees("The next ID is 5010")
+        .sees("Next ID");
+    assert_eq!(server.next("orders"), 5_010);
 }

@@ -2,8 +2,10 @@
 //! fails any frame in which a control has no name.
 
 mod connecting;
+mod containing;
 mod driver;
 mod editing;
+mod many;
 mod operating;
 mod screenshots;
 mod table;

@@ -16,8 +16,7 @@ fn autocreate_is_switched_for_each_pattern_and_shown_everywhere() {
     operator
         .fills("Block size of rule 2", "0")
         .sees("A block size must be")
-        .fills("Block size of rule 2", "10")
-        .clicks("Autocreate for tmp.*");
+        .fills("Block size of rule 2", "10");
     server.call("PUT /v1/autocreate", r#"{"rules": []}"#).json(200);
     assert!(!operator.sees("Someone else has changed the rules").can("Save rules"));
     operator
@@ -48,13 +47,13 @@ fn a_token_is_made_copied_revoked_and_audited() {
     operator
         .clicks("Audit trail")
         .sees("shop: issuer for shop.*, x → none")
-        .fills("Only this sequence", "OTHER")
+        .fills("Sequence", "OTHER")
         .sees_no("shop")
         .sees("create");
 }
 
 #[test]
-fn the_audit_trail_is_paged() {
+fn the_audit_trail_is_paged_and_filtered() {
     let (home, _server, mut operator) = connected(&[r#"{"name": "the first"}"#]);
     home.fill(120);
     operator
@@ -65,6 +64,8 @@ fn the_audit_trail_is_paged() {
         .sees("the first")
         .clicks("Newer")
         .sees("s119");
+    operator.fills("Who", "ENV:").sees("the first").sees_no("s119");
+    operator.fills("Before", "2020-01-01").sees_no("the first");
 }
 
 #[test]
@@ -139,11 +140,12 @@ fn each_shortcut_leads_where_the_manual_says() {
     let (_home, _server, mut operator) = connected(&[r#"{"name": "a"}"#]);
     let (plain, shifted) = (Modifiers::COMMAND, Modifiers::COMMAND | Modifiers::SHIFT);
     for (key, sign) in [
-        (Key::Num2, "Add a rule"),
-        (Key::Num3, "New token"),
-        (Key::Num4, "env:admin"),
-        (Key::Num5, "Server URL"),
-        (Key::Num1, "Sort by name"),
+        (Key::Num1, "Last backup"),
+        (Key::Num3, "Add a rule"),
+        (Key::Num4, "New token"),
+        (Key::Num5, "env:admin"),
+        (Key::Num6, "Server URL"),
+        (Key::Num2, "Sort by name"),
     ] {
         operator.presses(plain, key).sees(sign);
     }
@@ -154,7 +156,12 @@ fn each_shortcut_leads_where_the_manual_says() {
         (shifted, Key::A, "Advance \"a\""),
         (shifted, Key::R, "Restart \"a\""),
         (shifted, Key::D, "Delete \"a\""),
-        (shifted, Key::E, "Export the table"),
+        (plain, Key::P, "Pause \"a\""),
+        (plain, Key::M, "Change many sequences"),
+        (plain, Key::I, "Import sequences"),
+        (shifted, Key::I, "Apply a file of"),
+        (shifted, Key::B, "Export to a file"),
+        (shifted, Key::E, "Export to a file"),
     ] {
         operator.presses(modifiers, key).sees(sign).clicks("Cancel").sees_no(sign);
     }
@@ -176,6 +183,7 @@ fn tab_reaches_each_control_of_a_sequences_page() {
         "← Back",
         "Draw IDs",
         "Edit",
+        "Pause",
         "Advance",
         "Duplicate",
         "Restart",

@@ -1,4 +1,4 @@
-//! A tour of every screen with realistic data, in both themes and at the smallest size. With
+//! A tour of every screen with realistic data, in both themes, at the usual size and the smallest. With
 //! `SEQMARK_SCREENSHOTS` set to a folder, as `gui/screenshots` does, it saves a picture of each.
 
 use egui::{Key, Vec2};
@@ -60,8 +60,23 @@ fn populate(home: &Sandbox, server: &Served) {
     ] {
         home.run(line).ok();
     }
-    server.call("PATCH /v1/sequences/orders", r#"{"block_size": 5000}"#).json(200);
-    server.next("orders");
+    let shop = rusqlite::Connection::open(home.path("shop.db")).unwrap();
+    shop.execute_batch("CREATE TABLE orders (id INT); CREATE TABLE customers AS SELECT 5200000 AS id")
+        .unwrap();
+    for line in [
+        "alter orders --block-size 5000 --feeds shop.db --feeds-column orders.id",
+        "alter customers --feeds shop.db --feeds-column customers.id",
+        "pause gift_cards",
+        "create trial.2025",
+        "delete trial.2025",
+        "token alter grafana --expires 90d",
+    ] {
+        home.run(line).ok();
+    }
+    for (token, count) in [("nightly-load", 480_000), ("checkout", 2_400)] {
+        let body = json!({"count": count}).to_string();
+        server.call_as(&server.issuer(token), "POST /v1/sequences/orders/blocks", &body).json(200);
+    }
 }
 
 fn tour(variant: &str, dark: bool, size: Vec2) {
@@ -79,15 +94,50 @@ fn tour(variant: &str, dark: bool, size: Vec2) {
         }
     };
     let operator = &mut Operator::sized(with_token(&home, &server.url, ADMIN_TOKEN), size, 1.5);
-    shoot(operator.sees("No sequences yet"), "empty");
+    shoot(operator.sees("No sequences yet").sees("Ready."), "overview-empty");
+    shoot(operator.clicks("Tokens").sees("No stored tokens"), "tokens-empty");
+    shoot(operator.clicks("Sequences").sees("No sequences yet"), "table-empty");
     populate(&home, &server);
+    shoot(operator.clicks("Overview").sees("by nightly-load").sees("Ahead"), "overview");
+    shoot(operator.clicks("Fix customers.id").sees("Next ID afterwards"), "fix");
+    shoot(
+        operator.clicks("Cancel").clicks("Limit nightly-load").sees("busiest minute").types("50,000"),
+        "limit",
+    );
+    operator.clicks("Save limits").clicks("Confirm").sees_no("Save limits").clicks("Sequences");
     shoot(
         operator.until("rates arrive", |operator| {
-            operator.texts().iter().any(|row| row.starts_with("orders; ") && row.contains("days left"))
+            operator.texts().iter().any(|row| row.starts_with("orders; ") && row.contains(" left"))
         }),
         "table",
     );
-    shoot(operator.clicks("orders").sees("Plot of the rate"), "detail");
+    shoot(operator.clicks("Select payments.eu").clicks("Select payments.us"), "selected");
+    shoot(
+        operator.clicks("Change many").fills("Block size", "500").clicks("Preview").sees("to change: 2"),
+        "many",
+    );
+    let file = home.write("in.csv", "name,next\norders,5\nrefunds,70001\n").display().to_string();
+    shoot(
+        operator
+            .clicks("Cancel")
+            .clicks("Import")
+            .fills("File", &file)
+            .clicks("Preview")
+            .sees("2 sequences found"),
+        "import",
+    );
+    shoot(
+        operator.clicks("Cancel").presses(CTRL_SHIFT, Key::I).types(&file).clicks("Preview").sees("line 1"),
+        "apply",
+    );
+    shoot(operator.clicks("Cancel").presses(CTRL_SHIFT, Key::B), "backup");
+    shoot(
+        operator.clicks("Cancel").clicks("Clear").clicks("Deleted").clicks("trial.2025").sees("Undelete"),
+        "deleted",
+    );
+    operator.clicks("Sequences").clicks("Deleted");
+    shoot(operator.clicks("orders").sees("Plot of the rate").sees("Open checkout"), "detail");
+    shoot(operator.hits(Key::PageDown).frames(20), "detail-below");
     shoot(operator.clicks("Edit").fills("Block size", "20,000").sees("After"), "edit");
     server.call("PATCH /v1/sequences/orders", r#"{"block_size": 100}"#).json(200);
     shoot(operator.clicks("Save").sees("Confirm"), "confirm");
@@ -117,7 +167,8 @@ fn tour(variant: &str, dark: bool, size: Vec2) {
     );
     shoot(operator.clicks("Autocreate").sees("Add a rule"), "autocreate");
     shoot(operator.clicks("Tokens").sees("grafana"), "tokens");
-    shoot(operator.clicks("New token"), "new-token");
+    shoot(operator.clicks("Open nightly-load").sees("Open orders"), "token");
+    shoot(operator.clicks("Tokens").clicks("New token"), "new-token");
     shoot(operator.clicks("Cancel").clicks("Audit trail").sees("create-token"), "audit");
     shoot(operator.clicks("Connections"), "connections");
     server.call(
@@ -132,22 +183,29 @@ fn tour(variant: &str, dark: bool, size: Vec2) {
     operator.clicks("Upgrade").clicks("Confirm").sees("Raised the store");
     run("UPDATE seqmark_store SET stamp = 1");
     shoot(operator.clicks("Recover the store").fills("Margin, in IDs", "1,000,000"), "recover-store");
-    operator.clicks("Cancel");
+    shoot(operator.clicks("Cancel").clicks("Overview").sees("must be recovered"), "overview-failing");
+    operator.clicks("Sequences").sees("Sort by name");
     drop(server);
     shoot(operator.sees("What you see is"), "trouble");
+    shoot(operator.clicks("Overview"), "overview-trouble");
 }
 
 #[test]
 fn dark() {
-    tour("dark", true, Vec2::new(1200.0, 780.0));
+    tour("dark", true, Vec2::new(1280.0, 800.0));
 }
 
 #[test]
 fn light() {
-    tour("light", false, Vec2::new(1200.0, 780.0));
+    tour("light", false, Vec2::new(1280.0, 800.0));
 }
 
 #[test]
-fn small() {
-    tour("small", false, Vec2::new(800.0, 600.0));
+fn small_and_dark() {
+    tour("small-dark", true, Vec2::new(800.0, 600.0));
+}
+
+#[test]
+fn small_and_light() {
+    tour("small-light", false, Vec2::new(800.0, 600.0));
 }

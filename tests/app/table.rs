@@ -33,7 +33,7 @@ fn the_keyboard_reaches_any_of_many_rows_and_only_those_in_view_are_drawn() {
     let home = Sandbox::default();
     home.fill(5_000);
     let server = home.serve("");
-    let mut operator = Operator::start(with_token(&home, &server.url, ADMIN_TOKEN));
+    let mut operator = Operator::at_the_table(with_token(&home, &server.url, ADMIN_TOKEN));
     operator
         .sees("5,000 sequences")
         .hits(Key::ArrowDown)
@@ -57,9 +57,11 @@ fn the_keyboard_reaches_any_of_many_rows_and_only_those_in_view_are_drawn() {
 #[test]
 fn an_idle_window_asks_for_no_frames() {
     let (_home, server, mut operator) = connected(&[r#"{"name": "a"}"#]);
-    operator.frames(10);
-    std::thread::sleep(std::time::Duration::from_millis(2_500));
-    assert!(!operator.harness.ctx.has_requested_repaint(), "{:?}", operator.harness.ctx.repaint_causes());
+    for (key, sign) in [(Key::Num1, "Ready."), (Key::Num2, "Sort by name")] {
+        operator.presses(CTRL, key).sees(sign).frames(10);
+        std::thread::sleep(std::time::Duration::from_millis(2_500));
+        assert!(!operator.harness.ctx.has_requested_repaint(), "{:?}", operator.harness.ctx.repaint_causes());
+    }
     server.next("a");
     seqmark_tests::eventually("a change wakes it", || {
         operator.harness.ctx.has_requested_repaint().then_some(())
@@ -74,11 +76,11 @@ fn an_export_is_safe_to_open_in_a_spreadsheet() {
     ]);
     let file = home.write("out.csv", "precious");
     operator
-        .clicks("Export CSV")
-        .fills("File", file.to_str().unwrap())
         .clicks("Export")
+        .fills("File", file.to_str().unwrap())
+        .clicks("Write the file")
         .sees("already exists");
-    operator.clicks("Replace the file if it exists").clicks("Export").sees("Exported 2 sequences");
+    operator.clicks("Replace the file if it exists").clicks("Write the file").sees("Exported 2 sequences");
     let csv = home.read("out.csv");
     let lines: Vec<_> = csv.lines().collect();
     assert!(lines[0].starts_with("\u{FEFF}\"name\",\"next\",\"tidemark\""));
@@ -97,6 +99,6 @@ fn a_narrow_window_drops_columns_before_it_cuts_an_id_short() {
     server.next("a");
     let mut operator =
         Operator::sized(with_token(&home, &server.url, ADMIN_TOKEN), egui::vec2(800.0, 600.0), 1.0);
-    operator.sees("a; ").frames(3);
+    operator.clicks("Sequences").sees("a; ").frames(3);
     assert!(operator.can("Sort by current value") && !operator.can("Sort by start"));
 }

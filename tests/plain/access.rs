@@ -3,7 +3,7 @@
 use std::os::unix::fs::PermissionsExt;
 
 use base64::prelude::*;
-use seqmark_tests::{ADMIN_TOKEN, Ran, Sandbox, Served};
+use seqmark_tests::{ADMIN_TOKEN, Ran, Sandbox, Served, eventually};
 use serde_json::json;
 
 fn token(server: &Served, body: &str) -> String {
@@ -23,7 +23,12 @@ fn routes(server: &Served, name: &str) -> Vec<String> {
 }
 
 fn body_for(line: &str) -> &'static str {
-    if line.ends_with("/blocks") { r#"{"count": 1}"# } else { r#"{"need": 1}"# }
+    match line.rsplit('/').next() {
+        Some("blocks") => r#"{"count": 1}"#,
+        Some("bulk") => r#"{"action": "delete", "match": "*"}"#,
+        Some("apply") => r#"{"definitions": {"sequences": {"new": {}}}}"#,
+        _ => r#"{"need": 1}"#,
+    }
 }
 
 #[test]
@@ -37,16 +42,27 @@ fn each_role_reaches_only_its_routes() {
         lines.sort();
         lines.join(", ").replace("/v1/sequences/shop.a", "~")
     };
-    assert_eq!(allowed("wrong", 401), "GET /healthz");
-    assert_eq!(allowed("", 401), "GET /healthz");
+    assert_eq!(allowed("wrong", 401), "GET /healthz, GET /readyz");
+    assert_eq!(allowed("", 401), "GET /healthz, GET /readyz");
+    let (viewer, trail) = (token(&server, r#"{"name": "v", "role": "viewer"}"#), || home.run("audit").ok());
+    let issuer = token(&server, r#"{"name": "i", "role": "issuer", "patterns": ["SHOP.*"]}"#);
+    let before = trail();
     assert_eq!(
-        allowed(&token(&server, r#"{"name": "v", "role": "viewer"}"#), 403),
-        "GET /healthz, GET /metrics, GET /openapi.json, GET /v1/audit, GET /v1/autocreate, GET /v1/rewinds, GET /v1/sequences, GET ~, GET ~/usage, GET /v1/server, GET /v1/store"
+        allowed(&viewer, 403),
+        "GET /healthz, GET /metrics, GET /openapi.json, GET /readyz, GET /v1/audit, GET /v1/autocreate, \
+         GET /v1/autocreate/rules, GET /v1/check, GET /v1/deleted, GET /v1/deleted/shop.a, GET /v1/overview, \
+         GET /v1/rewinds, GET /v1/sequences, GET ~, GET ~/callers, GET ~/columns, GET ~/usage, GET /v1/server, \
+         GET /v1/store, GET /v1/tokens/shop.a/usage"
     );
     assert_eq!(
-        allowed(&token(&server, r#"{"name": "i", "role": "issuer", "patterns": ["SHOP.*"]}"#), 403),
-        "GET /healthz, GET /openapi.json, GET /v1/sequences, GET ~, GET ~/usage, GET /v1/server, GET /v1/store, POST ~/blocks, POST ~/next, POST ~/reserve"
+        allowed(&issuer, 403),
+        "GET /healthz, GET /openapi.json, GET /readyz, GET /v1/sequences, GET ~, GET ~/usage, GET /v1/server, \
+         GET /v1/store, POST ~/blocks, POST ~/next, POST ~/reserve"
     );
+    let plan = r#"{"action": "delete", "match": "*", "dry_run": true}"#;
+    assert_eq!(server.call_as(&viewer, "POST /v1/bulk", plan).json(200)["sequences"][0]["name"], "shop.a");
+    server.call_as(&issuer, "POST /v1/bulk", plan).refused(403, "denied");
+    assert_eq!(trail(), before);
 }
 
 #[test]
@@ -68,6 +84,11 @@ fn an_issuer_cannot_learn_that_other_names_exist() {
     server.create(r#"{"name": "secret"}"#);
     assert_eq!(look(), before);
     assert_eq!(server.next("secret"), 1);
+    server.call_as(&server.issuer("neighbour"), "POST /v1/sequences/shop.a/next", "").json(200);
+    eventually("it is counted", || home.run("usage shop.a").ok().contains("neighbour").then_some(()));
+    for line in routes(&server, "shop.a") {
+        assert!(!server.call_as(&issuer, &line, body_for(&line)).text.contains("neighbour"), "{line}");
+    }
 }
 
 #[test]

@@ -2,10 +2,15 @@
 
 mod access;
 mod api;
+mod apply;
 mod backups;
+mod bulk;
+mod callers;
 mod carte;
 mod client;
+mod columns;
 mod command;
+mod containing;
 mod core_module;
 mod counters;
 mod crashes;
@@ -26,6 +31,7 @@ mod released_interfaces;
 mod released_program_1_0_0;
 mod released_stores;
 mod rewinds;
+mod running;
 mod settings;
 mod simulation;
 mod spellings;

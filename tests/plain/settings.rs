@@ -9,6 +9,7 @@ fn sample(setting: &Setting) -> &'static str {
         Takes::Switch => "true",
         Takes::Time => "1500000000000",
         Takes::Choice(choices) => choices[1].0,
+        Takes::Feeds => "t.id in /nowhere/shop.db",
         _ => "7",
     }
 }
@@ -20,15 +21,19 @@ fn each_is_a_flag_a_member_a_column_and_a_line_of_the_audit_trail() {
     let schemas = &server.call("GET /openapi.json", "").json(200)["components"]["schemas"];
     for setting @ Setting { key, .. } in SETTINGS {
         let (value, is_timed) = (sample(setting), setting.only_for == Some(Kind::Time));
-        let flag = if setting.takes == Takes::Switch {
-            setting.flag()
-        } else {
-            format!("{}={value}", setting.flag())
+        let (flag, member) = match setting.takes {
+            Takes::Switch => (setting.flag(), true.into()),
+            Takes::Feeds => (
+                "feeds /nowhere/shop.db --feeds-column t.id".into(),
+                serde_json::json!([{"url": "/nowhere/shop.db", "column": "t.id"}]),
+            ),
+            _ => (format!("{}={value}", setting.flag()), value.into()),
         };
         home.run(&format!("create flag.{key} --{flag} {}", if is_timed { "--kind time" } else { "" })).ok();
         let mut body = serde_json::json!({"name": format!("json.{key}"), "kind": if is_timed { "time" } else { "plain" }});
-        body[key] = if setting.takes == Takes::Switch { true.into() } else { value.into() };
-        assert_eq!(server.create(&body.to_string())[key].to_string().trim_matches('"'), value);
+        body[key] = member;
+        let text = |json: &serde_json::Value| json[key].to_string().replace('"', "");
+        assert_eq!(text(&server.create(&body.to_string())), text(&body));
         assert!(home.run(&format!("audit flag.{key}")).ok().contains(&format!("{key}: {value}")), "{key}");
         assert!(
             ["Sequence", "Settings"].iter().all(|schema| schemas[schema]["properties"][key].is_object()),

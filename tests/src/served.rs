@@ -72,7 +72,7 @@ impl Sandbox {
             let ended = process.0.try_wait().expect("a child");
             let text = std::fs::read_to_string(&log).ok()?;
             assert!(ended.is_none(), "the server ended: {text}");
-            Some(format!("http{}", text.split_once("listening on http")?.1.split_once(' ')?.0))
+            Some(format!("http{}", text.split_once("listening on http")?.1.split_once([' ', '"'])?.0))
         });
         let agent = ureq::Agent::config_builder().http_status_as_error(false).proxy(None).build().new_agent();
         Served { process, url, log, agent }
@@ -131,6 +131,13 @@ impl Served {
     #[track_caller]
     pub fn create(&self, body: &str) -> Value {
         self.call("POST /v1/sequences", body).json(201)
+    }
+
+    /// Makes a token that may draw from every sequence, and returns its secret.
+    #[track_caller]
+    pub fn issuer(&self, name: &str) -> String {
+        let token = serde_json::json!({"name": name, "role": "issuer", "patterns": ["*"]}).to_string();
+        self.call("POST /v1/tokens", &token).json(201)["token"].as_str().expect("a secret").into()
     }
 
     /// Draws one ID.

@@ -1,7 +1,9 @@
 //! End-to-end tests that need other programs. `tests/run` installs them and puts them on the PATH.
 
+mod alerts;
 mod checker;
 mod clock;
+mod columns;
 mod counters;
 mod databases;
 mod durability;

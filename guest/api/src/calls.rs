@@ -7,8 +7,8 @@ use std::sync::{Mutex, PoisonError};
 use jiff::Timestamp;
 use percent_encoding::{NON_ALPHANUMERIC, utf8_percent_encode};
 use seqmark_core::{
-    Admin, Block, Change, Code, Count, Extended, Import, Name, Outcome, Recovered, Request, Reservation,
-    Reserve, Result, Rules, Sequence,
+    Admin, Block, Change, Code, Count, Extended, ExtendedRules, Import, Name, Outcome, Recovered, Request,
+    Reservation, Reserve, Result, Rules, Sequence,
 };
 use serde::Serialize;
 use serde::de::DeserializeOwned;
@@ -17,7 +17,7 @@ use crate::remote::Repeat;
 use crate::*;
 
 /// For each key, the place of the server that issued it last.
-pub(crate) type Drawn = Mutex<BTreeMap<String, usize>>;
+pub(crate) type LastServers = Mutex<BTreeMap<String, usize>>;
 
 impl<T: Transport> Remote<T> {
     /// One ID, from the block that a server holds. One thread's IDs rise even across a failover.
@@ -38,6 +38,39 @@ impl<T: Transport> Remote<T> {
     /// The same, with every setting.
     pub fn extended_page(&self, query: &ListQuery) -> Result<ExtendedPage> {
         self.get(&with_query("/v1/sequences", query)?)
+    }
+
+    /// One page of the sequences that are deleted, as they last stood.
+    pub fn deleted_page(&self, query: &ListQuery) -> Result<ExtendedPage> {
+        self.get(&with_query("/v1/deleted", query)?)
+    }
+
+    /// One of them.
+    pub fn describe_deleted(&self, name: &Name) -> Result<Extended<Sequence>> {
+        self.get::<ExtendedJson<SequenceJson>>(&format!("/v1/deleted/{}", escape(name.as_str())))?.sequence()
+    }
+
+    /// What the server found when it last read the columns that a sequence feeds.
+    pub fn last_checks(&self, name: &Name) -> Result<ColumnChecks> {
+        self.get(&sequence_path(name, "/columns"))
+    }
+
+    fn each_listed(&self, route: &str, each: &mut dyn FnMut(Extended<Sequence>) -> Result<()>) -> Result<()> {
+        let mut query = ListQuery { limit: Some(PAGE_ROWS_MAX), ..ListQuery::default() };
+        loop {
+            let page = self.get::<ExtendedPage>(&with_query(route, &query)?)?.sequences;
+            query.after =
+                page.last().filter(|_| page.len() as u64 >= PAGE_ROWS_MAX).map(|last| last.0.name.clone());
+            page.into_iter().try_for_each(|json| each(json.sequence()?))?;
+            if query.after.is_none() {
+                return Ok(());
+            }
+        }
+    }
+
+    fn plan(&self, route: &str, request: &impl Serialize, terms: &Terms) -> Result<ChangePlan> {
+        let repeat = if terms.dry_run { Repeat::Safe } else { Repeat::Never };
+        decode(&self.bytes("POST", route, &encode(request)?, repeat)?)
     }
 
     /// The server, and what this client's token may do there.
@@ -103,16 +136,7 @@ impl<T: Transport> Admin for Remote<T> {
     }
 
     fn each_sequence(&self, each: &mut dyn FnMut(Extended<Sequence>) -> Result<()>) -> Result<()> {
-        let mut query = ListQuery { limit: Some(PAGE_ROWS_MAX), ..ListQuery::default() };
-        loop {
-            let page = self.extended_page(&query)?.sequences;
-            query.after =
-                page.last().filter(|_| page.len() as u64 >= PAGE_ROWS_MAX).map(|last| last.0.name.clone());
-            page.into_iter().try_for_each(|json| each(json.sequence()?))?;
-            if query.after.is_none() {
-                return Ok(());
-            }
-        }
+        self.each_listed("/v1/sequences", each)
     }
 
     fn change(&self, name: &Name, change: &Change) -> Result<Outcome> {
@@ -147,6 +171,29 @@ impl<T: Transport> Admin for Remote<T> {
         json.0.try_map(TryInto::try_into)
     }
 
+    fn undelete(&self, name: &Name) -> Result<Extended<Outcome>> {
+        let reply = self.bytes("POST", &sequence_path(name, "/undelete"), &[], Repeat::Never)?;
+        decode::<ExtendedJson<SequenceJson>>(&reply)?.0.try_map(TryInto::try_into)
+    }
+
+    fn extended_rules(&self) -> Result<ExtendedRules> {
+        match self.get::<ExtendedRulesJson>("/v1/autocreate/rules") {
+            // A server of release 1.0.0 has only the other route, and no rule with more settings.
+            Err(error) if error.code == Code::NotFound => self.rules().map(Into::into),
+            json => json?.try_into(),
+        }
+    }
+
+    fn set_extended_rules(&self, rules: &ExtendedRules) -> Result<ExtendedRules> {
+        match self.write::<ExtendedRulesJson>("PUT", "/v1/autocreate/rules", &ExtendedRulesJson::from(rules))
+        {
+            Err(error) if error.code == Code::NotFound && !rules.has_extras() => {
+                self.set_rules(&rules.base).map(Into::into)
+            }
+            json => json?.try_into(),
+        }
+    }
+
     fn upgrade(&self) -> Result<bool> {
         Ok(decode::<Upgraded>(&self.bytes("POST", "/v1/upgrade", &[], Repeat::Never)?)?.raised)
     }
@@ -175,7 +222,7 @@ impl<T: Transport> Operations for Remote<T> {
     }
 
     fn revoke_token(&self, name: &Name) -> Result<()> {
-        self.bytes("DELETE", &format!("/v1/tokens/{}", escape(name.as_str())), &[], Repeat::Never).map(drop)
+        self.bytes("DELETE", &token_path(name, ""), &[], Repeat::Never).map(drop)
     }
 
     fn audit(&self, query: &AuditQuery) -> Result<Vec<AuditEntry>> {
@@ -246,6 +293,52 @@ impl<T: Transport> Operations for Remote<T> {
     fn dismiss_rewinds(&self, dismissal: &Dismissal) -> Result<Dismissed> {
         self.write("POST", "/v1/rewinds/dismiss", dismissal)
     }
+
+    fn history(&self, query: &HistoryQuery) -> Result<Vec<AuditEntry>> {
+        Ok(self.get::<AuditPage>(&with_query("/v1/audit", query)?)?.entries)
+    }
+
+    fn token_statuses(&self) -> Result<Vec<TokenStatus>> {
+        match self.get::<TokenStatuses>("/v1/token-status") {
+            // A server of release 1.0.0 limits no token.
+            Err(error) if error.code == Code::NotFound => {
+                Ok(self.tokens()?.into_iter().map(Into::into).collect())
+            }
+            list => Ok(list?.tokens),
+        }
+    }
+
+    fn alter_token(&self, name: &Name, change: &TokenChange) -> Result<TokenStatus> {
+        self.write("PATCH", &token_path(name, ""), change)
+    }
+
+    fn callers(&self, name: &Name, period: Period) -> Result<Callers> {
+        self.get(&with_query(&sequence_path(name, "/callers"), &PeriodQuery { period: Some(period) })?)
+    }
+
+    fn token_usage(&self, token: &Name, period: Period) -> Result<Callers> {
+        self.get(&with_query(&token_path(token, "/usage"), &PeriodQuery { period: Some(period) })?)
+    }
+
+    fn each_deleted(&self, each: &mut dyn FnMut(Extended<Sequence>) -> Result<()>) -> Result<()> {
+        self.each_listed("/v1/deleted", each)
+    }
+
+    fn change_many(&self, bulk: &Bulk, terms: &Terms) -> Result<ChangePlan> {
+        self.plan("/v1/bulk", &BulkRequest::new(bulk, terms)?, terms)
+    }
+
+    fn apply(&self, definitions: &Definitions, terms: &Terms) -> Result<ChangePlan> {
+        self.plan("/v1/apply", &ApplyRequest::new(definitions, terms), terms)
+    }
+
+    fn check_columns(&self, name: Option<&Name>) -> Result<ColumnChecks> {
+        self.get(&with_query("/v1/check", &CheckQuery { sequence: name.map(|name| name.as_str().into()) })?)
+    }
+
+    fn overview(&self) -> Result<Overview> {
+        self.get("/v1/overview")
+    }
 }
 
 fn escape(text: &str) -> impl std::fmt::Display {
@@ -254,6 +347,10 @@ fn escape(text: &str) -> impl std::fmt::Display {
 
 fn sequence_path(name: &Name, route: &str) -> String {
     format!("/v1/sequences/{}{route}", escape(name.as_str()))
+}
+
+fn token_path(name: &Name, route: &str) -> String {
+    format!("/v1/tokens/{}{route}", escape(name.as_str()))
 }
 
 fn with_query(path: &str, query: &impl Serialize) -> Result<String> {

@@ -4,11 +4,11 @@ use std::fmt;
 use std::marker::PhantomData;
 
 use jiff::Timestamp;
-use seqmark_core::{Extended, Extras, Outcome, Sequence, Setting, Takes};
+use seqmark_core::{Extended, Extras, Feed, Outcome, Sequence, Setting, Takes};
 use serde::de::value::{MapAccessDeserializer, StringDeserializer};
 use serde::de::{DeserializeSeed, Error, MapAccess, Visitor};
 use serde::{Deserialize, Deserializer, Serialize, Serializer};
-use serde_json::Value;
+use serde_json::{Value, json};
 
 use crate::SequenceJson;
 
@@ -56,6 +56,10 @@ impl<T: Serialize> Serialize for ExtendedJson<T> {
             let value = match (self.0.extras.get(setting.key)?, setting.takes) {
                 (text, Takes::Switch) => Value::Bool(text == "true"),
                 ("", Takes::NumberOrNone) => Value::Null,
+                (text, Takes::Feeds) => {
+                    let member = |feed: &Feed| json!({"url": feed.secret_url(), "column": feed.path()});
+                    Feed::read_all(text).ok()?.iter().map(member).collect()
+                }
                 (text, _) => text.into(),
             };
             Some((setting.key.into(), value))
@@ -67,27 +71,70 @@ impl<T: Serialize> Serialize for ExtendedJson<T> {
 /// An object's members, but for the extra settings, which it keeps.
 struct Sieve<'a, A>(A, &'a mut Extras);
 
+/// Reads a key, and keeps its seed if the key is an extra setting's. Errors come from inside the
+/// format's own calls, so that they have their line.
+struct Key<K>(K);
+
+impl<'de, K: DeserializeSeed<'de>> DeserializeSeed<'de> for Key<K> {
+    type Value = Result<K::Value, (&'static Setting, K)>;
+
+    fn deserialize<D: Deserializer<'de>>(self, from: D) -> Result<Self::Value, D::Error> {
+        let key = String::deserialize(from)?;
+        match Setting::extras().find(|setting| setting.key == key) {
+            Some(setting) => Ok(Err((setting, self.0))),
+            None => self.0.deserialize(StringDeserializer::new(key)).map(Ok),
+        }
+    }
+}
+
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
+struct FeedJson {
+    url: String,
+    column: String,
+}
+
+/// Reads the value of an extra setting, and sets it.
+struct Extra<'a>(&'static Setting, &'a mut Extras);
+
+impl<'de> DeserializeSeed<'de> for Extra<'_> {
+    type Value = ();
+
+    fn deserialize<D: Deserializer<'de>>(self, from: D) -> Result<(), D::Error> {
+        let Extra(setting @ Setting { key, takes, .. }, extras) = self;
+        let refuse = |error| D::Error::custom(format!("{key}: {error}"));
+        if *takes == Takes::Feeds {
+            let Some(list) = Option::<Vec<FeedJson>>::deserialize(from)? else { return Ok(()) };
+            let feeds: Result<Vec<_>, _> =
+                list.iter().map(|json| Feed::new(&json.url, &json.column)).collect();
+            return feeds.and_then(|feeds| extras.set(setting, &Feed::write_all(&feeds))).map_err(refuse);
+        }
+        let text = match (Value::deserialize(from)?, *takes) {
+            (Value::Null, Takes::NumberOrNone) => String::new(),
+            (Value::Null, _) => return Ok(()),
+            (Value::Bool(on), Takes::Switch) => on.to_string(),
+            (Value::String(text), takes) if takes != Takes::Switch => text,
+            (Value::Number(number), takes) if !number.is_f64() && takes != Takes::Switch => {
+                number.to_string()
+            }
+            (other, _) => return Err(D::Error::custom(format!("{key}: it cannot be {other}"))),
+        };
+        extras.set(setting, &text).map_err(refuse)
+    }
+}
+
 impl<'de, A: MapAccess<'de>> MapAccess<'de> for Sieve<'_, A> {
     type Error = A::Error;
 
-    fn next_key_seed<K: DeserializeSeed<'de>>(&mut self, seed: K) -> Result<Option<K::Value>, A::Error> {
-        while let Some(key) = self.0.next_key::<String>()? {
-            let Some(setting) = Setting::extras().find(|setting| setting.key == key) else {
-                return seed.deserialize(StringDeserializer::new(key)).map(Some);
+    fn next_key_seed<K: DeserializeSeed<'de>>(&mut self, mut seed: K) -> Result<Option<K::Value>, A::Error> {
+        loop {
+            let (setting, unused) = match self.0.next_key_seed(Key(seed))?.transpose() {
+                Ok(key) => return Ok(key),
+                Err(extra) => extra,
             };
-            let text = match (self.0.next_value()?, setting.takes) {
-                (Value::Null, Takes::NumberOrNone) => String::new(),
-                (Value::Null, _) => continue,
-                (Value::Bool(on), Takes::Switch) => on.to_string(),
-                (Value::String(text), takes) if takes != Takes::Switch => text,
-                (Value::Number(number), takes) if !number.is_f64() && takes != Takes::Switch => {
-                    number.to_string()
-                }
-                (other, _) => return Err(A::Error::custom(format!("{key}: it cannot be {other}"))),
-            };
-            self.1.set(setting, &text).map_err(|error| A::Error::custom(format!("{key}: {error}")))?;
+            self.0.next_value_seed(Extra(setting, self.1))?;
+            seed = unused;
         }
-        Ok(None)
     }
 
     fn next_value_seed<V: DeserializeSeed<'de>>(&mut self, seed: V) -> Result<V::Value, A::Error> {
@@ -121,21 +168,35 @@ impl<'de, T: Deserialize<'de>> Deserialize<'de> for ExtendedJson<T> {
 #[cfg(feature = "openapi")]
 pub fn document_extras(components: &mut utoipa::openapi::Components) {
     use utoipa::openapi::RefOr;
-    use utoipa::openapi::schema::{ObjectBuilder, Schema, SchemaType, Type};
+    use utoipa::openapi::schema::{ArrayBuilder, ObjectBuilder, Schema, SchemaType, Type};
 
     for (name, setting) in
         ["Sequence", "Settings"].into_iter().flat_map(|name| Setting::extras().map(move |each| (name, each)))
     {
-        let types = match setting.takes {
-            Takes::Switch => vec![Type::Boolean],
-            Takes::Text(_) | Takes::Choice(_) => vec![Type::String],
-            _ => vec![Type::String, Type::Integer],
+        let description = Some(format!("{}. A reply leaves it out if it has its default.", setting.help));
+        let or_null = |types: &[Type]| SchemaType::Array([types, &[Type::Null]].concat());
+        let of =
+            |types| ObjectBuilder::new().schema_type(or_null(types)).description(description.clone()).into();
+        let member = match setting.takes {
+            Takes::Switch => of(&[Type::Boolean]),
+            Takes::Text(_) | Takes::Choice(_) => of(&[Type::String]),
+            Takes::Feeds => {
+                let text = |about| ObjectBuilder::new().schema_type(Type::String).description(Some(about));
+                let feed = ObjectBuilder::new()
+                    .property("url", text("As for a counter. Replies leave out the password, and a request that does keeps it."))
+                    .required("url")
+                    .property("column", text("`[SCHEMA.]TABLE.COLUMN`."))
+                    .required("column");
+                ArrayBuilder::new()
+                    .schema_type(or_null(&[Type::Array]))
+                    .items(feed)
+                    .description(description.clone())
+                    .into()
+            }
+            _ => of(&[Type::String, Type::Integer]),
         };
-        let member = ObjectBuilder::new()
-            .schema_type(SchemaType::Array([types, vec![Type::Null]].concat()))
-            .description(Some(format!("{}. A reply leaves it out if it has its default.", setting.help)));
         if let Some(RefOr::T(Schema::Object(object))) = components.schemas.get_mut(name) {
-            object.properties.insert(setting.key.into(), member.into());
+            object.properties.insert(setting.key.into(), member);
         }
     }
 }

@@ -7,6 +7,7 @@ mod autocreate;
 mod calls;
 mod counter;
 mod draw;
+mod edits;
 mod epoch;
 mod extended;
 mod import;
@@ -16,24 +17,29 @@ mod problem;
 mod remote;
 mod sequence;
 
-pub use autocreate::{AutocreateRule, AutocreateRules};
+pub use autocreate::{AutocreateRule, AutocreateRules, ExtendedRulesJson};
 pub use counter::CounterJson;
 pub use draw::{BlockJson, BlockRequest, DrawQuery, PositionJson, ReservationJson, ReserveRequest, Value};
-pub use epoch::{parse_epoch, parse_setting, show_time};
+pub use edits::{ApplyRequest, BulkRequest, DefinitionsJson};
+pub use epoch::{parse_epoch, parse_expiry, parse_setting, parse_time, show_time};
 #[cfg(feature = "openapi")]
 pub use extended::document_extras;
 pub use extended::{ExtendedJson, ExtendedPage};
 pub use import::{ExtendedImports, ImportJson, ImportRequest};
 pub use operations::{
-    PruneRequest, RecoverRequest, RecoveredJson, Replication, RestoreQuery, ServerInfo, Upgraded,
+    CheckQuery, PeriodQuery, PruneRequest, RecoverRequest, RecoveredJson, Replication, RestoreQuery,
+    ServerInfo, TokenStatuses, Upgraded,
 };
 pub use problem::Problem;
 pub use remote::{Call, Failure, Remote, Reply, Streams, Transport};
 pub use seqmark_records::number::{Size, Wide};
 pub use seqmark_records::{
-    AuditEntry, AuditPage, AuditQuery, Bucket, CreatedToken, Dismissal, Dismissed, FieldChange, ImportReport,
-    ImportSource, Imported, Operations, PAGE_ROWS_DEFAULT, PAGE_ROWS_MAX, Pruned, Rereadable, Restored,
-    Rewind, Rewinds, Role, StoreStatus, Token, TokenList, Usage, page_rows,
+    AuditEntry, AuditPage, AuditQuery, Bucket, Bulk, BulkChange, CallerAddress, CallerGroup, Callers,
+    ChangePlan, ColumnCheck, ColumnChecks, ColumnProblem, CreatedToken, Definitions, Dismissal, Dismissed,
+    Drawn, DrawnWindow, FieldChange, Glance, HistoryQuery, ImportReport, ImportSource, Imported, LastBackup,
+    Limits, Operations, Overview, PAGE_ROWS_DEFAULT, PAGE_ROWS_MAX, Period, Planned, Pruned, Rereadable,
+    Restored, Rewind, Rewinds, Role, RuleDefinition, Selection, ServerHealth, StoreStatus, Terms, Token,
+    TokenChange, TokenList, TokenStatus, Usage, page_rows,
 };
 pub use sequence::{AdvanceRequest, ListQuery, RestartRequest, SequenceJson, SequencePage, Settings, Sort};
 
@@ -47,3 +53,8 @@ pub const BODY_BYTES_MAX: usize = 1 << 20;
 pub const BULK_ROUTES: [&str; 3] = ["/v1/backup", "/v1/restore", "/v1/import"];
 /// The largest body of a bulk route.
 pub const BULK_BYTES_MAX: usize = 1 << 30;
+
+/// Whether a route is one of the [`BULK_ROUTES`], or a later one that has as much room and time.
+pub fn is_bulk_route(path: &str) -> bool {
+    BULK_ROUTES.iter().chain(&["/v1/bulk", "/v1/apply"]).any(|route| *route == path)
+}

@@ -1,18 +1,12 @@
 //! Reading the numbers and nulls of a request.
 
-use seqmark_core::Count;
-use seqmark_records::number::digits;
+use seqmark_core::{Count, parse_number};
+pub(crate) use seqmark_records::number::present;
+use seqmark_records::number::{Wide, digits};
 use serde::{Deserialize, Deserializer};
 
 pub(crate) fn count<'de, D: Deserializer<'de>>(from: D) -> Result<u64, D::Error> {
     digits(from, Count::parse).map(Count::get)
-}
-
-/// Tells `null` from a field that was left out.
-pub(crate) fn present<'de, D: Deserializer<'de>, T: Deserialize<'de>>(
-    from: D,
-) -> Result<Option<T>, D::Error> {
-    T::deserialize(from).map(Some)
 }
 
 /// Refuses a field that is left out, though it may be `null`.
@@ -20,4 +14,16 @@ pub(crate) fn required<'de, D: Deserializer<'de>, T: Deserialize<'de>>(
     from: D,
 ) -> Result<Option<T>, D::Error> {
     Option::deserialize(from)
+}
+
+/// Takes `none` for null, which TOML lacks.
+pub(crate) fn number_or_none<'de, D: Deserializer<'de>>(from: D) -> Result<Option<Option<Wide>>, D::Error> {
+    struct OrNone(Option<Wide>);
+    impl<'de> Deserialize<'de> for OrNone {
+        fn deserialize<D: Deserializer<'de>>(from: D) -> Result<OrNone, D::Error> {
+            digits(from, |text| (text != "none").then(|| parse_number(text).map(Wide)).transpose())
+                .map(OrNone)
+        }
+    }
+    Ok(Some(Option::deserialize(from)?.and_then(|OrNone(number)| number)))
 }

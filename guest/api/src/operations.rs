@@ -4,8 +4,8 @@ use jiff::Timestamp;
 use seqmark_core::Recovered;
 use serde::{Deserialize, Serialize};
 
-use crate::Token;
 use crate::number::count;
+use crate::{Period, Token, TokenStatus};
 
 /// Options for a restore.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
@@ -104,4 +104,40 @@ pub struct PruneRequest {
     /// Audit entries and usage from before this are removed.
     #[cfg_attr(feature = "openapi", schema(value_type = String, format = DateTime))]
     pub before: Timestamp,
+}
+
+/// Every token, with its limits and its last use.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[cfg_attr(feature = "openapi", derive(utoipa::ToSchema))]
+#[non_exhaustive]
+pub struct TokenStatuses {
+    /// In order of name.
+    pub tokens: Vec<TokenStatus>,
+}
+
+impl From<Vec<TokenStatus>> for TokenStatuses {
+    fn from(tokens: Vec<TokenStatus>) -> TokenStatuses {
+        TokenStatuses { tokens }
+    }
+}
+
+/// How far back to look for callers.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[cfg_attr(feature = "openapi", derive(utoipa::IntoParams), into_params(parameter_in = Query))]
+#[serde(deny_unknown_fields)]
+#[non_exhaustive]
+pub struct PeriodQuery {
+    /// Default: `hour`.
+    #[cfg_attr(feature = "openapi", param(inline))]
+    pub period: Option<Period>,
+}
+
+/// Which columns to check.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[cfg_attr(feature = "openapi", derive(utoipa::IntoParams), into_params(parameter_in = Query))]
+#[serde(deny_unknown_fields)]
+#[non_exhaustive]
+pub struct CheckQuery {
+    /// Only those that this sequence feeds.
+    pub sequence: Option<String>,
 }

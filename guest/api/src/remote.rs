@@ -14,7 +14,7 @@ const PAUSE_FIRST: Duration = Duration::from_millis(100);
 const PAUSE_MAX: Duration = Duration::from_secs(1);
 const ROUNDS_DEFAULT: u32 = 4;
 /// They go through a whole store, as the bulk routes do, but have small bodies.
-const SLOW_ROUTES: [&str; 2] = ["/v1/recover", "/v1/prune"];
+const SLOW_ROUTES: [&str; 3] = ["/v1/recover", "/v1/prune", "/v1/check"];
 
 /// One HTTP request.
 pub struct Call<'a> {
@@ -124,7 +124,7 @@ pub struct Remote<T> {
     current: AtomicUsize,
     /// The store of the first server that answered.
     store: OnceLock<String>,
-    pub(crate) drawn: crate::calls::Drawn,
+    pub(crate) drawn: crate::calls::LastServers,
 }
 
 impl<T: Transport> Remote<T> {
@@ -211,7 +211,8 @@ impl<T: Transport> Remote<T> {
             vec![("authorization", self.authorization.as_str()), ("content-type", "application/json")];
         // A server with another store refuses before it acts.
         headers.extend(self.store.get().map(|store| (STORE_HEADER, store.as_str())));
-        let bulk = crate::BULK_ROUTES.iter().chain(&SLOW_ROUTES).any(|route| path.starts_with(route));
+        let route = path.split_once('?').map_or(path, |(route, _)| route);
+        let bulk = crate::is_bulk_route(route) || SLOW_ROUTES.contains(&route);
         let doubt = |cause: String| match repeat {
             Repeat::Safe => Ok(Err(Code::Unavailable.error(cause))),
             Repeat::Never => Err(Code::Unavailable

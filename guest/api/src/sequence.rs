@@ -1,12 +1,12 @@
 //! Sequences, and requests to list and change them.
 
-use jiff::{SignedDuration, Timestamp};
+use jiff::Timestamp;
 use seqmark_core::{
     Activity, Change, Code, Definition, Error, Kind, Layout, Name, Options, Outcome, Result, Sequence, Target,
 };
 use serde::{Deserialize, Serialize};
 
-use crate::number::present;
+use crate::number::{number_or_none, present};
 use crate::{CounterJson, Size, Wide};
 
 /// A sequence: its definition, how far it has got, and how long it will last.
@@ -62,7 +62,7 @@ pub struct SequenceJson {
     pub rate: f64,
     /// IDs a second, over the last hour or the last week, whichever is higher.
     pub trend: f64,
-    /// When it will reach its ceiling at that trend. Null if never, or after the year 9999.
+    /// When it will reach its ceiling at the higher of those two. Null if never, or after the year 9999.
     #[cfg_attr(feature = "openapi", schema(value_type = Option<String>, format = DateTime))]
     pub runs_out_at: Option<Timestamp>,
     /// `running-out`, `past-ceiling`, `exhausted` or `store-rewound`.
@@ -77,8 +77,6 @@ impl SequenceJson {
     pub fn new(sequence: &Sequence, now: Timestamp) -> SequenceJson {
         let definition = &sequence.definition;
         let activity = sequence.activity.unwrap_or_default();
-        let lasts = sequence.seconds_left().and_then(|s| SignedDuration::try_from_secs_f64(s).ok());
-        let runs_out_at = lasts.and_then(|lasts| now.checked_add(lasts).ok());
         SequenceJson {
             name: sequence.name.as_str().into(),
             kind: definition.kind().as_str().into(),
@@ -104,7 +102,7 @@ impl SequenceJson {
             last_issued: activity.last_issued.map(Wide),
             rate: activity.rate,
             trend: activity.trend,
-            runs_out_at: runs_out_at.and_then(|at| Timestamp::from_second(at.as_second()).ok()),
+            runs_out_at: seqmark_records::runs_out_at(sequence, now),
             warning: sequence.warning().map(|warning| warning.as_str().into()),
             notes: sequence.note_if_ahead(now.as_millisecond().try_into().unwrap_or(0)).into_iter().collect(),
         }
@@ -203,8 +201,8 @@ pub struct Settings {
     /// Free text.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub description: Option<String>,
-    /// A ceiling to warn about. Null removes it.
-    #[serde(default, deserialize_with = "present", skip_serializing_if = "Option::is_none")]
+    /// A ceiling to warn about. Null, or `none`, removes it.
+    #[serde(default, deserialize_with = "number_or_none", skip_serializing_if = "Option::is_none")]
     pub warn_at: Option<Option<Wide>>,
     /// A counter in the user's own database. Null brings it back to the store.
     #[serde(default, deserialize_with = "present", skip_serializing_if = "Option::is_none")]

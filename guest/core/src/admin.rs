@@ -1,7 +1,9 @@
 //! Managing sequences, whichever store they are in.
 
 use crate::reservation::not_found;
-use crate::{Activity, Change, Code, Count, Definition, Extended, Name, Record, Result, Rules};
+use crate::{
+    Activity, Change, Code, Count, Definition, Extended, ExtendedRules, Name, Record, Result, Rules,
+};
 
 /// A sequence as users see it.
 #[derive(Clone, Debug, PartialEq)]
@@ -60,6 +62,12 @@ impl Outcome {
                 return format!("Deleted {name}. Its tidemark is kept, in case the name is created again.");
             }
         };
+        self.told(done)
+    }
+
+    /// The same for anything else that was done, such as `Undeleted`.
+    pub fn told(&self, done: &str) -> String {
+        let name = &self.sequence.name;
         match self.sequence.next {
             Some(next) if self.sequence.definition.layout.is_some() => {
                 format!("{done} {name}. Its IDs follow the clock, which is now at {next}.")
@@ -143,6 +151,24 @@ pub trait Admin {
     fn change_extended(&self, name: &Name, change: &Extended<Change>) -> Result<Extended<Outcome>> {
         change.extras.check_empty("this store")?;
         self.change(name, change).map(Into::into)
+    }
+
+    /// Brings a deleted sequence back as it last stood. It goes on from its tidemark.
+    fn undelete(&self, _name: &Name) -> Result<Extended<Outcome>> {
+        Err(Code::Invalid.error("this store cannot undelete"))
+    }
+
+    /// The autocreate rules, with all their settings.
+    fn extended_rules(&self) -> Result<ExtendedRules> {
+        self.rules().map(Into::into)
+    }
+
+    /// Replaces the autocreate rules and all their settings.
+    fn set_extended_rules(&self, rules: &ExtendedRules) -> Result<ExtendedRules> {
+        if rules.has_extras() {
+            return Err(Code::Invalid.error("this store cannot give an autocreate rule a max"));
+        }
+        self.set_rules(&rules.base).map(Into::into)
     }
 
     /// Raises the store to the newest format, and says whether it was in an older one. Programs of

@@ -1,9 +1,9 @@
 //! Rules by which drawing from an unknown name creates it.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 
 use crate::error::refuse;
-use crate::{BlockSize, Name, Options, Pattern, Result, STORE_RULES_MAX};
+use crate::{BlockSize, Definition, Name, Options, Pattern, Result, STORE_RULES_MAX};
 
 /// Whether the names that match a pattern are created on first use, and how.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -28,6 +28,10 @@ impl Rule {
     /// This rule with the start and block size that are given.
     pub fn with(self, start: Option<i64>, block_size: Option<BlockSize>) -> Rule {
         Rule { start: start.unwrap_or(self.start), block_size: block_size.unwrap_or(self.block_size), ..self }
+    }
+
+    fn options(&self) -> Options {
+        Options { start: Some(self.start), block_size: Some(self.block_size), ..Options::default() }
     }
 }
 
@@ -79,7 +83,88 @@ impl Rules {
 
     /// What a draw would create a name with, if it would.
     pub fn options_for(&self, name: &Name) -> Option<Options> {
-        let rule = self.deciding(name).filter(|rule| rule.enabled)?;
-        Some(Options { start: Some(rule.start), block_size: Some(rule.block_size), ..Options::default() })
+        self.deciding(name).filter(|rule| rule.enabled).map(Rule::options)
+    }
+}
+
+/// [`Rules`], with the settings that release 1.0.0's have no field for.
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+#[cfg_attr(feature = "serde", derive(serde::Serialize, serde::Deserialize))]
+pub struct ExtendedRules {
+    /// All that release 1.0.0 knows.
+    #[cfg_attr(feature = "serde", serde(flatten))]
+    pub base: Rules,
+    /// By the key of a rule's pattern.
+    #[cfg_attr(feature = "serde", serde(default, skip_serializing_if = "BTreeMap::is_empty"))]
+    maxima: BTreeMap<String, i64>,
+}
+
+impl From<Rules> for ExtendedRules {
+    fn from(base: Rules) -> ExtendedRules {
+        ExtendedRules { base, maxima: BTreeMap::new() }
+    }
+}
+
+impl ExtendedRules {
+    /// The highest ID of each sequence that a rule creates, if it names one.
+    pub fn max_of(&self, pattern: &Pattern) -> Option<i64> {
+        self.maxima.get(pattern.key()).copied()
+    }
+
+    /// Sets that.
+    pub fn set_max(&mut self, pattern: &Pattern, max: Option<i64>) {
+        self.maxima.remove(pattern.key());
+        self.maxima.extend(max.filter(|max| *max < i64::MAX).map(|max| (pattern.key().into(), max)));
+    }
+
+    /// Whether release 1.0.0 would ignore any of it.
+    pub fn has_extras(&self) -> bool {
+        !self.maxima.is_empty()
+    }
+
+    /// A pattern's rule. One that is missing is added, switched off.
+    pub fn rule(&mut self, pattern: &Pattern) -> &mut Rule {
+        let list = &mut self.base.list;
+        let place = list.iter().position(|rule| rule.pattern.key() == pattern.key()).unwrap_or_else(|| {
+            list.push(Rule::new(pattern.clone(), false));
+            list.len() - 1
+        });
+        &mut list[place]
+    }
+
+    /// What a store that has these rules keeps when it is given `new` ones.
+    pub fn replace(&self, new: &ExtendedRules) -> Result<ExtendedRules> {
+        let mut kept = ExtendedRules::from(self.base.replace(&new.base)?);
+        for rule in &new.base.list {
+            kept.set_max(&rule.pattern, new.max_of(&rule.pattern));
+            if kept.max_of(&rule.pattern).is_some() {
+                Definition::new(&kept.options_of(rule)).map_err(|error| {
+                    error.code.error(format!("the autocreate rule \"{}\": {error}", rule.pattern.as_str()))
+                })?;
+            }
+        }
+        if kept.base.list == self.base.list && kept.maxima != self.maxima {
+            kept.base.version = kept.base.version.map(|version| version + 1);
+        }
+        Ok(kept)
+    }
+
+    /// What a draw would create a name with, if it would.
+    pub fn options_for(&self, name: &Name) -> Option<Options> {
+        self.base.deciding(name).filter(|rule| rule.enabled).map(|rule| self.options_of(rule))
+    }
+
+    fn options_of(&self, rule: &Rule) -> Options {
+        Options { max: self.max_of(&rule.pattern), ..rule.options() }
+    }
+
+    /// A sentence for whoever deletes a name that a draw would create again.
+    pub fn note_on_deleting(&self, name: &Name) -> Option<String> {
+        let rule = self.base.deciding(name).filter(|rule| rule.enabled)?;
+        let max = self.max_of(&rule.pattern).map_or("no max".into(), |max| format!("a max of {max}"));
+        Some(format!(
+            "The autocreate rule \"{}\" is on, so the next draw creates {name} again, with a step of 1, {max} and none of its other settings. To stop draws, pause it instead.",
+            rule.pattern.as_str()
+        ))
     }
 }

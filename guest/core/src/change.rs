@@ -5,8 +5,9 @@ use crate::reservation::not_found;
 use crate::timed::ISSUED_AHEAD_MS_MAX;
 use crate::{Definition, Name, Options, Outcome, Record, Result};
 
-const HOLDERS_NOTE: &str =
-    "Embedded holders finish the blocks that they hold. Servers drop theirs within two seconds.";
+/// What a change means for the IDs that are in memory.
+pub const HOLDERS_NOTE: &str =
+    "Programs that are running keep the IDs that they already have. Servers drop theirs within two seconds.";
 
 /// Where to advance a sequence.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -105,7 +106,7 @@ fn create(old: Option<Record>, name: &Name, options: &Options, notes: &mut Vec<S
         refuse!(AlreadyExists, "the sequence {} exists already", record.name);
     }
     (record.name, record.deleted) = (name.clone(), false);
-    (record.extras, record.needs) = Default::default();
+    (record.extras, record.needs, record.passwords) = Default::default();
     redefine(&mut record, definition, options.allow_reuse)?;
     if let Some(free) = record.first_free() {
         // On the new definition's own progression: a shard's stripe must stay its stripe.
@@ -234,6 +235,7 @@ fn restart(record: Record, at: Option<i64>, allow_reuse: bool) -> Result<Record>
         resume_at: at,
         extras: record.extras,
         needs: record.needs,
+        passwords: record.passwords,
         ..Record::new(record.name, record.definition)
     })
 }

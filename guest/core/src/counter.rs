@@ -75,12 +75,7 @@ pub struct Counter {
 impl Counter {
     /// A counter in the database at a `postgres://` or `mysql://` URL, or in a SQLite file.
     pub fn at(url: &str, kind: CounterKind, table: &str) -> Counter {
-        let parts = url.split_once("://").and_then(|(scheme, rest)| {
-            let (login, host) = rest.rsplit_once('@')?;
-            let (user, password) = login.split_once(':')?;
-            Some((format!("{scheme}://{user}@{host}"), Some(password.into())))
-        });
-        let (url, password) = parts.unwrap_or((url.into(), None));
+        let (url, password) = crate::password::split(url);
         Counter { url, password, kind, table: table.into(), ..Counter::default() }
     }
 
@@ -102,10 +97,7 @@ impl Counter {
 
     /// The database, with its password if this copy has it.
     pub fn secret_url(&self) -> String {
-        match (&self.password, self.url.rsplit_once('@')) {
-            (Some(password), Some((user, host))) => format!("{user}:{password}@{host}"),
-            _ => self.url.clone(),
-        }
+        crate::password::join(&self.url, self.password.as_ref())
     }
 
     pub(crate) fn check(&self, definition: &Definition) -> Result<()> {
@@ -176,9 +168,9 @@ impl Record {
         self.definition()?.counter.as_deref()
     }
 
-    /// This record without its counter's password.
+    /// This record without the passwords of its counter and of the columns that it feeds.
     pub fn without_password(self) -> Record {
-        Record { definition: self.definition.without_password(), ..self }
+        Record { definition: self.definition.without_password(), passwords: Default::default(), ..self }
     }
 
     /// What the counter adds to its value to give the next ID.

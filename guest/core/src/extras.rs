@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 use std::ops::Deref;
 
 use crate::error::refuse;
-use crate::{Change, Import, Name, Options, Outcome, Record, Result, Sequence, Setting};
+use crate::{Change, HOLDERS_NOTE, Import, Name, Options, Outcome, Record, Result, Sequence, Setting, Takes};
 
 /// Values of the [`Setting::extras`], by key.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
@@ -21,6 +21,11 @@ impl Extras {
     pub fn set(&mut self, setting: &Setting, text: &str) -> Result<()> {
         self.0.insert(setting.key.into(), setting.check(text)?);
         Ok(())
+    }
+
+    /// Whether the sequence is paused.
+    pub fn is_paused(&self) -> bool {
+        self.get("paused") == Some("true")
     }
 
     /// Whether there are none.
@@ -131,6 +136,15 @@ impl Extended<Change> {
         Extended::new(Change::Alter { options: Options::default(), version: None }, extras)
     }
 
+    /// The verb, as the command and the audit trail spell it.
+    pub fn verb(&self) -> &'static str {
+        match (*self == Extended::pausing(true), *self == Extended::pausing(false)) {
+            (true, _) => "pause",
+            (_, true) => "resume",
+            _ => self.base.verb(),
+        }
+    }
+
     /// [`Change::apply`], and then the extras.
     pub fn apply(&self, slot: &mut Option<Record>, name: &Name, now_ms: u64) -> Result<Extended<Outcome>> {
         let mut draft = slot.clone();
@@ -140,8 +154,22 @@ impl Extended<Change> {
         {
             record.version += 1;
             outcome.sequence.version = record.version;
+            outcome.notes.extend(
+                (record.tidemark.is_some() && record.extras.is_paused()).then(|| HOLDERS_NOTE.into()),
+            );
         }
         Ok(Extended::new(outcome, slot.insert(record).extras.clone()))
+    }
+}
+
+impl Extended<Outcome> {
+    /// A sentence that says what was done, and which ID really comes next.
+    pub fn summary(&self, change: &Extended<Change>) -> String {
+        match change.verb() {
+            "pause" => format!("Paused {}. It reserves nothing until it is resumed.", self.sequence.name),
+            "resume" => self.base.told("Resumed"),
+            _ => self.base.summary(change),
+        }
     }
 }
 
@@ -176,10 +204,12 @@ impl Record {
 
     /// Says whether that changed anything.
     pub(crate) fn set_extras(&mut self, given: &Extras) -> Result<bool> {
-        let before = self.extras.clone();
+        let before = (self.extras.clone(), self.passwords.clone());
         for (setting, value) in
             Setting::extras().filter_map(|setting| Some((setting, given.get(setting.key)?)))
         {
+            let value =
+                &if setting.takes == Takes::Feeds { self.keep_passwords(value)? } else { value.into() };
             if setting.is_unset(value) {
                 self.extras.0.remove(setting.key);
             } else if let Some(kind) = setting.only_for.filter(|kind| *kind != self.definition.kind()) {
@@ -189,6 +219,6 @@ impl Record {
             }
         }
         self.needs = self.extras.0.keys().cloned().collect();
-        Ok(self.extras != before)
+        Ok((&self.extras, &self.passwords) != (&before.0, &before.1))
     }
 }

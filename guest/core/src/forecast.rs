@@ -19,6 +19,13 @@ pub struct Activity {
     pub trend: f64,
 }
 
+impl Activity {
+    /// The IDs a second that a forecast goes by: the higher of the rate and the trend.
+    pub fn pace(&self) -> f64 {
+        self.rate.max(self.trend)
+    }
+}
+
 /// Why a sequence needs an operator, from the least urgent to the most.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Warning {
@@ -90,8 +97,8 @@ impl Sequence {
                 layout.time_of(self.ceiling().into()).checked_sub(layout.time_of(self.next?.into()))?;
             return Some(left_ms as f64 / 1e3);
         }
-        let trend = self.activity?.trend;
-        (trend > 0.0 && self.can_run_out() && self.headroom() > 0.0).then(|| self.headroom() / trend)
+        let pace = self.activity?.pace();
+        (pace > 0.0 && self.can_run_out() && self.headroom() > 0.0).then(|| self.headroom() / pace)
     }
 
     /// The most urgent reason to look at this sequence.

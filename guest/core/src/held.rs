@@ -236,6 +236,12 @@ impl Held {
         }
     }
 
+    /// The IDs in memory, unless they are time-ordered, and so gone within a second.
+    pub fn blocks(&self) -> Vec<Block> {
+        let cursors = [&self.current, &self.ahead].into_iter().filter(|_| self.expires_ms().is_none());
+        cursors.filter_map(|cursor| cursor.clone().split(cursor.left())).collect()
+    }
+
     /// The last ID issued.
     pub fn last_issued(&self) -> Option<i64> {
         self.last_issued

@@ -190,6 +190,16 @@ impl Layout {
         Block::new(self.id(counters.first().cast_unsigned()), 1, counters.count()).ok()
     }
 
+    /// This node's IDs from a value on.
+    pub(crate) fn ids_from(self, first: i64) -> crate::IdSet {
+        let node = self.node() << COUNTER_BITS;
+        crate::IdSet {
+            range: first..=i64::MAX,
+            divisor: 1 << (COUNTER_BITS + NODE_BITS),
+            remainders: node..=node + MILLISECOND_IDS - 1,
+        }
+    }
+
     /// The first counter whose ID is at or past a value.
     pub(crate) fn counter_reaching(self, id: i128) -> u64 {
         let bits = u64::try_from(id.max(0)).unwrap_or(u64::MAX);

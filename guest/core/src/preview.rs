@@ -21,8 +21,20 @@ impl Change {
         ids: usize,
         now_ms: u64,
     ) -> Result<Preview> {
+        self.preview_over(sequence, false, name, ids, now_ms)
+    }
+
+    fn preview_over(
+        &self,
+        sequence: Option<&Sequence>,
+        is_deleted: bool,
+        name: &Name,
+        ids: usize,
+        now_ms: u64,
+    ) -> Result<Preview> {
         let mut slot = sequence.map(|sequence| {
             let mut record = Record::new(sequence.name.clone(), sequence.definition.clone());
+            record.deleted = is_deleted;
             (record.version, record.tidemark) = (sequence.version, sequence.tidemark);
             record.resume_at =
                 sequence.next.filter(|next| sequence.left > 0 && record.upcoming() != (*next).into());
@@ -42,7 +54,8 @@ impl Change {
 }
 
 impl Extended<Change> {
-    /// [`Change::preview`], with the extras as they would be afterwards.
+    /// [`Change::preview`], with the extras as they would be afterwards. For a create, `sequence` is the
+    /// deleted one of that name, if there is one.
     pub fn preview(
         &self,
         sequence: Option<&Extended<Sequence>>,
@@ -50,9 +63,12 @@ impl Extended<Change> {
         ids: usize,
         now_ms: u64,
     ) -> Result<Extended<Preview>> {
-        let preview = self.base.preview(sequence.map(|sequence| &sequence.base), name, ids, now_ms)?;
+        let is_new = matches!(self.base, Change::Create(_));
+        let preview =
+            self.base.preview_over(sequence.map(|sequence| &sequence.base), is_new, name, ids, now_ms)?;
         let mut record = Record::new(name.clone(), preview.outcome.sequence.definition.clone());
-        record.extras = sequence.map(|sequence| sequence.extras.clone()).unwrap_or_default();
+        record.extras =
+            sequence.filter(|_| !is_new).map(|sequence| sequence.extras.clone()).unwrap_or_default();
         record.set_extras(&self.extras).map(|_| Extended::new(preview, record.extras))
     }
 }

@@ -1,5 +1,7 @@
 //! What a store keeps for one name, and the ways in which its position moves forward.
 
+use std::collections::BTreeMap;
+
 use crate::rewind::Report;
 use crate::{Definition, Extras, Name, Position, Sequence};
 
@@ -28,6 +30,9 @@ pub struct Record {
     pub(crate) extras: Extras,
     #[cfg_attr(feature = "serde", serde(default, skip_serializing_if = "Vec::is_empty"))]
     pub(crate) needs: Vec<String>,
+    /// By URL, for the columns that it feeds.
+    #[cfg_attr(feature = "serde", serde(default, skip_serializing_if = "BTreeMap::is_empty"))]
+    pub(crate) passwords: BTreeMap<String, String>,
 }
 
 impl Record {
@@ -45,6 +50,7 @@ impl Record {
             reporters: Vec::new(),
             extras: Extras::default(),
             needs: Vec::new(),
+            passwords: BTreeMap::new(),
         }
     }
 

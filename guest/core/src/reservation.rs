@@ -1,7 +1,9 @@
 //! Reserving a block: the request, the reply, and the store's rule for getting from one to the other.
 
 use crate::error::refuse;
-use crate::{Block, BlockSize, Change, Clock, Code, Count, Error, Layout, Name, Record, Result, Rules};
+use crate::{
+    Block, BlockSize, Change, Clock, Code, Count, Error, Layout, Name, Options, Record, Result, Rules,
+};
 
 /// `auto` adds at most this fraction of what is left, so that gaps cannot eat a small range.
 const SURPLUS_DIVISOR: i128 = 1_000;
@@ -77,6 +79,16 @@ pub fn reserve(
     clock: &impl Clock,
     rules: impl FnOnce() -> Result<Rules>,
 ) -> Result<Reservation> {
+    reserve_or_create(slot, request, clock, || Ok(rules()?.options_for(&request.name)))
+}
+
+/// [`reserve`], creating a missing sequence with the `options` that are given, if any.
+pub fn reserve_or_create(
+    slot: &mut Option<Record>,
+    request: &Request,
+    clock: &impl Clock,
+    options: impl FnOnce() -> Result<Option<Options>>,
+) -> Result<Reservation> {
     let name = &request.name;
     if slot.as_ref().is_some_and(|record| record.counter().is_some()) {
         refuse!(Other, "the counter of {name} is in a database that this store cannot use");
@@ -85,7 +97,7 @@ pub fn reserve(
     crate::report_rewind(slot, request, "")?;
     let mut draft = slot.clone();
     if draft.as_ref().is_none_or(|record| record.deleted)
-        && let Some(options) = rules()?.options_for(name)
+        && let Some(options) = options()?
     {
         Change::Create(options).apply(&mut draft, name, clock.now_ms())?;
     }
@@ -114,8 +126,8 @@ pub(crate) fn not_found(name: &Name) -> Error {
 impl Record {
     /// What every draw must pass, from the store or from a counter.
     pub(crate) fn check_may_draw(&self) -> Result<()> {
-        if self.extras.get("paused").is_some() {
-            refuse!(Denied, "{} is paused; an admin can switch that off with `alter --no-paused`", self.name);
+        if self.extras.is_paused() {
+            refuse!(Denied, "{} is paused; try again once an admin has run `seqmark resume`", self.name);
         }
         self.check_needs()
     }

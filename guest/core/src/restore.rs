@@ -74,6 +74,38 @@ impl Record {
         Record { version: live.version + 1, ..merged }
     }
 
+    /// What a change of many has planned, applied to the position that draws have given `live` since.
+    /// It cannot fail, since the others may be in force already: a bound that those draws have passed
+    /// leaves the sequence exhausted. The two run in the same direction.
+    pub fn edited_over(self, live: Option<&Record>) -> Record {
+        let Some(live) = live.filter(|live| !live.deleted) else { return self };
+        let (end, has_wrapped) = (self.definition.end(), live.generation > self.generation);
+        let floor = match (has_wrapped, self.definition.cycle) {
+            (true, true) => self.definition.beginning().into(),
+            // Every ID up to the old end was issued.
+            (true, false) => {
+                let old = live.definition.end();
+                i128::from(if self.definition.distance(end, old) > 0 { old } else { end })
+                    + i128::from(self.definition.step.signum())
+            }
+            (false, _) if self.tidemark == live.tidemark => return self,
+            (false, _) if self.resume_at.is_some() || self.tidemark.is_none() => self.upcoming(),
+            // Only an advance past 64 bits moves the tidemark and leaves no next ID.
+            (false, _) => self.first_free().unwrap_or_default(),
+        };
+        let mut merged = Record {
+            generation: live.generation,
+            tidemark: live.tidemark,
+            resume_at: live.resume_at,
+            wrapped: self.wrapped || has_wrapped,
+            ..self
+        };
+        if merged.definition.distance(merged.upcoming(), floor) > 0 {
+            merged.move_to(floor);
+        }
+        merged
+    }
+
     /// This record moved on by a margin, after its store has gone back. A report of a rewind that is
     /// further on still stands, since it may be false.
     pub fn recovered(&self, margin: u64, now_ms: u64) -> Record {

@@ -4,7 +4,7 @@
 //! A new setting is a row of [`SETTINGS`] with no `field`, and the rule that reads it.
 
 use crate::error::refuse;
-use crate::{BlockSize, DESCRIPTION_CHARS_MAX, Kind, Options, Result, parse_number};
+use crate::{BlockSize, DESCRIPTION_CHARS_MAX, FEEDS, Feed, Kind, Options, Result, parse_number};
 
 /// What a setting takes. Every value is given as text.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -24,6 +24,8 @@ pub enum Takes {
     Text(usize),
     /// One of some values, each with its label.
     Choice(&'static [(&'static str, &'static str)]),
+    /// Columns, as [`Feed::read_all`] takes them.
+    Feeds,
 }
 
 /// A row of [`SETTINGS`].
@@ -155,7 +157,18 @@ pub const SETTINGS: &[Setting] = &[
         field: field!(description, |text: &str| Ok(text.to_owned())),
         ..row("description", "Description", Takes::Text(DESCRIPTION_CHARS_MAX), "Free text")
     },
-    row("paused", "Paused", Takes::Switch, "Reserve no IDs; programs finish the blocks that they hold"),
+    row(
+        "paused",
+        "Paused",
+        Takes::Switch,
+        "Reserve no IDs; running programs keep those that they already have",
+    ),
+    row(
+        FEEDS,
+        "Feeds",
+        Takes::Feeds,
+        "The columns that get its IDs, to be checked for IDs that it could still issue",
+    ),
 ];
 
 fn parse_switch(text: &str) -> Result<bool> {
@@ -202,6 +215,7 @@ impl Setting {
                 )
             }
             Takes::Text(_) => text.into(),
+            Takes::Feeds => Feed::write_all(&Feed::read_all(text)?),
             Takes::Choice(choices) => {
                 let values: Vec<_> = choices.iter().map(|(value, _)| *value).collect();
                 match values.iter().find(|value| value.eq_ignore_ascii_case(text.trim())) {

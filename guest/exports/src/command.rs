@@ -18,7 +18,8 @@ const USAGE: &str = "\
   alter NAME [SETTINGS] [--allow-reuse]
   advance NAME --to N | --past N
   restart NAME [--at N] --allow-reuse
-  show NAME | list | delete NAME
+  show NAME | list | delete NAME | undelete NAME
+  pause NAME | resume NAME
   recover --margin N | upgrade
 settings:";
 
@@ -33,6 +34,7 @@ fn usage_of(setting: &Setting) -> String {
     match setting.takes {
         Takes::Switch => format!("\n  --{flag}, --no-{flag}: {}", setting.help),
         Takes::Time => format!("\n  --{flag} MS: milliseconds since 1970"),
+        Takes::Feeds => format!("\n  --{flag} 'TABLE.COLUMN in URL': {}", setting.help),
         _ => format!("\n  --{flag} VALUE: {}", setting.help),
     }
 }
@@ -162,6 +164,12 @@ fn run<S: Runnable>() -> Result<()> {
         }
         .into(),
         "delete" => Change::Delete.into(),
+        "pause" | "resume" => Extended::pausing(verb == "pause"),
+        "undelete" => {
+            let outcome = arguments.finish().and_then(|()| S::with(|store| store.undelete(&name)))?;
+            [outcome.told("Undeleted")].iter().chain(&outcome.notes).for_each(|line| say(line));
+            return Ok(());
+        }
         _ => return Err(misused(&format!("{verb:?} is not a command"))),
     };
     arguments.finish()?;

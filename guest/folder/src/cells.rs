@@ -1,6 +1,6 @@
 //! The backend: one cell for the head, and one for each name.
 
-use seqmark_core::{Code, Record, Result, Rules};
+use seqmark_core::{Code, ExtendedRules, Record, Result};
 use seqmark_records::{
     Commit, FORMAT, Head, Hold, Reading, Records, Revision, Scanned, State, Write, decode, encode,
 };
@@ -20,7 +20,7 @@ pub(crate) struct HeadCell {
     identity: String,
     /// At least the number of names: creators that lose a race count too.
     name_count: u64,
-    rules: Rules,
+    rules: ExtendedRules,
     #[serde(default)]
     state: State,
 }
@@ -107,7 +107,7 @@ impl<F: Files> Cells<'_, F> {
             Some(found) => (found.value.identity.clone(), found.value.rules.clone()),
             None => {
                 self.check_no_store_is_near()?;
-                (format!("{:016x}{:016x}", self.0.random(), self.0.random()), Rules::default())
+                (format!("{:016x}{:016x}", self.0.random(), self.0.random()), ExtendedRules::default())
             }
         };
         if let Some((_, Some(json))) = settings.iter().find(|(name, _)| name == RULES) {

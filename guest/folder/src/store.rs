@@ -3,8 +3,8 @@
 use std::time::Duration;
 
 use seqmark_core::{
-    Admin, Change, Clock, Code, Count, Extended, Name, Outcome, Record, Recovered, Request, Reservation,
-    Reserve, Result, Rules, Sequence,
+    Admin, Change, Clock, Code, Count, Extended, ExtendedRules, Name, Outcome, Record, Recovered, Request,
+    Reservation, Reserve, Result, Rules, Sequence,
 };
 use seqmark_records::{Store, World};
 
@@ -118,6 +118,18 @@ impl<F: Files> Admin for Folder<F> {
             .store()
             .change(name, change)?
             .map(|outcome| Outcome { sequence: unmetered(outcome.sequence), ..outcome }))
+    }
+
+    fn undelete(&self, name: &Name) -> Result<Extended<Outcome>> {
+        self.existing()?.undelete(name)
+    }
+
+    fn extended_rules(&self) -> Result<ExtendedRules> {
+        self.store().extended_rules()
+    }
+
+    fn set_extended_rules(&self, rules: &ExtendedRules) -> Result<ExtendedRules> {
+        self.store().set_extended_rules(rules)
     }
 
     fn upgrade(&self) -> Result<bool> {

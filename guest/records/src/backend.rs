@@ -1,6 +1,6 @@
 //! What a backend does: read records, and commit them on condition.
 
-use std::ops::RangeInclusive;
+use std::ops::{Range, RangeInclusive};
 
 use seqmark_core::{Code, Error, Result};
 
@@ -156,6 +156,17 @@ pub trait Records {
     /// When each window of a width began, and its IDs, oldest first.
     fn usage(&mut self, _key: &str, _width_ms: i64) -> Result<Vec<(i64, u64)>> {
         Ok(Vec::new())
+    }
+
+    /// The memos whose keys are in a range, as keys and JSON, in order. A memo tells of the store's use,
+    /// such as who has drawn. No ID depends on one, so a backend need not keep them.
+    fn memos(&mut self, _keys: Range<&str>) -> Result<Vec<(String, String)>> {
+        Ok(Vec::new())
+    }
+
+    /// Removes the memos in some ranges, and then writes others, on no condition.
+    fn write_memos(&mut self, _removed: &[Range<String>], _memos: &[(String, String)]) -> Result<()> {
+        Ok(())
     }
 
     /// Removes history, and says how many entries or windows that was.

@@ -7,11 +7,11 @@ use std::io::{self, BufReader, BufWriter, Read, Seek, Write};
 use std::marker::PhantomData;
 
 use jiff::Timestamp;
-use seqmark_core::{Code, Error, Record, Result, Rules, check_format};
+use seqmark_core::{Code, Error, ExtendedRules, Record, Result, check_format};
 use serde::de::{self, DeserializeOwned, DeserializeSeed, IgnoredAny, MapAccess, SeqAccess, Visitor};
 use serde::{Deserializer, Serialize};
 
-use crate::{AuditEntry, FORMAT, Records, Store, StoredToken, World};
+use crate::{AuditEntry, FORMAT, LimitedToken, Records, Store, World};
 
 /// Something to read more than once, such as a file.
 pub trait Rereadable: Read + Seek {}
@@ -51,8 +51,8 @@ impl<R: Records, W: World> Store<R, W> {
             let mut content = BufWriter::new(Summed(out, crc32fast::Hasher::new()));
             put(&mut content, "{\"identity\":", &head.identity)?;
             put(&mut content, ",\"made_at\":", &made_at)?;
-            put(&mut content, ",\"rules\":", &store.rules()?)?;
-            put(&mut content, ",\"tokens\":", &store.tokens()?)?;
+            put(&mut content, ",\"rules\":", &store.extended_rules()?)?;
+            put(&mut content, ",\"tokens\":", &store.limited_tokens()?)?;
             content.write_all(b",\"records\":[").map_err(unwritable)?;
             let mut comma = "";
             store.each_stored(|stored| {
@@ -68,7 +68,9 @@ impl<R: Records, W: World> Store<R, W> {
             content.write_all(b"]}").map_err(unwritable)?;
             let Summed(out, sum) = content.into_inner().map_err(|error| unwritable(error.into_error()))?;
             writeln!(out, ",\"crc32\":{}}}", sum.finalize()).map_err(unwritable)
-        })
+        })?;
+        self.note_backup(made_at);
+        Ok(())
     }
 }
 
@@ -77,8 +79,8 @@ impl<R: Records, W: World> Store<R, W> {
 pub struct Backup {
     pub(crate) identity: String,
     pub(crate) made_at: Timestamp,
-    pub(crate) rules: Rules,
-    pub(crate) tokens: Vec<StoredToken>,
+    pub(crate) rules: ExtendedRules,
+    pub(crate) tokens: Vec<LimitedToken>,
 }
 
 type Each<'a, T> = Option<&'a mut dyn FnMut(T) -> Result<()>>;

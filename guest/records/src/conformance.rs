@@ -111,6 +111,12 @@ fn a_deleted_name_carries_on<S: Reserve + Admin>(open: &impl Fn() -> S) {
     assert_eq!(draw(&open(), "gone", 1), Err(Code::NotFound));
     assert!(open().list().expect("a list").iter().all(|sequence| sequence.name.key() != "gone"));
     assert_eq!(create(&open(), "GONE", Options::default()), Ok(Some(6)));
+    assert_eq!(code(open().change(&name("gone"), &Change::Delete)), None);
+    match open().undelete(&name("gone")) {
+        Ok(outcome) => assert_eq!(outcome.sequence.next, Some(6)),
+        // A store of another's making need not have it.
+        Err(error) => assert_eq!(error.code, Code::Invalid),
+    }
 }
 
 fn a_rewind_is_remembered<S: Reserve + Admin>(open: &impl Fn() -> S) {

@@ -2,9 +2,9 @@
 
 use std::collections::BTreeMap;
 
-use seqmark_core::{Record, Rules};
+use seqmark_core::{ExtendedRules, Record};
 
-use crate::{FieldChange, Token};
+use crate::{FieldChange, LimitedToken};
 
 /// Values by name, in the order in which to show them. An empty value counts as none.
 pub(crate) type Fields = Vec<(String, String)>;
@@ -27,21 +27,24 @@ pub(crate) fn of_record(record: Option<&Record>) -> Fields {
     fields.into_iter().map(|(field, value)| (field.into(), value)).collect()
 }
 
-pub(crate) fn of_rules(rules: &Rules) -> Fields {
+pub(crate) fn of_rules(rules: &ExtendedRules) -> Fields {
     let state = |enabled| if enabled { "on" } else { "off" };
     let field = |rule: &seqmark_core::Rule| {
-        let value = format!("{}, start {}, block size {}", state(rule.enabled), rule.start, rule.block_size);
+        let max = rules.max_of(&rule.pattern).map(|max| format!(", max {max}")).unwrap_or_default();
+        let value =
+            format!("{}, start {}{max}, block size {}", state(rule.enabled), rule.start, rule.block_size);
         (rule.pattern.as_str().into(), value)
     };
-    rules.list.iter().map(field).collect()
+    rules.base.list.iter().map(field).collect()
 }
 
-pub(crate) fn of_token(token: &Token) -> Fields {
+pub(crate) fn of_token(LimitedToken { stored, limits }: &LimitedToken) -> Fields {
+    let token = &stored.token;
     let role = token.role.as_str();
     let value = if token.patterns.is_empty() {
         role.into()
     } else {
         format!("{role} for {}", token.patterns.join(", "))
     };
-    vec![(token.name.clone(), value)]
+    vec![(token.name.clone(), [value].into_iter().chain(limits.phrases()).collect::<Vec<_>>().join("; "))]
 }

@@ -2,7 +2,9 @@
 
 use std::cell::Cell;
 
-use seqmark_core::{Error, Name, Record, Request, Reservation, Result, Rules, report_rewind};
+use seqmark_core::{
+    Error, ExtendedRules, Name, Record, Request, Reservation, Result, report_rewind, reserve_or_create,
+};
 
 use crate::job::Phase;
 use crate::world::{Impatient, WAIT_MS_MAX};
@@ -35,6 +37,19 @@ pub trait Work {
     fn used(&self) -> u64 {
         0
     }
+
+    /// Whether it is one request from a program that has opened the store itself. A server counts its own.
+    fn is_direct(&self) -> bool {
+        false
+    }
+}
+
+/// What a run of work adds to its sequence's usage.
+#[derive(Clone, Copy, Default)]
+pub(crate) struct Used {
+    pub ids: u64,
+    /// The part that went to direct holders, and their requests.
+    pub direct: [u64; 2],
 }
 
 /// One request, counted as it is reserved.
@@ -56,13 +71,17 @@ impl Work for Single<'_> {
     fn used(&self) -> u64 {
         self.result.iter().flatten().map(|reservation| reservation.block.count()).sum()
     }
+
+    fn is_direct(&self) -> bool {
+        true
+    }
 }
 
 /// A session on a copy of one record, with no head.
 struct Lone<'a, W> {
     record: Option<Record>,
     /// Only read if the sequence is missing.
-    rules: &'a Rules,
+    rules: Option<&'a ExtendedRules>,
     clock: Impatient<'a, W>,
 }
 
@@ -73,7 +92,8 @@ impl<W: World> Session for Lone<'_, W> {
 
     fn reserve(&mut self, request: &Request, actor: &str) -> Result<Reservation> {
         report_rewind(&mut self.record, request, actor)?;
-        seqmark_core::reserve(&mut self.record, request, &self.clock, || Ok(self.rules.clone()))
+        let options = || Ok(self.rules.and_then(|rules| rules.options_for(&request.name)));
+        reserve_or_create(&mut self.record, request, &self.clock, options)
     }
 }
 
@@ -101,9 +121,22 @@ pub(crate) enum Trial {
     NeedsTime,
 }
 
-pub(crate) fn run_all(works: &mut [&mut dyn Work], session: &mut dyn Session) -> u64 {
+pub(crate) fn run_all(works: &mut [&mut dyn Work], session: &mut dyn Session) -> Used {
     works.iter_mut().for_each(|work| work.run(session));
-    works.iter().fold(0, |ids, work| work.used().saturating_add(ids))
+    Used::by(works)
+}
+
+impl Used {
+    pub fn by(works: &[&mut dyn Work]) -> Used {
+        let mut used = Used::default();
+        for work in works.iter().filter(|work| work.used() > 0) {
+            used.ids = used.ids.saturating_add(work.used());
+            if work.is_direct() {
+                used.direct = [used.direct[0].saturating_add(work.used()), used.direct[1] + 1];
+            }
+        }
+        used
+    }
 }
 
 impl<R: Records, W: World> Store<R, W> {
@@ -133,8 +166,8 @@ impl<R: Records, W: World> Store<R, W> {
                 return store.draw_from_counter(record, works);
             }
             let is_live = stored.record.as_ref().and_then(Record::definition).is_some();
-            let rules = if is_live { Rules { list: Vec::new(), version: None } } else { store.rules()? };
-            match store.try_on(name, &stored, revision, &rules, WAIT_MS_MAX, works) {
+            let rules = (!is_live).then(|| store.extended_rules()).transpose()?;
+            match store.try_on(name, &stored, revision, rules.as_ref(), WAIT_MS_MAX, works) {
                 Trial::Moved(write) => store.commit_one(name, *write),
                 Trial::Unchanged | Trial::NeedsTime => Ok(()),
                 Trial::NeedsHead => {
@@ -145,7 +178,7 @@ impl<R: Records, W: World> Store<R, W> {
                         return Err(transaction.store.changed_just_now(name));
                     }
                     let used = run_all(works, &mut transaction);
-                    transaction.count(name, used)?;
+                    transaction.count_used(name, used)?;
                     transaction.commit()
                 }
             }
@@ -157,7 +190,7 @@ impl<R: Records, W: World> Store<R, W> {
         name: &Name,
         stored: &Stored,
         expected: Option<Revision>,
-        rules: &Rules,
+        rules: Option<&ExtendedRules>,
         wait_ms: u32,
         works: &mut [&mut dyn Work],
     ) -> Trial {
@@ -173,11 +206,16 @@ impl<R: Records, W: World> Store<R, W> {
             return Trial::Unchanged;
         } else if version(&lone.record) != version(&stored.record) {
             return Trial::NeedsHead;
-        } else if used == 0 && lone.record == stored.record {
+        } else if used.ids == 0 && lone.record == stored.record {
             return Trial::Unchanged;
         }
-        let mut stored =
-            Stored { record: lone.record, meter: stored.meter.clone(), staged: stored.staged.clone() };
+        let Stored { meter, direct, staged, .. } = stored;
+        let mut stored = Stored {
+            record: lone.record,
+            meter: meter.clone(),
+            direct: direct.clone(),
+            staged: staged.clone(),
+        };
         let usage = stored.count(used, self.world.now_ms());
         Trial::Moved(Box::new(Write { key: name.key().into(), expected, stored, usage }))
     }

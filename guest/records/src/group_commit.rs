@@ -2,7 +2,7 @@
 
 use std::collections::{BTreeMap, HashMap};
 
-use seqmark_core::{Name, Record, Result, Rules};
+use seqmark_core::{Name, Record, Result};
 
 use crate::draw::Trial;
 use crate::job::Phase;
@@ -119,11 +119,10 @@ impl GroupCommit {
 
     fn attempt<R: Records, W: World>(&mut self, store: &mut Store<R, W>, shares: &mut [Share]) -> Result<()> {
         let now_ms = store.world.now_ms();
-        let no_rules = Rules { list: Vec::new(), version: None };
         let (mut writes, mut writers): (Vec<Write>, Vec<usize>) = Default::default();
         for (place, found) in self.gather(store, shares, now_ms)?.into_iter().enumerate() {
             let (share, Some((stored, revision))) = (&mut shares[place], found) else { continue };
-            match store.try_on(&share.name, &stored, Some(revision), &no_rules, 0, &mut share.works) {
+            match store.try_on(&share.name, &stored, Some(revision), None, 0, &mut share.works) {
                 Trial::Moved(write) => {
                     writes.push(*write);
                     writers.push(place);

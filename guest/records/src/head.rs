@@ -1,6 +1,6 @@
 //! What a store keeps about itself, and how it notices that it has gone back.
 
-use seqmark_core::{Code, Error, Record, Result};
+use seqmark_core::{Code, Error, ExtendedRules, Record, Result};
 use serde::{Deserialize, Serialize};
 
 use crate::Revision;
@@ -148,6 +148,10 @@ impl Head {
             .needs()
             .first()
             .map_or(Ok(()), |feature| self.need_format_2(&format!("the setting `{feature}`")))
+    }
+
+    pub(crate) fn check_may_keep_rules(&self, rules: &ExtendedRules) -> Result<()> {
+        if rules.has_extras() { self.need_format_2("an autocreate rule's max") } else { Ok(()) }
     }
 
     pub(crate) fn need_format_2(&self, what: &str) -> Result<()> {

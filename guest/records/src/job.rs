@@ -84,6 +84,11 @@ pub(crate) trait Plan {
         now_ms: u64,
     ) -> Result<(Option<Record>, Self::Told)>;
 
+    /// An item's verb, if it is a change. Otherwise it only moves its sequence on, or brings it back.
+    fn verb(_: &Self::Item) -> Option<&'static str> {
+        None
+    }
+
     fn tell(&mut self, told: Self::Told) -> Result<()>;
 
     /// What else is written, in the commit that decides. This may be asked again.
@@ -199,7 +204,8 @@ impl<R: Records, W: World> Store<R, W> {
             }
             self.world.pause(TURN_POLL);
         }
-        Err(Code::Unavailable.error("another import or restore is under way; try again when it has ended"))
+        Err(Code::Unavailable
+            .error("another import, restore or change of many is under way; try again when it has ended"))
     }
 
     fn write_page<P: Plan>(
@@ -218,9 +224,9 @@ impl<R: Records, W: World> Store<R, W> {
                 let (record, told) = plan.plan(item, transaction.record(P::name(item))?, now_ms)?;
                 match (record, staged_by) {
                     (Some(record), Some(id)) => {
-                        staged.extend(transaction.stage(record, id)?.then(|| P::name(item).key()))
+                        staged.extend(transaction.stage(record, id, P::verb(item))?.then(|| P::name(item).key()))
                     }
-                    (Some(record), None) => transaction.put(record, P::ACTION, &actor)?,
+                    (Some(record), None) => transaction.put(record, P::verb(item).unwrap_or(P::ACTION), &actor)?,
                     (None, _) => {}
                 }
                 all_told.push(told);

@@ -154,6 +154,11 @@ impl<T> Lane<T> {
         self.is_serving
     }
 
+    /// The IDs that it has yet to issue.
+    pub fn blocks(&self) -> Vec<Block> {
+        self.held.blocks()
+    }
+
     /// The last ID issued.
     pub fn last_issued(&self) -> Option<i64> {
         self.held.last_issued()

@@ -3,27 +3,35 @@
 //!
 //! docs/architecture.md has the design.
 
+mod allowance;
 mod audit;
 mod backend;
 mod backup;
+mod callers;
+mod columns;
 #[cfg(feature = "conformance")]
 pub mod conformance;
 mod counters;
 mod differences;
 mod draw;
+mod edits;
 mod follower;
 mod group_commit;
 mod head;
 mod import;
 mod job;
 mod lane;
+mod limits;
+mod memos;
 mod meter;
 pub mod number;
 mod operations;
+mod overview;
 mod prune;
 mod recover;
 mod restore;
 mod rewinds;
+mod servers;
 mod store;
 mod stored;
 mod token;
@@ -31,25 +39,35 @@ mod tokens;
 mod transaction;
 mod world;
 
-pub use audit::{AuditEntry, AuditPage, AuditQuery, FieldChange};
+pub use allowance::Allowance;
+pub use audit::{AuditEntry, AuditPage, AuditQuery, FieldChange, HistoryQuery};
 pub use backend::{Commit, Found, Hold, Pruning, Reading, Records, Revision, Scanned, Write};
 pub use backup::{Backup, Rereadable};
+pub use callers::{
+    CallerAddress, CallerGroup, CallerHistory, Callers, Drawn, DrawnWindow, Period, Tallies, Tally,
+};
+pub use columns::{CheckRound, Column, ColumnCheck, ColumnChecks, ColumnProblem, HeldBlocks};
 pub use draw::{Session, Work};
+pub use edits::{Bulk, BulkChange, ChangePlan, Definitions, Planned, RuleDefinition, Selection, Terms};
 pub use follower::{Follower, News};
 pub use group_commit::{GroupCommit, Solo, Verdict};
 pub use head::{Evidence, FORMAT, Head, Lineage, State};
 pub use import::{ImportReport, ImportSource, Imported, admit_import, plan_import};
 pub use lane::{Draw, Lane, Refill, Waiter};
+pub use limits::{Limits, TokenChange, TokenStatus};
+pub use memos::Memos;
 pub use meter::{Closed, Meter};
 pub use operations::{Bucket, Operations, Pruned, Restored, StoreStatus, Usage};
+pub use overview::{Census, Glance, LastBackup, Overview, runs_out_at};
 pub use restore::Checked;
 pub use rewinds::{Dismissal, Dismissed, Rewind, Rewinds};
+pub use servers::{ServerHealth, ServerReport};
 pub use store::Store;
 pub use stored::Stored;
 pub use token::{CreatedToken, Role, Token, TokenList};
-pub use tokens::{StoredToken, TokenHash, hash_token};
+pub use tokens::{LimitedToken, StoredToken, TokenHash, hash_token};
 pub use transaction::Transaction;
-pub use world::{NativeSequence, OpenCounter, World};
+pub use world::{NativeSequence, OpenCounter, ReadColumn, World};
 
 use seqmark_core::{Code, Error, Result};
 

@@ -38,6 +38,11 @@ pub fn digits<'de, D: Deserializer<'de>, T>(
     parse(&from.deserialize_any(Digits)?).map_err(de::Error::custom)
 }
 
+/// Tells `null` from a field that was left out.
+pub fn present<'de, D: Deserializer<'de>, T: Deserialize<'de>>(from: D) -> Result<Option<T>, D::Error> {
+    T::deserialize(from).map(Some)
+}
+
 impl Serialize for Wide {
     fn serialize<S: Serializer>(&self, to: S) -> Result<S::Ok, S::Error> {
         to.collect_str(&self.0)

@@ -3,13 +3,14 @@
 use std::io::Write;
 
 use jiff::Timestamp;
-use seqmark_core::{Admin, Code, Import, Name, Reserve, Result};
+use seqmark_core::{Admin, Code, Extended, Import, Name, Reserve, Result, Sequence};
 use serde::{Deserialize, Serialize};
 
 use crate::backup::{unreadable, unwritable};
 use crate::{
-    AuditEntry, AuditQuery, CreatedToken, Dismissal, Dismissed, ImportReport, ImportSource, Imported,
-    Rereadable, Rewinds, Token,
+    AuditEntry, AuditQuery, Bulk, Callers, ChangePlan, ColumnChecks, CreatedToken, Definitions, Dismissal,
+    Dismissed, HistoryQuery, ImportReport, ImportSource, Imported, Overview, Period, Rereadable, Rewinds,
+    Terms, Token, TokenChange, TokenStatus,
 };
 
 /// All that can be done with a store, whether it is opened directly or through a server.
@@ -88,6 +89,56 @@ pub trait Operations: Reserve + Admin {
     /// Removes the audit entries and the usage from before a time.
     fn prune(&self, _before: Timestamp) -> Result<Pruned> {
         Err(Code::Invalid.error("this store cannot be pruned"))
+    }
+
+    /// A page of the audit trail by who, what and when, newest first.
+    fn history(&self, query: &HistoryQuery) -> Result<Vec<AuditEntry>> {
+        query.search(|page| self.audit(page))
+    }
+
+    /// Every token, with its limits and its last use.
+    fn token_statuses(&self) -> Result<Vec<TokenStatus>> {
+        Ok(self.tokens()?.into_iter().map(Into::into).collect())
+    }
+
+    /// Changes a token's patterns or limits. Servers follow within two seconds.
+    fn alter_token(&self, _name: &Name, _: &TokenChange) -> Result<TokenStatus> {
+        Err(Code::Invalid.error("this store cannot alter a token"))
+    }
+
+    /// Who has drawn from a sequence, by token and address.
+    fn callers(&self, _name: &Name, _: Period) -> Result<Callers> {
+        Err(Code::Invalid.error("this store does not count its callers"))
+    }
+
+    /// What a token has drawn from, by sequence and address.
+    fn token_usage(&self, _token: &Name, _: Period) -> Result<Callers> {
+        Err(Code::Invalid.error("this store does not count its callers"))
+    }
+
+    /// Gives `each` every deleted sequence as it last stood, in order of key.
+    fn each_deleted(&self, _each: &mut dyn FnMut(Extended<Sequence>) -> Result<()>) -> Result<()> {
+        Err(Code::Invalid.error("this store cannot list what is deleted"))
+    }
+
+    /// Makes a change to many sequences, all or nothing, while draws go on.
+    fn change_many(&self, _: &Bulk, _: &Terms) -> Result<ChangePlan> {
+        Err(Code::Invalid.error("this store cannot change many sequences at once"))
+    }
+
+    /// Makes the store agree with some definitions, all or nothing. No tidemark moves back.
+    fn apply(&self, _: &Definitions, _: &Terms) -> Result<ChangePlan> {
+        Err(Code::Invalid.error("this store cannot apply definitions"))
+    }
+
+    /// Reads the columns that one sequence feeds, or those of all.
+    fn check_columns(&self, _name: Option<&Name>) -> Result<ColumnChecks> {
+        Err(Code::Invalid.error("this store cannot check columns"))
+    }
+
+    /// What an operator should look at first.
+    fn overview(&self) -> Result<Overview> {
+        Err(Code::Invalid.error("this store has no overview"))
     }
 }
 

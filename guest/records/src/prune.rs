@@ -5,7 +5,7 @@ use std::ops::RangeInclusive;
 use jiff::Timestamp;
 use seqmark_core::Result;
 
-use crate::{Pruned, Pruning, Records, Store, World};
+use crate::{Memos, Pruned, Pruning, Records, Store, World};
 
 impl<R: Records, W: World> Store<R, W> {
     /// Removes the audit entries and the usage from before a time, a page at a time.
@@ -26,6 +26,9 @@ impl<R: Records, W: World> Store<R, W> {
             pruned.usage += self.remove(Pruning::Usage(first..=last, before.as_millisecond()))?;
             keys = self.ask(|records| records.keys_after(last, records.page_records()))?;
         }
+        let mut memos = Memos::default();
+        memos.remove_callers(|period| before.as_millisecond() - period.window_ms() + 1);
+        self.write_memos(&memos)?;
         self.transact(&[], |transaction| {
             transaction.audit_store("prune", "before", "", &before.to_string());
             Ok(())

@@ -2,7 +2,7 @@
 
 use std::collections::{BTreeMap, HashSet};
 
-use seqmark_core::{Code, Count, Extended, Record, Recovered, Result, Rule, Rules};
+use seqmark_core::{Code, Count, Extended, ExtendedRules, Record, Recovered, Result, Rule, Rules};
 
 use crate::counters::LastWord;
 use crate::{FORMAT, Head, Hold, Records, Store, StoreStatus, Transaction, World};
@@ -67,11 +67,16 @@ impl From<&Head> for StoreStatus {
 
 impl<R: Records, W: World> Transaction<'_, R, W> {
     /// Keeps these rules and the store's own, all switched off.
-    pub(crate) fn switch_autocreate_off(&mut self, others: &[Rule]) -> Result<()> {
-        let (own, mut patterns) = (self.rules()?.list, HashSet::new());
-        let rules = others.iter().chain(&own).filter(|rule| patterns.insert(rule.pattern.key()));
-        let list = rules.map(|rule| Rule { enabled: false, ..rule.clone() }).collect();
-        self.set_rules(&Rules { list, version: None }, &self.store.actor.clone()).map(drop)
+    pub(crate) fn switch_autocreate_off(&mut self, others: Option<&ExtendedRules>) -> Result<()> {
+        let (own, mut patterns) = (self.extended_rules()?, HashSet::new());
+        let mut all = ExtendedRules::from(Rules { list: Vec::new(), version: None });
+        for rules in others.into_iter().chain([&own]) {
+            for rule in rules.base.list.iter().filter(|rule| patterns.insert(rule.pattern.key())) {
+                all.base.list.push(Rule { enabled: false, ..rule.clone() });
+                all.set_max(&rule.pattern, rules.max_of(&rule.pattern));
+            }
+        }
+        self.set_extended_rules(&all, &self.store.actor.clone()).map(drop)
     }
 
     /// Moves one record on. Says whether it is a sequence, and what is left to do about it.
@@ -102,7 +107,7 @@ impl<R: Records, W: World> Transaction<'_, R, W> {
             let mut advice = "Recover again when it can be read, before anyone draws from it";
             if self.head.format > 1 {
                 Extended::pausing(true).apply(&mut slot, name, now_ms)?;
-                advice = "It is paused. When it can be read, recover again, and then use `alter --no-paused`";
+                advice = "It is paused. When it can be read, recover again, and then `resume` it";
             }
             note =
                 Some(format!("No margin covers {name}, whose counter could not be read: {error}. {advice}."));
@@ -130,7 +135,7 @@ impl<R: Records, W: World> Store<R, W> {
             state.gone_back.get_or_insert_with(|| "a recovery has begun, and has not ended".into());
             state.recovery = Some(id);
             let unfinished = transaction.head.keep_unfinished_job().map(|kept| format!("Note that {kept}."));
-            transaction.switch_autocreate_off(&[]).map(|()| unfinished)
+            transaction.switch_autocreate_off(None).map(|()| unfinished)
         })?;
         self.wind_up_job(None)?;
         let (mut after, mut notes) = (String::new(), Notes::default());
@@ -163,7 +168,7 @@ impl<R: Records, W: World> Store<R, W> {
             transaction.head.state.recovery = None;
             transaction.head.state.gone_back = None;
             transaction.audit_store("recover", "margin", "", &margin.get().to_string());
-            transaction.switch_autocreate_off(&[])
+            transaction.switch_autocreate_off(None)
         })?;
         recovered.notes =
             LOST.map(String::from).into_iter().chain(unfinished).chain(Vec::from(notes)).collect();

@@ -1,14 +1,13 @@
 //! Merging a backup into a store.
 
-use seqmark_core::{Code, Count, Name, Record, Result};
+use seqmark_core::{Code, Count, Feed, Name, Record, Result};
 use sha2::{Digest, Sha256};
 
 use crate::backup::Pass;
 use crate::job::{Plan, paged};
 use crate::recover::{Notes, margin_note};
-use crate::store::TOKENS;
 use crate::{
-    AuditEntry, Backup, Records, Rereadable, Restored, Store, StoredToken, Transaction, World, differences,
+    AuditEntry, Backup, LimitedToken, Records, Rereadable, Restored, Store, Transaction, World, differences,
     encode,
 };
 
@@ -92,6 +91,12 @@ impl Plan for Restoring<'_> {
         if live.and_then(Record::definition).is_none() && merged.counter().is_some() {
             told.notes.push(format!("A backup has no passwords, so set the counter of {name} again."));
         }
+        let has_login = |feed: &Feed| feed.url().contains('@');
+        if live.and_then(Record::definition).is_none() && merged.feeds().iter().any(has_login) {
+            told.notes.push(format!(
+                "A backup has no passwords, so give those of the columns that {name} feeds again."
+            ));
+        }
         told.notes.extend(margin_note(record, live, &merged, self.margin, now_ms));
         Ok((Some(merged), told))
     }
@@ -112,7 +117,7 @@ impl Plan for Restoring<'_> {
         }
         // Whatever calls for a margin may have lost whole sequences too.
         if self.margin > 0 {
-            transaction.switch_autocreate_off(&self.backup.rules.list)?;
+            transaction.switch_autocreate_off(Some(&self.backup.rules))?;
             notes.push(
                 "Autocreate is off. Sequences made after the backup are missing, and it would start them again: \
                  create and advance those before you switch it on."
@@ -131,32 +136,28 @@ impl Plan for Restoring<'_> {
 
 fn merge_tokens<R: Records, W: World>(
     transaction: &mut Transaction<R, W>,
-    backed_up: &[StoredToken],
+    backed_up: &[LimitedToken],
     actor: &str,
     notes: &mut Vec<String>,
 ) -> Result<()> {
-    let mut tokens = transaction.tokens()?;
+    let mut tokens = transaction.limited_tokens()?;
     for theirs in backed_up {
-        match tokens.binary_search_by_key(&theirs.key(), StoredToken::key) {
+        match tokens.binary_search_by_key(&theirs.key(), LimitedToken::key) {
             Err(place) => {
                 tokens.insert(place, theirs.clone());
-                transaction.audit(
-                    actor,
-                    "restore-token",
-                    None,
-                    &Vec::new(),
-                    &differences::of_token(&theirs.token),
-                );
+                transaction.audit(actor, "restore-token", None, &Vec::new(), &differences::of_token(theirs));
             }
-            Ok(place) if tokens[place].hash != theirs.hash => notes.push(format!(
+            Ok(place) if tokens[place].stored.hash != theirs.stored.hash => notes.push(format!(
                 "The store has its own token \"{}\", so the backup's of that name is not valid.",
-                theirs.token.name
+                theirs.stored.token.name
             )),
             Ok(_) => {}
         }
     }
-    notes.push("The backup's tokens are valid. Revoke again any that had been revoked.".into());
-    transaction.set_setting(TOKENS, &tokens)
+    notes.push(
+        "The backup's tokens are valid. Revoke, suspend or limit again any that had been since.".into(),
+    );
+    transaction.set_tokens(&tokens)
 }
 
 /// What an entry says, whichever ID it has.

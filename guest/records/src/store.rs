@@ -1,16 +1,17 @@
 //! A store: reading it, and running a transaction until it wins.
 
+use std::ops::Range;
 use std::sync::Arc;
 use std::time::Duration;
 
 use jiff::Timestamp;
-use seqmark_core::{Code, Error, Extended, Name, Record, Result, Rules, Sequence};
+use seqmark_core::{Code, Error, Extended, ExtendedRules, Name, Outcome, Record, Result, Rules, Sequence};
 use serde::de::DeserializeOwned;
 
 use crate::meter::{HOUR_MS, MINUTE_MS};
 use crate::{
-    AuditEntry, AuditQuery, Bucket, Found, Head, Hold, Records, Stored, StoredToken, Transaction, Usage,
-    World, damaged, decode, page_rows,
+    AuditEntry, AuditQuery, Bucket, Found, Head, Hold, LimitedToken, Memos, Records, Stored, StoredToken,
+    Transaction, Usage, World, damaged, decode, page_rows,
 };
 
 /// Races lost in a row before giving up. Each means that someone else got on.
@@ -124,7 +125,7 @@ impl<R: Records, W: World> Store<R, W> {
         Ok((head, found.pop().unwrap_or(Ok(None))?))
     }
 
-    fn look_at(&mut self, name: &Name) -> Result<(Head, Stored)> {
+    pub(crate) fn look_at(&mut self, name: &Name) -> Result<(Head, Stored)> {
         let (head, found) = self.retrying(|store| store.read_one(name, Hold::Nothing))?;
         Ok((head, found.map(|(stored, _)| stored).unwrap_or_default()))
     }
@@ -140,6 +141,16 @@ impl<R: Records, W: World> Store<R, W> {
         stored
             .sequence(&head, self.world.now_ms())
             .map_or_else(|| Sequence::of(None, name).map(Into::into), Ok)
+    }
+
+    /// Brings a deleted sequence back.
+    pub fn undelete(&mut self, name: &Name) -> Result<Extended<Outcome>> {
+        let (actor, now_ms) = (self.actor.clone(), self.world.now_ms());
+        self.transact(&[name], |transaction| {
+            let mut slot = transaction.record(name)?.cloned();
+            let outcome = Record::undelete(&mut slot, name, now_ms)?;
+            slot.map_or(Ok(()), |record| transaction.put(record, "undelete", &actor)).map(|()| outcome)
+        })
     }
 
     /// Runs `work` on one state of the store.
@@ -190,7 +201,18 @@ impl<R: Records, W: World> Store<R, W> {
 
     /// The autocreate rules.
     pub fn rules(&mut self) -> Result<Rules> {
+        Ok(self.extended_rules()?.base)
+    }
+
+    /// The same, with all their settings.
+    pub fn extended_rules(&mut self) -> Result<ExtendedRules> {
         self.setting(RULES)
+    }
+
+    /// Replaces the autocreate rules and all their settings.
+    pub fn set_extended_rules(&mut self, rules: &ExtendedRules) -> Result<ExtendedRules> {
+        let actor = self.actor.clone();
+        self.transact(&[], |transaction| transaction.set_extended_rules(rules, &actor))
     }
 
     /// Replaces the autocreate rules.
@@ -202,6 +224,22 @@ impl<R: Records, W: World> Store<R, W> {
     /// Every token, with its hashes.
     pub fn tokens(&mut self) -> Result<Vec<StoredToken>> {
         self.setting(TOKENS)
+    }
+
+    /// Every token, with its hashes and its limits.
+    pub fn limited_tokens(&mut self) -> Result<Vec<LimitedToken>> {
+        self.setting(TOKENS)
+    }
+
+    /// The memos whose keys are in a range. One that cannot be understood is left out.
+    pub(crate) fn memos<T: DeserializeOwned>(&mut self, keys: Range<String>) -> Result<Vec<(String, T)>> {
+        let memos = self.ask(|records| records.memos(&keys.start..&keys.end))?;
+        Ok(memos.into_iter().filter_map(|(key, json)| Some((key, decode(&json).ok()?))).collect())
+    }
+
+    /// Removes the memos in some ranges, and writes others.
+    pub fn write_memos(&mut self, memos: &Memos) -> Result<()> {
+        self.retrying(|store| store.ask(|records| records.write_memos(&memos.removed, &memos.written)))
     }
 
     /// Gives a new store its settings.

@@ -5,6 +5,8 @@ use std::borrow::Cow;
 use seqmark_core::{Extended, Name, Record, Sequence};
 use serde::{Deserialize, Serialize};
 
+use crate::callers::Direct;
+use crate::draw::Used;
 use crate::job::Phase;
 use crate::{Closed, Head, Meter};
 
@@ -18,6 +20,8 @@ pub struct Stored {
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub meter: Option<Box<Meter>>,
     #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub(crate) direct: Option<Box<Direct>>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
     pub(crate) staged: Option<Box<Staged>>,
 }
 
@@ -26,6 +30,17 @@ pub struct Stored {
 pub(crate) struct Staged {
     pub job: u64,
     pub record: Record,
+    /// For a change, which replaces the definition: its verb. An import or a restore keeps the definition.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub verb: Option<String>,
+}
+
+impl Staged {
+    /// Its final form, given what draws have made of the record meanwhile.
+    pub fn over(&self, live: Option<&Record>) -> Record {
+        let planned = self.record.clone();
+        if self.verb.is_some() { planned.edited_over(live) } else { planned.planned_over(live) }
+    }
 }
 
 impl From<Record> for Stored {
@@ -61,7 +76,7 @@ impl Stored {
     pub(crate) fn current(&self, head: &Head) -> Option<Cow<'_, Record>> {
         match &self.staged {
             Some(staged) if self.phase(head) == Some(Phase::Decided) => {
-                Some(Cow::Owned(staged.record.clone().planned_over(self.record.as_ref())))
+                Some(Cow::Owned(staged.over(self.record.as_ref())))
             }
             _ => self.record.as_ref().map(Cow::Borrowed),
         }
@@ -79,11 +94,15 @@ impl Stored {
     }
 
     /// Counts IDs that were given out, and returns the windows of usage that this closes.
-    pub(crate) fn count(&mut self, ids: u64, now_ms: u64) -> Vec<Closed> {
-        if ids == 0 || self.record.is_none() {
+    pub(crate) fn count(&mut self, used: Used, now_ms: u64) -> Vec<Closed> {
+        if used.ids == 0 || self.record.is_none() {
             return Vec::new();
         }
         let now_ms = now_ms.cast_signed();
-        self.meter.get_or_insert_with(|| Box::new(Meter::new(now_ms))).add(ids, now_ms)
+        let mut closed = self.meter.get_or_insert_with(|| Box::new(Meter::new(now_ms))).add(used.ids, now_ms);
+        if used.direct[1] > 0 {
+            closed.extend(self.direct.get_or_insert_default().add(used.direct, now_ms));
+        }
+        closed
     }
 }

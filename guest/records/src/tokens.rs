@@ -6,7 +6,7 @@ use sha1::Sha1;
 use sha2::{Digest, Sha256};
 
 use crate::store::TOKENS;
-use crate::{Records, Role, Token, Transaction, World, differences};
+use crate::{Limits, Records, Role, Token, TokenChange, Transaction, World, differences};
 
 const STORE_TOKENS_MAX: usize = 10_000;
 const TOKEN_PATTERNS_MAX: usize = 100;
@@ -56,9 +56,35 @@ impl StoredToken {
             _ => false,
         }
     }
+}
 
-    pub(crate) fn key(&self) -> String {
-        Name::fold(&self.token.name)
+/// A token as a store keeps it.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[non_exhaustive]
+pub struct LimitedToken {
+    /// All that release 1.0.0 knows.
+    #[serde(flatten)]
+    pub stored: StoredToken,
+    /// The rest.
+    #[serde(default, skip_serializing_if = "Limits::is_empty")]
+    pub limits: Limits,
+}
+
+impl From<StoredToken> for LimitedToken {
+    fn from(stored: StoredToken) -> LimitedToken {
+        LimitedToken { stored, limits: Limits::default() }
+    }
+}
+
+impl LimitedToken {
+    /// Its name, with letter case taken out.
+    pub fn key(&self) -> String {
+        Name::fold(&self.stored.token.name)
+    }
+
+    /// Whether it is an admin's, and will go on working.
+    pub fn is_lasting_admin(&self) -> bool {
+        self.stored.token.role == Role::Admin && !self.limits.suspended && self.limits.expires_at.is_none()
     }
 }
 
@@ -84,32 +110,72 @@ impl<R: Records, W: World> Transaction<'_, R, W> {
         self.setting(TOKENS)
     }
 
+    /// The same, with their limits.
+    pub fn limited_tokens(&mut self) -> Result<Vec<LimitedToken>> {
+        self.setting(TOKENS)
+    }
+
+    pub(crate) fn set_tokens(&mut self, tokens: &[LimitedToken]) -> Result<()> {
+        if tokens.iter().any(|token| !token.limits.is_empty()) {
+            self.head.need_format_2("suspending or limiting a token")?;
+        }
+        self.set_setting(TOKENS, &tokens)
+    }
+
     /// Adds a token with this secret.
     pub fn add_token(&mut self, token: &Token, secret: &str, actor: &str) -> Result<()> {
         check(token)?;
         let created_at = jiff::Timestamp::from_second(self.now.as_second()).ok();
-        let new = StoredToken::new(Token { created_at, ..token.clone() }, secret);
-        let mut tokens = self.tokens()?;
-        let Err(place) = tokens.binary_search_by_key(&new.key(), StoredToken::key) else {
+        let new = LimitedToken::from(StoredToken::new(Token { created_at, ..token.clone() }, secret));
+        let mut tokens = self.limited_tokens()?;
+        let Err(place) = tokens.binary_search_by_key(&new.key(), LimitedToken::key) else {
             return Err(Code::AlreadyExists.error(format!("the token \"{}\" exists already", token.name)));
         };
         if tokens.len() >= STORE_TOKENS_MAX {
             return Err(Code::Invalid
                 .error(format!("the store is at its limit of {STORE_TOKENS_MAX} tokens; revoke some")));
         }
+        self.audit(actor, "create-token", None, &Vec::new(), &differences::of_token(&new));
         tokens.insert(place, new);
-        self.audit(actor, "create-token", None, &Vec::new(), &differences::of_token(token));
-        self.set_setting(TOKENS, &tokens)
+        self.set_tokens(&tokens)
+    }
+
+    /// Changes a token's patterns or limits. Its secret stays.
+    pub fn alter_token(&mut self, name: &Name, change: &TokenChange, actor: &str) -> Result<LimitedToken> {
+        let mut tokens = self.limited_tokens()?;
+        let place = place_of(name, &tokens)?;
+        let mut token = tokens[place].clone();
+        token.limits = token.limits.with(change)?;
+        change.patterns.iter().for_each(|patterns| token.stored.token.patterns.clone_from(patterns));
+        check(&token.stored.token)?;
+        let old = std::mem::replace(&mut tokens[place], token.clone());
+        if old != token {
+            self.audit(
+                actor,
+                "alter-token",
+                None,
+                &differences::of_token(&old),
+                &differences::of_token(&token),
+            );
+            self.set_tokens(&tokens)?;
+        }
+        Ok(token)
     }
 
     /// Removes a token.
     pub fn revoke_token(&mut self, name: &Name, actor: &str) -> Result<()> {
-        let mut tokens = self.tokens()?;
-        let Some(place) = tokens.iter().position(|token| token.key() == name.key()) else {
-            return Err(Code::NotFound.error(format!("there is no token {name}")));
-        };
-        let revoked = tokens.remove(place);
-        self.audit(actor, "revoke-token", None, &differences::of_token(&revoked.token), &Vec::new());
-        self.set_setting(TOKENS, &tokens)
+        let mut tokens = self.limited_tokens()?;
+        let revoked = tokens.remove(place_of(name, &tokens)?);
+        self.audit(actor, "revoke-token", None, &differences::of_token(&revoked), &Vec::new());
+        self.set_tokens(&tokens)
     }
+}
+
+pub(crate) fn place_of(name: &Name, tokens: &[LimitedToken]) -> Result<usize> {
+    let place = tokens.iter().position(|token| token.key() == name.key());
+    place.ok_or_else(|| no_token(name))
+}
+
+pub(crate) fn no_token(name: &Name) -> seqmark_core::Error {
+    Code::NotFound.error(format!("there is no token {name}"))
 }

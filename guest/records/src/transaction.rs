@@ -5,13 +5,14 @@ use std::collections::BTreeMap;
 
 use jiff::Timestamp;
 use seqmark_core::{
-    Change, Code, Error, Extended, Name, Outcome, Record, Request, Reservation, Result, Rules,
-    STORE_REPORTED_NAMES_MAX, check_room, report_rewind,
+    Change, Code, Error, Extended, ExtendedRules, Name, Outcome, Record, Request, Reservation, Result, Rules,
+    STORE_REPORTED_NAMES_MAX, check_room, report_rewind, reserve_or_create,
 };
 use serde::Serialize;
 use serde::de::DeserializeOwned;
 
 use crate::differences::{self, Fields};
+use crate::draw::Used;
 use crate::job::Phase;
 use crate::store::RULES;
 use crate::stored::Staged;
@@ -109,8 +110,8 @@ impl<'a, R: Records, W: World> Transaction<'a, R, W> {
         *is_dirty = true;
         match (write.stored.staged.take(), self.head.state.job.clone()) {
             (Some(staged), Some(job)) if phase == Phase::Decided => {
-                let record = staged.record.planned_over(write.stored.record.as_ref());
-                self.put(record, &job.action, &job.actor)
+                let record = staged.over(write.stored.record.as_ref());
+                self.put(record, staged.verb.as_ref().unwrap_or(&job.action), &job.actor)
             }
             _ => Ok(()),
         }
@@ -191,7 +192,7 @@ impl<'a, R: Records, W: World> Transaction<'a, R, W> {
     }
 
     /// Notes what a job is to make of a record, and says whether that differs from what it is.
-    pub(crate) fn stage(&mut self, record: Record, job: u64) -> Result<bool> {
+    pub(crate) fn stage(&mut self, record: Record, job: u64, verb: Option<&str>) -> Result<bool> {
         let before = self.record(record.name())?;
         if before == Some(&record) {
             return Ok(false);
@@ -199,7 +200,8 @@ impl<'a, R: Records, W: World> Transaction<'a, R, W> {
         before.map_or(Ok(()), Record::check_needs)?;
         self.admit(&record)?;
         let touched = self.touched(record.name().key())?;
-        (touched.write.stored.staged, touched.is_dirty) = (Some(Box::new(Staged { job, record })), true);
+        let staged = Staged { job, record, verb: verb.map(Into::into) };
+        (touched.write.stored.staged, touched.is_dirty) = (Some(Box::new(staged)), true);
         Ok(true)
     }
 
@@ -208,7 +210,7 @@ impl<'a, R: Records, W: World> Transaction<'a, R, W> {
         self.store.check_serving(&self.head)?;
         let mut slot = self.record(&request.name)?.cloned();
         let is_live = slot.as_ref().and_then(Record::definition).is_some();
-        let rules = if is_live { Rules::default() } else { self.rules()? };
+        let options = if is_live { None } else { self.extended_rules()?.options_for(&request.name) };
         if slot.as_ref().and_then(Record::counter).is_none() {
             let is_unknown = slot.is_none();
             report_rewind(&mut slot, request, actor)?;
@@ -216,7 +218,7 @@ impl<'a, R: Records, W: World> Transaction<'a, R, W> {
             if is_unknown
                 && slot.is_some()
                 && self.head.state.reported_names >= STORE_REPORTED_NAMES_MAX
-                && rules.options_for(&request.name).is_none()
+                && options.is_none()
             {
                 return Err(Code::StoreRewound.error(format!(
                     "the store does not know {}, and is at its limit of {STORE_REPORTED_NAMES_MAX} such reports; see `seqmark rewinds`",
@@ -225,7 +227,7 @@ impl<'a, R: Records, W: World> Transaction<'a, R, W> {
             }
         }
         let clock = Impatient::new(&self.store.world, &self.wait_ms);
-        let result = seqmark_core::reserve(&mut slot, request, &clock, || Ok(rules));
+        let result = reserve_or_create(&mut slot, request, &clock, || Ok(options));
         if let Some(record) = slot {
             self.put(record, if result.is_ok() { "autocreate" } else { "rewound" }, actor)?;
         }
@@ -236,7 +238,7 @@ impl<'a, R: Records, W: World> Transaction<'a, R, W> {
     pub fn autocreate(&mut self, name: &Name, actor: &str) -> Result<()> {
         let mut slot = self.record(name)?.cloned();
         if slot.as_ref().and_then(Record::definition).is_none()
-            && let Some(options) = self.rules()?.options_for(name)
+            && let Some(options) = self.extended_rules()?.options_for(name)
         {
             self.store.check_serving(&self.head)?;
             Change::Create(options).apply(&mut slot, name, self.store.world.now_ms())?;
@@ -262,6 +264,9 @@ impl<'a, R: Records, W: World> Transaction<'a, R, W> {
         if let Some(record) = slot {
             self.put(record, change.verb(), actor)?;
         }
+        if change.base == Change::Delete {
+            outcome.base.notes.extend(self.extended_rules()?.note_on_deleting(name));
+        }
         let meter = self.stored(name.key())?.meter.as_ref();
         outcome.base.sequence.activity =
             Some(meter.map(|meter| meter.activity(now_ms.cast_signed())).unwrap_or_default());
@@ -270,10 +275,14 @@ impl<'a, R: Records, W: World> Transaction<'a, R, W> {
 
     /// Counts IDs that were given out, towards a sequence's rate and history.
     pub fn count(&mut self, name: &Name, ids: u64) -> Result<()> {
+        self.count_used(name, Used { ids, ..Used::default() })
+    }
+
+    pub(crate) fn count_used(&mut self, name: &Name, used: Used) -> Result<()> {
         let now_ms = self.store.world.now_ms();
         let Touched { write, is_dirty } = self.touched(name.key())?;
-        if ids > 0 && write.stored.record.as_ref().is_some_and(|record| record.check_needs().is_ok()) {
-            write.usage.extend(write.stored.count(ids, now_ms));
+        if used.ids > 0 && write.stored.record.as_ref().is_some_and(|record| record.check_needs().is_ok()) {
+            write.usage.extend(write.stored.count(used, now_ms));
             *is_dirty = true;
         }
         Ok(())
@@ -304,13 +313,24 @@ impl<'a, R: Records, W: World> Transaction<'a, R, W> {
 
     /// The autocreate rules.
     pub fn rules(&mut self) -> Result<Rules> {
+        Ok(self.extended_rules()?.base)
+    }
+
+    pub(crate) fn extended_rules(&mut self) -> Result<ExtendedRules> {
         self.setting(RULES)
     }
 
-    /// Replaces the autocreate rules.
+    /// Replaces the autocreate rules. A pattern that stays keeps the settings that `Rules` has no field for.
     pub fn set_rules(&mut self, rules: &Rules, actor: &str) -> Result<Rules> {
-        let old = self.rules()?;
+        let mut whole = self.extended_rules()?;
+        whole.base = rules.clone();
+        Ok(self.set_extended_rules(&whole, actor)?.base)
+    }
+
+    pub(crate) fn set_extended_rules(&mut self, rules: &ExtendedRules, actor: &str) -> Result<ExtendedRules> {
+        let old = self.extended_rules()?;
         let new = old.replace(rules)?;
+        self.head.check_may_keep_rules(&new)?;
         if new != old {
             self.set_setting(RULES, &new)?;
             self.audit(

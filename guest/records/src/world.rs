@@ -3,7 +3,9 @@
 use std::cell::Cell;
 use std::time::Duration;
 
-use seqmark_core::{Clock, Code, Counter, Options, Result};
+use seqmark_core::{Clock, Code, Counter, Feed, IdSet, Options, Result};
+
+use crate::Column;
 
 /// The clock, random numbers, and the users' own databases.
 pub trait World {
@@ -23,7 +25,15 @@ pub trait World {
     fn open_counter(&self, counter: &Counter) -> Result<Box<dyn OpenCounter>> {
         Err(Code::Other.error(format!("the counter {counter} is in a database that this store cannot use")))
     }
+
+    /// Connects to the database of a column that a sequence feeds.
+    fn reach_columns(&self, _: &Feed) -> Result<ReadColumn> {
+        Err(Code::Other.error("this store cannot use other databases"))
+    }
 }
+
+/// Reads a column's type, and searches it for each of some sets of IDs. It is told whether the furthest is the lowest.
+pub type ReadColumn = Box<dyn FnOnce(bool, &[IdSet]) -> Result<Column>>;
 
 /// A native sequence as its database describes it.
 #[derive(Clone, Debug, Default)]

@@ -46,6 +46,7 @@ fn call(action: &str, name: &str, body: &str) -> Result<String> {
             let recovered = store().recover(Count::new(read::<RecoverRequest>(body)?.margin)?)?;
             return encode(&RecoveredJson::from(recovered));
         }
+        "undelete" => return encode(&ExtendedJson::changed(&store().undelete(&Name::parse(name)?)?, now())),
         "upgrade" => return encode(&Upgraded::from(store().upgrade()?)),
         "create" => settings()?.try_map(|settings| settings.options().map(Change::Create))?,
         "alter" => settings()?.try_map(|settings| settings.alteration(&Name::parse(name)?))?,

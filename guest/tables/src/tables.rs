@@ -1,6 +1,7 @@
 //! The backend: [`Records`] as statements.
 
 use std::collections::HashMap;
+use std::ops::Range;
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 use std::sync::{Arc, OnceLock};
 
@@ -477,6 +478,25 @@ impl<C: Connections> Records for Tables<C> {
     fn usage(&mut self, key: &str, width_ms: i64) -> Result<Vec<(i64, u64)>> {
         let sql = "SELECT at_ms, ids FROM seqmark_usage WHERE name_key = ? AND width_ms = ? ORDER BY at_ms";
         self.all(sql, &[Text(key), Int(width_ms)], |row| Ok((row.int(0)?, row.int(1)?.cast_unsigned())))
+    }
+
+    fn memos(&mut self, keys: Range<&str>) -> Result<Vec<(String, String)>> {
+        let sql = "SELECT 'memo', name_key, entry, checksum FROM seqmark_settings WHERE name_key >= ? AND name_key < ? ORDER BY name_key";
+        self.all(sql, &[Text(keys.start), Text(keys.end)], |row| {
+            Ok((row.text(1)?.into(), rows::unseal(row)?.into()))
+        })
+    }
+
+    fn write_memos(&mut self, removed: &[Range<String>], memos: &[(String, String)]) -> Result<()> {
+        self.failing(|tables| {
+            tables.look_up(&[], Hold::Records, false)?;
+            for keys in removed {
+                let sql = "DELETE FROM seqmark_settings WHERE name_key >= ? AND name_key < ?";
+                tables.execute(sql, &[Text(&keys.start), Text(&keys.end)])?;
+            }
+            memos.iter().try_for_each(|(key, json)| tables.set_setting(key, Some(json)))?;
+            tables.finish()
+        })
     }
 
     fn prune(&mut self, pruning: Pruning) -> Result<u64> {

@@ -10,6 +10,8 @@ use super::widgets::note;
 pub struct Field<'a> {
     name: &'a str,
     hint: &'a str,
+    /// What goes before the hint, so that it cannot be taken for a value.
+    lead: &'static str,
     digits: bool,
     secret: bool,
     /// Only a screen reader gets the name.
@@ -33,6 +35,15 @@ impl<'a> Field<'a> {
 
     pub fn hint(self, hint: &'a str) -> Field<'a> {
         Field { hint, ..self }
+    }
+
+    pub fn example(self, hint: &'a str) -> Field<'a> {
+        Field { hint, lead: "e.g. ", ..self }
+    }
+
+    /// What it comes to if it is left empty.
+    pub fn by_default(self, hint: &'a str) -> Field<'a> {
+        Field { hint, lead: "Default: ", ..self }
     }
 
     pub fn bare(self) -> Field<'a> {
@@ -64,7 +75,12 @@ impl<'a> Field<'a> {
             let edit = TextEdit::singleline(text)
                 .id_salt(self.name)
                 .font(if self.digits { TextStyle::Monospace } else { TextStyle::Body })
-                .hint_text(RichText::new(self.hint).color(palette(ui).weak.gamma_multiply(0.7)))
+                .hint_text(
+                    RichText::new([self.lead, self.hint].concat())
+                        .font(theme::body())
+                        .italics()
+                        .color(palette(ui).weak.gamma_multiply(0.8)),
+                )
                 .password(self.secret)
                 .margin(Margin::symmetric(8, 6))
                 .desired_width(f32::INFINITY);

@@ -2,6 +2,7 @@
 
 use jiff::tz::TimeZone;
 use jiff::{SignedDuration, Timestamp};
+use seqmark_api::FieldChange;
 use seqmark_core::{BlockSize, Parts, Sequence, Setting, Takes, Warning};
 
 pub const NONE: &str = "–";
@@ -53,7 +54,11 @@ pub fn rough(amount: f64) -> String {
 }
 
 pub fn rate(sequence: &Sequence) -> String {
-    match sequence.activity.unwrap_or_default().rate {
+    per_second(sequence.activity.unwrap_or_default().rate)
+}
+
+pub fn per_second(rate: f64) -> String {
+    match rate {
         0.0 => NONE.into(),
         ..0.1 => "<0.1/s".into(),
         rate => format!("{}/s", rough(rate)),
@@ -86,6 +91,46 @@ pub fn moment(at: Timestamp) -> String {
     at.to_zoned_datetime(TimeZone::system()).strftime("%Y-%m-%d %H:%M:%S").to_string()
 }
 
+/// The same, to the minute.
+pub fn minute(at: Timestamp) -> String {
+    at.to_zoned_datetime(TimeZone::system()).strftime("%Y-%m-%d %H:%M").to_string()
+}
+
+pub fn time_of_day(at: Timestamp) -> String {
+    at.to_zoned_datetime(TimeZone::system()).strftime("%H:%M:%S").to_string()
+}
+
+/// Reads a date, or a date and a time, in this computer's zone, as all times are shown.
+pub fn parse_moment(text: &str) -> seqmark_core::Result<Timestamp> {
+    let local = || {
+        Some(
+            text.trim()
+                .parse::<jiff::civil::DateTime>()
+                .ok()?
+                .to_zoned_datetime(TimeZone::system())
+                .ok()?
+                .timestamp(),
+        )
+    };
+    text.trim()
+        .parse()
+        .ok()
+        .or_else(local)
+        .ok_or_else(|| seqmark_core::Code::Invalid.error("give a date, or a date and a time"))
+}
+
+/// A change, with its IDs grouped.
+pub fn change(change: &FieldChange) -> String {
+    let value = |text: &Option<String>| {
+        let number =
+            text.as_ref().filter(|_| change.field != "description").and_then(|text| text.parse::<i64>().ok());
+        number.map(grouped).or_else(|| text.as_ref().map(|text| text.replace('\n', "; ")))
+    };
+    let field =
+        Setting::named(&change.field).map_or(change.field.clone(), |setting| setting.label.to_lowercase());
+    FieldChange { field, from: value(&change.from), to: value(&change.to) }.to_string()
+}
+
 pub fn now_ms() -> u64 {
     Timestamp::now().as_millisecond().try_into().unwrap_or(0)
 }
@@ -100,7 +145,7 @@ pub fn runs_out(sequence: &Sequence) -> (String, String) {
     const CENTURY: f64 = 3.15576e9;
     let trend = match sequence.definition.layout {
         Some(_) => "by the clock".into(),
-        None => format!("at {}/s", rough(sequence.activity.unwrap_or_default().trend)),
+        None => format!("at {}/s", rough(sequence.activity.unwrap_or_default().pace())),
     };
     match (sequence.seconds_left(), sequence.warning()) {
         (_, Some(Warning::Exhausted)) => ("Exhausted".into(), "no IDs are left".into()),

@@ -2,5 +2,6 @@
 
 pub mod field;
 pub mod format;
+pub mod names;
 pub mod theme;
 pub mod widgets;

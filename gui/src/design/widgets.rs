@@ -70,10 +70,21 @@ pub fn focus_ring(ui: &Ui, response: &Response) {
     }
 }
 
+/// A checkbox, with an edge that shows on any background.
+pub fn check(ui: &mut Ui, is_on: &mut bool, text: impl Into<egui::WidgetText>) -> Response {
+    let (style, edge) = (ui.style().clone(), palette(ui).weak);
+    let widgets = &mut ui.visuals_mut().widgets;
+    (widgets.inactive.bg_stroke.color, widgets.inactive.corner_radius) = (edge, 4.into());
+    let response = ui.checkbox(is_on, text.into());
+    ui.set_style(style);
+    response
+}
+
 /// One of a few choices, side by side.
 pub fn choice<T: PartialEq + Copy>(ui: &mut Ui, value: &mut T, choices: &[(T, &str)]) {
-    ui.horizontal(|ui| {
-        ui.spacing_mut().item_spacing.x = SMALL;
+    ui.horizontal_wrapped(|ui| {
+        ui.style_mut().wrap_mode = Some(egui::TextWrapMode::Extend);
+        ui.spacing_mut().item_spacing = vec2(SMALL, SMALL);
         for (each, text) in choices {
             let response = ui.selectable_value(value, *each, *text);
             focus_ring(ui, &response);
@@ -82,7 +93,7 @@ pub fn choice<T: PartialEq + Copy>(ui: &mut Ui, value: &mut T, choices: &[(T, &s
 }
 
 pub fn title(ui: &mut Ui, text: &str) {
-    ui.add(Label::new(RichText::new(text).heading()).truncate());
+    super::names::label(ui, text, theme::strong(20.0), palette(ui).text);
 }
 
 pub fn subtitle(ui: &mut Ui, text: &str) {
@@ -210,4 +221,28 @@ pub fn cell<R>(ui: &mut Ui, width: f32, contents: impl FnOnce(&mut Ui) -> R) -> 
     };
     let height = ui.spacing().interact_size.y;
     ui.allocate_ui_with_layout(vec2(width, height), Layout::left_to_right(Align::Center), contents).inner
+}
+
+/// The same with its contents at the right, as for a number.
+pub fn right_cell<R>(ui: &mut Ui, width: f32, contents: impl FnOnce(&mut Ui) -> R) -> R {
+    cell(ui, width, |ui| ui.with_layout(Layout::right_to_left(Align::Center), contents).inner)
+}
+
+/// A number in a column.
+pub fn figure(ui: &mut Ui, width: f32, text: String, colour: Color32) {
+    right_cell(ui, width, |ui| ui.label(RichText::new(text).font(theme::digits(12.5)).color(colour)));
+}
+
+/// A column's heading.
+pub fn heading(ui: &mut Ui, text: &str) {
+    ui.label(RichText::new(text).font(theme::strong(12.0)).weak());
+}
+
+/// Names with their values at the right.
+pub fn facts<'a>(ui: &mut Ui, facts: impl IntoIterator<Item = (&'a str, String)>) {
+    for (name, value) in facts {
+        split(ui, |ui| drop(ui.weak(name)), |ui| ui.label(RichText::new(value).monospace()));
+        ui.add_space(-MEDIUM);
+    }
+    ui.add_space(MEDIUM);
 }

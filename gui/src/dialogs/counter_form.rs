@@ -4,7 +4,7 @@ use egui::Ui;
 use seqmark_core::{Counter, CounterKind};
 
 use crate::design::field::Field;
-use crate::design::widgets::{choice, note};
+use crate::design::widgets::{check, choice, note};
 
 #[derive(Clone, Default)]
 pub struct CounterForm {
@@ -52,7 +52,7 @@ impl CounterForm {
     }
 
     pub fn ui(&mut self, ui: &mut Ui) {
-        ui.checkbox(&mut self.is_on, "Keep the counter in my own database");
+        check(ui, &mut self.is_on, "Keep the counter in my own database");
         if !self.is_on {
             return;
         }
@@ -63,7 +63,7 @@ impl CounterForm {
             (CounterKind::NativeBlocks, "Native, in blocks"),
         ];
         choice(ui, &mut self.kind, &kinds);
-        Field::text("Database URL").hint("postgres://user:password@host/database").show(ui, &mut self.url);
+        Field::text("Database URL").example("postgres://user:password@host/database").show(ui, &mut self.url);
         note(ui, "The server never gives the password back. To change anything here, type it again.");
         ui.columns_const(|[left, right]| {
             Field::text(if self.kind.is_native() { "Sequence" } else { "Table" }).show(left, &mut self.table);

@@ -39,7 +39,7 @@ impl Form for Draw {
 
     fn ui(&mut self, ui: &mut Ui, is_new: bool, commands: &mut Vec<Command>) {
         let checked = Count::parse(&self.count);
-        Field::number("How many").hint("1").problem(&checked).focus(is_new).show(ui, &mut self.count);
+        Field::number("How many").by_default("1").problem(&checked).focus(is_new).show(ui, &mut self.count);
         let Some(block) = self.drawn else {
             note(ui, "The IDs are really issued, and nobody else will get them.");
             return;

@@ -12,7 +12,8 @@ use crate::command::Command;
 use crate::design::field::Field;
 use crate::design::format::{NONE, counted, grouped, now_ms, rough, sentence};
 use crate::design::theme::{self, LARGE, SMALL, palette};
-use crate::design::widgets::{Tone, banner, button, card, note};
+use crate::design::widgets::{Tone, banner, button, card, check, note};
+use crate::link::{Snapshot, Wants};
 use crate::write::{Failed, Write};
 
 const PREVIEW_IDS: usize = 4;
@@ -25,6 +26,8 @@ pub struct Editor {
     base: Option<Extended<Sequence>>,
     /// The sequence as someone else has left it meanwhile.
     theirs: Option<Extended<Sequence>>,
+    /// For a new one: the deleted sequence of its name, which it will carry on from.
+    deleted: Option<Extended<Sequence>>,
     url: String,
 }
 
@@ -36,17 +39,15 @@ impl Editor {
             allow_reuse: false,
             base: None,
             theirs: None,
+            deleted: None,
             url,
         }
     }
 
     pub fn duplicating(original: &Extended<Sequence>, url: String) -> Editor {
-        let mut copy = original.clone();
-        // Two sequences on one counter would be one sequence.
-        copy.base.definition.counter = None;
         Editor {
             name: format!("{} copy", original.name.as_str()),
-            form: SettingsForm::of(&copy),
+            form: SettingsForm::of(original).unshared(),
             ..Editor::new(url)
         }
     }
@@ -75,7 +76,7 @@ impl Editor {
 
     fn preview(&self) -> Result<Extended<Preview>> {
         let name = Name::parse(self.name.trim()).or_else(|_| Name::parse("new"))?;
-        self.change()?.preview(self.base.as_ref(), &name, PREVIEW_IDS, now_ms())
+        self.change()?.preview(self.base.as_ref().or(self.deleted.as_ref()), &name, PREVIEW_IDS, now_ms())
     }
 
     fn command_line(&self) -> Result<String> {
@@ -141,6 +142,10 @@ impl Editor {
             note(ui, "If the counter already has a value, that decides instead.");
         }
         note(ui, crash_cost(after));
+        if self.deleted.is_some() {
+            let text = "A sequence of this name was deleted, and this one carries on from it. To have its settings back too, undelete it instead.";
+            ui.label(RichText::new(text).font(theme::caption()).color(palette(ui).warn));
+        }
         if let Some(base) = self.base.as_ref().filter(|base| {
             (&base.definition, &base.extras) != (&after.definition, &after.extras) && self.theirs.is_none()
         }) {
@@ -213,6 +218,17 @@ impl Form for Editor {
         self.base.as_ref().map_or("New sequence".into(), |base| format!("Edit {}", base.name))
     }
 
+    fn want(&self, wants: &mut Wants) {
+        if self.base.is_none() {
+            wants.deleted = Name::parse(self.name.trim()).ok();
+        }
+    }
+
+    fn see(&mut self, data: &Snapshot) {
+        let name = Name::parse(self.name.trim()).ok().filter(|_| self.base.is_none());
+        self.deleted = name.and_then(|name| data.deleted(&name).cloned());
+    }
+
     fn width(&self) -> f32 {
         600.0
     }
@@ -230,13 +246,14 @@ impl Form for Editor {
         if self.base.is_none() {
             self.form.kind_ui(ui);
             let checked = Name::parse(self.name.trim());
-            Field::text("Name").hint("orders").problem(&checked).focus(is_new).show(ui, &mut self.name);
+            Field::text("Name").example("orders").problem(&checked).focus(is_new).show(ui, &mut self.name);
         }
         let defaults = self.preview().map(|preview| preview.base.outcome.sequence.definition);
         self.form.ui(ui, &defaults.unwrap_or_else(|_| Definition::default()), is_new && self.base.is_some());
         let options = self.options();
         if options.as_ref().is_ok_and(|options| options.cycle == Some(false)) {
-            ui.checkbox(
+            check(
+                ui,
                 &mut self.allow_reuse,
                 "Allow reuse: if it has wrapped, the IDs ahead were issued before",
             );

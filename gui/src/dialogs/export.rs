@@ -1,53 +1,101 @@
-//! Choosing where to export the table.
+//! Choosing what to write to a file, and where.
 
 use egui::Ui;
+use seqmark_api::Role;
 
 use super::{Form, Submit};
 use crate::command::Command;
 use crate::design::field::Field;
-use crate::design::widgets::{Tone, button, note};
-use crate::link::Filter;
+use crate::design::widgets::{Tone, button, check, choice, note};
+use crate::export::Contents;
+use crate::link::{Filter, Snapshot};
 use crate::write::Write;
 
+const CHOICES: [(Contents, &str); 3] =
+    [(Contents::Table, "The table"), (Contents::Definitions, "Definitions"), (Contents::Backup, "A backup")];
+
 pub struct Export {
+    contents: Contents,
+    /// How many of the choices the token may use.
+    allowed: usize,
     filter: Filter,
     path: String,
     replace: bool,
 }
 
+fn file_name(contents: Contents) -> String {
+    let pattern =
+        ["sequences-%Y-%m-%d.csv", "sequences.toml", "seqmark-%Y-%m-%d-%H%M.backup"][contents as usize];
+    jiff::ZonedDateTime::now().strftime(pattern).to_string()
+}
+
 impl Export {
-    pub fn new(filter: Filter) -> Export {
+    pub fn new(contents: Contents, filter: Filter) -> Export {
         let folder = dirs::download_dir().or_else(dirs::home_dir).unwrap_or_default();
-        let name = jiff::ZonedDateTime::now().strftime("sequences-%Y-%m-%d.csv").to_string();
-        Export { filter, path: folder.join(name).display().to_string(), replace: false }
+        Export {
+            contents,
+            allowed: 1,
+            filter,
+            path: folder.join(file_name(contents)).display().to_string(),
+            replace: false,
+        }
     }
 }
 
 impl Form for Export {
     fn title(&self) -> String {
-        "Export the table".into()
+        "Export to a file".into()
+    }
+
+    fn see(&mut self, data: &Snapshot) {
+        self.allowed = match data.server.token.role {
+            Role::Admin => 3,
+            Role::Viewer => 2,
+            Role::Issuer => 1,
+        };
     }
 
     fn ui(&mut self, ui: &mut Ui, is_new: bool, _: &mut Vec<Command>) {
+        let before = self.contents;
+        choice(ui, &mut self.contents, &CHOICES[..self.allowed]);
+        if self.contents != before {
+            let path = std::path::Path::new(self.path.trim()).with_file_name(file_name(self.contents));
+            (self.path, self.replace) = (path.display().to_string(), false);
+        }
         Field::text("File").focus(is_new).show(ui, &mut self.path);
-        ui.checkbox(&mut self.replace, "Replace the file if it exists");
+        check(ui, &mut self.replace, "Replace the file if it exists");
         note(
             ui,
-            "Every row that matches the table's search is written. A cell that a spreadsheet would run as a formula, or round, starts with an apostrophe.",
+            match self.contents {
+                Contents::Table => {
+                    "CSV of every sequence that matches the table's search. A cell that a spreadsheet would run as a formula, or round, starts with an apostrophe."
+                }
+                Contents::Definitions => {
+                    "The settings of every sequence that matches the table's search, and the autocreate rules, to keep in git and apply. It does not say how far each has got, so it is no backup."
+                }
+                Contents::Backup => {
+                    "The whole store, as it is now. Draws go on meanwhile. `seqmark restore` brings it back."
+                }
+            },
         );
     }
 
     fn submit(&self) -> Option<Submit> {
         let write = Write::Export {
+            contents: self.contents,
             path: self.path.trim().into(),
             filter: self.filter.clone(),
             replace: self.replace,
         };
-        Some(Submit { label: "Export", tone: Tone::Accent, write: Ok(write) })
+        Some(Submit { label: "Write the file", tone: Tone::Accent, write: Ok(write) })
     }
 
     fn footer(&self, ui: &mut Ui, commands: &mut Vec<Command>) {
         commands.extend(button(ui, "Choose a file", Tone::Plain, None).then_some(Command::ChooseFile));
+    }
+
+    fn saves_as(&self) -> Option<String> {
+        Some(file_name(self.contents))
     }
 
     fn file_chosen(&mut self, path: String) {

@@ -1,33 +1,47 @@
 //! Dialogs. Each is a [`Form`] in the same frame, which keeps what was typed through any failure.
 
+mod batch;
 mod counter_form;
+mod cure;
 mod draw;
 mod editor;
 mod export;
+mod feeds_form;
+mod files;
+mod limits;
+mod many;
 mod moves;
 mod palette;
+mod question;
 mod quit;
 mod recover;
 mod settings_form;
 mod store;
 mod tokens;
 
-use egui::{Frame, Id, Key, Label, Modal, RichText, ScrollArea, Ui};
+use egui::{Frame, Id, Key, Modal, ScrollArea, Ui};
 use seqmark_core::Result;
 
+pub use self::cure::Cure;
 pub use self::draw::Draw;
 pub use self::editor::Editor;
 pub use self::export::Export;
+pub use self::files::{Apply, Importing};
+pub use self::limits::Limit;
+pub use self::many::ChangeMany;
 pub use self::moves::{Advance, Destroy};
 pub use self::palette::Palette;
+pub use self::question::Question;
 pub use self::quit::Quit;
 pub use self::recover::Recover;
-pub use self::store::{RecoverStore, Upgrade};
-pub use self::tokens::{NewToken, Revoke};
+pub use self::store::RecoverStore;
+pub use self::tokens::NewToken;
 use crate::command::Command;
 use crate::design::format::sentence;
-use crate::design::theme::{self, SMALL};
+use crate::design::names;
+use crate::design::theme::{self, SMALL, palette};
 use crate::design::widgets::{Tone, banner, button, split};
+use crate::link::{Snapshot, Wants};
 use crate::settings::Connection;
 use crate::write::{Done, Failed, Write};
 
@@ -69,11 +83,22 @@ pub trait Form {
         Some(failed.error.message)
     }
 
+    /// The name to suggest, if its file is one to write.
+    fn saves_as(&self) -> Option<String> {
+        None
+    }
+
     fn file_chosen(&mut self, _: String) {}
+
+    /// Adds what it needs fetched.
+    fn want(&self, _: &mut Wants) {}
+
+    /// Takes what it needs from what has been fetched.
+    fn see(&mut self, _: &Snapshot) {}
 }
 
 pub struct Dialog {
-    form: Box<dyn Form>,
+    pub form: Box<dyn Form>,
     problem: Option<String>,
     is_new: bool,
 }
@@ -83,7 +108,7 @@ fn modal<R>(ui: &Ui, title: &str, width: f32, contents: impl FnOnce(&mut Ui) -> 
         ui.ctx(),
         |ui| {
             ui.set_width(width);
-            ui.add(Label::new(RichText::new(title).font(theme::strong(17.0))).truncate());
+            names::label(ui, title, theme::strong(17.0), palette(ui).text);
             ui.add_space(SMALL);
             contents(ui)
         },
@@ -91,8 +116,8 @@ fn modal<R>(ui: &Ui, title: &str, width: f32, contents: impl FnOnce(&mut Ui) -> 
 }
 
 impl Dialog {
-    pub fn new(form: impl Form + 'static) -> Dialog {
-        Dialog { form: Box::new(form), problem: None, is_new: true }
+    pub fn new(form: Box<dyn Form>) -> Dialog {
+        Dialog { form, problem: None, is_new: true }
     }
 
     pub fn succeeded(&mut self, done: Done) {
@@ -101,11 +126,13 @@ impl Dialog {
     }
 
     pub fn failed(&mut self, failed: Failed) {
-        self.problem = self.form.failed(failed);
+        // A field takes the keyboard, so that Enter tries again.
+        (self.problem, self.is_new) = (self.form.failed(failed), true);
     }
 
-    pub fn file_chosen(&mut self, path: String) {
-        self.form.file_chosen(path);
+    /// The server answers again. Only a change that is in doubt is still worth telling of.
+    pub fn reconnected(&mut self) {
+        self.problem.take_if(|problem| !problem.contains("may have been made"));
     }
 
     pub fn ui(&mut self, ui: &Ui, is_sending: bool, commands: &mut Vec<Command>) {

@@ -7,8 +7,8 @@ use super::{Form, Submit};
 use crate::command::Command;
 use crate::design::field::{Field, optional};
 use crate::design::format::{self, grouped};
-use crate::design::theme::MEDIUM;
-use crate::design::widgets::{Tone, banner, choice, note, split};
+use crate::design::widgets::{Tone, banner, choice, facts, note};
+use crate::link::Snapshot;
 use crate::write::Write;
 
 /// Checks a change by the server's own rules, and gives the ID that would come next.
@@ -22,11 +22,7 @@ fn positions(ui: &mut Ui, sequence: &Sequence, tried: &Result<(Write, Option<i64
     let next = tried
         .as_ref()
         .map_or(format::NONE.into(), |(_, next)| next.map_or("none: exhausted".into(), grouped));
-    for (name, value) in [("Current value", format::id(sequence.tidemark)), ("Next ID afterwards", next)] {
-        split(ui, |ui| drop(ui.weak(name)), |ui| ui.label(RichText::new(value).monospace()));
-        ui.add_space(-MEDIUM);
-    }
-    ui.add_space(MEDIUM);
+    facts(ui, [("Current value", format::id(sequence.tidemark)), ("Next ID afterwards", next)]);
 }
 
 pub struct Advance {
@@ -62,7 +58,7 @@ impl Form for Advance {
         positions(ui, &self.sequence, &tried);
         note(
             ui,
-            "The IDs in between become a gap, for good. Embedded holders finish the blocks that they hold.",
+            "The IDs in between become a gap, for good. Programs that are running keep the IDs that they already have.",
         );
     }
 
@@ -81,6 +77,8 @@ pub struct Destroy {
     /// Where to restart. `None` for a delete.
     at: Option<String>,
     typed: String,
+    /// What an autocreate rule will do after a delete.
+    rule_note: Option<String>,
 }
 
 impl Destroy {
@@ -89,7 +87,7 @@ impl Destroy {
     }
 
     pub fn delete(sequence: Sequence) -> Destroy {
-        Destroy { sequence, at: None, typed: String::new() }
+        Destroy { sequence, at: None, typed: String::new(), rule_note: None }
     }
 
     fn tried(&self) -> Result<(Write, Option<i64>)> {
@@ -104,6 +102,10 @@ impl Form for Destroy {
         format!("{} {}", if self.at.is_some() { "Restart" } else { "Delete" }, self.sequence.name)
     }
 
+    fn see(&mut self, data: &Snapshot) {
+        self.rule_note = data.rules.as_ref().and_then(|rules| rules.note_on_deleting(&self.sequence.name));
+    }
+
     fn ui(&mut self, ui: &mut Ui, is_new: bool, _: &mut Vec<Command>) {
         let tried = self.tried();
         if let Some(at) = &mut self.at {
@@ -114,12 +116,19 @@ impl Form for Destroy {
                 None,
             );
             Field::number("Restart at")
-                .hint(&grouped(self.sequence.definition.start))
+                .by_default(&grouped(self.sequence.definition.start))
                 .problem(&tried)
                 .show(ui, at);
             positions(ui, &self.sequence, &tried);
         } else {
-            ui.label("Programs that draw from it will fail. Its tidemark is kept: if the name is created again, it carries on from there.");
+            match &self.rule_note {
+                Some(text) => drop(banner(ui, Tone::Warn, text, None)),
+                None => drop(ui.label("Programs that draw from it will fail.")),
+            }
+            note(
+                ui,
+                "Its tidemark is kept. If it is undeleted, or its name is created again, it carries on from there.",
+            );
         }
         ui.add(egui::Label::new(RichText::new(self.sequence.name.as_str()).monospace()).wrap());
         Field::text("Type its name to confirm").focus(is_new).show(ui, &mut self.typed);

@@ -11,12 +11,13 @@ use crate::design::widgets::note;
 pub struct Palette {
     situation: Situation,
     search: String,
-    cursor: usize,
+    /// Nothing is chosen until something is typed, or an arrow is pressed.
+    cursor: Option<usize>,
 }
 
 impl Palette {
     pub fn new(situation: Situation) -> Palette {
-        Palette { situation, search: String::new(), cursor: 0 }
+        Palette { situation, search: String::new(), cursor: None }
     }
 }
 
@@ -37,23 +38,26 @@ impl Form for Palette {
                 && action.refusal(self.situation).is_none()
                 && action.label().to_lowercase().contains(&search)
         });
-        actions.sort_by_key(|action| action.label());
-        self.cursor = if field.changed() {
-            0
-        } else {
-            (self.cursor + down).saturating_sub(up).min(actions.len().saturating_sub(1))
+        actions.sort_by_key(|action| !action.label().to_lowercase().starts_with(&search));
+        self.cursor = match self.cursor {
+            _ if field.changed() => (!search.is_empty()).then_some(0),
+            Some(cursor) => Some((cursor + down).saturating_sub(up).min(actions.len().saturating_sub(1))),
+            None => (down > 0).then_some(0),
         };
         let entered = field.lost_focus() && ui.input(|input| input.key_pressed(Key::Enter));
+        if entered && self.cursor.is_none() {
+            field.request_focus();
+        }
         ui.spacing_mut().item_spacing.y = 0.0;
         for (place, action) in actions.iter().enumerate() {
             let keys = action.shortcut().map(|keys| ui.ctx().format_shortcut(&keys)).unwrap_or_default();
-            let button = Button::selectable(place == self.cursor, action.label())
+            let button = Button::selectable(Some(place) == self.cursor, action.label())
                 .right_text(RichText::new(keys).small().weak());
             let response = ui.add(button.min_size(vec2(ui.available_width(), CONTROL_HEIGHT)));
-            if place == self.cursor && down + up > 0 {
+            if Some(place) == self.cursor && down + up > 0 {
                 response.scroll_to_me(None);
             }
-            if response.clicked() || (entered && place == self.cursor) {
+            if response.clicked() || (entered && Some(place) == self.cursor) {
                 commands.extend([Command::CloseDialog, Command::Do(*action)]);
             }
         }

@@ -10,7 +10,7 @@ use super::{Form, Submit};
 use crate::command::Command;
 use crate::design::field::Field;
 use crate::design::format::{counted, grouped};
-use crate::design::widgets::{Tone, note, row_button, split, subtitle};
+use crate::design::widgets::{Tone, check, note, row_button, split, subtitle};
 use crate::write::Write;
 
 /// The reports that one button dismisses.
@@ -78,11 +78,11 @@ impl Form for Recover {
         ui.label("Each affected sequence moves past the furthest ID known to be reserved, and then on by a margin, for blocks that other holders may have.");
         let checked = Count::parse(&self.margin);
         Field::number("Margin, in IDs")
-            .hint("1,000,000")
+            .example("1,000,000")
             .problem(&checked)
             .focus(is_new)
             .show(ui, &mut self.margin);
-        ui.checkbox(&mut self.all, "Advance every other sequence too");
+        check(ui, &mut self.all, "Advance every other sequence too");
         note(
             ui,
             "A rewind shows only where a running holder noticed it. Other sequences may have gone back as well. A gap is harmless, so be generous.",

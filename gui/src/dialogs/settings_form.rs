@@ -4,12 +4,13 @@ use std::collections::BTreeMap;
 
 use egui::Ui;
 use seqmark_api::parse_setting;
-use seqmark_core::{Definition, Extended, Kind, Options, Result, SETTINGS, Sequence, Setting, Takes};
+use seqmark_core::{Definition, Extended, FEEDS, Kind, Options, Result, SETTINGS, Sequence, Setting, Takes};
 
 use super::counter_form::{self, CounterForm};
+use super::feeds_form::{self, FeedsForm};
 use crate::design::field::Field;
 use crate::design::format::setting_value;
-use crate::design::widgets::choice;
+use crate::design::widgets::{check, choice};
 
 /// It is chosen first, and decides which others are offered.
 const KIND: &str = "kind";
@@ -19,13 +20,14 @@ pub struct SettingsForm {
     /// By key.
     texts: BTreeMap<&'static str, String>,
     counter: CounterForm,
+    feeds: FeedsForm,
 }
 
 /// What a setting comes to with nothing typed, where that is not left to the store.
 fn blank(setting: &Setting) -> Option<&'static str> {
     match setting.takes {
         Takes::Switch => Some("false"),
-        Takes::Text(_) | Takes::NumberOrNone => Some(""),
+        Takes::Text(_) | Takes::NumberOrNone | Takes::Feeds => Some(""),
         Takes::Choice(choices) => choices.first().map(|(value, _)| *value),
         _ => None,
     }
@@ -39,7 +41,13 @@ impl SettingsForm {
         SettingsForm {
             texts: SETTINGS.iter().filter_map(text).collect(),
             counter: CounterForm::of(sequence.definition.counter.as_deref()),
+            feeds: FeedsForm::of(&sequence.extras.feeds()),
         }
+    }
+
+    /// For a copy. Two sequences on one counter would be one sequence, and in one column would collide.
+    pub fn unshared(self) -> SettingsForm {
+        SettingsForm { texts: self.texts, ..SettingsForm::default() }
     }
 
     fn kind(&self) -> Kind {
@@ -56,7 +64,8 @@ impl SettingsForm {
         let (was, mut options) =
             (base.map(Extended::options).unwrap_or_default(), Extended::<Options>::default());
         for setting in self.offered() {
-            let typed = self.texts.get(setting.key).filter(|text| !text.trim().is_empty());
+            let feeds = (setting.takes == Takes::Feeds).then(|| self.feeds.text()).transpose()?;
+            let typed = feeds.as_ref().or(self.texts.get(setting.key)).filter(|text| !text.trim().is_empty());
             let new = typed.map(|text| parse_setting(setting, text)).transpose()?;
             let [new, old] = [new, was.get(setting)].map(|value| value.or(blank(setting).map(Into::into)));
             new.filter(|new| Some(new) != old.as_ref()).map_or(Ok(()), |new| options.set(setting, &new))?;
@@ -75,15 +84,15 @@ impl SettingsForm {
     pub fn ui(&mut self, ui: &mut Ui, defaults: &Definition, focus: bool) {
         let defaults = Extended::from(defaults.options());
         let hint = |setting: &Setting| match defaults.get(setting).filter(|_| blank(setting).is_none()) {
-            Some(value) => setting_value(setting, &value),
-            None if setting.takes == Takes::NumberOrNone => "2,147,483,647 for an INT column".into(),
+            Some(value) => format!("Default: {}", setting_value(setting, &value)),
+            None if setting.takes == Takes::NumberOrNone => "e.g. 2,147,483,647 for an INT column".into(),
             None if setting.default.is_empty() => "Optional".into(),
-            None => setting_value(setting, setting.default),
+            None => format!("Default: {}", setting_value(setting, setting.default)),
         };
         let is_wide =
             |setting: &&Setting| matches!(setting.takes, Takes::Text(_) | Takes::Switch | Takes::Choice(_));
         let (mut wide, narrow): (Vec<_>, Vec<_>) =
-            self.offered().filter(|setting| setting.key != KIND).partition(is_wide);
+            self.offered().filter(|setting| ![KIND, FEEDS].contains(&setting.key)).partition(is_wide);
         for pair in narrow.chunks(2) {
             ui.columns(2, |columns| {
                 for (ui, setting) in columns.iter_mut().zip(pair) {
@@ -96,6 +105,7 @@ impl SettingsForm {
         if self.kind() == Kind::Plain {
             self.counter.ui(ui);
         }
+        self.feeds.ui(ui);
     }
 
     fn setting_ui(&mut self, ui: &mut Ui, setting: &'static Setting, hint: &str, focus: bool) {
@@ -103,7 +113,7 @@ impl SettingsForm {
         match setting.takes {
             Takes::Switch => {
                 let (mut is_on, (first, rest)) = (text == "true", setting.help.split_at(1));
-                ui.checkbox(&mut is_on, format!("{}: {}{rest}", setting.label, first.to_lowercase()));
+                check(ui, &mut is_on, format!("{}: {}{rest}", setting.label, first.to_lowercase()));
                 *text = is_on.to_string();
             }
             Takes::Choice(choices) => {
@@ -138,7 +148,9 @@ pub fn flags(options: &Extended<Options>) -> Vec<String> {
     let counter = options.counter.iter().flat_map(|counter| counter_form::flags(counter.as_ref()));
     SETTINGS
         .iter()
+        .filter(|setting| setting.takes != Takes::Feeds)
         .filter_map(flag)
+        .chain(options.extras.get(FEEDS).into_iter().flat_map(feeds_form::flags))
         .chain(counter)
         .chain(options.allow_reuse.then(|| "--allow-reuse".into()))
         .collect()

@@ -1,4 +1,4 @@
-//! Recovering and upgrading the whole store.
+//! Recovering the whole store.
 
 use egui::Ui;
 use seqmark_core::{Count, Recovered};
@@ -29,7 +29,7 @@ impl Form for RecoverStore {
         ui.label("Every sequence moves on by a margin, and autocreate is switched off. First make sure that the old database cannot come back, and repeat any create, advance, import or alter that was lost.");
         let checked = Count::parse(&self.margin);
         Field::number("Margin, in IDs")
-            .hint("1,000,000")
+            .example("1,000,000")
             .problem(&checked)
             .focus(is_new)
             .show(ui, &mut self.margin);
@@ -52,25 +52,5 @@ impl Form for RecoverStore {
         if let Done::Recovered(recovered) = done {
             self.done = Some(recovered);
         }
-    }
-}
-
-pub struct Upgrade;
-
-impl Form for Upgrade {
-    fn title(&self) -> String {
-        "Upgrade the store".into()
-    }
-
-    fn ui(&mut self, ui: &mut Ui, _: bool, _: &mut Vec<Command>) {
-        ui.label("In format 2, sequences do not wait for each other, and a store that has gone back refuses to repeat IDs.");
-        note(
-            ui,
-            "Servers and programs of release 1.0.0 that open the store will refuse it from then on, so replace those first. Its HTTP clients keep working. This cannot be undone.",
-        );
-    }
-
-    fn submit(&self) -> Option<Submit> {
-        Some(Submit { label: "Upgrade", tone: Tone::Accent, write: Ok(Write::Upgrade) })
     }
 }

@@ -1,4 +1,4 @@
-//! Creating and revoking tokens.
+//! Creating a token.
 
 use egui::{RichText, Ui};
 use seqmark_api::{Role, Token};
@@ -23,18 +23,18 @@ impl Default for NewToken {
     }
 }
 
+/// An issuer's patterns, from between commas.
+pub fn patterns(text: &str) -> Result<Vec<&str>> {
+    let patterns: Vec<_> = text.split(',').map(str::trim).filter(|pattern| !pattern.is_empty()).collect();
+    if patterns.is_empty() {
+        return Err(Code::Invalid.error("an issuer needs a pattern"));
+    }
+    patterns.iter().try_for_each(|pattern| Pattern::parse(pattern).map(drop)).map(|()| patterns)
+}
+
 impl NewToken {
     fn patterns(&self) -> Result<Vec<&str>> {
-        let patterns: Vec<_> = self
-            .patterns
-            .split(',')
-            .map(str::trim)
-            .filter(|pattern| !pattern.is_empty() && self.role == Role::Issuer)
-            .collect();
-        if self.role == Role::Issuer && patterns.is_empty() {
-            return Err(Code::Invalid.error("an issuer needs a pattern"));
-        }
-        patterns.iter().try_for_each(|pattern| Pattern::parse(pattern).map(drop)).map(|()| patterns)
+        if self.role == Role::Issuer { patterns(&self.patterns) } else { Ok(Vec::new()) }
     }
 }
 
@@ -62,7 +62,7 @@ impl Form for NewToken {
         }
         let checked = Name::parse(self.name.trim());
         Field::text("Token name")
-            .hint("billing-service")
+            .example("billing-service")
             .problem(&checked)
             .focus(is_new)
             .show(ui, &mut self.name);
@@ -82,7 +82,7 @@ impl Form for NewToken {
         if self.role == Role::Issuer {
             let checked = self.patterns().map(drop);
             Field::text("Patterns")
-                .hint("billing.*, invoices")
+                .example("billing.*, invoices")
                 .problem(&checked)
                 .show(ui, &mut self.patterns);
         }
@@ -107,21 +107,5 @@ impl Form for NewToken {
         if let Done::Token(created) = done {
             self.secret = Some(created.token);
         }
-    }
-}
-
-pub struct Revoke(pub Name);
-
-impl Form for Revoke {
-    fn title(&self) -> String {
-        format!("Revoke {}", self.0)
-    }
-
-    fn ui(&mut self, ui: &mut Ui, _: bool, _: &mut Vec<Command>) {
-        ui.label("Whoever uses this token will be refused within two seconds. It cannot be brought back.");
-    }
-
-    fn submit(&self) -> Option<Submit> {
-        Some(Submit { label: "Revoke token", tone: Tone::Bad, write: Ok(Write::RevokeToken(self.0.clone())) })
     }
 }

@@ -1,13 +1,14 @@
 //! The connection to a server: a thread that keeps fetching whatever the window is showing.
 
 mod snapshot;
+mod steady;
 
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
 use egui::Context;
 use parking_lot::{Condvar, Mutex};
-use seqmark_client::Client;
+use seqmark_client::{Client, Settings};
 use seqmark_core::Error;
 
 pub use self::snapshot::{Filter, Rows, Snapshot, Wants};
@@ -54,12 +55,14 @@ struct Shared {
 
 pub struct Link {
     pub client: Arc<Client>,
+    /// What that was made from.
+    pub login: Settings,
     shared: Arc<Shared>,
 }
 
 impl Link {
-    pub fn start(ctx: &Context, client: Client) -> Link {
-        let link = Link { client: Arc::new(client), shared: Arc::default() };
+    pub fn start(ctx: &Context, (client, login): (Client, Settings)) -> Link {
+        let link = Link { client: Arc::new(client), login, shared: Arc::default() };
         let (client, shared, window) = (link.client.clone(), link.shared.clone(), ctx.clone());
         std::thread::spawn(move || poll(&window, &client, &shared));
         let (shared, window) = (link.shared.clone(), ctx.clone());
@@ -108,8 +111,9 @@ fn poll(ctx: &Context, client: &Client, shared: &Shared) {
             return;
         }
         (state.hurry, state.known.asked) = (false, Some(Instant::now()));
-        let wants = state.wants.clone();
-        let fetched = parking_lot::MutexGuard::unlocked(&mut state, || Snapshot::fetch(client, &wants));
+        let (wants, last) = (state.wants.clone(), state.known.clone());
+        let fetched =
+            parking_lot::MutexGuard::unlocked(&mut state, || Snapshot::fetch(client, &wants, last.data()));
         let known = &mut state.known;
         // An idle window draws nothing.
         if known.is_slow()

@@ -1,10 +1,13 @@
 //! One round of fetching.
 
 use seqmark_api::{
-    AuditEntry, AuditQuery, ListQuery, Rewinds, Role, ServerInfo, Sort, StoreStatus, Token, Usage,
+    AuditEntry, Callers, ColumnCheck, HistoryQuery, ListQuery, Overview, Period, Rewinds, Role, ServerInfo,
+    Sort, StoreStatus, TokenStatus, Usage,
 };
 use seqmark_client::{Admin, Client, Operations};
-use seqmark_core::{Code, Extended, Name, Result, Rules, Sequence};
+use seqmark_core::{Code, Extended, ExtendedRules, FEEDS, Name, Result, Sequence};
+
+use super::steady;
 
 /// The rows fetched around those in view. The server searches and sorts, so this is all that the
 /// app holds, however many sequences there are.
@@ -14,6 +17,7 @@ const WINDOW_ROWS: u64 = 300;
 pub struct Filter {
     pub search: String,
     pub warned: bool,
+    pub deleted: bool,
     pub sort: Sort,
     pub descending: bool,
 }
@@ -24,8 +28,14 @@ pub struct Wants {
     /// The table, from this row on.
     pub rows: Option<(Filter, u64)>,
     pub detail: Option<Name>,
+    /// This name's sequence, if that is deleted.
+    pub deleted: Option<Name>,
+    pub overview: bool,
+    /// Who draws from a sequence.
+    pub callers: Option<(Name, Period)>,
     pub tokens: bool,
-    pub audit: Option<AuditQuery>,
+    pub token_usage: Option<(Name, Period)>,
+    pub audit: Option<HistoryQuery>,
 }
 
 impl Wants {
@@ -58,6 +68,8 @@ pub struct Detail {
     pub name: Name,
     /// `None` if there is no such sequence now.
     pub found: Option<(Extended<Sequence>, Usage)>,
+    /// What the server last found in its columns.
+    pub columns: Vec<ColumnCheck>,
 }
 
 /// What a token may not see is `None`, as is what was not wanted.
@@ -66,47 +78,118 @@ pub struct Snapshot {
     pub server: ServerInfo,
     /// `None` from a server that is too old to tell.
     pub store: Option<StoreStatus>,
-    pub rules: Option<Rules>,
+    pub rules: Option<ExtendedRules>,
     /// Empty from a server that is too old to list them.
     pub rewinds: Rewinds,
     pub rows: Option<Rows>,
     pub detail: Option<Detail>,
-    pub tokens: Option<Vec<Token>>,
-    pub audit: Option<(AuditQuery, Vec<AuditEntry>)>,
+    pub deleted: Option<Extended<Sequence>>,
+    pub overview: Option<Overview>,
+    pub callers: Option<((Name, Period), Callers)>,
+    pub tokens: Option<Vec<TokenStatus>>,
+    pub token_usage: Option<((Name, Period), Callers)>,
+    pub audit: Option<History>,
+}
+
+#[derive(Clone, PartialEq)]
+pub struct History {
+    pub query: HistoryQuery,
+    pub entries: Vec<AuditEntry>,
+    /// The newest entry of the whole trail at the time.
+    newest: Vec<AuditEntry>,
+}
+
+/// `None` for what is not there, or what a server is too old to have.
+fn if_found<T>(result: Result<T>) -> Result<Option<T>> {
+    match result {
+        Err(error) if error.code == Code::NotFound => Ok(None),
+        found => found.map(Some),
+    }
 }
 
 impl Snapshot {
-    pub fn fetch(client: &Client, wants: &Wants) -> Result<Snapshot> {
+    pub fn fetch(client: &Client, wants: &Wants, last: Option<&Snapshot>) -> Result<Snapshot> {
         let server = client.server()?;
         let (sees_all, is_admin) = (server.token.role != Role::Issuer, server.token.role == Role::Admin);
-        let audit = |query: &AuditQuery| client.audit(query).map(|entries| (query.clone(), entries));
+        let counted = |wanted: &Option<(Name, Period)>,
+                       fetch: fn(&Client, &Name, Period) -> Result<Callers>| {
+            let fetch = |(name, period): (Name, _)| {
+                if_found(fetch(client, &name, period))
+                    .map(|found| ((name, period), found.unwrap_or_default()))
+            };
+            wanted.clone().filter(|_| sees_all).map(fetch).transpose()
+        };
+        let deleted =
+            wants.deleted.as_ref().filter(|_| sees_all).map(|name| if_found(client.describe_deleted(name)));
+        let overview = (wants.overview && sees_all).then(|| if_found(client.overview()));
+        let audit = |query| history(client, query, last.and_then(|last| last.audit.as_ref()));
         Ok(Snapshot {
             rewinds: (sees_all && server.rewound > 0)
                 .then(|| client.rewinds().ok())
                 .flatten()
                 .unwrap_or_default(),
             server,
-            store: client.status().ok(),
-            rules: sees_all.then(|| client.rules()).transpose()?,
+            store: if_found(client.status())?,
+            rules: sees_all.then(|| client.extended_rules()).transpose()?,
             rows: wants.rows.as_ref().map(|(filter, offset)| rows(client, filter, *offset)).transpose()?,
-            detail: wants.detail.as_ref().map(|name| detail(client, name)).transpose()?,
-            tokens: (wants.tokens && is_admin).then(|| client.tokens()).transpose()?,
+            detail: wants.detail.as_ref().map(|name| detail(client, name, sees_all)).transpose()?,
+            deleted: deleted.transpose()?.flatten().map(|sequence| sequence.map(steady::sequence)),
+            overview: overview.transpose()?.flatten().map(steady::overview),
+            callers: counted(&wants.callers, Client::callers)?,
+            tokens: (wants.tokens && is_admin).then(|| tokens(client)).transpose()?,
+            token_usage: counted(&wants.token_usage, Client::token_usage)?,
             audit: wants.audit.as_ref().filter(|_| sees_all).map(audit).transpose()?,
         })
+    }
+
+    /// Whether the server is new enough for an overview, callers and deleted sequences, and the token may see them.
+    pub fn has_overview(&self) -> bool {
+        self.store.is_some() && self.server.token.role != Role::Issuer
+    }
+
+    /// The sequence of this name, if it was asked for and is there.
+    pub fn sequence(&self, name: &Name) -> Option<&Extended<Sequence>> {
+        Some(&self.detail.as_ref().filter(|detail| detail.name == *name)?.found.as_ref()?.0)
+    }
+
+    /// The same for one that is deleted.
+    pub fn deleted(&self, name: &Name) -> Option<&Extended<Sequence>> {
+        self.deleted.as_ref().filter(|sequence| sequence.name.key() == name.key())
+    }
+}
+
+fn tokens(client: &Client) -> Result<Vec<TokenStatus>> {
+    let mut tokens = client.token_statuses()?;
+    tokens.iter_mut().for_each(|each| each.last_used_at = each.last_used_at.map(steady::minute));
+    Ok(tokens)
+}
+
+/// A search can go through the whole trail, so it is made again only once that has a new entry.
+fn history(client: &Client, query: &HistoryQuery, last: Option<&History>) -> Result<History> {
+    let mut first = HistoryQuery::default();
+    first.limit = Some(1);
+    let newest = client.history(&first)?;
+    match last.filter(|last| (&last.query, &last.newest) == (query, &newest)) {
+        Some(last) => Ok(last.clone()),
+        None => Ok(History { query: query.clone(), entries: client.history(query)?, newest }),
     }
 }
 
 fn rows(client: &Client, filter: &Filter, offset: u64) -> Result<Rows> {
-    let page = client.extended_page(&ListQuery {
-        search: Some(filter.search.clone()),
-        warned: Some(filter.warned),
-        sort: Some(filter.sort),
-        descending: Some(filter.descending),
-        offset: Some(offset),
-        limit: Some(WINDOW_ROWS),
-        after: None,
-    })?;
-    let sequences = page.sequences.into_iter().map(|json| Ok(json.sequence()?.map(steadied)));
+    let fetch = if filter.deleted { Client::deleted_page } else { Client::extended_page };
+    let page = fetch(
+        client,
+        &ListQuery {
+            search: Some(filter.search.clone()),
+            warned: Some(filter.warned),
+            sort: Some(filter.sort),
+            descending: Some(filter.descending),
+            offset: Some(offset),
+            limit: Some(WINDOW_ROWS),
+            after: None,
+        },
+    )?;
+    let sequences = page.sequences.into_iter().map(|json| Ok(json.sequence()?.map(steady::sequence)));
     Ok(Rows {
         filter: filter.clone(),
         offset,
@@ -115,44 +198,11 @@ fn rows(client: &Client, filter: &Filter, offset: u64) -> Result<Rows> {
     })
 }
 
-fn detail(client: &Client, name: &Name) -> Result<Detail> {
-    let found = match client
-        .describe_extended(name)
-        .and_then(|sequence| Ok((sequence.map(steadied), client.usage(name)?)))
-    {
-        Err(error) if error.code == Code::NotFound => None,
-        found => Some(found?),
-    };
-    Ok(Detail { name: name.clone(), found })
-}
-
-/// Rounds what creeps with the clock, and would redraw an idle window: the trend to about 1%, and a
-/// time-ordered sequence's next ID down to about 17 minutes.
-fn steadied(mut sequence: Sequence) -> Sequence {
-    if let Some(activity) = &mut sequence.activity {
-        activity.trend = f64::from_bits(activity.trend.to_bits() & !((1 << 46) - 1));
-    }
-    if sequence.definition.layout.is_some() {
-        let free = sequence.tidemark.map_or(1, |tidemark| tidemark.saturating_add(1));
-        sequence.next = sequence.next.map(|next| (next >> 42 << 42).max(free));
-        sequence.keep_up(0);
-    }
-    sequence
-}
-
-#[cfg(test)]
-mod tests {
-    use seqmark_core::{Change, Kind, Options};
-
-    use super::*;
-
-    #[test]
-    fn an_idle_time_ordered_sequence_looks_the_same_a_second_later() -> Result<()> {
-        let (now_ms, options) = (1_800_000_000_000, Options { kind: Some(Kind::Time), ..Options::default() });
-        let now = Change::Create(options).apply(&mut None, &Name::parse("events")?, now_ms)?.sequence;
-        let later = now.clone().at(now_ms + 1_000);
-        assert_ne!(now, later);
-        assert_eq!(steadied(now), steadied(later));
-        Ok(())
-    }
+fn detail(client: &Client, name: &Name, sees_all: bool) -> Result<Detail> {
+    let both = |sequence: Extended<Sequence>| Ok((sequence.map(steady::sequence), client.usage(name)?));
+    let found = if_found(client.describe_extended(name).and_then(both))?;
+    let has_columns =
+        sees_all && found.as_ref().is_some_and(|(sequence, _)| sequence.extras.get(FEEDS).is_some());
+    let checks = has_columns.then(|| client.last_checks(name)).transpose()?.unwrap_or_default();
+    Ok(Detail { name: name.clone(), found, columns: steady::columns(checks.columns) })
 }

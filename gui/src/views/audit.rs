@@ -1,27 +1,83 @@
 //! The audit trail.
 
-use egui::{Label, RichText, ScrollArea, Ui};
-use seqmark_api::{AuditEntry, AuditQuery, FieldChange, PAGE_ROWS_DEFAULT, Role};
+use egui::{ComboBox, RichText, ScrollArea, Ui};
+use seqmark_api::{AuditEntry, HistoryQuery, PAGE_ROWS_DEFAULT, Role};
 use seqmark_core::Name;
 
 use super::Scene;
 use crate::design::field::{Field, optional};
-use crate::design::format::{grouped, moment};
-use crate::design::theme::{self, SMALL};
+use crate::design::format::{self, moment, parse_moment};
+use crate::design::names;
+use crate::design::theme::{self, SMALL, palette};
 use crate::design::widgets::{Tone, button, cell, note, pill, placeholder, split, title};
 use crate::link::Wants;
+
+const ANY_ACTION: &str = "any action";
+const ACTIONS: [&str; 17] = [
+    ANY_ACTION,
+    "create",
+    "autocreate",
+    "alter",
+    "pause",
+    "resume",
+    "advance",
+    "restart",
+    "delete",
+    "undelete",
+    "import",
+    "restore",
+    "rewound",
+    "dismiss-rewind",
+    "recover",
+    "set-autocreate",
+    "token",
+];
 
 #[derive(Default)]
 pub struct AuditView {
     sequence: String,
+    actor: String,
+    /// A place in [`ACTIONS`].
+    action: usize,
+    since: String,
+    until: String,
     /// Where each page after the first begins, up to the one shown.
     pages: Vec<u64>,
 }
 
 impl AuditView {
-    fn query(&self) -> AuditQuery {
-        let sequence = Name::parse(self.sequence.trim()).ok().map(Into::into);
-        AuditQuery { sequence, before: self.pages.last().copied(), limit: None }
+    /// What every page asks for.
+    fn filter(&self) -> HistoryQuery {
+        let mut query = HistoryQuery::default();
+        query.sequence = Name::parse(self.sequence.trim()).ok().map(Into::into);
+        query.actor = Some(self.actor.trim().to_owned()).filter(|actor| !actor.is_empty());
+        query.action = (self.action > 0).then(|| ACTIONS[self.action].into());
+        (query.since, query.until) = (parse_moment(&self.since).ok(), parse_moment(&self.until).ok());
+        query
+    }
+
+    fn query(&self) -> HistoryQuery {
+        let mut query = self.filter();
+        query.before = self.pages.last().copied();
+        query
+    }
+
+    fn filters_ui(&mut self, ui: &mut Ui) {
+        ui.columns_const(|[sequence, who, what, since, until]| {
+            let checked = optional(self.sequence.trim(), Name::parse);
+            Field::text("Sequence").hint("Any").problem(&checked).show(sequence, &mut self.sequence);
+            Field::text("Who").hint("Anyone").show(who, &mut self.actor);
+            what.spacing_mut().item_spacing.y = SMALL;
+            note(what, "What");
+            let menu = ComboBox::from_id_salt("what").width(what.available_width()).height(420.0).truncate();
+            menu.show_index(what, &mut self.action, ACTIONS.len(), |place| ACTIONS[place])
+                .accessible_name("What");
+            let today = format!("{:.10}", moment(jiff::Timestamp::now()));
+            for (ui, name, text) in [(since, "From", &mut self.since), (until, "Before", &mut self.until)] {
+                let checked = parse_moment(text);
+                Field::text(name).example(&today).problem(&checked).show(ui, text);
+            }
+        });
     }
 
     pub fn wants(&self) -> Wants {
@@ -30,8 +86,12 @@ impl AuditView {
 
     pub fn ui(&mut self, ui: &mut Ui, scene: &mut Scene) {
         let query = self.query();
-        let entries =
-            scene.data.audit.as_ref().filter(|(asked, _)| *asked == query).map(|(_, entries)| entries);
+        let entries = scene
+            .data
+            .audit
+            .as_ref()
+            .filter(|history| history.query == query)
+            .map(|history| &history.entries);
         let oldest = entries
             .filter(|entries| entries.len() as u64 == PAGE_ROWS_DEFAULT)
             .and_then(|entries| entries.last());
@@ -52,13 +112,19 @@ impl AuditView {
                 }
             },
         );
-        let checked = optional(self.sequence.trim(), Name::parse);
-        let field = Field::text("Only this sequence").bare().hint("Only this sequence").problem(&checked);
-        if cell(ui, 240.0, |ui| field.show(ui, &mut self.sequence)).changed() {
+        let filter = self.filter();
+        self.filters_ui(ui);
+        if self.filter() != filter {
             self.pages.clear();
         }
         match entries {
             None => scene.absent(ui, scene.situation.role != Some(Role::Issuer), "the audit trail"),
+            Some(entries) if entries.is_empty() && filter != HistoryQuery::default() => placeholder(
+                ui,
+                "No change matches",
+                "A sequence's name must be whole. Times are this computer's.",
+                |_| (),
+            ),
             Some(entries) if entries.is_empty() => placeholder(
                 ui,
                 "No changes",
@@ -78,21 +144,13 @@ impl AuditView {
     }
 }
 
-/// A change, with its IDs grouped.
-fn readable(change: &FieldChange) -> String {
-    let value = |text: &Option<String>| {
-        let number =
-            text.as_ref().filter(|_| change.field != "description").and_then(|text| text.parse::<i64>().ok());
-        number.map(grouped).or_else(|| text.clone())
-    };
-    FieldChange { field: change.field.clone(), from: value(&change.from), to: value(&change.to) }.to_string()
-}
-
 pub fn entry_ui(ui: &mut Ui, entry: &AuditEntry, with_name: bool) {
     let tone = match entry.action.as_str() {
-        "create" | "create-token" => Tone::Good,
+        "create" | "create-token" | "undelete" | "resume" => Tone::Good,
         "restart" | "delete" | "rewound" | "revoke-token" => Tone::Bad,
-        "autocreate" | "set-autocreate" | "restore" | "restore-token" | "dismiss-rewind" => Tone::Warn,
+        "pause" | "autocreate" | "set-autocreate" | "restore" | "restore-token" | "dismiss-rewind" => {
+            Tone::Warn
+        }
         _ => Tone::Accent,
     };
     ui.scope(|ui| {
@@ -100,14 +158,21 @@ pub fn entry_ui(ui: &mut Ui, entry: &AuditEntry, with_name: bool) {
         ui.separator();
         ui.horizontal_top(|ui| {
             cell(ui, 142.0, |ui| ui.label(RichText::new(moment(entry.at)).font(theme::digits(12.0)).weak()));
-            cell(ui, 104.0, |ui| ui.label(&entry.actor));
+            cell(ui, 104.0, |ui| names::label(ui, &entry.actor, theme::body(), palette(ui).text));
             cell(ui, 108.0, |ui| pill(ui, tone, &entry.action));
             ui.vertical(|ui| {
                 ui.add_space(2.0);
                 if let Some(name) = entry.sequence.as_ref().filter(|_| with_name) {
-                    ui.add(Label::new(name).truncate());
+                    names::label(ui, name, theme::body(), palette(ui).text);
                 }
-                note(ui, entry.changes.iter().map(readable).collect::<Vec<_>>().join("  ·  "));
+                // All that a delete takes away, and the tidemark that moves with the next ID, go without saying.
+                let has_next = entry.changes.iter().any(|change| change.field == "next");
+                let told = entry.changes.iter().filter(|change| match &*change.field {
+                    field if entry.action == "delete" => field == "next",
+                    "tidemark" => !has_next,
+                    _ => !change.is_default(),
+                });
+                told.for_each(|change| drop(note(ui, format::change(change))));
             });
         });
     });

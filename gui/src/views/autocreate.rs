@@ -1,13 +1,13 @@
 //! The autocreate rules.
 
 use egui::{ScrollArea, Ui};
-use seqmark_core::{BlockSize, Code, Pattern, Result, Rule, Rules, parse_number};
+use seqmark_core::{BlockSize, Code, ExtendedRules, Pattern, Result, Rule, Rules, parse_number};
 
 use super::Scene;
 use crate::command::{Command, read_only};
 use crate::design::field::{Field, optional};
 use crate::design::format::{block_size, grouped, sentence};
-use crate::design::widgets::{Tone, banner, button, card, cell, note, row_button, split, title};
+use crate::design::widgets::{Tone, banner, button, card, cell, check, note, row_button, split, title};
 use crate::write::Write;
 
 #[derive(Clone, Default, PartialEq)]
@@ -15,15 +15,17 @@ struct Row {
     pattern: String,
     enabled: bool,
     start: String,
+    max: String,
     block_size: String,
 }
 
 impl Row {
-    fn of(rule: &Rule) -> Row {
+    fn of(rule: &Rule, max: Option<i64>) -> Row {
         Row {
             pattern: rule.pattern.as_str().into(),
             enabled: rule.enabled,
             start: grouped(rule.start),
+            max: max.map(grouped).unwrap_or_default(),
             block_size: block_size(rule.block_size),
         }
     }
@@ -35,25 +37,36 @@ impl Row {
 
     /// Returns whether it is to be removed.
     fn ui(&mut self, ui: &mut Ui, place: usize) -> bool {
-        let names = ["Pattern", "Start", "Block size"].map(|name| format!("{name} of rule {place}"));
+        let names = ["Pattern", "Start", "Block size", "Max"].map(|name| format!("{name} of rule {place}"));
         let (pattern, start, size) = (
             Pattern::parse(self.pattern.trim()),
             parse_number(&self.start),
             BlockSize::parse(&self.block_size),
         );
-        let [a, b, c, d] = widths(ui);
+        let (max, [a, b, c, e, d]) = (parse_number(&self.max), widths(ui));
         let row = ui.horizontal_top(|ui| {
             cell(ui, a, |ui| {
-                ui.checkbox(&mut self.enabled, "").accessible_name(format!("Autocreate for {}", self.pattern))
+                check(ui, &mut self.enabled, "").accessible_name(format!("Autocreate for {}", self.pattern))
             });
             cell(ui, b, |ui| {
-                Field::text(&names[0]).bare().hint("tenant.*").problem(&pattern).show(ui, &mut self.pattern)
+                Field::text(&names[0])
+                    .bare()
+                    .example("tenant.*")
+                    .problem(&pattern)
+                    .show(ui, &mut self.pattern)
             });
             cell(ui, c, |ui| {
-                Field::number(&names[1]).bare().hint("1").problem(&start).show(ui, &mut self.start)
+                Field::number(&names[1]).bare().by_default("1").problem(&start).show(ui, &mut self.start)
+            });
+            cell(ui, e, |ui| {
+                Field::number(&names[3]).bare().hint("No max").problem(&max).show(ui, &mut self.max)
             });
             cell(ui, d, |ui| {
-                Field::number(&names[2]).bare().hint("auto").problem(&size).show(ui, &mut self.block_size)
+                Field::number(&names[2])
+                    .bare()
+                    .by_default("auto")
+                    .problem(&size)
+                    .show(ui, &mut self.block_size)
             });
             row_button(ui, "Remove", &format!("rule {place}"), true)
         });
@@ -61,9 +74,9 @@ impl Row {
     }
 }
 
-fn widths(ui: &Ui) -> [f32; 4] {
-    let free = ui.available_width() - 150.0;
-    [28.0, free * 0.36, free * 0.44, free * 0.2]
+fn widths(ui: &Ui) -> [f32; 5] {
+    let free = ui.available_width() - 158.0;
+    [28.0, free * 0.27, free * 0.25, free * 0.28, free * 0.2]
 }
 
 #[derive(Default)]
@@ -82,10 +95,15 @@ impl AutocreateView {
             title(ui, "Autocreate");
             return scene.absent(ui, false, "the autocreate rules");
         };
-        let live_rows: Vec<_> = live.list.iter().map(Row::of).collect();
-        let (mut rows, mut version) = self.draft.take().unwrap_or_else(|| (live_rows.clone(), live.version));
+        let live_rows: Vec<_> =
+            live.base.list.iter().map(|rule| Row::of(rule, live.max_of(&rule.pattern))).collect();
+        let (mut rows, mut version) =
+            self.draft.take().unwrap_or_else(|| (live_rows.clone(), live.base.version));
         let checked = rows.iter().map(Row::rule).collect::<Result<_>>().and_then(|list| {
-            let rules = Rules { list, version };
+            let mut rules = ExtendedRules::from(Rules { list, version });
+            for row in &rows {
+                rules.set_max(&Pattern::parse(row.pattern.trim())?, optional(&row.max, parse_number)?);
+            }
             live.replace(&rules).map(|_| rules)
         });
         let locked = scene.situation.role.and_then(read_only);
@@ -118,7 +136,7 @@ impl AutocreateView {
             if checked.as_ref().is_err_and(|error| error.code == Code::Conflict) && !scene.is_busy {
                 let theirs: Vec<_> = live_rows.iter().map(|row| format!("{} {}, from {}", row.pattern, if row.enabled { "on" } else { "off" }, row.start)).collect();
                 if banner(ui, Tone::Bad, &format!("Someone else has changed the rules to: {}.", theirs.join("; ")), Some("Keep my rules")) {
-                    version = live.version;
+                    version = live.base.version;
                 }
             }
         });
@@ -129,7 +147,7 @@ impl AutocreateView {
 }
 
 fn rows_ui(ui: &mut Ui, rows: &mut Vec<Row>) {
-    let headings = ["On", "Pattern", "Start", "Block size"].into_iter().zip(widths(ui));
+    let headings = ["On", "Pattern", "Start", "Max", "Block size"].into_iter().zip(widths(ui));
     ui.horizontal(|ui| headings.for_each(|(heading, width)| drop(cell(ui, width, |ui| note(ui, heading)))));
     let mut place = 0;
     rows.retain_mut(|row| {
@@ -137,6 +155,6 @@ fn rows_ui(ui: &mut Ui, rows: &mut Vec<Row>) {
         !row.ui(ui, place)
     });
     if button(ui, "Add a rule", Tone::Plain, None) {
-        rows.push(Row::default());
+        rows.push(Row { enabled: true, ..Row::default() });
     }
 }

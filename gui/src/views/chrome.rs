@@ -10,7 +10,7 @@ use crate::command::{Action, Command, Page, Situation, read_only};
 use crate::design::format::{counted, sentence, span};
 use crate::design::theme::{self, LARGE, MEDIUM, SMALL, palette};
 use crate::design::widgets::{Tone, banner, dot, focus_ring, note, pill, split};
-use crate::link::Known;
+use crate::link::{Known, Snapshot};
 use crate::settings::Connection;
 
 pub fn frame(
@@ -71,8 +71,17 @@ pub fn frame(
                 focus_ring(ui, &response);
                 commands.extend(response.clicked().then_some(Command::Do(action)));
             };
-            for each in [Page::Sequences, Page::Autocreate, Page::Tokens, Page::Audit, Page::Connections] {
-                item(ui, Action::Go(each), connection.is_some() || each == Page::Connections);
+            for each in [
+                Page::Overview,
+                Page::Sequences,
+                Page::Autocreate,
+                Page::Tokens,
+                Page::Audit,
+                Page::Connections,
+            ] {
+                if each != Page::Overview || known.data().is_none_or(Snapshot::has_overview) {
+                    item(ui, Action::Go(each), connection.is_some() || each == Page::Connections);
+                }
             }
             ui.with_layout(Layout::bottom_up(Align::Min), |ui| {
                 [Action::SwitchTheme, Action::Palette].map(|action| item(ui, action, true))
@@ -97,7 +106,7 @@ fn status_bar(ui: &mut Ui, connection: Option<&Connection>, known: &Known) {
         let Some(data) = known.data() else { return };
         let token = &data.server.token;
         note(ui, format!("{:.24} ({})", token.name, token.role.as_str()));
-        if data.rules.as_ref().is_some_and(|rules| rules.list.iter().any(|rule| rule.enabled)) {
+        if data.rules.as_ref().is_some_and(|rules| rules.base.list.iter().any(|rule| rule.enabled)) {
             match connection.is_some_and(|connection| connection.production) {
                 true => pill(ui, Tone::Bad, "Autocreate is on in production"),
                 false => pill(ui, Tone::Warn, "Autocreate is on"),
@@ -132,7 +141,8 @@ pub fn banners(ui: &mut Ui, known: &Known, situation: Situation, commands: &mut 
             None => {}
         }
         let offer = |action: Action| action.refusal(situation).is_none().then_some((action.label(), action));
-        match known.data().and_then(|data| data.store.as_ref()) {
+        let store = known.data().and_then(|data| data.store.as_ref());
+        match store {
             Some(StoreStatus { gone_back: Some(cause), format, .. }) => {
                 let effect = if *format > 1 { "It reserves nothing" } else { "It can repeat IDs" };
                 let text =
@@ -144,7 +154,9 @@ pub fn banners(ui: &mut Ui, known: &Known, situation: Situation, commands: &mut 
             }
             _ => {}
         }
-        if let Some(rewound @ 1..) = known.data().map(|data| data.server.rewound) {
+        // Recovering the store takes care of these too.
+        let is_whole = store.is_none_or(|store| store.gone_back.is_none());
+        if let Some(rewound @ 1..) = known.data().filter(|_| is_whole).map(|data| data.server.rewound) {
             let text = format!(
                 "The store was rewound, as by an old copy. It refuses to issue from {} until advanced.",
                 counted(rewound, "sequence")
@@ -157,7 +169,7 @@ pub fn banners(ui: &mut Ui, known: &Known, situation: Situation, commands: &mut 
     });
 }
 
-/// A message that goes away by itself, unless it is bad news.
+/// A message that goes away by itself, unless it is bad news. That stays until the operator moves on.
 pub struct Toast {
     text: String,
     until: Option<Instant>,
@@ -171,6 +183,10 @@ impl Toast {
 
     pub fn bad(text: impl Into<String>) -> Toast {
         Toast { text: text.into(), until: None }
+    }
+
+    pub fn is_bad(&self) -> bool {
+        self.until.is_none()
     }
 
     /// Returns itself while it is to stay.

@@ -7,7 +7,7 @@ use crate::command::Command;
 use crate::design::field::Field;
 use crate::design::theme::{MARKS, MEDIUM, palette};
 use crate::design::widgets::{
-    Tone, banner, button, card, dot, focus_ring, note, pill, row_button, split, subtitle, title,
+    Tone, banner, button, card, check, dot, focus_ring, note, pill, row_button, split, subtitle, title,
 };
 use crate::settings::Connection;
 
@@ -110,7 +110,7 @@ impl ConnectView {
         let example = format!("http://{}", seqmark_api::DEFAULT_ADDRESS);
         let mut fields = vec![
             Field::text("Server URL")
-                .hint(&example)
+                .example(&example)
                 .focus(is_idle && url.is_empty())
                 .show(ui, &mut self.form.url),
         ];
@@ -136,7 +136,7 @@ impl ConnectView {
         let marks = |ui: &mut Ui| {
             MARKS.into_iter().for_each(|mark| swatch(ui, mark, &mut self.form));
             ui.add_space(MEDIUM);
-            ui.checkbox(&mut self.form.production, "Production: confirm every write");
+            check(ui, &mut self.form.production, "Production: confirm every write");
         };
         if split(ui, marks, |ui| button(ui, "Choose a CA file", Tone::Plain, None)) {
             commands.push(Command::ChooseFile);

@@ -1,11 +1,12 @@
 //! One sequence.
 
 use egui::{Key, RichText, ScrollArea, Sense, Ui, vec2};
-use seqmark_api::{AuditQuery, Role, Usage};
-use seqmark_core::{Extended, Layout, Name, Sequence, Setting, parse_number};
+use seqmark_api::{ColumnCheck, ColumnProblem, HistoryQuery, Role, Usage};
+use seqmark_core::{Extended, FEEDS, Layout, Name, Sequence, Setting, parse_number};
 
+use super::callers::{self, By};
 use super::plot::{self, Period};
-use super::{Scene, audit};
+use super::{Scene, audit, columns};
 use crate::command::{Action, Command, Page};
 use crate::design::field::Field;
 use crate::design::format::{self, grouped};
@@ -14,27 +15,61 @@ use crate::design::widgets::{
     Tone, banner, button, card, choice, note, paint_meter, pill, placeholder, split, stat, subtitle, title,
 };
 use crate::link::Wants;
+use crate::write::Write;
 
 const HISTORY_ROWS: u64 = 20;
 
 pub struct DetailView {
     pub name: Name,
     period: Period,
+    callers_period: seqmark_api::Period,
     /// An ID to take apart.
     decoding: String,
 }
 
 impl DetailView {
     pub fn new(name: Name) -> DetailView {
-        DetailView { name, period: Period::Hour, decoding: String::new() }
+        DetailView { name, period: Period::Hour, callers_period: Default::default(), decoding: String::new() }
     }
 
-    fn history(&self) -> AuditQuery {
-        AuditQuery { sequence: Some(self.name.as_str().into()), before: None, limit: Some(HISTORY_ROWS) }
+    fn history(&self) -> HistoryQuery {
+        let mut query = HistoryQuery::default();
+        (query.sequence, query.limit) = (Some(self.name.as_str().into()), Some(HISTORY_ROWS));
+        query
     }
 
     pub fn wants(&self) -> Wants {
-        Wants { detail: Some(self.name.clone()), audit: Some(self.history()), ..Wants::default() }
+        let name = || Some(self.name.clone());
+        let callers = name().map(|name| (name, self.callers_period));
+        Wants { detail: name(), deleted: name(), callers, audit: Some(self.history()), ..Wants::default() }
+    }
+
+    fn gone(&self, ui: &mut Ui, scene: &mut Scene) {
+        let Some(deleted) = scene.data.deleted(&self.name) else {
+            return placeholder(
+                ui,
+                "This sequence is gone",
+                "Its tidemark is kept, in case the name is created again.",
+                |_| (),
+            );
+        };
+        let next =
+            deleted.next.map_or("is exhausted".into(), |next| format!("goes on from {}", grouped(next)));
+        placeholder(
+            ui,
+            "This sequence is deleted",
+            &format!("If it is undeleted, it has the settings that it last had, and {next}."),
+            |ui| {
+                if button(
+                    ui,
+                    "Undelete",
+                    Tone::Accent,
+                    scene.situation.role.and_then(crate::command::read_only),
+                ) {
+                    scene.commands.push(Command::Send(Write::Undelete(self.name.clone())));
+                }
+            },
+        );
     }
 
     pub fn ui(&mut self, ui: &mut Ui, scene: &mut Scene) {
@@ -57,24 +92,21 @@ impl DetailView {
         let Some((sequence, usage)) = found else {
             return match detail {
                 None => scene.absent(ui, true, ""),
-                Some(_) => placeholder(
-                    ui,
-                    "This sequence is gone",
-                    "Someone has deleted it. Its tidemark is kept, in case the name is created again.",
-                    |_| (),
-                ),
+                Some(_) => self.gone(ui, scene),
             };
         };
         ui.horizontal_wrapped(|ui| {
             scene.button(ui, Action::Draw, Tone::Accent);
-            for action in [Action::Edit, Action::Advance, Action::Duplicate, Action::Restart, Action::Delete]
+            let halt = if sequence.extras.is_paused() { Action::Resume } else { Action::Pause };
+            for action in
+                [Action::Edit, Action::Advance, halt, Action::Duplicate, Action::Restart, Action::Delete]
             {
                 scene.button(ui, action, Tone::Plain);
             }
         });
         ScrollArea::vertical().id_salt(self.name.key()).auto_shrink(false).show(ui, |ui| {
             super::scroll_by_keys(ui);
-            self.cards(ui, scene, sequence, usage);
+            self.cards(ui, scene, sequence, usage, detail.map_or(&[], |detail| &detail.columns));
         });
     }
 
@@ -94,7 +126,14 @@ impl DetailView {
         }
     }
 
-    fn cards(&mut self, ui: &mut Ui, scene: &Scene, sequence: &Extended<Sequence>, usage: &Usage) {
+    fn cards(
+        &mut self,
+        ui: &mut Ui,
+        scene: &mut Scene,
+        sequence: &Extended<Sequence>,
+        usage: &Usage,
+        checks: &[ColumnCheck],
+    ) {
         if !sequence.definition.description.is_empty() {
             ui.weak(&sequence.definition.description);
         }
@@ -112,11 +151,34 @@ impl DetailView {
         {
             banner(ui, Tone::Warn, &ahead, None);
         }
+        ui.scope(|ui| {
+            if sequence.extras.is_paused() {
+                banner(ui, Tone::Warn, "It is paused. Servers issue nothing from it, and other programs only the IDs that they already have.", None);
+            }
+            for check in checks.iter().filter(|check| check.problem == Some(ColumnProblem::Ahead)) {
+                let is_asked = banner(ui, Tone::Bad, &check.detail, scene.is_admin().then_some("Fix it"));
+                scene.commands.extend(crate::dialogs::Cure::of(check).filter(|_| is_asked).map(Command::show));
+            }
+        });
         stats(ui, sequence);
         if let Some(layout) = sequence.definition.layout {
             card(ui, |ui| self.decoder(ui, layout, sequence.tidemark));
         }
         card(ui, |ui| range(ui, sequence));
+        if scene.data.has_overview() {
+            card(ui, |ui| {
+                callers::ui(
+                    ui,
+                    scene,
+                    By::Token,
+                    (&self.name, &mut self.callers_period),
+                    scene.data.callers.as_ref(),
+                )
+            });
+        }
+        if sequence.extras.get(FEEDS).is_some() {
+            card(ui, |ui| columns::ui(ui, scene, sequence, checks));
+        }
         card(ui, |ui| {
             ui.horizontal(|ui| {
                 subtitle(ui, "IDs a second");
@@ -126,8 +188,8 @@ impl DetailView {
         });
         card(ui, |ui| {
             subtitle(ui, "History of changes");
-            match scene.data.audit.as_ref().filter(|(query, _)| *query == self.history()) {
-                Some((_, entries)) => entries.iter().for_each(|entry| audit::entry_ui(ui, entry, false)),
+            match scene.data.audit.as_ref().filter(|history| history.query == self.history()) {
+                Some(history) => history.entries.iter().for_each(|entry| audit::entry_ui(ui, entry, false)),
                 None if scene.situation.role == Some(Role::Issuer) => {
                     drop(note(ui, "An issuer token cannot see the audit trail."))
                 }
@@ -138,24 +200,34 @@ impl DetailView {
 }
 
 fn stats(ui: &mut Ui, sequence: &Sequence) {
-    let (tidemark, last) =
-        (format::id(sequence.tidemark), format::id(sequence.activity.unwrap_or_default().last_issued));
-    let (when, basis) = format::runs_out(sequence);
-    // Four abreast only if the IDs fit whole.
-    let needs = (tidemark.len().max(last.len()) as f32 * 10.0 + 32.0).max(180.0);
-    let abreast = if ui.available_width() >= 4.0 * needs { 4 } else { 2 };
+    let (activity, (when, basis)) = (sequence.activity.unwrap_or_default(), format::runs_out(sequence));
     let (digits, words) = (
-        |text| RichText::new(text).font(theme::digits(16.0)),
-        |text| RichText::new(text).font(theme::strong(16.0)),
+        |text: String| RichText::new(text).font(theme::digits(16.0)),
+        |text: &str| RichText::new(text).font(theme::strong(16.0)),
     );
+    let id = |id: Option<i64>, if_none| id.map_or(words(if_none), |id| digits(grouped(id)));
+    let next = if sequence.definition.layout.is_some() {
+        words("By the clock")
+    } else {
+        id(sequence.next, "None left")
+    };
     let figures = [
-        ("Current value", digits(tidemark), "the last ID reserved"),
-        ("Last issued", digits(last), "by this server"),
-        ("Rate", digits(format::rate(sequence)), "from all holders"),
-        ("Runs out", words(when), &basis),
+        ("Next ID", next, "to be reserved"),
+        ("Current value", id(sequence.tidemark, "None yet"), "the last ID reserved"),
+        ("Last issued", id(activity.last_issued, "None yet"), "by this server"),
+        (
+            "Rate",
+            if activity.rate > 0.0 { digits(format::rate(sequence)) } else { words("Idle") },
+            "from all holders",
+        ),
+        ("Runs out", words(&when), &basis),
     ];
+    // As many abreast as leave the IDs whole.
+    let longest = figures[..3].iter().map(|(_, value, _)| value.text().len()).max().unwrap_or(0);
+    let needs = (longest as f32 * 10.0 + 32.0).max(184.0);
+    let abreast = [5, 3].into_iter().find(|count| ui.available_width() >= *count as f32 * needs).unwrap_or(2);
     for row in figures.chunks(abreast) {
-        ui.columns(abreast, |columns| {
+        ui.columns(row.len(), |columns| {
             columns
                 .iter_mut()
                 .zip(row)
@@ -205,8 +277,10 @@ fn range(ui: &mut Ui, sequence: &Extended<Sequence>) {
             value => Some((setting.label, format::setting_value(setting, value))),
         };
         let block_size = ("Block size", format::block_size(definition.block_size));
-        for (name, value) in
-            settings.into_iter().chain([block_size]).chain(Setting::extras().filter_map(extra))
+        for (name, value) in settings
+            .into_iter()
+            .chain([block_size])
+            .chain(Setting::extras().filter(|each| each.key != FEEDS).filter_map(extra))
         {
             pill(ui, Tone::Plain, &format!("{name}  {value}"));
         }

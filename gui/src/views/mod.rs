@@ -2,18 +2,25 @@
 
 pub mod audit;
 pub mod autocreate;
+mod callers;
 pub mod chrome;
+mod columns;
 pub mod connections;
 pub mod detail;
+pub mod overview;
 mod plot;
 mod rows;
 pub mod table;
 pub mod tokens;
 
 use egui::{Key, Ui, vec2};
+use seqmark_api::Role;
+use seqmark_core::Name;
 
 use crate::command::{Action, Command, Situation};
-use crate::design::widgets::{Tone, placeholder};
+use crate::design::names;
+use crate::design::widgets::{Tone, placeholder, row_button};
+use crate::dialogs::Limit;
 use crate::link::Snapshot;
 
 /// What a screen draws from, and where its commands go.
@@ -29,6 +36,30 @@ pub struct Scene<'a> {
 impl Scene<'_> {
     fn button(&mut self, ui: &mut Ui, action: Action, tone: Tone) {
         action.button(ui, tone, self.situation, self.commands);
+    }
+
+    fn is_admin(&self) -> bool {
+        self.situation.role == Some(Role::Admin)
+    }
+
+    /// A row's button for admins, which gives the command that `make` does for the row's name.
+    fn row_action(&mut self, ui: &mut Ui, text: &str, name: &str, make: impl FnOnce(Name) -> Command) {
+        if row_button(ui, text, name, self.is_admin() && !self.is_busy) {
+            self.commands.extend(Name::parse(name).map(make));
+        }
+    }
+
+    /// Only a token that is in the store can be limited, and those have no colon.
+    fn limit_button(&mut self, ui: &mut Ui, token: &str) {
+        if !token.contains(':') {
+            self.row_action(ui, "Limit", token, |name| Command::show(Limit::new(name)));
+        }
+    }
+
+    fn link(&mut self, ui: &mut Ui, name: &str, width: f32, open: fn(Name) -> Command) {
+        if names::link(ui, name, width) {
+            self.commands.extend(Name::parse(name).map(open));
+        }
     }
 
     /// Stands in for data that is not here: it is on its way if the token `may_see` it.
@@ -54,11 +85,15 @@ fn has_keyboard(ui: &Ui) -> bool {
 
 /// Lets the keyboard scroll a page that has nothing further down to Tab to.
 fn scroll_by_keys(ui: &Ui) {
-    let presses = |key| ui.input(|input| input.num_presses(key)) as f32;
     if has_keyboard(ui) {
-        ui.scroll_with_delta(vec2(
-            0.0,
-            (presses(Key::PageUp) - presses(Key::PageDown)) * ui.clip_rect().height() * 0.8,
-        ));
+        scroll_by_page_keys(ui);
     }
+}
+
+pub fn scroll_by_page_keys(ui: &Ui) {
+    let presses = |key| ui.input(|input| input.num_presses(key)) as f32;
+    ui.scroll_with_delta(vec2(
+        0.0,
+        (presses(Key::PageUp) - presses(Key::PageDown)) * ui.clip_rect().height() * 0.8,
+    ));
 }

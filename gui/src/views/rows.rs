@@ -1,16 +1,17 @@
 //! The table's columns, and painting a row.
 
-use egui::text::LayoutJob;
-use egui::{Align2, Color32, FontId, Id, Rect, Role, Sense, Stroke, Ui, WidgetInfo, pos2, vec2};
+use egui::{Align2, Id, Rect, Role, Sense, Stroke, Ui, WidgetInfo, pos2, vec2};
 use seqmark_api::Sort;
 use seqmark_core::{Extended, Sequence};
 
-use crate::design::format;
 use crate::design::theme::{self, LARGE, MEDIUM, palette, tint};
 use crate::design::widgets::{Tone, focus_ring, paint_meter};
+use crate::design::{format, names};
 use crate::link::{Filter, Rows};
 
 pub const ROW_HEIGHT: f32 = 32.0;
+/// The room for each row's checkbox, before its first column.
+pub const PICK_WIDTH: f32 = 26.0;
 const NAME_WIDTH_MIN: f32 = 150.0;
 const FROM_FILE: &str = "from file";
 const DIGITS_SIZE: f32 = 12.5;
@@ -28,7 +29,7 @@ const HEADINGS: [(Sort, &str); 7] = [
 /// The columns that fit, with their widths.
 pub struct Columns(Vec<(Sort, &'static str, f32)>);
 
-fn text_of(column: Sort, sequence: &Sequence) -> String {
+fn text_of(column: Sort, sequence: &Extended<Sequence>) -> String {
     match column {
         Sort::Name => sequence.name.as_str().into(),
         Sort::Tidemark => format::id(sequence.tidemark),
@@ -36,12 +37,13 @@ fn text_of(column: Sort, sequence: &Sequence) -> String {
         Sort::BlockSize => format::block_size(sequence.definition.block_size),
         Sort::Rate => format::rate(sequence),
         Sort::Used => format::percent(sequence.used()),
+        Sort::Warning if sequence.extras.is_paused() => "Paused".into(),
         Sort::Warning => format::warning(sequence).unwrap_or_default(),
     }
 }
 
 /// A row, for a screen reader.
-pub fn spoken(sequence: &Sequence) -> String {
+pub fn spoken(sequence: &Extended<Sequence>) -> String {
     let cells = HEADINGS[1..].iter().map(|(column, heading)| (heading, text_of(*column, sequence)));
     let cells = cells
         .filter(|(_, text)| !text.is_empty() && text != format::NONE)
@@ -68,7 +70,7 @@ impl Columns {
         let mut columns: Vec<_> =
             HEADINGS.into_iter().map(|(column, heading)| (column, heading, width(column))).collect();
         let spare = |columns: &[(Sort, &str, f32)]| {
-            ui.available_width() - columns.iter().map(|column| column.2).sum::<f32>()
+            ui.available_width() - PICK_WIDTH - columns.iter().map(|column| column.2).sum::<f32>()
         };
         for lesser in [Sort::Start, Sort::BlockSize, Sort::Rate] {
             if spare(&columns) < NAME_WIDTH_MIN {
@@ -80,7 +82,7 @@ impl Columns {
     }
 
     fn cells(&self, row: Rect) -> impl Iterator<Item = (Sort, &'static str, Rect)> {
-        self.0.iter().scan(row.left(), move |left, (column, heading, width)| {
+        self.0.iter().scan(row.left() + PICK_WIDTH, move |left, (column, heading, width)| {
             *left += width;
             Some((
                 *column,
@@ -127,8 +129,9 @@ impl Columns {
         ui.painter().hline(row.x_range(), row.bottom() - 0.5, Stroke::new(1.0, colours.border));
     }
 
-    /// Paints a row, or its outline if it has not arrived.
-    pub fn paint(&self, ui: &Ui, row: Rect, sequence: Option<&Extended<Sequence>>) {
+    /// Paints a row, or its outline if it has not arrived. Says whether its name had to be shortened.
+    pub fn paint(&self, ui: &Ui, row: Rect, sequence: Option<&Extended<Sequence>>) -> bool {
+        let mut is_shortened = false;
         let (colours, painter) = (palette(ui), ui.painter());
         painter.hline(
             row.x_range(),
@@ -152,16 +155,20 @@ impl Columns {
                             colours.weak,
                         )
                     });
-                    paint_cut(
-                        ui,
-                        cell.with_max_x(mark.map_or(cell.right(), |mark| mark.left() - MEDIUM)),
-                        text,
+                    let width = mark.map_or(cell.right(), |mark| mark.left() - MEDIUM) - cell.left();
+                    let short = names::shortened(ui, &text, &theme::body(), width);
+                    is_shortened = short.is_some();
+                    painter.text(
+                        cell.left_center(),
+                        Align2::LEFT_CENTER,
+                        short.unwrap_or(text),
                         theme::body(),
                         colours.text,
                     );
                 }
                 Sort::Warning if text.is_empty() => {}
                 Sort::Warning => {
+                    let tone = if sequence.extras.is_paused() { Tone::Warn } else { tone };
                     let galley = painter.layout_no_wrap(text, theme::caption(), tone.colour(ui));
                     let pill = Rect::from_min_size(
                         pos2(cell.left(), cell.center().y - 10.0),
@@ -190,12 +197,23 @@ impl Columns {
                 }
             }
         }
+        is_shortened
     }
 }
 
-fn paint_cut(ui: &Ui, cell: Rect, text: String, font: FontId, colour: Color32) {
-    let mut job = LayoutJob::simple_singleline(text, font, colour);
-    job.wrap = egui::text::TextWrapping::truncate_at_width(cell.width());
-    let galley = ui.painter().layout_job(job);
-    ui.painter().galley(cell.left_center() - vec2(0.0, galley.size().y / 2.0), galley, colour);
+/// A row's checkbox. It is no stop for Tab, since Space on the row does the same.
+pub fn pick_box(ui: &Ui, row: Rect, name: &str, is_picked: bool) -> bool {
+    let (area, colours) = (row.with_max_x(row.left() + PICK_WIDTH + MEDIUM), palette(ui));
+    let response = ui.interact(area, Id::unique(("pick", name)), Sense::CLICK);
+    response.widget_info(|| WidgetInfo::selected(Role::CheckBox, true, is_picked, format!("Select {name}")));
+    let square = Rect::from_center_size(area.center() - vec2(1.0, 0.0), vec2(14.0, 14.0));
+    if is_picked {
+        ui.painter().rect_filled(square, 3, colours.accent);
+        let tick = [vec2(-3.5, 0.0), vec2(-1.0, 2.8), vec2(3.6, -2.8)].map(|offset| square.center() + offset);
+        ui.painter().line(tick.into(), Stroke::new(1.8, colours.on_strong));
+    } else {
+        let edge = if response.hovered() { colours.text } else { colours.weak.gamma_multiply(0.8) };
+        ui.painter().rect_stroke(square, 3, Stroke::new(1.0, edge), egui::StrokeKind::Inside);
+    }
+    response.clicked()
 }

@@ -1,5 +1,7 @@
 //! All the sequences: searching, sorting, scrolling and the keyboard's cursor.
 
+use std::collections::BTreeMap;
+
 use egui::{EventFilter, Id, Key, Modifiers, Rect, Role, ScrollArea, Sense, Ui, WidgetInfo, vec2};
 use seqmark_core::{Extended, Name, Sequence};
 
@@ -9,7 +11,7 @@ use crate::command::{Action, Command};
 use crate::design::field::Field;
 use crate::design::format::{counted, grouped};
 use crate::design::theme::{MEDIUM, palette};
-use crate::design::widgets::{Tone, cell, note, placeholder, split, title};
+use crate::design::widgets::{Tone, button, cell, check, note, placeholder, split, title};
 use crate::link::{Filter, Rows, Wants};
 
 #[derive(Default)]
@@ -20,6 +22,10 @@ pub struct TableView {
     /// The name there. Rows move when they are sorted by something live, and an action must not
     /// land on a neighbour.
     chosen: Option<Name>,
+    /// By key, the rows that are ticked for a change of many.
+    pub picked: BTreeMap<String, Name>,
+    /// Where a Shift-click's range begins.
+    last_picked: Option<u64>,
     in_view: std::ops::Range<u64>,
     /// How many whole rows fit. `in_view` has one or two more, depending on the scrolling.
     rows_that_fit: i64,
@@ -32,13 +38,38 @@ fn row_id(place: u64) -> Id {
     Id::unique(("row", place))
 }
 
+pub fn no_sequences(ui: &mut Ui) {
+    let explanation =
+        "A sequence is a named source of unique IDs. Create one, and programs can draw from it at once.";
+    placeholder(ui, "No sequences yet", explanation, |_| ());
+}
+
 impl TableView {
     pub fn wants(&self) -> Wants {
         Wants::rows_around(&self.filter, self.in_view.start)
     }
 
     pub fn selected<'a>(&self, rows: &'a Rows) -> Option<&'a Extended<Sequence>> {
-        rows.sequences.iter().find(|sequence| Some(&sequence.name) == self.chosen.as_ref())
+        rows.sequences
+            .iter()
+            .find(|sequence| !rows.filter.deleted && Some(&sequence.name) == self.chosen.as_ref())
+    }
+
+    /// Ticks a row or unticks it, and with Shift all since the last.
+    fn pick(&mut self, ui: &Ui, rows: &Rows, place: u64, name: &Name) {
+        let is_on = !self.picked.contains_key(name.key());
+        let from = self
+            .last_picked
+            .replace(place)
+            .filter(|_| ui.input(|input| input.modifiers.shift))
+            .unwrap_or(place);
+        for Sequence { name, .. } in
+            (from.min(place)..=from.max(place)).filter_map(|place| rows.get(place)).map(|row| &row.base)
+        {
+            self.picked.remove(name.key());
+            self.picked.extend(is_on.then(|| (name.key().into(), name.clone())));
+        }
+        ui.ctx().request_repaint();
     }
 
     pub fn take_focus(&mut self, search: bool) {
@@ -52,17 +83,29 @@ impl TableView {
             |ui| title(ui, "Sequences"),
             |ui| {
                 scene.button(ui, Action::New, Tone::Accent);
-                scene.button(ui, Action::Export, Tone::Plain);
+                for action in [Action::ChangeMany, Action::Export, Action::Apply, Action::Import] {
+                    scene.button(ui, action, Tone::Plain);
+                }
             },
         );
         let rows = scene.data.rows.as_ref();
         let search = ui.horizontal(|ui| self.filters_ui(ui, scene)).inner;
         match rows {
             None => scene.absent(ui, true, ""),
-            Some(_) if scene.data.server.sequences == 0 => {
-                let explanation = "A sequence is a named source of unique IDs. Create one, and programs can draw from it at once.";
-                placeholder(ui, "No sequences yet", explanation, |_| ());
+            Some(rows)
+                if rows.filter.deleted
+                    && rows.total == 0
+                    && rows.filter.search.is_empty()
+                    && !rows.filter.warned =>
+            {
+                placeholder(
+                    ui,
+                    "Nothing is deleted",
+                    "A sequence that is deleted is listed here, and can be undeleted.",
+                    |_| (),
+                )
             }
+            Some(rows) if scene.data.server.sequences == 0 && !rows.filter.deleted => no_sequences(ui),
             Some(rows) if rows.total == 0 => placeholder(
                 ui,
                 "No sequence matches",
@@ -76,7 +119,11 @@ impl TableView {
                 self.body(ui, rows, &columns, scene);
             }
         }
+        if self.filter.deleted != before.deleted {
+            self.picked.clear();
+        }
         if self.filter != before {
+            self.last_picked = None;
             (self.cursor, self.chosen, self.in_view, self.scroll_to_top) = (None, None, 0..0, true);
             ui.ctx().request_repaint();
         }
@@ -85,16 +132,42 @@ impl TableView {
     fn filters_ui(&mut self, ui: &mut Ui, scene: &Scene) -> egui::Response {
         let field =
             Field::text("Search").bare().hint("Search by name").focus(std::mem::take(&mut self.focus_search));
-        let search = cell(ui, 240.0, |ui| field.show(ui, &mut self.filter.search));
+        let search =
+            cell(ui, (ui.available_width() * 0.26).min(240.0), |ui| field.show(ui, &mut self.filter.search));
         let server = &scene.data.server;
-        ui.checkbox(&mut self.filter.warned, format!("Only warnings ({})", grouped(server.warned)));
+        check(ui, &mut self.filter.warned, format!("Only warnings ({})", grouped(server.warned)));
+        if scene.data.has_overview() {
+            check(ui, &mut self.filter.deleted, "Deleted");
+        }
+        if !self.picked.is_empty() {
+            let text = format!("{} selected", grouped(self.picked.len() as u64));
+            split(
+                ui,
+                |_| (),
+                |ui| (button(ui, "Clear", Tone::Plain, None).then(|| self.picked.clear()), note(ui, text)),
+            );
+            return search;
+        }
         let shown =
             scene.data.rows.as_ref().map(|rows| rows.total).filter(|shown| *shown != server.sequences);
         let all = counted(server.sequences, "sequence");
+        let deleted = scene
+            .data
+            .rows
+            .as_ref()
+            .filter(|rows| rows.filter.deleted)
+            .map(|rows| format!("{} deleted", grouped(rows.total)));
         split(
             ui,
             |_| (),
-            |ui| note(ui, shown.map_or(all.clone(), |shown| format!("{} of {all}", grouped(shown)))),
+            |ui| {
+                note(
+                    ui,
+                    deleted
+                        .or(shown.map(|shown| format!("{} of {all}", grouped(shown))))
+                        .unwrap_or(all.clone()),
+                )
+            },
         );
         search
     }
@@ -119,6 +192,11 @@ impl TableView {
         let is_free = focused.is_none() || in_rows.is_some();
         if !super::has_keyboard(ui) || !(is_free || search.has_focus()) {
             return;
+        }
+        if let Some((place, sequence)) = in_rows.and_then(|place| Some((place, rows.get(place)?)))
+            && ui.input_mut(|input| input.consume_key(Modifiers::NONE, Key::Space))
+        {
+            self.pick(ui, rows, place, &sequence.name);
         }
         let page = (self.rows_that_fit - 1).max(1);
         let moves = [
@@ -192,15 +270,28 @@ impl TableView {
                     );
                 }
                 let sequence = rows.get(place);
-                columns.paint(ui, rect, sequence);
+                let is_shortened = columns.paint(ui, rect, sequence);
                 response.widget_info(|| {
-                    WidgetInfo::labeled(
-                        Role::Button,
-                        true,
-                        sequence.map_or("Loading".into(), |sequence| rows::spoken(sequence)),
-                    )
+                    WidgetInfo::labeled(Role::Button, true, sequence.map_or("Loading".into(), rows::spoken))
                 });
                 let Some(sequence) = sequence else { continue };
+                let response = if is_shortened {
+                    response.on_hover_text_at_pointer(sequence.name.as_str())
+                } else {
+                    response
+                };
+                let is_adding =
+                    response.clicked() && ui.input(|input| input.modifiers.command || input.modifiers.shift);
+                if rows::pick_box(
+                    ui,
+                    rect,
+                    sequence.name.as_str(),
+                    self.picked.contains_key(sequence.name.key()),
+                ) || is_adding
+                {
+                    self.pick(ui, rows, place, &sequence.name);
+                    continue;
+                }
                 if is_cursor && self.chosen.is_none() || response.clicked() {
                     (self.cursor, self.chosen) = (Some(place), Some(sequence.name.clone()));
                 }

@@ -6,6 +6,7 @@ use std::path::PathBuf;
 use clap::{Args, Parser, Subcommand};
 use seqmark_core::{Count, Name, Target, parse_number};
 
+use crate::edits::Which;
 use crate::settings::Settings;
 
 /// Unique 64-bit IDs, reserved durably in blocks. A gap is possible; a repeat is not.
@@ -46,18 +47,33 @@ pub enum Command {
     List {
         /// Only names that contain this
         search: Option<String>,
+        /// List those that are deleted instead
+        #[arg(long)]
+        deleted: bool,
     },
     /// Show a sequence's definition, and how far it has got
     Show {
         #[arg(value_parser = Name::parse)]
         name: Name,
     },
-    /// Change a sequence's definition
-    Alter {
+    /// Show what runs out first, what is busiest, what needs you, and the servers
+    Overview,
+    /// Show who draws from a sequence, by token and address
+    Usage(crate::callers::Usage),
+    /// Read the columns that sequences feed, and exit with 1 if one holds an ID that could still be issued
+    ///
+    /// It also exits with 1 if a column cannot be read. A type that is too narrow is only a warning.
+    Check {
+        /// Only this sequence
         #[arg(value_parser = Name::parse)]
-        name: Name,
+        name: Option<Name>,
+    },
+    /// Change the definition of a sequence, or of many
+    Alter {
+        #[command(flatten)]
+        which: Which,
         /// Refuse unless the sequence is still at this version
-        #[arg(long, value_name = "N")]
+        #[arg(long, value_name = "N", conflicts_with_all = ["pattern", "dry_run", "if_plan"])]
         if_version: Option<u64>,
         #[command(flatten)]
         settings: Settings,
@@ -80,29 +96,31 @@ pub enum Command {
         #[arg(long)]
         allow_reuse: bool,
     },
-    /// Delete a sequence, keeping its tidemark in case the name is created again
-    Delete {
-        #[arg(value_parser = Name::parse)]
-        name: Name,
-    },
+    /// Stop reserving IDs. Servers refuse within two seconds, and other programs keep the IDs that they have
+    Pause(Which),
+    /// Reserve IDs again after a pause
+    Resume(Which),
+    /// Delete a sequence, or many, keeping each tidemark in case the name is created again
+    Delete(Which),
+    /// Bring back a deleted sequence, or many. Each goes on from its tidemark
+    Undelete(Which),
+    /// Make sequences and autocreate rules what a TOML file says, all or nothing. No tidemark moves back
+    Apply(crate::edits::Apply),
     /// List or change the rules by which drawing from an unknown name creates it
     Autocreate {
         #[command(subcommand)]
         action: Option<crate::autocreate::Action>,
     },
     /// Show who changed what, newest first
-    Audit {
-        /// Only this sequence
-        #[arg(value_parser = Name::parse)]
-        name: Option<Name>,
-        /// How many entries
-        #[arg(long, value_name = "N", default_value_t = 100)]
-        limit: usize,
-    },
+    Audit(crate::audit::Audit),
     /// Take over another tool's sequences, each at the lowest value that is safe
     Import(crate::import::ImportArguments),
     /// Print the sequences as the CSV that `import csv` reads
-    Export,
+    Export {
+        /// Print their definitions and the autocreate rules instead, as the file that `apply` reads
+        #[arg(long, conflicts_with = "json")]
+        toml: bool,
+    },
     /// Share the store's sequences over HTTP
     Serve(crate::serve::Serve),
     /// Manage the tokens that servers accept

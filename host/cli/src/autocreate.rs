@@ -2,8 +2,8 @@
 
 use anyhow::Result;
 use clap::{Args, Subcommand};
-use seqmark_api::AutocreateRules;
-use seqmark_core::{BlockSize, Code, Pattern, Rule, Rules, parse_number};
+use seqmark_api::ExtendedRulesJson;
+use seqmark_core::{BlockSize, Code, ExtendedRules, Pattern, Rule, parse_number};
 
 use crate::output::{Output, table};
 use crate::store::Location;
@@ -32,6 +32,9 @@ pub struct Setting {
     /// The first ID of each new sequence [default: as it was, or 1]
     #[arg(long, value_name = "N", value_parser = parse_number, allow_hyphen_values = true)]
     start: Option<i64>,
+    /// The highest ID of each new sequence [default: as it was, or 2^63-1]
+    #[arg(long, value_name = "N", value_parser = parse_number, allow_hyphen_values = true)]
+    max: Option<i64>,
     /// The block size of each new sequence [default: as it was, or auto]
     #[arg(long, value_name = "N|auto", value_parser = BlockSize::parse)]
     block_size: Option<BlockSize>,
@@ -41,39 +44,42 @@ impl Action {
     pub fn run(self, at: &Location, output: Output) -> Result<()> {
         let store = at.existing()?;
         // They carry their version back, so that another operator's edit is not overwritten.
-        let mut rules = store.rules()?;
+        let mut rules = store.extended_rules()?;
         let rules = match self {
             Action::List => rules,
-            Action::On(setting) => store.set_rules(setting.apply(&mut rules, true))?,
-            Action::Off(setting) => store.set_rules(setting.apply(&mut rules, false))?,
+            Action::On(setting) => store.set_extended_rules(setting.apply(&mut rules, true))?,
+            Action::Off(setting) => store.set_extended_rules(setting.apply(&mut rules, false))?,
             Action::Remove { pattern } => {
                 let missing =
                     || Code::NotFound.error(format!("there is no autocreate rule \"{}\"", pattern.as_str()));
-                rules.list.remove(place_of(&pattern, &rules).ok_or_else(missing)?);
-                store.set_rules(&rules)?
+                let place = rules.base.list.iter().position(|rule| rule.pattern.key() == pattern.key());
+                rules.base.list.remove(place.ok_or_else(missing)?);
+                rules.set_max(&pattern, None);
+                store.set_extended_rules(&rules)?
             }
         };
         let row = |rule: &Rule| {
             let state = if rule.enabled { "on" } else { "off" };
-            [rule.pattern.as_str().into(), state.into(), rule.start.to_string(), rule.block_size.to_string()]
+            let max = rules.max_of(&rule.pattern).map_or("-".into(), |max| max.to_string());
+            [
+                rule.pattern.as_str().into(),
+                state.into(),
+                rule.start.to_string(),
+                rule.block_size.to_string(),
+                max,
+            ]
         };
-        output.either(&AutocreateRules::from(&rules), || {
-            table(["PATTERN", "AUTOCREATE", ">START", ">BLOCK SIZE"], rules.list.iter().map(row))
+        output.either(&ExtendedRulesJson::from(&rules), || {
+            table(["PATTERN", "AUTOCREATE", ">START", ">BLOCK SIZE", ">MAX"], rules.base.list.iter().map(row))
         })
     }
 }
 
-fn place_of(pattern: &Pattern, rules: &Rules) -> Option<usize> {
-    rules.list.iter().position(|rule| rule.pattern.key() == pattern.key())
-}
-
 impl Setting {
-    fn apply(self, rules: &mut Rules, enabled: bool) -> &Rules {
-        let place = place_of(&self.pattern, rules).unwrap_or_else(|| {
-            rules.list.push(Rule::new(self.pattern, enabled));
-            rules.list.len() - 1
-        });
-        rules.list[place] = Rule { enabled, ..rules.list[place].clone() }.with(self.start, self.block_size);
+    fn apply(self, rules: &mut ExtendedRules, enabled: bool) -> &ExtendedRules {
+        rules.set_max(&self.pattern, self.max.or(rules.max_of(&self.pattern)));
+        let rule = rules.rule(&self.pattern);
+        *rule = Rule { enabled, ..rule.clone() }.with(self.start, self.block_size);
         rules
     }
 }

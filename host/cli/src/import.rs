@@ -43,7 +43,7 @@ enum Source {
 pub struct ImportArguments {
     source: Source,
     /// A file (- for stdin), a folder, or a database's URL
-    #[arg(value_name = "FILE_OR_URL")]
+    #[arg(value_name = "FILE_OR_URL", env = "SEQMARK_IMPORT_FROM", hide_env_values = true)]
     from: PathBuf,
     /// Skip this many more IDs of each sequence
     #[arg(long, value_name = "N", value_parser = margin, default_value_t = 0)]

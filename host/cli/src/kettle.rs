@@ -118,7 +118,7 @@ impl Carte {
         let carte = Carte { store: store.acting_as(ACTOR), config, file };
         let tolerate = |result: Result<()>| match result {
             Err(error) if error.code == Code::Unavailable => {
-                tracing::warn!(error = ?error.message, "a database of Carte's cannot be reached yet");
+                tracing::warn!(error = error.message, "a database of Carte's cannot be reached yet");
                 Ok(())
             }
             result => result,
@@ -180,7 +180,11 @@ impl Carte {
         if old.is_some_and(|old| new.is_none_or(|new| !new.shares_table_with(&old)))
             && let Err(error) = self.store.catch_up(name)
         {
-            tracing::warn!(sequence = ?name.as_str(), error = ?error.message, "its old counter cannot be read; advance it past what others had from that");
+            tracing::warn!(
+                sequence = name.as_str(),
+                error = error.message,
+                "its old counter cannot be read; advance it past what others had from that"
+            );
         }
         // Recorded without its database, so that the name cannot be autocreated elsewhere meanwhile.
         let is_changed = self.store.store().transact(&[name], |transaction| {

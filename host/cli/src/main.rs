@@ -1,19 +1,25 @@
 //! The `seqmark` command.
 
 mod arguments;
+mod audit;
 mod autocreate;
 mod backup;
+mod callers;
+mod columns;
 mod counter;
 mod decode;
 mod draw;
+mod edits;
 mod import;
 mod input;
 mod interrupt;
 mod kettle;
+mod log;
 mod maintenance;
 mod next;
 mod output;
 mod output_files;
+mod overview;
 mod present;
 mod rewinds;
 mod sequences;
@@ -29,8 +35,8 @@ use std::process::ExitCode;
 
 use anyhow::Result;
 use clap::{CommandFactory, Parser};
-use seqmark_api::{Dismissal, Problem};
-use seqmark_core::{Change, Code, Options};
+use seqmark_api::{BulkChange, Dismissal, Problem};
+use seqmark_core::{Change, Code, Extended, Options};
 
 use crate::arguments::{Arguments, Command};
 use crate::output::{Output, say};
@@ -47,6 +53,7 @@ fn main() -> ExitCode {
     let code = error.downcast_ref::<seqmark_core::Error>().map_or(Code::Other, |error| error.code);
     let problem = Problem::from(code.error(format!("{error:#}")));
     match serde_json::to_string(&problem) {
+        _ if log::is_json() => tracing::error!(code = problem.code, "{}", problem.detail),
         Ok(json) if output.json => say(json),
         _ => say(format_args!("error ({}): {}", problem.code, problem.detail)),
     }
@@ -61,22 +68,26 @@ fn run(arguments: Arguments, output: Output) -> Result<()> {
         Command::Stamp(stamp) => stamp.run(at),
         Command::Sql(sql) => sql.run(at),
         Command::Decode(decode) => decode.run(at, output),
-        Command::List { search } => sequences::list(at, output, search.as_deref()),
+        Command::List { search, deleted } => sequences::list(at, output, search.as_deref(), deleted),
+        Command::Overview => overview::show(at, output),
+        Command::Usage(usage) => usage.of_sequence(at, output),
+        Command::Check { name } => columns::check(at, output, name.as_ref()),
         Command::Show { name } => sequences::show(at, output, &name),
-        Command::Alter { name, settings, if_version } => {
-            let options = settings.options()?;
+        Command::Alter { which, settings, if_version } => {
+            let (adds_feeds, options) = (settings.adds_feeds(), settings.options()?);
             if options == Options::default().into() {
                 Arguments::command()
                     .error(clap::error::ErrorKind::MissingRequiredArgument, "give a setting to alter")
                     .exit();
             }
-            sequences::change(
-                at,
-                output,
-                &name,
-                options.map(|options| Change::Alter { options, version: if_version }),
-            )
+            which.alter(at, output, options, if_version, adds_feeds)
         }
+        Command::Pause(which) => which.change(at, output, Extended::pausing(true), BulkChange::pausing(true)),
+        Command::Resume(which) => {
+            which.change(at, output, Extended::pausing(false), BulkChange::pausing(false))
+        }
+        Command::Undelete(which) => which.undelete(at, output),
+        Command::Apply(apply) => apply.run(at, output),
         Command::Advance { name, target } => match target.target() {
             Some(target) => sequences::change(at, output, &name, Change::Advance(target).into()),
             None => rewinds::dismiss(at, output, &Dismissal::new(Some(&name), None)),
@@ -88,11 +99,12 @@ fn run(arguments: Arguments, output: Output) -> Result<()> {
         Command::Restart { name, at: value, allow_reuse } => {
             sequences::change(at, output, &name, Change::Restart { at: value, allow_reuse }.into())
         }
-        Command::Delete { name } => sequences::change(at, output, &name, Change::Delete.into()),
+        Command::Delete(which) => which.change(at, output, Change::Delete.into(), BulkChange::Delete),
         Command::Autocreate { action } => action.unwrap_or_default().run(at, output),
-        Command::Audit { name, limit } => sequences::audit(at, output, name, limit),
+        Command::Audit(audit) => audit.run(at, output),
         Command::Import(import) => import.run(at, output),
-        Command::Export => import::export(at, output),
+        Command::Export { toml: false } => import::export(at, output),
+        Command::Export { toml: true } => edits::export(at),
         Command::Serve(serve) => serve.run(at),
         Command::Token { action } => action.run(at, output),
         Command::Backup { file } => backup::backup(at, &file),

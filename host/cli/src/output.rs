@@ -30,6 +30,9 @@ pub fn json(value: &impl Serialize) -> Result<()> {
 
 /// Tells the user something that is not a result.
 pub fn say(message: impl Display) {
+    if crate::log::is_json() {
+        return tracing::warn!("{message}");
+    }
     // There is nowhere left to report a failure.
     let _ = writeln!(io::stderr(), "{}", printable(&message.to_string()));
 }

@@ -2,8 +2,8 @@
 
 use anyhow::Result;
 use jiff::Timestamp;
-use seqmark_api::{AuditEntry, AuditPage, AuditQuery, ExtendedJson, PAGE_ROWS_MAX, SequenceJson, Wide};
-use seqmark_core::{Change, Extended, Name, Options};
+use seqmark_api::{ExtendedJson, SequenceJson, Wide};
+use seqmark_core::{Change, Extended, FEEDS, Name, Options, Outcome, Sequence};
 use seqmark_store::IfMissing;
 
 use crate::output::{Listing, Output, say, table};
@@ -22,26 +22,37 @@ pub fn change(at: &Location, output: Output, name: &Name, change: Extended<Chang
 
 fn apply(store: &Store, output: Output, name: &Name, change: &Extended<Change>) -> Result<()> {
     let outcome = store.change_extended(name, change)?;
-    let json = ExtendedJson::changed(&outcome, Timestamp::now());
-    output.either(&json, || {
-        crate::output::lines([outcome.summary(change)])?;
-        json.0.notes.iter().for_each(say);
-        Ok(())
-    })
+    tell(output, &outcome, outcome.summary(change))?;
+    if change.extras.get(FEEDS).is_some_and(|feeds| !feeds.is_empty()) {
+        crate::columns::warn(store, name);
+    }
+    Ok(())
 }
 
-fn id(id: Option<Wide>) -> String {
+pub fn undelete(at: &Location, output: Output, name: &Name) -> Result<()> {
+    let outcome = at.existing()?.undelete(name)?;
+    tell(output, &outcome, outcome.told("Undeleted"))
+}
+
+fn tell(output: Output, outcome: &Extended<Outcome>, summary: String) -> Result<()> {
+    let json = ExtendedJson::changed(outcome, Timestamp::now());
+    output.either(&json, || crate::output::lines([summary]).inspect(|()| json.0.notes.iter().for_each(say)))
+}
+
+pub fn id(id: Option<Wide>) -> String {
     id.map_or("-".into(), |Wide(id)| id.to_string())
 }
 
-fn percent(share: f64) -> String {
+pub fn percent(share: f64) -> String {
     format!("{:.1}%", share * 100.0)
 }
 
-pub fn list(at: &Location, output: Output, search: Option<&str>) -> Result<()> {
+pub fn list(at: &Location, output: Output, search: Option<&str>, deleted: bool) -> Result<()> {
     let (search, now) = (Name::fold(search.unwrap_or_default()), Timestamp::now());
-    let row = |each: &SequenceJson| {
-        let (size, warning) = (each.block_size.0.to_string(), each.warning.clone().unwrap_or_default());
+    let row = |each: &Extended<SequenceJson>| {
+        let warnings: Vec<_> =
+            each.warning.as_deref().into_iter().chain(each.extras.is_paused().then_some("paused")).collect();
+        let (size, warning) = (each.block_size.0.to_string(), warnings.join(", "));
         [
             each.name.clone(),
             id(each.tidemark),
@@ -54,10 +65,11 @@ pub fn list(at: &Location, output: Output, search: Option<&str>) -> Result<()> {
     };
     let mut listing =
         Listing::new(output, ["NAME", ">TIDEMARK", ">NEXT", ">STEP", ">BLOCK SIZE", ">USED", "WARNING"])?;
-    at.existing()?.each_sequence(&mut |sequence| {
+    let mut add = |sequence: Extended<Sequence>| {
         let json = sequence.name.key().contains(&search).then(|| ExtendedJson::of(&sequence, now));
         json.map_or(Ok(()), |json| listing.push(&json, || row(&json.0)))
-    })?;
+    };
+    if deleted { at.existing()?.each_deleted(&mut add) } else { at.existing()?.each_sequence(&mut add) }?;
     listing.print(true)
 }
 
@@ -75,31 +87,8 @@ pub fn show(at: &Location, output: Output, name: &Name) -> Result<()> {
         ("version", json.version.to_string()),
     ];
     let fields = [("name", json.name.clone())].into_iter().chain(sequence.fields()).chain(forecast);
-    let rows =
-        fields.filter(|(_, value)| !value.is_empty()).map(|(field, value)| [field.replace('_', " "), value]);
+    let rows = fields.filter(|(_, value)| !value.is_empty()).map(|(field, value)| {
+        [field.replace('_', " "), if field == FEEDS { value.replace('\n', "; ") } else { value }]
+    });
     output.either(&whole, || table(["", ""], rows).inspect(|()| json.notes.iter().for_each(say)))
-}
-
-pub fn audit(at: &Location, output: Output, name: Option<Name>, limit: usize) -> Result<()> {
-    let store = at.existing()?;
-    let mut entries: Vec<AuditEntry> = Vec::new();
-    while entries.len() < limit {
-        let rows = ((limit - entries.len()) as u64).min(PAGE_ROWS_MAX);
-        let before = entries.last().map(|entry| entry.id);
-        let page =
-            store.audit(&AuditQuery { sequence: name.clone().map(Into::into), before, limit: Some(rows) })?;
-        if page.is_empty() {
-            break;
-        }
-        entries.extend(page);
-    }
-    let row = |entry: &AuditEntry| {
-        let changes: Vec<_> = entry.changes.iter().map(ToString::to_string).collect();
-        let sequence = entry.sequence.clone().unwrap_or_default();
-        [format!("{:.0}", entry.at), entry.actor.clone(), entry.action.clone(), sequence, changes.join("; ")]
-    };
-    let page = AuditPage { entries };
-    output.either(&page, || {
-        table(["WHEN", "WHO", "ACTION", "SEQUENCE", "CHANGES"], page.entries.iter().map(row))
-    })
 }

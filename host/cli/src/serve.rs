@@ -1,8 +1,8 @@
 //! `seqmark serve`.
 
-use std::io::{self, IsTerminal};
 use std::net::{SocketAddr, ToSocketAddrs};
 use std::path::PathBuf;
+use std::time::Duration;
 
 use anyhow::Result;
 use clap::Args;
@@ -11,10 +11,9 @@ use seqmark_client::local;
 use seqmark_core::{Code, Name};
 use seqmark_server::{Config, Origin, Server, Tls, wait_for_store};
 use seqmark_store::{Database, IfMissing, new_secret};
-use tracing_subscriber::EnvFilter;
 
-use crate::kettle;
 use crate::store::{Location, actor};
+use crate::{kettle, log};
 
 const FIRST_TOKEN_NAME: &str = "admin";
 /// A shorter token could be guessed.
@@ -38,7 +37,13 @@ pub struct Serve {
     /// Fail if there is no store, rather than start a new one. Use it in production
     #[arg(long)]
     no_create: bool,
-    /// Serve HTTPS with this PEM certificate chain
+    /// How often to read the columns that sequences feed; 0 reads them only on request [default: 15]
+    #[arg(long, value_name = "SECONDS")]
+    check_every: Option<u32>,
+    /// How to write the log
+    #[arg(long, value_name = "FORMAT", default_value = "text")]
+    log_format: log::Format,
+    /// Serve HTTPS with this PEM certificate chain. SIGHUP reads it and the key again
     #[arg(long, value_name = "FILE", requires = "tls_key")]
     tls_cert: Option<PathBuf>,
     /// The certificate's PEM private key
@@ -68,6 +73,9 @@ impl Serve {
             |cause| Code::Invalid.error(format!("cannot listen on {fallback}: {cause}, with --listen"));
         let mut config = Config::new(self.listen.map_or_else(|| address(&fallback).map_err(unusable), Ok)?);
         config.mysql_listen = self.mysql_listen;
+        if let Some(seconds) = self.check_every {
+            config.check_every = (seconds > 0).then(|| Duration::from_secs(seconds.into()));
+        }
         config.allowed_origins.clone_from(&self.allow_origin);
         config.tls = self
             .tls_cert
@@ -84,20 +92,10 @@ impl Serve {
     }
 
     pub fn run(self, at: &Location) -> Result<()> {
+        log::start(self.log_format)?;
         if at.server_urls().is_some() {
             return Err(Code::Invalid.error("a server's store is a file or a database, not another server; check --store and SEQMARK_STORE").into());
         }
-        let filter = EnvFilter::builder()
-            .with_env_var("SEQMARK_LOG")
-            .with_default_directive(tracing::Level::INFO.into())
-            .from_env()?
-            // The driver logs whole statements, and a record has its counter's password.
-            .add_directive("tokio_postgres=off".parse()?);
-        let log =
-            tracing_subscriber::fmt().with_env_filter(filter).with_writer(io::stderr).with_target(false);
-        // A log that cannot be written, as on a full disk, must not stop the server.
-        log.with_ansi(io::stderr().is_terminal()).log_internal_errors(false).init();
-
         let mut carte = self
             .kettle_config
             .as_deref()
@@ -147,7 +145,7 @@ impl Serve {
         if let Some(address) = server.mysql_address() {
             tracing::info!("speaking MySQL on {address}");
         }
-        server.run_until_signal(|| tracing::info!(store = ?database.place(), "listening on {url}"))?;
+        server.run_until_signal(|| tracing::info!(store = database.place(), "listening on {url}"))?;
         tracing::info!("stopped");
         Ok(())
     }
@@ -173,7 +171,10 @@ fn make_first_token(database: &Database) -> seqmark_core::Result<()> {
         local::save_token(database.identity(), &secret).map(Some)
     })?;
     if let Some(path) = saved {
-        tracing::info!(file = ?path, "made an admin token; `seqmark token local` prints it");
+        tracing::info!(
+            file = &*path.to_string_lossy(),
+            "made an admin token; `seqmark token local` prints it"
+        );
     }
     Ok(())
 }

@@ -1,7 +1,7 @@
 //! The options of `create` and `alter`, which follow from the table of settings.
 
 use clap::{Arg, ArgAction, ArgMatches, Args, Command, FromArgMatches};
-use seqmark_core::{Extended, Options, Result, SETTINGS, Setting, Takes};
+use seqmark_core::{Extended, FEEDS, Options, Result, SETTINGS, Setting, Takes};
 
 #[derive(Args)]
 pub struct Settings {
@@ -12,16 +12,23 @@ pub struct Settings {
     allow_reuse: bool,
     #[command(flatten)]
     counter: crate::counter::CounterOptions,
+    #[command(flatten)]
+    feeds: crate::columns::FeedOptions,
 }
 
 impl Settings {
+    pub fn adds_feeds(&self) -> bool {
+        self.feeds.adds()
+    }
+
     pub fn options(self) -> Result<Extended<Options>> {
         let mut options = Extended::from(Options {
             counter: self.counter.setting(),
             allow_reuse: self.allow_reuse,
             ..Options::default()
         });
-        self.given.0.iter().try_for_each(|(setting, text)| options.set(setting, text)).map(|()| options)
+        let mut given = self.given.0.into_iter().chain(Setting::named(FEEDS).zip(self.feeds.setting()?));
+        given.try_for_each(|(setting, text)| options.set(setting, &text)).map(|()| options)
     }
 }
 
@@ -44,6 +51,7 @@ fn arguments(setting: &'static Setting) -> Vec<Arg> {
                 .map(|each| each.action(ArgAction::SetTrue))
                 .into();
         }
+        Takes::Feeds => return Vec::new(),
         Takes::Text(_) => return vec![argument.value_name("TEXT")],
         Takes::Choice(choices) => choices.iter().map(|(value, _)| *value).collect::<Vec<_>>().join("|"),
         Takes::NumberOrNone => "N|none".into(),
@@ -68,6 +76,7 @@ impl Args for Given {
 impl FromArgMatches for Given {
     fn from_arg_matches(matches: &ArgMatches) -> Result<Given, clap::Error> {
         let text = |setting: &Setting| match setting.takes {
+            Takes::Feeds => None,
             Takes::Switch if matches.get_flag(setting.key) => Some("true".into()),
             Takes::Switch => matches.get_flag(&opposite(setting)).then(|| "false".into()),
             _ => matches.get_one::<String>(setting.key).cloned(),

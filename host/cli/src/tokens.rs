@@ -1,11 +1,12 @@
 //! `seqmark token`.
 
 use anyhow::Result;
-use clap::Subcommand;
 use clap::builder::{PossibleValuesParser, TypedValueParser};
-use seqmark_api::{Role, Token, TokenList};
+use clap::{Args, Subcommand};
+use jiff::Timestamp;
+use seqmark_api::{Role, Token, TokenChange, TokenList, TokenStatus, TokenStatuses, parse_expiry};
 use seqmark_client::local;
-use seqmark_core::{Code, Name};
+use seqmark_core::{Code, Count, Name};
 
 use crate::output::{Output, lines, say, table};
 use crate::store::Location;
@@ -14,6 +15,10 @@ use crate::store::Location;
 pub enum Action {
     /// List the tokens
     List,
+    /// List the tokens with their limits and their last use
+    Status,
+    /// Show what a token draws, by sequence and address
+    Usage(crate::callers::Usage),
     /// Make a token and print its secret, which is not shown again
     Create {
         /// What the audit trail will call whoever uses it
@@ -24,6 +29,24 @@ pub enum Action {
         /// Names that an issuer may use, in which * matches anything. Can be repeated
         #[arg(long = "pattern", value_name = "PATTERN")]
         patterns: Vec<String>,
+        #[command(flatten)]
+        limits: Limits,
+    },
+    /// Suspend a token, or change its patterns or limits. Its secret stays
+    Alter {
+        #[arg(value_parser = Name::parse)]
+        name: Name,
+        /// Refuse its every request. Programs keep the IDs that they already have
+        #[arg(long, conflicts_with = "resume")]
+        suspend: bool,
+        /// Accept it again
+        #[arg(long)]
+        resume: bool,
+        /// Names that an issuer may use, in place of those that it has. Can be repeated
+        #[arg(long = "pattern", value_name = "PATTERN")]
+        patterns: Vec<String>,
+        #[command(flatten)]
+        limits: Limits,
     },
     /// Revoke a token
     Revoke {
@@ -32,6 +55,49 @@ pub enum Action {
     },
     /// Print the admin token that this account's server saved at its first start
     Local,
+}
+
+/// A limit, or none. clap would take an `Option` for a flag whose value may be left out.
+#[derive(Clone)]
+struct Limit<T>(Option<T>);
+
+#[derive(Args)]
+pub struct Limits {
+    /// Refuse it from a date, from a time with its offset, after a while such as 30d, or never
+    #[arg(long, value_name = "WHEN", value_parser = |text: &str| parse_expiry(text, Timestamp::now()).map(Limit))]
+    expires: Option<Limit<Timestamp>>,
+    /// The most IDs that one request gets
+    #[arg(long, value_name = "N|none", value_parser = cap)]
+    max_per_request: Option<Limit<u64>>,
+    /// The most IDs that it gets in a minute, from all sequences and servers
+    #[arg(long, value_name = "N|none", value_parser = cap)]
+    max_per_minute: Option<Limit<u64>>,
+}
+
+fn cap(text: &str) -> seqmark_core::Result<Limit<u64>> {
+    (!text.trim().eq_ignore_ascii_case("none"))
+        .then(|| Count::parse(text).map(Count::get))
+        .transpose()
+        .map(Limit)
+}
+
+impl Limits {
+    fn change(self) -> TokenChange {
+        let mut change = TokenChange::default();
+        change.expires_at = self.expires.map(|limit| limit.0);
+        change.max_per_request = self.max_per_request.map(|limit| limit.0);
+        change.max_per_minute = self.max_per_minute.map(|limit| limit.0);
+        change
+    }
+}
+
+fn show(statuses: &[TokenStatus]) -> Result<()> {
+    let row = |TokenStatus { token, limits, last_used_at, .. }: &TokenStatus| {
+        let (used, limits) =
+            (last_used_at.map_or("never".into(), |at| at.to_string()), limits.phrases().collect::<Vec<_>>());
+        [token.name.clone(), token.role.as_str().into(), used, token.patterns.join(", "), limits.join(", ")]
+    };
+    table(["NAME", "ROLE", "LAST USE", "PATTERNS", "LIMITS"], statuses.iter().map(row))
 }
 
 fn role(spelling: String) -> Role {
@@ -51,10 +117,36 @@ impl Action {
                     table(["NAME", "ROLE", "CREATED", "PATTERNS"], list.tokens.iter().map(row))
                 })
             }
-            Action::Create { name, role, patterns } => {
-                let created =
-                    at.existing()?.create_token(&Token { name, role, patterns, created_at: None })?;
+            Action::Status => {
+                let list = TokenStatuses::from(at.existing()?.token_statuses()?);
+                output.either(&list, || show(&list.tokens))
+            }
+            Action::Usage(usage) => usage.of_token(at, output),
+            Action::Create { name, role, patterns, limits } => {
+                let (store, change) = (at.existing()?, limits.change());
+                let created = store.create_token(&Token { name, role, patterns, created_at: None })?;
+                let name = Name::parse(&created.name)?;
+                // Nobody has its secret until it has its limits.
+                if change != TokenChange::default() {
+                    store.alter_token(&name, &change).inspect_err(|_| drop(store.revoke_token(&name)))?;
+                }
                 output.either(&created, || lines([&created.token]))
+            }
+            Action::Alter { name, suspend, resume, patterns, limits } => {
+                let mut change = limits.change();
+                change.suspended = (suspend || resume).then_some(suspend);
+                change.patterns = (!patterns.is_empty()).then_some(patterns);
+                if change == TokenChange::default() {
+                    return Err(Code::Invalid
+                        .error("say what to change; `seqmark token alter --help` lists it")
+                        .into());
+                }
+                let status = at.existing()?.alter_token(&name, &change)?;
+                output.either(&status, || {
+                    show(std::slice::from_ref(&status))?;
+                    say("Servers follow within two seconds. Programs keep the IDs that they already have.");
+                    Ok(())
+                })
             }
             Action::Revoke { name } => {
                 at.existing()?.revoke_token(&name)?;

@@ -2,6 +2,7 @@
 
 mod chunks;
 pub mod csv;
+pub mod definitions;
 pub mod kettle;
 pub mod mycat;
 pub mod rows;

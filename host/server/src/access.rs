@@ -1,11 +1,15 @@
 //! Who is calling, and what they may do.
 
 use std::collections::HashMap;
+use std::net::IpAddr;
 use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 
+use jiff::Timestamp;
 use parking_lot::{Mutex, RwLock};
-use seqmark_api::{Role, Token};
+use seqmark_api::{Limits, Role, Token};
 use seqmark_core::{Code, Error, Name, Pattern, Result};
+use seqmark_records::{Allowance, LimitedToken};
 use seqmark_store::{Database, StoredToken, TokenHash, hash_token};
 
 /// What the audit trail calls the token that the server was started with. No stored one can be
@@ -18,13 +22,61 @@ const GIVEN_TOKEN_USER: &str = "admin";
 pub(crate) struct Caller {
     pub token: Token,
     pub actor: Arc<str>,
+    pub limits: Limits,
+    pub uses: Arc<Uses>,
     patterns: Vec<Pattern>,
+}
+
+/// What a token has done here. It outlives changes to the token.
+#[derive(Default)]
+pub(crate) struct Uses {
+    /// Since the last report.
+    pub was_seen: AtomicBool,
+    pub allowance: Mutex<Allowance>,
+}
+
+/// A caller, and where its connection is from.
+#[derive(Clone)]
+pub(crate) struct Visitor {
+    pub caller: Arc<Caller>,
+    pub address: IpAddr,
+}
+
+impl std::ops::Deref for Visitor {
+    type Target = Caller;
+
+    fn deref(&self) -> &Caller {
+        &self.caller
+    }
 }
 
 impl Caller {
     pub fn new(token: Token) -> Result<Caller> {
         let patterns = token.patterns.iter().map(|pattern| Pattern::parse(pattern)).collect::<Result<_>>()?;
-        Ok(Caller { actor: token.name.as_str().into(), patterns, token })
+        Ok(Caller {
+            actor: token.name.as_str().into(),
+            patterns,
+            token,
+            limits: Limits::default(),
+            uses: Arc::default(),
+        })
+    }
+
+    /// What every request must pass, at every door.
+    #[inline]
+    pub fn admit(&self) -> Result<()> {
+        if !self.uses.was_seen.load(Relaxed) {
+            self.uses.was_seen.store(true, Relaxed);
+        }
+        match self.limits.expires_at {
+            _ if self.limits.suspended => {
+                Err(self.denied("is suspended; try again once an admin has resumed it"))
+            }
+            Some(at) if at <= Timestamp::now() => {
+                Err(self.denied(&format!("expired at {at}; try again once an admin has extended it")))
+            }
+            _ => Ok(()),
+        }
     }
 
     pub fn sees(&self, name: &Name) -> bool {
@@ -69,7 +121,7 @@ impl Caller {
 pub(crate) struct Access {
     given: Option<StoredToken>,
     /// What `callers` was made from. Held through a reload, so that an older one cannot land later.
-    loaded: Mutex<Option<Vec<StoredToken>>>,
+    loaded: Mutex<Option<Vec<LimitedToken>>>,
     callers: RwLock<HashMap<TokenHash, Arc<Caller>>>,
     /// By the folded names under which MySQL clients log in.
     logins: RwLock<Vec<(String, StoredToken)>>,
@@ -90,20 +142,28 @@ impl Access {
 
     pub fn reload(&self, database: &Database) -> Result<()> {
         let mut loaded = self.loaded.lock();
-        let tokens = database.stored_tokens()?;
+        let tokens = database.store().limited_tokens()?;
         if loaded.as_ref() != Some(&tokens) {
-            let entry =
-                |stored: &StoredToken| Ok((stored.hash, Arc::new(Caller::new(stored.token.clone())?)));
-            *self.callers.write() = tokens.iter().chain(&self.given).map(entry).collect::<Result<_>>()?;
-            let named = tokens
-                .iter()
-                .chain(&self.given)
-                .map(|stored| (Name::fold(&stored.token.name), stored.clone()));
+            let all: Vec<_> = tokens.iter().cloned().chain(self.given.clone().map(Into::into)).collect();
+            let entry = |LimitedToken { stored, limits, .. }: &LimitedToken| {
+                let uses = self.with_hash(&stored.hash).map(|old| old.uses.clone()).unwrap_or_default();
+                Ok((
+                    stored.hash,
+                    Arc::new(Caller { limits: *limits, uses, ..Caller::new(stored.token.clone())? }),
+                ))
+            };
+            let callers = all.iter().map(entry).collect::<Result<_>>()?;
+            *self.callers.write() = callers;
+            let named = all.into_iter().map(|token| (token.key(), token.stored));
             *self.logins.write() =
                 named.chain(self.given.clone().map(|given| (GIVEN_TOKEN_USER.into(), given))).collect();
             *loaded = Some(tokens);
         }
         Ok(())
+    }
+
+    pub fn callers(&self) -> Vec<Arc<Caller>> {
+        self.callers.read().values().cloned().collect()
     }
 
     pub fn has_given_admin(&self) -> bool {

@@ -6,7 +6,7 @@ use std::ops::Bound;
 
 use jiff::Timestamp;
 use seqmark_api::{ListQuery, Rewind, Rewinds, Sort, page_rows};
-use seqmark_core::{Extended, Name, Result, Sequence, Warning};
+use seqmark_core::{Extended, FEEDS, Name, Result, Sequence, Warning};
 use seqmark_records::{Follower, Meter, News};
 use seqmark_store::Database;
 
@@ -29,6 +29,11 @@ impl Listed {
         self.sequence.activity.unwrap_or_default().rate
     }
 
+    /// Its version, if it feeds columns.
+    fn feeding_version(&self) -> Option<u64> {
+        self.sequence.extras.get(FEEDS).map(|_| self.sequence.version)
+    }
+
     fn reckon(&mut self, now_ms: i64) {
         self.sequence.base.activity = self.meter.as_ref().map(|meter| meter.activity(now_ms));
         self.sequence.base.keep_up(now_ms.try_into().unwrap_or(0));
@@ -40,11 +45,17 @@ impl Listed {
 pub(crate) struct Catalog {
     /// By key.
     rows: BTreeMap<Box<str>, Box<Listed>>,
+    /// The same for those that are deleted.
+    deleted: BTreeMap<Box<str>, Box<Listed>>,
+    /// Rises when a sequence that feeds columns is made, changed or deleted.
+    pub feeders_changed: u64,
     /// By key, the reports of rewinds, on names that are missing too.
     rewinds: BTreeMap<Box<str>, (Name, Vec<Rewind>)>,
     pub follower: Follower,
     /// Why the store may have lost commits.
     pub gone_back: Option<String>,
+    /// It reserves nothing for that reason.
+    pub is_refusing: bool,
     /// That is not in the store's head yet.
     pub has_news: bool,
     reckoned_ms: i64,
@@ -53,7 +64,7 @@ pub(crate) struct Catalog {
 impl Catalog {
     /// Reads what was written since the last time, and tells `seen` of each record's version.
     pub fn refresh(&mut self, database: &Database, seen: impl Fn(&Name, u64)) -> Result<()> {
-        let Catalog { rows, rewinds, follower, .. } = self;
+        let Catalog { rows, deleted, feeders_changed, rewinds, follower, .. } = self;
         let now_ms = Timestamp::now().as_millisecond();
         let head = follower.catch_up(&mut database.store(), |news| match news {
             News::Written(record, meter) => {
@@ -63,15 +74,28 @@ impl Catalog {
                     none if none.is_empty() => drop(rewinds.remove(name.key())),
                     reports => drop(rewinds.insert(name.key().into(), (name.clone(), reports))),
                 }
-                let logged = rows.remove(name.key()).and_then(|old| old.logged);
-                if let Some(sequence) = record.extended() {
-                    let mut row = Listed { used: 0.0, sequence, warning: None, logged, meter };
+                let (old, is_deleted) = (rows.remove(name.key()), record.definition().is_none());
+                let was_fed = old.as_ref().and_then(|old| old.feeding_version());
+                deleted.remove(name.key());
+                if let Some(sequence) = record.extended().or_else(|| record.deleted()) {
+                    let mut row = Listed {
+                        used: 0.0,
+                        sequence,
+                        warning: None,
+                        logged: old.and_then(|old| old.logged),
+                        meter,
+                    };
                     row.reckon(now_ms);
-                    rows.insert(name.key().into(), Box::new(row));
+                    *feeders_changed += u64::from(was_fed != row.feeding_version());
+                    if is_deleted { &mut *deleted } else { &mut *rows }
+                        .insert(name.key().into(), Box::new(row));
                 }
             }
-            News::Damaged(error) => tracing::error!(error = ?error.message, "a sequence cannot be read"),
-            _ => (*rows, *rewinds) = Default::default(),
+            News::Damaged(error) => tracing::error!(error = error.message, "a sequence cannot be read"),
+            _ => {
+                (*rows, *deleted, *rewinds) = Default::default();
+                *feeders_changed += 1;
+            }
         })?;
         match (std::mem::replace(&mut self.gone_back, head.gone_back()), &self.gone_back) {
             (None, Some(cause)) => {
@@ -80,6 +104,7 @@ impl Catalog {
             (Some(_), None) => tracing::info!("the store has been recovered"),
             _ => {}
         }
+        self.is_refusing = self.gone_back.is_some() && head.format > 1;
         self.has_news = head.has_news() && self.gone_back.is_some();
         Ok(())
     }
@@ -91,6 +116,15 @@ impl Catalog {
     /// The names that are reported to be rewound, and that no row has.
     pub fn rewound_and_missing(&self) -> impl Iterator<Item = &Name> {
         self.rewinds.values().map(|(name, _)| name).filter(|name| !self.rows.contains_key(name.key()))
+    }
+
+    /// The sequences that feed columns, with their versions.
+    pub fn feeders(&self) -> Vec<(Name, u64)> {
+        self.rows
+            .values()
+            .filter_map(|row| Some((row, row.feeding_version()?)))
+            .map(|(row, version)| (row.sequence.name.clone(), version))
+            .collect()
     }
 
     /// Every row, with its rates up to date.
@@ -111,7 +145,12 @@ impl Catalog {
     }
 
     /// One page of what a caller can see, and how many rows all the pages have.
-    pub fn page(&mut self, query: &ListQuery, caller: &Caller) -> Result<(Vec<Extended<Sequence>>, usize)> {
+    pub fn page(
+        &mut self,
+        query: &ListQuery,
+        caller: &Caller,
+        of_deleted: bool,
+    ) -> Result<(Vec<Extended<Sequence>>, usize)> {
         let limit = page_rows(query.limit)?;
         self.reckon();
         let search = query.search.as_deref().map(|text| Name::fold(text.trim())).unwrap_or_default();
@@ -123,8 +162,10 @@ impl Catalog {
                 && (query.warned != Some(true) || row.warning.is_some())
         };
         // Numbered in order of key, which settles ties.
-        let matching =
-            self.rows.range::<str, _>((from, Bound::Unbounded)).map(|(_, row)| &**row).filter(wanted);
+        let matching = if of_deleted { &self.deleted } else { &self.rows }
+            .range::<str, _>((from, Bound::Unbounded))
+            .map(|(_, row)| &**row)
+            .filter(wanted);
         let mut rows: Vec<(usize, &Listed)> = matching.enumerate().collect();
         let total = rows.len();
         let clamp = |place: u64| usize::try_from(place).map_or(total, |place| place.min(total));

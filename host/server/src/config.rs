@@ -1,17 +1,11 @@
 //! How to serve.
 
 use std::net::SocketAddr;
-use std::path::PathBuf;
-use std::sync::Arc;
-
-use seqmark_core::{Code, Result};
-use tokio_rustls::TlsAcceptor;
-use tokio_rustls::rustls::ServerConfig;
-use tokio_rustls::rustls::pki_types::pem::PemObject;
-use tokio_rustls::rustls::pki_types::{CertificateDer, PrivateKeyDer};
+use std::time::Duration;
 
 use crate::carte::Carte;
 use crate::origin::Origin;
+use crate::tls::Tls;
 
 /// How to serve. Start from [`Config::new`] and set fields.
 #[non_exhaustive]
@@ -28,14 +22,9 @@ pub struct Config {
     pub carte: Carte,
     /// The web pages that may call the API, such as `https://shop.example`.
     pub allowed_origins: Vec<Origin>,
-}
-
-/// PEM files for TLS.
-pub struct Tls {
-    /// The certificate, then any intermediate ones.
-    pub certificate: PathBuf,
-    /// The private key.
-    pub key: PathBuf,
+    /// How often to read the columns that sequences feed, if that takes under a twentieth of the time.
+    /// The default is 15 seconds. With `None` they are read only on request.
+    pub check_every: Option<Duration>,
 }
 
 impl Config {
@@ -48,27 +37,7 @@ impl Config {
             admin_token: None,
             carte: Carte::default(),
             allowed_origins: Vec::new(),
+            check_every: Some(Duration::from_secs(15)),
         }
-    }
-}
-
-impl Tls {
-    pub(crate) fn acceptor(&self) -> Result<TlsAcceptor> {
-        let refuse = |what: &str, path: &PathBuf, cause: String| {
-            Code::Invalid.error(format!("cannot use {} as the TLS {what}: {cause}", path.display()))
-        };
-        let chain = CertificateDer::pem_file_iter(&self.certificate).and_then(Iterator::collect);
-        let chain: Vec<_> =
-            chain.map_err(|error| refuse("certificate", &self.certificate, error.to_string()))?;
-        if chain.is_empty() {
-            return Err(refuse("certificate", &self.certificate, "it has no PEM certificate".into()));
-        }
-        let key = PrivateKeyDer::from_pem_file(&self.key)
-            .map_err(|error| refuse("key", &self.key, error.to_string()))?;
-        let provider = Arc::new(tokio_rustls::rustls::crypto::aws_lc_rs::default_provider());
-        let config = ServerConfig::builder_with_provider(provider)
-            .with_safe_default_protocol_versions()
-            .and_then(|builder| builder.with_no_client_auth().with_single_cert(chain, key));
-        Ok(Arc::new(config.map_err(|error| refuse("key", &self.key, error.to_string()))?).into())
     }
 }

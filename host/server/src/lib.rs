@@ -12,22 +12,27 @@
 //! ```
 
 mod access;
+mod caps;
 mod carte;
 mod catalog;
+mod columns;
 mod config;
 mod http;
 mod issuer;
 mod listener;
 mod mysql;
 mod origin;
+mod report;
 mod server;
 mod state;
+mod tls;
 mod waiting;
 mod watch;
 
 pub use carte::Carte;
-pub use config::{Config, Tls};
+pub use config::Config;
 pub use http::openapi;
 pub use origin::Origin;
 pub use server::Server;
+pub use tls::Tls;
 pub use waiting::wait_for_store;

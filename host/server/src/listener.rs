@@ -1,6 +1,6 @@
 //! Accepting connections, and knowing when the last has ended.
 
-use std::net::SocketAddr;
+use std::net::{IpAddr, SocketAddr};
 use std::time::Duration;
 
 use seqmark_core::{Code, Result};
@@ -51,7 +51,7 @@ pub(crate) async fn bind(address: SocketAddr) -> Result<(TcpListener, SocketAddr
 pub(crate) async fn accept<F>(
     socket: TcpListener,
     mut stopping: Stopping,
-    serve: impl Fn(TcpStream, Stopping) -> F,
+    serve: impl Fn(TcpStream, IpAddr, Stopping) -> F,
 ) where
     F: Future<Output = ()> + Send + 'static,
 {
@@ -61,10 +61,10 @@ pub(crate) async fn accept<F>(
             () = stopping.wait() => return,
         };
         match accepted {
-            Ok((stream, _)) => {
+            Ok((stream, peer)) => {
                 // It fails only on a connection that is closed already.
                 let _ = stream.set_nodelay(true);
-                tokio::spawn(serve(stream, stopping.clone()));
+                tokio::spawn(serve(stream, peer.ip().to_canonical(), stopping.clone()));
             }
             Err(error) => {
                 tracing::warn!(%error, "cannot accept a connection");

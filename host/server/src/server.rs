@@ -8,9 +8,10 @@ use seqmark_core::{Code, Result};
 use seqmark_store::Database;
 use tokio::runtime::Runtime;
 
-use crate::config::{Config, Tls};
+use crate::config::Config;
 use crate::listener::{self, Stopper};
 use crate::state::State;
+use crate::tls::Certificate;
 use crate::watch::Watch;
 
 /// How long a stop waits for the requests under way.
@@ -20,6 +21,7 @@ const STOP_TIMEOUT: Duration = Duration::from_secs(10);
 pub struct Server {
     url: String,
     mysql_address: Option<SocketAddr>,
+    certificate: Option<Arc<Certificate>>,
     stopper: Stopper,
     runtime: Option<Runtime>,
     _watch: Watch,
@@ -28,7 +30,8 @@ pub struct Server {
 impl Server {
     /// Starts serving a store, on threads of its own.
     pub fn start(database: Database, config: Config) -> Result<Server> {
-        let tls = config.tls.as_ref().map(Tls::acceptor).transpose()?;
+        let certificate = config.tls.as_ref().map(Certificate::load).transpose()?;
+        let (tls, check_every) = (certificate.clone().map(Certificate::acceptor), config.check_every);
         let runtime = listener::runtime()?;
         let (socket, mut address) = runtime.block_on(listener::bind(config.listen))?;
         if tls.is_none() && !address.ip().is_loopback() {
@@ -46,16 +49,17 @@ impl Server {
         let (stopper, stopping) = Stopper::new();
         let mysql_address = mysql.map(|(socket, address)| {
             let door = Arc::new(crate::mysql::Door::new(state.clone(), tls.clone()));
-            runtime.spawn(listener::accept(socket, stopping.clone(), move |stream, stopping| {
-                door.clone().serve(stream, stopping)
+            runtime.spawn(listener::accept(socket, stopping.clone(), move |stream, peer, stopping| {
+                door.clone().serve(stream, peer, stopping)
             }));
             address
         });
         let door = Arc::new(crate::http::Door::new(state.clone(), tls)?);
-        runtime.spawn(listener::accept(socket, stopping, move |stream, stopping| {
-            door.clone().serve(stream, stopping)
+        runtime.spawn(listener::accept(socket, stopping, move |stream, peer, stopping| {
+            door.clone().serve(stream, peer, stopping)
         }));
-        Ok(Server { url, mysql_address, stopper, runtime: Some(runtime), _watch: Watch::start(state)? })
+        let _watch = Watch::start(state, address.port(), check_every)?;
+        Ok(Server { url, mysql_address, certificate, stopper, runtime: Some(runtime), _watch })
     }
 
     /// Where a client on this machine finds the server.
@@ -68,7 +72,13 @@ impl Server {
         self.mysql_address
     }
 
-    /// Calls `ready` once SIGTERM and Ctrl-C are being caught, then serves until one comes.
+    /// Reads the certificate and its key again, for new connections. On an error the old ones stay.
+    pub fn reload_certificate(&self) -> Result<()> {
+        self.certificate.as_deref().map_or(Ok(()), Certificate::reload)
+    }
+
+    /// Calls `ready` once SIGTERM and Ctrl-C are being caught, then serves until one comes. With TLS,
+    /// SIGHUP reloads the certificate.
     pub fn run_until_signal(self, ready: impl FnOnce()) -> Result<()> {
         let Some(runtime) = &self.runtime else { return Ok(()) };
         let signal = runtime.block_on(async {
@@ -76,8 +86,18 @@ impl Server {
                 unix => {
                     use tokio::signal::unix::{SignalKind, signal};
                     let (mut terminate, mut interrupt) = (signal(SignalKind::terminate())?, signal(SignalKind::interrupt())?);
+                    let mut hangup = self.certificate.as_ref().map(|_| signal(SignalKind::hangup())).transpose()?;
                     ready();
-                    tokio::select! { _ = terminate.recv() => Ok(()), _ = interrupt.recv() => Ok(()) }
+                    loop {
+                        tokio::select! {
+                            _ = terminate.recv() => break Ok(()),
+                            _ = interrupt.recv() => break Ok(()),
+                            Some(()) = async { hangup.as_mut()?.recv().await } => match self.reload_certificate() {
+                                Ok(()) => tracing::info!("reloaded the certificate"),
+                                Err(error) => tracing::error!(error = error.message, "keeping the old certificate"),
+                            },
+                        }
+                    }
                 }
                 _ => {
                     ready();

@@ -1,18 +1,25 @@
 //! What every front door shares.
 
 use std::sync::Arc;
-use std::sync::atomic::AtomicBool;
+use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
+use std::time::{Duration, Instant};
 
 use parking_lot::{Mutex, MutexGuard};
+use prometheus_client::metrics::histogram::Histogram;
 use seqmark_core::{Admin, Change, Code, Extended, Name, Outcome, Result, Sequence};
+use seqmark_records::CallerHistory;
 use seqmark_store::Database;
 
 use crate::access::{Access, Caller};
 use crate::carte::Carte;
 use crate::catalog::Catalog;
+use crate::columns::Columns;
 use crate::config::Config;
 use crate::issuer::Issuer;
 use crate::origin::Origin;
+
+/// A server that has not read its store for this long may have missed changes.
+const FOLLOWED_WITHIN: Duration = Duration::from_secs(5);
 
 pub(crate) struct State {
     pub database: Database,
@@ -26,6 +33,15 @@ pub(crate) struct State {
     catalog: Mutex<Catalog>,
     /// Whether the last look at the store succeeded.
     pub store_readable: AtomicBool,
+    /// When one last did, and whether the store was refusing because it has gone back.
+    pub followed: Mutex<(Instant, bool)>,
+    pub is_stopping: AtomicBool,
+    pub columns: Columns,
+    /// Held while columns are read on request.
+    pub checking: tokio::sync::Mutex<()>,
+    pub callers: Mutex<CallerHistory>,
+    /// How long the requests that go through the router take.
+    pub request_times: Histogram,
 }
 
 impl State {
@@ -39,8 +55,28 @@ impl State {
             adopting: Default::default(),
             catalog: Mutex::default(),
             store_readable: AtomicBool::new(true),
+            followed: Mutex::new((
+                Instant::now(),
+                database.store().head().is_ok_and(|head| head.format > 1 && head.gone_back().is_some()),
+            )),
+            is_stopping: AtomicBool::new(false),
+            columns: Columns::default(),
+            checking: Default::default(),
+            callers: Mutex::default(),
+            request_times: crate::http::latency_histogram(),
             database,
         })
+    }
+
+    /// Why this server should be sent no new callers. It waits for nothing.
+    pub fn problem(&self) -> Option<&'static str> {
+        let (followed, is_refusing) = *self.followed.lock();
+        match () {
+            () if !self.store_readable.load(Relaxed) => Some("it cannot read its store"),
+            () if followed.elapsed() > FOLLOWED_WITHIN => Some("its store is not answering"),
+            () if is_refusing => Some("its store may have lost commits, and must be recovered"),
+            () => (!self.issuer.is_store_writable()).then_some("it cannot write to its store"),
+        }
     }
 
     /// Runs work that waits on the store, off the threads that serve connections.
@@ -95,15 +131,25 @@ impl State {
         name: &Name,
         change: &Extended<Change>,
     ) -> Result<Extended<Outcome>> {
+        self.change_by(caller, change.verb(), |store| store.change_extended(name, change))
+    }
+
+    pub fn change_by(
+        &self,
+        caller: &Caller,
+        verb: &str,
+        change: impl FnOnce(&Database) -> Result<Extended<Outcome>>,
+    ) -> Result<Extended<Outcome>> {
         // If the commit is in doubt, the watch will see whether it was made.
-        let outcome = self.store_for(caller).change_extended(name, change)?;
-        self.issuer.changed(name, outcome.sequence.version);
-        tracing::info!(actor = ?caller.actor, sequence = ?name.as_str(), "{}", change.verb());
+        let outcome = change(&self.store_for(caller))?;
+        self.issuer.changed(&outcome.sequence.name, outcome.sequence.version);
+        tracing::info!(actor = &*caller.actor, sequence = outcome.sequence.name.as_str(), "{verb}");
         Ok(outcome.map(|outcome| Outcome { sequence: self.with_last_issued(outcome.sequence), ..outcome }))
     }
 
     pub fn with_last_issued(&self, mut sequence: Sequence) -> Sequence {
-        sequence.activity.get_or_insert_default().last_issued = self.issuer.tally(&sequence.name).last_issued;
+        sequence.activity.get_or_insert_default().last_issued =
+            self.issuer.progress(&sequence.name).last_issued;
         sequence
     }
 }

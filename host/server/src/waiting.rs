@@ -9,9 +9,10 @@ use hyper_util::rt::{TokioIo, TokioTimer};
 use seqmark_core::{Code, Result};
 use tokio::io::{AsyncRead, AsyncWrite};
 
-use crate::config::{Config, Tls};
+use crate::config::Config;
 use crate::http::Refusal;
 use crate::listener::{self, READ_TIMEOUT, Stopper};
+use crate::tls::Certificate;
 
 const RETRY_EVERY: Duration = Duration::from_millis(500);
 
@@ -21,11 +22,14 @@ pub fn wait_for_store<T>(config: &Config, open: impl Fn() -> Result<T>) -> Resul
         Err(error) if error.code == Code::Unavailable => error,
         opened => return opened,
     };
-    let (tls, runtime) = (config.tls.as_ref().map(Tls::acceptor).transpose()?, listener::runtime()?);
+    let (tls, runtime) = (
+        config.tls.as_ref().map(Certificate::load).transpose()?.map(Certificate::acceptor),
+        listener::runtime()?,
+    );
     let ((socket, address), (_stopper, stopping)) =
         (runtime.block_on(listener::bind(config.listen))?, Stopper::new());
-    tracing::warn!(error = ?error.message, "waiting for the store, and answering 503 on {address}");
-    runtime.spawn(listener::accept(socket, stopping, move |stream, _| {
+    tracing::warn!(error = error.message, "waiting for the store, and answering 503 on {address}");
+    runtime.spawn(listener::accept(socket, stopping, move |stream, _, _| {
         let tls = tls.clone();
         async move {
             let Some(tls) = tls else { return refuse(stream).await };

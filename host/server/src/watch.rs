@@ -1,61 +1,76 @@
-//! Work in the background: following the store, saving usage, tidying, and logging warnings.
+//! Work in the background: following the store, saving usage, reporting, checking columns and logging warnings.
 
 use std::collections::BTreeMap;
 use std::panic::{self, AssertUnwindSafe};
 use std::sync::atomic::Ordering::Relaxed;
 use std::sync::{Arc, mpsc};
 use std::thread::{self, JoinHandle};
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
 use jiff::Timestamp;
 use seqmark_api::SequenceJson;
 use seqmark_core::{Code, Result, Sequence};
 
+use crate::report::Reporter;
 use crate::state::State;
 
 /// Well inside the two seconds in which a change made elsewhere must take effect here.
 const FOLLOW_EVERY: Duration = Duration::from_millis(500);
 const SAVE_EVERY: Duration = Duration::from_secs(2);
 
-/// The background threads. Dropping this has each run once more, and waits for them.
-pub(crate) struct Watch(Vec<(mpsc::Sender<()>, JoinHandle<()>)>);
+type Chore = Box<dyn FnMut(&State) + Send>;
+
+/// The background threads. Dropping this has each of the store's chores run once more, and waits for them.
+pub(crate) struct Watch {
+    state: Arc<State>,
+    /// Each stops when its sender is dropped.
+    threads: Vec<(mpsc::Sender<()>, Option<JoinHandle<()>>)>,
+}
 
 impl Watch {
-    pub fn start(state: Arc<State>) -> Result<Watch> {
-        // Two threads, since a write can wait for a lock and following must not.
-        let chores = [(FOLLOW_EVERY, follow as fn(&State)), (SAVE_EVERY, account)];
-        let start = |(every, chore): (Duration, fn(&State))| {
+    pub fn start(state: Arc<State>, port: u16, check_every: Option<Duration>) -> Result<Watch> {
+        let mut reporter = Reporter::new(port)?;
+        // A thread for each, since a write can wait for a lock and following must not. Nobody waits
+        // for those that use the users' databases, which may be down.
+        let chores: [(_, Chore, _); 4] = [
+            (FOLLOW_EVERY, Box::new(follow), true),
+            (SAVE_EVERY, Box::new(account), true),
+            (SAVE_EVERY, Box::new(move |state| reporter.report(state)), true),
+            (FOLLOW_EVERY, Box::new(crate::columns::checker(check_every)), false),
+        ];
+        let start = |(every, mut chore, is_awaited): (Duration, Chore, bool)| {
             let (state, (alive, stopped)) = (state.clone(), mpsc::channel());
             // A panic has been printed, and must not end the chore for good.
-            let attempt = move || drop(panic::catch_unwind(AssertUnwindSafe(|| chore(&state))));
+            let mut attempt = move || drop(panic::catch_unwind(AssertUnwindSafe(|| chore(&state))));
             let run = move || {
                 attempt();
                 while stopped.recv_timeout(every) == Err(mpsc::RecvTimeoutError::Timeout) {
                     attempt();
                 }
-                attempt();
+                is_awaited.then(attempt);
             };
-            thread::Builder::new().name("seqmark-watch".into()).spawn(run).map(|thread| (alive, thread))
+            thread::Builder::new()
+                .name("seqmark-watch".into())
+                .spawn(run)
+                .map(|thread| (alive, is_awaited.then_some(thread)))
         };
-        // Not waited for, since a counter's database may be down.
         let checked = state.clone();
         drop(
             thread::Builder::new().name("seqmark-counters".into()).spawn(move || warn_of_counters(&checked)),
         );
         let threads = chores.into_iter().map(start).collect::<Result<_, _>>();
         threads
-            .map(Watch)
+            .map(|threads| Watch { state, threads })
             .map_err(|error| Code::Other.error(format!("cannot start the server's threads: {error}")))
     }
 }
 
 impl Drop for Watch {
     fn drop(&mut self) {
-        for (alive, thread) in self.0.drain(..) {
-            drop(alive);
-            // A panic there has been reported already.
-            let _ = thread.join();
-        }
+        self.state.is_stopping.store(true, Relaxed);
+        let threads: Vec<_> = self.threads.drain(..).filter_map(|(_alive, thread)| thread).collect();
+        // A panic there has been reported already.
+        threads.into_iter().for_each(|thread| drop(thread.join()));
     }
 }
 
@@ -75,16 +90,22 @@ fn warn_of_counters(state: &State) {
         match state.database.store().counter_warnings(name) {
             Ok(warnings) => warnings.iter().for_each(|warning| tracing::warn!("{warning}")),
             Err(error) => {
-                tracing::warn!(sequence = ?name.as_str(), error = ?error.message, "its counter cannot be checked")
+                tracing::warn!(
+                    sequence = name.as_str(),
+                    error = error.message,
+                    "its counter cannot be checked"
+                )
             }
         }
     }
 }
 
 fn follow(state: &State) {
-    let result = state.catalog().map(drop).and_then(|()| state.access.reload(&state.database));
+    // The tokens first, since the catalog can be slow after a large change.
+    let is_refusing = state.access.reload(&state.database).and_then(|()| Ok(state.catalog()?.is_refusing));
+    let result = is_refusing.map(|is_refusing| *state.followed.lock() = (Instant::now(), is_refusing));
     match (state.store_readable.swap(result.is_ok(), Relaxed), result) {
-        (true, Err(error)) => tracing::error!(error = ?error.message, "cannot read the store"),
+        (true, Err(error)) => tracing::error!(error = error.message, "cannot read the store"),
         (false, Ok(())) => tracing::info!("the store can be read again"),
         _ => {}
     }
@@ -101,19 +122,19 @@ fn account(state: &State) {
     state.issuer.save_usage();
     let idle = state.stale_catalog().follower.idle(seqmark_store::now_ms());
     if let Err(error) = store.settle(&idle).and_then(|()| store.tend_job()) {
-        tracing::debug!(error = ?error.message, "the store cannot be tidied just now");
+        tracing::debug!(error = error.message, "the store cannot be tidied just now");
     }
     for row in state.stale_catalog().rows().filter(|row| row.logged != row.warning) {
         let json = SequenceJson::new(&row.sequence, Timestamp::now());
         match json.warning {
             Some(warning) => tracing::warn!(
-                sequence = ?json.name,
+                sequence = json.name,
                 used = format_args!("{:.1}%", json.used * 100.0),
                 ceiling = row.sequence.ceiling(),
                 runs_out_at = json.runs_out_at.map(tracing::field::display),
                 "{warning}"
             ),
-            None => tracing::info!(sequence = ?json.name, "the warning has passed"),
+            None => tracing::info!(sequence = json.name, "the warning has passed"),
         }
         row.logged = row.warning;
     }

@@ -3,8 +3,8 @@
 use std::sync::Arc;
 
 use seqmark_core::{
-    Admin, Change, Count, Extended, Name, Outcome, Record, Recovered, Request, Reservation, Reserve, Result,
-    Rules, Sequence,
+    Admin, Change, Count, Extended, ExtendedRules, Name, Outcome, Record, Recovered, Request, Reservation,
+    Reserve, Result, Rules, Sequence,
 };
 use seqmark_tables::{Opened, Tables};
 
@@ -134,6 +134,18 @@ impl Admin for Database {
 
     fn change_extended(&self, name: &Name, change: &Extended<Change>) -> Result<Extended<Outcome>> {
         self.store().change(name, change)
+    }
+
+    fn undelete(&self, name: &Name) -> Result<Extended<Outcome>> {
+        self.store().undelete(name)
+    }
+
+    fn extended_rules(&self) -> Result<ExtendedRules> {
+        self.store().extended_rules()
+    }
+
+    fn set_extended_rules(&self, rules: &ExtendedRules) -> Result<ExtendedRules> {
+        self.store().set_extended_rules(rules)
     }
 
     fn upgrade(&self) -> Result<bool> {

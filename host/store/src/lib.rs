@@ -18,6 +18,7 @@
 //! ```
 
 mod backend;
+mod columns;
 mod counters;
 mod database;
 mod deprecated;
@@ -41,7 +42,7 @@ pub use database::{Database, Store, Transaction};
 #[expect(deprecated)]
 pub use deprecated::{Changes, Committer, Entry, Job, plan_import};
 #[cfg(feature = "network")]
-pub use drivers::with_ambient_password;
+pub use drivers::{url_with_ambient_password, with_ambient_password};
 pub use group_commit::{GroupCommitter, Task};
 pub use open::{IfMissing, backend_at};
 pub use pool::Pooled;

@@ -3,10 +3,11 @@
 use std::io::{Cursor, Write};
 
 use jiff::Timestamp;
-use seqmark_core::{Import, Name, Result};
+use seqmark_core::{Extended, FEEDS, Import, Name, Result, Sequence};
 use seqmark_records::{
-    AuditEntry, AuditQuery, CreatedToken, Dismissal, Dismissed, ImportReport, ImportSource, Imported,
-    Operations, Pruned, Rereadable, Restored, Rewinds, StoreStatus, Token, Usage,
+    AuditEntry, AuditQuery, Bulk, CallerHistory, Callers, Census, ChangePlan, ColumnChecks, CreatedToken,
+    Definitions, Dismissal, Dismissed, ImportReport, ImportSource, Imported, Operations, Overview, Period,
+    Pruned, Rereadable, Restored, Rewinds, StoreStatus, Terms, Token, TokenChange, TokenStatus, Usage,
 };
 
 use crate::{Database, new_secret};
@@ -91,5 +92,49 @@ impl Operations for Database {
 
     fn prune(&self, before: Timestamp) -> Result<Pruned> {
         self.store().prune(before)
+    }
+
+    fn token_statuses(&self) -> Result<Vec<TokenStatus>> {
+        self.store().token_statuses()
+    }
+
+    fn alter_token(&self, name: &Name, change: &TokenChange) -> Result<TokenStatus> {
+        self.store().transact(&[], |transaction| transaction.alter_token(name, change, &self.actor))?;
+        self.store().token_status(name)
+    }
+
+    fn callers(&self, name: &Name, period: Period) -> Result<Callers> {
+        CallerHistory::default().of_sequence(&mut self.store(), name, period)
+    }
+
+    fn token_usage(&self, token: &Name, period: Period) -> Result<Callers> {
+        CallerHistory::default().of_token(&mut self.store(), token, period)
+    }
+
+    fn each_deleted(&self, each: &mut dyn FnMut(Extended<Sequence>) -> Result<()>) -> Result<()> {
+        self.store().each_record(|record| record.deleted().map_or(Ok(()), &mut *each))
+    }
+
+    fn change_many(&self, bulk: &Bulk, terms: &Terms) -> Result<ChangePlan> {
+        self.store().change_many(bulk, terms)
+    }
+
+    fn apply(&self, definitions: &Definitions, terms: &Terms) -> Result<ChangePlan> {
+        self.store().apply(definitions, terms)
+    }
+
+    fn check_columns(&self, name: Option<&Name>) -> Result<ColumnChecks> {
+        self.store().check_columns(name, &|_| Vec::new())
+    }
+
+    fn overview(&self) -> Result<Overview> {
+        let (mut census, mut has_feeds) = (Census::default(), false);
+        self.store().each_sequence(&mut |sequence| {
+            census.add(&sequence, sequence.warning());
+            has_feeds |= sequence.extras.get(FEEDS).is_some();
+            Ok(())
+        })?;
+        let checks = has_feeds.then(|| self.check_columns(None)).transpose()?;
+        self.store().overview(&census, checks.unwrap_or_default().columns)
     }
 }

@@ -6,8 +6,8 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use parking_lot::Mutex;
-use seqmark_core::{Code, Counter, Result};
-use seqmark_records::{OpenCounter, World};
+use seqmark_core::{Code, Counter, Feed, Result};
+use seqmark_records::{OpenCounter, ReadColumn, World};
 
 use crate::counters::CounterPools;
 
@@ -58,5 +58,9 @@ impl World for System {
 
     fn open_counter(&self, counter: &Counter) -> Result<Box<dyn OpenCounter>> {
         self.counters.open(counter)
+    }
+
+    fn reach_columns(&self, feed: &Feed) -> Result<ReadColumn> {
+        self.counters.reach_columns(feed)
     }
 }

@@ -1,6 +1,8 @@
 //! Files and words that define sequences.
 
-use seqmark_core::{BlockSize, Import, Layout, Name, Pattern, Sequence, parse_number};
+use seqmark_core::{
+    BlockSize, Change, Extended, Feed, Import, Layout, Name, Options, Pattern, Sequence, parse_number,
+};
 use seqmark_formats::kettle::{Config, Logins};
 
 const NOW_MS: u64 = 1_800_000_000_000;
@@ -26,6 +28,20 @@ pub fn csv(input: &[u8]) {
             (again.name, again.definition, again.next),
             (sequence.name, sequence.definition, sequence.next)
         );
+    }
+}
+
+pub fn toml(input: &[u8]) {
+    let create = |(name, options): &(Name, Extended<Options>)| {
+        let mut slot = None;
+        options.clone().map(Change::Create).apply(&mut slot, name, NOW_MS).ok().and(slot?.extended())
+    };
+    let Ok(definitions) = seqmark_formats::definitions::read(input) else { return };
+    for sequence in definitions.sequences.iter().filter_map(create) {
+        let mut file = Vec::new();
+        seqmark_formats::definitions::write_sequence(&mut file, &sequence).expect("memory has room");
+        let again = seqmark_formats::definitions::read(&file).expect("what is exported can be applied");
+        assert_eq!(create(&again.sequences[0]), Some(sequence));
     }
 }
 
@@ -58,6 +74,9 @@ pub fn words(input: &[u8]) {
     assert!(text.parse::<i64>().ok().is_none_or(|number| parse_number(text) == Ok(number)));
     if let Ok(layout) = Layout::parse(text) {
         assert_eq!(Layout::parse(&layout.to_string()), Ok(layout));
+    }
+    if let Ok(feeds) = Feed::read_all(text) {
+        assert_eq!(Feed::read_all(&Feed::write_all(&feeds)), Ok(feeds));
     }
     if let Ok(size) = BlockSize::parse(text) {
         assert_eq!(BlockSize::parse(&size.to_string()), Ok(size));

@@ -10,11 +10,12 @@ mod sql;
 pub type Check = fn(&[u8]);
 
 /// Each target's name and check.
-pub const TARGETS: [(&str, Check); 7] = [
+pub const TARGETS: [(&str, Check); 8] = [
     ("rows", rows::check),
     ("script", sql::script),
     ("query", sql::query),
     ("csv", definitions::csv),
+    ("toml", definitions::toml),
     ("mycat", definitions::mycat),
     ("kettle", definitions::kettle),
     ("words", definitions::words),

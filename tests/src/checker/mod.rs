@@ -5,6 +5,7 @@
 //! makes a failure likely to come again, and not certain.
 
 mod counters;
+mod edits;
 mod faults;
 mod history;
 mod kinds;

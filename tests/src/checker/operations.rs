@@ -9,6 +9,7 @@ use seqmark_core::{
     Rule, Rules, Target,
 };
 
+use super::edits;
 use super::history::{Call, Fact, Holder};
 use super::kinds::Trait::*;
 use super::kinds::{FAR, sized};
@@ -29,6 +30,9 @@ pub const OPERATIONS: &[Action] = &[
     action("give up a counter", 8, &[Roams], give_up),
     action("set a counter again", 3, &[Roams], set_again),
     action("delete", 4, &[Removed], delete),
+    action("delete and undelete", 3, &[Removed], edits::delete_and_undelete),
+    action("alter many", 4, &[Served], edits::alter_many),
+    action("apply", 3, &[Removed], edits::apply),
     action("import", 4, &[Advanced], import),
     action("import many", 1, &[Advanced], import_many),
     action("recover", 1, &[Served], recover),
@@ -62,7 +66,7 @@ pub fn created(options: &Options, fact: fn(String, String) -> Fact) -> Vec<Fact>
     followed(&Definition::new(options).expect("valid options"), false, fact)
 }
 
-fn altered(options: &Options) -> Vec<Fact> {
+pub fn altered(options: &Options) -> Vec<Fact> {
     let number = |number: Option<i64>| number.map(|number| number.to_string());
     let values = [
         number(options.step),
@@ -91,14 +95,14 @@ fn any_door(site: &Site, call: &mut Call, rng: &mut Rng) -> Box<dyn Operations> 
 }
 
 impl Turn<'_> {
-    fn manage<T>(&mut self, work: impl FnOnce(&dyn Admin, &mut Call) -> Result<T>) -> Option<T> {
+    pub fn manage<T>(&mut self, work: impl FnOnce(&dyn Admin, &mut Call) -> Result<T>) -> Option<T> {
         let (site, is_in_folder) = (self.site, self.subject.is(InFolder));
         self.call(|call, rng| {
             if is_in_folder { work(&site.folder(), call) } else { work(&*any_door(site, call, rng), call) }
         })
     }
 
-    fn operate<T>(
+    pub fn operate<T>(
         &mut self,
         subject: &str,
         work: impl FnOnce(&dyn Operations, &mut Call) -> Result<T>,

@@ -4,8 +4,10 @@ use std::collections::BTreeMap;
 use std::io::Cursor;
 
 use fastrand::Rng;
-use seqmark_core::{BlockSize, Change, Count, Counter, CounterKind, Import, Kind, Options, Result, Target};
-use seqmark_records::ImportSource;
+use seqmark_core::{
+    BlockSize, Change, Count, Counter, CounterKind, Import, Kind, Options, Pattern, Result, Target,
+};
+use seqmark_records::{Definitions, ImportSource, Terms};
 
 use super::{NAMES, Site, Store};
 use crate::name;
@@ -32,7 +34,11 @@ pub fn operate(site: &Site, store: &mut Store, sequence: &'static str, rng: &mut
     let next = store.record(&name(sequence))?.and_then(|record| record.sequence()?.next).unwrap_or(1);
     let nearby = (next + rng.i64(-20..60)).max(1);
     let alter = |options| Change::Alter { options, version: None };
-    let change = match (rng.u8(..12), sequence) {
+    let change = match (rng.u8(..15), sequence) {
+        (12, _) => return store.undelete(&name(sequence)).map(drop),
+        (13 | 14, _) if sequence != "shared" && sequence != "made" => {
+            return edit_many(store, sequence, nearby, rng);
+        }
         (0, _) => return check_imports(site, store),
         (1, _) => return back_up_or_restore(site, store, rng),
         (2..=4, _) if sequence != "time" => return import(site, store, sequence, nearby, rng),
@@ -55,6 +61,20 @@ pub fn operate(site: &Site, store: &mut Store, sequence: &'static str, rng: &mut
         site.raise_floor(sequence, floor);
     }
     Ok(())
+}
+
+/// Enough others change with it to make a job.
+fn edit_many(store: &mut Store, sequence: &'static str, start: i64, rng: &mut Rng) -> Result<()> {
+    let (batch, mut definitions) = (rng.u32(..), Definitions::default());
+    let new = |place| (name(&format!("i{batch}-{place}")), Options::default().into());
+    definitions.sequences = (0..IMPORTED_NAMES).map(new).collect();
+    if rng.u8(..4) == 0 {
+        definitions.delete_others = Some(Pattern::parse(sequence)?);
+    } else {
+        let options = Options { start: (sequence != "time").then_some(start), ..options_of(sequence, rng) };
+        definitions.sequences.insert(rng.usize(..IMPORTED_NAMES), (name(sequence), options.into()));
+    }
+    store.apply(&definitions, &Terms::default()).map(drop)
 }
 
 fn import(site: &Site, store: &mut Store, sequence: &'static str, next: i64, rng: &mut Rng) -> Result<()> {

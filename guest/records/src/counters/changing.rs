@@ -130,7 +130,7 @@ impl<R: Records, W: World> Store<R, W> {
                     error.code.error(format!("the change is recorded, but its row was not updated: {error}"))
                 })?;
                 // The change stands without this, which only spares its next draw a doubt.
-                let _ = self.remember(Some(&worked), &worked, 0);
+                let _ = self.remember(Some(&worked), &worked, Default::default());
             }
             outcome
         };
@@ -184,7 +184,7 @@ fn is_same_place(a: &Counter, b: &Counter) -> bool {
 }
 
 /// Going on from our own last draw would repeat what others have had from the counter since.
-fn check_may_leave_unread(name: &Name, change: &Change, cause: &Error) -> Result<()> {
+pub(crate) fn check_may_leave_unread(name: &Name, change: &Change, cause: &Error) -> Result<()> {
     if matches!(change, Change::Alter { options: Options { allow_reuse: true, .. }, .. }) {
         return Ok(());
     }

@@ -11,9 +11,11 @@ mod native;
 
 use seqmark_core::{Code, Counter, Name, Record, Request, Reservation, Result, report_rewind};
 
-use crate::draw::{Failing, run_all};
+use crate::draw::{Failing, Used, run_all};
 use crate::job::Phase;
 use crate::{Hold, OpenCounter, Records, Session, Store, Work, World, Write};
+
+pub(crate) use self::changing::check_may_leave_unread;
 
 /// How far a counter has got. For a native sequence, that is its first free value, if it has one. A cell has
 /// nothing to add, since its record has caught up with it.
@@ -55,7 +57,7 @@ impl<R: Records, W: World> Store<R, W> {
     pub(crate) fn draw_from_counter(&mut self, record: &Record, works: &mut [&mut dyn Work]) -> Result<()> {
         let (name, Some(counter)) = (record.name(), record.counter()) else { return Ok(()) };
         if works.iter().all(|work| work.only_counts()) {
-            return self.remember(None, record, works.iter().map(|work| work.used()).sum()).map(drop);
+            return self.remember(None, record, Used::by(works)).map(drop);
         }
         // The counter's failure is an answer to these requests, and no failure of the store.
         let refuse = |works: &mut [&mut dyn Work], error| {
@@ -97,14 +99,14 @@ impl<R: Records, W: World> Store<R, W> {
                 slot.map_or(Ok(()), |record| transaction.put(record, "rewound", &actor))
             })?;
         }
-        if (has_reserved || used > 0) && !self.remember(has_reserved.then_some(&worked), record, used)? {
+        if (has_reserved || used.ids > 0) && !self.remember(has_reserved.then_some(&worked), record, used)? {
             return Err(self.changed_just_now(name));
         }
         Ok(())
     }
 
     /// Notes how far a copy of a record got, unless the sequence has been changed since it was made.
-    fn remember(&mut self, worked: Option<&Record>, of: &Record, used: u64) -> Result<bool> {
+    fn remember(&mut self, worked: Option<&Record>, of: &Record, used: Used) -> Result<bool> {
         let name = of.name();
         self.retrying(|store| {
             let (head, found) = store.read_one(name, Hold::Records)?;

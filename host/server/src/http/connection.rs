@@ -2,6 +2,7 @@
 
 use std::convert::Infallible;
 use std::future::poll_fn;
+use std::net::IpAddr;
 use std::pin::{Pin, pin};
 use std::sync::Arc;
 
@@ -21,23 +22,28 @@ const HEAD_BYTES_MAX: usize = 64 * 1024;
 const FAST_PATH_BYTES: usize = 2 * 1024;
 
 impl Door {
-    pub async fn serve(self: Arc<Self>, stream: TcpStream, stopping: Stopping) {
+    pub async fn serve(self: Arc<Self>, stream: TcpStream, peer: IpAddr, stopping: Stopping) {
         // A client that never reads would otherwise keep its connection for ever.
         let mut stream = TimeoutWriter::new(stream);
         stream.set_timeout(Some(READ_TIMEOUT));
         let stream = pin!(stream);
-        let Some(tls) = &self.tls else { return self.converse(stream, stopping).await };
+        let Some(tls) = &self.tls else { return self.converse(stream, peer, stopping).await };
         match timeout(READ_TIMEOUT, tls.accept(stream)).await {
-            Ok(Ok(stream)) => self.converse(stream, stopping).await,
+            Ok(Ok(stream)) => self.converse(stream, peer, stopping).await,
             Ok(Err(error)) => tracing::debug!(%error, "a TLS handshake failed"),
             Err(_) => tracing::debug!("a TLS handshake timed out"),
         }
     }
 
-    async fn converse(&self, stream: impl AsyncRead + AsyncWrite + Unpin, mut stopping: Stopping) {
+    async fn converse(
+        &self,
+        stream: impl AsyncRead + AsyncWrite + Unpin,
+        peer: IpAddr,
+        mut stopping: Stopping,
+    ) {
         let mut stream = BufReader::with_capacity(FAST_PATH_BYTES, stream);
-        let is_stalled = match self.fast_path(&mut stream, &mut stopping).await {
-            Ok(true) => self.hand_to_hyper(&mut stream, &mut stopping).await,
+        let is_stalled = match self.fast_path(&mut stream, peer, &mut stopping).await {
+            Ok(true) => self.hand_to_hyper(&mut stream, peer, &mut stopping).await,
             Ok(false) => false,
             Err(_) => return,
         };
@@ -62,10 +68,11 @@ impl Door {
     async fn hand_to_hyper(
         &self,
         stream: impl AsyncRead + AsyncWrite + Unpin,
+        peer: IpAddr,
         stopping: &mut Stopping,
     ) -> bool {
         let service = hyper::service::service_fn(|request| {
-            Box::pin(async { Ok::<_, Infallible>(self.answer(request).await) })
+            Box::pin(async move { Ok::<_, Infallible>(self.answer(request, peer).await) })
         });
         let mut connection = http1::Builder::new()
             .timer(TokioTimer::new())

@@ -8,12 +8,12 @@ use seqmark_core::{Code, Name};
 use serde::de::DeserializeOwned;
 
 use super::reply::Refusal;
-use crate::access::Caller;
+use crate::access::{Caller, Visitor};
 
 pub(super) type Shared = axum::extract::State<Arc<crate::state::State>>;
 
 /// The caller that the gate let in.
-pub(super) struct Who(pub Arc<Caller>);
+pub(super) struct Who(pub Visitor);
 
 impl<S: Sync> FromRequestParts<S> for Who {
     type Rejection = Refusal;
@@ -30,9 +30,22 @@ impl<S: Sync> FromRequestParts<S> for AnAdmin {
     type Rejection = Refusal;
 
     async fn from_request_parts(parts: &mut Parts, state: &S) -> Result<AnAdmin, Refusal> {
-        let Who(caller) = Who::from_request_parts(parts, state).await?;
-        caller.may_administer()?;
-        Ok(AnAdmin(caller))
+        let Who(visitor) = Who::from_request_parts(parts, state).await?;
+        visitor.may_administer()?;
+        Ok(AnAdmin(visitor.caller))
+    }
+}
+
+/// A caller who is a viewer or an admin.
+pub(super) struct AViewer(pub Arc<Caller>);
+
+impl<S: Sync> FromRequestParts<S> for AViewer {
+    type Rejection = Refusal;
+
+    async fn from_request_parts(parts: &mut Parts, state: &S) -> Result<AViewer, Refusal> {
+        let Who(visitor) = Who::from_request_parts(parts, state).await?;
+        visitor.may_view_all()?;
+        Ok(AViewer(visitor.caller))
     }
 }
 

@@ -4,6 +4,7 @@
 //! sends anything else, or anything in doubt. That is left unread, and hyper takes over for good.
 
 use std::io::{self, Write};
+use std::net::IpAddr;
 use std::pin::pin;
 use std::sync::Arc;
 use std::time::SystemTime;
@@ -17,7 +18,7 @@ use super::door::Door;
 use super::extract::sequence_in;
 use super::reply::Refusal;
 use super::{authorization, draws};
-use crate::access::Caller;
+use crate::access::{Caller, Visitor};
 use crate::listener::{READ_TIMEOUT, Stopping};
 
 const HEADERS_MAX: usize = 16;
@@ -34,6 +35,7 @@ impl Door {
     pub(super) async fn fast_path(
         &self,
         stream: &mut (impl AsyncBufRead + AsyncWrite + Unpin),
+        address: IpAddr,
         stopping: &mut Stopping,
     ) -> io::Result<bool> {
         let (mut stop, mut idle) = (pin!(stopping.wait()), pin!(sleep(READ_TIMEOUT)));
@@ -55,7 +57,7 @@ impl Door {
             };
             let Some(Plain { head_bytes, caller, name, wants_text }) = plain else { return Ok(true) };
             stream.consume(head_bytes);
-            let drawn = self.state.issuer.draw(&caller, &name, Ask::ONE.into()).await;
+            let drawn = self.state.issuer.draw(&Visitor { caller, address }, &name, Ask::ONE.into()).await;
             answered = Instant::now();
             if date.0.is_none_or(|made: Instant| (answered - made).as_secs() > 0) {
                 date = (Some(answered), httpdate::fmt_http_date(SystemTime::now()));
@@ -105,7 +107,11 @@ impl Door {
         }
         Some(Plain {
             head_bytes,
-            caller: self.state.access.known(authorization::after_scheme(authorization?, "Bearer")?)?,
+            caller: self
+                .state
+                .access
+                .known(authorization::after_scheme(authorization?, "Bearer")?)
+                .filter(|caller| caller.admit().is_ok())?,
             name,
             wants_text: accept.is_some_and(draws::wants_text),
         })

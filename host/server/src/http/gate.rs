@@ -1,7 +1,9 @@
 //! What every request goes through before its route: the store's identity, the token, and
 //! the limits on its body.
 
+use std::net::IpAddr;
 use std::sync::Arc;
+use std::time::Instant;
 
 use axum::body::Body;
 use axum::extract::{FromRequest, State};
@@ -9,7 +11,7 @@ use axum::http::header::{CONNECTION, WWW_AUTHENTICATE};
 use axum::http::{HeaderMap, HeaderName, HeaderValue, Method, Request, StatusCode};
 use axum::response::{IntoResponse, Response};
 use hyper::body::{Body as _, Incoming};
-use seqmark_api::{BODY_BYTES_MAX, BULK_BYTES_MAX, BULK_ROUTES, STORE_HEADER};
+use seqmark_api::{BODY_BYTES_MAX, BULK_BYTES_MAX, STORE_HEADER, is_bulk_route};
 use seqmark_core::Code;
 use tower_service::Service;
 
@@ -18,25 +20,27 @@ use super::door::Door;
 use super::extract::{Named, Query, Sent, Who, sequence_in};
 use super::reply::Refusal;
 use super::{cors, draws, kettle};
-use crate::access::Caller;
+use crate::access::{Caller, Visitor};
 
 const STORE: HeaderName = HeaderName::from_static(STORE_HEADER);
 
 impl Door {
-    pub(super) async fn answer(&self, request: Request<Incoming>) -> Response {
+    pub(super) async fn answer(&self, request: Request<Incoming>, address: IpAddr) -> Response {
         let origin = cors::allowed(&self.state.allowed_origins, request.headers());
         let mut response = match origin.as_ref().and_then(|_| cors::preflight(&request)) {
             Some(granted) => granted,
-            None => self.answer_caller(request).await,
+            None => self.answer_caller(request, address).await,
         };
         origin.into_iter().for_each(|origin| cors::show_to(origin, response.headers_mut()));
         response
     }
 
-    async fn answer_caller(&self, request: Request<Incoming>) -> Response {
+    async fn answer_caller(&self, request: Request<Incoming>, address: IpAddr) -> Response {
         let has_body = !request.body().is_end_stream();
         let mut response = match self.admit(request).await {
-            Ok((caller, request)) => self.route(caller, request).await,
+            Ok((caller, request)) => {
+                self.route(caller.map(|caller| Visitor { caller, address }), request).await
+            }
             // The body is unread, so the connection cannot be used again. The client must know.
             Err(refusal) if has_body => ([(CONNECTION, "close")], refusal).into_response(),
             Err(refusal) => refusal,
@@ -47,7 +51,7 @@ impl Door {
 
     /// The usual forms of the two busy routes go straight to their handlers, since the router would cost
     /// as much as the draw.
-    async fn route(&self, caller: Option<Arc<Caller>>, mut request: Request<Body>) -> Response {
+    async fn route(&self, caller: Option<Visitor>, mut request: Request<Body>) -> Response {
         let (state, method, path) = (|| State(self.state.clone()), request.method(), request.uri().path());
         let blocks = sequence_in(path, "/blocks")
             .filter(|_| method == Method::POST && request.uri().query().is_none());
@@ -63,7 +67,9 @@ impl Door {
             },
             (caller, _) => {
                 caller.map(|caller| request.extensions_mut().insert(caller));
+                let began = Instant::now();
                 let Ok(response) = self.router.clone().call(request).await;
+                self.state.request_times.observe(began.elapsed().as_secs_f64());
                 response
             }
         }
@@ -81,9 +87,13 @@ impl Door {
         }
         kettle::strip_web_app(&self.state.carte, &mut head.uri);
         let (mut bytes_max, mut known) = (BODY_BYTES_MAX, None);
-        if head.uri.path() != "/healthz" {
+        if !["/healthz", "/readyz"].contains(&head.uri.path()) {
             let caller = self.identify(head.uri.path(), &head.headers).await?;
-            if BULK_ROUTES.contains(&head.uri.path()) && caller.may_administer().is_ok() {
+            caller.admit().map_err(|error| match kettle::serves(head.uri.path()) {
+                true => kettle::refuse(&error.into()),
+                false => Refusal::from(error).into_response(),
+            })?;
+            if is_bulk_route(head.uri.path()) && caller.may_administer().is_ok() {
                 bytes_max = BULK_BYTES_MAX;
             }
             known = Some(caller);

@@ -18,7 +18,7 @@ use seqmark_core::{Admin, Ask, Block, Code, Count, Name};
 use super::authorization::credentials;
 use super::extract::{Shared, Who};
 use super::reply::Refusal;
-use crate::access::Caller;
+use crate::access::{Caller, Visitor};
 use crate::carte::Carte;
 use seqmark_records::Draw;
 
@@ -87,11 +87,12 @@ fn xml(status: StatusCode, root: &str) -> Response {
     (status, headers, format!("<?xml version=\"1.0\" encoding=\"UTF-8\"?>\n{root}\n")).into_response()
 }
 
-fn refuse(refusal: &Refusal) -> Response {
-    xml(
+pub(super) fn refuse(refusal: &Refusal) -> Response {
+    let response = xml(
         refusal.status_code(),
-        &format!("<seq><error>{}</error></seq>", quick_xml::escape::escape(&refusal.0.detail)),
-    )
+        &format!("<seq><error>{}</error></seq>", quick_xml::escape::escape(&refusal.problem.detail)),
+    );
+    (refusal.retry_header(), response).into_response()
 }
 
 async fn status() -> Response {
@@ -108,7 +109,11 @@ pub(super) async fn next_sequence(State(state): Shared, Who(caller): Who, reques
     }
 }
 
-async fn draw(state: &Arc<crate::state::State>, caller: &Caller, request: Request) -> Result<Block, Refusal> {
+async fn draw(
+    state: &Arc<crate::state::State>,
+    caller: &Visitor,
+    request: Request,
+) -> Result<Block, Refusal> {
     let (head, body) = request.into_parts();
     if head.method == Method::HEAD {
         return Err(Refusal::with_status(StatusCode::METHOD_NOT_ALLOWED, "HEAD would only waste IDs"));
@@ -127,7 +132,7 @@ async fn draw(state: &Arc<crate::state::State>, caller: &Caller, request: Reques
         .map_or(Count::new(INCREMENT_DEFAULT), |text| Count::parse(&text));
     let count = increment.map_err(|error| Refusal::malformed(&format!("increment: {error}")))?;
     caller.may_draw(&name)?;
-    if state.carte.adopt.is_some() && state.issuer.tally(&name).total == 0 {
+    if state.carte.adopt.is_some() && state.issuer.progress(&name).total == 0 {
         adopt(state, &name).await?;
     }
     // The client counts up by 1 through all that it asked for, whatever the reply says.

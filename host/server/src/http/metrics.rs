@@ -12,17 +12,27 @@ use prometheus_client::encoding::{DescriptorEncoder, EncodeMetric, text};
 use prometheus_client::metrics::MetricType;
 use prometheus_client::metrics::counter::ConstCounter;
 use prometheus_client::metrics::gauge::ConstGauge;
+use prometheus_client::metrics::histogram::Histogram;
 use prometheus_client::registry::Registry;
+use seqmark_api::ColumnCheck;
 use seqmark_core::{Code, Sequence};
 
-use super::extract::{Shared, Who};
+use super::extract::{AViewer, Shared};
 use super::reply::Refusal;
 
 /// The most sequences with series of their own: those with a warning, then the busiest.
 const SEQUENCES_MAX: usize = 10_000;
 
+pub(crate) fn latency_histogram() -> Histogram {
+    Histogram::new([0.0001, 0.0005, 0.001, 0.0025, 0.005, 0.01, 0.025, 0.05, 0.1, 0.25, 0.5, 1.0, 2.5, 5.0])
+}
+
 #[derive(Debug)]
 struct Scrape {
+    is_ready: bool,
+    paused: usize,
+    /// Those with a problem.
+    columns: Vec<ColumnCheck>,
     store_up: bool,
     gone_back: bool,
     count: usize,
@@ -34,11 +44,29 @@ struct Scrape {
 /// Metrics for Prometheus
 #[utoipa::path(get, path = "/metrics", tag = "server",
     responses((status = 200, description = "OpenMetrics text.", body = String, content_type = "application/openmetrics-text")))]
-pub(super) async fn metrics(State(state): Shared, Who(caller): Who) -> Result<impl IntoResponse, Refusal> {
-    caller.may_view_all()?;
+pub(super) async fn metrics(State(state): Shared, _: AViewer) -> Result<impl IntoResponse, Refusal> {
     let encode = |state: &crate::state::State| {
         let mut registry = Registry::default();
         registry.register_collector(Box::new(Scrape::of(state)));
+        for (name, help, histogram) in [
+            (
+                "seqmark_draw_wait_seconds",
+                "How long draws waited for the store; one from memory waits for 0",
+                &state.issuer.draw_waits,
+            ),
+            (
+                "seqmark_reserve_wait_seconds",
+                "How long remote holders waited for the store",
+                &state.issuer.reserve_waits,
+            ),
+            (
+                "seqmark_request_seconds",
+                "How long HTTP requests took, but for plain draws",
+                &state.request_times,
+            ),
+        ] {
+            registry.register(name, help, histogram.clone());
+        }
         let mut body = String::new();
         text::encode(&mut body, &registry).map_err(|_| Code::Other.error("cannot encode the metrics"))?;
         Ok(body)
@@ -57,6 +85,7 @@ impl Scrape {
         let missing = catalog.rewound_and_missing().count();
         let mut rows: Vec<_> = catalog.rows().collect();
         let (count, warned) = (rows.len(), rows.iter().filter(|row| row.warning.is_some()).count() + missing);
+        let paused = rows.iter().filter(|row| row.sequence.extras.is_paused()).count();
         if count > SEQUENCES_MAX {
             // The bits of a float that is not negative are in the same order as its values.
             rows.sort_by_key(|row| {
@@ -66,9 +95,21 @@ impl Scrape {
         let sequences = rows
             .iter()
             .take(SEQUENCES_MAX)
-            .map(|row| (row.sequence.base.clone(), state.issuer.tally(&row.sequence.name).total));
+            .map(|row| (row.sequence.base.clone(), state.issuer.progress(&row.sequence.name).total));
         let store_up = state.store_readable.load(Relaxed) && state.issuer.is_store_writable();
-        Scrape { store_up, gone_back, count, warned, sequences: sequences.collect() }
+        let mut columns = state.columns.problems();
+        columns.sort_by_key(|check| check.problem);
+        columns.truncate(SEQUENCES_MAX);
+        Scrape {
+            is_ready: state.problem().is_none(),
+            paused,
+            columns,
+            store_up,
+            gone_back,
+            count,
+            warned,
+            sequences: sequences.collect(),
+        }
     }
 }
 
@@ -90,7 +131,7 @@ const GAUGES: [(&str, &str, Reading); 4] = [
     }),
     (
         "seqmark_sequence_seconds_left",
-        "Time until the ceiling, at the current trend.",
+        "Time until the ceiling, at the higher of the rate and the trend.",
         Sequence::seconds_left,
     ),
 ];
@@ -108,6 +149,8 @@ impl Collector for Scrape {
                 "Whether the store may have lost commits.",
                 usize::from(self.gone_back),
             ),
+            ("seqmark_ready", "Whether /readyz succeeds.", usize::from(self.is_ready)),
+            ("seqmark_sequences_paused", "How many sequences are paused.", self.paused),
             ("seqmark_sequences", "How many sequences there are.", self.count),
             ("seqmark_sequences_warned", "How many sequences have a warning.", self.warned),
         ] {
@@ -137,6 +180,19 @@ impl Collector for Scrape {
         {
             ConstGauge::new(1)
                 .encode(family.encode_family(&[label(sequence), ("warning", warning.as_str())])?)?;
+        }
+        let mut family = encoder.encode_descriptor(
+            "seqmark_column_problems",
+            "How many of the columns that a sequence feeds have each problem.",
+            None,
+            MetricType::Gauge,
+        )?;
+        for alike in self.columns.chunk_by(|a, b| (&a.sequence, a.problem) == (&b.sequence, b.problem)) {
+            let labels = [
+                ("sequence", &*alike[0].sequence),
+                ("problem", alike[0].problem.map_or("", |problem| problem.as_str())),
+            ];
+            ConstGauge::new(alike.len() as u64).encode(family.encode_family(&labels)?)?;
         }
         let mut family = encoder.encode_descriptor(
             "seqmark_issued",

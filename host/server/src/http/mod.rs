@@ -1,23 +1,29 @@
 //! The HTTP front door: the admin and issuing API, and Kettle's endpoint.
 
 mod authorization;
+mod autocreate;
 mod body;
+mod callers;
 mod connection;
 mod cors;
 mod door;
 mod draws;
+mod edits;
 mod extract;
 mod fast_path;
 mod gate;
 mod kettle;
 mod metrics;
 mod operations;
+mod overview;
 mod reply;
 mod routes;
 mod sequences;
 mod status;
 mod store;
+mod tokens;
 
 pub(crate) use self::door::Door;
+pub(crate) use self::metrics::latency_histogram;
 pub(crate) use self::reply::Refusal;
 pub use self::routes::openapi;

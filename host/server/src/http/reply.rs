@@ -2,13 +2,14 @@
 
 use axum::Json;
 use axum::http::header::{CONTENT_TYPE, RETRY_AFTER};
-use axum::http::{HeaderValue, StatusCode};
+use axum::http::{HeaderName, HeaderValue, StatusCode};
 use axum::response::{IntoResponse, Response};
 use seqmark_api::{Problem, STORE_HEADER};
 use seqmark_core::{Code, Error};
 use utoipa::PartialSchema;
 use utoipa::openapi::{Content, OpenApi, Ref, ResponseBuilder};
 
+use crate::caps::Refused;
 use crate::listener::READ_TIMEOUT;
 
 const PROBLEM_JSON: &str = "application/problem+json";
@@ -17,7 +18,11 @@ const DETAIL_CHARS_MAX: usize = 1_000;
 
 pub(super) type Reply<T> = Result<Json<T>, Refusal>;
 
-pub(crate) struct Refusal(pub Problem);
+pub(crate) struct Refusal {
+    pub problem: Problem,
+    /// In seconds.
+    retry_after: Option<u64>,
+}
 
 impl Refusal {
     /// An `invalid` request that has a status of its own.
@@ -38,13 +43,14 @@ impl Refusal {
     }
 
     pub fn status(self, status: StatusCode) -> Refusal {
-        Refusal(Problem { status: status.as_u16(), ..self.0 })
+        Refusal { problem: Problem { status: status.as_u16(), ..self.problem }, ..self }
     }
 
     /// The whole response, with one more header, for a connection that hyper is not answering.
     pub fn whole(&self, store: &str, (header, value): (&str, &str)) -> String {
-        let (status, body) = (self.status_code(), serde_json::to_string(&self.0).unwrap_or_default());
-        let retry = if status == StatusCode::SERVICE_UNAVAILABLE { "retry-after: 1\r\n" } else { "" };
+        let (status, body) = (self.status_code(), serde_json::to_string(&self.problem).unwrap_or_default());
+        let retry =
+            self.retry_after.map(|seconds| format!("{RETRY_AFTER}: {seconds}\r\n")).unwrap_or_default();
         format!(
             "HTTP/1.1 {status}\r\n{header}: {value}\r\ncontent-type: {PROBLEM_JSON}\r\ncontent-length: {}\r\n\
              {STORE_HEADER}: {store}\r\n{retry}\r\n{body}",
@@ -52,25 +58,34 @@ impl Refusal {
         )
     }
 
+    pub fn retry_header(&self) -> Option<[(HeaderName, HeaderValue); 1]> {
+        self.retry_after.map(|seconds| [(RETRY_AFTER, seconds.into())])
+    }
+
     pub fn status_code(&self) -> StatusCode {
-        StatusCode::from_u16(self.0.status).unwrap_or(StatusCode::INTERNAL_SERVER_ERROR)
+        StatusCode::from_u16(self.problem.status).unwrap_or(StatusCode::INTERNAL_SERVER_ERROR)
     }
 }
 
 impl From<Error> for Refusal {
     fn from(error: Error) -> Refusal {
-        Refusal(error.into())
+        Refusal { retry_after: (error.code == Code::Unavailable).then_some(1), problem: error.into() }
+    }
+}
+
+impl From<Refused> for Refusal {
+    fn from(Refused { error, retry_after }: Refused) -> Refusal {
+        match retry_after {
+            Some(_) => Refusal { problem: error.into(), retry_after }.status(StatusCode::TOO_MANY_REQUESTS),
+            None => error.into(),
+        }
     }
 }
 
 impl IntoResponse for Refusal {
     fn into_response(self) -> Response {
-        let status = self.status_code();
-        let mut response = (status, [(CONTENT_TYPE, PROBLEM_JSON)], Json(self.0)).into_response();
-        if status == StatusCode::SERVICE_UNAVAILABLE {
-            response.headers_mut().insert(RETRY_AFTER, HeaderValue::from(1));
-        }
-        response
+        (self.status_code(), [(CONTENT_TYPE, PROBLEM_JSON)], self.retry_header(), Json(self.problem))
+            .into_response()
     }
 }
 

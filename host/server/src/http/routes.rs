@@ -11,7 +11,10 @@ use utoipa_axum::router::OpenApiRouter;
 use utoipa_axum::routes;
 
 use super::reply::{self, Refusal};
-use super::{draws, kettle, metrics, operations, sequences, status, store};
+use super::{
+    autocreate, callers, draws, edits, kettle, metrics, operations, overview, sequences, status, store,
+    tokens,
+};
 use crate::state::State;
 
 fn routes() -> (Router<Arc<State>>, OpenApi) {
@@ -25,12 +28,26 @@ fn routes() -> (Router<Arc<State>>, OpenApi) {
         .routes(routes!(sequences::advance))
         .routes(routes!(sequences::restart))
         .routes(routes!(sequences::usage))
-        .routes(routes!(sequences::get_autocreate, sequences::set_autocreate))
+        .routes(routes!(sequences::pause))
+        .routes(routes!(sequences::resume))
+        .routes(routes!(sequences::undelete))
+        .routes(routes!(sequences::list_deleted))
+        .routes(routes!(sequences::describe_deleted))
+        .routes(routes!(edits::bulk))
+        .routes(routes!(edits::apply))
+        .routes(routes!(callers::callers))
+        .routes(routes!(callers::token_usage))
+        .routes(routes!(overview::overview))
+        .routes(routes!(overview::check))
+        .routes(routes!(overview::columns))
+        .routes(routes!(autocreate::get_autocreate, autocreate::set_autocreate))
+        .routes(routes!(autocreate::get_rules, autocreate::set_rules))
         .routes(routes!(draws::next))
         .routes(routes!(draws::blocks))
         .routes(routes!(draws::reserve))
-        .routes(routes!(operations::list_tokens, operations::create_token))
-        .routes(routes!(operations::revoke_token))
+        .routes(routes!(tokens::list_tokens, tokens::create_token))
+        .routes(routes!(tokens::alter_token, tokens::revoke_token))
+        .routes(routes!(tokens::token_status))
         .routes(routes!(operations::audit))
         .routes(routes!(operations::import))
         .routes(routes!(operations::backup))
@@ -44,6 +61,7 @@ fn routes() -> (Router<Arc<State>>, OpenApi) {
         .routes(routes!(store::prune))
         .routes(routes!(status::server))
         .routes(routes!(status::health))
+        .routes(routes!(status::ready))
         .routes(routes!(status::openapi))
         .routes(routes!(metrics::metrics))
         .split_for_parts();

@@ -1,4 +1,4 @@
-//! Routes that read and change sequences and autocreate rules.
+//! Routes that read and change sequences.
 
 use std::sync::Arc;
 
@@ -7,12 +7,12 @@ use axum::extract::State;
 use axum::http::StatusCode;
 use jiff::Timestamp;
 use seqmark_api::{
-    AdvanceRequest, AutocreateRules, ExtendedJson, ExtendedPage, ListQuery, Operations, RestartRequest,
-    SequenceJson, SequencePage, Settings, Usage,
+    AdvanceRequest, ExtendedJson, ExtendedPage, ListQuery, Operations, RestartRequest, SequenceJson,
+    SequencePage, Settings, Usage,
 };
-use seqmark_core::{Admin, Change, Extended, Name, Rules};
+use seqmark_core::{Admin, Change, Code, Extended, Name};
 
-use super::extract::{AnAdmin, Named, Query, Sent, Shared, Who};
+use super::extract::{AViewer, AnAdmin, Named, Query, Sent, Shared, Who};
 use super::reply::{Refusal, Reply};
 use crate::access::Caller;
 
@@ -35,11 +35,21 @@ async fn change(
 #[utoipa::path(get, path = "/v1/sequences", tag = "sequences", params(ListQuery),
     responses((status = 200, description = "One page.", body = SequencePage)))]
 pub(super) async fn list(
-    State(state): Shared,
-    Who(caller): Who,
+    state: Shared,
+    Who(visitor): Who,
     Query(query): Query<ListQuery>,
 ) -> Reply<ExtendedPage> {
-    let (rows, total) = state.blocking(move |state| state.catalog()?.page(&query, &caller)).await?;
+    page(state, visitor.caller, query, false).await
+}
+
+async fn page(
+    State(state): Shared,
+    caller: Arc<Caller>,
+    query: ListQuery,
+    of_deleted: bool,
+) -> Reply<ExtendedPage> {
+    let (rows, total) =
+        state.blocking(move |state| state.catalog()?.page(&query, &caller, of_deleted)).await?;
     let (now, mut page) = (Timestamp::now(), ExtendedPage::default());
     page.sequences
         .extend(rows.into_iter().map(|row| Described::of(&row.map(|row| state.with_last_issued(row)), now)));
@@ -129,24 +139,60 @@ pub(super) async fn usage(State(state): Shared, Who(caller): Who, Named(name): N
     Ok(Json(state.blocking(move |state| state.database.usage(&name)).await?))
 }
 
-/// Read the autocreate rules
-#[utoipa::path(get, path = "/v1/autocreate", tag = "sequences",
-    responses((status = 200, description = "The rules.", body = AutocreateRules)))]
-pub(super) async fn get_autocreate(State(state): Shared, Who(caller): Who) -> Reply<AutocreateRules> {
-    caller.may_view_all()?;
-    Ok(Json((&state.blocking(|state| state.database.rules()).await?).into()))
+/// Pause a sequence
+///
+/// Every server refuses draws within two seconds. Other holders issue the IDs that they already have.
+#[utoipa::path(post, path = "/v1/sequences/{name}/pause", tag = "sequences", params(("name" = String, Path)),
+    responses((status = 200, description = "The sequence.", body = SequenceJson)))]
+pub(super) async fn pause(state: Shared, AnAdmin(caller): AnAdmin, Named(name): Named) -> Reply<Described> {
+    change(state, caller, name, Extended::pausing(true)).await
 }
 
-/// Replace the autocreate rules
-#[utoipa::path(put, path = "/v1/autocreate", tag = "sequences", request_body = AutocreateRules,
-    responses((status = 200, description = "The rules that took effect.", body = AutocreateRules)))]
-pub(super) async fn set_autocreate(
-    State(state): Shared,
+/// Resume a sequence
+#[utoipa::path(post, path = "/v1/sequences/{name}/resume", tag = "sequences", params(("name" = String, Path)),
+    responses((status = 200, description = "The sequence.", body = SequenceJson)))]
+pub(super) async fn resume(state: Shared, AnAdmin(caller): AnAdmin, Named(name): Named) -> Reply<Described> {
+    change(state, caller, name, Extended::pausing(false)).await
+}
+
+/// Bring back a deleted sequence
+///
+/// It has the settings that it last had, and goes on from its tidemark.
+#[utoipa::path(post, path = "/v1/sequences/{name}/undelete", tag = "sequences", params(("name" = String, Path)),
+    responses((status = 200, description = "The sequence.", body = SequenceJson)))]
+pub(super) async fn undelete(
+    state: Shared,
     AnAdmin(caller): AnAdmin,
-    Sent(body): Sent<AutocreateRules>,
-) -> Reply<AutocreateRules> {
-    let (rules, store) = (Rules::try_from(body)?, state.store_for(&caller));
-    let rules = state.blocking(move |_| store.set_rules(&rules)).await?;
-    tracing::info!(actor = ?caller.actor, "set-autocreate");
-    Ok(Json((&rules).into()))
+    Named(name): Named,
+) -> Reply<Described> {
+    let outcome = state
+        .blocking(move |state| state.change_by(&caller, "undelete", |store| store.undelete(&name)))
+        .await?;
+    Ok(Json(Described::changed(&outcome, Timestamp::now())))
+}
+
+/// List deleted sequences
+#[utoipa::path(get, path = "/v1/deleted", tag = "sequences", params(ListQuery),
+    responses((status = 200, description = "One page of them, as they last stood.", body = SequencePage)))]
+pub(super) async fn list_deleted(
+    state: Shared,
+    AViewer(caller): AViewer,
+    Query(query): Query<ListQuery>,
+) -> Reply<ExtendedPage> {
+    page(state, caller, query, true).await
+}
+
+/// Describe a deleted sequence
+#[utoipa::path(get, path = "/v1/deleted/{name}", tag = "sequences", params(("name" = String, Path)),
+    responses((status = 200, description = "The sequence as it last stood.", body = SequenceJson)))]
+pub(super) async fn describe_deleted(
+    State(state): Shared,
+    _: AViewer,
+    Named(name): Named,
+) -> Reply<Described> {
+    let find = move |state: &crate::state::State| {
+        let found = state.database.record_of(&name)?.and_then(|record| record.deleted());
+        found.ok_or_else(|| Code::NotFound.error(format!("there is no deleted sequence {name}")))
+    };
+    Ok(Json(Described::of(&state.blocking(find).await?, Timestamp::now())))
 }

@@ -5,10 +5,10 @@ use axum::extract::State;
 use axum::http::header::CONTENT_TYPE;
 use axum::response::IntoResponse;
 use seqmark_api::ServerInfo;
-use seqmark_core::Warning;
+use seqmark_core::{Code, Warning};
 
 use super::extract::{Shared, Who};
-use super::reply::Reply;
+use super::reply::{Refusal, Reply};
 
 /// Describe the server and the caller's token
 #[utoipa::path(get, path = "/v1/server", tag = "server",
@@ -42,6 +42,17 @@ pub(super) async fn server(State(state): Shared, Who(caller): Who) -> Reply<Serv
     responses((status = 200, description = "It is.", body = String, content_type = "text/plain")))]
 pub(super) async fn health() -> &'static str {
     "ok\n"
+}
+
+/// Check that the server can reserve
+///
+/// It needs no token. It fails while the store is out of reach, cannot be written, or must be recovered.
+#[utoipa::path(get, path = "/readyz", tag = "server", security(()),
+    responses((status = 200, description = "It can.", body = String, content_type = "text/plain")))]
+pub(super) async fn ready(State(state): Shared) -> Result<&'static str, Refusal> {
+    state.problem().map_or(Ok("ok\n"), |problem| {
+        Err(Code::Unavailable.error(format!("the server is not ready: {problem}")).into())
+    })
 }
 
 /// This document

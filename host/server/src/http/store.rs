@@ -29,7 +29,7 @@ pub(super) async fn set_replication(
 ) -> Reply<StoreStatus> {
     let store = state.store_for(&caller);
     let status = state.blocking(move |_| store.set_synchronous(body.synchronous)).await?;
-    tracing::info!(actor = ?caller.actor, status.synchronous, "set-replication");
+    tracing::info!(actor = &*caller.actor, status.synchronous, "set-replication");
     Ok(Json(status))
 }
 
@@ -41,7 +41,7 @@ pub(super) async fn set_replication(
 pub(super) async fn upgrade(State(state): Shared, AnAdmin(caller): AnAdmin) -> Reply<Upgraded> {
     let store = state.store_for(&caller);
     let raised = state.blocking(move |_| store.upgrade()).await?;
-    tracing::info!(actor = ?caller.actor, raised, "upgrade");
+    tracing::info!(actor = &*caller.actor, raised, "upgrade");
     Ok(Json(raised.into()))
 }
 
@@ -57,7 +57,7 @@ pub(super) async fn recover(
 ) -> Reply<RecoveredJson> {
     let recover = move |state: &crate::state::State| {
         let recovered = state.store_for(&caller).recover(Count::new(body.margin)?)?;
-        tracing::info!(actor = ?caller.actor, body.margin, recovered.moved, "recover");
+        tracing::info!(actor = &*caller.actor, body.margin, recovered.moved, "recover");
         // Which drops the blocks that it holds.
         state.catalog().map(|_| recovered.into())
     };
@@ -74,6 +74,6 @@ pub(super) async fn prune(
 ) -> Reply<Pruned> {
     let store = state.store_for(&caller);
     let pruned = state.blocking(move |_| store.prune(body.before)).await?;
-    tracing::info!(actor = ?caller.actor, pruned.audit, pruned.usage, "prune");
+    tracing::info!(actor = &*caller.actor, pruned.audit, pruned.usage, "prune");
     Ok(Json(pruned))
 }

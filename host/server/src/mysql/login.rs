@@ -144,6 +144,9 @@ impl Greeting {
                 .refuse(Failure::login("the user is a token's name, and the password is that token"))
                 .await;
         };
+        if let Some(Err(error)) = state.access.with_hash(&token).map(|caller| caller.admit()) {
+            return packets.refuse(Failure::login(&error.message)).await;
+        }
         let mut session = Session::new(token, self.connection);
         if let Err(error) = session.choose_database(database) {
             return packets.refuse(error.into()).await;

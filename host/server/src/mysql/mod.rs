@@ -10,6 +10,7 @@ mod spelling;
 mod variables;
 
 use std::io;
+use std::net::IpAddr;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicU32, Ordering::Relaxed};
 
@@ -28,6 +29,7 @@ use self::prepared::Prepared;
 use self::reply::Rows;
 use self::session::Session;
 use self::variables::IDLE_TIMEOUT;
+use crate::access::Visitor;
 use crate::listener::{READ_TIMEOUT, Stopping};
 use crate::state::State;
 
@@ -42,13 +44,18 @@ impl Door {
         Door { state, tls, connections: AtomicU32::new(1) }
     }
 
-    pub async fn serve(self: Arc<Self>, stream: TcpStream, stopping: Stopping) {
-        if let Err(error) = self.greet(Packets::new(stream), stopping).await {
+    pub async fn serve(self: Arc<Self>, stream: TcpStream, peer: IpAddr, stopping: Stopping) {
+        if let Err(error) = self.greet(Packets::new(stream), peer, stopping).await {
             tracing::debug!(%error, "a MySQL connection failed");
         }
     }
 
-    async fn greet(&self, mut packets: Packets<TcpStream>, mut stopping: Stopping) -> io::Result<()> {
+    async fn greet(
+        &self,
+        mut packets: Packets<TcpStream>,
+        peer: IpAddr,
+        mut stopping: Stopping,
+    ) -> io::Result<()> {
         let greeting = Greeting::new(self.connections.fetch_add(1, Relaxed))?;
         greeting.send(&mut packets, self.tls.is_some());
         let mut packet = Vec::new();
@@ -57,7 +64,7 @@ impl Door {
             () = stopping.wait() => return Ok(()),
         }
         let Some(tls) = self.tls.as_ref().filter(|_| login::asks_for_tls(&packet)) else {
-            return self.converse(packets, &greeting, packet, stopping).await;
+            return self.converse(packets, &greeting, packet, peer, stopping).await;
         };
         // The start of the TLS handshake may have been read already.
         let (stream, unread, codec) = packets.into_parts();
@@ -67,7 +74,7 @@ impl Door {
                 .await??;
         let mut packets = Packets::resume(stream, codec);
         timeout(READ_TIMEOUT, packets.receive(&mut packet)).await??;
-        self.converse(packets, &greeting, packet, stopping).await
+        self.converse(packets, &greeting, packet, peer, stopping).await
     }
 
     async fn converse(
@@ -75,6 +82,7 @@ impl Door {
         mut packets: Packets<impl Stream>,
         greeting: &Greeting,
         mut packet: Vec<u8>,
+        address: IpAddr,
         mut stopping: Stopping,
     ) -> io::Result<()> {
         let mut session = timeout(READ_TIMEOUT, greeting.admit(&self.state, &mut packets, &packet)).await??;
@@ -93,6 +101,10 @@ impl Door {
             let Some(caller) = self.state.access.with_hash(&session.token) else {
                 return packets.refuse(Failure::login("the token was revoked")).await;
             };
+            if let Err(error) = caller.admit() {
+                return packets.refuse(Failure::login(&error.message)).await;
+            }
+            let caller = Visitor { caller, address };
             let statements = match () {
                 () if is(Command::COM_QUERY) => {
                     parse_queries(body).map(|statements| (statements, Rows::Text))

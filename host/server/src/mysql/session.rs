@@ -13,7 +13,7 @@ use seqmark_store::TokenHash;
 
 use super::reply::{Heading, Table};
 use super::{spelling, variables};
-use crate::access::Caller;
+use crate::access::{Caller, Visitor};
 use crate::state::State;
 use seqmark_records::Draw;
 
@@ -87,7 +87,7 @@ impl Session {
     pub async fn run<'a>(
         &mut self,
         state: &Arc<State>,
-        caller: &Arc<Caller>,
+        caller: &Visitor,
         Query { statement, database, .. }: &'a Query,
     ) -> Result<Option<Table<'a>>> {
         database.iter().try_for_each(|database| self.choose_database(database.as_bytes()))?;
@@ -112,7 +112,7 @@ impl Session {
     async fn evaluate(
         &mut self,
         state: &Arc<State>,
-        caller: &Arc<Caller>,
+        caller: &Visitor,
         expression: &Expression,
     ) -> Result<Value> {
         Ok(match expression {
@@ -157,7 +157,7 @@ impl Session {
         })
     }
 
-    async fn draw(&mut self, state: &Arc<State>, caller: &Caller, name: &Name, draw: Draw) -> Result<Block> {
+    async fn draw(&mut self, state: &Arc<State>, caller: &Visitor, name: &Name, draw: Draw) -> Result<Block> {
         if !self.previous.contains_key(name.key()) {
             spelling::check(state, caller, name, self.database.as_deref()).await?;
         }
@@ -170,7 +170,7 @@ impl Session {
         Ok(block)
     }
 
-    async fn mycat_next(&mut self, state: &Arc<State>, caller: &Arc<Caller>, name: &Name) -> Result<Value> {
+    async fn mycat_next(&mut self, state: &Arc<State>, caller: &Visitor, name: &Name) -> Result<Value> {
         // If it cannot be described, the draw will say why, or create it.
         let count = describe(state, caller, name)
             .await

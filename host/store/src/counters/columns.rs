@@ -1,9 +1,9 @@
 //! The columns that a native sequence fills. Rows that were loaded with their keys leave one ahead of it.
 
-use seqmark_core::Result;
+use seqmark_core::{IdSet, Result};
 use seqmark_records::NativeSequence;
 
-use crate::drivers::{Dialect, Driver, whole};
+use crate::drivers::{Dialect, Driver};
 
 /// The column that has the furthest ID which the sequence could still give, and that ID. Columns that
 /// cannot be read are added to `notes`. No transaction may be open.
@@ -16,27 +16,18 @@ pub(super) fn furthest(
 ) -> Result<Option<(String, i64)>> {
     // A cycle is meant to come to its old IDs again.
     let Some(next) = next.filter(|_| options.cycle != Some(true)) else { return Ok(None) };
-    let (extreme, low, high) = match options.step {
-        Some(..0) => ("MIN", options.min.unwrap_or(i64::MIN), next),
-        _ => ("MAX", next, options.max.unwrap_or(i64::MAX)),
+    let descends = options.step.is_some_and(|step| step < 0);
+    let ahead = match descends {
+        true => IdSet::stepping(next, -1, options.min.unwrap_or(i64::MIN)),
+        false => IdSet::stepping(next, 1, options.max.unwrap_or(i64::MAX)),
     };
     let mut found = Vec::new();
     let listing = listing(&**driver, schema, sequence);
     for row in driver.rows(&listing)? {
         let [schema, table, column] = [0, 1, 2].map(|place| row[place].clone().unwrap_or_default());
         let shown = format!("{schema}.{table}.{column}");
-        let (table, column) = (driver.qualified(Some(&schema), &table), driver.identifier(&column));
-        let rows = format!("FROM {table} WHERE {column} BETWEEN {low} AND {high}");
-        // A policy that hides rows is to be an error. The time limits are inside that of a reply.
-        let read = driver.column(&if driver.dialect() == Dialect::Postgres {
-            format!("BEGIN; SET LOCAL row_security = off; SET LOCAL statement_timeout = '10s'; SELECT {extreme}({column})::bigint {rows}")
-        } else {
-            format!("SET STATEMENT max_statement_time = 10 FOR SELECT CAST({extreme}({column}) AS SIGNED) {rows}")
-        });
-        driver.execute("ROLLBACK")?;
-        match read.map(|cells| cells.concat()) {
-            Ok(cell) if cell.is_empty() => {}
-            Ok(cell) => found.push((shown, whole(&cell)?)),
+        match crate::columns::furthest(driver, (Some(&schema), &table, &column), descends, &ahead) {
+            Ok(id) => found.extend(id.map(|id| (shown, id))),
             Err(error) => notes.push(format!(
                 "The column {shown} cannot be read ({error}). If it is ahead of {sequence:?}, advance that past its furthest value."
             )),

@@ -9,8 +9,8 @@ use std::collections::HashMap;
 use std::sync::Arc;
 
 use parking_lot::Mutex;
-use seqmark_core::{Code, Counter, Result};
-use seqmark_records::{NativeSequence, OpenCounter};
+use seqmark_core::{Code, Counter, Feed, Result};
+use seqmark_records::{NativeSequence, OpenCounter, ReadColumn};
 
 use self::cell::Cell;
 pub use self::survey::{Survey, native_sequences, survey_native_sequences, table_rows};
@@ -19,20 +19,33 @@ use crate::slots::{CONNECTIONS_MAX, Slot, Slots};
 
 type Pool = Arc<Slots<Box<dyn Driver>>>;
 
-/// Connections to counters' databases, by URL.
+/// Connections to the users' databases, by URL.
 #[derive(Default)]
 pub(crate) struct CounterPools(Mutex<HashMap<String, Pool>>);
 
 impl CounterPools {
-    pub fn open(&self, counter: &Counter) -> Result<Box<dyn OpenCounter>> {
-        let url = counter.secret_url();
-        let begin =
-            |mut driver: Box<dyn Driver>| driver.execute(driver.dialect().begin_write()).map(|()| driver);
+    /// A connection that has just run `first`.
+    fn take(&self, url: String, first: fn(Dialect) -> &'static str) -> Result<Slot<Box<dyn Driver>>> {
+        let begin = |mut driver: Box<dyn Driver>| driver.execute(first(driver.dialect())).map(|()| driver);
         let pool = self.0.lock().entry(url.clone()).or_insert_with(|| Slots::new(CONNECTIONS_MAX)).clone();
         let mut slot = pool.take()?;
         let idle = slot.take().and_then(|idle| begin(idle).ok());
         *slot = Some(idle.map_or_else(|| begin(drivers::connect_to_counter(&url)?), Ok)?);
+        Ok(slot)
+    }
+
+    pub fn open(&self, counter: &Counter) -> Result<Box<dyn OpenCounter>> {
+        let slot = self.take(counter.secret_url(), Dialect::begin_write)?;
         Ok(Box::new(Open { slot, counter: counter.clone(), cell: None, has_ended: false }))
+    }
+
+    pub fn reach_columns(&self, feed: &Feed) -> Result<ReadColumn> {
+        let (mut slot, feed) = (self.take(feed.secret_url(), |_| "SELECT 1")?, feed.clone());
+        Ok(Box::new(move |descends, sets| {
+            let column = crate::columns::read(slot.as_mut().expect("it is connected"), &feed, descends, sets);
+            slot.take_if(|driver| driver.dialect() == Dialect::Sqlite || column.is_err());
+            column
+        }))
     }
 }
 

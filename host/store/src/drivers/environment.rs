@@ -15,11 +15,24 @@ type Variables<'a> = &'a dyn Fn(&str) -> Option<String>;
 /// A counter with the password that psql or mysql would use for its URL here, unless it has one. The
 /// store then keeps that for every server.
 pub fn with_ambient_password(counter: Counter) -> Counter {
-    let password = Address::read(counter.url(), true).ok().map(|address| address.password);
+    let password = ambient_password(counter.url());
+    counter.or_password(password)
+}
+
+/// The same for the URL of a column that a sequence feeds.
+pub fn url_with_ambient_password(url: &str) -> String {
+    let lacks_one = |login: &str| login.split_once("://").is_some_and(|(_, user)| !user.contains(':'));
+    match (url.rsplit_once('@').filter(|(login, _)| lacks_one(login)), ambient_password(url)) {
+        (Some((login, place)), Some(password)) => format!("{login}:{password}@{place}"),
+        _ => url.into(),
+    }
+}
+
+fn ambient_password(url: &str) -> Option<String> {
+    let password = Address::read(url, true).ok()?.password;
     // It is kept for the place before the URL's last `@`, which must be the user's.
-    let has_user = counter.url().rsplit_once('@').is_some_and(|(login, _)| !login.contains('?'));
-    let password = password.filter(|password| has_user && !password.is_empty());
-    counter.or_password(password.map(|password| utf8_percent_encode(&password, NON_ALPHANUMERIC).to_string()))
+    let has_user = url.rsplit_once('@').is_some_and(|(login, _)| !login.contains('?'));
+    (has_user && !password.is_empty()).then(|| utf8_percent_encode(&password, NON_ALPHANUMERIC).to_string())
 }
 
 impl Address {

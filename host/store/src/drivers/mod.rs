@@ -25,7 +25,7 @@ use seqmark_core::{Code, Result};
 #[cfg(feature = "network")]
 pub(crate) use self::address::Address;
 #[cfg(feature = "network")]
-pub use self::environment::with_ambient_password;
+pub use self::environment::{url_with_ambient_password, with_ambient_password};
 pub(crate) use self::risks::risks;
 
 #[derive(Clone, Copy, PartialEq)]
@@ -57,7 +57,6 @@ impl Dialect {
         }
     }
 
-    #[cfg(feature = "network")]
     pub fn begin_read(self) -> &'static str {
         match self {
             Dialect::Postgres => {

@@ -2,7 +2,7 @@
 
 use std::time::{Duration, Instant};
 
-use egui::{Context, Event, MouseWheelUnit, RawInput, Rect, TouchPhase, pos2, vec2};
+use egui::{Context, Event, Key, Modifiers, MouseWheelUnit, RawInput, Rect, TouchPhase, pos2, vec2};
 use seqmark_admin::{App, Surroundings};
 use seqmark_tests::ADMIN_TOKEN;
 
@@ -30,7 +30,7 @@ pub fn scrolling() {
         },
     );
     let mut furthest = String::new();
-    let mut frame = |scroll: f32| {
+    let mut frame = |scroll: f32, key: Option<Key>| {
         let wheel = Event::MouseWheel {
             unit: MouseWheelUnit::Point,
             delta: vec2(0.0, -scroll),
@@ -39,11 +39,16 @@ pub fn scrolling() {
             source: egui::MouseWheelSource::Trackpad,
         };
         let screen_rect = Some(Rect::from_min_max(pos2(0.0, 0.0), pos2(1920.0, 1080.0)));
-        let input = RawInput {
-            screen_rect,
-            events: vec![Event::PointerMoved(pos2(900.0, 500.0)), wheel],
-            ..RawInput::default()
+        let press = |key| Event::Key {
+            key,
+            physical_key: None,
+            pressed: true,
+            repeat: false,
+            modifiers: Modifiers::COMMAND,
         };
+        let events =
+            [Event::PointerMoved(pos2(900.0, 500.0)), wheel].into_iter().chain(key.map(press)).collect();
+        let input = RawInput { screen_rect, events, ..RawInput::default() };
         let began = Instant::now();
         let mut output = ctx.run_ui(input, |ui| {
             app.logic(ui.ctx());
@@ -58,10 +63,15 @@ pub fn scrolling() {
         std::thread::sleep(FRAME_INTERVAL.saturating_sub(took));
         took.as_secs_f64() * 1e3
     };
-    (0..120).for_each(|_| _ = frame(0.0));
-    let mut times: Vec<_> = (0..FRAMES).map(|_| frame(200.0)).collect();
-    times.sort_by(f64::total_cmp);
+    let [overview, table] = [Key::Num1, Key::Num2].map(|page| {
+        (0..120).for_each(|place| _ = frame(0.0, (place == 60).then_some(page)));
+        let mut times: Vec<_> = (0..FRAMES).map(|_| frame(200.0, None)).collect();
+        times.sort_by(f64::total_cmp);
+        times
+    });
     assert!(furthest.as_str() > "s12", "the table did not scroll: it got to {furthest:?}");
-    figure("a frame while scrolling 100,000 sequences, p99, ms", times[FRAMES * 99 / 100], AtMost(8.0));
-    println!("  p50, ms: {:.2}", times[FRAMES / 2]);
+    for (what, times) in [("of the overview of", overview), ("while scrolling", table)] {
+        figure(&format!("a frame {what} 100,000 sequences, p99, ms"), times[FRAMES * 99 / 100], AtMost(8.0));
+        println!("  p50, ms: {:.2}", times[FRAMES / 2]);
+    }
 }

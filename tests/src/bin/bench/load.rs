@@ -12,7 +12,7 @@ use seqmark_tests::{
 };
 
 pub const CLIENTS: usize = 32;
-const SECONDS: u64 = 3;
+pub const SECONDS: u64 = 3;
 
 /// Requests a second, and the median and 99th percentile in microseconds.
 pub type Load = [f64; 3];
@@ -33,13 +33,18 @@ pub fn wrk(url: &str, sequences: u32) -> Load {
 
 /// The same with any number of callers, sequences and route of `draw.lua`.
 pub fn wrk_with(url: &str, callers: usize, sequences: Range<u32>, route: &str) -> Load {
+    wrk_as(ADMIN_TOKEN, url, callers, sequences, route)
+}
+
+/// The same with any token.
+pub fn wrk_as(token: &str, url: &str, callers: usize, sequences: Range<u32>, route: &str) -> Load {
     let mut wrk = Command::new("wrk");
     wrk.args(format!("-t1 -c{callers} -d{SECONDS}s -H").split(' '));
-    let login = BASE64_STANDARD.encode(format!("cluster:{ADMIN_TOKEN}"));
+    let login = BASE64_STANDARD.encode(format!("cluster:{token}"));
     wrk.arg(if route == "kettle" {
         format!("Authorization: Basic {login}")
     } else {
-        format!("Authorization: Bearer {ADMIN_TOKEN}")
+        format!("Authorization: Bearer {token}")
     })
     .arg("-s")
     .arg(in_repository("tests/peers/draw.lua"));

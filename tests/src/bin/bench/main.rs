@@ -20,6 +20,7 @@ const GROUPS: &[(&str, fn())] = &[
     ("next", files::next),
     ("stamp", files::stamp),
     ("http", server::auto_blocks),
+    ("caps", server::caps),
     ("durable", server::block_size_1),
     ("many", server::many_sequences),
     ("postgres", databases::postgres),

@@ -54,6 +54,14 @@ pub fn peak_megabytes(server: &Served) -> f64 {
     status.split_once("VmHWM:").unwrap().1.split_whitespace().next().unwrap().parse::<f64>().unwrap() / 1e3
 }
 
+/// How long all of a server's threads have run.
+pub fn cpu_nanoseconds(server: &Served) -> f64 {
+    let threads = std::fs::read_dir(format!("/proc/{}/task", server.process.0.id())).unwrap();
+    let stats =
+        threads.filter_map(|thread| std::fs::read_to_string(thread.ok()?.path().join("schedstat")).ok());
+    stats.map(|stat| stat.split(' ').next().unwrap().parse::<f64>().unwrap()).sum()
+}
+
 /// Starts a server. Returns milliseconds to the first page of its list, and peak megabytes.
 pub fn time_start_up(home: &Sandbox) -> [f64; 2] {
     let (took, server) = milliseconds(|| {

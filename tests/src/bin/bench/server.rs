@@ -3,10 +3,12 @@
 use std::net::TcpStream;
 use std::process::Stdio;
 
-use seqmark_tests::{MysqlServer, Running, eventually, free_port, in_repository};
+use seqmark_tests::{MysqlServer, Ran, Running, Served, eventually, free_port, in_repository};
 
-use crate::load::{CLIENTS, mariadb_row_updates, redis_incrby, wrk, wrk_with};
-use crate::measure::{in_turns, medians, milliseconds, on_disk, peak_megabytes, time_start_up};
+use crate::load::{CLIENTS, SECONDS, mariadb_row_updates, redis_incrby, wrk, wrk_as, wrk_with};
+use crate::measure::{
+    cpu_nanoseconds, in_turns, medians, milliseconds, on_disk, peak_megabytes, time_start_up,
+};
 use crate::report::Goal::{AtLeast, AtMost};
 use crate::report::{figure, loads, ratio};
 
@@ -39,6 +41,36 @@ pub fn auto_blocks() {
     loads("/blocks / nginx", blocks, theirs, AtLeast(0.75));
 }
 
+/// The server's own CPU time for a request. `SEQMARK_BENCH_BASELINE` names a `seqmark` that counts no callers.
+pub fn caps() {
+    let (home, old_home) = (on_disk(), on_disk());
+    home.run("create s0").ok();
+    let caps = "--max-per-request 1000 --max-per-minute 1000000000000 --expires 1d";
+    let capped = home.run(&format!("token create capped --role issuer --pattern s* {caps}")).ok();
+    let free = home.run("token create free --role issuer --pattern s*").ok();
+    let cost = |server: &Served, token: &str| {
+        let before = cpu_nanoseconds(server);
+        let [rate, ..] = wrk_as(token, &server.url, CLIENTS, 0..1, "next");
+        [(cpu_nanoseconds(server) - before) / (rate * SECONDS as f64)]
+    };
+    let server = home.serve("");
+    let [[with], [without]] = in_turns([&|| cost(&server, &capped), &|| cost(&server, &free)]);
+    ratio("CPU for a request with caps / without, ns", with, without, AtMost(1.05));
+    let Some(program) = std::env::var_os("SEQMARK_BENCH_BASELINE") else {
+        return println!("  counting callers: not measured, since SEQMARK_BENCH_BASELINE is not set");
+    };
+    let old = |line: &str| {
+        let mut command = old_home.command(&program);
+        command.args(line.split(' '));
+        command
+    };
+    Ran::of(&mut old("create s0")).ok();
+    let token = Ran::of(&mut old("token create free --role issuer --pattern s*")).ok();
+    let baseline = old_home.serve_by(&mut old("serve --listen 127.0.0.1:0"));
+    let [[ours], [theirs]] = in_turns([&|| cost(&server, &capped), &|| cost(&baseline, &token)]);
+    ratio("counted and capped / the baseline, ns", ours, theirs, AtMost(1.05));
+}
+
 pub fn block_size_1() {
     let (home, port) = (on_disk(), free_port());
     let mut redis = home.command("redis-server");
@@ -68,6 +100,8 @@ pub fn many_sequences() {
     let page = |query| milliseconds(|| many.call(&format!("GET /v1/sequences?{query}"), "").json(200)).0;
     let queries = ["", "offset=99000", "search=999", "sort=rate&descending=true", "sort=used&offset=50000"];
     let slowest = medians(|| queries.map(page)).into_iter().fold(0.0, f64::max);
+    let [overview] = medians(|| [milliseconds(|| many.call("GET /v1/overview", "").json(200)).0]);
+    figure("the overview, ms", overview, AtMost(50.0));
     loads("1,000 busy of 100,000 sequences / one", busy, lone, AtLeast(0.9));
     figure("the slowest of five kinds of page, ms", slowest, AtMost(50.0));
     figure("from start to the first page, ms", start_up, AtMost(1_000.0));

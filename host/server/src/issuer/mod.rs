@@ -1,18 +1,25 @@
 //! The server as a holder: a lane for each sequence, and the tasks that refill them.
 
+mod tasks;
+
 use std::collections::HashMap;
+use std::net::IpAddr;
 use std::sync::atomic::AtomicBool;
 use std::sync::atomic::Ordering::Relaxed;
 use std::sync::{Arc, mpsc};
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
 use parking_lot::{Mutex, MutexGuard, RwLock};
-use seqmark_core::{Block, Code, Name, Request, Reservation, Result};
-use seqmark_records::{Draw, Lane, Refill, Session, Waiter, Work};
-use seqmark_store::{Database, GroupCommitter, Task, now_ms};
+use prometheus_client::metrics::histogram::Histogram;
+use seqmark_core::{Ask, Block, Code, Count, Name, Request, Reservation, Result};
+use seqmark_records::{Draw, Lane, Tally, Waiter};
+use seqmark_store::{Database, GroupCommitter, now_ms};
 use tokio::sync::oneshot;
 
-use crate::access::Caller;
+use self::tasks::{Counting, Refilling, Reserving};
+use crate::access::Visitor;
+use crate::caps::Refused;
+use crate::http::latency_histogram;
 
 /// Longer than a store waits for a lock, and shorter than a client waits for a reply.
 const REFILL_TIMEOUT: Duration = Duration::from_secs(8);
@@ -23,7 +30,7 @@ type Reply<T> = oneshot::Sender<Result<T>>;
 
 /// What this server has done with a sequence since it started.
 #[derive(Default)]
-pub(crate) struct Tally {
+pub(crate) struct Progress {
     pub last_issued: Option<i64>,
     /// IDs issued, and reserved for remote holders.
     pub total: u64,
@@ -40,6 +47,8 @@ struct Counted {
     total: u64,
     /// Usage that the store has not been told of.
     unsaved: u64,
+    /// By token and address, since the last report.
+    callers: HashMap<(Arc<str>, IpAddr), Tally>,
 }
 
 pub(crate) struct Issuer {
@@ -47,6 +56,11 @@ pub(crate) struct Issuer {
     /// By key.
     served: RwLock<HashMap<Box<str>, Arc<Served>>>,
     unsaved: Mutex<Vec<Arc<Served>>>,
+    /// Those that have callers to report.
+    called: Mutex<Vec<Arc<Served>>>,
+    /// How long draws, and reservations for remote holders, have waited for the store.
+    pub draw_waits: Histogram,
+    pub reserve_waits: Histogram,
     /// Whether the last commit succeeded.
     is_store_writable: AtomicBool,
 }
@@ -57,6 +71,9 @@ impl Issuer {
             committer: GroupCommitter::start(database.clone())?,
             served: RwLock::default(),
             unsaved: Mutex::default(),
+            called: Mutex::default(),
+            draw_waits: latency_histogram(),
+            reserve_waits: latency_histogram(),
             is_store_writable: AtomicBool::new(true),
         })
     }
@@ -72,38 +89,90 @@ impl Issuer {
     }
 
     /// Issues from memory if it can, and otherwise waits for the store.
-    pub async fn draw(self: &Arc<Self>, caller: &Caller, name: &Name, draw: Draw) -> Result<Block> {
-        caller.may_draw(name)?;
+    pub async fn draw(
+        self: &Arc<Self>,
+        visitor: &Visitor,
+        name: &Name,
+        draw: Draw,
+    ) -> Result<Block, Refused> {
+        let (Ask::Exactly(count) | Ask::UpTo(count)) = draw.ask;
+        self.admit(visitor, name, count)?;
         let reply = {
             let served = self.served(name);
             let mut state = served.state.lock();
             if let Some(block) = state.lane.take(draw, now_ms) {
                 self.count(&served, &mut state, block.count());
+                self.note_caller(&served, &mut state, visitor, block.count());
                 self.refill(&served, state);
+                self.draw_waits.observe(0.0);
                 return Ok(block);
             }
             let (sender, reply) = oneshot::channel();
             self.committer.note_caller();
-            state.lane.wait(Waiter::new(name.clone(), draw, caller.actor.clone(), sender));
+            state.lane.wait(Waiter::new(name.clone(), draw, visitor.actor.clone(), sender));
             self.refill(&served, state);
             reply
         };
-        await_store(reply).await
+        let block =
+            await_store(reply, &self.draw_waits).await.inspect_err(|_| visitor.give_back(count.get()))?;
+        self.note_request(visitor, name, block.count());
+        Ok(block)
     }
 
     /// Reserves for a remote holder, bypassing the block held here.
-    pub async fn reserve(self: &Arc<Self>, caller: &Caller, request: Request) -> Result<Reservation> {
-        caller.may_draw(&request.name)?;
-        let ((sender, reply), actor) = (oneshot::channel(), caller.actor.clone());
+    pub async fn reserve(
+        self: &Arc<Self>,
+        visitor: &Visitor,
+        request: Request,
+    ) -> Result<Reservation, Refused> {
+        self.admit(visitor, &request.name, request.need)?;
+        let (sender, reply) = oneshot::channel();
         self.committer.note_caller();
         self.committer.submit(Box::new(Reserving {
             issuer: self.clone(),
+            charged: request.need.get(),
             request,
-            actor,
+            visitor: visitor.clone(),
             reply: sender,
             result: None,
         }));
-        await_store(reply).await
+        Ok(await_store(reply, &self.reserve_waits).await?)
+    }
+
+    #[inline]
+    fn admit(&self, visitor: &Visitor, name: &Name, count: Count) -> Result<(), Refused> {
+        visitor.may_draw(name)?;
+        visitor.charge(count.get()).inspect_err(|_| self.note_request(visitor, name, 0))
+    }
+
+    /// Counts a request that got some IDs, or that a cap refused. A name gets no lane for a refusal.
+    fn note_request(&self, visitor: &Visitor, name: &Name, ids: u64) {
+        self.existing(name)
+            .inspect(|served| self.note_caller(served, &mut served.state.lock(), visitor, ids));
+    }
+
+    #[inline]
+    fn note_caller(&self, served: &Arc<Served>, state: &mut Counted, visitor: &Visitor, ids: u64) {
+        if state.callers.is_empty() {
+            self.called.lock().push(served.clone());
+        }
+        state.callers.entry((visitor.actor.clone(), visitor.address)).or_default().add(Tally::of(ids));
+    }
+
+    /// Gives `each` what every token and address has drawn since the last call.
+    pub fn drain_callers(&self, mut each: impl FnMut(&Name, &Arc<str>, IpAddr, Tally)) {
+        let called = std::mem::take(&mut *self.called.lock());
+        for served in called {
+            let callers = std::mem::take(&mut served.state.lock().callers);
+            callers
+                .into_iter()
+                .for_each(|((token, address), tally)| each(&served.name, &token, address, tally));
+        }
+    }
+
+    /// The IDs of a sequence that this server has yet to issue.
+    pub fn blocks(&self, name: &Name) -> Vec<Block> {
+        self.existing(name).map(|served| served.state.lock().lane.blocks()).unwrap_or_default()
     }
 
     /// Queues a refill, if the lane needs one.
@@ -128,9 +197,10 @@ impl Issuer {
         self.existing(name).is_some_and(|served| served.state.lock().lane.is_serving())
     }
 
-    pub fn tally(&self, name: &Name) -> Tally {
-        let tally = |state: &Counted| Tally { last_issued: state.lane.last_issued(), total: state.total };
-        self.existing(name).map(|served| tally(&served.state.lock())).unwrap_or_default()
+    pub fn progress(&self, name: &Name) -> Progress {
+        let progress =
+            |state: &Counted| Progress { last_issued: state.lane.last_issued(), total: state.total };
+        self.existing(name).map(|served| progress(&served.state.lock())).unwrap_or_default()
     }
 
     fn count(&self, served: &Arc<Served>, state: &mut Counted, ids: u64) {
@@ -180,7 +250,7 @@ impl Issuer {
         let failure = committed.as_ref().err().filter(|error| error.code != Code::StoreRewound);
         match (self.is_store_writable.swap(failure.is_none(), Relaxed), failure) {
             (true, Some(error)) => {
-                tracing::error!(error = ?error.message, "cannot reserve; blocks in memory keep serving")
+                tracing::error!(error = error.message, "cannot reserve; blocks in memory keep serving")
             }
             (false, None) => tracing::info!("the store can be written"),
             _ => {}
@@ -188,112 +258,13 @@ impl Issuer {
     }
 }
 
-async fn await_store<T>(reply: oneshot::Receiver<Result<T>>) -> Result<T> {
-    match tokio::time::timeout(REFILL_TIMEOUT, reply).await {
+async fn await_store<T>(reply: oneshot::Receiver<Result<T>>, waits: &Histogram) -> Result<T> {
+    let began = Instant::now();
+    let reply = tokio::time::timeout(REFILL_TIMEOUT, reply).await;
+    waits.observe(began.elapsed().as_secs_f64());
+    match reply {
         Ok(Ok(result)) => result,
         _ => Err(Code::Unavailable
             .error(format!("the store did not answer within {} seconds", REFILL_TIMEOUT.as_secs()))),
-    }
-}
-
-struct Refilling {
-    issuer: Arc<Issuer>,
-    served: Arc<Served>,
-    refill: Refill<Reply<Block>>,
-}
-
-impl Work for Refilling {
-    fn name(&self) -> &Name {
-        &self.served.name
-    }
-
-    fn run(&mut self, session: &mut dyn Session) {
-        let Served { name, state } = &*self.served;
-        let record = session.record(name).ok().flatten();
-        let copy = self.refill.begin(&mut state.lock().lane, record, |reply| !reply.is_closed());
-        self.refill.run(name, copy, session, now_ms);
-    }
-}
-
-impl Task for Refilling {
-    fn finish(self: Box<Self>, committed: &Result<()>) {
-        let Refilling { issuer, served, refill } = *self;
-        issuer.note_commit(committed);
-        let mut state = served.state.lock();
-        let replies = state.lane.finish(refill, committed, now_ms());
-        replies
-            .iter()
-            .flat_map(|(_, result)| result)
-            .for_each(|block| issuer.count(&served, &mut state, block.count()));
-        let is_unused = state.total == 0;
-        issuer.refill(&served, state);
-        // A caller that has gone leaves a gap.
-        replies.into_iter().for_each(|(reply, result)| drop(reply.send(result)));
-        if is_unused {
-            issuer.forget_if_unused(served);
-        }
-    }
-}
-
-struct Reserving {
-    issuer: Arc<Issuer>,
-    request: Request,
-    actor: Arc<str>,
-    reply: Reply<Reservation>,
-    result: Option<Result<Reservation>>,
-}
-
-impl Work for Reserving {
-    fn name(&self) -> &Name {
-        &self.request.name
-    }
-
-    fn run(&mut self, session: &mut dyn Session) {
-        self.result = (!self.reply.is_closed()).then(|| session.reserve(&self.request, &self.actor));
-    }
-}
-
-impl Task for Reserving {
-    fn finish(self: Box<Self>, committed: &Result<()>) {
-        self.issuer.note_commit(committed);
-        let Some(result) = committed.clone().err().map(Err).or(self.result) else { return };
-        if let Ok(reservation) = &result {
-            let served = self.issuer.served(&self.request.name);
-            self.issuer.count(&served, &mut served.state.lock(), reservation.block.count());
-        }
-        // A caller that has gone leaves a gap.
-        drop(self.reply.send(result));
-    }
-}
-
-struct Counting {
-    issuer: Arc<Issuer>,
-    served: Arc<Served>,
-    ids: u64,
-    /// Dropped when the task ends.
-    _pending: mpsc::Sender<()>,
-}
-
-impl Work for Counting {
-    fn name(&self) -> &Name {
-        &self.served.name
-    }
-
-    fn run(&mut self, _: &mut dyn Session) {}
-
-    fn only_counts(&self) -> bool {
-        true
-    }
-
-    fn used(&self) -> u64 {
-        self.ids
-    }
-}
-
-impl Task for Counting {
-    fn finish(self: Box<Self>, committed: &Result<()>) {
-        if committed.is_err() {
-            self.issuer.leave_unsaved(&self.served, &mut self.served.state.lock(), self.ids);
-        }
     }
 }

@@ -1,0 +1,56 @@
+# Alert rules for Prometheus. They expect Seqmark's servers to be scraped as the job `seqmark`.
+groups:
+  - name: seqmark
+    rules:
+      - alert: SeqmarkDown
+        expr: up{job="seqmark"} == 0
+        for: 1m
+        labels: { severity: critical }
+        annotations:
+          summary: "{{ $labels.instance }} does not answer."
+
+      - alert: SeqmarkNotReady
+        expr: seqmark_ready == 0 unless seqmark_store_gone_back == 1
+        for: 1m
+        labels: { severity: critical }
+        annotations:
+          summary: "{{ $labels.instance }} cannot use its store, and will refuse once its blocks run out."
+
+      - alert: SeqmarkStoreGoneBack
+        expr: max by (job) (seqmark_store_gone_back) == 1
+        labels: { severity: critical }
+        annotations:
+          summary: "The store may have lost commits. Run `seqmark status`."
+
+      - alert: SeqmarkSequenceRefuses
+        expr: max by (job, sequence, warning) (seqmark_sequence_warning{warning=~"exhausted|store-rewound"}) == 1
+        labels: { severity: critical }
+        annotations:
+          summary: "{{ $labels.sequence }} issues nothing: {{ $labels.warning }}."
+
+      - alert: SeqmarkSequenceRunningOut
+        expr: max by (job, sequence, warning) (seqmark_sequence_warning{warning=~"running-out|past-ceiling"}) == 1
+        for: 5m
+        labels: { severity: warning }
+        annotations:
+          summary: "{{ $labels.sequence }} needs more room: {{ $labels.warning }}."
+
+      - alert: SeqmarkColumnAhead
+        expr: max by (job, sequence) (seqmark_column_problems{problem="ahead"}) > 0
+        labels: { severity: critical }
+        annotations:
+          summary: "A column holds an ID that {{ $labels.sequence }} could still issue. Run `seqmark check`."
+
+      - alert: SeqmarkColumnInDoubt
+        expr: max by (job, sequence, problem) (seqmark_column_problems{problem!="ahead"}) > 0
+        for: 15m
+        labels: { severity: warning }
+        annotations:
+          summary: "A column that {{ $labels.sequence }} feeds is {{ $labels.problem }}. Run `seqmark check`."
+
+      - alert: SeqmarkDrawsWait
+        expr: histogram_quantile(0.99, rate(seqmark_draw_wait_seconds_bucket[5m])) > 0.25
+        for: 10m
+        labels: { severity: warning }
+        annotations:
+          summary: "Draws at {{ $labels.instance }} are waiting for the store."

@@ -1,0 +1,212 @@
+//! Checking the columns that sequences feed.
+
+use std::collections::BTreeMap;
+use std::ops::RangeInclusive;
+
+use jiff::Timestamp;
+use seqmark_core::{Block, Code, Error, FEEDS, Feed, IdSet, Name, Result, Sequence};
+use serde::{Deserialize, Serialize};
+
+use crate::number::Wide;
+use crate::{Records, Store, World};
+
+/// A column, as its database has it. Start from [`Column::new`].
+#[derive(Clone, Debug)]
+#[non_exhaustive]
+pub struct Column {
+    /// Its type, as the database spells it.
+    pub type_name: String,
+    /// The whole numbers that it can hold exactly.
+    pub fits: RangeInclusive<i64>,
+    /// For each set that was asked about, the furthest of its IDs that the column has.
+    pub furthest: Vec<Option<i64>>,
+}
+
+impl Column {
+    /// One that has not been searched yet.
+    pub fn new(type_name: String, fits: RangeInclusive<i64>) -> Column {
+        Column { type_name, fits, furthest: Vec::new() }
+    }
+}
+
+/// What is wrong with a column, the worst first.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+#[cfg_attr(feature = "openapi", derive(utoipa::ToSchema))]
+#[serde(rename_all = "lowercase")]
+#[non_exhaustive]
+pub enum ColumnProblem {
+    /// It holds an ID that could still be issued.
+    Ahead,
+    /// It could not be read, so nothing is known.
+    Unreadable,
+    /// Its type will overflow before the sequence reaches its ceiling.
+    Narrow,
+}
+
+impl ColumnProblem {
+    /// The problem as JSON spells it.
+    pub fn as_str(self) -> &'static str {
+        ["ahead", "unreadable", "narrow"][self as usize]
+    }
+}
+
+/// What a look at one column found.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[cfg_attr(feature = "openapi", derive(utoipa::ToSchema))]
+#[non_exhaustive]
+pub struct ColumnCheck {
+    /// The sequence that feeds it.
+    pub sequence: String,
+    /// `[SCHEMA.]TABLE.COLUMN`.
+    pub column: String,
+    /// Its database, with no password.
+    pub url: String,
+    /// When it was read.
+    #[cfg_attr(feature = "openapi", schema(value_type = String, format = DateTime))]
+    pub checked_at: Timestamp,
+    /// Its type.
+    pub type_name: Option<String>,
+    /// Its furthest value in the sequence's direction. Null if it has none.
+    pub furthest: Option<Wide>,
+    /// Its furthest ID that could still be issued. Advance the sequence past this.
+    pub ahead: Option<Wide>,
+    /// The last value that its type holds, if that comes before the sequence's ceiling. Make it the `warn_at`.
+    pub limit: Option<Wide>,
+    /// The worst problem. Null if it is safe.
+    pub problem: Option<ColumnProblem>,
+    /// Sentences on its problems.
+    pub detail: String,
+}
+
+/// Checks of some columns.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[cfg_attr(feature = "openapi", derive(utoipa::ToSchema))]
+#[non_exhaustive]
+pub struct ColumnChecks {
+    /// In order of sequence.
+    pub columns: Vec<ColumnCheck>,
+}
+
+impl From<Vec<ColumnCheck>> for ColumnChecks {
+    fn from(columns: Vec<ColumnCheck>) -> ColumnChecks {
+        ColumnChecks { columns }
+    }
+}
+
+/// One round of checks. It waits only once for a database that is down.
+#[derive(Default)]
+pub struct CheckRound {
+    /// By URL.
+    down: BTreeMap<String, Error>,
+}
+
+/// The IDs of a sequence that the caller has in memory, and has yet to issue.
+pub type HeldBlocks<'a> = &'a dyn Fn(&Name) -> Vec<Block>;
+
+impl CheckRound {
+    /// Checks each column of a sequence.
+    pub fn check<R: Records, W: World>(
+        &mut self,
+        store: &mut Store<R, W>,
+        name: &Name,
+        held: HeldBlocks,
+    ) -> Result<Vec<ColumnCheck>> {
+        let record = store.record(name)?;
+        let sequence = Sequence::of(record.as_ref(), name)?;
+        let feeds = record.map(|record| record.feeds()).unwrap_or_default();
+        feeds.iter().map(|feed| self.check_one(store, &sequence, feed, held)).collect()
+    }
+
+    fn check_one<R: Records, W: World>(
+        &mut self,
+        store: &mut Store<R, W>,
+        sequence: &Sequence,
+        feed: &Feed,
+        held: HeldBlocks,
+    ) -> Result<ColumnCheck> {
+        let (name, path, descends) = (&sequence.name, feed.path(), sequence.definition.step < 0);
+        let mut check = ColumnCheck {
+            sequence: name.as_str().into(),
+            column: path.clone(),
+            url: feed.url().into(),
+            checked_at: store.now(),
+            ..ColumnCheck::default()
+        };
+        let coming = sequence.ids_ahead().into_iter().chain(held(name).into_iter().map(IdSet::from));
+        // A cycle is meant to come to its old IDs again.
+        let sets: Vec<_> =
+            [IdSet::ALL].into_iter().chain(coming.filter(|_| !sequence.definition.cycle)).collect();
+        let column = match self.read(&store.world, feed, descends, &sets) {
+            Ok(column) => column,
+            Err(error) => {
+                let detail = format!("The column {path} cannot be read: {error}.");
+                return Ok(ColumnCheck { problem: Some(ColumnProblem::Unreadable), detail, ..check });
+            }
+        };
+        let mut sentences = Vec::new();
+        let suspects: Vec<i64> = column.furthest.iter().skip(1).flatten().copied().collect();
+        if let Some(id) = store.still_to_issue(name, suspects, held)? {
+            (check.ahead, check.problem) = (Some(Wide(id)), Some(ColumnProblem::Ahead));
+            sentences.push(format!("The column {path} holds {id}, which {name} could still issue."));
+        }
+        if !column.fits.contains(&sequence.ceiling()) {
+            let limit = sequence.ceiling().clamp(*column.fits.start(), *column.fits.end());
+            let is_passed = sequence.next.is_some_and(|next| !column.fits.contains(&next));
+            (check.limit, check.problem) = (Some(Wide(limit)), check.problem.or(Some(ColumnProblem::Narrow)));
+            sentences.push(format!(
+                "The column {path} is of the type {}, which ends at {limit}, {}.",
+                column.type_name,
+                if is_passed { format!("and {name} is past that") } else { format!("before {name} does") }
+            ));
+        }
+        let furthest = column.furthest.first().copied().flatten().map(Wide);
+        Ok(ColumnCheck { type_name: Some(column.type_name), furthest, detail: sentences.join(" "), ..check })
+    }
+
+    fn read(&mut self, world: &impl World, feed: &Feed, descends: bool, sets: &[IdSet]) -> Result<Column> {
+        if let Some(error) = self.down.get(feed.url()) {
+            return Err(error.clone());
+        }
+        world.reach_columns(feed).inspect_err(|error| {
+            self.down.extend((error.code == Code::Unavailable).then(|| (feed.url().into(), error.clone())));
+        })?(descends, sets)
+    }
+}
+
+impl<R: Records, W: World> Store<R, W> {
+    /// The furthest of a column's IDs that has not been issued. The sequence is read again, since those
+    /// that were drawn and inserted while the column was being read are no danger.
+    fn still_to_issue(&mut self, name: &Name, mut ids: Vec<i64>, held: HeldBlocks) -> Result<Option<i64>> {
+        if ids.is_empty() {
+            return Ok(None);
+        }
+        // Others may have taken its counter further. If that cannot be read, the warning stands.
+        let last_word = self.hear_counter(name);
+        let mut sequence = self.describe(name)?.base;
+        if let Ok(Some(next)) = last_word {
+            sequence.next = next;
+        }
+        let held: Vec<IdSet> = held(name).into_iter().map(Into::into).collect();
+        ids.retain(|id| sequence.could_issue(*id) || held.iter().any(|set| set.contains(*id)));
+        Ok(if sequence.definition.step < 0 { ids.into_iter().min() } else { ids.into_iter().max() })
+    }
+
+    /// Checks the columns of one sequence, or of all.
+    pub fn check_columns(&mut self, name: Option<&Name>, held: HeldBlocks) -> Result<ColumnChecks> {
+        let (mut round, mut names, mut columns) = (CheckRound::default(), Vec::new(), Vec::new());
+        if let Some(name) = name {
+            return round.check(self, name, held).map(Into::into);
+        }
+        self.each_sequence(&mut |sequence| {
+            names.extend(sequence.extras.get(FEEDS).map(|_| sequence.name.clone()));
+            Ok(())
+        })?;
+        for name in names {
+            match round.check(self, &name, held) {
+                Err(error) if error.code == Code::NotFound => {}
+                checks => columns.extend(checks?),
+            }
+        }
+        Ok(columns.into())
+    }
+}

@@ -1,0 +1,108 @@
+//! Bringing sequences in: from another tool, or from a file of definitions.
+
+use egui::Ui;
+use seqmark_core::{Code, Count, Pattern, Result};
+
+use super::Form;
+use super::batch::{BatchForm, Previewed};
+use crate::design::field::{Field, optional};
+use crate::design::widgets::{Tone, banner, choice, note};
+use crate::import::{Import, SOURCES};
+use crate::write::Batch;
+
+fn given(text: &str) -> Result<String> {
+    Some(text.trim().to_owned())
+        .filter(|text| !text.is_empty())
+        .ok_or_else(|| Code::Invalid.error("say what to read"))
+}
+
+fn margin(text: &str) -> Result<u64> {
+    Ok(optional(if text.trim() == "0" { "" } else { text }, Count::parse)?.map_or(0, Count::get))
+}
+
+#[derive(Default)]
+pub struct Importing {
+    /// A place in [`SOURCES`].
+    source: usize,
+    from: String,
+    margin: String,
+}
+
+impl Importing {
+    pub fn form() -> impl Form {
+        Previewed::new(Importing::default())
+    }
+}
+
+impl BatchForm for Importing {
+    const TITLE: &str = "Import sequences";
+
+    fn ui(&mut self, ui: &mut Ui, is_new: bool) {
+        choice(ui, &mut self.source, &(0..).zip(SOURCES.map(|(_, label, _)| label)).collect::<Vec<_>>());
+        let example = SOURCES[self.source].2;
+        Field::text(if example.contains("://") { "Database URL" } else { "File" })
+            .example(example)
+            .focus(is_new)
+            .show(ui, &mut self.from);
+        let checked = margin(&self.margin);
+        Field::number("Margin: more IDs of each to skip")
+            .by_default("0")
+            .problem(&checked)
+            .show(ui, &mut self.margin);
+        banner(
+            ui,
+            Tone::Warn,
+            "Stop the old issuer first. Any ID that it issues after the import will be repeated.",
+            None,
+        );
+    }
+
+    fn batch(&self) -> Result<Batch> {
+        Ok(Batch::Import(Import {
+            source: SOURCES[self.source].0,
+            from: given(&self.from)?,
+            margin: margin(&self.margin)?,
+        }))
+    }
+
+    fn file(&mut self) -> Option<&mut String> {
+        Some(&mut self.from)
+    }
+}
+
+#[derive(Default)]
+pub struct Apply {
+    file: String,
+    delete_others: String,
+}
+
+impl Apply {
+    pub fn form() -> impl Form {
+        Previewed::new(Apply::default())
+    }
+}
+
+impl BatchForm for Apply {
+    const TITLE: &str = "Apply a file of definitions";
+
+    fn ui(&mut self, ui: &mut Ui, is_new: bool) {
+        Field::text("File").example("/data/sequences.toml").focus(is_new).show(ui, &mut self.file);
+        let checked = Pattern::parse(self.delete_others.trim());
+        Field::text("Also delete the names that match this and are not in the file")
+            .hint("Delete nothing")
+            .problem(&checked)
+            .show(ui, &mut self.delete_others);
+        note(ui, "Export writes such a file. What it leaves out is left alone, and no sequence moves back.");
+    }
+
+    fn batch(&self) -> Result<Batch> {
+        Ok(Batch::Apply {
+            file: given(&self.file)?,
+            delete_others: optional(self.delete_others.trim(), Pattern::parse)?,
+        })
+    }
+
+    fn file(&mut self) -> Option<&mut String> {
+        Some(&mut self.file)
+    }
+}

@@ -1,0 +1,82 @@
+//! Taking over another tool's sequences. The app reads CSV itself, and has the command read the rest,
+//! since that has the databases' drivers.
+
+use std::process::{Command, Stdio};
+
+use seqmark_api::{ImportReport, ImportSource, Imported, Problem};
+use seqmark_client::Operations;
+use seqmark_core::{Code, Result};
+
+use crate::write::{Server, read_file};
+
+/// The command's word for each, its label, and an example of where it is.
+pub const SOURCES: [(&str, &str, &str); 8] = [
+    ("csv", "CSV", "/data/sequences.csv"),
+    ("postgres", "PostgreSQL", "postgres://user:password@host/database"),
+    ("mariadb", "MariaDB", "mysql://user:password@host/database"),
+    ("kettle", "Kettle", "/opt/kettle/carte-config.xml"),
+    ("mycat-file", "Mycat's file", "/opt/mycat/conf/sequence_conf.properties"),
+    ("mycat-time", "Mycat's time file", "/opt/mycat/conf/sequence_time_conf.properties"),
+    ("mycat-table", "Mycat's table", "mysql://user:password@host/database"),
+    ("folder", "A folder store", "/data/ids"),
+];
+
+#[derive(Clone, PartialEq)]
+pub struct Import {
+    pub source: &'static str,
+    pub from: String,
+    pub margin: u64,
+}
+
+impl Import {
+    /// Gives what was done or would be, and notes.
+    pub fn run(&self, server: &Server, dry_run: bool) -> Result<(Vec<Imported>, Vec<String>)> {
+        if self.source != "csv" {
+            return self.by_command(server, dry_run);
+        }
+        let (mut imports, mut done) = (Vec::new(), Vec::new());
+        read_file(&self.from, |bytes| {
+            seqmark_formats::csv::read_each(bytes, &mut |import| {
+                imports.push(import);
+                Ok(())
+            })
+        })?;
+        let source: ImportSource = &mut |take| imports.drain(..).try_for_each(take);
+        server.client.import_from(source, self.margin, dry_run, &mut |imported| {
+            done.push(imported);
+            Ok(())
+        })?;
+        Ok((done, Vec::new()))
+    }
+
+    fn by_command(&self, server: &Server, dry_run: bool) -> Result<(Vec<Imported>, Vec<String>)> {
+        let missing = || {
+            Code::Other.error(
+                "this source needs the program seqmark, which is neither beside this one nor on the PATH",
+            )
+        };
+        let mut command = Command::new(server.program.as_ref().ok_or_else(missing)?);
+        // Secrets go in the environment, where other users cannot list them.
+        command
+            .args(["import", self.source, "--json", &format!("--margin={}", self.margin)])
+            .args(dry_run.then_some("--dry-run"))
+            .env("SEQMARK_STORE", &server.url)
+            .env("SEQMARK_TOKEN", server.login.token.as_deref().unwrap_or_default())
+            .env("SEQMARK_IMPORT_FROM", &self.from)
+            .env_remove("SEQMARK_CA_CERT")
+            .envs(server.login.ca_file.iter().map(|file| ("SEQMARK_CA_CERT", file)));
+        let ran = command
+            .stdin(Stdio::null())
+            .output()
+            .map_err(|error| Code::Other.error(format!("cannot run seqmark: {error}")))?;
+        let said = String::from_utf8_lossy(&ran.stderr);
+        let Ok(ImportReport { sequences }) = serde_json::from_slice(&ran.stdout) else {
+            let problem = serde_json::from_str::<Problem>(said.lines().last().unwrap_or_default());
+            return Err(problem.map_or_else(|_| Code::Other.error(said.trim()), Into::into));
+        };
+        // The dialog says these two things itself.
+        let is_news =
+            |line: &&str| !line.starts_with("This was a dry run") && !line.starts_with("The old issuer");
+        Ok((sequences, said.lines().filter(is_news).map(Into::into).collect()))
+    }
+}

@@ -1,0 +1,68 @@
+//! The columns that a sequence feeds, and whether each is safe.
+
+use egui::Ui;
+use seqmark_api::{ColumnCheck, ColumnProblem};
+use seqmark_core::{Extended, Sequence};
+
+use super::Scene;
+use crate::command::Command;
+use crate::design::format::{grouped, minute};
+use crate::design::names;
+use crate::design::theme::{self, SMALL, palette};
+use crate::design::widgets::{Tone, button, cell, note, pill, row_button, split, subtitle};
+use crate::dialogs::Cure;
+use crate::write::Write;
+
+pub fn state(check: &ColumnCheck) -> (Tone, &'static str) {
+    match check.problem {
+        None => (Tone::Good, "Safe"),
+        Some(ColumnProblem::Ahead) => (Tone::Bad, "Ahead"),
+        Some(ColumnProblem::Narrow) => (Tone::Warn, "Too narrow"),
+        Some(_) => (Tone::Warn, "Unreadable"),
+    }
+}
+
+/// The button that cures a column, if one step can.
+pub fn fix_button(ui: &mut Ui, scene: &mut Scene, check: &ColumnCheck) -> Option<()> {
+    let cure = Cure::of(check)?;
+    scene
+        .commands
+        .extend(row_button(ui, "Fix", &check.column, scene.is_admin()).then(|| Command::show(cure)));
+    Some(())
+}
+
+pub fn ui(ui: &mut Ui, scene: &mut Scene, sequence: &Extended<Sequence>, checks: &[ColumnCheck]) {
+    ui.spacing_mut().item_spacing.y = SMALL;
+    let refusal = (!scene.data.has_overview())
+        .then_some("An issuer token cannot check columns.")
+        .or(scene.is_busy.then_some("Waiting for the server…"));
+    if split(
+        ui,
+        |ui| subtitle(ui, "Columns that it feeds"),
+        |ui| button(ui, "Check now", Tone::Plain, refusal),
+    ) {
+        scene.commands.push(Command::Send(Write::CheckColumns(sequence.name.clone())));
+    }
+    for feed in sequence.extras.feeds() {
+        let check = checks.iter().find(|check| (&*check.column, &*check.url) == (&feed.path(), feed.url()));
+        let (tone, text) = check.map_or((Tone::Plain, "Not checked"), state);
+        ui.separator();
+        let left = |ui: &mut Ui| {
+            cell(ui, 90.0, |ui| pill(ui, tone, text));
+            names::label(ui, &feed.to_string(), theme::body(), palette(ui).text);
+        };
+        split(ui, left, |ui| check.and_then(|check| fix_button(ui, scene, check)));
+        if let Some(ColumnCheck { type_name, furthest, detail, checked_at, .. }) = check {
+            let holds = furthest.map_or("is empty".into(), |id| format!("has reached {}", grouped(id.0)));
+            let found = type_name.as_ref().map(|kind| format!("It is of the type {kind}, and {holds}."));
+            note(
+                ui,
+                format!(
+                    "{} Read at {}.",
+                    found.filter(|_| detail.is_empty()).as_ref().unwrap_or(detail),
+                    minute(*checked_at)
+                ),
+            );
+        }
+    }
+}

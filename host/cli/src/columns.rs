@@ -1,0 +1,101 @@
+//! The columns that sequences feed: naming them, and `seqmark check`.
+
+use anyhow::Result;
+use clap::Args;
+use seqmark_api::{ColumnCheck, ColumnProblem};
+use seqmark_core::{Code, Feed, Name};
+
+use crate::output::{Output, say, table};
+use crate::sequences::id;
+use crate::store::{Location, Store};
+
+#[derive(Args)]
+#[command(next_help_heading = "Columns that get its IDs, for `seqmark check`")]
+pub struct FeedOptions {
+    /// Add columns in this database: postgres://..., mysql://... or a SQLite file. Give it once, or once for each
+    #[arg(long, value_name = "URL", requires = "feeds_column")]
+    feeds: Vec<String>,
+    /// A column to add. Can be repeated
+    #[arg(long, value_name = "[SCHEMA.]TABLE.COLUMN", requires = "feeds")]
+    feeds_column: Vec<String>,
+    /// Forget the columns that it has
+    #[arg(long)]
+    no_feeds: bool,
+}
+
+impl FeedOptions {
+    /// Whether the columns are to join those that the sequence has.
+    pub fn adds(&self) -> bool {
+        !self.feeds.is_empty() && !self.no_feeds
+    }
+
+    pub fn setting(&self) -> seqmark_core::Result<Option<String>> {
+        if self.feeds.len() > 1 && self.feeds.len() != self.feeds_column.len() {
+            return Err(Code::Invalid.error("give --feeds once, or once for each --feeds-column"));
+        }
+        let feed = |(url, column): (&String, &String)| match std::path::absolute(url) {
+            Ok(path) if !url.contains("://") => Feed::new(&path.to_string_lossy(), column),
+            _ => Feed::new(&seqmark_store::url_with_ambient_password(url), column),
+        };
+        let feeds: Vec<_> =
+            self.feeds.iter().cycle().zip(&self.feeds_column).map(feed).collect::<Result<_, _>>()?;
+        Ok((self.no_feeds || !feeds.is_empty()).then(|| Feed::write_all(&feeds)))
+    }
+}
+
+/// What is wrong with a column, and the commands that cure it.
+pub fn advice(check: &ColumnCheck) -> String {
+    let name = shlex::try_quote(&check.sequence).unwrap_or_default();
+    let advance = check.ahead.map(|id| format!(" Run: seqmark advance {name} --past {}", id.0));
+    let warn = || {
+        check.limit.map(|id| {
+            format!(" Widen it, or be warned in time with: seqmark alter {name} --warn-at {}", id.0)
+        })
+    };
+    check.detail.clone() + &advance.or_else(warn).unwrap_or_default()
+}
+
+fn advise(checks: &[ColumnCheck]) {
+    checks.iter().filter(|check| check.problem.is_some()).map(advice).for_each(say);
+}
+
+/// Tells of any problem with columns that have just been named.
+pub fn warn(store: &Store, name: &Name) {
+    match store.check_columns(Some(name)) {
+        Ok(checks) => advise(&checks.columns),
+        Err(error) => say(format_args!("Its columns have not been checked: {error}.")),
+    }
+}
+
+pub fn check(at: &Location, output: Output, name: Option<&Name>) -> Result<()> {
+    let checks = at.existing()?.check_columns(name)?;
+    let row = |check: &ColumnCheck| {
+        let (kind, state) =
+            (check.type_name.as_deref().unwrap_or("-"), check.problem.map_or("safe", ColumnProblem::as_str));
+        [
+            check.sequence.clone(),
+            check.column.clone(),
+            kind.into(),
+            id(check.furthest),
+            state.into(),
+            check.url.clone(),
+        ]
+    };
+    output.either(&checks, || {
+        table(["SEQUENCE", "COLUMN", "TYPE", ">FURTHEST", "STATE", "DATABASE"], checks.columns.iter().map(row))?;
+        advise(&checks.columns);
+        if checks.columns.is_empty() {
+            say("No column is named, so nothing was checked. Name one with `seqmark alter NAME --feeds URL --feeds-column TABLE.COLUMN`.");
+        }
+        Ok(())
+    })?;
+    match checks.columns.iter().filter_map(|check| check.problem).min() {
+        Some(ColumnProblem::Ahead) => {
+            Err(Code::WouldReissue.error("a column holds an ID that could still be issued").into())
+        }
+        Some(ColumnProblem::Unreadable) => {
+            Err(Code::Other.error("a column cannot be read, so it may not be safe").into())
+        }
+        _ => Ok(()),
+    }
+}

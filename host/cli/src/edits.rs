@@ -1,0 +1,168 @@
+//! Changing one sequence or many, and keeping definitions in a file.
+
+use std::io::{self, Write};
+use std::path::PathBuf;
+
+use anyhow::Result;
+use clap::Args;
+use seqmark_api::{Bulk, BulkChange, ChangePlan, Planned, Selection, Terms};
+use seqmark_core::{Change, Code, Extended, FEEDS, Name, Options, Pattern, Setting};
+use seqmark_formats::definitions;
+
+use crate::input::read_file;
+use crate::output::{Output, lines, reread, say, spool, table, unkept};
+use crate::sequences;
+use crate::store::Location;
+
+#[derive(Args)]
+struct Conditions {
+    /// Show the plan, and change nothing
+    #[arg(long)]
+    dry_run: bool,
+    /// Refuse unless the plan is still the one that --dry-run gave this ID
+    #[arg(long, value_name = "ID")]
+    if_plan: Option<String>,
+}
+
+impl Conditions {
+    fn terms(&self) -> Terms {
+        let mut terms = Terms::default();
+        (terms.dry_run, terms.if_plan) = (self.dry_run, self.if_plan.clone());
+        terms
+    }
+}
+
+fn show(output: Output, plan: &ChangePlan, dry_run: bool) -> Result<()> {
+    let sequence =
+        |each: &Planned| [each.name.clone(), each.action.clone(), crate::audit::changes(&each.changes)];
+    let rules = plan.autocreate.iter().map(|change| [String::new(), "autocreate".into(), change.to_string()]);
+    output.either(plan, || {
+        if !plan.is_empty() {
+            table(["NAME", "ACTION", "CHANGES"], plan.sequences.iter().map(sequence).chain(rules))?;
+        }
+        lines([plan.summary(dry_run)])?;
+        plan.notes.iter().for_each(say);
+        if dry_run && !plan.is_empty() {
+            say(format_args!(
+                "Nothing has changed. To carry out this plan and no other, give --if-plan {}.",
+                plan.id
+            ));
+        }
+        Ok(())
+    })
+}
+
+#[derive(Args)]
+pub struct Which {
+    #[arg(value_parser = Name::parse, required_unless_present = "pattern")]
+    name: Option<Name>,
+    /// Every sequence whose name matches, all or nothing. A * matches anything; quote it for the shell
+    #[arg(long = "match", value_name = "PATTERN", value_parser = Pattern::parse, conflicts_with = "name")]
+    pattern: Option<Pattern>,
+    #[command(flatten)]
+    conditions: Conditions,
+}
+
+impl Which {
+    /// The name, if there is no need of a plan.
+    fn alone(&self) -> Option<&Name> {
+        self.name.as_ref().filter(|_| self.conditions.terms() == Terms::default())
+    }
+
+    fn by_plan(self, at: &Location, output: Output, change: BulkChange) -> Result<()> {
+        let selection =
+            self.pattern.map_or(Selection::Names(self.name.into_iter().collect()), Selection::Matching);
+        let plan = at.existing()?.change_many(&Bulk::new(selection, change), &self.conditions.terms())?;
+        show(output, &plan, self.conditions.dry_run)
+    }
+
+    /// Makes a change, which is given in its form for one sequence and in that for many.
+    pub fn change(
+        self,
+        at: &Location,
+        output: Output,
+        one: Extended<Change>,
+        many: BulkChange,
+    ) -> Result<()> {
+        match self.alone() {
+            Some(name) => sequences::change(at, output, name, one),
+            None => self.by_plan(at, output, many),
+        }
+    }
+
+    pub fn undelete(self, at: &Location, output: Output) -> Result<()> {
+        match self.alone() {
+            Some(name) => sequences::undelete(at, output, name),
+            None => self.by_plan(at, output, BulkChange::Undelete),
+        }
+    }
+
+    pub fn alter(
+        self,
+        at: &Location,
+        output: Output,
+        mut options: Extended<Options>,
+        mut version: Option<u64>,
+        adds_feeds: bool,
+    ) -> Result<()> {
+        if let Some(feeds) = Setting::named(FEEDS).filter(|_| adds_feeds) {
+            let refusal = || {
+                Code::Invalid.error(
+                    "columns are added to one sequence at a time; to replace those of many, add --no-feeds",
+                )
+            };
+            let old = at.existing()?.describe_extended(self.name.as_ref().ok_or_else(refusal)?)?;
+            let both =
+                [&old.extras, &options.extras].map(|extras| extras.get(FEEDS).unwrap_or_default()).join("\n");
+            options.set(feeds, &both)?;
+            version = version.or(Some(old.version));
+        }
+        let many = BulkChange::Alter(Box::new(options.clone()));
+        self.change(at, output, options.map(|options| Change::Alter { options, version }), many)
+    }
+}
+
+#[derive(Args)]
+pub struct Apply {
+    /// As `seqmark export --toml` writes, or - for stdin. What it leaves out is left alone
+    file: PathBuf,
+    #[command(flatten)]
+    conditions: Conditions,
+    /// Show the plan, change nothing, and exit with 1 if the plan would change something
+    #[arg(long)]
+    check: bool,
+    /// Also delete the sequences that match this and are not in the file
+    #[arg(long, value_name = "PATTERN", value_parser = Pattern::parse)]
+    delete_others: Option<Pattern>,
+}
+
+impl Apply {
+    pub fn run(mut self, at: &Location, output: Output) -> Result<()> {
+        let mut definitions = read_file(&self.file, definitions::read)?;
+        definitions.delete_others = self.delete_others;
+        self.conditions.dry_run |= self.check;
+        // It makes no store: after a loss, that would start every sequence again.
+        let plan = at.existing()?.apply(&definitions, &self.conditions.terms())?;
+        show(output, &plan, self.conditions.dry_run)?;
+        if self.check && !plan.is_empty() {
+            return Err(Code::Conflict
+                .error(format!("the store differs from {}", self.file.display()))
+                .into());
+        }
+        Ok(())
+    }
+}
+
+pub fn export(at: &Location) -> Result<()> {
+    let (store, mut kept) = (at.existing()?, spool());
+    store.each_sequence(&mut |sequence| {
+        sequence.extras.check_known(&sequence.name)?;
+        definitions::write_sequence(&mut kept, &sequence).map_err(unkept)
+    })?;
+    definitions::write_rules(&mut kept, &store.extended_rules()?)?;
+    say(
+        "This has no tidemarks, so in another store each sequence would start again. To move a store, use `backup` and `restore`.",
+    );
+    let mut out = io::stdout().lock();
+    Ok(io::copy(&mut reread(kept)?, &mut out).and_then(|_| out.flush())?)
+}

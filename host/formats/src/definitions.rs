@@ -1,0 +1,112 @@
+//! Definitions as TOML: what `seqmark apply` reads, and `seqmark export --toml` writes.
+
+use std::io::{self, Write};
+
+use seqmark_api::{CounterJson, Definitions, DefinitionsJson};
+use seqmark_core::{Code, Extended, ExtendedRules, Feed, Result, SETTINGS, Sequence, Takes};
+use toml_writer::{ToTomlKey, ToTomlValue};
+
+/// The parser takes some fifty times a file's size in memory.
+const FILE_BYTES_MAX: usize = 32 << 20;
+
+/// Reads a file of definitions.
+pub fn read(bytes: &[u8]) -> Result<Definitions> {
+    if bytes.len() > FILE_BYTES_MAX {
+        return Err(Code::Invalid
+            .error(format!("it is larger than the limit of {} MiB; split it", FILE_BYTES_MAX >> 20)));
+    }
+    let text = crate::text(bytes)?;
+    let json: DefinitionsJson = toml::from_str(&text).map_err(|error| {
+        let before = &text.as_bytes()[..error.span().map_or(0, |span| span.start.min(text.len()))];
+        let line = memchr::memchr_iter(b'\n', before).count();
+        // `[sequences.shop.orders]` is a sequence `shop` with a setting `orders`.
+        let is_heading = text
+            .lines()
+            .nth(line)
+            .is_some_and(|line| line.trim_start().starts_with('[') && line.matches('.').count() > 1);
+        let advice = if is_heading && error.message().starts_with("unknown field") {
+            "; put quotes around a name that has a dot"
+        } else {
+            ""
+        };
+        crate::at_line(line + 1, format!("{}{advice}", error.message().trim_end()))
+    })?;
+    let definitions = Definitions::from(json);
+    if definitions == Definitions::default() {
+        return Err(Code::Invalid
+            .error("it defines nothing; a sequence begins with a line such as [sequences.orders]"));
+    }
+    Ok(definitions)
+}
+
+/// A number as it is, and anything else as text.
+fn number_or_word(value: &str) -> String {
+    value.parse::<i64>().map_or_else(|_| value.to_toml_value(), |number| number.to_string())
+}
+
+fn inline_table<'a>(members: impl IntoIterator<Item = (&'a str, Option<String>)>) -> String {
+    let member = |(key, value): (_, Option<String>)| Some(format!("{key} = {}", value?.to_toml_value()));
+    format!("{{ {} }}", members.into_iter().filter_map(member).collect::<Vec<_>>().join(", "))
+}
+
+/// Writes a sequence's definition. It has no passwords, and does not say how far the sequence has got.
+pub fn write_sequence(out: &mut dyn Write, sequence: &Extended<Sequence>) -> io::Result<()> {
+    let options = sequence.options();
+    writeln!(out, "[sequences.{}]", sequence.name.as_str().to_toml_key())?;
+    for setting in
+        SETTINGS.iter().filter(|each| each.only_for.is_none_or(|kind| kind == sequence.definition.kind()))
+    {
+        let value = match (options.get(setting), setting.takes) {
+            (value, Takes::NumberOrNone) => {
+                number_or_word(value.as_deref().filter(|id| !id.is_empty()).unwrap_or("none"))
+            }
+            (None, _) => continue,
+            (Some(value), Takes::Switch) => value,
+            (Some(value), Takes::Number | Takes::Time | Takes::BlockSize) => number_or_word(&value),
+            (Some(_), Takes::Feeds) => {
+                let line = |feed: &Feed| {
+                    format!(
+                        "  {},\n",
+                        inline_table([("url", Some(feed.url().into())), ("column", Some(feed.path()))])
+                    )
+                };
+                format!("[\n{}]", sequence.extras.feeds().iter().map(line).collect::<String>())
+            }
+            (Some(value), _) => value.to_toml_value(),
+        };
+        writeln!(out, "{} = {value}", setting.key)?;
+    }
+    if let Some(counter) = sequence.definition.counter.as_deref() {
+        let CounterJson { kind, schema, table, column, key_column, key, .. } = counter.into();
+        let place = [
+            ("url", Some(counter.url().into())),
+            ("kind", Some(kind)),
+            ("schema", schema),
+            ("table", Some(table)),
+        ];
+        writeln!(
+            out,
+            "counter = {}",
+            inline_table(place.into_iter().chain([
+                ("column", column),
+                ("key_column", key_column),
+                ("key", key)
+            ]))
+        )?;
+    }
+    writeln!(out)
+}
+
+/// Writes the autocreate rules.
+pub fn write_rules(out: &mut dyn Write, rules: &ExtendedRules) -> io::Result<()> {
+    rules.base.list.iter().try_for_each(|rule| {
+        let (max, size) =
+            (rules.max_of(&rule.pattern).unwrap_or(i64::MAX), number_or_word(&rule.block_size.to_string()));
+        writeln!(out, "[autocreate.{}]", rule.pattern.as_str().to_toml_key())?;
+        writeln!(
+            out,
+            "enabled = {}\nstart = {}\nmax = {max}\nblock_size = {size}\n",
+            rule.enabled, rule.start
+        )
+    })
+}

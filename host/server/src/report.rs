@@ -1,0 +1,120 @@
+//! Telling the store of this server's health and callers, and hearing what tokens have spent elsewhere.
+
+use std::collections::{BTreeMap, HashMap};
+use std::sync::atomic::Ordering::Relaxed;
+use std::time::{Duration, Instant};
+
+use jiff::Timestamp;
+use seqmark_core::{Code, Name, Result};
+use seqmark_records::{Memos, ServerReport, Tallies};
+
+use crate::state::State;
+
+/// A server with nothing new to tell reports this often.
+const IDLE_EVERY: Duration = Duration::from_secs(8);
+
+pub(crate) struct Reporter {
+    report: ServerReport,
+    tallies: Tallies,
+    /// The store lacks some of the tallies.
+    has_new_tallies: bool,
+    /// What the store has, and when it was saved.
+    saved: Option<(ServerReport, Instant)>,
+    counted: Instant,
+    /// By server, what each token had spent there. `None` before the first look, which is all old news.
+    heard: Option<HashMap<String, BTreeMap<String, u64>>>,
+}
+
+fn this_second() -> Timestamp {
+    Timestamp::from_second(Timestamp::now().as_second()).unwrap_or_default()
+}
+
+impl Reporter {
+    pub fn new(port: u16) -> Result<Reporter> {
+        let mut report = ServerReport::default();
+        report.id =
+            format!("{:016x}", getrandom::u64().map_err(|error| Code::Other.error(error.to_string()))?);
+        report.health.name = format!("{}:{port}", whoami::hostname().unwrap_or_default());
+        (report.health.version, report.health.started_at) =
+            (env!("CARGO_PKG_VERSION").into(), Timestamp::now());
+        Ok(Reporter {
+            report,
+            tallies: Tallies::default(),
+            has_new_tallies: false,
+            saved: None,
+            counted: Instant::now(),
+            heard: None,
+        })
+    }
+
+    pub fn report(&mut self, state: &State) {
+        self.gather(state);
+        if let Err(error) = self.exchange(state) {
+            tracing::debug!(error = error.message, "the server cannot report just now");
+        }
+    }
+
+    fn gather(&mut self, state: &State) {
+        let (now_ms, mut ids) = (Timestamp::now().as_millisecond(), 0.0);
+        state.issuer.drain_callers(|name, token, address, tally| {
+            self.tallies.add(name, token, Some(address), tally, now_ms);
+            (self.has_new_tallies, ids) = (true, ids + tally.ids as f64);
+        });
+        let elapsed = std::mem::replace(&mut self.counted, Instant::now()).elapsed();
+        let report = &mut self.report;
+        (report.health.rate, report.health.problem) =
+            ((ids / elapsed.as_secs_f64().max(1.0)), state.problem().map(Into::into));
+        report.has_stopped = state.is_stopping.load(Relaxed);
+        let mut last_used = std::mem::take(&mut report.last_used);
+        report.spent.clear();
+        for caller in state.access.callers() {
+            let key = Name::fold(&caller.actor);
+            let last = caller.uses.was_seen.swap(false, Relaxed).then(this_second).or(last_used.remove(&key));
+            report.last_used.extend(last.map(|at| (key.clone(), at)));
+            report.spent.extend(Some((key, caller.uses.allowance.lock().own())).filter(|(_, own)| *own > 0));
+        }
+    }
+
+    fn exchange(&mut self, state: &State) -> Result<()> {
+        let (mut store, mut memos) = (state.database.store(), Memos::default());
+        let all = store.server_reports()?;
+        self.hear(state, &all);
+        if !self.has_new_tallies
+            && self
+                .saved
+                .as_ref()
+                .is_some_and(|(saved, at)| *saved == self.report && at.elapsed() < IDLE_EVERY)
+        {
+            return Ok(());
+        }
+        self.report.health.seen_at = Timestamp::now();
+        self.report.inherit(&all, &mut memos);
+        self.report.save(&mut memos)?;
+        if self.has_new_tallies {
+            self.tallies.save(&self.report.id, &mut memos, self.report.health.seen_at.as_millisecond())?;
+        }
+        store.write_memos(&memos)?;
+        (self.has_new_tallies, self.saved) = (false, Some((self.report.clone(), Instant::now())));
+        Ok(())
+    }
+
+    fn hear(&mut self, state: &State, all: &[ServerReport]) {
+        let others = || all.iter().filter(|other| other.id != self.report.id);
+        let Some(heard) =
+            self.heard.replace(others().map(|other| (other.id.clone(), other.spent.clone())).collect())
+        else {
+            return;
+        };
+        for caller in state.access.callers() {
+            let (Some(cap), key) = (caller.limits.max_per_minute, Name::fold(&caller.actor)) else {
+                continue;
+            };
+            for (other, spent) in others().filter_map(|other| Some((other, other.spent.get(&key)?))) {
+                let before = heard.get(&other.id).and_then(|spent| spent.get(&key)).unwrap_or(&0);
+                if spent > before {
+                    caller.uses.allowance.lock().hear(cap, spent - before, seqmark_store::now_ms());
+                }
+            }
+        }
+    }
+}

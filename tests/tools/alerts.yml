@@ -1,0 +1,38 @@
+# For `promtool test rules`. The server `well` must raise nothing.
+rule_files: [../../docs/alerts.yml]
+tests:
+  - interval: 1m
+    input_series:
+      - { series: 'up{job="seqmark", instance="well"}', values: 1x30 }
+      - { series: 'up{job="seqmark", instance="dead"}', values: 1x4 0x25 }
+      - { series: 'seqmark_ready{job="seqmark", instance="well"}', values: 1x30 }
+      - { series: 'seqmark_ready{job="seqmark", instance="cut-off"}', values: 1x4 0x25 }
+      - { series: 'seqmark_ready{job="seqmark", instance="behind"}', values: 1x4 0x25 }
+      - { series: 'seqmark_store_gone_back{job="seqmark", instance="cut-off"}', values: 0x30 }
+      - { series: 'seqmark_store_gone_back{job="seqmark", instance="behind"}', values: 0x4 1x25 }
+      - { series: 'seqmark_sequence_warning{job="seqmark", instance="a", sequence="o", warning="exhausted"}', values: _x5 1x25 }
+      - { series: 'seqmark_sequence_warning{job="seqmark", instance="b", sequence="o", warning="exhausted"}', values: _x5 1x25 }
+      - { series: 'seqmark_sequence_warning{job="seqmark", instance="a", sequence="p", warning="running-out"}', values: 1x30 }
+      - { series: 'seqmark_column_problems{job="seqmark", instance="a", sequence="o", problem="ahead"}', values: _x5 2x25 }
+      - { series: 'seqmark_column_problems{job="seqmark", instance="a", sequence="p", problem="narrow"}', values: 1x30 }
+      - { series: 'seqmark_draw_wait_seconds_bucket{instance="well", le="0.25"}', values: 0+1000x30 }
+      - { series: 'seqmark_draw_wait_seconds_bucket{instance="well", le="1.0"}', values: 0+1001x30 }
+      - { series: 'seqmark_draw_wait_seconds_bucket{instance="well", le="+Inf"}', values: 0+1001x30 }
+      - { series: 'seqmark_draw_wait_seconds_bucket{instance="slow", le="0.25"}', values: 0+900x30 }
+      - { series: 'seqmark_draw_wait_seconds_bucket{instance="slow", le="1.0"}', values: 0+1000x30 }
+      - { series: 'seqmark_draw_wait_seconds_bucket{instance="slow", le="+Inf"}', values: 0+1000x30 }
+    promql_expr_test:
+      - expr: ALERTS{alertstate="firing"}
+        eval_time: 4m
+        exp_samples: []
+      - expr: count without (alertstate, job) (ALERTS{alertstate="firing"})
+        eval_time: 25m
+        exp_samples:
+          - { value: 1, labels: '{alertname="SeqmarkDown", severity="critical", instance="dead"}' }
+          - { value: 1, labels: '{alertname="SeqmarkNotReady", severity="critical", instance="cut-off"}' }
+          - { value: 1, labels: '{alertname="SeqmarkStoreGoneBack", severity="critical"}' }
+          - { value: 1, labels: '{alertname="SeqmarkSequenceRefuses", severity="critical", sequence="o", warning="exhausted"}' }
+          - { value: 1, labels: '{alertname="SeqmarkSequenceRunningOut", severity="warning", sequence="p", warning="running-out"}' }
+          - { value: 1, labels: '{alertname="SeqmarkColumnAhead", severity="critical", sequence="o"}' }
+          - { value: 1, labels: '{alertname="SeqmarkColumnInDoubt", severity="warning", sequence="p", problem="narrow"}' }
+          - { value: 1, labels: '{alertname="SeqmarkDrawsWait", severity="warning", instance="slow"}' }
