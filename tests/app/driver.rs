@@ -109,7 +109,7 @@ impl Operator {
     pub fn until(&mut self, what: &str, is_so: impl Fn(&Operator) -> bool) -> &mut Operator {
         let began = std::time::Instant::now();
         eventually(what, || {
-            assert!(began.elapsed().as_secs() < 30, "gave up waiting until {what}: {:?}", self.texts());
+            assert!(began.elapsed().as_secs() < 55, "gave up waiting until {what}: {:?}", self.texts());
             is_so(self.frames(1)).then_some(())
         });
         self

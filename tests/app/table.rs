@@ -36,6 +36,7 @@ fn the_keyboard_reaches_any_of_many_rows_and_only_those_in_view_are_drawn() {
     let mut operator = Operator::at_the_table(with_token(&home, &server.url, ADMIN_TOKEN));
     operator
         .sees("5,000 sequences")
+        .sees("s0; ")
         .hits(Key::ArrowDown)
         .hits(Key::ArrowDown)
         .hits(Key::ArrowDown)

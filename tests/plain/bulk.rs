@@ -20,7 +20,7 @@ fn a_pattern_is_previewed_and_then_changed_all_or_nothing() {
     let id = plan.err.rsplit_once("--if-plan ").unwrap().1.trim_end_matches(['.', '\n']);
     home.run("next t.a").ok();
     home.run(&format!("alter --match t.* --block-size 7 --if-plan {id}")).ok();
-    assert_eq!(home.run("export").ok().matches(",7,").count(), 2);
+    assert_eq!(home.run("export --toml").ok().matches("block_size = 7").count(), 2);
     home.run("pause --match t.*").ok();
     home.run("next t.a").fails(1, "is paused");
     home.run("delete --match t.*").ok();

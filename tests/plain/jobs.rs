@@ -15,7 +15,9 @@ fn import(place: usize) -> Import {
 
 fn count(home: &Sandbox, table: &str) -> i64 {
     let file = rusqlite::Connection::open(home.store()).unwrap();
-    file.query_row(&format!("SELECT COUNT(*) FROM seqmark_{table}"), [], |row| row.get(0)).unwrap()
+    let but_memos = if table == "settings" { "WHERE name_key NOT LIKE '%/%'" } else { "" };
+    file.query_row(&format!("SELECT COUNT(*) FROM seqmark_{table} {but_memos}"), [], |row| row.get(0))
+        .unwrap()
 }
 
 #[test]

@@ -16,10 +16,11 @@ fn first_release() -> Sandbox {
 #[test]
 fn reading_changes_no_byte_and_writing_keeps_the_format() {
     let home = first_release();
-    for line in ["list", "show orders", "status", "audit", "backup saved", "export"] {
+    for line in ["list", "show orders", "status", "audit", "overview", "export"] {
         home.run(line).ok();
     }
     assert!(fs::read(home.store()).unwrap() == fs::read(&each("sqlite.db")[0]).unwrap());
+    home.run("backup saved").ok();
     assert!(home.read("saved").starts_with(r#"{"seqmark_backup":1,"#));
     home.run("next new --create").ok();
     for line in ["replication synchronous", "alter new --paused"] {

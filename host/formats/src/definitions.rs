@@ -15,7 +15,7 @@ pub fn read(bytes: &[u8]) -> Result<Definitions> {
         return Err(Code::Invalid
             .error(format!("it is larger than the limit of {} MiB; split it", FILE_BYTES_MAX >> 20)));
     }
-    let text = crate::text(bytes)?;
+    let text = crate::text(bytes)?.replace("\r\n", "\n");
     let json: DefinitionsJson = toml::from_str(&text).map_err(|error| {
         let before = &text.as_bytes()[..error.span().map_or(0, |span| span.start.min(text.len()))];
         let line = memchr::memchr_iter(b'\n', before).count();

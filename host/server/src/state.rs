@@ -63,7 +63,7 @@ impl State {
             columns: Columns::default(),
             checking: Default::default(),
             callers: Mutex::default(),
-            request_times: crate::http::latency_histogram(),
+            request_times: crate::latency::latency_histogram(),
             database,
         })
     }

@@ -36,7 +36,7 @@ impl Watch {
             (FOLLOW_EVERY, Box::new(follow), true),
             (SAVE_EVERY, Box::new(account), true),
             (SAVE_EVERY, Box::new(move |state| reporter.report(state)), true),
-            (FOLLOW_EVERY, Box::new(crate::columns::checker(check_every)), false),
+            (FOLLOW_EVERY, Box::new(crate::checking::checker(check_every)), false),
         ];
         let start = |(every, mut chore, is_awaited): (Duration, Chore, bool)| {
             let (state, (alive, stopped)) = (state.clone(), mpsc::channel());

@@ -156,9 +156,22 @@ impl CallerHistory {
         if lines.is_empty() {
             crate::tokens::place_of(token, &tokens)?;
         }
-        Ok(Callers {
-            groups: grouped(&lines, |line| line.0.as_ref().map(|name| (name.key(), name.as_str()))),
-        })
+        let mut groups = grouped(&lines, |line| line.0.as_ref().map(|name| (name.key(), name.as_str())));
+        // Callers spell a name as they like.
+        let names: Vec<_> =
+            groups.iter().filter_map(|group| Name::parse(group.name.as_ref()?).ok()).collect();
+        let mut spellings = groups.iter_mut().filter_map(|group| group.name.as_mut());
+        store.look_at_page(
+            &names,
+            |name| name,
+            |name, record| {
+                spellings.next().into_iter().for_each(|spelled| {
+                    *spelled = record.map_or(name, |record| record.name()).as_str().into()
+                });
+                Ok(())
+            },
+        )?;
+        Ok(Callers { groups })
     }
 }
 

@@ -12,7 +12,6 @@ use prometheus_client::encoding::{DescriptorEncoder, EncodeMetric, text};
 use prometheus_client::metrics::MetricType;
 use prometheus_client::metrics::counter::ConstCounter;
 use prometheus_client::metrics::gauge::ConstGauge;
-use prometheus_client::metrics::histogram::Histogram;
 use prometheus_client::registry::Registry;
 use seqmark_api::ColumnCheck;
 use seqmark_core::{Code, Sequence};
@@ -22,10 +21,6 @@ use super::reply::Refusal;
 
 /// The most sequences with series of their own: those with a warning, then the busiest.
 const SEQUENCES_MAX: usize = 10_000;
-
-pub(crate) fn latency_histogram() -> Histogram {
-    Histogram::new([0.0001, 0.0005, 0.001, 0.0025, 0.005, 0.01, 0.025, 0.05, 0.1, 0.25, 0.5, 1.0, 2.5, 5.0])
-}
 
 #[derive(Debug)]
 struct Scrape {

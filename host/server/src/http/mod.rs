@@ -24,6 +24,5 @@ mod store;
 mod tokens;
 
 pub(crate) use self::door::Door;
-pub(crate) use self::metrics::latency_histogram;
 pub(crate) use self::reply::Refusal;
 pub use self::routes::openapi;

@@ -54,11 +54,14 @@ pub(super) async fn import(
 /// Download a backup
 #[utoipa::path(get, path = "/v1/backup", tag = "operations",
     responses((status = 200, description = "A file to keep as it is.", content_type = "application/octet-stream")))]
-pub(super) async fn backup(State(state): Shared, _: AnAdmin) -> Result<impl IntoResponse, Refusal> {
+pub(super) async fn backup(
+    State(state): Shared,
+    AnAdmin(caller): AnAdmin,
+) -> Result<impl IntoResponse, Refusal> {
     // By way of a file, so that a slow client keeps no transaction open.
-    let write = |state: &crate::state::State| {
+    let write = move |state: &crate::state::State| {
         let mut spool = body::spool();
-        state.database.backup_to(&mut spool)?;
+        state.store_for(&caller).backup_to(&mut spool)?;
         Spooled::new(spool).map_err(|error| Code::Other.error(format!("cannot read the backup: {error}")))
     };
     Ok(([(CONTENT_TYPE, "application/octet-stream")], Body::new(state.blocking(write).await?)))

@@ -19,7 +19,7 @@ use tokio::sync::oneshot;
 use self::tasks::{Counting, Refilling, Reserving};
 use crate::access::Visitor;
 use crate::caps::Refused;
-use crate::http::latency_histogram;
+use crate::latency::latency_histogram;
 
 /// Longer than a store waits for a lock, and shorter than a client waits for a reply.
 const REFILL_TIMEOUT: Duration = Duration::from_secs(8);
