@@ -249,9 +249,9 @@ impl App {
             (Action::Edit, Some(sequence)) => self.show(dialogs::Editor::editing(sequence, url)),
             (Action::Duplicate, Some(sequence)) => self.show(dialogs::Editor::duplicating(&sequence, url)),
             (Action::Draw, Some(sequence)) => self.show(dialogs::Draw::new(&sequence)),
-            (Action::Advance, Some(sequence)) => self.show(dialogs::Advance::new(sequence.base)),
-            (Action::Restart, Some(sequence)) => self.show(dialogs::Destroy::restart(sequence.base)),
-            (Action::Delete, Some(sequence)) => self.show(dialogs::Destroy::delete(sequence.base)),
+            (Action::Advance, Some(sequence)) => self.show(dialogs::Advance::new(sequence)),
+            (Action::Restart, Some(sequence)) => self.show(dialogs::Destroy::restart(sequence)),
+            (Action::Delete, Some(sequence)) => self.show(dialogs::Destroy::delete(sequence)),
             _ => {}
         }
     }

@@ -10,11 +10,12 @@ use seqmark_formats::{csv, definitions};
 use crate::design::format::counted;
 use crate::link::Filter;
 
-#[derive(Clone, Copy, PartialEq)]
+#[derive(Clone, PartialEq)]
 pub enum Contents {
     Table,
     Definitions,
     Backup,
+    Ledger(Name),
 }
 
 /// Gives `each` the sequences that the table shows, and says how many there were.
@@ -35,7 +36,7 @@ fn each_shown(
 
 pub fn export(
     client: &Client,
-    contents: Contents,
+    contents: &Contents,
     filter: &Filter,
     path: &Path,
     replace: bool,
@@ -56,6 +57,11 @@ pub fn export(
                 definitions::write_sequence(&mut out, sequence).map_err(failed)
             })?;
             definitions::write_rules(&mut out, &client.extended_rules()?).map_err(failed).map(|()| done)?
+        }
+        Contents::Ledger(name) => {
+            let mut rows = csv::LedgerWriter::new(&mut out).map_err(failed)?;
+            client.each_ledger_line(name, &mut |line| rows.write(&line).map_err(failed))?;
+            format!("Exported the ledger of {name}")
         }
         Contents::Backup => client.backup_to(&mut out).map(|()| "Wrote a backup".into())?,
     };

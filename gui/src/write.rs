@@ -6,8 +6,8 @@ use std::sync::Arc;
 use seqmark_api::{Bulk, ChangePlan, CreatedToken, Dismissal, Imported, Terms, Token, TokenChange};
 use seqmark_client::{Admin, Client, Operations, Settings};
 use seqmark_core::{
-    Block, Change, Code, Count, Error, Extended, ExtendedRules, Name, Pattern, Recovered, Result, Sequence,
-    Target, upgrade_summary,
+    Block, Change, Code, Count, Drawn, Error, Extended, ExtendedRules, Name, Pattern, Purpose, Recovered,
+    Reserve, Result, Sequence, Target, upgrade_summary,
 };
 
 use crate::design::format::{counted, grouped};
@@ -46,6 +46,13 @@ pub enum Foreseen {
 pub enum Write {
     Change(Name, Extended<Change>),
     Draw(Name, Count),
+    DrawNumbers(Name, Count),
+    DrawKeyed(Name, String),
+    Void {
+        name: Name,
+        number: String,
+        reason: String,
+    },
     Undelete(Name),
     Batch(Batch, Terms),
     CheckColumns(Name),
@@ -74,6 +81,7 @@ pub enum Write {
 pub enum Done {
     Said(String),
     Drew(Block),
+    DrewNumbers(Vec<String>),
     Foresaw(Batch, Foreseen),
     Recovered(Recovered),
     Token(CreatedToken),
@@ -93,6 +101,9 @@ impl Write {
             Write::Change(name, Extended { base: Change::Advance(Target::Past(id)), .. }) => format!("Advance {name} past {}?", grouped(*id)),
             Write::Change(name, change) => crate::design::format::sentence(&format!("{} {name}?", change.verb())),
             Write::Draw(name, count) => format!("Draw {} from {name}?", counted(count.get(), "ID")),
+            Write::DrawNumbers(name, count) => format!("Draw {} from {name}?", counted(count.get(), "number")),
+            Write::DrawKeyed(name, key) => format!("Draw a number from {name} for the key {key:?}?"),
+            Write::Void { number, .. } => format!("Void {number}?"),
             Write::SetRules(rules) if rules.base.list.iter().any(|rule| rule.enabled) => {
                 "Save the autocreate rules? With autocreate on, a misspelt name starts a new sequence and repeats IDs.".into()
             }
@@ -144,6 +155,14 @@ impl Write {
                 .alter_token(name, change)
                 .map(|_| format!("Changed the token {name}. Every server follows within two seconds."))?,
             Write::Draw(name, count) => return client.next_block(name, *count).map(Done::Drew),
+            Write::DrawNumbers(name, count) => {
+                let numbers = Drawn::from(client, name, Purpose::Numbers, *count)?.numbers();
+                return Ok(Done::DrewNumbers(numbers.map(|number| number.text).collect()));
+            }
+            Write::DrawKeyed(name, key) => {
+                return Ok(Done::DrewNumbers(vec![client.keyed_number(name, key)?.text]));
+            }
+            Write::Void { name, number, reason } => client.void(name, number, reason)?.voiding_summary(),
             Write::CreateToken(token) => return client.create_token(token).map(Done::Token),
             Write::SetRules(rules) => {
                 client.set_extended_rules(rules).map(|_| "Saved the autocreate rules.".into())?
@@ -154,7 +173,7 @@ impl Write {
             Write::Upgrade => upgrade_summary(client.upgrade()?).into(),
             Write::Dismiss(dismissal) => client.dismiss_rewinds(dismissal)?.summary(),
             Write::Export { contents, path, filter, replace } => {
-                crate::export::export(client, *contents, filter, path, *replace)?
+                crate::export::export(client, contents, filter, path, *replace)?
             }
         }))
     }

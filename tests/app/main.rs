@@ -6,6 +6,7 @@ mod containing;
 mod driver;
 mod editing;
 mod many;
+mod numbers;
 mod operating;
 mod screenshots;
 mod table;

@@ -1,6 +1,8 @@
 -- For wrk: draws from N sequences in turn. The arguments are N, the number of the first, and the route.
 local routes = {
   next = {"POST", "/v1/sequences/s%d/next"},
+  number = {"POST", "/v1/sequences/s%d/number"},
+  keyed = {"POST", "/v1/sequences/s%d/number", '{"key": "KKKKKKKKKKKKKKKKKK"}'},
   blocks = {"POST", "/v1/sequences/s%d/blocks", '{"count": 10}'},
   kettle = {"GET", "/kettle/nextSequence/?name=s%d&increment=10"},
 }
@@ -14,6 +16,14 @@ function init(args)
   request = function()
     turn = turn % count + 1
     return requests[turn]
+  end
+  if args[3] == "keyed" then
+    -- Each key is new, and they come in no order.
+    math.randomseed(os.time())
+    local before, after = requests[1]:match("^(.-)KKKKKKKKKKKKKKKKKK(.*)$")
+    request = function()
+      return string.format("%s%09d%09d%s", before, math.random(1e9) - 1, math.random(1e9) - 1, after)
+    end
   end
 end
 

@@ -6,6 +6,8 @@ use seqmark_tests::{Sandbox, name};
 /// A value that is not the default.
 fn sample(setting: &Setting) -> &'static str {
     match setting.takes {
+        _ if setting.key == "format" => "A{n}",
+        _ if setting.key == "time_zone" => "Asia/Tokyo",
         Takes::Switch => "true",
         Takes::Time => "1500000000000",
         Takes::Choice(choices) => choices[1].0,
@@ -20,7 +22,7 @@ fn each_is_a_flag_a_member_a_column_and_a_line_of_the_audit_trail() {
     let server = home.serve("");
     let schemas = &server.call("GET /openapi.json", "").json(200)["components"]["schemas"];
     for setting @ Setting { key, .. } in SETTINGS {
-        let (value, is_timed) = (sample(setting), setting.only_for == Some(Kind::Time));
+        let (value, is_timed) = (sample(setting), !setting.suits(Kind::Plain));
         let (flag, member) = match setting.takes {
             Takes::Switch => (setting.flag(), true.into()),
             Takes::Feeds => (
@@ -29,8 +31,15 @@ fn each_is_a_flag_a_member_a_column_and_a_line_of_the_audit_trail() {
             ),
             _ => (format!("{}={value}", setting.flag()), value.into()),
         };
-        home.run(&format!("create flag.{key} --{flag} {}", if is_timed { "--kind time" } else { "" })).ok();
-        let mut body = serde_json::json!({"name": format!("json.{key}"), "kind": if is_timed { "time" } else { "plain" }});
+        let needed = match *key {
+            _ if is_timed => Some(("kind", "time")),
+            "reset" => Some(("format", "{year}-{n}")),
+            _ => None,
+        };
+        let more = needed.map(|(key, value)| format!("--{key} {value}")).unwrap_or_default();
+        home.run(&format!("create flag.{key} --{flag} {more}")).ok();
+        let mut body = serde_json::json!({"name": format!("json.{key}")});
+        needed.inspect(|(key, value)| body[key] = (*value).into());
         body[key] = member;
         let text = |json: &serde_json::Value| json[key].to_string().replace('"', "");
         assert_eq!(text(&server.create(&body.to_string())), text(&body));

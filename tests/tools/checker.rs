@@ -45,3 +45,8 @@ fn five_hundred_changes_to_counters_under_load_repeat_nothing() {
     let quota = (&["attach a counter", "give up a counter"][..], 500);
     check(Plan { kinds: "roaming", quota, ..Plan::new(5, 20) }, postgres());
 }
+
+#[test]
+fn servers_whose_clocks_straddle_midnight_repeat_no_number() {
+    check(Plan { kinds: "daily", quota: (&["straddle midnight"], 12), ..Plan::new(11, 20) }, postgres());
+}

@@ -11,6 +11,7 @@ mod full_disk;
 mod hosts;
 mod logins;
 mod manual;
+mod numbers;
 mod outages;
 mod packages;
 mod plugins;

@@ -7,8 +7,9 @@ use std::sync::{Mutex, PoisonError};
 use jiff::Timestamp;
 use percent_encoding::{NON_ALPHANUMERIC, utf8_percent_encode};
 use seqmark_core::{
-    Admin, Block, Change, Code, Count, Extended, ExtendedRules, Import, Name, Outcome, Recovered, Request,
-    Reservation, Reserve, Result, Rules, Sequence,
+    Admin, Block, Change, Code, Count, Extended, ExtendedRules, Import, LedgerLine, LedgerPage, LedgerQuery,
+    Name, Number, Outcome, Purpose, Recovered, Request, Reservation, Reserve, Result, Rules, Sequence,
+    Shaped,
 };
 use serde::Serialize;
 use serde::de::DeserializeOwned;
@@ -28,6 +29,11 @@ impl<T: Transport> Remote<T> {
     /// Exactly `count` IDs, from the block that a server holds.
     pub fn next_block(&self, name: &Name, count: Count) -> Result<Block> {
         self.draw::<BlockJson>(name, "/blocks", &encode(&BlockRequest { count: count.get() })?)?.try_into()
+    }
+
+    /// One number, from the block that a server holds.
+    pub fn next_number(&self, name: &Name) -> Result<Number> {
+        self.draw::<NumberJson>(name, "/number", &[]).map(Into::into)
     }
 
     /// One page of sequences.
@@ -115,6 +121,19 @@ impl<T: Transport> Reserve for Remote<T> {
         let reply = self.bytes("POST", &sequence_path(&request.name, "/reserve"), &body, Repeat::Safe)?;
         decode::<ReservationJson>(&reply)?.try_into()
     }
+
+    fn reserve_for(&self, request: &Request, purpose: Purpose) -> Result<Shaped> {
+        let path =
+            with_query(&sequence_path(&request.name, "/reserve"), &ReserveQuery { purpose: Some(purpose) })?;
+        let reply = self.bytes("POST", &path, &encode(&ReserveRequest::from(request))?, Repeat::Safe)?;
+        decode::<ReservationJson>(&reply)?.try_into()
+    }
+
+    fn keyed_number(&self, name: &Name, key: &str) -> Result<Number> {
+        let body = encode(&NumberRequest { key: Some(key.into()) })?;
+        decode::<NumberJson>(&self.bytes("POST", &sequence_path(name, "/number"), &body, Repeat::Safe)?)
+            .map(Into::into)
+    }
 }
 
 impl<T: Transport> Admin for Remote<T> {
@@ -168,12 +187,24 @@ impl<T: Transport> Admin for Remote<T> {
             )?,
             Change::Delete => decode(&self.bytes("DELETE", &path(""), &[], Repeat::Never)?)?,
         };
-        json.0.try_map(TryInto::try_into)
+        json.outcome()
     }
 
     fn undelete(&self, name: &Name) -> Result<Extended<Outcome>> {
         let reply = self.bytes("POST", &sequence_path(name, "/undelete"), &[], Repeat::Never)?;
-        decode::<ExtendedJson<SequenceJson>>(&reply)?.0.try_map(TryInto::try_into)
+        decode::<ExtendedJson<SequenceJson>>(&reply)?.outcome()
+    }
+
+    fn void(&self, name: &Name, number: &str, reason: &str) -> Result<LedgerLine> {
+        self.write(
+            "POST",
+            &sequence_path(name, "/void"),
+            &VoidRequest { number: number.into(), reason: reason.into() },
+        )
+    }
+
+    fn ledger(&self, name: &Name, query: &LedgerQuery) -> Result<LedgerPage> {
+        self.get(&with_query(&sequence_path(name, "/ledger"), query)?)
     }
 
     fn extended_rules(&self) -> Result<ExtendedRules> {
@@ -356,6 +387,11 @@ fn token_path(name: &Name, route: &str) -> String {
 fn with_query(path: &str, query: &impl Serialize) -> Result<String> {
     let query = serde_urlencoded::to_string(query).map_err(|error| Code::Other.error(error.to_string()))?;
     Ok(format!("{path}?{query}"))
+}
+
+/// Reads the part of a route after its `?`.
+pub fn read_query<T: DeserializeOwned>(query: &str) -> Result<T> {
+    serde_urlencoded::from_str(query).map_err(|error| Code::Invalid.error(error.to_string()))
 }
 
 fn encode(body: &impl Serialize) -> Result<Vec<u8>> {

@@ -1,6 +1,6 @@
 //! Drawing IDs and reserving blocks.
 
-use seqmark_core::{Block, Count, Error, Layout, Name, Position, Request, Reservation, Result};
+use seqmark_core::{Block, Count, Error, Layout, Name, Position, Request, Reservation, Result, Shaped};
 use serde::{Deserialize, Serialize};
 
 use crate::Wide;
@@ -140,5 +140,19 @@ impl TryFrom<ReservationJson> for Reservation {
             auto,
             layout: layout.as_deref().map(Layout::parse).transpose()?,
         })
+    }
+}
+
+impl From<Shaped> for ReservationJson {
+    fn from(shaped: Shaped) -> ReservationJson {
+        ReservationJson { layout: shaped.layout_text(), ..shaped.base.into() }
+    }
+}
+
+impl TryFrom<ReservationJson> for Shaped {
+    type Error = Error;
+
+    fn try_from(json: ReservationJson) -> Result<Shaped> {
+        Shaped::read(json.block.try_into()?, json.generation, json.auto, json.layout.as_deref())
     }
 }

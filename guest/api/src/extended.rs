@@ -12,6 +12,9 @@ use serde_json::{Value, json};
 
 use crate::SequenceJson;
 
+/// The member that has the true kind of a sequence that shows as `plain`.
+const LAYOUT: &str = "layout";
+
 /// An object, with a further member for each extra setting that has a value.
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct ExtendedJson<T>(pub Extended<T>);
@@ -29,17 +32,38 @@ pub struct ExtendedPage {
 impl ExtendedJson<SequenceJson> {
     /// A sequence as it stands at `now`.
     pub fn of(sequence: &Extended<Sequence>, now: Timestamp) -> Self {
-        ExtendedJson(Extended::new(SequenceJson::new(sequence, now), sequence.extras.clone()))
+        Self::with_extras(SequenceJson::new(sequence, now), sequence)
     }
 
     /// The result of a change made at `now`.
     pub fn changed(outcome: &Extended<Outcome>, now: Timestamp) -> Self {
-        ExtendedJson(Extended::new(SequenceJson::changed(outcome, now), outcome.extras.clone()))
+        Self::with_extras(
+            SequenceJson::changed(outcome, now),
+            &outcome.clone().map(|outcome| outcome.sequence),
+        )
+    }
+
+    fn with_extras(json: SequenceJson, sequence: &Extended<Sequence>) -> Self {
+        let mut extras = sequence.extras.clone();
+        extras.swap_layout(sequence.layout().filter(|_| json.kind == "plain"));
+        ExtendedJson(Extended::new(json, extras))
     }
 
     /// The sequence that it tells of.
     pub fn sequence(self) -> seqmark_core::Result<Extended<Sequence>> {
-        self.0.try_map(|json| Ok(Outcome::try_from(json)?.sequence))
+        Ok(self.outcome()?.map(|outcome| outcome.sequence))
+    }
+
+    /// The same, with its notes.
+    pub fn outcome(mut self) -> seqmark_core::Result<Extended<Outcome>> {
+        let (layout, Outcome { sequence, notes }) =
+            (self.0.extras.swap_layout(None), self.0.base.try_into()?);
+        let sequence = Extended::new(sequence, self.0.extras);
+        let sequence = match layout {
+            Some(layout) => sequence.with_layout(&layout)?,
+            None => sequence,
+        };
+        Ok(sequence.map(|sequence| Outcome { sequence, notes }))
     }
 }
 
@@ -64,25 +88,27 @@ impl<T: Serialize> Serialize for ExtendedJson<T> {
             };
             Some((setting.key.into(), value))
         };
-        Both { base: &self.0.base, extras: Setting::extras().filter_map(member).collect() }.serialize(to)
+        let layout = self.0.extras.get(LAYOUT).map(|layout| (LAYOUT.into(), layout.into()));
+        Both { base: &self.0.base, extras: Setting::extras().filter_map(member).chain(layout).collect() }
+            .serialize(to)
     }
 }
 
 /// An object's members, but for the extra settings, which it keeps.
 struct Sieve<'a, A>(A, &'a mut Extras);
 
-/// Reads a key, and keeps its seed if the key is an extra setting's. Errors come from inside the
+/// Reads a key, and keeps its seed if the key is an extra setting's, or with none the layout. Errors come from inside the
 /// format's own calls, so that they have their line.
 struct Key<K>(K);
 
 impl<'de, K: DeserializeSeed<'de>> DeserializeSeed<'de> for Key<K> {
-    type Value = Result<K::Value, (&'static Setting, K)>;
+    type Value = Result<K::Value, (Option<&'static Setting>, K)>;
 
     fn deserialize<D: Deserializer<'de>>(self, from: D) -> Result<Self::Value, D::Error> {
         let key = String::deserialize(from)?;
         match Setting::extras().find(|setting| setting.key == key) {
-            Some(setting) => Ok(Err((setting, self.0))),
-            None => self.0.deserialize(StringDeserializer::new(key)).map(Ok),
+            None if key != LAYOUT => self.0.deserialize(StringDeserializer::new(key)).map(Ok),
+            setting => Ok(Err((setting, self.0))),
         }
     }
 }
@@ -132,7 +158,10 @@ impl<'de, A: MapAccess<'de>> MapAccess<'de> for Sieve<'_, A> {
                 Ok(key) => return Ok(key),
                 Err(extra) => extra,
             };
-            self.0.next_value_seed(Extra(setting, self.1))?;
+            match setting {
+                Some(setting) => self.0.next_value_seed(Extra(setting, self.1))?,
+                None => drop(self.1.swap_layout(self.0.next_value()?)),
+            }
             seed = unused;
         }
     }
@@ -198,5 +227,12 @@ pub fn document_extras(components: &mut utoipa::openapi::Components) {
         if let Some(RefOr::T(Schema::Object(object))) = components.schemas.get_mut(name) {
             object.properties.insert(setting.key.into(), member);
         }
+    }
+    if let Some(RefOr::T(Schema::Object(object))) = components.schemas.get_mut("Sequence") {
+        let about = "The true kind of one that shows as `plain`: `scattered`, or `time:epoch=E,bits=53`. Others leave it out.";
+        object.properties.insert(
+            LAYOUT.into(),
+            ObjectBuilder::new().schema_type(Type::String).description(Some(about)).into(),
+        );
     }
 }

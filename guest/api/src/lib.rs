@@ -12,12 +12,14 @@ mod epoch;
 mod extended;
 mod import;
 mod number;
+mod numbers;
 mod operations;
 mod problem;
 mod remote;
 mod sequence;
 
 pub use autocreate::{AutocreateRule, AutocreateRules, ExtendedRulesJson};
+pub use calls::read_query;
 pub use counter::CounterJson;
 pub use draw::{BlockJson, BlockRequest, DrawQuery, PositionJson, ReservationJson, ReserveRequest, Value};
 pub use edits::{ApplyRequest, BulkRequest, DefinitionsJson};
@@ -26,6 +28,7 @@ pub use epoch::{parse_epoch, parse_expiry, parse_setting, parse_time, show_time}
 pub use extended::document_extras;
 pub use extended::{ExtendedJson, ExtendedPage};
 pub use import::{ExtendedImports, ImportJson, ImportRequest};
+pub use numbers::{NumberJson, NumberRequest, ReserveQuery, VoidRequest};
 pub use operations::{
     CheckQuery, PeriodQuery, PruneRequest, RecoverRequest, RecoveredJson, Replication, RestoreQuery,
     ServerInfo, TokenStatuses, Upgraded,

@@ -16,7 +16,7 @@ use crate::{CounterJson, Size, Wide};
 pub struct SequenceJson {
     /// As first spelled.
     pub name: String,
-    /// `plain`, or `time` for IDs that tell when they were issued.
+    /// `plain`, or `time` for IDs that tell when they were issued. Later kinds show as `plain`, with a `layout`.
     pub kind: String,
     /// For `time`: when its timestamp is 0, in milliseconds since 1970.
     pub epoch: Option<i64>,
@@ -77,12 +77,14 @@ impl SequenceJson {
     pub fn new(sequence: &Sequence, now: Timestamp) -> SequenceJson {
         let definition = &sequence.definition;
         let activity = sequence.activity.unwrap_or_default();
+        // A client of release 1.0.0 would fail a whole list for `time` with another max.
+        let layout = definition.layout.filter(|layout| layout.bits() == 63);
         SequenceJson {
             name: sequence.name.as_str().into(),
-            kind: definition.kind().as_str().into(),
-            epoch: definition.layout.map(Layout::epoch_ms),
-            datacenter: definition.layout.map(Layout::datacenter),
-            worker: definition.layout.map(Layout::worker),
+            kind: layout.map_or(Kind::Plain, |_| Kind::Time).as_str().into(),
+            epoch: layout.map(Layout::epoch_ms),
+            datacenter: layout.map(Layout::datacenter),
+            worker: layout.map(Layout::worker),
             start: Wide(definition.start),
             step: Wide(definition.step),
             min: Wide(definition.min),
@@ -168,7 +170,7 @@ pub struct Settings {
     /// Needed to create. A sequence cannot be renamed.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub name: Option<String>,
-    /// `plain`, the default, or `time`, which takes no start, step, bounds, cycle or counter.
+    /// `plain`, the default; `time`, which takes no start, step, bounds, cycle or counter; or `scattered`.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub kind: Option<String>,
     /// For `time`: when its timestamp is 0, in milliseconds since 1970. Default: 1288834974657.

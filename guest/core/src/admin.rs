@@ -1,8 +1,9 @@
 //! Managing sequences, whichever store they are in.
 
-use crate::reservation::not_found;
+use crate::reservation::{no_ledgers, not_found};
 use crate::{
-    Activity, Change, Code, Count, Definition, Extended, ExtendedRules, Name, Record, Result, Rules,
+    Activity, Change, Code, Count, Definition, Extended, ExtendedRules, LedgerLine, LedgerPage, LedgerQuery,
+    Name, Record, Result, Rules,
 };
 
 /// A sequence as users see it.
@@ -53,16 +54,12 @@ impl Outcome {
     /// A sentence that says what was done, and which ID really comes next.
     pub fn summary(&self, change: &Change) -> String {
         let name = &self.sequence.name;
-        let done = match change {
-            Change::Create(_) => "Created",
-            Change::Alter { .. } => "Altered",
-            Change::Advance(_) => "Advanced",
-            Change::Restart { .. } => "Restarted",
+        match change {
             Change::Delete => {
-                return format!("Deleted {name}. Its tidemark is kept, in case the name is created again.");
+                format!("Deleted {name}. Its tidemark is kept, in case the name is created again.")
             }
-        };
-        self.told(done)
+            _ => self.told(change.done()),
+        }
     }
 
     /// The same for anything else that was done, such as `Undeleted`.
@@ -169,6 +166,27 @@ pub trait Admin {
             return Err(Code::Invalid.error("this store cannot give an autocreate rule a max"));
         }
         self.set_rules(&rules.base).map(Into::into)
+    }
+
+    /// Voids a number of a ledger, and gives its line. It is never issued again, nor is its key answered.
+    fn void(&self, _name: &Name, _number: &str, _reason: &str) -> Result<LedgerLine> {
+        Err(no_ledgers())
+    }
+
+    /// One page of a sequence's ledger.
+    fn ledger(&self, _name: &Name, _: &LedgerQuery) -> Result<LedgerPage> {
+        Err(no_ledgers())
+    }
+
+    /// Gives `each` every line of a ledger in order, without holding them all.
+    fn each_ledger_line(&self, name: &Name, each: &mut dyn FnMut(LedgerLine) -> Result<()>) -> Result<()> {
+        let mut query = LedgerQuery { limit: Some(1_000), ..LedgerQuery::default() };
+        loop {
+            let page = self.ledger(name, &query)?;
+            page.lines.into_iter().try_for_each(&mut *each)?;
+            let Some(next) = page.next else { return Ok(()) };
+            query.after = Some(next);
+        }
     }
 
     /// Raises the store to the newest format, and says whether it was in an older one. Programs of

@@ -3,7 +3,7 @@
 use crate::error::refuse;
 use crate::reservation::not_found;
 use crate::timed::ISSUED_AHEAD_MS_MAX;
-use crate::{Definition, Name, Options, Outcome, Record, Result};
+use crate::{Definition, Extended, Extras, Kind, Name, Options, Outcome, Record, Result};
 
 /// What a change means for the IDs that are in memory.
 pub const HOLDERS_NOTE: &str =
@@ -46,45 +46,115 @@ pub enum Change {
 impl Change {
     /// Makes the change to the record in `slot`. On an error, `slot` is as it was.
     pub fn apply(&self, slot: &mut Option<Record>, name: &Name, now_ms: u64) -> Result<Outcome> {
-        slot.as_ref().map_or(Ok(()), Record::check_needs)?;
-        let mut notes = Vec::new();
-        let live = || slot.clone().filter(|record| !record.deleted).ok_or_else(|| not_found(name));
-        let is_native =
-            slot.as_ref().and_then(Record::counter).is_some_and(|counter| counter.kind.is_native());
-        let mut record = match self {
-            Change::Advance(_) | Change::Restart { .. } if is_native => {
-                refuse!(
-                    Invalid,
-                    "{name} is a native sequence that others may be using, and Seqmark never sets one; move it in its database"
-                )
-            }
-            Change::Create(options) => create(slot.clone(), name, options, &mut notes)?,
-            Change::Alter { options, version } => alter(live()?, options, *version, &mut notes)?,
-            Change::Advance(target) => advance(live()?, *target, &mut notes)?,
-            Change::Restart { at, allow_reuse } => restart(live()?, *at, *allow_reuse)?,
-            Change::Delete => Record { deleted: true, ..live()? },
-        };
+        Ok(self.apply_with(&Extras::default(), slot, name, now_ms)?.base)
+    }
+
+    pub(crate) fn apply_with(
+        &self,
+        extras: &Extras,
+        slot: &mut Option<Record>,
+        name: &Name,
+        now_ms: u64,
+    ) -> Result<Extended<Outcome>> {
+        let (old, mut notes) = (slot.as_ref(), Vec::new());
+        old.map_or(Ok(()), Record::check_needs)?;
+        let (mut record, kind) = self.begin(old, name)?;
+        // The extras first, since they say which period is meant.
+        record.set_extras(extras, kind)?;
+        record.carry_position(old, now_ms)?;
+        let entered = record.enter(now_ms)?;
+        match self {
+            Change::Create(options) => create(&mut record, options, &mut notes)?,
+            Change::Alter { options, .. } => alter(&mut record, options, &mut notes)?,
+            Change::Advance(target) => advance(&mut record, *target, &mut notes)?,
+            Change::Restart { at, allow_reuse } => restart(&mut record, *at, *allow_reuse, now_ms)?,
+            Change::Delete => record.deleted = true,
+        }
+        record.leave(entered);
+        let allow_reuse =
+            matches!(self, Change::Create(options) | Change::Alter { options, .. } if options.allow_reuse);
+        record.check_numbering(old, allow_reuse)?;
+        record.tidy_numbering();
         if let Some(counter) = &mut record.definition.counter {
             counter.name_row(&record.name);
         }
         if matches!(self, Change::Create(_))
-            || slot.as_ref().is_some_and(|old| old.definition.layout != record.definition.layout)
+            || old.is_some_and(|old| old.definition.layout != record.definition.layout)
         {
             record.pull_up(now_ms);
         }
         let leeway_ms =
             if matches!(self, Change::Advance(Target::Past(_))) { ISSUED_AHEAD_MS_MAX } else { 0 };
-        record.check_not_ahead(slot.as_ref(), now_ms, leeway_ms)?;
-        if let Some(old) = slot {
-            // An advance that moves nothing still counts: a server may hold IDs short of its target.
-            if record != *old || matches!(self, Change::Advance(_)) {
-                record.version += 1;
-                if old.tidemark.is_some() && !old.deleted {
-                    notes.push(HOLDERS_NOTE.into());
-                }
-            }
+        record.check_not_ahead(old, now_ms, leeway_ms)?;
+        // An advance that moves nothing still counts: a server may hold IDs short of its target.
+        let is_advance = matches!(self, Change::Advance(_));
+        if let Some(old) = old.filter(|old| record != **old || is_advance) {
+            let is_held = old.tidemark.is_some() && !old.deleted && !old.has_ledger();
+            notes.extend(
+                (is_held && (is_advance || concerns_holders(old, &record))).then(|| HOLDERS_NOTE.into()),
+            );
+            record.version += 1;
         }
-        Ok(Outcome { sequence: slot.insert(record).view().at(now_ms), notes })
+        Ok(slot.insert(record).outcome(notes, now_ms))
+    }
+
+    /// The record to work on, and the kind that it is to have.
+    fn begin(&self, old: Option<&Record>, name: &Name) -> Result<(Record, Kind)> {
+        let live = old.filter(|record| !record.deleted);
+        if let Change::Create(options) = self {
+            if let Some(live) = live {
+                refuse!(AlreadyExists, "the sequence {} exists already", live.name);
+            }
+            let mut record = old.cloned().unwrap_or_else(|| Record::new(name.clone(), Definition::default()));
+            (record.name, record.deleted) = (name.clone(), false);
+            (record.extras, record.needs, record.passwords) = Default::default();
+            return Ok((record, options.kind.unwrap_or_default()));
+        }
+        let record = live.ok_or_else(|| not_found(name))?;
+        let (name, current) = (&record.name, record.version);
+        match self {
+            Change::Advance(_) | Change::Restart { .. }
+                if record.counter().is_some_and(|counter| counter.kind.is_native()) =>
+            {
+                refuse!(
+                    Invalid,
+                    "{name} is a native sequence that others may be using, and Seqmark never sets one; move it in its database"
+                )
+            }
+            Change::Advance(Target::Past(_)) | Change::Restart { at: Some(_), .. }
+                if record.extras.is_scattered() =>
+            {
+                refuse!(
+                    Invalid,
+                    "{name} is scattered, so its IDs have no order to go by; `advance --to` moves its position, and skips as many IDs"
+                )
+            }
+            Change::Restart { .. } if record.has_ledger() => {
+                refuse!(Invalid, "{name} keeps a ledger, in which no number comes twice; use another name")
+            }
+            Change::Alter { version: Some(version), .. } if *version != current => refuse!(
+                Conflict,
+                "{name} was changed by someone else: it is at version {current}, not {version}; look at it again"
+            ),
+            Change::Alter { options, .. } if options.kind.is_some_and(|kind| kind != record.kind()) => {
+                refuse!(
+                    Invalid,
+                    "the kind of {name} cannot be altered; delete it and create it again, which keeps its tidemark"
+                )
+            }
+            _ => Ok((record.clone(), record.kind())),
+        }
+    }
+
+    /// The verb, once it is done.
+    pub(crate) fn done(&self) -> &'static str {
+        match self {
+            Change::Create(_) => "Created",
+            Change::Alter { .. } => "Altered",
+            Change::Advance(_) => "Advanced",
+            Change::Restart { .. } => "Restarted",
+            Change::Delete => "Deleted",
+        }
     }
 
     /// The verb, as the CLI and the audit trail spell it.
@@ -99,50 +169,38 @@ impl Change {
     }
 }
 
-fn create(old: Option<Record>, name: &Name, options: &Options, notes: &mut Vec<String>) -> Result<Record> {
-    let definition = Definition::new(options)?;
-    let Some(mut record) = old else { return Ok(Record::new(name.clone(), definition)) };
-    if !record.deleted {
-        refuse!(AlreadyExists, "the sequence {} exists already", record.name);
-    }
-    (record.name, record.deleted) = (name.clone(), false);
-    (record.extras, record.needs, record.passwords) = Default::default();
-    redefine(&mut record, definition, options.allow_reuse)?;
+/// Whether it matters that IDs from before a change are still in memory.
+fn concerns_holders(old: &Record, new: &Record) -> bool {
+    let Record { extras, needs, passwords, .. } = old.clone();
+    new.extras.is_paused()
+        || !new.numbers_like(old)
+        || Record { extras, needs, passwords, ..new.clone() } != *old
+}
+
+fn create(record: &mut Record, options: &Options, notes: &mut Vec<String>) -> Result<()> {
+    let definition = Definition::new_in_bits(options, Some(record.extras.bits()))?;
+    redefine(record, definition, options.allow_reuse)?;
     if let Some(free) = record.first_free() {
         // On the new definition's own progression: a shard's stripe must stay its stripe.
         let start = record.definition.start.into();
         let next = record.definition.first_reaching(start, free);
         record.move_to(next);
         if next != start {
-            notes.push(format!("{name} existed before, so it carries on from its old tidemark."));
+            notes.push(format!("{} existed before, so it carries on from its old tidemark.", record.name));
         }
+    } else if record.extras.is_scattered() {
+        notes.push("Back the store up now: without its key, a scattered sequence cannot be carried on. Its IDs are no secrets.".into());
     }
-    Ok(record)
+    Ok(())
 }
 
-fn alter(
-    mut record: Record,
-    options: &Options,
-    version: Option<u64>,
-    notes: &mut Vec<String>,
-) -> Result<Record> {
-    let name = record.name.clone();
-    if let Some(version) = version.filter(|version| *version != record.version) {
-        let current = record.version;
-        refuse!(
-            Conflict,
-            "{name} was changed by someone else: it is at version {current}, not {version}; look at it again"
-        );
-    }
-    if options.kind.is_some_and(|kind| kind != record.definition.kind()) {
-        refuse!(
-            Invalid,
-            "the kind of {name} cannot be altered; delete it and create it again, which keeps its tidemark"
-        );
-    }
-    let old_start = record.definition.start;
-    let definition = record.definition.with(options)?;
-    redefine(&mut record, definition, options.allow_reuse)?;
+fn alter(record: &mut Record, options: &Options, notes: &mut Vec<String>) -> Result<()> {
+    let (name, old_start) = (record.name.clone(), record.definition.start);
+    // A scattered sequence starts at its min.
+    let start = options.start.or(options.min.filter(|_| record.extras.is_scattered()));
+    let definition =
+        record.definition.with_in_bits(&Options { start, ..options.clone() }, Some(record.extras.bits()))?;
+    redefine(record, definition, options.allow_reuse)?;
     let start = record.definition.start;
     if let Some(free) = record.first_free().filter(|_| start != old_start) {
         if record.definition.distance(free, start) >= 0 {
@@ -157,7 +215,7 @@ fn alter(
     if record.definition.distance(record.definition.beginning(), next) < 0 {
         refuse!(Invalid, "the next ID of {name}, {next}, would be outside the new bounds; advance it first");
     }
-    Ok(record)
+    Ok(())
 }
 
 /// Swaps the definition under a position, unless that could repeat an ID.
@@ -180,7 +238,10 @@ fn redefine(record: &mut Record, new: Definition, allow_reuse: bool) -> Result<(
         record.wrapped = false;
     }
     let end = new.end();
-    if let Some(tidemark) = record.tidemark.filter(|tidemark| new.distance(*tidemark, end) < 0) {
+    // A scattered sequence's tidemark is a position. Its range is checked as a whole.
+    if let Some(tidemark) =
+        record.tidemark.filter(|tidemark| new.distance(*tidemark, end) < 0 && !record.extras.is_scattered())
+    {
         refuse!(Invalid, "{name} is reserved through {tidemark}, which is past the new bound, {end}");
     }
     if record.tidemark.is_none()
@@ -194,7 +255,7 @@ fn redefine(record: &mut Record, new: Definition, allow_reuse: bool) -> Result<(
     Ok(())
 }
 
-fn advance(mut record: Record, target: Target, notes: &mut Vec<String>) -> Result<Record> {
+fn advance(record: &mut Record, target: Target, notes: &mut Vec<String>) -> Result<()> {
     let definition = &record.definition;
     let target = match target {
         Target::To(value) => i128::from(value),
@@ -207,17 +268,17 @@ fn advance(mut record: Record, target: Target, notes: &mut Vec<String>) -> Resul
             return Err(record.rewound_error(seen));
         }
         record.move_to(next);
-        record.take_up_reports();
-        return Ok(record);
+        record.take_up_reports(record.tidemark);
+        return Ok(());
     }
     if next == record.upcoming() {
         notes.push(format!("{} was there already, so its tidemark stays put.", record.name));
     }
     record.move_to(next);
-    Ok(record)
+    Ok(())
 }
 
-fn restart(record: Record, at: Option<i64>, allow_reuse: bool) -> Result<Record> {
+fn restart(record: &mut Record, at: Option<i64>, allow_reuse: bool, now_ms: u64) -> Result<()> {
     let name = &record.name;
     if let Some(at) = at {
         record.definition.check_within(&format!("the value to restart {name} at"), at.into())?;
@@ -228,14 +289,15 @@ fn restart(record: Record, at: Option<i64>, allow_reuse: bool) -> Result<Record>
             "restarting {name} can issue its IDs again; allow reuse if you mean that, or advance it instead"
         );
     }
-    let generation = record.generation.max(record.rewound.map_or(0, |seen| seen.generation));
-    Ok(Record {
-        version: record.version,
-        generation: generation.saturating_add(1),
-        resume_at: at,
-        extras: record.extras,
-        needs: record.needs,
-        passwords: record.passwords,
-        ..Record::new(record.name, record.definition)
-    })
+    let generation = record.generation.max(record.rewound.map_or(0, |seen| seen.split().1.generation));
+    (record.generation, record.wrapped) = (generation.saturating_add(1), false);
+    (record.tidemark, record.resume_at, record.rewound, record.reporters) = (None, at, None, Vec::new());
+    if record.extras.resets() {
+        // Only this period starts at another value.
+        let today = record.extras.zone()?.day_at(now_ms);
+        let periods = &mut record.numbering_mut().periods;
+        *periods = Default::default();
+        at.into_iter().for_each(|at| periods.raise(today..=today, at - 1));
+    }
+    Ok(())
 }

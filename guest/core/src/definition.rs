@@ -65,7 +65,7 @@ pub struct Options {
     pub counter: Option<Option<Counter>>,
     /// The configuration file that defines it, and wins at each start of the server.
     pub defined_by: Option<Option<String>>,
-    /// Plain or time-ordered. It cannot be altered.
+    /// Plain, time-ordered or scattered. It cannot be altered.
     pub kind: Option<Kind>,
     /// When a time-ordered sequence's timestamp is 0, in milliseconds since 1970.
     pub epoch_ms: Option<i64>,
@@ -120,6 +120,10 @@ impl Default for Definition {
 impl Definition {
     /// A new definition, with PostgreSQL's defaults.
     pub fn new(options: &Options) -> Result<Definition> {
+        Definition::new_in_bits(options, None)
+    }
+
+    pub(crate) fn new_in_bits(options: &Options, bits: Option<i64>) -> Result<Definition> {
         let mut base = Definition::default();
         if options.step.is_some_and(i64::is_negative) {
             (base.min, base.max) = (i64::MIN, -1);
@@ -127,16 +131,22 @@ impl Definition {
         } else {
             base.start = options.min.unwrap_or(base.min);
         }
-        base.with(options)
+        base.with_in_bits(options, bits)
     }
 
     /// This definition with some settings changed.
     pub fn with(&self, options: &Options) -> Result<Definition> {
+        self.with_in_bits(options, None)
+    }
+
+    pub(crate) fn with_in_bits(&self, options: &Options, bits: Option<i64>) -> Result<Definition> {
+        let layout = Layout::of(self.layout, options, bits)?;
         let start = options.start.unwrap_or(self.start);
         let step = options.step.unwrap_or(self.step);
         // A start widens a bound that is at its default, so that `--start 0` just works.
         let min = if step > 0 && self.min == 1 { start.min(1) } else { self.min };
         let max = if step < 0 && self.max == -1 { start.max(-1) } else { self.max };
+        let max = layout.filter(|_| bits.is_some()).map_or(max, Layout::id_max);
         // A row should show exactly what was asked for.
         let gains_counter = self.counter.is_none() && matches!(options.counter, Some(Some(_)));
         let block_size = if gains_counter { BlockSize::Fixed(Count::ONE) } else { self.block_size };
@@ -154,7 +164,7 @@ impl Definition {
                 .clone()
                 .map_or_else(|| self.counter.clone(), |counter| counter.map(Box::new)),
             defined_by: options.defined_by.as_ref().unwrap_or(&self.defined_by).clone(),
-            layout: Layout::of(self.layout, options)?,
+            layout,
         };
         new.warn_at = new.warn_at.filter(|ceiling| *ceiling != new.end());
         new.check()?;
@@ -163,9 +173,7 @@ impl Definition {
 
     fn check(&self) -> Result<()> {
         let Definition { min, max, .. } = *self;
-        if self.layout.is_some() {
-            Layout::check(self)?;
-        }
+        self.layout.map_or(Ok(()), |layout| layout.check(self))?;
         if self.step == 0 {
             refuse!(
                 Invalid,
@@ -204,7 +212,7 @@ impl Definition {
         }
     }
 
-    /// Plain or time-ordered.
+    /// Plain or time-ordered. Whether it is scattered is one of the [`Extras`](crate::Extras).
     pub fn kind(&self) -> Kind {
         self.layout.map_or(Kind::Plain, |_| Kind::Time)
     }

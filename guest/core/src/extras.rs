@@ -3,8 +3,9 @@
 use std::collections::BTreeMap;
 use std::ops::Deref;
 
+use crate::calendar::Zone;
 use crate::error::refuse;
-use crate::{Change, HOLDERS_NOTE, Import, Name, Options, Outcome, Record, Result, Sequence, Setting, Takes};
+use crate::{Change, Import, Kind, Name, Options, Outcome, Record, Result, Sequence, Setting, Takes};
 
 /// Values of the [`Setting::extras`], by key.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
@@ -26,6 +27,23 @@ impl Extras {
     /// Whether the sequence is paused.
     pub fn is_paused(&self) -> bool {
         self.get("paused") == Some("true")
+    }
+
+    /// Only a record's own extras have the kind, and only if its definition cannot tell.
+    pub(crate) fn set_kind(&mut self, kind: Kind) {
+        self.0.remove("kind");
+        self.0.extend((kind == Kind::Scattered).then(|| ("kind".into(), kind.as_str().into())));
+    }
+
+    /// Puts in the `layout` that a reply has beside the settings, or with `None` takes it out.
+    pub fn swap_layout(&mut self, layout: Option<String>) -> Option<String> {
+        let old = self.0.remove("layout");
+        self.0.extend(layout.map(|layout| ("layout".into(), layout)));
+        old
+    }
+
+    pub(crate) fn bits(&self) -> i64 {
+        if self.get("bits") == Some("53") { 53 } else { 63 }
     }
 
     /// Whether there are none.
@@ -98,6 +116,24 @@ impl<T> Extended<T> {
 }
 
 impl Extended<Options> {
+    /// Reads settings by key, and `allow_reuse`, from text.
+    pub fn read(settings: &[(impl AsRef<str>, impl AsRef<str>)]) -> Result<Extended<Options>> {
+        let mut options = Extended::from(Options::default());
+        for (key, value) in settings.iter().map(|(key, value)| (key.as_ref(), value.as_ref())) {
+            match Setting::named(key) {
+                Some(setting) => options
+                    .set(setting, value)
+                    .map_err(|error| error.code.error(format!("{key}: {error}")))?,
+                None if key == "allow_reuse" => options.base.allow_reuse = value == "true",
+                None => {
+                    let keys: Vec<_> = crate::SETTINGS.iter().map(|setting| setting.key).collect();
+                    refuse!(Invalid, "{key:?} is not a setting; they are {}", keys.join(", "));
+                }
+            }
+        }
+        Ok(options)
+    }
+
     /// Checks a value of any setting, and sets it.
     pub fn set(&mut self, setting: &Setting, text: &str) -> Result<()> {
         match &setting.field {
@@ -118,14 +154,17 @@ impl Extended<Options> {
 impl Extended<Sequence> {
     /// The settings that would define the same IDs elsewhere.
     pub fn options(&self) -> Extended<Options> {
-        Extended::new(self.definition.options(), self.extras.clone())
+        let mut extras = self.extras.clone();
+        extras.set_kind(Kind::Plain);
+        Extended::new(Options { kind: Some(self.kind()), ..self.definition.options() }, extras)
     }
 
     /// Every setting and the position by name, as text. What has no value is empty.
     pub fn fields(&self) -> Vec<(&'static str, String)> {
         let extra =
             |setting: &Setting| (setting.key, self.extras.get(setting.key).unwrap_or_default().into());
-        self.base.fields().into_iter().chain(Setting::extras().map(extra)).collect()
+        let true_value = |(key, value)| (key, self.extras.get(key).map_or(value, Into::into));
+        self.base.fields().into_iter().map(true_value).chain(Setting::extras().map(extra)).collect()
     }
 }
 
@@ -145,20 +184,9 @@ impl Extended<Change> {
         }
     }
 
-    /// [`Change::apply`], and then the extras.
+    /// [`Change::apply`], with the extras.
     pub fn apply(&self, slot: &mut Option<Record>, name: &Name, now_ms: u64) -> Result<Extended<Outcome>> {
-        let mut draft = slot.clone();
-        let mut outcome = self.base.apply(&mut draft, name, now_ms)?;
-        let Some(mut record) = draft else { return Ok(outcome.into()) };
-        if record.set_extras(&self.extras)? && slot.as_ref().is_some_and(|old| old.version == record.version)
-        {
-            record.version += 1;
-            outcome.sequence.version = record.version;
-            outcome.notes.extend(
-                (record.tidemark.is_some() && record.extras.is_paused()).then(|| HOLDERS_NOTE.into()),
-            );
-        }
-        Ok(Extended::new(outcome, slot.insert(record).extras.clone()))
+        self.base.apply_with(&self.extras, slot, name, now_ms)
     }
 }
 
@@ -167,22 +195,28 @@ impl Extended<Outcome> {
     pub fn summary(&self, change: &Extended<Change>) -> String {
         match change.verb() {
             "pause" => format!("Paused {}. It reserves nothing until it is resumed.", self.sequence.name),
-            "resume" => self.base.told("Resumed"),
-            _ => self.base.summary(change),
+            "resume" => self.told("Resumed"),
+            "delete" => self.base.summary(change),
+            _ => self.told(change.done()),
+        }
+    }
+
+    /// The same for anything else that was done. The notes have the next number of a sequence with a format.
+    pub fn told(&self, done: &str) -> String {
+        let Sequence { name, left, .. } = &self.sequence;
+        match left {
+            0 => self.base.told(done),
+            _ if self.extras.is_scattered() => format!("{done} {name}. Scattered IDs left: {left}."),
+            _ if self.extras.format().is_some() => format!("{done} {name}."),
+            _ => self.base.told(done),
         }
     }
 }
 
 impl Extended<Import> {
-    /// [`Import::apply`], and then the extras, if that has created the sequence.
+    /// [`Import::apply`]. The extras are used only if that creates the sequence.
     pub fn apply(&self, slot: &mut Option<Record>, margin: u64, now_ms: u64) -> Result<()> {
-        let mut draft = slot.clone();
-        self.base.apply(&mut draft, margin, now_ms)?;
-        if let Some(record) = draft.as_mut().filter(|_| slot.as_ref().is_none_or(|old| old.deleted)) {
-            record.set_extras(&self.extras)?;
-        }
-        *slot = draft;
-        Ok(())
+        self.base.apply_with(&self.extras, slot, margin, now_ms)
     }
 }
 
@@ -190,6 +224,19 @@ impl Record {
     /// The sequence with all its settings, unless it is deleted.
     pub fn extended(&self) -> Option<Extended<Sequence>> {
         Some(Extended::new(self.sequence()?, self.extras.clone()))
+    }
+
+    /// The same as it stands at a time: in that period, or as far on as the clock has taken it.
+    pub fn extended_at(&self, now_ms: u64) -> Option<Extended<Sequence>> {
+        (!self.deleted).then(|| Extended::new(self.view_at(now_ms), self.extras.clone()))
+    }
+
+    /// What a change has made of it.
+    pub(crate) fn outcome(&self, mut notes: Vec<String>, now_ms: u64) -> Extended<Outcome> {
+        let sequence = Extended::new(self.view_at(now_ms), self.extras.clone());
+        let next = self.extras.format().filter(|_| !self.deleted).and_then(|_| sequence.next_number(now_ms));
+        notes.splice(..0, next.map(|number| format!("Its next number is {number}.")));
+        sequence.map(|sequence| Outcome { sequence, notes })
     }
 
     /// The features that a program must have to write this record. Each extra setting is one.
@@ -202,23 +249,29 @@ impl Record {
         check_features(&self.name, &self.needs)
     }
 
-    /// Says whether that changed anything.
-    pub(crate) fn set_extras(&mut self, given: &Extras) -> Result<bool> {
-        let before = (self.extras.clone(), self.passwords.clone());
+    /// Sets those that are given, for a sequence of this kind.
+    pub(crate) fn set_extras(&mut self, given: &Extras, kind: Kind) -> Result<()> {
+        if let Some(key) = given.0.keys().find(|key| Setting::named(key).is_none()) {
+            refuse!(Invalid, "`{key}` is not a setting");
+        }
+        self.extras.set_kind(kind);
         for (setting, value) in
             Setting::extras().filter_map(|setting| Some((setting, given.get(setting.key)?)))
         {
-            let value =
-                &if setting.takes == Takes::Feeds { self.keep_passwords(value)? } else { value.into() };
+            let value = &match setting.takes {
+                Takes::Feeds => self.keep_passwords(value)?,
+                _ if setting.key == "time_zone" && !value.is_empty() => Zone::named(value)?.name().into(),
+                _ => value.into(),
+            };
             if setting.is_unset(value) {
                 self.extras.0.remove(setting.key);
-            } else if let Some(kind) = setting.only_for.filter(|kind| *kind != self.definition.kind()) {
-                refuse!(Invalid, "`{}` is only for sequences of the kind {}", setting.key, kind.as_str());
+            } else if !setting.suits(kind) {
+                refuse!(Invalid, "a sequence of the kind \"{}\" has no `{}`", kind.as_str(), setting.key);
             } else {
                 self.extras.set(setting, value)?;
             }
         }
         self.needs = self.extras.0.keys().cloned().collect();
-        Ok((&self.extras, &self.passwords) != (&before.0, &before.1))
+        Ok(())
     }
 }

@@ -4,8 +4,11 @@ use std::mem;
 
 use crate::error::refuse;
 use crate::layout::COUNTERS_END;
+use crate::shape::Shape;
 use crate::timed::REACH_BACK_MS;
-use crate::{Block, Count, Cursor, Layout, Name, Position, Request, Reservation, Result};
+use crate::{
+    Block, Count, Cursor, Layout, Name, Number, Position, Purpose, Request, Reservation, Result, Shaped,
+};
 
 /// How long an `auto` block should last.
 const BLOCK_LIFE_MS: u64 = 10_000;
@@ -76,6 +79,7 @@ pub struct Held {
     /// A block fetched ahead that does not touch the current one.
     ahead: Cursor,
     refill: Option<Refill>,
+    shape: Option<Box<Shape>>,
     issued_since_refill: u64,
     last_issued: Option<i64>,
 }
@@ -85,9 +89,20 @@ impl Held {
     /// reads the clock.
     #[inline]
     pub fn take(&mut self, ask: Ask, now_ms: impl FnOnce() -> u64) -> Option<Block> {
-        let block = match self.expires_ms() {
-            None => self.take_plain(ask)?,
-            Some(expires_ms) => self.take_timed(ask, is_fresh(expires_ms, now_ms()))?,
+        self.take_for(Purpose::Block, ask, now_ms)
+    }
+
+    /// The same for any purpose. Scattered IDs come one at a time. Only a number with a date in it reads the
+    /// clock too.
+    #[inline]
+    pub fn take_for(&mut self, purpose: Purpose, ask: Ask, now_ms: impl FnOnce() -> u64) -> Option<Block> {
+        let block = match (self.expires_ms(), self.shape.as_deref()) {
+            (None, None) => self.take_plain(ask)?,
+            (Some(expires_ms), _) => self.take_timed(ask, is_fresh(expires_ms, now_ms()))?,
+            (None, Some(shape)) => {
+                let now_ms = (purpose == Purpose::Numbers && shape.life_ms.is_some()).then(now_ms);
+                self.take_shaped(purpose, ask, now_ms)?
+            }
         };
         self.issued_since_refill = self.issued_since_refill.saturating_add(block.count());
         self.last_issued = Some(block.last());
@@ -105,6 +120,34 @@ impl Held {
             self.current = mem::take(&mut self.ahead);
         }
         self.current.split(ask.most().get().min(self.current.left()))
+    }
+
+    fn take_shaped(&mut self, purpose: Purpose, ask: Ask, now_ms: Option<u64>) -> Option<Block> {
+        let (shape, since_ms) =
+            (self.shape.as_deref().filter(|shape| shape.suits(purpose))?, self.refill?.at_ms);
+        // A clock that has gone back cannot tell whether the date is still right.
+        let life = since_ms.saturating_sub(TIMED_LIFE_MS)
+            ..since_ms.saturating_add_signed(shape.life_ms.unwrap_or(0));
+        if now_ms.is_some_and(|now_ms| !life.contains(&now_ms)) {
+            return None;
+        }
+        let Some(scatter) = shape.scatter else { return self.take_plain(ask) };
+        let position = self.take_plain(Some(Ask::ONE).filter(|_| ask.least() == Count::ONE)?)?.first();
+        Block::new(scatter.id(position), 1, 1).ok()
+    }
+
+    /// The number of an ID that was taken since the last block came.
+    pub fn number(&self, id: i64) -> Number {
+        Shape::number(self.shape.as_deref(), id)
+    }
+
+    /// What to fetch the next block ahead for.
+    pub fn purpose(&self) -> Purpose {
+        if self.shape.as_ref().is_none_or(|shape| shape.suits(Purpose::Ids)) {
+            Purpose::Ids
+        } else {
+            Purpose::Numbers
+        }
     }
 
     fn take_timed(&mut self, ask: Ask, is_fresh: bool) -> Option<Block> {
@@ -130,10 +173,25 @@ impl Held {
         now_ms: u64,
         reserve: impl FnOnce(&Request) -> Result<Reservation>,
     ) -> Result<Block> {
+        self.refill_and_take_for(name, Purpose::Block, ask, now_ms, |request| {
+            reserve(request).map(Into::into)
+        })
+    }
+
+    /// The same for any purpose, which `reserve` must tell its store.
+    pub fn refill_and_take_for(
+        &mut self,
+        name: &Name,
+        purpose: Purpose,
+        ask: Ask,
+        now_ms: u64,
+        reserve: impl FnOnce(&Request) -> Result<Shaped>,
+    ) -> Result<Block> {
         let request = self.request(name, ask, now_ms);
-        let reservation = reserve(&request)?;
-        self.accept(&request, &reservation, now_ms)?;
-        match self.take(ask, || now_ms) {
+        let shaped = reserve(&request)?;
+        self.accept_shaped(&request, &shaped, now_ms)?;
+        shaped.check(name, purpose)?;
+        match self.take_for(purpose, ask, || now_ms) {
             Some(block) => Ok(block),
             None => refuse!(Other, "the store's block for {name} was too short"),
         }
@@ -164,11 +222,20 @@ impl Held {
 
     /// Checks a store's reply to `request`, and adds its block to what is held.
     pub fn accept(&mut self, request: &Request, reservation: &Reservation, now_ms: u64) -> Result<()> {
+        self.accept_shaped(request, &reservation.clone().into(), now_ms)
+    }
+
+    /// The same, for a reply that may be scattered or have a format.
+    pub fn accept_shaped(&mut self, request: &Request, reservation: &Shaped, now_ms: u64) -> Result<()> {
         self.check(request, reservation)?;
         let block = reservation.block;
         let is_timed = reservation.layout.is_some();
-        if is_timed || self.expires_ms().is_some() {
-            // Joined to the new block, old timestamps would outlive their second.
+        let is_alike = match (mem::replace(&mut self.shape, reservation.shape.clone()), &self.shape) {
+            (Some(old), Some(new)) => old.is_like(new),
+            (old, new) => old.is_none() && new.is_none(),
+        };
+        if is_timed || self.expires_ms().is_some() || !is_alike {
+            // Joined to the new block, old timestamps would outlive their second, and old counters their period.
             (self.current, self.ahead) = (block.into_iter(), Cursor::default());
         } else {
             if self.ahead.left() > 0 {
@@ -194,11 +261,14 @@ impl Held {
         Ok(())
     }
 
-    fn check(&self, request: &Request, reservation: &Reservation) -> Result<()> {
+    fn check(&self, request: &Request, reservation: &Shaped) -> Result<()> {
         let (name, block) = (&request.name, reservation.block);
         let are_counters =
             block.step() == 1 && block.first() >= 0 && block.last().cast_unsigned() < COUNTERS_END;
-        if reservation.layout.is_some() && !are_counters {
+        let scatter = reservation.shape.as_ref().and_then(|shape| shape.scatter);
+        if (reservation.layout.is_some() && !are_counters)
+            || scatter.is_some_and(|scatter| !scatter.has(block))
+        {
             refuse!(Other, "the store's block for {name} does not fit its layout");
         }
         if block.count() < request.need.get() {
@@ -209,7 +279,10 @@ impl Held {
                 request.need.get()
             );
         }
-        let Some(Refill { position: seen, step, .. }) = self.refill else { return Ok(()) };
+        // Each period counts for itself, and the store's clock may go back to an earlier one.
+        let period = |shape: &Option<Box<Shape>>| shape.as_ref().and_then(|shape| shape.period);
+        let last = self.refill.filter(|_| period(&self.shape) == period(&reservation.shape));
+        let Some(Refill { position: seen, step, .. }) = last else { return Ok(()) };
         let first = reservation.id(block.first());
         let onward = if step > 0 {
             block.step() > 0 && first > seen.tidemark
@@ -236,9 +309,11 @@ impl Held {
         }
     }
 
-    /// The IDs in memory, unless they are time-ordered, and so gone within a second.
+    /// The IDs in memory, unless they are scattered, or time-ordered and so gone within a second.
     pub fn blocks(&self) -> Vec<Block> {
-        let cursors = [&self.current, &self.ahead].into_iter().filter(|_| self.expires_ms().is_none());
+        let is_plain = self.expires_ms().is_none()
+            && self.shape.as_ref().is_none_or(|shape| shape.suits(Purpose::Block));
+        let cursors = [&self.current, &self.ahead].into_iter().filter(|_| is_plain);
         cursors.filter_map(|cursor| cursor.clone().split(cursor.left())).collect()
     }
 

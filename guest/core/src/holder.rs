@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use crate::{Ask, Block, Held, Name, Request, Reservation, Reserve, Result};
+use crate::{Ask, Block, Held, Name, Number, Purpose, Request, Reserve, Result, Shaped};
 
 /// What a [`Holder`] needs from its surroundings.
 pub trait Source: Reserve {
@@ -30,17 +30,42 @@ impl Holder {
     /// Issues what is asked for, going to `source` at most once.
     #[inline]
     pub fn issue(&mut self, name: &str, ask: Ask, source: &impl Source) -> Result<Block> {
-        match self.spelled(name).and_then(|held| held.take(ask, || source.now_ms())) {
+        self.issue_for(name, Purpose::Block, ask, source)
+    }
+
+    /// The same for any purpose.
+    #[inline]
+    pub fn issue_for(
+        &mut self,
+        name: &str,
+        purpose: Purpose,
+        ask: Ask,
+        source: &impl Source,
+    ) -> Result<Block> {
+        match self.spelled(name).and_then(|held| held.take_for(purpose, ask, || source.now_ms())) {
             Some(block) => Ok(block),
-            None => self.issue_slowly(&Name::parse(name)?, ask, source),
+            None => self.issue_slowly(&Name::parse(name)?, purpose, ask, source),
         }
     }
 
+    /// Issues a number.
+    pub fn issue_number(&mut self, name: &str, source: &impl Source) -> Result<Number> {
+        let id = self.issue_for(name, Purpose::Numbers, Ask::ONE, source)?.first();
+        Ok(self.named(name).unwrap_or(&mut Held::default()).number(id))
+    }
+
     #[cold]
-    fn issue_slowly(&mut self, name: &Name, ask: Ask, source: &impl Source) -> Result<Block> {
-        self.filling(name, |held| match held.take(ask, || source.now_ms()) {
+    fn issue_slowly(
+        &mut self,
+        name: &Name,
+        purpose: Purpose,
+        ask: Ask,
+        source: &impl Source,
+    ) -> Result<Block> {
+        let reserve = |request: &Request| source.reserve_for(request, purpose);
+        self.filling(name, |held| match held.take_for(purpose, ask, || source.now_ms()) {
             Some(block) => Ok(block),
-            None => held.refill_and_take(name, ask, source.now_ms(), |request| source.reserve(request)),
+            None => held.refill_and_take_for(name, purpose, ask, source.now_ms(), reserve),
         })
     }
 
@@ -73,19 +98,13 @@ impl Holder {
     }
 
     /// Takes in the store's reply to a request, and says whether that was still wanted.
-    pub fn supply(
-        &mut self,
-        request: &Request,
-        ticket: u64,
-        reply: &Reservation,
-        now_ms: u64,
-    ) -> Result<bool> {
+    pub fn supply(&mut self, request: &Request, ticket: u64, reply: &Shaped, now_ms: u64) -> Result<bool> {
         // A later block may have overtaken it, and it would then look like a rewind.
         let (current, drops) = self.request(&request.name, Ask::ONE, now_ms);
         if (current.seen, drops) != (request.seen, ticket) {
             return Ok(false);
         }
-        self.filling(&request.name, |held| held.accept(request, reply, now_ms)).map(|()| true)
+        self.filling(&request.name, |held| held.accept_shaped(request, reply, now_ms)).map(|()| true)
     }
 
     /// Gives up every ID, and the replies to all requests that are under way.

@@ -1,7 +1,7 @@
 //! Taking over a sequence from another tool.
 
 use crate::error::refuse;
-use crate::{Change, Kind, Layout, Name, Options, REQUEST_IDS_MAX, Record, Result};
+use crate::{Change, Extras, Kind, Layout, Name, Options, REQUEST_IDS_MAX, Record, Result};
 
 /// A sequence as another tool has it.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -29,16 +29,38 @@ impl Import {
     /// Makes sure that the record in `slot` exists, and is `margin` IDs past the other tool. It
     /// always writes a tidemark, and only forward, so it can be done twice.
     pub fn apply(&self, slot: &mut Option<Record>, margin: u64, now_ms: u64) -> Result<()> {
+        self.apply_with(&Extras::default(), slot, margin, now_ms)
+    }
+
+    pub(crate) fn apply_with(
+        &self,
+        extras: &Extras,
+        slot: &mut Option<Record>,
+        margin: u64,
+        now_ms: u64,
+    ) -> Result<()> {
         if margin > REQUEST_IDS_MAX {
             refuse!(Invalid, "a margin can be {REQUEST_IDS_MAX} (2^40) at most, not {margin}");
         }
+        if self.options.kind == Some(Kind::Scattered)
+            || slot.as_ref().is_some_and(|own| own.extras.is_scattered())
+        {
+            refuse!(
+                Invalid,
+                "{} is scattered, and without its key no position keeps its IDs from coming again; move it with a backup",
+                self.name
+            );
+        }
         let mut draft = slot.clone();
         if draft.as_ref().is_none_or(|record| record.deleted) {
-            Change::Create(self.creation())
-                .apply(&mut draft, &self.name, now_ms)
+            // The next period of one that resets does not start where this one has got to.
+            let options = if extras.resets() { self.options.clone() } else { self.creation() };
+            Change::Create(options)
+                .apply_with(extras, &mut draft, &self.name, now_ms)
                 .map_err(|error| error.code.error(format!("{}: {error}", self.name)))?;
         }
         let Some(mut record) = draft else { return Ok(()) };
+        let entered = record.enter(now_ms)?;
         let (definition, step) = (record.definition.clone(), self.options.step.unwrap_or(1));
         if step.signum() != definition.step.signum() {
             refuse!(
@@ -47,10 +69,12 @@ impl Import {
                 self.name
             );
         }
-        if self.options.kind == Some(Kind::Time) && Layout::of(None, &self.options)? != definition.layout {
+        if self.options.kind == Some(Kind::Time)
+            && Layout::of(None, &self.options, Some(extras.bits()))? != definition.layout
+        {
             refuse!(
                 Invalid,
-                "{} is here already, with another kind, epoch, datacenter or worker; alter it, or use another name",
+                "{} is here already, with another kind, epoch, datacenter, worker or bits; alter it, or use another name",
                 self.name
             );
         }
@@ -70,6 +94,7 @@ impl Import {
         {
             record.cover(previous);
         }
+        record.leave(entered);
         if slot
             .as_ref()
             .is_some_and(|old| old.version == record.version && (*old != record || old.may_be_held()))

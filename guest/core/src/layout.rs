@@ -1,13 +1,16 @@
 //! The shape of a time-ordered ID, which is Mycat's:
 //! `milliseconds << 22 | datacenter << 17 | worker << 12 | counter`.
 //!
+//! In 53 bits it has no datacenter or worker.
+//!
 //! Blocks count in `milliseconds << 12 | counter`, which has no holes, and the holder puts the
 //! node's bits in as it issues. Tidemarks are whole IDs, so they rise whatever the layout was.
 
 use std::fmt;
 
 use crate::error::refuse;
-use crate::{Block, Definition, Options, Result, parse_number};
+use crate::shape::{read_layout, unknown_layout};
+use crate::{Block, Definition, Extended, Options, Result, Sequence, Setting, parse_number};
 
 /// How many IDs of a time-ordered sequence share a millisecond, and so the most in one block.
 pub const MILLISECOND_IDS: u64 = 1 << COUNTER_BITS;
@@ -30,17 +33,19 @@ pub enum Kind {
     Plain,
     /// They tell the time at which they were issued.
     Time,
+    /// Each value of a range comes once, in an order that looks random.
+    Scattered,
 }
 
 impl Kind {
-    /// Reads `plain` or `time`.
+    /// Reads `plain`, `time` or `scattered`.
     pub fn parse(text: &str) -> Result<Kind> {
-        match [Kind::Plain, Kind::Time]
+        match [Kind::Plain, Kind::Time, Kind::Scattered]
             .into_iter()
             .find(|kind| text.trim().eq_ignore_ascii_case(kind.as_str()))
         {
             Some(kind) => Ok(kind),
-            None => refuse!(Invalid, "a sequence's kind is \"plain\" or \"time\""),
+            None => refuse!(Invalid, "a sequence's kind is \"plain\", \"time\" or \"scattered\""),
         }
     }
 
@@ -49,6 +54,7 @@ impl Kind {
         match self {
             Kind::Plain => "plain",
             Kind::Time => "time",
+            Kind::Scattered => "scattered",
         }
     }
 }
@@ -60,6 +66,9 @@ pub struct Layout {
     epoch_ms: u64,
     datacenter: u8,
     worker: u8,
+    /// It has 53 bits.
+    #[cfg_attr(feature = "serde", serde(default, skip_serializing_if = "std::ops::Not::not"))]
+    is_narrow: bool,
 }
 
 /// What a time-ordered ID says.
@@ -77,21 +86,32 @@ pub struct Parts {
 
 impl Default for Layout {
     fn default() -> Layout {
-        Layout { epoch_ms: 1_288_834_974_657, datacenter: 0, worker: 0 }
+        Layout { epoch_ms: 1_288_834_974_657, datacenter: 0, worker: 0, is_narrow: false }
     }
 }
 
 impl Layout {
     /// Reads what [`Display`](fmt::Display) writes, as a store sends it with a block.
     pub fn parse(text: &str) -> Result<Layout> {
-        let mut options = Options::default();
-        match options.set_layout(text).and_then(|()| Layout::default().with(&options)) {
-            Ok(layout) if options.kind == Some(Kind::Time) => Ok(layout),
-            _ => refuse!(
-                Other,
-                "the sequence has a layout that this holder does not know; use a newer Seqmark"
-            ),
-        }
+        read_layout(text)?.0.ok_or_else(unknown_layout)
+    }
+
+    /// This layout in 63 or in 53 bits. `None` for any other, and if 53 have no room for its node.
+    pub fn with_bits(self, bits: i64) -> Option<Layout> {
+        (bits == 63 || (bits == 53 && self.node() == 0)).then_some(Layout { is_narrow: bits == 53, ..self })
+    }
+
+    /// 63 or 53.
+    pub fn bits(self) -> i64 {
+        (53 + self.node_bits()).into()
+    }
+
+    fn node_bits(self) -> u32 {
+        if self.is_narrow { 0 } else { NODE_BITS }
+    }
+
+    pub(crate) fn id_max(self) -> i64 {
+        i64::MAX >> (NODE_BITS - self.node_bits())
     }
 
     /// This layout with the epoch and the numbers that are given.
@@ -115,13 +135,20 @@ impl Layout {
             epoch_ms,
             datacenter: number("datacenter", options.datacenter, self.datacenter)?,
             worker: number("worker", options.worker, self.worker)?,
+            ..self
         })
     }
 
-    /// The layout that `old` has once `options` are applied.
-    pub(crate) fn of(old: Option<Layout>, options: &Options) -> Result<Option<Layout>> {
+    /// The layout that `old` has once `options` are applied, and any number of bits.
+    pub(crate) fn of(old: Option<Layout>, options: &Options, bits: Option<i64>) -> Result<Option<Layout>> {
         if options.kind.map_or(old.is_some(), |kind| kind == Kind::Time) {
-            return old.unwrap_or_default().with(options).map(Some);
+            let layout = old.unwrap_or_default().with(options)?;
+            return match layout.with_bits(bits.unwrap_or(layout.bits())) {
+                None => {
+                    refuse!(Invalid, "time-ordered IDs in 53 bits have no room for a datacenter or a worker")
+                }
+                layout => Ok(layout),
+            };
         }
         if options.epoch_ms.or(options.datacenter).or(options.worker).is_some() {
             refuse!(Invalid, "only a sequence of the kind \"time\" has an epoch, a datacenter or a worker");
@@ -129,9 +156,11 @@ impl Layout {
         Ok(None)
     }
 
-    pub(crate) fn check(definition: &Definition) -> Result<()> {
+    pub(crate) fn check(self, definition: &Definition) -> Result<()> {
         let range = |each: &Definition| (each.start, each.step, each.min, each.max, each.cycle);
-        if range(definition) != range(&Definition::default()) || definition.counter.is_some() {
+        if range(definition) != range(&Definition { max: self.id_max(), ..Definition::default() })
+            || definition.counter.is_some()
+        {
             refuse!(
                 Invalid,
                 "a time-ordered sequence follows the clock, and takes no start, step, bounds, cycle or counter"
@@ -155,12 +184,15 @@ impl Layout {
         self.worker.into()
     }
 
-    /// Takes an ID apart. Only the epoch comes from this layout.
+    /// Takes an ID apart. Only the epoch and the bits come from this layout.
     pub fn decode(self, id: i64) -> Result<Parts> {
         let Ok(bits) = u64::try_from(id) else {
             refuse!(Invalid, "{id} is negative, and no time-ordered ID is")
         };
-        let number = |shift: u32| bits >> shift & u64::from(NUMBER_MAX);
+        if id > self.id_max() {
+            refuse!(Invalid, "{id} has more than 53 bits");
+        }
+        let number = |shift: u32| if self.is_narrow { 0 } else { bits >> shift & u64::from(NUMBER_MAX) };
         Ok(Parts {
             at_ms: self.time_of(id.into()),
             datacenter: number(COUNTER_BITS + WORKER_BITS),
@@ -171,7 +203,7 @@ impl Layout {
 
     /// A value's timestamp, in milliseconds since 1970.
     pub(crate) fn time_of(self, id: i128) -> u64 {
-        self.epoch_ms.saturating_add((id >> (COUNTER_BITS + NODE_BITS)).try_into().unwrap_or(0))
+        self.epoch_ms.saturating_add((id >> (COUNTER_BITS + self.node_bits())).try_into().unwrap_or(0))
     }
 
     fn node(self) -> u64 {
@@ -181,7 +213,7 @@ impl Layout {
     /// The ID of a counter that is below [`COUNTERS_END`].
     pub(crate) fn id(self, counter: u64) -> i64 {
         let millisecond = counter >> COUNTER_BITS;
-        (((millisecond << NODE_BITS | self.node()) << COUNTER_BITS) | (counter % MILLISECOND_IDS))
+        (((millisecond << self.node_bits() | self.node()) << COUNTER_BITS) | (counter % MILLISECOND_IDS))
             .cast_signed()
     }
 
@@ -194,8 +226,8 @@ impl Layout {
     pub(crate) fn ids_from(self, first: i64) -> crate::IdSet {
         let node = self.node() << COUNTER_BITS;
         crate::IdSet {
-            range: first..=i64::MAX,
-            divisor: 1 << (COUNTER_BITS + NODE_BITS),
+            range: first..=self.id_max(),
+            divisor: 1 << (COUNTER_BITS + self.node_bits()),
             remainders: node..=node + MILLISECOND_IDS - 1,
         }
     }
@@ -203,9 +235,9 @@ impl Layout {
     /// The first counter whose ID is at or past a value.
     pub(crate) fn counter_reaching(self, id: i128) -> u64 {
         let bits = u64::try_from(id.max(0)).unwrap_or(u64::MAX);
-        let base = bits >> (COUNTER_BITS + NODE_BITS) << COUNTER_BITS;
-        let into =
-            i128::from(bits % (1 << (COUNTER_BITS + NODE_BITS))) - i128::from(self.node() << COUNTER_BITS);
+        let base = bits >> (COUNTER_BITS + self.node_bits()) << COUNTER_BITS;
+        let into = i128::from(bits % (1 << (COUNTER_BITS + self.node_bits())))
+            - i128::from(self.node() << COUNTER_BITS);
         (base + u64::try_from(into).unwrap_or(0).min(MILLISECOND_IDS)).min(COUNTERS_END)
     }
 
@@ -217,6 +249,9 @@ impl Layout {
 
 impl fmt::Display for Layout {
     fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
+        if self.is_narrow {
+            return write!(f, "time:epoch={},bits=53", self.epoch_ms);
+        }
         write!(f, "time:epoch={},datacenter={},worker={}", self.epoch_ms, self.datacenter, self.worker)
     }
 }
@@ -236,5 +271,37 @@ impl Options {
             *field = Some(parse_number(value)?);
         }
         Ok(())
+    }
+}
+
+impl Extended<Options> {
+    /// [`Options::set_layout`], which also takes `bits`.
+    pub fn set_layout(&mut self, text: &str) -> Result<()> {
+        let (kind, settings) = text.split_once(':').unwrap_or((text, ""));
+        let mut others = Vec::new();
+        for setting in settings.split(',') {
+            match setting.trim().strip_prefix("bits=").zip(Setting::named("bits")) {
+                Some((value, bits)) => self.set(bits, value)?,
+                None => others.push(setting),
+            }
+        }
+        self.base.set_layout(&format!("{kind}:{}", others.join(",")))
+    }
+}
+
+impl Extended<Sequence> {
+    /// Its kind and that kind's settings, as WIT's `layout` has them. `None` for a plain sequence.
+    pub fn layout(&self) -> Option<String> {
+        let scattered = self.extras.is_scattered().then(|| Kind::Scattered.as_str().into());
+        scattered.or(self.definition.layout.map(|layout| layout.to_string()))
+    }
+
+    /// The same sequence with its true [`layout`](Self::layout), after a reply that had to call it plain.
+    pub fn with_layout(mut self, text: &str) -> Result<Extended<Sequence>> {
+        match text {
+            "scattered" => self.extras.set_kind(Kind::Scattered),
+            _ => self.base.definition.layout = Some(Layout::parse(text)?),
+        }
+        Ok(self)
     }
 }

@@ -1,6 +1,9 @@
 //! Trying a change on a copy, for a form that checks as it is typed.
 
-use crate::{Change, Count, Extended, Name, Outcome, Position, Record, Request, Result, Sequence, Target};
+use crate::{
+    Change, Clock, Count, Extended, Name, Outcome, Position, Purpose, Record, Request, Result, Sequence,
+    Target,
+};
 
 /// What a change would do.
 #[derive(Clone, Debug, PartialEq)]
@@ -21,41 +24,27 @@ impl Change {
         ids: usize,
         now_ms: u64,
     ) -> Result<Preview> {
-        self.preview_over(sequence, false, name, ids, now_ms)
+        let sequence = sequence.cloned().map(Extended::from);
+        Ok(Extended::from(self.clone()).preview_over(sequence.as_ref(), false, name, ids, now_ms)?.base)
+    }
+}
+
+/// A clock that stands still.
+struct At(u64);
+
+impl Clock for At {
+    fn now_ms(&self) -> u64 {
+        self.0
     }
 
-    fn preview_over(
-        &self,
-        sequence: Option<&Sequence>,
-        is_deleted: bool,
-        name: &Name,
-        ids: usize,
-        now_ms: u64,
-    ) -> Result<Preview> {
-        let mut slot = sequence.map(|sequence| {
-            let mut record = Record::new(sequence.name.clone(), sequence.definition.clone());
-            record.deleted = is_deleted;
-            (record.version, record.tidemark) = (sequence.version, sequence.tidemark);
-            record.resume_at =
-                sequence.next.filter(|next| sequence.left > 0 && record.upcoming() != (*next).into());
-            record.rewound = sequence.rewound.map(|tidemark| Position { generation: 0, tidemark });
-            record
-        });
-        let mut outcome = self.apply(&mut slot, name, now_ms)?;
-        outcome.sequence.activity = sequence.and_then(|sequence| sequence.activity);
-        if let Some(record) = &mut slot {
-            record.resume_at =
-                outcome.sequence.next.filter(|_| record.definition.layout.is_some()).or(record.resume_at);
-        }
-        let request = Request::exactly(name.clone(), Count::ONE);
-        let draw = || Some(slot.as_mut()?.take(&request).ok()?.block.first());
-        Ok(Preview { outcome, ids: std::iter::from_fn(draw).take(ids).collect() })
+    fn tick(&self) -> bool {
+        false
     }
 }
 
 impl Extended<Change> {
     /// [`Change::preview`], with the extras as they would be afterwards. For a create, `sequence` is the
-    /// deleted one of that name, if there is one.
+    /// deleted one of that name, if there is one. Scattered IDs are only examples, since the key is not known.
     pub fn preview(
         &self,
         sequence: Option<&Extended<Sequence>>,
@@ -63,13 +52,52 @@ impl Extended<Change> {
         ids: usize,
         now_ms: u64,
     ) -> Result<Extended<Preview>> {
-        let is_new = matches!(self.base, Change::Create(_));
-        let preview =
-            self.base.preview_over(sequence.map(|sequence| &sequence.base), is_new, name, ids, now_ms)?;
-        let mut record = Record::new(name.clone(), preview.outcome.sequence.definition.clone());
-        record.extras =
-            sequence.filter(|_| !is_new).map(|sequence| sequence.extras.clone()).unwrap_or_default();
-        record.set_extras(&self.extras).map(|_| Extended::new(preview, record.extras))
+        self.preview_over(sequence, matches!(self.base, Change::Create(_)), name, ids, now_ms)
+    }
+
+    fn preview_over(
+        &self,
+        sequence: Option<&Extended<Sequence>>,
+        is_deleted: bool,
+        name: &Name,
+        ids: usize,
+        now_ms: u64,
+    ) -> Result<Extended<Preview>> {
+        let mut slot = sequence.map(|sequence| Record::like(sequence, is_deleted, now_ms)).transpose()?;
+        let mut outcome = self.apply(&mut slot, name, now_ms)?;
+        outcome.base.sequence.activity = sequence.and_then(|sequence| sequence.activity);
+        let (request, mut next) = (Request::exactly(name.clone(), Count::ONE), outcome.sequence.next);
+        let draw = || {
+            let record = slot.as_mut()?;
+            record.give_key(|| 0);
+            if record.definition.layout.is_some() {
+                let id = next?;
+                next = id.checked_add(1);
+                return Some(id);
+            }
+            record.take_shaped(&request, Purpose::Numbers, &At(now_ms)).ok()?.ids().next()
+        };
+        let ids = std::iter::from_fn(draw).take(ids).collect();
+        Ok(outcome.map(|outcome| Preview { outcome, ids }))
+    }
+}
+
+impl Record {
+    /// As much of a sequence's record as its users can see.
+    fn like(sequence: &Extended<Sequence>, is_deleted: bool, now_ms: u64) -> Result<Record> {
+        let mut record = Record::new(sequence.name.clone(), sequence.definition.clone());
+        (record.deleted, record.extras) = (is_deleted, sequence.extras.clone());
+        (record.version, record.tidemark) = (sequence.version, sequence.tidemark);
+        record.resume_at =
+            sequence.next.filter(|next| sequence.left > 0 && record.upcoming() != (*next).into());
+        record.rewound = sequence.rewound.map(|tidemark| Position { generation: 0, tidemark });
+        record.set_extras(&Default::default(), sequence.kind())?;
+        record.give_key(|| 0);
+        if record.extras.resets() {
+            record.cover_days(&record.clone(), now_ms)?;
+            record.sum_up_periods();
+        }
+        Ok(record)
     }
 }
 

@@ -2,6 +2,7 @@
 
 use std::collections::BTreeMap;
 
+use crate::numbering::Numbering;
 use crate::rewind::Report;
 use crate::{Definition, Extras, Name, Position, Sequence};
 
@@ -33,6 +34,8 @@ pub struct Record {
     /// By URL, for the columns that it feeds.
     #[cfg_attr(feature = "serde", serde(default, skip_serializing_if = "BTreeMap::is_empty"))]
     pub(crate) passwords: BTreeMap<String, String>,
+    #[cfg_attr(feature = "serde", serde(default, skip_serializing_if = "Option::is_none"))]
+    pub(crate) numbering: Option<Box<Numbering>>,
 }
 
 impl Record {
@@ -51,6 +54,7 @@ impl Record {
             extras: Extras::default(),
             needs: Vec::new(),
             passwords: BTreeMap::new(),
+            numbering: None,
         }
     }
 
@@ -74,7 +78,22 @@ impl Record {
         (!self.deleted).then(|| self.view())
     }
 
+    /// One that resets is shown in the period in which it last moved.
     pub(crate) fn view(&self) -> Sequence {
+        self.view_in_period(self.numbering().last_ms)
+    }
+
+    pub(crate) fn view_at(&self, now_ms: u64) -> Sequence {
+        self.view_in_period(now_ms).at(now_ms)
+    }
+
+    fn view_in_period(&self, at_ms: u64) -> Sequence {
+        let entered = self.extras.resets().then(|| self.clone());
+        let entered = entered.and_then(|mut copy| copy.enter(at_ms).ok().map(|_| copy));
+        entered.as_ref().unwrap_or(self).view_as_it_is()
+    }
+
+    fn view_as_it_is(&self) -> Sequence {
         let left = self.left();
         let wraps_to = self.definition.cycle.then(|| self.definition.beginning());
         Sequence {

@@ -2,7 +2,8 @@
 
 use crate::error::refuse;
 use crate::{
-    Block, BlockSize, Change, Clock, Code, Count, Error, Layout, Name, Options, Record, Result, Rules,
+    Block, BlockSize, Change, Clock, Code, Count, Error, Layout, Name, Number, Options, Purpose, Record,
+    Result, Rules, Shaped,
 };
 
 /// `auto` adds at most this fraction of what is left, so that gaps cannot eat a small range.
@@ -67,6 +68,21 @@ impl Reservation {
 pub trait Reserve {
     /// Reserves a block, and returns only once that is durable.
     fn reserve(&self, request: &Request) -> Result<Reservation>;
+
+    /// The same, for a holder that can scatter IDs and write numbers. A store that wraps another must pass
+    /// this on, or its sequences would seem to have no formats.
+    fn reserve_for(&self, request: &Request, _: Purpose) -> Result<Shaped> {
+        self.reserve(request).map(Into::into)
+    }
+
+    /// The number that a ledger has for a key, which it issues and records if the key is new.
+    fn keyed_number(&self, _name: &Name, _key: &str) -> Result<Number> {
+        Err(no_ledgers())
+    }
+}
+
+pub(crate) fn no_ledgers() -> Error {
+    Code::Invalid.error("this store keeps no ledgers")
 }
 
 /// Takes a block from the record in `slot`, creating it if the `rules` say so.
@@ -79,16 +95,18 @@ pub fn reserve(
     clock: &impl Clock,
     rules: impl FnOnce() -> Result<Rules>,
 ) -> Result<Reservation> {
-    reserve_or_create(slot, request, clock, || Ok(rules()?.options_for(&request.name)))
+    Ok(reserve_or_create(slot, request, Purpose::Block, clock, || Ok(rules()?.options_for(&request.name)))?
+        .base)
 }
 
-/// [`reserve`], creating a missing sequence with the `options` that are given, if any.
+/// [`reserve`] for any purpose, creating a missing sequence with the `options` that are given, if any.
 pub fn reserve_or_create(
     slot: &mut Option<Record>,
     request: &Request,
+    purpose: Purpose,
     clock: &impl Clock,
     options: impl FnOnce() -> Result<Option<Options>>,
-) -> Result<Reservation> {
+) -> Result<Shaped> {
     let name = &request.name;
     if slot.as_ref().is_some_and(|record| record.counter().is_some()) {
         refuse!(Other, "the counter of {name} is in a database that this store cannot use");
@@ -111,10 +129,13 @@ pub fn reserve_or_create(
         return Err(not_found(name));
     }
     record.check_may_draw()?;
-    let reservation = match record.definition.layout {
-        Some(layout) => record.take_timed(layout, request, clock)?,
-        None => record.take(request)?,
-    };
+    if record.has_ledger() {
+        refuse!(
+            Invalid,
+            "{name} keeps a ledger, so each number needs a key; give one to `next --key`, `next-number` or `POST .../number`"
+        );
+    }
+    let reservation = record.take_shaped(request, purpose, clock)?;
     *slot = Some(record);
     Ok(reservation)
 }

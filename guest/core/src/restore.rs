@@ -1,12 +1,17 @@
 //! Merging a backup's record with the store's.
 
-use crate::{Position, Record};
+use crate::periods::SKEW_MS;
+use crate::{Extended, Position, Record};
 
 impl Record {
     /// Whether this record, a backup, shows that the store of `live` has lost commits.
     pub fn is_ahead_of(&self, live: Option<&Record>) -> bool {
         let seen = self.tidemark.map(|tidemark| Position { generation: self.generation, tidemark });
-        live.is_none_or(|live| seen.is_some_and(|seen| live.passes(seen, live.generation, live.tidemark)))
+        live.is_none_or(|live| {
+            let shares_periods = live.extras.resets() && live.generation == self.generation;
+            seen.is_some_and(|seen| live.passes(seen, live.generation, live.tidemark))
+                || (shares_periods && self.numbering().periods.is_ahead_of(&live.numbering().periods))
+        })
     }
 
     /// [`restored_from`](Self::restored_from) a backup that was made just now.
@@ -18,8 +23,9 @@ impl Record {
     ///
     /// The position is the live one or the backup's plus `margin` IDs, whichever is further on. A
     /// time-ordered sequence's margin is the clock, unless it was ahead of that. A live definition is
-    /// kept; a missing or deleted one comes from the backup. `None` means that the two run in opposite
-    /// directions, and no position is past both.
+    /// kept; a missing or deleted one comes from the backup. If the two [clash](Self::clashes_with), the one
+    /// that has been used is kept, and if both have, the live one is paused. `None` means that the two run
+    /// in opposite directions, and no position is past both.
     pub fn restored_from(
         mut self,
         made_ms: u64,
@@ -29,19 +35,31 @@ impl Record {
     ) -> Option<Record> {
         if margin > 0 && self.definition.layout.is_some() {
             self.pass_lost_time(made_ms, margin, now_ms);
+        } else if margin > 0 && self.extras.resets() {
+            self.pass_lost_periods(made_ms, margin, now_ms).ok()?;
+            self.numbering_mut().last_ms = self.numbering().last_ms.min(made_ms);
         } else if margin > 0 {
             // Past the bound too, which may have been widened since. A cycle repeats whatever we do.
             let ids = if self.definition.cycle { self.left().min(margin.into()) } else { margin.into() };
             self.move_to(self.upcoming() + ids * i128::from(self.definition.step));
         }
         let Some(live) = live else { return Some(self) };
-        let (mut kept, other) =
-            if live.deleted && !self.deleted { (self, live) } else { (live.clone(), &self) };
-        if let Some(mut free) = other.first_free() {
+        let (is_back, clashes) = (live.deleted && !self.deleted, live.clashes_with(&self));
+        let keeps_backup =
+            if live.is_used() { is_back && self.numbers_like(live) } else { is_back || clashes };
+        let deleted = live.deleted && self.deleted;
+        let (mut kept, other) = if keeps_backup { (self, live) } else { (live.clone(), &self) };
+        kept.deleted = deleted;
+        if clashes && !keeps_backup {
+            kept.set_extras(&Extended::pausing(true).extras, kept.kind()).ok()?;
+        }
+        kept.merge_numbering(other, if margin > 0 { now_ms.saturating_add(SKEW_MS) } else { made_ms })
+            .ok()?;
+        if other.first_free().is_some() && kept.definition.step.signum() != other.definition.step.signum() {
+            return None;
+        }
+        if let Some(mut free) = other.first_free().filter(|_| !kept.extras.resets()) {
             let definition = &kept.definition;
-            if definition.step.signum() != other.definition.step.signum() {
-                return None;
-            }
             if kept.missed_a_wrap_of(other) {
                 // Every ID up to the end was issued, and the end may have been either one.
                 let ends = [definition.end(), other.definition.end()];
@@ -77,8 +95,12 @@ impl Record {
     /// What a change of many has planned, applied to the position that draws have given `live` since.
     /// It cannot fail, since the others may be in force already: a bound that those draws have passed
     /// leaves the sequence exhausted. The two run in the same direction.
-    pub fn edited_over(self, live: Option<&Record>) -> Record {
-        let Some(live) = live.filter(|live| !live.deleted) else { return self };
+    pub fn edited_over(mut self, live: Option<&Record>) -> Record {
+        // There are no draws while a change to the numbering waits.
+        let Some(live) = live.filter(|live| !live.deleted && self.numbers_like(live)) else { return self };
+        if self.merge_numbering(live, 0).is_ok() && self.extras.resets() {
+            return self;
+        }
         let (end, has_wrapped) = (self.definition.end(), live.generation > self.generation);
         let floor = match (has_wrapped, self.definition.cycle) {
             (true, true) => self.definition.beginning().into(),
@@ -109,9 +131,11 @@ impl Record {
     /// This record moved on by a margin, after its store has gone back. A report of a rewind that is
     /// further on still stands, since it may be false.
     pub fn recovered(&self, margin: u64, now_ms: u64) -> Record {
-        let mut moved = self.clone().restored(Some(self), margin, now_ms).unwrap_or_else(|| self.clone());
-        if moved.rewound.is_some_and(|seen| moved.definition.distance(seen.tidemark, moved.upcoming()) > 0) {
-            moved.take_up_reports();
+        let since_ms = if self.extras.resets() { self.numbering().last_ms } else { now_ms };
+        let mut moved =
+            self.clone().restored_from(since_ms, Some(self), margin, now_ms).unwrap_or_else(|| self.clone());
+        if moved.is_past_reports() {
+            moved.take_up_reports(None);
         }
         Record { version: self.version + 1, ..moved }
     }

@@ -18,7 +18,7 @@ pub(crate) type Report = (String, Position);
 pub fn report_rewind(slot: &mut Option<Record>, request: &Request, reporter: &str) -> Result<()> {
     let Some(seen) = request.seen else { return Ok(()) };
     let known = slot.as_ref().map_or(0, |record| record.generation);
-    if seen.generation > known.saturating_add(GENERATIONS_LOST_MAX) {
+    if seen.split().1.generation > known.saturating_add(GENERATIONS_LOST_MAX) {
         refuse!(Invalid, "{} has never had the generation {}", request.name, seen.generation);
     }
     // A holder has had a block, so a missing record was lost. Keep the evidence as a deleted one.
@@ -26,7 +26,7 @@ pub fn report_rewind(slot: &mut Option<Record>, request: &Request, reporter: &st
     let record = slot.get_or_insert_with(lost);
     let is_past = |known: Position| record.passes(seen, known.generation, Some(known.tidemark));
     let is_news = !reporter.is_empty() || record.rewound.is_none_or(is_past);
-    if !is_news || !record.passes(seen, record.generation, record.tidemark) {
+    if !is_news || !record.is_behind(seen) {
         return Ok(());
     }
     let mut reports = record.reports();
@@ -45,6 +45,20 @@ pub fn report_rewind(slot: &mut Option<Record>, request: &Request, reporter: &st
 }
 
 impl Record {
+    /// Whether a holder that has seen this has had more than the record knows of.
+    fn is_behind(&self, seen: Position) -> bool {
+        let (period, seen) = seen.split();
+        self.passes(seen, self.generation, self.tidemark_on(period))
+    }
+
+    /// Whether every report lies before the next ID, in its own period.
+    pub(crate) fn is_past_reports(&self) -> bool {
+        self.reports().iter().all(|(_, seen)| match seen.split().0.filter(|_| self.extras.resets()) {
+            None => self.definition.distance(seen.tidemark, self.upcoming()) > 0,
+            period => self.tidemark_on(period) >= Some(seen.tidemark),
+        })
+    }
+
     /// The reports that stand, the furthest last.
     fn reports(&self) -> Vec<Report> {
         match self.rewound {
@@ -87,9 +101,14 @@ impl Record {
         true
     }
 
-    /// Ends the reports, once the next ID is past them.
-    pub(crate) fn take_up_reports(&mut self) {
-        let Some(seen) = self.rewound else { return };
+    /// Ends the reports, once the next ID is past them. The periods that they name get this tidemark.
+    pub(crate) fn take_up_reports(&mut self, tidemark: Option<i64>) {
+        let Some((_, seen)) = self.rewound.map(Position::split) else { return };
+        for day in self.reports().into_iter().filter_map(|(_, seen)| seen.split().0) {
+            if let Some(tidemark) = tidemark.filter(|_| self.extras.resets()) {
+                self.numbering_mut().periods.raise(day..=day, tidemark);
+            }
+        }
         // The holder's generation and not a new one, so that a margin that proves too small is caught.
         self.wrapped |= self.definition.cycle && seen.generation > self.generation;
         self.generation = self.generation.max(seen.generation);

@@ -4,7 +4,10 @@
 //! A new setting is a row of [`SETTINGS`] with no `field`, and the rule that reads it.
 
 use crate::error::refuse;
-use crate::{BlockSize, DESCRIPTION_CHARS_MAX, FEEDS, Feed, Kind, Options, Result, parse_number};
+use crate::format::Format;
+use crate::{
+    BlockSize, DESCRIPTION_CHARS_MAX, FEEDS, FORMAT_CHARS_MAX, Feed, Kind, Options, Result, parse_number,
+};
 
 /// What a setting takes. Every value is given as text.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -42,8 +45,8 @@ pub struct Setting {
     pub default: &'static str,
     /// What it takes.
     pub takes: Takes,
-    /// The only kind of sequence that it is offered for.
-    pub only_for: Option<Kind>,
+    /// The kinds of sequence that it is for. Empty: all.
+    pub(crate) only_for: &'static [Kind],
     /// Where [`Options`] has it. With none it is one of the [`Extras`](crate::Extras).
     pub(crate) field: Option<Field>,
 }
@@ -67,19 +70,29 @@ macro_rules! field {
 }
 
 const fn row(key: &'static str, label: &'static str, takes: Takes, help: &'static str) -> Setting {
-    Setting { key, label, help, default: "", takes, only_for: None, field: None }
+    Setting { key, label, help, default: "", takes, only_for: &[], field: None }
 }
 
-const KINDS: Takes = Takes::Choice(&[("plain", "Plain numbers"), ("time", "Time-ordered")]);
-const PLAIN: Option<Kind> = Some(Kind::Plain);
-const TIME: Option<Kind> = Some(Kind::Time);
+const KINDS: Takes =
+    Takes::Choice(&[("plain", "Plain numbers"), ("time", "Time-ordered"), ("scattered", "Scattered")]);
+const RESETS: Takes =
+    Takes::Choice(&[("never", "Never"), ("yearly", "Yearly"), ("monthly", "Monthly"), ("daily", "Daily")]);
+const BITS: Takes = Takes::Choice(&[("63", "63"), ("53", "53, for JavaScript")]);
+const PLAIN: &[Kind] = &[Kind::Plain];
+const TIME: &[Kind] = &[Kind::Time];
+const RANGED: &[Kind] = &[Kind::Plain, Kind::Scattered];
 
 /// Every setting but the counter, which has several parts.
 pub const SETTINGS: &[Setting] = &[
     Setting {
         default: "plain",
         field: field!(kind, Kind::parse, |kind| kind.as_str().into()),
-        ..row("kind", "Kind", KINDS, "`time` gives IDs that tell when they were issued, in Mycat's layout")
+        ..row(
+            "kind",
+            "Kind",
+            KINDS,
+            "`time` gives IDs that tell when they were issued, and `scattered` ones that look random",
+        )
     },
     Setting {
         default: "1288834974657",
@@ -112,19 +125,19 @@ pub const SETTINGS: &[Setting] = &[
     },
     Setting {
         default: "1",
-        only_for: PLAIN,
+        only_for: RANGED,
         field: field!(step, parse_number),
         ..row("step", "Step", Takes::Number, "The distance between IDs; negative descends")
     },
     Setting {
         default: "1, or -2^63 if descending",
-        only_for: PLAIN,
+        only_for: RANGED,
         field: field!(min, parse_number),
         ..row("min", "Min", Takes::Number, "The lowest ID")
     },
     Setting {
         default: "2^63-1, or -1 if descending",
-        only_for: PLAIN,
+        only_for: RANGED,
         field: field!(max, parse_number),
         ..row("max", "Max", Takes::Number, "The highest ID")
     },
@@ -157,18 +170,64 @@ pub const SETTINGS: &[Setting] = &[
         field: field!(description, |text: &str| Ok(text.to_owned())),
         ..row("description", "Description", Takes::Text(DESCRIPTION_CHARS_MAX), "Free text")
     },
+    Setting {
+        default: "63",
+        only_for: TIME,
+        ..row(
+            "bits",
+            "Bits",
+            BITS,
+            "For time: 53 gives IDs that JavaScript can hold, with no datacenter or worker",
+        )
+    },
+    Setting {
+        only_for: RANGED,
+        ..row(
+            "format",
+            "Format",
+            Takes::Text(FORMAT_CHARS_MAX),
+            "Numbers such as INV-{year}-{n:6}, from {n}, {n:WIDTH}, {year}, {yy}, {month}, {day} and {luhn}",
+        )
+    },
+    Setting {
+        default: "never",
+        only_for: PLAIN,
+        ..row("reset", "Reset", RESETS, "Start the counter again in each period, which the format must show")
+    },
+    Setting {
+        default: "UTC",
+        only_for: RANGED,
+        ..row(
+            "time_zone",
+            "Time zone",
+            Takes::Text(64),
+            "Whose date the format and the reset go by, such as Europe/Berlin",
+        )
+    },
+    Setting {
+        only_for: PLAIN,
+        ..row(
+            "ledger",
+            "Ledger",
+            Takes::Switch,
+            "Record each number with its caller's key, and leave no gaps",
+        )
+    },
     row(
         "paused",
         "Paused",
         Takes::Switch,
         "Reserve no IDs; running programs keep those that they already have",
     ),
-    row(
-        FEEDS,
-        "Feeds",
-        Takes::Feeds,
-        "The columns that get its IDs, to be checked for IDs that it could still issue",
-    ),
+    Setting {
+        only_for: &[Kind::Plain, Kind::Time],
+        ..row(
+            FEEDS,
+            "Feeds",
+            Takes::Feeds,
+            "The columns that get its IDs, to be checked for IDs that it could still issue",
+        )
+    },
 ];
 
 fn parse_switch(text: &str) -> Result<bool> {
@@ -195,6 +254,11 @@ impl Setting {
         SETTINGS.iter().filter(|setting| setting.field.is_none())
     }
 
+    /// Whether a kind of sequence has it.
+    pub fn suits(&self, kind: Kind) -> bool {
+        self.only_for.is_empty() || self.only_for.contains(&kind)
+    }
+
     /// Its flag, without the two hyphens.
     pub fn flag(&self) -> String {
         self.key.replace('_', "-")
@@ -214,13 +278,16 @@ impl Setting {
                     self.label.to_lowercase()
                 )
             }
+            Takes::Text(_) if self.key == "format" => Format::parse(text).map(|_| text.into())?,
             Takes::Text(_) => text.into(),
             Takes::Feeds => Feed::write_all(&Feed::read_all(text)?),
             Takes::Choice(choices) => {
                 let values: Vec<_> = choices.iter().map(|(value, _)| *value).collect();
                 match values.iter().find(|value| value.eq_ignore_ascii_case(text.trim())) {
                     Some(value) => (*value).into(),
-                    None => refuse!(Invalid, "a {} is {}", self.label.to_lowercase(), values.join(" or ")),
+                    None => {
+                        refuse!(Invalid, "the {} must be {}", self.label.to_lowercase(), values.join(" or "))
+                    }
                 }
             }
         })

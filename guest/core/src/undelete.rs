@@ -25,6 +25,6 @@ impl Record {
         record.pull_up(now_ms);
         let notes =
             record.extras.is_paused().then(|| "It was paused, and still is.".into()).into_iter().collect();
-        Ok(Extended::new(Outcome { sequence: record.view().at(now_ms), notes }, record.extras.clone()))
+        Ok(record.outcome(notes, now_ms))
     }
 }

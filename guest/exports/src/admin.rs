@@ -1,7 +1,8 @@
 //! `seqmark:ids/admin`.
 
 use seqmark_core::{
-    Admin, BlockSize, Change, Code, Count, Name, Options, Pattern, Result, Rule, Rules, Sequence, Target,
+    Admin, BlockSize, Change, Code, Count, Extended, Name, Options, Pattern, Result, Rule, Rules, Sequence,
+    Target,
 };
 
 use self::bindings::exports::seqmark::ids::admin::{self as wit, AutocreateRule, Guest, SequenceInfo};
@@ -24,42 +25,53 @@ pub mod bindings {
     });
 }
 
-fn change<S: Standalone>(name: &str, change: &Change) -> Result<SequenceInfo, Error> {
-    let result = S::with(|store| store.change(&Name::parse(name)?, change));
+pub(crate) fn change<S: Standalone>(name: &str, change: &Extended<Change>) -> Result<Extended<Sequence>> {
+    let result = S::with(|store| store.change_extended(&Name::parse(name)?, change));
     // `unavailable` leaves it open whether the change was made.
     if result.as_ref().err().is_none_or(|error| error.code == Code::Unavailable) {
         crate::sequence::drop_block(name);
     }
-    Ok(info(result?.sequence))
+    Ok(result?.map(|outcome| outcome.sequence))
+}
+
+fn changed<S: Standalone>(name: &str, what: impl Into<Extended<Change>>) -> Result<SequenceInfo, Error> {
+    Ok(info(change::<S>(name, &what.into())?))
 }
 
 impl<S: Standalone> Guest for Component<Own<S>> {
     fn create(name: String, options: Option<wit::Options>) -> Result<SequenceInfo, Error> {
-        change::<S>(&name, &Change::Create(options.map(read_options).transpose()?.unwrap_or_default()))
+        changed::<S>(&name, options.map(read_options).transpose()?.unwrap_or_default().map(Change::Create))
     }
 
     fn describe(name: String) -> Result<SequenceInfo, Error> {
-        Ok(info(S::with(|store| store.describe(&Name::parse(&name)?))?))
+        Ok(info(S::with(|store| store.describe_extended(&Name::parse(&name)?))?))
     }
 
     fn list_sequences() -> Result<Vec<SequenceInfo>, Error> {
-        Ok(S::with(Admin::list)?.into_iter().map(info).collect())
+        let mut all = Vec::new();
+        S::with(|store| {
+            store.each_sequence(&mut |sequence| {
+                all.push(info(sequence));
+                Ok(())
+            })
+        })?;
+        Ok(all)
     }
 
     fn alter(name: String, options: wit::Options) -> Result<SequenceInfo, Error> {
-        change::<S>(&name, &Change::Alter { options: read_options(options)?, version: None })
+        changed::<S>(&name, read_options(options)?.map(|options| Change::Alter { options, version: None }))
     }
 
     fn advance(name: String, to: i64) -> Result<SequenceInfo, Error> {
-        change::<S>(&name, &Change::Advance(Target::To(to)))
+        changed::<S>(&name, Change::Advance(Target::To(to)))
     }
 
     fn restart(name: String, reuse: wit::Reuse, at: Option<i64>) -> Result<SequenceInfo, Error> {
-        change::<S>(&name, &Change::Restart { at, allow_reuse: reuse == wit::Reuse::AllowReuse })
+        changed::<S>(&name, Change::Restart { at, allow_reuse: reuse == wit::Reuse::AllowReuse })
     }
 
     fn delete(name: String) -> Result<(), Error> {
-        change::<S>(&name, &Change::Delete).map(drop)
+        changed::<S>(&name, Change::Delete).map(drop)
     }
 
     fn get_autocreate() -> Result<Vec<AutocreateRule>, Error> {
@@ -87,8 +99,8 @@ fn write_size(size: BlockSize) -> u64 {
     }
 }
 
-fn read_options(wit: wit::Options) -> Result<Options> {
-    let mut options = Options {
+fn read_options(wit: wit::Options) -> Result<Extended<Options>> {
+    let mut options = Extended::from(Options {
         start: wit.start,
         step: wit.step,
         min: wit.min,
@@ -99,11 +111,11 @@ fn read_options(wit: wit::Options) -> Result<Options> {
         warn_at: wit.warn_at.map(Some),
         allow_reuse: wit.allow_reuse.unwrap_or(false),
         ..Options::default()
-    };
+    });
     if let Some(layout) = wit.layout {
         options.set_layout(&layout)?;
     }
-    if options == Options::default() {
+    if options == Extended::default() {
         return Err(Code::Invalid.error(
             "no option is set; is one misspelt? They are start, step, min, max, cycle, block-size, \
              description, warn-at, layout and allow-reuse",
@@ -112,7 +124,9 @@ fn read_options(wit: wit::Options) -> Result<Options> {
     Ok(options)
 }
 
-fn info(Sequence { name, definition, tidemark, next, left, rewound, .. }: Sequence) -> SequenceInfo {
+fn info(sequence: Extended<Sequence>) -> SequenceInfo {
+    let layout = sequence.layout();
+    let Sequence { name, definition, tidemark, next, left, rewound, .. } = sequence.base;
     SequenceInfo {
         name: name.into(),
         start: definition.start,
@@ -123,7 +137,7 @@ fn info(Sequence { name, definition, tidemark, next, left, rewound, .. }: Sequen
         block_size: write_size(definition.block_size),
         description: definition.description,
         warn_at: definition.warn_at,
-        layout: definition.layout.map(|layout| layout.to_string()),
+        layout,
         tidemark,
         next,
         left,

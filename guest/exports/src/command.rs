@@ -5,21 +5,22 @@ use std::io::{BufWriter, Write};
 
 use lexopt::prelude::{Long, Short, Value, ValueExt};
 use seqmark_core::{
-    Admin, Ask, Change, Code, Count, Error, Extended, Held, Name, Options, Request, Reserve, Result,
-    SETTINGS, Setting, Source, Takes, Target, parse_number, upgrade_summary,
+    Admin, Change, Code, Count, Drawn, Error, Extended, LedgerLine, Name, Options, Purpose, Reserve, Result,
+    SETTINGS, Setting, Takes, Target, parse_number, upgrade_summary,
 };
 use wasip2::cli::{environment, stderr, stdout};
 
 use crate::{Component, Own, Runnable};
 
 const USAGE: &str = "\
-  next NAME [-n COUNT] [--create]
+  next NAME [-n COUNT] [--create] | next NAME --key TEXT
   create NAME [SETTINGS]
   alter NAME [SETTINGS] [--allow-reuse]
   advance NAME --to N | --past N
   restart NAME [--at N] --allow-reuse
   show NAME | list | delete NAME | undelete NAME
   pause NAME | resume NAME
+  ledger NAME | void NAME NUMBER --reason TEXT
   recover --margin N | upgrade
 settings:";
 
@@ -145,12 +146,21 @@ fn run<S: Runnable>() -> Result<()> {
             [recovered.summary()].iter().chain(&recovered.notes).for_each(|line| say(line));
             return Ok(());
         }
+        ["void", name, number] => {
+            let reason = arguments.flags.remove("reason").ok_or_else(|| misused("give --reason"))?;
+            let line = arguments
+                .finish()
+                .and_then(|()| S::with(|store| store.void(&Name::parse(name)?, number, &reason)))?;
+            say(&line.voiding_summary());
+            return Ok(());
+        }
         [verb, name] => (verb, Name::parse(name)?),
         _ => return Err(misused("expected a command and one name")),
     };
     let change = match verb {
         "next" => return next::<S>(name, arguments),
         "show" => return arguments.finish().and_then(|()| show::<S>(&name)),
+        "ledger" => return arguments.finish().and_then(|()| ledger::<S>(&name)),
         "create" => arguments.options()?.map(Change::Create),
         "alter" => arguments.options()?.map(|options| Change::Alter { options, version: None }),
         "advance" => match (arguments.value("to", parse_number)?, arguments.value("past", parse_number)?) {
@@ -185,17 +195,30 @@ fn apply<S: Runnable>(name: &Name, change: &Extended<Change>) -> Result<()> {
 }
 
 fn next<S: Runnable>(name: Name, mut arguments: Arguments) -> Result<()> {
+    let store = Own::<S>::default();
+    if let Some(key) = arguments.flags.remove("key") {
+        return arguments.finish().and_then(|()| print([store.keyed_number(&name, &key)?.text]));
+    }
     let count = arguments.value("count", Count::parse)?.unwrap_or(Count::ONE);
     let create = arguments.switch("create");
     arguments.finish()?;
-    let store = Own::<S>::default();
-    // This instance ends here, so a block size would only make a gap.
-    let exactly = |request: &Request| store.reserve(&Request { want: None, ..request.clone() });
-    let draw = |count| Held::default().refill_and_take(&name, Ask::Exactly(count), store.now_ms(), exactly);
+    let draw = |count| Drawn::from(&store, &name, Purpose::Numbers, count);
     let make = || apply::<S>(&name, &Change::Create(Options::default()).into());
     S::with(|store| Ok(seqmark_core::portions(store, &name, count)))?.try_for_each(|count| {
-        print(if create { seqmark_core::creating_if_missing(|| draw(count), make)? } else { draw(count)? })
+        let drawn =
+            if create { seqmark_core::creating_if_missing(|| draw(count), make)? } else { draw(count)? };
+        print(drawn.numbers().map(|number| number.text))
     })
+}
+
+/// With tabs between the columns. No cell has one.
+fn ledger<S: Runnable>(name: &Name) -> Result<()> {
+    let mut heading = Some(LedgerLine::COLUMNS.join("\t"));
+    let mut show = |line: LedgerLine| {
+        let cells = line.cells().map(|cell| cell.replace(char::is_control, " "));
+        print(heading.take().into_iter().chain([cells.join("\t")]))
+    };
+    S::with(|store| store.each_ledger_line(name, &mut show))
 }
 
 fn show<S: Runnable>(name: &Name) -> Result<()> {

@@ -1,6 +1,6 @@
 //! `seqmark:hosting/holder`: drawing while the host goes to the store.
 
-use seqmark_core::{Ask, Code, Count, Name};
+use seqmark_core::{Ask, Code, Count, Name, Purpose};
 
 use self::bindings::exports::seqmark::hosting::holder::{Guest, Taken, Wanted};
 use crate::Component;
@@ -40,10 +40,10 @@ impl Guest for Component<Imported> {
             let Some(held) = holder.held(&name)? else { return Ok(taken) };
             let mut left = u64::from(most);
             while left > 0
-                && let Some(block) = held.take(Ask::UpTo(Count::nearest(left)), || now_ms)
+                && let Some(block) = held.take_for(Purpose::Ids, Ask::UpTo(Count::nearest(left)), || now_ms)
             {
                 left -= block.count();
-                taken.values.reserve_exact(usize::try_from(block.count()).unwrap_or(0));
+                taken.values.reserve(usize::try_from(block.count()).unwrap_or(0));
                 taken.values.extend(block);
             }
             Ok(Taken { expires_ms: held.expires_ms(), is_low: held.is_low(), ..taken })
@@ -54,6 +54,14 @@ impl Guest for Component<Imported> {
         let ask = Ask::Exactly(Count::new(count)?);
         HOLDER.with_borrow_mut(|holder| {
             Ok(holder.held(&name)?.and_then(|held| held.take(ask, || now_ms)).map(Into::into))
+        })
+    }
+
+    fn take_number(name: String, now_ms: u64) -> Result<(Option<String>, bool), Error> {
+        HOLDER.with_borrow_mut(|holder| {
+            let Some(held) = holder.held(&name)? else { return Ok((None, false)) };
+            let taken = held.take_for(Purpose::Numbers, Ask::ONE, || now_ms);
+            Ok((taken.map(|block| held.number(block.first()).text), held.is_low()))
         })
     }
 

@@ -1,6 +1,8 @@
 //! `seqmark:ids/store`: the store that a host provides.
 
-use seqmark_core::{Count, Error, Layout, Name, Position, Request, Reservation, Reserve, Result, Source};
+use seqmark_core::{
+    Count, Error, Name, Position, Purpose, Request, Reservation, Reserve, Result, Shaped, Source,
+};
 
 pub(crate) use self::bindings::seqmark::ids::store;
 
@@ -48,17 +50,22 @@ impl TryFrom<store::Request> for Request {
     }
 }
 
-impl TryFrom<store::Reservation> for Reservation {
+impl TryFrom<store::Reservation> for Shaped {
     type Error = Error;
 
     fn try_from(store::Reservation { block, generation, auto, layout }: store::Reservation) -> Result<Self> {
-        let layout = layout.as_deref().map(Layout::parse).transpose()?;
-        Ok(Reservation { block: block.try_into()?, generation, auto, layout })
+        Shaped::read(block.try_into()?, generation, auto, layout.as_deref())
     }
 }
 
 impl Reserve for Imported {
     fn reserve(&self, request: &Request) -> Result<Reservation> {
+        let shaped = self.reserve_for(request, Purpose::Block)?;
+        shaped.check(&request.name, Purpose::Block).map(|()| shaped.base)
+    }
+
+    /// The import has no place for the purpose. The holder refuses a reply that does not suit it.
+    fn reserve_for(&self, request: &Request, _: Purpose) -> Result<Shaped> {
         store::reserve(&request.into())?.try_into()
     }
 }

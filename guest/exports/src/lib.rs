@@ -7,6 +7,9 @@ mod command;
 pub mod holder;
 pub mod imported;
 pub mod lifecycle;
+#[cfg(feature = "standalone")]
+pub mod manage;
+pub mod numbers;
 pub mod sequence;
 #[cfg(feature = "standalone")]
 mod standalone;

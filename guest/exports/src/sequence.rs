@@ -2,7 +2,7 @@
 
 use std::cell::RefCell;
 
-use seqmark_core::{Ask, Block, Count, Holder, Result, Source};
+use seqmark_core::{Ask, Block, Count, Holder, Purpose, Result, Source};
 
 pub use self::bindings::exports::seqmark::ids::sequence::{Guest, HeldBlock};
 pub use self::bindings::seqmark::ids::types;
@@ -27,8 +27,8 @@ thread_local! {
 }
 
 #[inline]
-fn issue<S: Source + Default>(name: &str, ask: Ask) -> Result<Block> {
-    HOLDER.with_borrow_mut(|holder| holder.issue(name, ask, &S::default()))
+fn issue<S: Source + Default>(name: &str, purpose: Purpose, ask: Ask) -> Result<Block> {
+    HOLDER.with_borrow_mut(|holder| holder.issue_for(name, purpose, ask, &S::default()))
 }
 
 /// Gives up the IDs that the instance holds of a sequence.
@@ -38,15 +38,15 @@ pub fn drop_block(name: &str) {
 
 impl<S: Source + Default> Guest for Component<S> {
     fn next_value(name: String) -> Result<i64, types::Error> {
-        Ok(issue::<S>(&name, Ask::ONE)?.first())
+        Ok(issue::<S>(&name, Purpose::Ids, Ask::ONE)?.first())
     }
 
     fn next_block(name: String, count: u64) -> Result<types::Block, types::Error> {
-        Ok(issue::<S>(&name, Ask::Exactly(Count::new(count)?))?.into())
+        Ok(issue::<S>(&name, Purpose::Block, Ask::Exactly(Count::new(count)?))?.into())
     }
 
     fn next_up_to(name: String, count: u64) -> Result<HeldBlock, types::Error> {
-        let block = issue::<S>(&name, Ask::UpTo(Count::new(count)?))?.into();
+        let block = issue::<S>(&name, Purpose::Block, Ask::UpTo(Count::new(count)?))?.into();
         Ok(HeldBlock { block, expires_ms: HOLDER.with_borrow_mut(|holder| holder.expires_ms(&name)) })
     }
 

@@ -1,6 +1,6 @@
 //! What the components that bring their own store have in common.
 
-use seqmark_core::{Admin, Request, Reservation, Reserve, Result, Source};
+use seqmark_core::{Admin, Name, Number, Purpose, Request, Reservation, Reserve, Result, Shaped, Source};
 
 /// How a component finds its own store.
 pub trait Standalone {
@@ -27,6 +27,14 @@ impl<S: Standalone> Reserve for Own<S> {
     fn reserve(&self, request: &Request) -> Result<Reservation> {
         S::with(|store| store.reserve(request))
     }
+
+    fn reserve_for(&self, request: &Request, purpose: Purpose) -> Result<Shaped> {
+        S::with(|store| store.reserve_for(request, purpose))
+    }
+
+    fn keyed_number(&self, name: &Name, key: &str) -> Result<Number> {
+        S::with(|store| store.keyed_number(name, key))
+    }
 }
 
 impl<S: Standalone> Source for Own<S> {
@@ -35,13 +43,15 @@ impl<S: Standalone> Source for Own<S> {
     }
 }
 
-/// Exports `sequence`, `admin` and `lifecycle` over a [`Standalone`] store, from the type `Exports`.
+/// Exports `sequence`, `numbers`, `admin`, `manage` and `lifecycle` over a [`Standalone`] store, from the type `Exports`.
 #[macro_export]
 macro_rules! export_standalone {
     ($store:ty) => {
         type Exports = seqmark_exports::Component<seqmark_exports::Own<$store>>;
         seqmark_exports::sequence::bindings::export_sequence!(Exports);
         seqmark_exports::admin::bindings::export_admin!(Exports);
+        seqmark_exports::numbers::bindings::export_numbers!(Exports);
+        seqmark_exports::manage::bindings::export_manage!(Exports);
         seqmark_exports::lifecycle::bindings::export_lifecycle!(Exports);
     };
 }

@@ -154,7 +154,7 @@ impl<F: Files> Cell<'_, F> {
         format!("{}/{stem}.{extension}", self.folder)
     }
 
-    fn unseal<T: DeserializeOwned>(&self, contents: &[u8]) -> Result<(T, i64)> {
+    pub fn unseal<T: DeserializeOwned>(&self, contents: &[u8]) -> Result<(T, i64)> {
         let unreadable = |error| self.damaged(&format!("has a value that cannot be read ({error})"));
         let Versioned { format } = serde_json::from_slice(contents).map_err(unreadable)?;
         check_format("store", format, FORMAT)?;
@@ -178,7 +178,7 @@ fn turn_of(name: &str) -> Option<u64> {
     name.split_once('-')?.0.parse().ok()
 }
 
-fn seal(value: &impl Serialize, format: i64) -> Result<Vec<u8>> {
+pub(crate) fn seal(value: &impl Serialize, format: i64) -> Result<Vec<u8>> {
     let sealed = serde_json::value::to_raw_value(value).and_then(|value| {
         serde_json::to_vec(&Sealed { format, crc32: crc32fast::hash(value.get().as_bytes()), value: &value })
     });

@@ -1,14 +1,17 @@
 //! The backend: one cell for the head, and one for each name.
 
+use std::ops::Range;
+
 use seqmark_core::{Code, ExtendedRules, Record, Result};
 use seqmark_records::{
-    Commit, FORMAT, Head, Hold, Reading, Records, Revision, Scanned, State, Write, decode, encode,
+    Commit, FORMAT, Head, Hold, LedgerRow, Reading, Records, Revision, Scanned, State, Write, decode, encode,
 };
 use serde::{Deserialize, Serialize};
 use sha2::{Digest, Sha256};
 
 use crate::Files;
 use crate::cell::{Cell, Found};
+use crate::ledger::{self, Kept, Ledger};
 
 const HEAD_FOLDER: &str = "seqmark-store";
 const COMMANDS_STORE: &str = "seqmark.db";
@@ -68,10 +71,17 @@ impl<F: Files> Cells<'_, F> {
         Ok(head)
     }
 
-    fn record(&self, key: &str) -> Result<Option<Found<Record>>> {
+    /// The ledger that has a row, or would.
+    fn ledger(&self, key: &str) -> Result<Ledger<'_, F>> {
+        let hash = ledger::split(key).0;
+        let kept = self.cell(format!("{RECORD_PREFIX}{hash}")).find::<Kept>()?;
+        Ok(Ledger::new(self.0, hash, &kept.map(|kept| kept.value.ledger).unwrap_or_default()))
+    }
+
+    fn record(&self, key: &str) -> Result<Option<Found<Kept>>> {
         let cell = self.record_cell(key);
-        match cell.find::<Record>()? {
-            Some(found) if found.value.name().key() != key => {
+        match cell.find::<Kept>()? {
+            Some(found) if found.value.record.name().key() != key => {
                 Err(cell.damaged(&format!("is not that of {key:?}")))
             }
             found => Ok(found),
@@ -91,7 +101,11 @@ impl<F: Files> Cells<'_, F> {
     fn write(&self, write: &Write, format: i64) -> Result<Option<Revision>> {
         match (self.record(&write.key)?, &write.stored.record) {
             (found, Some(record)) if found.as_ref().map(Found::revision) == write.expected => {
-                self.record_cell(&write.key).replace(found.as_ref(), record, format)
+                if let Some(rows @ [(key, _), ..]) = found.as_ref().map(|found| &found.value.ledger[..]) {
+                    Ledger::new(self.0, ledger::split(key).0, rows).file(format)?;
+                }
+                let kept = Kept { record: record.clone(), ledger: write.ledger.clone() };
+                self.record_cell(&write.key).replace(found.as_ref(), &kept, format)
             }
             _ => Ok(None),
         }
@@ -151,7 +165,7 @@ impl<F: Files> Records for Cells<'_, F> {
         let found = |key: &&str| {
             Ok(self
                 .record(key)?
-                .map(|found| (found.revision(), found.value))
+                .map(|found| (found.revision(), found.value.record))
                 .map(|(revision, record)| (record.into(), revision)))
         };
         Ok((head, keys.iter().map(found).collect()))
@@ -185,6 +199,9 @@ impl<F: Files> Records for Cells<'_, F> {
     }
 
     fn commit(&mut self, commit: &Commit) -> Result<()> {
+        if !commit.ledger.is_empty() {
+            return Err(Code::Invalid.error("a folder cannot take in the ledger of a backup"));
+        }
         if !self.write_head(commit)? {
             return Err(lost());
         }
@@ -201,6 +218,19 @@ impl<F: Files> Records for Cells<'_, F> {
     }
 
     fn release(&mut self) {}
+
+    fn ledger_rows(&mut self, keys: &[String]) -> Result<Vec<LedgerRow>> {
+        let row = |key: &String| self.ledger(key)?.row(&ledger::split(key).1);
+        keys.iter().filter_map(|key| row(key).transpose()).collect()
+    }
+
+    fn ledger_range(&mut self, keys: Range<&str>, limit: usize, backwards: bool) -> Result<Vec<LedgerRow>> {
+        self.ledger(keys.start)?.range(
+            ledger::split(keys.start).1..ledger::split(keys.end).1,
+            limit,
+            backwards,
+        )
+    }
 
     fn page_records(&self) -> usize {
         1

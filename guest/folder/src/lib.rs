@@ -6,6 +6,7 @@
 mod cell;
 mod cells;
 mod files;
+mod ledger;
 #[cfg(not(target_family = "wasm"))]
 mod native;
 mod store;

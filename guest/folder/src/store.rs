@@ -3,8 +3,9 @@
 use std::time::Duration;
 
 use seqmark_core::{
-    Admin, Change, Clock, Code, Count, Extended, ExtendedRules, Name, Outcome, Record, Recovered, Request,
-    Reservation, Reserve, Result, Rules, Sequence,
+    Admin, Change, Clock, Code, Count, Extended, ExtendedRules, LedgerLine, LedgerPage, LedgerQuery, Name,
+    Number, Outcome, Purpose, Record, Recovered, Request, Reservation, Reserve, Result, Rules, Sequence,
+    Shaped,
 };
 use seqmark_records::{Store, World};
 
@@ -69,7 +70,15 @@ impl<F: Files> Clock for Folder<F> {
 
 impl<F: Files> Reserve for Folder<F> {
     fn reserve(&self, request: &Request) -> Result<Reservation> {
-        match self.store().reserve(request) {
+        Ok(self.reserve_for(request, Purpose::Block)?.base)
+    }
+
+    fn keyed_number(&self, name: &Name, key: &str) -> Result<Number> {
+        self.existing()?.keyed_number(name, key)
+    }
+
+    fn reserve_for(&self, request: &Request, purpose: Purpose) -> Result<Shaped> {
+        match self.store().reserve_for(request, purpose) {
             Err(error) if error.code == Code::NotFound && !self.exists()? => {
                 Err(Code::NotFound
                     .error(format!("{error}. The folder has no store yet: is it the right one?")))
@@ -122,6 +131,14 @@ impl<F: Files> Admin for Folder<F> {
 
     fn undelete(&self, name: &Name) -> Result<Extended<Outcome>> {
         self.existing()?.undelete(name)
+    }
+
+    fn void(&self, name: &Name, number: &str, reason: &str) -> Result<LedgerLine> {
+        self.existing()?.void(name, number, reason)
+    }
+
+    fn ledger(&self, name: &Name, query: &LedgerQuery) -> Result<LedgerPage> {
+        self.existing()?.ledger(name, query)
     }
 
     fn extended_rules(&self) -> Result<ExtendedRules> {

@@ -17,7 +17,7 @@ pub struct AuditEntry {
     pub at: Timestamp,
     /// A token's name, or `local:` and an account for a program that opened the store itself.
     pub actor: String,
-    /// `create`, `autocreate`, `alter`, `pause`, `resume`, `advance`, `restart`, `delete`, `undelete`, `rewound`,
+    /// `create`, `autocreate`, `alter`, `pause`, `resume`, `advance`, `restart`, `delete`, `undelete`, `void`, `rewound`,
     /// `dismiss-rewind`, `restore`, `import`, `recover`, `set-autocreate`, `create-token`, `alter-token`,
     /// `revoke-token`, `restore-token`, `upgrade`, `set-replication` or `prune`.
     pub action: String,

@@ -4,7 +4,7 @@ use std::ops::{Range, RangeInclusive};
 
 use seqmark_core::{Code, Error, Result};
 
-use crate::{AuditEntry, Closed, Head, Stored};
+use crate::{AuditEntry, Closed, Head, LedgerRow, Stored};
 
 /// Tells one write of a record from every other. Only its backend knows what is in it.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
@@ -62,6 +62,8 @@ pub struct Write {
     pub stored: Stored,
     /// Windows of usage to add to its history. They may be lost.
     pub usage: Vec<Closed>,
+    /// New rows of its ledger. They are there if and only if the write is.
+    pub ledger: Vec<LedgerRow>,
 }
 
 /// A write of the head, and all that goes with it.
@@ -76,6 +78,8 @@ pub struct Commit {
     pub settings: Vec<(String, Option<String>)>,
     /// New entries of the audit trail.
     pub audit: Vec<AuditEntry>,
+    /// New rows of ledgers, from a backup.
+    pub ledger: Vec<LedgerRow>,
 }
 
 /// History to remove.
@@ -167,6 +171,21 @@ pub trait Records {
     /// Removes the memos in some ranges, and then writes others, on no condition.
     fn write_memos(&mut self, _removed: &[Range<String>], _memos: &[(String, String)]) -> Result<()> {
         Ok(())
+    }
+
+    /// Those of these rows of a ledger that are there, from no earlier than the last read of its record.
+    fn ledger_rows(&mut self, _keys: &[String]) -> Result<Vec<LedgerRow>> {
+        Err(cannot("keep a ledger"))
+    }
+
+    /// The first rows of a ledger whose keys are in a range, in order; or the last, in reverse.
+    fn ledger_range(
+        &mut self,
+        _keys: Range<&str>,
+        _limit: usize,
+        _backwards: bool,
+    ) -> Result<Vec<LedgerRow>> {
+        Err(cannot("keep a ledger"))
     }
 
     /// Removes history, and says how many entries or windows that was.

@@ -11,6 +11,7 @@ use seqmark_core::{Code, Error, ExtendedRules, Record, Result, check_format};
 use serde::de::{self, DeserializeOwned, DeserializeSeed, IgnoredAny, MapAccess, SeqAccess, Visitor};
 use serde::{Deserializer, Serialize};
 
+use crate::ledger::BackedUp;
 use crate::{AuditEntry, FORMAT, LimitedToken, Records, Store, World};
 
 /// Something to read more than once, such as a file.
@@ -54,10 +55,11 @@ impl<R: Records, W: World> Store<R, W> {
             put(&mut content, ",\"rules\":", &store.extended_rules()?)?;
             put(&mut content, ",\"tokens\":", &store.limited_tokens()?)?;
             content.write_all(b",\"records\":[").map_err(unwritable)?;
-            let mut comma = "";
+            let (mut comma, mut ledgers) = ("", Vec::new());
             store.each_stored(|stored| {
                 let Some(record) = stored.current(head) else { return Ok(()) };
                 record.check_needs()?;
+                ledgers.extend(record.has_ledger().then(|| record.name().clone()));
                 put(&mut content, std::mem::replace(&mut comma, ","), &record.into_owned().without_password())
             })?;
             content.write_all(b"],\"audit\":[").map_err(unwritable)?;
@@ -65,6 +67,12 @@ impl<R: Records, W: World> Store<R, W> {
             store.each_audit_page(|_, page| {
                 page.iter().try_for_each(|entry| put(&mut content, std::mem::replace(&mut comma, ","), entry))
             })?;
+            let mut before = "],\"ledger\":[";
+            for name in &ledgers {
+                store.each_ledger_row(name, |row| {
+                    put(&mut content, std::mem::replace(&mut before, ","), &row)
+                })?;
+            }
             content.write_all(b"]}").map_err(unwritable)?;
             let Summed(out, sum) = content.into_inner().map_err(|error| unwritable(error.into_error()))?;
             writeln!(out, ",\"crc32\":{}}}", sum.finalize()).map_err(unwritable)
@@ -74,13 +82,14 @@ impl<R: Records, W: World> Store<R, W> {
     }
 }
 
-/// All of a backup but its records and its audit trail.
+/// All of a backup but its records, its audit trail and its ledgers.
 #[derive(Default)]
 pub struct Backup {
     pub(crate) identity: String,
     pub(crate) made_at: Timestamp,
     pub(crate) rules: ExtendedRules,
     pub(crate) tokens: Vec<LimitedToken>,
+    pub(crate) has_ledgers: bool,
 }
 
 type Each<'a, T> = Option<&'a mut dyn FnMut(T) -> Result<()>>;
@@ -91,6 +100,7 @@ pub(crate) struct Pass<'a> {
     pub record: Each<'a, Record>,
     /// Newest first.
     pub audit: Each<'a, AuditEntry>,
+    pub ledger: Each<'a, BackedUp>,
     /// The file has been checked, and nothing after the records is wanted.
     pub ends_after_records: bool,
 }
@@ -209,6 +219,10 @@ impl<'de> Visitor<'de> for Object<'_, '_> {
                     if pass.ends_after_records {
                         return Err(progress.stop(Ok(())));
                     }
+                }
+                _ if is_content && key == "ledger" => {
+                    backup.has_ledgers = true;
+                    map.next_value_seed(List(&mut pass.ledger, progress, PhantomData))?;
                 }
                 _ => drop(map.next_value::<IgnoredAny>()?),
             }

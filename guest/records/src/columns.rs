@@ -195,6 +195,17 @@ impl<R: Records, W: World> Store<R, W> {
     pub fn check_columns(&mut self, name: Option<&Name>, held: HeldBlocks) -> Result<ColumnChecks> {
         let (mut round, mut names, mut columns) = (CheckRound::default(), Vec::new(), Vec::new());
         if let Some(name) = name {
+            let extras = self.describe(name)?.extras;
+            if extras.is_scattered() || extras.resets() {
+                let why = if extras.resets() {
+                    "resets, so its integers repeat"
+                } else {
+                    "is scattered, so its IDs have no order"
+                };
+                return Err(
+                    Code::Invalid.error(format!("{name} {why}, and no column can be checked against it"))
+                );
+            }
             return round.check(self, name, held).map(Into::into);
         }
         self.each_sequence(&mut |sequence| {

@@ -4,8 +4,8 @@ use std::collections::HashSet;
 use std::thread;
 
 use seqmark_core::{
-    Admin, Ask, BlockSize, Change, Code, Count, Held, Name, Options, Pattern, Position, Request, Reserve,
-    Result, Rule, Rules, Target,
+    Admin, Ask, BlockSize, Change, Code, Count, Extended, Fate, Held, LedgerQuery, Name, Options, Pattern,
+    Position, Request, Reserve, Result, Rule, Rules, Setting, Target,
 };
 
 use crate::{Commit, Found, Head, Hold, Records, Store, World, Write};
@@ -24,6 +24,7 @@ pub fn check<S: Reserve + Admin>(open: impl Fn() -> S + Sync) {
     a_rewind_is_remembered(&open);
     stale_edits_are_refused(&open());
     racing_first_users_share_one_sequence_with_no_gap(&open);
+    racing_keys_get_one_number_each(&open);
 }
 
 fn name(text: &str) -> Name {
@@ -162,6 +163,39 @@ fn racing_first_users_share_one_sequence_with_no_gap<S: Reserve + Admin>(open: &
     assert_eq!(ids, (0..THREADS * DRAWS_EACH).collect());
 }
 
+fn racing_keys_get_one_number_each<S: Reserve + Admin>(open: &(impl Fn() -> S + Sync)) {
+    let (ledger, mut options) = (name("ledger"), Extended::from(Options::default()));
+    options.set(Setting::named("ledger").expect("a setting"), "true").expect("a valid value");
+    if let Err(error) = open().change_extended(&ledger, &options.map(Change::Create)) {
+        // A store of another's making need not have it, nor one of format 1.
+        return assert_eq!(error.code, Code::Invalid);
+    }
+    let keys = ["a", "A", "a b", "é", "e", "'); DROP TABLE x; --", "?", "订单/1", "\\"];
+    let race = || {
+        let store = open();
+        keys.map(|key| store.keyed_number(&ledger, key).expect("no racer fails").text)
+    };
+    let numbers = ["1", "2", "3", "4", "5", "6", "7", "8", "9"];
+    thread::scope(|scope| (0..THREADS).for_each(|_| drop(scope.spawn(|| assert_eq!(race(), numbers)))));
+    let store = open();
+    assert_eq!(code(store.change(&ledger, &Change::Advance(Target::To(20)))), None);
+    assert_eq!(code(store.void(&ledger, "2", "a test")), None);
+    assert_eq!(code(store.keyed_number(&ledger, "A")), Some(Code::WouldReissue));
+    let (mut query, mut lines) = (LedgerQuery::default(), Vec::new());
+    query.limit = Some(4);
+    while lines.is_empty() || query.after.is_some() {
+        let page = store.ledger(&ledger, &query).expect("a page");
+        lines.extend(page.lines);
+        query.after = page.next;
+    }
+    assert_eq!(lines.iter().filter_map(|line| line.key.as_deref()).collect::<Vec<_>>(), keys);
+    let others = lines.iter().filter(|line| line.fate != Fate::Issued);
+    assert_eq!(
+        others.map(|line| (line.fate, &*line.number, &*line.count)).collect::<Vec<_>>(),
+        [(Fate::Voided, "2", "1"), (Fate::Skipped, "10", "10")]
+    );
+}
+
 /// The suite for a backend's conditions, on a store that has the name `e`, as [`check`] leaves it. Each
 /// call of `open` must give a new connection to it.
 pub fn check_backend<R: Records, W: World>(open: impl Fn() -> Store<R, W>) {
@@ -176,6 +210,7 @@ pub fn check_backend<R: Records, W: World>(open: impl Fn() -> Store<R, W>) {
                 expected: Some(revision),
                 stored,
                 usage: Vec::new(),
+                ledger: Vec::new(),
             })
         };
         (head, ["e", "foo"].into_iter().zip(found).filter_map(write).collect::<Vec<_>>())
@@ -191,8 +226,13 @@ pub fn check_backend<R: Records, W: World>(open: impl Fn() -> Store<R, W>) {
             .collect::<Vec<_>>()
     };
     let commit = |store: &mut Store<R, W>, head: &Head, writes: &[Write]| {
-        let commit =
-            Commit { head: head.clone(), writes: writes.into(), settings: Vec::new(), audit: Vec::new() };
+        let commit = Commit {
+            head: head.clone(),
+            writes: writes.into(),
+            settings: Vec::new(),
+            audit: Vec::new(),
+            ledger: Vec::new(),
+        };
         code(store.records.commit(&commit))
     };
 

@@ -3,7 +3,8 @@
 use std::cell::Cell;
 
 use seqmark_core::{
-    Error, ExtendedRules, Name, Record, Request, Reservation, Result, report_rewind, reserve_or_create,
+    Error, ExtendedRules, Name, Purpose, Record, Request, Reservation, Result, Shaped, report_rewind,
+    reserve_or_create,
 };
 
 use crate::job::Phase;
@@ -17,6 +18,11 @@ pub trait Session {
 
     /// Reserves a block. It is not durable until the work is told so.
     fn reserve(&mut self, request: &Request, actor: &str) -> Result<Reservation>;
+
+    /// The same, for a holder that can scatter IDs and write numbers.
+    fn reserve_for(&mut self, request: &Request, _: Purpose, actor: &str) -> Result<Shaped> {
+        self.reserve(request, actor).map(Into::into)
+    }
 }
 
 /// Reservations from one sequence, which are to be committed.
@@ -56,7 +62,8 @@ pub(crate) struct Used {
 struct Single<'a> {
     request: &'a Request,
     actor: &'a str,
-    result: Option<Result<Reservation>>,
+    purpose: Purpose,
+    result: Option<Result<Shaped>>,
 }
 
 impl Work for Single<'_> {
@@ -65,7 +72,7 @@ impl Work for Single<'_> {
     }
 
     fn run(&mut self, session: &mut dyn Session) {
-        self.result = Some(session.reserve(self.request, self.actor));
+        self.result = Some(session.reserve_for(self.request, self.purpose, self.actor));
     }
 
     fn used(&self) -> u64 {
@@ -91,9 +98,13 @@ impl<W: World> Session for Lone<'_, W> {
     }
 
     fn reserve(&mut self, request: &Request, actor: &str) -> Result<Reservation> {
+        Ok(self.reserve_for(request, Purpose::Block, actor)?.base)
+    }
+
+    fn reserve_for(&mut self, request: &Request, purpose: Purpose, actor: &str) -> Result<Shaped> {
         report_rewind(&mut self.record, request, actor)?;
         let options = || Ok(self.rules.and_then(|rules| rules.options_for(&request.name)));
-        reserve_or_create(&mut self.record, request, &self.clock, options)
+        reserve_or_create(&mut self.record, request, purpose, &self.clock, options)
     }
 }
 
@@ -142,8 +153,13 @@ impl Used {
 impl<R: Records, W: World> Store<R, W> {
     /// Reserves a block, and returns only once that is durable.
     pub fn reserve(&mut self, request: &Request) -> Result<Reservation> {
+        Ok(self.reserve_for(request, Purpose::Block)?.base)
+    }
+
+    /// The same, for a holder that can scatter IDs and write numbers.
+    pub fn reserve_for(&mut self, request: &Request, purpose: Purpose) -> Result<Shaped> {
         let actor = self.actor.clone();
-        let mut single = Single { request, actor: &actor, result: None };
+        let mut single = Single { request, actor: &actor, purpose, result: None };
         self.draw_solo(&request.name, Hold::Records, &mut [&mut single])?;
         single.result.expect("it has been run")
     }
@@ -194,6 +210,9 @@ impl<R: Records, W: World> Store<R, W> {
         wait_ms: u32,
         works: &mut [&mut dyn Work],
     ) -> Trial {
+        if stored.is_renumbering() {
+            return Trial::NeedsHead;
+        }
         let wait_ms = Cell::new(wait_ms);
         let may_wait = wait_ms.get() > 0;
         let mut lone =
@@ -217,7 +236,7 @@ impl<R: Records, W: World> Store<R, W> {
             staged: staged.clone(),
         };
         let usage = stored.count(used, self.world.now_ms());
-        Trial::Moved(Box::new(Write { key: name.key().into(), expected, stored, usage }))
+        Trial::Moved(Box::new(Write { key: name.key().into(), expected, stored, usage, ledger: Vec::new() }))
     }
 
     pub(crate) fn commit_one(&mut self, name: &Name, write: Write) -> Result<()> {

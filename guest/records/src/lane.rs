@@ -5,7 +5,9 @@
 use std::mem;
 use std::sync::Arc;
 
-use seqmark_core::{Ask, Block, Code, Definition, Held, Name, Record, Request, Reservation, Result};
+use seqmark_core::{
+    Ask, Block, Code, Definition, Held, Name, Number, Purpose, Record, Request, Result, Shaped,
+};
 
 use crate::Session;
 
@@ -19,6 +21,8 @@ const AHEAD_RETRY_MS: u64 = 1_000;
 pub struct Draw {
     /// How many IDs.
     pub ask: Ask,
+    /// What for. A number comes with the first of them.
+    pub purpose: Purpose,
     /// Refuse, and reserve nothing, unless the IDs follow each other by 1.
     pub consecutive: bool,
     /// Drop the block first.
@@ -27,11 +31,31 @@ pub struct Draw {
 
 impl From<Ask> for Draw {
     fn from(ask: Ask) -> Draw {
-        Draw { ask, consecutive: false, fresh: false }
+        Draw { ask, purpose: Purpose::Block, consecutive: false, fresh: false }
     }
 }
 
+/// What a caller gets.
+#[derive(Clone, Debug)]
+#[non_exhaustive]
+pub struct Issued {
+    /// The IDs.
+    pub block: Block,
+    /// The first as a number, if that was the purpose.
+    pub number: Option<Number>,
+}
+
 impl Draw {
+    /// One ID or one number.
+    pub fn one(purpose: Purpose) -> Draw {
+        Draw { purpose, ..Ask::ONE.into() }
+    }
+
+    #[inline]
+    fn issued(self, held: &Held, block: Block) -> Issued {
+        Issued { block, number: (self.purpose == Purpose::Numbers).then(|| held.number(block.first())) }
+    }
+
     /// Exactly this draw, but of IDs that follow each other by 1.
     pub fn consecutive(self) -> Draw {
         Draw { consecutive: true, ..self }
@@ -98,23 +122,25 @@ impl<T> Default for Lane<T> {
 pub struct Refill<T> {
     /// The lane's count of drops when the last run began. `None` before the first.
     drops: Option<u64>,
-    served: Vec<(Waiter<T>, Result<Block>)>,
+    served: Vec<(Waiter<T>, Result<Issued>)>,
     /// The copy of the block that they were served from, and its version.
     copy: Option<(Held, u64)>,
-    ahead: Option<(Request, Result<Reservation>)>,
+    ahead: Option<(Request, Result<Shaped>)>,
 }
 
 impl<T> Lane<T> {
     /// Issues from memory, if it can.
     #[inline]
-    pub fn take(&mut self, draw: Draw, now_ms: impl FnOnce() -> u64) -> Option<Block> {
+    pub fn take(&mut self, draw: Draw, now_ms: impl FnOnce() -> u64) -> Option<Issued> {
         if draw.fresh {
             self.drop_block();
         }
         if self.lent || (draw.consecutive && !self.consecutive) {
             return None;
         }
-        self.held.take(draw.ask, now_ms).inspect(|_| self.is_serving = true)
+        let block = self.held.take_for(draw.purpose, draw.ask, now_ms)?;
+        self.is_serving = true;
+        Some(draw.issued(&self.held, block))
     }
 
     /// Queues a caller that [`take`](Self::take) could not serve.
@@ -170,7 +196,7 @@ impl<T> Lane<T> {
         refill: Refill<T>,
         committed: &Result<()>,
         now_ms: u64,
-    ) -> Vec<(T, Result<Block>)> {
+    ) -> Vec<(T, Result<Issued>)> {
         (self.refilling, self.lent) = (false, false);
         let mut replies: Vec<_> =
             refill.served.into_iter().map(|(waiter, result)| (waiter.reply, result)).collect();
@@ -186,8 +212,9 @@ impl<T> Lane<T> {
             self.is_serving |= replies.iter().any(|(_, result)| result.is_ok());
             has_failed = replies.iter().all(|(_, result)| result.is_err());
         } else if let Some((request, reserved)) = refill.ahead {
-            has_failed =
-                reserved.and_then(|reservation| self.held.accept(&request, &reservation, now_ms)).is_err();
+            has_failed = reserved
+                .and_then(|reservation| self.held.accept_shaped(&request, &reservation, now_ms))
+                .is_err();
         }
         self.ahead_failed_ms = has_failed.then_some(now_ms);
         if committed.is_ok() && refill.drops != Some(self.drops) {
@@ -196,7 +223,7 @@ impl<T> Lane<T> {
         // Those who came meanwhile need not wait for another commit if there is a block now.
         for waiter in mem::take(&mut self.waiters) {
             match self.take(Draw { fresh: false, ..waiter.draw }, || now_ms) {
-                Some(block) => replies.push((waiter.reply, Ok(block))),
+                Some(issued) => replies.push((waiter.reply, Ok(issued))),
                 None => self.waiters.push(waiter),
             }
         }
@@ -232,7 +259,8 @@ impl<T> Refill<T> {
         (self.copy, self.ahead) = (None, None);
         if self.served.is_empty() {
             let request = held.is_low().then(|| held.request(name, Ask::ONE, now_ms()));
-            self.ahead = request.map(|request| (request.clone(), session.reserve(&request, OWN_ACTOR)));
+            self.ahead = request
+                .map(|request| (request.clone(), session.reserve_for(&request, held.purpose(), OWN_ACTOR)));
             return;
         }
         // If the record cannot be read, reserving will fail with the reason.
@@ -242,16 +270,20 @@ impl<T> Refill<T> {
         for (Waiter { name, draw, actor, .. }, result) in &mut self.served {
             // A rewind that our own blocks show is no caller's report. Autocreate is the caller's doing.
             let reserve = |request: &Request| {
-                session
-                    .reserve(request, if request.seen.is_some() && !is_deleted { OWN_ACTOR } else { actor })
+                let actor = if request.seen.is_some() && !is_deleted { OWN_ACTOR } else { actor };
+                session.reserve_for(request, draw.purpose, actor)
             };
             *result = if draw.consecutive && !consecutive {
                 Err(Code::Invalid.error(format!(
                     "{name} does not count up by 1, and this protocol can only hand out IDs that do"
                 )))
             } else {
-                held.take(draw.ask, &now_ms)
-                    .map_or_else(|| held.refill_and_take(name, draw.ask, now_ms(), reserve), Ok)
+                held.take_for(draw.purpose, draw.ask, &now_ms)
+                    .map_or_else(
+                        || held.refill_and_take_for(name, draw.purpose, draw.ask, now_ms(), reserve),
+                        Ok,
+                    )
+                    .map(|block| draw.issued(&held, block))
             };
         }
         // Autocreate may have made a new version.

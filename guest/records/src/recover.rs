@@ -53,6 +53,8 @@ pub(crate) fn margin_note(
         "was ahead of this clock, so how far it got is not known. Advance it past the furthest ID in your tables"
     } else if moved.rewinds().next().is_some() {
         "has a report of a rewind that is past the margin, and still refuses. See `seqmark rewinds`"
+    } else if moved.has_ledger() {
+        "keeps a ledger, which shows the margin as in doubt. A key whose entry was lost gets a new number"
     } else {
         return None;
     };

@@ -5,6 +5,7 @@ use sha2::{Digest, Sha256};
 
 use crate::backup::Pass;
 use crate::job::{Plan, paged};
+use crate::ledger::BackedUp;
 use crate::recover::{Notes, margin_note};
 use crate::{
     AuditEntry, Backup, LimitedToken, Records, Rereadable, Restored, Store, Transaction, World, differences,
@@ -82,7 +83,7 @@ impl Plan for Restoring<'_> {
             told.notes.push(format!("{name} now runs in the other direction, and was left as it is."));
             return Ok((None, told));
         };
-        match (live.and_then(Record::sequence), merged.sequence()) {
+        match (live.and_then(|live| live.extended_at(now_ms)), merged.extended_at(now_ms)) {
             (_, None) => {}
             (None, Some(_)) => told.added = 1,
             (Some(before), Some(after)) if before.next == after.next => told.unchanged = 1,
@@ -95,6 +96,13 @@ impl Plan for Restoring<'_> {
         if live.and_then(Record::definition).is_none() && merged.feeds().iter().any(has_login) {
             told.notes.push(format!(
                 "A backup has no passwords, so give those of the columns that {name} feeds again."
+            ));
+        }
+        let is_paused =
+            |record: &Record| record.extended().is_some_and(|sequence| sequence.extras.is_paused());
+        if live.is_some_and(|live| !is_paused(live)) && !is_paused(record) && is_paused(&merged) {
+            told.notes.push(format!(
+                "{name} is paused, because the backup has it with another key, range, format or ledger, and both have been used. No margin keeps it from repeating the backup's: use another name."
             ));
         }
         told.notes.extend(margin_note(record, live, &merged, self.margin, now_ms));
@@ -227,6 +235,8 @@ impl<R: Records, W: World> Store<R, W> {
     pub fn merge(&mut self, file: &mut dyn Rereadable, checked: &Checked) -> Result<Restored> {
         let Checked { backup, margin, is_behind, lacking } = checked;
         self.merge_audit(file, lacking)?;
+        // Before the tidemarks, or a key that the backup knows could be given a second number in between.
+        let disagreements = if backup.has_ledgers { self.merge_ledgers(file)? } else { 0 };
         let mut plan = Restoring {
             backup,
             margin: *margin,
@@ -236,9 +246,26 @@ impl<R: Records, W: World> Store<R, W> {
             on_sequences: Notes::default(),
         };
         self.run_job(&mut plan, &mut |take| {
-            Backup::read(file, Pass { record: Some(take), audit: None, ends_after_records: true }).map(drop)
+            Backup::read(file, Pass { record: Some(take), ends_after_records: true, ..Pass::default() })
+                .map(drop)
         })?;
+        plan.on_store.extend((disagreements > 0).then(|| {
+            format!(
+                "The backup and the store disagree on {disagreements} entries of their ledgers, so numbers or keys were given twice. The store's entries are kept."
+            )
+        }));
         Ok(Restored { notes: [plan.on_store, plan.on_sequences.into()].concat(), ..plan.restored })
+    }
+
+    /// Adds the ledgers' rows that the store lacks, and says how many the two disagree on.
+    fn merge_ledgers(&mut self, file: &mut dyn Rereadable) -> Result<u64> {
+        let (mut disagreements, size) = (0, self.records.page_records());
+        let mut rows = |take: &mut dyn FnMut(BackedUp) -> Result<()>| {
+            Backup::read(file, Pass { ledger: Some(take), ..Pass::default() }).map(drop)
+        };
+        let mut merge = |page: &[BackedUp]| self.merge_ledger_rows(page).map(|more| disagreements += more);
+        paged(size, &mut rows, &mut merge).and_then(|last| merge(&last))?;
+        Ok(disagreements)
     }
 
     /// Adds the backup's entries that the store lacks, with their own times, after those that it has.

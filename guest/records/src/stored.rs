@@ -72,6 +72,13 @@ impl Stored {
         )
     }
 
+    /// Whether a job is to change what its counters become. That was checked against the position, which
+    /// must therefore stay as it is.
+    pub(crate) fn is_renumbering(&self) -> bool {
+        let both = self.staged.as_ref().zip(self.record.as_ref());
+        both.is_some_and(|(staged, record)| !staged.record.numbers_like(record))
+    }
+
     /// The record as users are to see it.
     pub(crate) fn current(&self, head: &Head) -> Option<Cow<'_, Record>> {
         match &self.staged {
@@ -88,8 +95,8 @@ impl Stored {
             self.meter.as_ref().map(|meter| meter.activity(now_ms.cast_signed())).unwrap_or_default();
         Some(
             self.current(head)?
-                .extended()?
-                .map(|sequence| Sequence { activity: Some(activity), ..sequence.at(now_ms) }),
+                .extended_at(now_ms)?
+                .map(|sequence| Sequence { activity: Some(activity), ..sequence }),
         )
     }
 

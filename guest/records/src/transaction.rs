@@ -5,8 +5,8 @@ use std::collections::BTreeMap;
 
 use jiff::Timestamp;
 use seqmark_core::{
-    Change, Code, Error, Extended, ExtendedRules, Name, Outcome, Record, Request, Reservation, Result, Rules,
-    STORE_REPORTED_NAMES_MAX, check_room, report_rewind, reserve_or_create,
+    Change, Code, Error, Extended, ExtendedRules, Name, Outcome, Purpose, Record, Request, Reservation,
+    Result, Rules, STORE_REPORTED_NAMES_MAX, Shaped, check_room, report_rewind, reserve_or_create,
 };
 use serde::Serialize;
 use serde::de::DeserializeOwned;
@@ -18,8 +18,8 @@ use crate::store::RULES;
 use crate::stored::Staged;
 use crate::world::{Impatient, WAIT_MS_MAX};
 use crate::{
-    AuditEntry, Commit, Found, Head, Hold, Records, Session, Store, Stored, World, Write, damaged, decode,
-    encode,
+    AuditEntry, Commit, Found, Head, Hold, LedgerRow, Records, Session, Store, Stored, World, Write, damaged,
+    decode, encode,
 };
 
 /// A record that the transaction has read. However many requests touch it, it is written once.
@@ -42,6 +42,7 @@ pub struct Transaction<'a, R: Records, W: World> {
     /// As JSON, and whether each has been changed.
     settings: BTreeMap<String, (Option<String>, bool)>,
     audit: Vec<AuditEntry>,
+    pub(crate) restored_rows: Vec<LedgerRow>,
     /// The backend failed, so this must not commit, whatever became of that error.
     failure: Option<Error>,
 }
@@ -67,6 +68,7 @@ impl<'a, R: Records, W: World> Transaction<'a, R, W> {
             touched: BTreeMap::new(),
             settings: BTreeMap::new(),
             audit: Vec::new(),
+            restored_rows: Vec::new(),
             failure: None,
         };
         keys.iter().zip(found).try_for_each(|(key, found)| transaction.take_in(key, found))?;
@@ -95,7 +97,8 @@ impl<'a, R: Records, W: World> Transaction<'a, R, W> {
         let touched = found.map(|found| {
             let (stored, expected) =
                 found.map_or_else(Default::default, |(stored, revision)| (stored, Some(revision)));
-            Touched { write: Write { key: key.into(), expected, stored, usage: Vec::new() }, is_dirty: false }
+            let write = Write { key: key.into(), expected, stored, usage: Vec::new(), ledger: Vec::new() };
+            Touched { write, is_dirty: false }
         });
         self.touched.insert(key.into(), touched);
         self.unstage(key)
@@ -157,6 +160,19 @@ impl<'a, R: Records, W: World> Transaction<'a, R, W> {
             .error(format!("{name} is part of an unfinished {action}; try again when that has ended")))
     }
 
+    /// Refuses a draw while a job is to change what the counters become.
+    pub(crate) fn check_may_number(&mut self, name: &Name) -> Result<()> {
+        if self.stored(name.key())?.is_renumbering() { self.check_not_staged(name) } else { Ok(()) }
+    }
+
+    /// Has rows added to a name's ledger, and so its record written.
+    pub(crate) fn add_to_ledger(&mut self, name: &Name, rows: Vec<LedgerRow>) -> Result<()> {
+        let touched = self.touched(name.key())?;
+        touched.write.ledger.extend(rows);
+        touched.is_dirty = true;
+        Ok(())
+    }
+
     /// Counts a name that the store has no record of, and checks what its record is to need.
     fn admit(&mut self, record: &Record) -> Result<()> {
         self.head.check_may_keep(record)?;
@@ -169,7 +185,8 @@ impl<'a, R: Records, W: World> Transaction<'a, R, W> {
     }
 
     /// Replaces a name's record. One with a new version goes in the audit trail, as `action`.
-    pub(crate) fn put(&mut self, record: Record, action: &str, actor: &str) -> Result<()> {
+    pub(crate) fn put(&mut self, mut record: Record, action: &str, actor: &str) -> Result<()> {
+        record.give_key(|| self.store.world.random());
         let name = record.name().clone();
         let before = self.record(&name)?;
         if before == Some(&record) {
@@ -186,13 +203,15 @@ impl<'a, R: Records, W: World> Transaction<'a, R, W> {
                 (*reported + u64::from(record.is_only_reported())).saturating_sub(was_only_reported.into());
             self.audit(actor, action, Some(&name), &before, &differences::of_record(Some(&record)));
         }
+        self.record_gaps(&record, action, actor)?;
         let touched = self.touched(name.key())?;
         (touched.write.stored.record, touched.is_dirty) = (Some(record), true);
         Ok(())
     }
 
     /// Notes what a job is to make of a record, and says whether that differs from what it is.
-    pub(crate) fn stage(&mut self, record: Record, job: u64, verb: Option<&str>) -> Result<bool> {
+    pub(crate) fn stage(&mut self, mut record: Record, job: u64, verb: Option<&str>) -> Result<bool> {
+        record.give_key(|| self.store.world.random());
         let before = self.record(record.name())?;
         if before == Some(&record) {
             return Ok(false);
@@ -207,7 +226,13 @@ impl<'a, R: Records, W: World> Transaction<'a, R, W> {
 
     /// Reserves a block. An error may still have something to commit: the record of a rewind.
     pub fn reserve(&mut self, request: &Request, actor: &str) -> Result<Reservation> {
+        Ok(self.reserve_for(request, Purpose::Block, actor)?.base)
+    }
+
+    /// The same, for a holder that can scatter IDs and write numbers.
+    pub fn reserve_for(&mut self, request: &Request, purpose: Purpose, actor: &str) -> Result<Shaped> {
         self.store.check_serving(&self.head)?;
+        self.check_may_number(&request.name)?;
         let mut slot = self.record(&request.name)?.cloned();
         let is_live = slot.as_ref().and_then(Record::definition).is_some();
         let options = if is_live { None } else { self.extended_rules()?.options_for(&request.name) };
@@ -227,7 +252,7 @@ impl<'a, R: Records, W: World> Transaction<'a, R, W> {
             }
         }
         let clock = Impatient::new(&self.store.world, &self.wait_ms);
-        let result = reserve_or_create(&mut slot, request, &clock, || Ok(options));
+        let result = reserve_or_create(&mut slot, request, purpose, &clock, || Ok(options));
         if let Some(record) = slot {
             self.put(record, if result.is_ok() { "autocreate" } else { "rewound" }, actor)?;
         }
@@ -385,7 +410,10 @@ impl<'a, R: Records, W: World> Transaction<'a, R, W> {
         let settings = std::mem::take(&mut self.settings).into_iter();
         let settings: Vec<_> =
             settings.filter_map(|(name, (json, is_dirty))| is_dirty.then_some((name, json))).collect();
-        let is_idle = writes.is_empty() && settings.is_empty() && self.audit.is_empty();
+        let is_idle = writes.is_empty()
+            && settings.is_empty()
+            && self.audit.is_empty()
+            && self.restored_rows.is_empty();
         if is_idle && self.head == self.untouched && !self.must_commit {
             return Ok(());
         }
@@ -393,7 +421,8 @@ impl<'a, R: Records, W: World> Transaction<'a, R, W> {
         head.name_count -= writes.iter().filter(|write| write.stored.is_empty()).count() as u64;
         // From the clock where that is later, so that stamps still rise after a rewind.
         head.stamp = head.stamp.saturating_add(1).max(self.now.as_microsecond());
-        let commit = Commit { head, writes, settings, audit: std::mem::take(&mut self.audit) };
+        let (audit, ledger) = (std::mem::take(&mut self.audit), std::mem::take(&mut self.restored_rows));
+        let commit = Commit { head, writes, settings, audit, ledger };
         self.store.ask(|records| records.commit(&commit))
     }
 }
@@ -405,5 +434,9 @@ impl<R: Records, W: World> Session for Transaction<'_, R, W> {
 
     fn reserve(&mut self, request: &Request, actor: &str) -> Result<Reservation> {
         Transaction::reserve(self, request, actor)
+    }
+
+    fn reserve_for(&mut self, request: &Request, purpose: Purpose, actor: &str) -> Result<Shaped> {
+        Transaction::reserve_for(self, request, purpose, actor)
     }
 }

@@ -2,8 +2,9 @@
 
 use jiff::Timestamp;
 use seqmark_api::{
-    AdvanceRequest, ExtendedJson, ExtendedPage, RecoverRequest, RecoveredJson, ReservationJson,
-    ReserveRequest, RestartRequest, Settings, Upgraded,
+    AdvanceRequest, ExtendedJson, ExtendedPage, NumberJson, NumberRequest, RecoverRequest, RecoveredJson,
+    ReservationJson, ReserveQuery, ReserveRequest, RestartRequest, Settings, Upgraded, VoidRequest,
+    read_query,
 };
 use seqmark_core::{Change, Code, Count, Extended, Name, Result};
 use seqmark_exports::sequence::drop_block;
@@ -34,12 +35,25 @@ fn now() -> Timestamp {
 }
 
 fn call(action: &str, name: &str, body: &str) -> Result<String> {
+    let (action, query) = action.split_once('?').unwrap_or((action, ""));
     let settings = || read::<ExtendedJson<Settings>>(body).map(|json| json.0);
     let change: Extended<Change> = match action {
         "reserve" => {
             let request = read::<ReserveRequest>(body)?.named(Name::parse(name)?)?;
-            return encode(&ReservationJson::from(store().reserve(&request)?));
+            return encode(&match read_query::<ReserveQuery>(query)?.purpose {
+                Some(purpose) => ReservationJson::from(store().reserve_for(&request, purpose)?),
+                None => store().reserve(&request)?.into(),
+            });
         }
+        "number" => {
+            let key = read::<NumberRequest>(body)?.key.unwrap_or_default();
+            return encode(&NumberJson::from(store().keyed_number(&Name::parse(name)?, &key)?));
+        }
+        "void" => {
+            let VoidRequest { number, reason, .. } = read(body)?;
+            return encode(&store().void(&Name::parse(name)?, &number, &reason)?);
+        }
+        "ledger" => return encode(&store().ledger(&Name::parse(name)?, &read_query(query)?)?),
         "describe" => return encode(&ExtendedJson::of(&store().describe(&Name::parse(name)?)?, now())),
         "list" => return encode(&list_after(&Name::fold(name))?),
         "recover" => {

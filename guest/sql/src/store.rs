@@ -2,7 +2,10 @@
 
 use std::sync::{Arc, LazyLock};
 
-use seqmark_core::{Admin, Change, Name, Outcome, Request, Reservation, Reserve, Result, Rules, Sequence};
+use seqmark_core::{
+    Admin, Change, Extended, LedgerLine, LedgerPage, LedgerQuery, Name, Number, Outcome, Purpose, Request,
+    Reservation, Reserve, Result, Rules, Sequence, Shaped,
+};
 use seqmark_records::Store;
 use seqmark_tables::{Opened, Tables, schema};
 
@@ -44,6 +47,14 @@ impl Reserve for InDatabase {
     fn reserve(&self, request: &Request) -> Result<Reservation> {
         store().reserve(request)
     }
+
+    fn reserve_for(&self, request: &Request, purpose: Purpose) -> Result<Shaped> {
+        store().reserve_for(request, purpose)
+    }
+
+    fn keyed_number(&self, name: &Name, key: &str) -> Result<Number> {
+        store().keyed_number(name, key)
+    }
 }
 
 impl Admin for InDatabase {
@@ -65,5 +76,25 @@ impl Admin for InDatabase {
 
     fn set_rules(&self, rules: &Rules) -> Result<Rules> {
         store().set_rules(rules)
+    }
+
+    fn describe_extended(&self, name: &Name) -> Result<Extended<Sequence>> {
+        store().describe(name)
+    }
+
+    fn each_sequence(&self, each: &mut dyn FnMut(Extended<Sequence>) -> Result<()>) -> Result<()> {
+        store().each_sequence(each)
+    }
+
+    fn change_extended(&self, name: &Name, change: &Extended<Change>) -> Result<Extended<Outcome>> {
+        store().change(name, change)
+    }
+
+    fn void(&self, name: &Name, number: &str, reason: &str) -> Result<LedgerLine> {
+        store().void(name, number, reason)
+    }
+
+    fn ledger(&self, name: &Name, query: &LedgerQuery) -> Result<LedgerPage> {
+        store().ledger(name, query)
     }
 }

@@ -37,6 +37,11 @@ pub(crate) fn unseal(row: &dyn Row) -> Result<&str> {
     Ok(json)
 }
 
+/// The key and the JSON of such a row.
+pub(crate) fn keyed(row: &dyn Row) -> Result<(String, String)> {
+    Ok((row.text(1)?.into(), unseal(row)?.into()))
+}
+
 fn stored(key: &str, json: &str) -> Result<Stored> {
     let stored: Stored = decode(json)?;
     let is_own = stored.name().is_some_and(|name| name.key() == key);

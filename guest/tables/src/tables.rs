@@ -1,14 +1,15 @@
 //! The backend: [`Records`] as statements.
 
 use std::collections::HashMap;
+use std::iter::repeat;
 use std::ops::Range;
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 use std::sync::{Arc, OnceLock};
 
 use seqmark_core::{Code, Error, Name, Result};
 use seqmark_records::{
-    AuditEntry, Closed, Commit, FORMAT, Head, Hold, Pruning, Reading, Records, Revision, Scanned, State,
-    Write, damaged, decode, encode,
+    AuditEntry, Closed, Commit, FORMAT, Head, Hold, LedgerRow, Pruning, Reading, Records, Revision, Scanned,
+    State, Write, damaged, decode, encode,
 };
 
 use crate::Param::{Int, Text};
@@ -228,7 +229,20 @@ impl<C: Connections> Tables<C> {
                 &[Text(&json), Int(checksum), Int(stamp), key],
             ),
         }?;
+        self.append_ledger(&write.ledger)?;
         self.append_usage(write).map(|()| rows::revision(format, checksum, stamp))
+    }
+
+    /// They go with the settings, so that a store of release 1.0.0 needs no new table, nor its user new rights.
+    fn append_ledger(&mut self, ledger: &[LedgerRow]) -> Result<()> {
+        ledger.iter().try_for_each(|(key, json)| self.insert_setting(key, json))
+    }
+
+    fn insert_setting(&mut self, name: &str, json: &str) -> Result<()> {
+        self.execute(
+            "INSERT INTO seqmark_settings VALUES (?, ?, ?)",
+            &[Text(name), Text(json), Int(rows::crc(name, json))],
+        )
     }
 
     fn append_usage(&mut self, write: &Write) -> Result<()> {
@@ -244,12 +258,7 @@ impl<C: Connections> Tables<C> {
 
     fn set_setting(&mut self, name: &str, json: Option<&str>) -> Result<()> {
         self.execute("DELETE FROM seqmark_settings WHERE name_key = ?", &[Text(name)])?;
-        json.map_or(Ok(()), |json| {
-            self.execute(
-                "INSERT INTO seqmark_settings VALUES (?, ?, ?)",
-                &[Text(name), Text(json), Int(rows::crc(name, json))],
-            )
-        })
+        json.map_or(Ok(()), |json| self.insert_setting(name, json))
     }
 
     fn save_head(&mut self, mut head: Head) -> Result<()> {
@@ -395,6 +404,7 @@ impl<C: Connections> Records for Tables<C> {
             for (name, json) in &commit.settings {
                 tables.set_setting(name, json.as_deref())?;
             }
+            tables.append_ledger(&commit.ledger)?;
             for entry in &commit.audit {
                 let key = entry.sequence.as_deref().map(Name::fold).unwrap_or_default();
                 let params = [Int(entry.id.cast_signed()), Text(&key), Text(&encode(entry)?)];
@@ -406,7 +416,7 @@ impl<C: Connections> Records for Tables<C> {
     }
 
     fn commit_each(&mut self, writes: &[Write]) -> Result<(Head, Vec<Option<Revision>>)> {
-        if self.open.is_none() && self.locks_rows() {
+        if self.open.is_none() && self.locks_rows() && writes.iter().all(|write| write.ledger.is_empty()) {
             return self.swap_each(writes);
         }
         self.failing(|tables| {
@@ -482,9 +492,35 @@ impl<C: Connections> Records for Tables<C> {
 
     fn memos(&mut self, keys: Range<&str>) -> Result<Vec<(String, String)>> {
         let sql = "SELECT 'memo', name_key, entry, checksum FROM seqmark_settings WHERE name_key >= ? AND name_key < ? ORDER BY name_key";
-        self.all(sql, &[Text(keys.start), Text(keys.end)], |row| {
-            Ok((row.text(1)?.into(), rows::unseal(row)?.into()))
-        })
+        self.all(sql, &[Text(keys.start), Text(keys.end)], rows::keyed)
+    }
+
+    fn ledger_rows(&mut self, keys: &[String]) -> Result<Vec<LedgerRow>> {
+        let sql = "SELECT 'ledger', name_key, entry, checksum FROM seqmark_settings WHERE name_key IN \
+                   (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)";
+        let (places, mut found) = (sql.matches('?').count(), Vec::new());
+        for page in keys.chunks(places) {
+            let params: Vec<_> =
+                page.iter().map(|key| Text(key)).chain(repeat(Text(""))).take(places).collect();
+            found.extend(self.all(sql, &params, rows::keyed)?);
+        }
+        Ok(found)
+    }
+
+    fn ledger_range(&mut self, keys: Range<&str>, limit: usize, backwards: bool) -> Result<Vec<LedgerRow>> {
+        let sql = match backwards {
+            false => {
+                "SELECT 'ledger', name_key, entry, checksum FROM seqmark_settings WHERE name_key >= ? AND name_key < ? ORDER BY name_key LIMIT ?"
+            }
+            true => {
+                "SELECT 'ledger', name_key, entry, checksum FROM seqmark_settings WHERE name_key >= ? AND name_key < ? ORDER BY name_key DESC LIMIT ?"
+            }
+        };
+        self.all(
+            sql,
+            &[Text(keys.start), Text(keys.end), Int(limit.try_into().unwrap_or(i64::MAX))],
+            rows::keyed,
+        )
     }
 
     fn write_memos(&mut self, removed: &[Range<String>], memos: &[(String, String)]) -> Result<()> {

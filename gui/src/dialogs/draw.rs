@@ -1,7 +1,7 @@
 //! Drawing IDs by hand.
 
 use egui::{RichText, Ui};
-use seqmark_core::{Block, Count, Layout, Name, Sequence};
+use seqmark_core::{Block, Code, Count, Extended, Extras, Layout, Name, Sequence, check_key};
 
 use super::{Form, Submit};
 use crate::command::Command;
@@ -13,21 +13,61 @@ use crate::write::{Done, Write};
 
 /// A longer list is no use on a clipboard.
 const LISTED_IDS_MAX: u64 = 100_000;
+const SHOWN_NUMBERS_MAX: usize = 5;
 
 pub struct Draw {
     name: Name,
     count: String,
     drawn: Option<Block>,
     layout: Option<Layout>,
+    extras: Extras,
+    /// For a ledger.
+    key: String,
+    /// What came in the place of a block.
+    numbers: Vec<String>,
 }
 
 impl Draw {
-    pub fn new(sequence: &Sequence) -> Draw {
+    pub fn new(sequence: &Extended<Sequence>) -> Draw {
         Draw {
             name: sequence.name.clone(),
             count: String::new(),
             drawn: None,
             layout: sequence.definition.layout,
+            extras: sequence.extras.clone(),
+            key: String::new(),
+            numbers: Vec::new(),
+        }
+    }
+
+    fn numbers_ui(&self, ui: &mut Ui, commands: &mut Vec<Command>) {
+        note(ui, "Yours");
+        self.numbers
+            .iter()
+            .take(SHOWN_NUMBERS_MAX)
+            .for_each(|number| drop(ui.label(RichText::new(number).font(theme::digits(18.0)))));
+        if let Some(more @ 1..) = self.numbers.len().checked_sub(SHOWN_NUMBERS_MAX) {
+            note(ui, format!("and {} more", grouped(more as u64)));
+        }
+        if button(ui, if self.numbers.len() == 1 { "Copy" } else { "Copy all" }, Tone::Plain, None) {
+            commands.push(Command::Copy(self.numbers.join("\n")));
+        }
+    }
+
+    fn write(&self) -> seqmark_core::Result<Write> {
+        let name = self.name.clone();
+        if self.extras.has_ledger() {
+            return check_key(self.key.trim()).map(|()| Write::DrawKeyed(name, self.key.trim().into()));
+        }
+        match optional(&self.count, Count::parse)?.unwrap_or(Count::ONE) {
+            count if self.extras.format().is_none() && !self.extras.is_scattered() => {
+                Ok(Write::Draw(name, count))
+            }
+            count if count.get() <= LISTED_IDS_MAX => Ok(Write::DrawNumbers(name, count)),
+            _ => Err(Code::Invalid.error(format!(
+                "the app lists {} at most; `seqmark next -n` prints more",
+                grouped(LISTED_IDS_MAX)
+            ))),
         }
     }
 }
@@ -38,8 +78,20 @@ impl Form for Draw {
     }
 
     fn ui(&mut self, ui: &mut Ui, is_new: bool, commands: &mut Vec<Command>) {
-        let checked = Count::parse(&self.count);
-        Field::number("How many").by_default("1").problem(&checked).focus(is_new).show(ui, &mut self.count);
+        let checked = self.write();
+        if self.extras.has_ledger() {
+            Field::text("Key").example("order-1042").problem(&checked).focus(is_new).show(ui, &mut self.key);
+            note(ui, "A new key gets the next number, and an old one gets its number again.");
+        } else {
+            Field::number("How many")
+                .by_default("1")
+                .problem(&checked)
+                .focus(is_new)
+                .show(ui, &mut self.count);
+        }
+        if !self.numbers.is_empty() {
+            return card(ui, |ui| self.numbers_ui(ui, commands));
+        }
         let Some(block) = self.drawn else {
             note(ui, "The IDs are really issued, and nobody else will get them.");
             return;
@@ -75,9 +127,7 @@ impl Form for Draw {
     }
 
     fn submit(&self) -> Option<Submit> {
-        let write = optional(&self.count, Count::parse)
-            .map(|count| Write::Draw(self.name.clone(), count.unwrap_or(Count::ONE)));
-        Some(Submit { label: "Draw", tone: Tone::Accent, write })
+        Some(Submit { label: "Draw", tone: Tone::Accent, write: self.write() })
     }
 
     fn dismissal(&self) -> Option<&'static str> {
@@ -85,8 +135,10 @@ impl Form for Draw {
     }
 
     fn succeeded(&mut self, done: Done) {
-        if let Done::Drew(block) = done {
-            self.drawn = Some(block);
+        match done {
+            Done::Drew(block) => self.drawn = Some(block),
+            Done::DrewNumbers(numbers) => self.numbers = numbers,
+            _ => {}
         }
     }
 }

@@ -132,10 +132,20 @@ impl Editor {
     fn preview_ui(&self, ui: &mut Ui, preview: &Extended<Preview>) {
         let after = &preview.clone().map(|preview| preview.outcome.sequence);
         ui.spacing_mut().item_spacing.y = SMALL;
-        let label = note(ui, "Next IDs");
-        // Time-ordered IDs are too long for four to fit.
-        let shown = if after.definition.layout.is_some() { 2 } else { PREVIEW_IDS };
-        let mut ids: Vec<_> = preview.ids.iter().take(shown).copied().map(grouped).collect();
+        let label = note(
+            ui,
+            match (after.extras.format(), after.extras.is_scattered()) {
+                (_, true) => "Examples: the real order depends on a key that only the store has",
+                (Some(_), _) => "Next numbers",
+                (None, _) => "Next IDs",
+            },
+        );
+        let number = |id: &i64| after.extras.format().and_then(|_| after.number(*id, now_ms()).ok());
+        let mut ids: Vec<_> =
+            preview.ids.iter().map(|id| number(id).unwrap_or_else(|| grouped(*id))).collect();
+        // Four long ones would not fit.
+        let shown = if ids.iter().any(|id| id.chars().count() > 15) { 2 } else { PREVIEW_IDS };
+        ids.truncate(shown);
         ids.push(if ids.len() < shown { "then exhausted" } else { "…" }.into());
         ui.label(RichText::new(ids.join("   ")).monospace()).labelled_by(label.id);
         if after.definition.counter.is_some() {
@@ -156,8 +166,11 @@ impl Editor {
     }
 }
 
-fn crash_cost(sequence: &Sequence) -> String {
+fn crash_cost(sequence: &Extended<Sequence>) -> String {
     match sequence.definition.block_size {
+        _ if sequence.extras.has_ledger() => {
+            "A crash skips nothing. Every number needs a key, and waits for the disk.".into()
+        }
         _ if sequence.definition.layout.is_some() => {
             "They follow the clock, so they always have gaps.".into()
         }

@@ -11,8 +11,11 @@ use crate::export::Contents;
 use crate::link::{Filter, Snapshot};
 use crate::write::Write;
 
-const CHOICES: [(Contents, &str); 3] =
-    [(Contents::Table, "The table"), (Contents::Definitions, "Definitions"), (Contents::Backup, "A backup")];
+const CHOICES: [(&Contents, &str); 3] = [
+    (&Contents::Table, "The table"),
+    (&Contents::Definitions, "Definitions"),
+    (&Contents::Backup, "A backup"),
+];
 
 pub struct Export {
     contents: Contents,
@@ -23,9 +26,13 @@ pub struct Export {
     replace: bool,
 }
 
-fn file_name(contents: Contents) -> String {
-    let pattern =
-        ["sequences-%Y-%m-%d.csv", "sequences.toml", "seqmark-%Y-%m-%d-%H%M.backup"][contents as usize];
+fn file_name(contents: &Contents) -> String {
+    let pattern = match contents {
+        Contents::Table => "sequences-%Y-%m-%d.csv",
+        Contents::Definitions => "sequences.toml",
+        Contents::Backup => "seqmark-%Y-%m-%d-%H%M.backup",
+        Contents::Ledger(_) => "ledger-%Y-%m-%d.csv",
+    };
     jiff::ZonedDateTime::now().strftime(pattern).to_string()
 }
 
@@ -33,10 +40,10 @@ impl Export {
     pub fn new(contents: Contents, filter: Filter) -> Export {
         let folder = dirs::download_dir().or_else(dirs::home_dir).unwrap_or_default();
         Export {
+            path: folder.join(file_name(&contents)).display().to_string(),
             contents,
             allowed: 1,
             filter,
-            path: folder.join(file_name(contents)).display().to_string(),
             replace: false,
         }
     }
@@ -56,10 +63,13 @@ impl Form for Export {
     }
 
     fn ui(&mut self, ui: &mut Ui, is_new: bool, _: &mut Vec<Command>) {
-        let before = self.contents;
-        choice(ui, &mut self.contents, &CHOICES[..self.allowed]);
-        if self.contents != before {
-            let path = std::path::Path::new(self.path.trim()).with_file_name(file_name(self.contents));
+        let mut chosen = &self.contents;
+        if !matches!(chosen, Contents::Ledger(_)) {
+            choice(ui, &mut chosen, &CHOICES[..self.allowed]);
+        }
+        if *chosen != self.contents {
+            self.contents = chosen.clone();
+            let path = std::path::Path::new(self.path.trim()).with_file_name(file_name(&self.contents));
             (self.path, self.replace) = (path.display().to_string(), false);
         }
         Field::text("File").focus(is_new).show(ui, &mut self.path);
@@ -73,6 +83,9 @@ impl Form for Export {
                 Contents::Definitions => {
                     "The settings of every sequence that matches the table's search, and the autocreate rules, to keep in git and apply. It does not say how far each has got, so it is no backup."
                 }
+                Contents::Ledger(_) => {
+                    "CSV of the whole ledger. A cell that a spreadsheet would run as a formula, or take for a date or a number, starts with an apostrophe."
+                }
                 Contents::Backup => {
                     "The whole store, as it is now. Draws go on meanwhile. `seqmark restore` brings it back."
                 }
@@ -82,7 +95,7 @@ impl Form for Export {
 
     fn submit(&self) -> Option<Submit> {
         let write = Write::Export {
-            contents: self.contents,
+            contents: self.contents.clone(),
             path: self.path.trim().into(),
             filter: self.filter.clone(),
             replace: self.replace,
@@ -95,7 +108,7 @@ impl Form for Export {
     }
 
     fn saves_as(&self) -> Option<String> {
-        Some(file_name(self.contents))
+        Some(file_name(&self.contents))
     }
 
     fn file_chosen(&mut self, path: String) {

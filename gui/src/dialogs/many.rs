@@ -38,7 +38,11 @@ fn offered() -> Vec<&'static Setting> {
         |takes| matches!(takes, Takes::BlockSize | Takes::Number | Takes::NumberOrNone | Takes::Text(_));
     let mut all: Vec<_> = SETTINGS
         .iter()
-        .filter(|each| is_typed(each.takes) && each.only_for != Some(Kind::Time) && each.key != "start")
+        .filter(|each| {
+            is_typed(each.takes)
+                && each.suits(Kind::Plain)
+                && !["start", "format", "time_zone"].contains(&each.key)
+        })
         .collect();
     all.sort_by_key(|each| (each.takes != Takes::BlockSize, each.takes != Takes::NumberOrNone));
     all

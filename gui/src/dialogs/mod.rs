@@ -18,6 +18,7 @@ mod recover;
 mod settings_form;
 mod store;
 mod tokens;
+mod void;
 
 use egui::{Frame, Id, Key, Modal, ScrollArea, Ui};
 use seqmark_core::Result;
@@ -36,6 +37,7 @@ pub use self::quit::Quit;
 pub use self::recover::Recover;
 pub use self::store::RecoverStore;
 pub use self::tokens::NewToken;
+pub use self::void::Void;
 use crate::command::Command;
 use crate::design::format::sentence;
 use crate::design::names;

@@ -1,7 +1,7 @@
 //! Advancing, restarting and deleting.
 
 use egui::{RichText, Ui};
-use seqmark_core::{Change, Code, Name, Result, Sequence, Target, parse_number};
+use seqmark_core::{Change, Code, Extended, Name, Result, Sequence, Target, parse_number};
 
 use super::{Form, Submit};
 use crate::command::Command;
@@ -12,10 +12,10 @@ use crate::link::Snapshot;
 use crate::write::Write;
 
 /// Checks a change by the server's own rules, and gives the ID that would come next.
-fn try_out(sequence: &Sequence, change: Result<Change>) -> Result<(Write, Option<i64>)> {
-    let change = change?;
+fn try_out(sequence: &Extended<Sequence>, change: Result<Change>) -> Result<(Write, Option<i64>)> {
+    let change = Extended::from(change?);
     let next = change.preview(Some(sequence), &sequence.name, 0, format::now_ms())?.outcome.sequence.next;
-    Ok((Write::Change(sequence.name.clone(), change.into()), next))
+    Ok((Write::Change(sequence.name.clone(), change), next))
 }
 
 fn positions(ui: &mut Ui, sequence: &Sequence, tried: &Result<(Write, Option<i64>)>) {
@@ -26,13 +26,13 @@ fn positions(ui: &mut Ui, sequence: &Sequence, tried: &Result<(Write, Option<i64
 }
 
 pub struct Advance {
-    sequence: Sequence,
+    sequence: Extended<Sequence>,
     past: bool,
     value: String,
 }
 
 impl Advance {
-    pub fn new(sequence: Sequence) -> Advance {
+    pub fn new(sequence: Extended<Sequence>) -> Advance {
         Advance { sequence, past: false, value: String::new() }
     }
 
@@ -58,7 +58,17 @@ impl Form for Advance {
         positions(ui, &self.sequence, &tried);
         note(
             ui,
-            "The IDs in between become a gap, for good. Programs that are running keep the IDs that they already have.",
+            match &self.sequence.extras {
+                extras if extras.has_ledger() => {
+                    "The ledger shows the numbers in between as skipped, for good."
+                }
+                extras if extras.is_scattered() => {
+                    "The value is a position in its range, and not an ID. As many IDs are skipped, for good."
+                }
+                _ => {
+                    "The IDs in between become a gap, for good. Programs that are running keep the IDs that they already have."
+                }
+            },
         );
     }
 
@@ -73,7 +83,7 @@ impl Form for Advance {
 
 /// A restart or a delete, for which the name must be typed.
 pub struct Destroy {
-    sequence: Sequence,
+    sequence: Extended<Sequence>,
     /// Where to restart. `None` for a delete.
     at: Option<String>,
     typed: String,
@@ -82,11 +92,11 @@ pub struct Destroy {
 }
 
 impl Destroy {
-    pub fn restart(sequence: Sequence) -> Destroy {
+    pub fn restart(sequence: Extended<Sequence>) -> Destroy {
         Destroy { at: Some(String::new()), ..Destroy::delete(sequence) }
     }
 
-    pub fn delete(sequence: Sequence) -> Destroy {
+    pub fn delete(sequence: Extended<Sequence>) -> Destroy {
         Destroy { sequence, at: None, typed: String::new(), rule_note: None }
     }
 

@@ -10,10 +10,13 @@ use super::counter_form::{self, CounterForm};
 use super::feeds_form::{self, FeedsForm};
 use crate::design::field::Field;
 use crate::design::format::setting_value;
-use crate::design::widgets::{check, choice};
+use crate::design::widgets::{check, choice, note};
 
 /// It is chosen first, and decides which others are offered.
 const KIND: &str = "kind";
+const FORMAT: &str = "format";
+/// These mean nothing without a format, and are shown only with one.
+const DATED: [&str; 2] = ["reset", "time_zone"];
 
 #[derive(Clone, Default)]
 pub struct SettingsForm {
@@ -27,7 +30,7 @@ pub struct SettingsForm {
 fn blank(setting: &Setting) -> Option<&'static str> {
     match setting.takes {
         Takes::Switch => Some("false"),
-        Takes::Text(_) | Takes::NumberOrNone | Takes::Feeds => Some(""),
+        Takes::Text(_) | Takes::NumberOrNone | Takes::Feeds => Some(setting.default),
         Takes::Choice(choices) => choices.first().map(|(value, _)| *value),
         _ => None,
     }
@@ -56,7 +59,12 @@ impl SettingsForm {
 
     fn offered(&self) -> impl Iterator<Item = &'static Setting> + use<> {
         let kind = self.kind();
-        SETTINGS.iter().filter(move |setting| setting.only_for.is_none_or(|only| only == kind))
+        SETTINGS.iter().filter(move |setting| setting.suits(kind))
+    }
+
+    fn is_shown(&self, setting: &Setting) -> bool {
+        !DATED.contains(&setting.key)
+            || self.texts.get(FORMAT).is_some_and(|format| !format.trim().is_empty())
     }
 
     /// The settings that are given, and that differ from `base` if there is one.
@@ -65,7 +73,8 @@ impl SettingsForm {
             (base.map(Extended::options).unwrap_or_default(), Extended::<Options>::default());
         for setting in self.offered() {
             let feeds = (setting.takes == Takes::Feeds).then(|| self.feeds.text()).transpose()?;
-            let typed = feeds.as_ref().or(self.texts.get(setting.key)).filter(|text| !text.trim().is_empty());
+            let typed = feeds.as_ref().or(self.texts.get(setting.key));
+            let typed = typed.filter(|text| !text.trim().is_empty() && self.is_shown(setting));
             let new = typed.map(|text| parse_setting(setting, text)).transpose()?;
             let [new, old] = [new, was.get(setting)].map(|value| value.or(blank(setting).map(Into::into)));
             new.filter(|new| Some(new) != old.as_ref()).map_or(Ok(()), |new| options.set(setting, &new))?;
@@ -86,13 +95,13 @@ impl SettingsForm {
         let hint = |setting: &Setting| match defaults.get(setting).filter(|_| blank(setting).is_none()) {
             Some(value) => format!("Default: {}", setting_value(setting, &value)),
             None if setting.takes == Takes::NumberOrNone => "e.g. 2,147,483,647 for an INT column".into(),
+            None if setting.key == FORMAT => "e.g. INV-{year}-{n:6}".into(),
             None if setting.default.is_empty() => "Optional".into(),
             None => format!("Default: {}", setting_value(setting, setting.default)),
         };
-        let is_wide =
-            |setting: &&Setting| matches!(setting.takes, Takes::Text(_) | Takes::Switch | Takes::Choice(_));
-        let (mut wide, narrow): (Vec<_>, Vec<_>) =
-            self.offered().filter(|setting| ![KIND, FEEDS].contains(&setting.key)).partition(is_wide);
+        let is_wide = |setting: &&Setting| setting.takes == Takes::Switch;
+        let is_here = |setting: &&Setting| ![KIND, FEEDS].contains(&setting.key) && self.is_shown(setting);
+        let (wide, narrow): (Vec<_>, Vec<_>) = self.offered().filter(is_here).partition(is_wide);
         for pair in narrow.chunks(2) {
             ui.columns(2, |columns| {
                 for (ui, setting) in columns.iter_mut().zip(pair) {
@@ -100,12 +109,13 @@ impl SettingsForm {
                 }
             });
         }
-        wide.sort_by_key(|setting| setting.takes == Takes::Switch);
         wide.into_iter().for_each(|setting| self.setting_ui(ui, setting, &hint(setting), false));
         if self.kind() == Kind::Plain {
             self.counter.ui(ui);
         }
-        self.feeds.ui(ui);
+        if self.kind() != Kind::Scattered {
+            self.feeds.ui(ui);
+        }
     }
 
     fn setting_ui(&mut self, ui: &mut Ui, setting: &'static Setting, hint: &str, focus: bool) {
@@ -118,6 +128,9 @@ impl SettingsForm {
             }
             Takes::Choice(choices) => {
                 let mut chosen = choices.iter().find(|(value, _)| value == text).unwrap_or(&choices[0]).0;
+                if setting.key != KIND {
+                    note(ui, setting.label).on_hover_text(setting.help);
+                }
                 choice(ui, &mut chosen, choices);
                 *text = chosen.into();
             }

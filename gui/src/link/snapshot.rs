@@ -5,7 +5,7 @@ use seqmark_api::{
     Sort, StoreStatus, TokenStatus, Usage,
 };
 use seqmark_client::{Admin, Client, Operations};
-use seqmark_core::{Code, Extended, ExtendedRules, FEEDS, Name, Result, Sequence};
+use seqmark_core::{Code, Extended, ExtendedRules, FEEDS, LedgerPage, LedgerQuery, Name, Result, Sequence};
 
 use super::steady;
 
@@ -30,6 +30,8 @@ pub struct Wants {
     pub detail: Option<Name>,
     /// This name's sequence, if that is deleted.
     pub deleted: Option<Name>,
+    /// Part of that sequence's ledger, if it has one.
+    pub ledger: LedgerQuery,
     pub overview: bool,
     /// Who draws from a sequence.
     pub callers: Option<(Name, Period)>,
@@ -84,6 +86,7 @@ pub struct Snapshot {
     pub rows: Option<Rows>,
     pub detail: Option<Detail>,
     pub deleted: Option<Extended<Sequence>>,
+    pub ledger: Option<((Name, LedgerQuery), LedgerPage)>,
     pub overview: Option<Overview>,
     pub callers: Option<((Name, Period), Callers)>,
     pub tokens: Option<Vec<TokenStatus>>,
@@ -123,7 +126,15 @@ impl Snapshot {
             wants.deleted.as_ref().filter(|_| sees_all).map(|name| if_found(client.describe_deleted(name)));
         let overview = (wants.overview && sees_all).then(|| if_found(client.overview()));
         let audit = |query| history(client, query, last.and_then(|last| last.audit.as_ref()));
+        let detail = wants.detail.as_ref().map(|name| detail(client, name, sees_all)).transpose()?;
+        let recorded = detail.as_ref().filter(|detail| {
+            sees_all && detail.found.iter().any(|(sequence, _)| sequence.extras.has_ledger())
+        });
+        let ledger = |Detail { name, .. }: &Detail| {
+            client.ledger(name, &wants.ledger).map(|page| ((name.clone(), wants.ledger.clone()), page))
+        };
         Ok(Snapshot {
+            ledger: recorded.map(ledger).transpose()?,
             rewinds: (sees_all && server.rewound > 0)
                 .then(|| client.rewinds().ok())
                 .flatten()
@@ -132,7 +143,7 @@ impl Snapshot {
             store: if_found(client.status())?,
             rules: sees_all.then(|| client.extended_rules()).transpose()?,
             rows: wants.rows.as_ref().map(|(filter, offset)| rows(client, filter, *offset)).transpose()?,
-            detail: wants.detail.as_ref().map(|name| detail(client, name, sees_all)).transpose()?,
+            detail,
             deleted: deleted.transpose()?.flatten().map(|sequence| sequence.map(steady::sequence)),
             overview: overview.transpose()?.flatten().map(steady::overview),
             callers: counted(&wants.callers, Client::callers)?,

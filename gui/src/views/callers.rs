@@ -136,7 +136,9 @@ pub fn ui(
         cell(ui, layout.name_width, |ui| {
             heading(ui, if by == By::Token { "Token and address" } else { "Sequence and address" })
         });
-        bars.map(|_| cell(ui, BARS_WIDTH, |ui| heading(ui, "Over time")));
+        if bars.is_some() {
+            cell(ui, BARS_WIDTH, |ui| heading(ui, "Over time"));
+        }
         FIGURES.into_iter().for_each(|(text, width)| right_cell(ui, width, |ui| heading(ui, text)));
     });
     groups.iter().for_each(|group| layout.group(ui, scene, group, by));

@@ -6,7 +6,7 @@ use seqmark_core::{Extended, FEEDS, Layout, Name, Sequence, Setting, parse_numbe
 
 use super::callers::{self, By};
 use super::plot::{self, Period};
-use super::{Scene, audit, columns};
+use super::{Scene, audit, columns, ledger};
 use crate::command::{Action, Command, Page};
 use crate::design::field::Field;
 use crate::design::format::{self, grouped};
@@ -25,11 +25,19 @@ pub struct DetailView {
     callers_period: seqmark_api::Period,
     /// An ID to take apart.
     decoding: String,
+    /// A key to find in its ledger.
+    key: String,
 }
 
 impl DetailView {
     pub fn new(name: Name) -> DetailView {
-        DetailView { name, period: Period::Hour, callers_period: Default::default(), decoding: String::new() }
+        DetailView {
+            name,
+            period: Period::Hour,
+            callers_period: Default::default(),
+            decoding: String::new(),
+            key: String::new(),
+        }
     }
 
     fn history(&self) -> HistoryQuery {
@@ -41,7 +49,14 @@ impl DetailView {
     pub fn wants(&self) -> Wants {
         let name = || Some(self.name.clone());
         let callers = name().map(|name| (name, self.callers_period));
-        Wants { detail: name(), deleted: name(), callers, audit: Some(self.history()), ..Wants::default() }
+        Wants {
+            detail: name(),
+            deleted: name(),
+            callers,
+            audit: Some(self.history()),
+            ledger: ledger::query(&self.key),
+            ..Wants::default()
+        }
     }
 
     fn gone(&self, ui: &mut Ui, scene: &mut Scene) {
@@ -164,6 +179,9 @@ impl DetailView {
         if let Some(layout) = sequence.definition.layout {
             card(ui, |ui| self.decoder(ui, layout, sequence.tidemark));
         }
+        if sequence.extras.has_ledger() {
+            card(ui, |ui| ledger::ui(ui, scene, &self.name, &mut self.key));
+        }
         card(ui, |ui| range(ui, sequence));
         if scene.data.has_overview() {
             card(ui, |ui| {
@@ -199,21 +217,29 @@ impl DetailView {
     }
 }
 
-fn stats(ui: &mut Ui, sequence: &Sequence) {
+fn stats(ui: &mut Ui, sequence: &Extended<Sequence>) {
     let (activity, (when, basis)) = (sequence.activity.unwrap_or_default(), format::runs_out(sequence));
     let (digits, words) = (
         |text: String| RichText::new(text).font(theme::digits(16.0)),
         |text: &str| RichText::new(text).font(theme::strong(16.0)),
     );
     let id = |id: Option<i64>, if_none| id.map_or(words(if_none), |id| digits(grouped(id)));
-    let next = if sequence.definition.layout.is_some() {
-        words("By the clock")
-    } else {
-        id(sequence.next, "None left")
+    let next = match sequence.extras.format().and_then(|_| sequence.next_number(format::now_ms())) {
+        Some(number) => ("Next number", digits(number), "to be reserved"),
+        None if sequence.extras.is_scattered() => {
+            ("IDs left", digits(grouped(sequence.left)), "in a scattered order")
+        }
+        None if sequence.definition.layout.is_some() => ("Next ID", words("By the clock"), "to be reserved"),
+        None => ("Next ID", id(sequence.next, "None left"), "to be reserved"),
+    };
+    let reserved = match &sequence.extras {
+        extras if extras.is_scattered() => "the last position reserved",
+        extras if extras.resets() => "reserved in this period",
+        _ => "the last ID reserved",
     };
     let figures = [
-        ("Next ID", next, "to be reserved"),
-        ("Current value", id(sequence.tidemark, "None yet"), "the last ID reserved"),
+        next,
+        ("Current value", id(sequence.tidemark, "None yet"), reserved),
         ("Last issued", id(activity.last_issued, "None yet"), "by this server"),
         (
             "Rate",
@@ -269,7 +295,10 @@ fn range(ui: &mut Ui, sequence: &Extended<Sequence>) {
                 ("Step", grouped(definition.step)),
                 ("Min", grouped(definition.min)),
                 ("Max", grouped(definition.max)),
-                ("Cycle", if definition.cycle { "on" } else { "off" }.into()),
+                match sequence.extras.is_scattered() {
+                    true => ("Kind", "scattered".into()),
+                    false => ("Cycle", if definition.cycle { "on" } else { "off" }.into()),
+                },
             ],
         };
         let extra = |setting: &Setting| match sequence.extras.get(setting.key)? {

@@ -7,6 +7,7 @@ pub mod chrome;
 mod columns;
 pub mod connections;
 pub mod detail;
+mod ledger;
 pub mod overview;
 mod plot;
 mod rows;
@@ -65,7 +66,7 @@ impl Scene<'_> {
     /// Stands in for data that is not here: it is on its way if the token `may_see` it.
     fn absent(&self, ui: &mut Ui, may_see: bool, what: &str) {
         if may_see {
-            placeholder(ui, "Loading…", "", |_| ());
+            placeholder(ui, "Waiting for the server…", "", |_| ());
         } else {
             let role = self.data.server.token.role.as_str();
             placeholder(

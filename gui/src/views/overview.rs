@@ -73,7 +73,7 @@ fn totals(ui: &mut Ui, overview: &Overview) {
         ),
         None => (
             big("Never".into()).color(if overview.sequences > 0 { colours.warn } else { colours.text }),
-            "that the store knows of".into(),
+            "is on record".into(),
         ),
     };
     let figures = [

@@ -35,8 +35,12 @@ pub enum Command {
         #[command(flatten)]
         settings: Settings,
     },
-    /// Print the next IDs, one to a line
+    /// Print the next IDs, one to a line. If the sequence has a format, print its numbers
     Next(crate::next::Next),
+    /// List a ledger, which accounts for every number from the first to the last
+    Ledger(crate::ledger::Ledger),
+    /// Void a number of a ledger. It is never issued again
+    Void(crate::ledger::Void),
     /// Add an ID to each row of a CSV, TSV or JSON Lines file, or partition its rows
     Stamp(crate::stamp::Stamp),
     /// Copy an SQL script, with each `next value for` replaced by an ID

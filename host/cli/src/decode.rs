@@ -16,8 +16,11 @@ pub struct Decode {
     /// The epoch that they count from, as a date or in milliseconds [default: 1288834974657]
     #[arg(long, value_name = "WHEN", value_parser = parse_epoch)]
     epoch: Option<i64>,
-    /// Take the epoch from this sequence
-    #[arg(long, value_name = "NAME", value_parser = Name::parse, conflicts_with = "epoch")]
+    /// How many bits they have
+    #[arg(long, value_name = "63|53", default_value = "63")]
+    bits: i64,
+    /// Take the epoch and the bits from this sequence
+    #[arg(long, value_name = "NAME", value_parser = Name::parse, conflicts_with_all = ["epoch", "bits"])]
     sequence: Option<Name>,
 }
 
@@ -33,10 +36,13 @@ struct Decoded {
 impl Decode {
     pub fn run(self, at: &Location, output: Output) -> Result<()> {
         let layout = match &self.sequence {
-            Some(name) => at.existing()?.describe(name)?.definition.layout.ok_or_else(|| {
+            Some(name) => at.existing()?.describe_extended(name)?.definition.layout.ok_or_else(|| {
                 Code::Invalid.error(format!("{name} is not time-ordered, so its IDs have no parts"))
             })?,
-            None => Layout::default().with(&Options { epoch_ms: self.epoch, ..Options::default() })?,
+            None => Layout::default()
+                .with(&Options { epoch_ms: self.epoch, ..Options::default() })?
+                .with_bits(self.bits)
+                .ok_or_else(|| Code::Invalid.error("--bits is 63 or 53"))?,
         };
         let decode = |&id: &i64| {
             let parts = layout.decode(id)?;

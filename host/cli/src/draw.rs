@@ -4,30 +4,18 @@ use std::cell::RefCell;
 use std::collections::HashSet;
 
 use seqmark_core::{
-    Block, Change, Code, Count, Name, Options, Request, Reservation, Reserve, Result, creating_if_missing,
-    portions,
+    Change, Code, Count, Drawn, Name, Options, Purpose, Result, creating_if_missing, portions,
 };
-use seqmark_embed::Seqmark;
 use seqmark_formats::Ids;
 use seqmark_formats::mycat::without_backticks;
+use seqmark_formats::rows::Numbers;
 use seqmark_store::IfMissing;
 
 use crate::output::say;
 use crate::store::{Location, Store};
 
-/// A store that reserves what is needed and no more: this process is about to end, so a block size
-/// would only make a gap.
-struct Exactly(Store);
-
-impl Reserve for Exactly {
-    fn reserve(&self, request: &Request) -> Result<Reservation> {
-        self.0.reserve(&Request { want: None, ..request.clone() })
-    }
-}
-
 pub struct Drawer {
     pub store: Store,
-    holder: Seqmark,
     create: bool,
     /// For SQL, the keys of the names that have been checked against their other spellings.
     spelled: Option<RefCell<HashSet<String>>>,
@@ -37,12 +25,7 @@ impl Drawer {
     /// With `create`, the store and any sequence are made if they are missing.
     pub fn open(at: &Location, create: bool) -> Result<Drawer> {
         let store = at.open(if create { IfMissing::Create } else { IfMissing::Fail })?;
-        Ok(Drawer {
-            holder: Seqmark::builder().fetch_ahead(false).over(Exactly(store.clone()))?,
-            store,
-            create,
-            spelled: None,
-        })
+        Ok(Drawer { store, create, spelled: None })
     }
 
     /// For names from SQL, where `o`, `shop.o` and Mycat's `` `shop`.`o` `` can all mean one sequence.
@@ -74,18 +57,26 @@ impl Drawer {
         }
     }
 
-    pub fn block(&self, name: &Name, count: Count) -> Result<Block> {
-        self.with_sequence(name, || self.holder.next_block(name.as_str(), count.get()))
+    pub fn draw(&self, name: &Name, purpose: Purpose, count: Count) -> Result<Drawn> {
+        self.with_sequence(name, || Drawn::from(&*self.store, name, purpose, count))
     }
 
-    /// `count` IDs, in as few blocks as the sequence allows. Each is drawn as it is reached.
-    pub fn blocks(&self, name: &Name, count: Count) -> impl Iterator<Item = Result<Block>> {
-        portions(&*self.store, name, count).map(|count| self.block(name, count))
+    /// `count` IDs, in as few parts as the sequence allows. Each is drawn as it is reached.
+    pub fn parts(&self, name: &Name, purpose: Purpose, count: Count) -> impl Iterator<Item = Result<Drawn>> {
+        portions(&*self.store, name, count).map(move |count| self.draw(name, purpose, count))
+    }
+
+    fn all(&self, name: &Name, purpose: Purpose, count: usize) -> Result<Vec<Drawn>> {
+        self.parts(name, purpose, Count::new(count as u64)?).collect()
     }
 
     pub fn ids(&self, name: &Name, count: usize) -> Result<Ids> {
-        let blocks: Vec<_> = self.blocks(name, Count::new(count as u64)?).collect::<Result<_>>()?;
-        Ok(Box::new(blocks.into_iter().flatten()))
+        Ok(Box::new(self.all(name, Purpose::Ids, count)?.into_iter().flat_map(|part| part.ids())))
+    }
+
+    pub fn numbers(&self, name: &Name, count: usize) -> Result<Numbers> {
+        let parts = self.all(name, Purpose::Numbers, count)?;
+        Ok(Box::new(parts.into_iter().flat_map(Drawn::numbers).map(|number| number.text)))
     }
 
     /// Runs work that needs the sequence, creating that if it is missing and may be created.

@@ -14,6 +14,7 @@ mod import;
 mod input;
 mod interrupt;
 mod kettle;
+mod ledger;
 mod log;
 mod maintenance;
 mod next;
@@ -65,6 +66,8 @@ fn run(arguments: Arguments, output: Output) -> Result<()> {
     match arguments.command {
         Command::Create { name, settings } => sequences::create(at, output, &name, settings.options()?),
         Command::Next(next) => next.run(at, output),
+        Command::Ledger(ledger) => ledger.run(at, output),
+        Command::Void(void) => void.run(at, output),
         Command::Stamp(stamp) => stamp.run(at),
         Command::Sql(sql) => sql.run(at),
         Command::Decode(decode) => decode.run(at, output),

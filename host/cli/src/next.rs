@@ -4,11 +4,11 @@ use std::io::{self, Write};
 
 use anyhow::Result;
 use clap::Args;
-use seqmark_api::{BlockJson, Value, Wide};
-use seqmark_core::{Block, Count, Name};
+use seqmark_api::{BlockJson, NumberJson, Value, Wide};
+use seqmark_core::{Count, Drawn, Name, Purpose};
 
 use crate::draw::Drawer;
-use crate::output::{Output, json};
+use crate::output::{Output, json, lines};
 use crate::store::Location;
 
 const BUFFER_BYTES: usize = 64 * 1024;
@@ -25,28 +25,45 @@ pub struct Next {
     /// Create the sequence, and the store, if they are missing
     #[arg(long)]
     create: bool,
+    /// For a ledger: the same key always gives the same number, so it is safe to run this again
+    #[arg(long, value_name = "TEXT", allow_hyphen_values = true, conflicts_with_all = ["count", "create"])]
+    key: Option<String>,
 }
 
 impl Next {
     pub fn run(self, at: &Location, output: Output) -> Result<()> {
         let (drawer, name) = (Drawer::open(at, self.create)?, &self.name);
-        match (self.count, output.json) {
-            (None, true) => json(&Value { value: Wide(drawer.block(name, Count::ONE)?.first()) }),
-            (Some(count), true) => json(&BlockJson::from(drawer.block(name, count)?)),
-            (count, false) => print(drawer.blocks(name, count.unwrap_or(Count::ONE))),
+        if let Some(key) = &self.key {
+            let number = NumberJson::from(drawer.store.keyed_number(name, key)?);
+            return output.either(&number, || lines([&number.number]));
+        }
+        let count = self.count.unwrap_or(Count::ONE);
+        if !output.json {
+            return print(drawer.parts(name, Purpose::Numbers, count));
+        }
+        let drawn = drawer.draw(name, Purpose::Numbers, count)?;
+        match (drawn.block(), self.count) {
+            (Some(block), None) => json(&Value { value: Wide(block.first()) }),
+            (Some(block), Some(_)) => json(&BlockJson::from(block)),
+            (None, _) => drawn.numbers().try_for_each(|number| json(&NumberJson::from(number))),
         }
     }
 }
 
 /// Neighbouring IDs differ only in their last digits, so the rest are formatted once and copied.
-fn print(blocks: impl Iterator<Item = seqmark_core::Result<Block>>) -> Result<()> {
+fn print(parts: impl Iterator<Item = seqmark_core::Result<Drawn>>) -> Result<()> {
     let tails: Vec<[u8; 4]> =
         (0..1_000).map(|tail| format!("{tail:03}\n").into_bytes().try_into().expect("4 bytes")).collect();
     let (mut out, mut digits) = (io::stdout().lock(), itoa::Buffer::new());
     let (mut buffer, mut filled) = (vec![0; BUFFER_BYTES + 2 * LINE_BYTES_MAX], 0);
     let (mut thousands, mut head, mut head_bytes) = (0, [0; LINE_BYTES_MAX], 0);
-    for block in blocks {
-        for id in block? {
+    for part in parts {
+        let part = part?;
+        let Some(block) = part.block() else {
+            lines(part.numbers().map(|number| number.text))?;
+            continue;
+        };
+        for id in block {
             if id / 1_000 == thousands && thousands != 0 {
                 buffer[filled..][..LINE_BYTES_MAX].copy_from_slice(&head);
                 buffer[filled + head_bytes..][..4]

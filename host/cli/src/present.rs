@@ -3,12 +3,12 @@
 use std::collections::BTreeMap;
 
 use anyhow::Result;
-use seqmark_core::{Code, Name, Sequence};
+use seqmark_core::{Code, Extended, Name, Sequence};
 
 use crate::draw::Drawer;
 
 struct Watched {
-    sequence: seqmark_core::Result<Sequence>,
+    sequence: seqmark_core::Result<Extended<Sequence>>,
     /// The furthest ID that it could still issue, and where that is.
     furthest: Option<(i64, u64, String)>,
 }
@@ -25,13 +25,34 @@ impl Present<'_> {
     }
 
     pub fn note(&mut self, name: &Name, id: i64, line: u64, input: &str) {
+        self.note_if(name, line, input, |sequence| match sequence.extras.is_scattered() {
+            true => Some(id).filter(|id| (sequence.definition.min..=sequence.definition.max).contains(id)),
+            false => Some(id).filter(|id| sequence.could_issue(*id)),
+        });
+    }
+
+    pub fn note_number(&mut self, name: &Name, number: &str, line: u64, input: &str) {
+        // An apostrophe keeps a spreadsheet from taking it for something else.
+        let spellings = [number.trim(), number.trim().trim_start_matches('\'')];
+        self.note_if(name, line, input, |sequence| {
+            spellings.iter().find_map(|number| sequence.could_give(number, seqmark_store::now_ms()))
+        });
+    }
+
+    fn note_if(
+        &mut self,
+        name: &Name,
+        line: u64,
+        input: &str,
+        ahead: impl Fn(&Extended<Sequence>) -> Option<i64>,
+    ) {
         let Some(Watched { sequence, furthest }) = self.sequences.get_mut(name.key()) else {
-            let sequence = self.drawer.with_sequence(name, || self.drawer.store.describe(name));
+            let sequence = self.drawer.with_sequence(name, || self.drawer.store.describe_extended(name));
             self.sequences.insert(name.key().into(), Watched { sequence, furthest: None });
-            return self.note(name, id, line, input);
+            return self.note_if(name, line, input, ahead);
         };
         if let Ok(sequence) = sequence
-            && sequence.could_issue(id)
+            && let Some(id) = ahead(sequence)
             && furthest.as_ref().is_none_or(|(known, ..)| id.cmp(known) == sequence.definition.step.cmp(&0))
         {
             *furthest = Some((id, line, input.into()));
@@ -41,16 +62,19 @@ impl Present<'_> {
     /// Refuses if a sequence could still issue one of them.
     pub fn check(self) -> Result<()> {
         for Watched { sequence, furthest } in self.sequences.into_values() {
-            let name = match sequence {
+            let Extended { base: Sequence { name, .. }, extras, .. } = match sequence {
                 // Only a draw makes autocreate act.
                 Err(error) if error.code == Code::NotFound => {
                     Err(Code::NotFound.error(format!("{error}, or use --create")))
                 }
-                described => described.map(|sequence| sequence.name),
+                described => described,
             }?;
             let Some((id, line, input)) = furthest else { continue };
             let word = shlex::try_quote(name.as_str())?;
-            let advice = format!("first run: seqmark advance {word} --past {id}");
+            let advice = match extras.is_scattered() {
+                true => "it is scattered, so it cannot be moved past that; stamp the rows that have no ID by themselves".into(),
+                false => format!("first run: seqmark advance {word} --past {id}"),
+            };
             let cause =
                 format!("{input}: line {line} has the ID {id}, which {name} could still issue; {advice}");
             return Err(Code::WouldReissue.error(cause).into());

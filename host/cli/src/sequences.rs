@@ -78,6 +78,14 @@ pub fn show(at: &Location, output: Output, name: &Name) -> Result<()> {
     let whole = ExtendedJson::of(&sequence, Timestamp::now());
     let json = &whole.0;
     let forecast = [
+        (
+            "next_number",
+            sequence
+                .extras
+                .format()
+                .and_then(|_| sequence.next_number(seqmark_store::now_ms()))
+                .unwrap_or_default(),
+        ),
         ("left", json.left.clone()),
         ("used", percent(json.used)),
         ("last_issued", json.last_issued.map(|Wide(id)| id.to_string()).unwrap_or_default()),

@@ -7,7 +7,7 @@ use seqmark_core::{Extended, FEEDS, Options, Result, SETTINGS, Setting, Takes};
 pub struct Settings {
     #[command(flatten)]
     given: Given,
-    /// Accept repeats: to switch cycle off after a wrap, or give up a counter that cannot be read
+    /// Accept repeats: to switch cycle off after a wrap, take a format that may give an earlier number, or give up a counter that cannot be read
     #[arg(long)]
     allow_reuse: bool,
     #[command(flatten)]
@@ -52,7 +52,9 @@ fn arguments(setting: &'static Setting) -> Vec<Arg> {
                 .into();
         }
         Takes::Feeds => return Vec::new(),
-        Takes::Text(_) => return vec![argument.value_name("TEXT")],
+        Takes::Text(_) => {
+            return vec![argument.value_name(if setting.key == "time_zone" { "ZONE" } else { "TEXT" })];
+        }
         Takes::Choice(choices) => choices.iter().map(|(value, _)| *value).collect::<Vec<_>>().join("|"),
         Takes::NumberOrNone => "N|none".into(),
         Takes::BlockSize => "N|auto".into(),

@@ -7,9 +7,9 @@ use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result};
 use clap::{ArgGroup, Args, ValueEnum};
-use seqmark_core::{Code, Count, Name};
+use seqmark_core::{Code, Name};
 use seqmark_formats::Ids;
-use seqmark_formats::rows::{Format, KeyType, Partitioning, Reading, Stamper, Stamping};
+use seqmark_formats::rows::{Format, KeyType, Numbers, Partitioning, Reading, Stamper, Stamping, Stamps};
 
 use crate::draw::Drawer;
 use crate::input::Input;
@@ -30,7 +30,7 @@ pub struct Stamp {
     /// Files with the same columns; - for stdin
     #[arg(value_name = "FILE", default_value = "-")]
     files: Vec<PathBuf>,
-    /// Give each row an ID from this sequence
+    /// Give each row an ID from this sequence, or a number if it has a format
     #[arg(long, value_name = "NAME", value_parser = Name::parse)]
     sequence: Option<Name>,
     /// The ID's column. A new one comes first
@@ -42,6 +42,9 @@ pub struct Stamp {
     /// Draw one ID for the whole run
     #[arg(long, requires = "sequence")]
     once: bool,
+    /// For a ledger: the column that has each row's key. Run again, it gives the same numbers
+    #[arg(long, value_name = "COLUMN", requires = "sequence", conflicts_with = "once")]
+    key_column: Option<String>,
     /// In JSON, write IDs as strings, which JavaScript cannot round
     #[arg(long, requires = "sequence")]
     as_text: bool,
@@ -183,23 +186,54 @@ impl Stamp {
             self.output_paths()?.iter().map(|path| Draft::new(path, &inputs)).collect::<Result<_>>()?;
         let (mut stamper, drawer) =
             (self.stamper(), self.sequence.as_ref().map(|_| Drawer::open(at, self.create)).transpose()?);
-        if let (Some(drawer), Some(name), true) = (&drawer, &self.sequence, self.only_missing) {
+        if let Some(column) = &self.key_column {
+            stamper = stamper.keyed_by(column)?;
+        }
+        // If it cannot be described, drawing will say why, or create a plain one.
+        let both = drawer.as_ref().zip(self.sequence.as_ref());
+        let extras = both
+            .and_then(|(drawer, name)| drawer.store.describe_extended(name).ok())
+            .map(|found| found.extras);
+        let extras = extras.unwrap_or_default();
+        if extras.has_ledger() && self.key_column.is_none() {
+            return Err(Code::Invalid
+                .error("a ledger needs a key for each row; name their column with --key-column")
+                .into());
+        }
+        if let Some((drawer, name)) = both.filter(|_| self.only_missing) {
             let mut present = Present::new(drawer);
             for input in &mut inputs {
-                input.preread(|file, input| {
-                    stamper.survey(file, |id, line| present.note(name, id, line, input))
+                input.preread(|file, input| match extras.format() {
+                    None => stamper.survey(file, |id, line| present.note(name, id, line, input)),
+                    Some(_) => stamper.survey_text(file, |number, line| {
+                        present.note_number(name, number, line, input);
+                        Ok(())
+                    }),
                 })?;
             }
             present.check()?;
         }
-        let mut the_one = None;
-        let mut draw = |name: &Name, count| -> seqmark_core::Result<Ids> {
-            let drawer = drawer.as_ref().expect("only a sequence is drawn from");
-            if !self.once {
-                return drawer.ids(name, count);
+        let (drawer, mut the_id, mut the_number) =
+            (|| drawer.as_ref().expect("only a sequence is drawn from"), None, None);
+        let mut ids = |name: &Name, count| -> seqmark_core::Result<Ids> {
+            if self.once {
+                repeated(&mut the_id, || drawer().ids(name, 1))
+            } else {
+                drawer().ids(name, count)
             }
-            let id = the_one.map_or_else(|| drawer.block(name, Count::ONE).map(|block| block.first()), Ok)?;
-            Ok(Box::new(std::iter::repeat(*the_one.insert(id))))
+        };
+        let mut numbers = |name: &Name, count| -> seqmark_core::Result<Numbers> {
+            if self.once {
+                repeated(&mut the_number, || drawer().numbers(name, 1))
+            } else {
+                drawer().numbers(name, count)
+            }
+        };
+        let mut keyed = |name: &Name, key: &str| Ok(drawer().store.keyed_number(name, key)?.text);
+        let mut stamps = match (&self.key_column, extras.format()) {
+            (Some(_), _) => Stamps::Keyed(&mut keyed),
+            (None, Some(_)) => Stamps::Numbers(&mut numbers),
+            (None, None) => Stamps::Ids(&mut ids),
         };
         let mut files: Vec<Box<dyn Write>> = drafts.iter().map(|draft| Box::new(draft.file()) as _).collect();
         files.extend(drafts.is_empty().then(|| Box::new(io::stdout().lock()) as _));
@@ -207,7 +241,7 @@ impl Stamp {
         let mut outputs: Vec<_> =
             files.into_iter().map(|file| BufWriter::with_capacity(buffer_bytes, file)).collect();
         for input in &inputs {
-            let notes = input.read("Copying", |file| stamper.copy(file, &mut outputs, &mut draw))?;
+            let notes = input.read("Copying", |file| stamper.copy_with(file, &mut outputs, &mut stamps))?;
             notes.iter().for_each(|note| say(format_args!("{}: {note}", input.name())));
         }
         outputs.into_iter().try_for_each(|mut output| output.flush()).context("cannot write the output")?;
@@ -219,4 +253,15 @@ impl Stamp {
         });
         Ok(())
     }
+}
+
+/// The first that `draw` gives, for ever. It is drawn only once.
+fn repeated<T: Clone + 'static>(
+    first: &mut Option<T>,
+    draw: impl FnOnce() -> seqmark_core::Result<Box<dyn Iterator<Item = T>>>,
+) -> seqmark_core::Result<Box<dyn Iterator<Item = T>>> {
+    if first.is_none() {
+        *first = draw()?.next();
+    }
+    Ok(Box::new(first.clone().into_iter().cycle()))
 }

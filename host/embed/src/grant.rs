@@ -24,6 +24,10 @@ impl Seqmark {
             patterns.into_iter().map(|pattern| Pattern::parse(pattern.as_ref())).collect::<Result<_>>()?;
         Ok(Grant { seqmark: self.clone(), patterns, last_issued: HashMap::new() })
     }
+
+    pub(crate) fn number(&self, name: &str, key: Option<&str>) -> Result<String> {
+        key.map_or_else(|| self.next_number(name), |key| self.keyed_number(name, key))
+    }
 }
 
 impl Grant {

@@ -1,13 +1,15 @@
 //! A thread's own block of IDs.
 
-use seqmark_core::{Block, Cursor, HeldBlock, Name, Result, is_fresh};
+use seqmark_core::{Block, Code, Cursor, HeldBlock, Name, Result, is_fresh};
 
 use crate::Seqmark;
 use crate::fork::Process;
-use crate::instance::{Draw, now_ms};
+use crate::instance::{Ids, Several, now_ms};
 
 /// Enough that the call for a block is lost among the IDs, and so the most that a handle wastes.
 const HANDLE_IDS_MAX: u64 = 1 << 20;
+/// The same for scattered IDs, which come as a list.
+const LISTED_IDS_MAX: u64 = 1 << 12;
 
 /// One thread's source of one sequence's IDs: a counter over blocks from the component.
 ///
@@ -27,6 +29,8 @@ struct Supply {
     ask: u64,
     /// Time-ordered IDs, and when they expire. The handle gets them one at a time.
     expiring: Option<(Cursor, u64)>,
+    /// Scattered IDs, which it gets in the same way.
+    listed: Option<std::vec::IntoIter<i64>>,
 }
 
 impl Handle {
@@ -34,7 +38,7 @@ impl Handle {
         Handle {
             cursor: Cursor::default(),
             process: seqmark.process(),
-            supply: Box::new(Supply { seqmark, name, ask: 1, expiring: None }),
+            supply: Box::new(Supply { seqmark, name, ask: 1, expiring: None, listed: None }),
         }
     }
 
@@ -54,6 +58,9 @@ impl Handle {
 impl Supply {
     #[cold]
     fn block(&mut self) -> Result<Block> {
+        if let Some(id) = self.listed.as_mut().and_then(Iterator::next) {
+            return Block::new(id, 1, 1);
+        }
         if let Some((ids, expires_ms)) = &mut self.expiring
             && let Some(id) = ids.next()
         {
@@ -63,12 +70,27 @@ impl Supply {
             self.ask = 1;
         }
         self.expiring = None;
-        let HeldBlock { block, expires_ms } = self.seqmark.draw(self.name.as_str(), Draw::UpTo(self.ask))?;
+        let drawn = self.listed.is_none().then(|| self.seqmark.draw(self.name.as_str(), Ids::UpTo(self.ask)));
+        // A scattered sequence refuses to give a block. Any other cause will come again.
+        let Some(drawn) =
+            drawn.filter(|drawn| !drawn.as_ref().is_err_and(|error| error.code == Code::Invalid))
+        else {
+            return self.list();
+        };
+        let HeldBlock { block, expires_ms } = drawn?;
         self.ask = self.ask.max(block.count().saturating_mul(2)).min(HANDLE_IDS_MAX);
         let Some(expires_ms) = expires_ms else { return Ok(block) };
         let mut rest = block.into_iter();
         rest.next();
         self.expiring = Some((rest, expires_ms));
         Block::new(block.first(), 1, 1)
+    }
+
+    fn list(&mut self) -> Result<Block> {
+        let most = self.ask.min(LISTED_IDS_MAX).try_into().unwrap_or(1);
+        let ids = self.seqmark.draw(self.name.as_str(), Several(most))?;
+        self.ask = self.ask.max(2 * ids.len() as u64);
+        self.listed = Some(ids.into_iter());
+        self.block()
     }
 }

@@ -23,7 +23,7 @@
 //! | `sqlite` (default) | Stores in a file |
 //! | `postgres`, `mysql` | Stores in a database server |
 //! | `http` | A server as the store |
-//! | `wasmtime-48` | `wasmtime_48::add_to_linker`, to give `seqmark:ids/sequence` to your plugins |
+//! | `wasmtime-48` | `wasmtime_48::add_to_linker`, to give IDs and numbers to your plugins |
 //! | `wasmtime-48-async` | The same for an async host |
 
 mod bindings;
@@ -44,6 +44,7 @@ pub use grant::Grant;
 pub use handle::Handle;
 pub use seqmark::Seqmark;
 pub use seqmark_core::{
-    Block, BlockSize, Change, Code, Count, Error, Kind, Layout, Options, Outcome, Parts, Position, Request,
-    Reservation, Reserve, Result, Sequence, Target,
+    Block, BlockSize, Change, Code, Count, Error, Extended, Fate, Kind, Layout, LedgerLine, LedgerPage,
+    LedgerQuery, Number, Options, Outcome, Parts, Position, Purpose, Request, Reservation, Reserve, Result,
+    Sequence, Shaped, Target,
 };

@@ -3,7 +3,7 @@
 use std::sync::Arc;
 use std::thread::{self, JoinHandle};
 
-use seqmark_core::{Count, Position, Request, Reservation, Reserve, Result};
+use seqmark_core::{Count, Position, Purpose, Request, Reserve, Result, Shaped};
 
 /// A holder whose blocks are smaller draws so little that it can afford to wait for them.
 const AHEAD_IDS_MIN: u64 = 1_024;
@@ -14,7 +14,7 @@ pub(crate) type SharedStore = Arc<dyn Reserve + Send + Sync>;
 pub(crate) struct Refill {
     /// Kept here as well as in the component, so that a rewind is still caught after a trap.
     seen: Option<Position>,
-    ahead: Option<JoinHandle<Result<Reservation>>>,
+    ahead: Option<JoinHandle<Result<Shaped>>>,
 }
 
 impl Refill {
@@ -22,32 +22,38 @@ impl Refill {
         self.seen.is_none()
     }
 
+    /// With no purpose, the component knows only the layouts of release 1.0.0.
     pub fn reserve(
         &mut self,
         store: &SharedStore,
         mut request: Request,
+        purpose: Option<Purpose>,
         fetch_ahead: bool,
-    ) -> Result<Reservation> {
+    ) -> Result<Shaped> {
+        let reserve = move |store: &SharedStore, request: &Request| match purpose {
+            Some(purpose) => store.reserve_for(request, purpose),
+            None => store.reserve(request).map(Into::into),
+        };
         let fetched = self.take_ahead().filter(|fetched| fetched.block.count() >= request.need.get());
         request.seen = self.seen.or(request.seen);
-        let reservation = fetched.map_or_else(|| store.reserve(&request), Ok)?;
+        let reservation = fetched.map_or_else(|| reserve(store, &request), Ok)?;
         self.seen = Some(reservation.position());
         let wants_many = request.want.is_some_and(|want| want > request.need && want.get() >= AHEAD_IDS_MIN);
-        // Time-ordered IDs would go stale while they waited.
-        let keeps = reservation.auto && reservation.layout.is_none();
+        // Time-ordered IDs and dates would go stale while they waited.
+        let keeps = reservation.auto && !reservation.expires();
         if fetch_ahead && keeps && wants_many && reservation.block.count() >= AHEAD_IDS_MIN {
             let (store, request) = (store.clone(), Request { need: Count::ONE, seen: self.seen, ..request });
             // With no thread to be had, the next caller waits instead.
             self.ahead = thread::Builder::new()
                 .name("seqmark-ahead".into())
-                .spawn(move || store.reserve(&request))
+                .spawn(move || reserve(&store, &request))
                 .ok();
         }
         Ok(reservation)
     }
 
     /// The block fetched ahead. If that failed, asking again will give a fresher reason.
-    pub fn take_ahead(&mut self) -> Option<Reservation> {
+    pub fn take_ahead(&mut self) -> Option<Shaped> {
         let reservation = self.ahead.take()?.join().ok()?.ok()?;
         self.seen = Some(reservation.position());
         Some(reservation)

@@ -5,10 +5,13 @@ use std::ffi::OsStr;
 use std::sync::Arc;
 
 use parking_lot::Mutex;
-use seqmark_core::{Admin, Block, Change, Code, HeldBlock, Name, Options, Outcome, Result, Sequence};
+use seqmark_core::{
+    Admin, Block, Change, Code, Extended, LedgerLine, LedgerPage, LedgerQuery, Name, Options, Outcome,
+    Result, Sequence,
+};
 
 use crate::fork::Process;
-use crate::instance::{Draw, Drawn, Instance};
+use crate::instance::{Draw, Drawn, Ids, Instance, OneNumber};
 use crate::refill::{Refill, SharedStore};
 use crate::{Builder, Handle};
 
@@ -79,12 +82,33 @@ impl Seqmark {
 
     /// The next ID. It costs a lock and a call into the component; a [`Handle`] costs neither.
     pub fn next_value(&self, name: &str) -> Result<i64> {
-        Ok(self.draw(name, Draw::Value)?.block.first())
+        Ok(self.draw(name, Ids::Value)?.block.first())
     }
 
     /// Exactly `count` evenly spaced IDs: 4,096 at most, if they are time-ordered.
     pub fn next_block(&self, name: &str, count: u64) -> Result<Block> {
-        Ok(self.draw(name, Draw::Block(count))?.block)
+        Ok(self.draw(name, Ids::Block(count))?.block)
+    }
+
+    /// The next number: an ID in its sequence's format, such as `INV-2031-000001`.
+    pub fn next_number(&self, name: &str) -> Result<String> {
+        self.draw(name, OneNumber)
+    }
+
+    /// The number that a ledger has for a key. It is issued and recorded if the key is new, so it is safe
+    /// to call again after any error. Each call goes to the store.
+    pub fn keyed_number(&self, name: &str, key: &str) -> Result<String> {
+        Ok(self.shared()?.store.keyed_number(&Name::parse(name)?, key)?.text)
+    }
+
+    /// Voids a number of a ledger, and gives its line.
+    pub fn void(&self, name: &str, number: &str, reason: &str) -> Result<LedgerLine> {
+        self.admin()?.void(&Name::parse(name)?, number, reason)
+    }
+
+    /// One page of a ledger.
+    pub fn ledger(&self, name: &str, query: &LedgerQuery) -> Result<LedgerPage> {
+        self.admin()?.ledger(&Name::parse(name)?, query)
     }
 
     /// The last ID that the component issued, to anyone: a handle's whole block counts.
@@ -117,6 +141,19 @@ impl Seqmark {
         )
     }
 
+    /// The same, with any settings as text, such as `[("format", "INV-{year}-{n:6}"), ("reset", "yearly")]`.
+    pub fn create_if_missing_with(
+        &self,
+        name: &str,
+        settings: &[(&str, &str)],
+    ) -> Result<Extended<Sequence>> {
+        let (parsed, change) = (Name::parse(name)?, Extended::<Options>::read(settings)?.map(Change::Create));
+        seqmark_core::creating_if_missing(
+            || self.admin()?.describe_extended(&parsed),
+            || self.change_extended(name, &change).map(drop),
+        )
+    }
+
     /// A sequence's definition and tidemark.
     pub fn describe(&self, name: &str) -> Result<Sequence> {
         self.admin()?.describe(&Name::parse(name)?)
@@ -124,7 +161,12 @@ impl Seqmark {
 
     /// Creates, alters, advances, restarts or deletes a sequence, and drops its block.
     pub fn change(&self, name: &str, change: &Change) -> Result<Outcome> {
-        let result = self.admin()?.change(&Name::parse(name)?, change);
+        Ok(self.change_extended(name, &change.clone().into())?.base)
+    }
+
+    /// The same, with any setting.
+    pub fn change_extended(&self, name: &str, change: &Extended<Change>) -> Result<Extended<Outcome>> {
+        let result = self.admin()?.change_extended(&Name::parse(name)?, change);
         if result.as_ref().err().is_none_or(|error| error.code == Code::Unavailable) {
             self.drop_block(name);
         }
@@ -139,14 +181,14 @@ impl Seqmark {
     }
 
     /// Draws from memory. `None` means that the store is needed.
-    pub(crate) fn try_draw(&self, name: &str, draw: Draw) -> Result<Option<HeldBlock>> {
+    pub(crate) fn try_draw<D: Draw>(&self, name: &str, draw: D) -> Result<Option<D::Issued>> {
         match self.shared()?.instance.lock().draw(name, draw, None)? {
             Drawn::Issued(block) => Ok(Some(block)),
             Drawn::Needs(_) => Ok(None),
         }
     }
 
-    pub(crate) fn draw(&self, name: &str, draw: Draw) -> Result<HeldBlock> {
+    pub(crate) fn draw<D: Draw>(&self, name: &str, draw: D) -> Result<D::Issued> {
         if let Some(block) = self.try_draw(name, draw)? {
             return Ok(block);
         }
@@ -158,7 +200,8 @@ impl Seqmark {
                 Drawn::Issued(block) => return Ok(block),
                 Drawn::Needs(request) => request,
             };
-            match attempt(Some(refill.reserve(&shared.store, request, shared.fetch_ahead)?))? {
+            let purpose = shared.instance.lock().knows_shapes().then(|| draw.purpose());
+            match attempt(Some(refill.reserve(&shared.store, request, purpose, shared.fetch_ahead)?))? {
                 Drawn::Issued(block) => Ok(block),
                 Drawn::Needs(_) => Err(Code::Other.error("the component asked for two blocks in one call")),
             }

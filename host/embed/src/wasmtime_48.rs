@@ -1,4 +1,4 @@
-//! Gives `seqmark:ids/sequence` to plugins that run under wasmtime 48.
+//! Gives `seqmark:ids/sequence` and `seqmark:hosting/numbers` to plugins that run under wasmtime 48.
 //!
 //! ```
 //! use seqmark_embed::{Grant, Options, Seqmark, wasmtime_48};
@@ -22,11 +22,11 @@ use wasmtime::component::{HasSelf, Linker};
 
 use crate::Grant;
 use crate::bindings::types;
-use crate::instance::Draw;
+use crate::instance::Ids;
 
 impl types::Host for Grant {}
 
-/// Adds `seqmark:ids/sequence` to a synchronous host. A draw that needs the store blocks.
+/// Adds both interfaces to a synchronous host. A draw that needs the store blocks.
 pub fn add_to_linker<T: 'static>(
     linker: &mut Linker<T>,
     grant: fn(&mut T) -> &mut Grant,
@@ -34,7 +34,7 @@ pub fn add_to_linker<T: 'static>(
     waiting::Consumer::add_to_linker::<T, HasSelf<Grant>>(linker, grant)
 }
 
-/// Adds `seqmark:ids/sequence` to an async host, on any executor. A draw that needs the store
+/// Adds both interfaces to an async host, on any executor. A draw that needs the store
 /// waits for it on another thread.
 #[cfg(feature = "wasmtime-48-async")]
 pub fn add_to_linker_async<T: Send + 'static>(
@@ -45,11 +45,23 @@ pub fn add_to_linker_async<T: Send + 'static>(
 }
 
 mod waiting {
-    use super::{Draw, Grant, HeldBlock, types};
+    use super::{Grant, HeldBlock, Ids, types};
 
-    wasmtime::component::bindgen!({ path: "wit", world: "consumer", with: { "seqmark:ids/types": crate::bindings::types } });
+    wasmtime::component::bindgen!({
+        path: "wit",
+        inline: "package seqmark:embed; world consumer { include seqmark:ids/consumer@1.0.0; include seqmark:hosting/number-consumer@1.1.0; }",
+        world: "seqmark:embed/consumer",
+        with: { "seqmark:ids/types": crate::bindings::types },
+    });
 
-    fn draw(grant: &mut Grant, name: &str, draw: Draw) -> Result<HeldBlock, types::Error> {
+    impl seqmark::hosting::numbers::Host for Grant {
+        fn next_number(&mut self, name: String, key: Option<String>) -> Result<String, types::Error> {
+            self.admit(&name)?;
+            Ok(self.seqmark.number(&name, key.as_deref())?)
+        }
+    }
+
+    fn draw(grant: &mut Grant, name: &str, draw: Ids) -> Result<HeldBlock, types::Error> {
         let name = grant.admit(name)?;
         let block = grant.seqmark.draw(name.as_str(), draw)?;
         Ok(grant.issued(&name, block))
@@ -57,11 +69,11 @@ mod waiting {
 
     impl seqmark::ids::sequence::Host for Grant {
         fn next_value(&mut self, name: String) -> Result<i64, types::Error> {
-            Ok(draw(self, &name, Draw::Value)?.block.first())
+            Ok(draw(self, &name, Ids::Value)?.block.first())
         }
 
         fn next_block(&mut self, name: String, count: u64) -> Result<types::Block, types::Error> {
-            Ok(draw(self, &name, Draw::Block(count))?.block.into())
+            Ok(draw(self, &name, Ids::Block(count))?.block.into())
         }
 
         fn next_up_to(
@@ -69,7 +81,7 @@ mod waiting {
             name: String,
             count: u64,
         ) -> Result<seqmark::ids::sequence::HeldBlock, types::Error> {
-            let HeldBlock { block, expires_ms } = draw(self, &name, Draw::UpTo(count))?;
+            let HeldBlock { block, expires_ms } = draw(self, &name, Ids::UpTo(count))?;
             Ok(seqmark::ids::sequence::HeldBlock { block: block.into(), expires_ms })
         }
 
@@ -87,16 +99,30 @@ mod waiting {
 
 #[cfg(feature = "wasmtime-48-async")]
 mod yielding {
-    use super::{Draw, Grant, HeldBlock, types};
+    use super::{Grant, HeldBlock, Ids, types};
 
     wasmtime::component::bindgen!({
         path: "wit",
-        world: "consumer",
+        inline: "package seqmark:embed; world consumer { include seqmark:ids/consumer@1.0.0; include seqmark:hosting/number-consumer@1.1.0; }",
+        world: "seqmark:embed/consumer",
         with: { "seqmark:ids/types": crate::bindings::types },
         imports: { default: async },
     });
 
-    async fn draw(grant: &mut Grant, text: String, draw: Draw) -> Result<HeldBlock, types::Error> {
+    impl seqmark::hosting::numbers::Host for Grant {
+        async fn next_number(&mut self, name: String, key: Option<String>) -> Result<String, types::Error> {
+            self.admit(&name)?;
+            if key.is_none()
+                && let Some(number) = self.seqmark.try_draw(&name, crate::instance::OneNumber)?
+            {
+                return Ok(number);
+            }
+            let seqmark = self.seqmark.clone();
+            Ok(blocking::unblock(move || seqmark.number(&name, key.as_deref())).await?)
+        }
+    }
+
+    async fn draw(grant: &mut Grant, text: String, draw: Ids) -> Result<HeldBlock, types::Error> {
         let name = grant.admit(&text)?;
         let block = match grant.seqmark.try_draw(&text, draw)? {
             Some(block) => block,
@@ -110,11 +136,11 @@ mod yielding {
 
     impl seqmark::ids::sequence::Host for Grant {
         async fn next_value(&mut self, name: String) -> Result<i64, types::Error> {
-            Ok(draw(self, name, Draw::Value).await?.block.first())
+            Ok(draw(self, name, Ids::Value).await?.block.first())
         }
 
         async fn next_block(&mut self, name: String, count: u64) -> Result<types::Block, types::Error> {
-            Ok(draw(self, name, Draw::Block(count)).await?.block.into())
+            Ok(draw(self, name, Ids::Block(count)).await?.block.into())
         }
 
         async fn next_up_to(
@@ -122,7 +148,7 @@ mod yielding {
             name: String,
             count: u64,
         ) -> Result<seqmark::ids::sequence::HeldBlock, types::Error> {
-            let HeldBlock { block, expires_ms } = draw(self, name, Draw::UpTo(count)).await?;
+            let HeldBlock { block, expires_ms } = draw(self, name, Ids::UpTo(count)).await?;
             Ok(seqmark::ids::sequence::HeldBlock { block: block.into(), expires_ms })
         }
 

@@ -5,7 +5,7 @@ use std::io;
 
 use csv::StringRecord;
 use seqmark_core::{
-    Code, Extended, Import, Layout, Name, Options, Result, SETTINGS, Sequence, Setting, Takes,
+    Code, Extended, Import, Layout, LedgerLine, Name, Options, Result, SETTINGS, Sequence, Setting, Takes,
     check_import_size,
 };
 
@@ -62,11 +62,15 @@ pub struct Writer<W>(W);
 
 impl<W: io::Write> Writer<W> {
     /// Writes the header.
-    pub fn new(mut out: W) -> io::Result<Writer<W>> {
+    pub fn new(out: W) -> io::Result<Writer<W>> {
+        Writer::headed(out, HEADER.into_iter().chain(Setting::extras().map(|setting| setting.key)))
+    }
+
+    fn headed(mut out: W, header: impl Iterator<Item = &'static str>) -> io::Result<Writer<W>> {
         // Without the mark, Excel does not take the file for UTF-8.
         out.write_all("\u{FEFF}".as_bytes())?;
         let mut writer = Writer(out);
-        writer.row(HEADER.into_iter().chain(Setting::extras().map(|setting| setting.key))).map(|()| writer)
+        writer.row(header).map(|()| writer)
     }
 
     fn row(&mut self, cells: impl Iterator<Item = impl AsRef<[u8]>>) -> io::Result<()> {
@@ -97,7 +101,7 @@ impl<W: io::Write> Writer<W> {
             format!("{:.6}", sequence.used()),
             sequence.warning().map_or("", |warning| warning.as_str()).into(),
             guarded(&definition.description),
-            definition.kind().as_str().into(),
+            sequence.kind().as_str().into(),
             // Guarded, or a spreadsheet would show and save it as 1.28883E+12.
             definition.layout.map(|layout| guarded(&layout.epoch_ms().to_string())).unwrap_or_default(),
             exact(definition.layout.map(Layout::datacenter)),
@@ -105,6 +109,26 @@ impl<W: io::Write> Writer<W> {
         ];
         let extra = |setting: &Setting| guarded(sequence.extras.get(setting.key).unwrap_or_default());
         self.row(row.into_iter().chain(Setting::extras().map(extra)))
+    }
+}
+
+/// Writes a ledger in the same way.
+pub struct LedgerWriter<W>(Writer<W>);
+
+impl<W: io::Write> LedgerWriter<W> {
+    /// Writes the header.
+    pub fn new(out: W) -> io::Result<LedgerWriter<W>> {
+        Writer::headed(out, LedgerLine::COLUMNS.into_iter()).map(LedgerWriter)
+    }
+
+    /// Writes a line.
+    pub fn write(&mut self, line: &LedgerLine) -> io::Result<()> {
+        let cell = |(column, text): (&str, String)| match column {
+            "count" => text.parse().map_or(guarded(&text), |count| exact(Some(count))),
+            "at" | "voided_at" => text,
+            _ => guarded(&text),
+        };
+        self.0.row(LedgerLine::COLUMNS.into_iter().zip(line.cells()).map(cell))
     }
 }
 
@@ -252,6 +276,9 @@ fn import(row: &StringRecord, columns: &Columns) -> Result<Extended<Import>> {
             .checked_add(options.step.unwrap_or(1)),
     };
     let import = options.try_map(|options| Ok(Import { name: Name::parse(name)?, options, next }))?;
-    seqmark_core::Definition::new(&import.creation())?;
+    // What its other settings make of a definition is for the store to check.
+    if import.extras.is_empty() {
+        seqmark_core::Definition::new(&import.creation())?;
+    }
     Ok(import)
 }

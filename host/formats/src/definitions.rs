@@ -53,9 +53,7 @@ fn inline_table<'a>(members: impl IntoIterator<Item = (&'a str, Option<String>)>
 pub fn write_sequence(out: &mut dyn Write, sequence: &Extended<Sequence>) -> io::Result<()> {
     let options = sequence.options();
     writeln!(out, "[sequences.{}]", sequence.name.as_str().to_toml_key())?;
-    for setting in
-        SETTINGS.iter().filter(|each| each.only_for.is_none_or(|kind| kind == sequence.definition.kind()))
-    {
+    for setting in SETTINGS.iter().filter(|each| each.suits(sequence.kind())) {
         let value = match (options.get(setting), setting.takes) {
             (value, Takes::NumberOrNone) => {
                 number_or_word(value.as_deref().filter(|id| !id.is_empty()).unwrap_or("none"))

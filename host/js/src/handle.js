@@ -34,7 +34,7 @@ export class Handle {
   }
 
   async next() {
-    return this.#take() ?? this.#supply.until(this.#name, BigInt(this.#most()), false, () => this.#take());
+    return this.#take() ?? this.#supply.until(this.#name, BigInt(this.#most()), "ids", () => this.#take());
   }
 
   async *[Symbol.asyncIterator]() {

@@ -20,6 +20,7 @@ const supply = record({ wanted, reservation, nowMs: u64 });
 const returns = {
   take: result(record({ values: ids, expiresMs: option(u64), isLow: bool })),
   takeBlock: result(option(block)),
+  takeNumber: result(record({ number: option(string), isLow: bool })),
   ask: result(wanted),
   supply: result(bool),
 };
@@ -76,6 +77,11 @@ export class Holder {
       [named(name), [u64, count], [u64, now()]],
       returns.takeBlock,
     );
+  }
+
+  /** @param {string} name */
+  takeNumber(name) {
+    return this.#instance.call(`${HOLDER}#take-number`, [named(name), [u64, now()]], returns.takeNumber);
   }
 
   /** @param {string} name @returns {Wanted} */

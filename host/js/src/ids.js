@@ -3,7 +3,7 @@
 import { SeqmarkError, asError } from "./error.js";
 import { Handle } from "./handle.js";
 import { Holder } from "./holder.js";
-import { exact, plain, readSequence, writeBody } from "./json.js";
+import { exact, plain, readLine, readSequence, writeBody } from "./json.js";
 import { Supply } from "./supply.js";
 
 /** @import * as api from "./seqmark.js" */
@@ -30,7 +30,30 @@ export class Ids {
   /** @param {string} name */
   async next(name) {
     const take = () => this.#supply.take(name, 1, Date.now()).values.at(0);
-    return take() ?? this.#supply.until(name, 1n, false, take);
+    return take() ?? this.#supply.until(name, 1n, "ids", take);
+  }
+
+  /** @param {string} name @param {{ key?: string }} options @returns {Promise<string>} */
+  async nextNumber(name, options = {}) {
+    const body = writeBody(options);
+    if (body !== "{}") return (await this.#call("number", this.#checked(name), body)).number;
+    const take = () => this.#supply.takeNumber(name);
+    return take() ?? this.#supply.until(name, 1n, "numbers", take);
+  }
+
+  /** @param {string} name @param {string} number @param {string} reason */
+  async void(name, number, reason) {
+    return readLine(await this.#call("void", this.#checked(name), JSON.stringify({ number, reason })));
+  }
+
+  /** @param {string} name */
+  async *ledger(name) {
+    for (let after = ""; ; ) {
+      const { lines, next } = await this.#call(`ledger?limit=1000${after}`, this.#checked(name));
+      yield* lines.map(readLine);
+      if (!next) return;
+      after = `&after=${encodeURIComponent(next)}`;
+    }
   }
 
   /** @param {string} name @param {api.Integer} count */
@@ -39,7 +62,7 @@ export class Ids {
     if (BigInt.asUintN(64, wanted) !== wanted)
       throw new SeqmarkError("invalid", `a count cannot be ${wanted}`);
     const take = () => this.#supply.holder.takeBlock(name, wanted);
-    const block = take() ?? (await this.#supply.until(name, wanted, true, take));
+    const block = take() ?? (await this.#supply.until(name, wanted, "block", take));
     return { ...block, count: Number(block.count) };
   }
 
@@ -67,7 +90,7 @@ export class Ids {
 
   /** @param {string} name @returns {Promise<api.Sequence>} */
   async describe(name) {
-    return readSequence(await this.#call("describe", this.#supply.holder.ask(name).request.name));
+    return readSequence(await this.#call("describe", this.#checked(name)));
   }
 
   async list() {
@@ -100,6 +123,11 @@ export class Ids {
     return this.#change("delete", name);
   }
 
+  /** @param {string} name */
+  undelete(name) {
+    return this.#change("undelete", name);
+  }
+
   /** @param {api.Integer} margin */
   async recover(margin) {
     return this.#call("recover", "", writeBody({ margin }));
@@ -114,6 +142,11 @@ export class Ids {
     this.#supply.isClosed = true;
     this.dropAll();
     await this.#store.close?.();
+  }
+
+  /** @param {string} name */
+  #checked(name) {
+    return this.#supply.holder.ask(name).request.name;
   }
 
   /** @param {string} action @param {string} name */
@@ -141,7 +174,7 @@ export class Ids {
     ) {
       await this.#store.drop?.(key);
       // A block from before the change may be on its way.
-      await this.#supply.until(name, 1n, false, () => true).catch(() => {});
+      await this.#supply.until(name, 1n, "ids", () => true).catch(() => {});
       this.#supply.holder.dropBlock(name);
       const drops = this.#drops.get(key);
       if (drops) drops.count++;

@@ -16,6 +16,7 @@ const WIDE = new Set([
   "left",
   "rewound",
   "last_issued",
+  "count",
 ]);
 
 /** @param {string} what @param {unknown} value */
@@ -44,6 +45,12 @@ export function writeBody(members) {
 
 /** @param {Record<string, any>} json @returns {any} */
 export function readSequence(json) {
+  // For clients of release 1.0.0, the API calls later kinds plain.
+  return readLine({ ...json, kind: json.layout?.split(":")[0] ?? json.kind });
+}
+
+/** @param {Record<string, any>} json @returns {any} */
+export function readLine(json) {
   const read = Object.entries(json).map(([member, value]) => [
     member.replace(/_(.)/g, (_, letter) => letter.toUpperCase()),
     WIDE.has(member) && value !== null ? BigInt(value) : value,
@@ -59,10 +66,11 @@ export function speakingJson(call) {
   return {
     call,
     /** @param {Request} request @returns {Promise<Reservation>} */
-    async reserve({ name, need, want, seen }) {
+    async reserve({ name, need, want, seen, purpose = "block" }) {
       const position = seen && { generation: Number(seen.generation), tidemark: String(seen.tidemark) };
       const body = JSON.stringify({ need: Number(need), want: want && Number(want), seen: position });
-      const { block, generation, auto, layout } = JSON.parse(await call("reserve", name, body));
+      const reply = await call(`reserve?purpose=${purpose}`, name, body);
+      const { block, generation, auto, layout } = JSON.parse(reply);
       return {
         block: { first: BigInt(block.first), step: BigInt(block.step), count: BigInt(block.count) },
         generation: BigInt(generation),

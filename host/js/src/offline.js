@@ -31,12 +31,14 @@ function openDatabase(name) {
 
 /** Takes the first IDs that suit. Any before them become a gap, since a page's IDs move one way.
  * @param {Lease} lease @param {api.Request} request @param {bigint} size @returns {api.Reservation | undefined} */
-function takePart(lease, { need, want }, size) {
-  const place = lease.blocks.findIndex(({ block }) => block.count >= need);
+function takePart(lease, { need, want, purpose }, size) {
+  // The server then says why a scattered sequence has no blocks.
+  const suits = (layout = "") => purpose !== "block" || !layout.startsWith("scattered");
+  const place = lease.blocks.findIndex(({ block, layout }) => block.count >= need && suits(layout));
   if (place < 0) return undefined;
-  const [{ block, generation }] = (lease.blocks = lease.blocks.slice(place));
+  const [{ block, generation, layout }] = (lease.blocks = lease.blocks.slice(place));
   const count = least(block.count, most(need, least(want ?? need, size / PARTS)));
-  const part = { block: { ...block, count }, generation, auto: false };
+  const part = { block: { ...block, count }, generation, auto: false, layout };
   [block.first, block.count] = [block.first + block.step * count, block.count - count];
   if (block.count === 0n) lease.blocks.shift();
   return part;
@@ -81,7 +83,7 @@ export function offline(store, { lease: given = 10_000 } = {}) {
     }
   }
 
-  /** Fills the lease. IDs with a layout, such as time-ordered ones, would go stale in it, and are returned.
+  /** Fills the lease. Time-ordered IDs and numbers with a date would go stale in it, and are returned.
    * @param {api.Request} request */
   async function fill(request) {
     const lease = await update(request.key, (found) => found);
@@ -92,7 +94,9 @@ export function offline(store, { lease: given = 10_000 } = {}) {
       );
     }
     const [short, seen] = [most(size - left(lease), request.need), lease.seen ?? request.seen];
-    const upTo = () => store.reserve({ ...request, want: short, seen });
+    // Until a number is known to have no date, a whole lease of them could be wasted.
+    const want = request.purpose === "numbers" && !lease.seen ? request.want : short;
+    const upTo = () => store.reserve({ ...request, want, seen });
     // An exact count passes over a fixed block size, but is refused near the end of the range.
     const whole = async () => store.reserve({ ...request, need: short, want: undefined, seen });
     const reply = await (lease.seen
@@ -100,7 +104,10 @@ export function offline(store, { lease: given = 10_000 } = {}) {
           ["exhausted", "invalid"].includes(error.code) ? upTo() : Promise.reject(error),
         )
       : upTo());
-    if (reply.layout) return reply;
+    if (/^time|^[^;]*life=/.test(reply.layout ?? "")) {
+      await update(request.key, (found) => delete found.seen);
+      return reply;
+    }
     const { block, generation } = reply;
     await update(request.key, (found) => {
       // Another tab's block may be a later one. This one is then a gap.

@@ -28,7 +28,9 @@ export interface Block {
 
 /** What is left out takes its default, or stays as it is. */
 export interface Settings {
-  kind?: "plain" | "time";
+  kind?: "plain" | "time" | "scattered";
+  /** For `time`: with 53, each ID is a safe integer. */
+  bits?: 63 | 53;
   /** For `time`: when its timestamp is 0, in milliseconds since 1970. */
   epoch?: Integer;
   datacenter?: Integer;
@@ -43,6 +45,13 @@ export interface Settings {
   warnAt?: Integer | null;
   description?: string;
   paused?: boolean;
+  /** Such as `INV-{year}-{n:6}`. */
+  format?: string;
+  reset?: "never" | "yearly" | "monthly" | "daily";
+  timeZone?: string;
+  ledger?: boolean;
+  /** The columns that get its IDs. */
+  feeds?: { url: string; column: string }[];
   /** Needed to switch `cycle` off after a wrap. */
   allowReuse?: boolean;
 }
@@ -60,6 +69,13 @@ export interface Sequence {
   warnAt: bigint | null;
   description: string;
   paused?: boolean;
+  /** Such as `INV-{year}-{n:6}`. */
+  format?: string;
+  reset?: "never" | "yearly" | "monthly" | "daily";
+  timeZone?: string;
+  ledger?: boolean;
+  /** The columns that get its IDs. */
+  feeds?: { url: string; column: string }[];
   /** The last ID reserved. */
   tidemark: bigint | null;
   /** The first ID of the next block. Null if the sequence is exhausted. */
@@ -73,6 +89,22 @@ export interface Sequence {
   notes?: string[];
 }
 
+/** One number of a ledger, or a run of them that have no entries. */
+export interface LedgerLine {
+  fate: "issued" | "voided" | "skipped" | "earlier" | "in-doubt" | "missing";
+  number: string;
+  /** The last of a run. */
+  last: string | null;
+  count: bigint;
+  key: string | null;
+  /** In RFC 3339. */
+  at: string | null;
+  actor: string | null;
+  reason: string | null;
+  voidedAt: string | null;
+  voidedBy: string | null;
+}
+
 /** One sequence's IDs, counted out in JavaScript. They move one way. */
 export interface Handle extends AsyncIterable<bigint> {
   /** The next ID if it is in memory. If not, a block is sent for. It never waits. */
@@ -83,6 +115,8 @@ export interface Handle extends AsyncIterable<bigint> {
 /** An allocator. A change that is made through it drops the IDs that it holds of that sequence. */
 export interface Ids {
   next(name: string): Promise<bigint>;
+  /** The next ID in its sequence's format. A ledger needs a key, and always gives one key the same number. */
+  nextNumber(name: string, options?: { key?: string }): Promise<string>;
   /** Exactly `count` evenly spaced IDs. */
   nextBlock(name: string, count: Integer): Promise<Block>;
   /** It draws nothing until it is used. */
@@ -98,6 +132,11 @@ export interface Ids {
   /** The only way back. It repeats IDs. */
   restart(name: string, how: { at?: Integer; allowReuse: true }): Promise<Sequence>;
   delete(name: string): Promise<Sequence>;
+  undelete(name: string): Promise<Sequence>;
+  /** Voids a number of a ledger. It is never issued again. */
+  void(name: string, number: string, reason: string): Promise<LedgerLine>;
+  /** A ledger, which accounts for every number from the first to the last. */
+  ledger(name: string): AsyncIterable<LedgerLine>;
   /** Moves every sequence on, after the store has gone back. Read the notes. */
   recover(margin: Integer): Promise<{ moved: number; notes: string[] }>;
 
@@ -112,13 +151,17 @@ export interface Position {
   tidemark: bigint;
 }
 
-/** The WIT's `store.request`. */
+/** What a block is wanted for. A store that has no formats and does not scatter can ignore it. */
+export type Purpose = "block" | "ids" | "numbers";
+
+/** The WIT's `store.request`, and its purpose. */
 export interface Request {
   key: string;
   name: string;
   need: bigint;
   want?: bigint;
   seen?: Position;
+  purpose?: Purpose;
 }
 
 /** The WIT's `store.reservation`. */

@@ -15,7 +15,7 @@ const RECOVER_TIMEOUT_MS = 600_000;
 /** Node's causes that show a request never to have left. A browser tells none. */
 const NOT_SENT = ["ECONNREFUSED", "ENOTFOUND", "EAI_AGAIN", "UND_ERR_CONNECT_TIMEOUT"];
 /** These can be sent again when a reply is lost. A change could undo someone else's if it were made twice. */
-const REPEATABLE = ["reserve", "describe", "list"];
+const REPEATABLE = ["reserve", "number", "describe", "list", "ledger"];
 
 /** The method and path. @param {string} action @param {string} name */
 function route(action, name) {
@@ -29,7 +29,7 @@ function route(action, name) {
     delete: ["DELETE", sequence],
     recover: ["POST", "/v1/recover"],
   };
-  return special[action] ?? ["POST", `${sequence}/${action}`];
+  return special[action] ?? [action.startsWith("ledger") ? "GET" : "POST", `${sequence}/${action}`];
 }
 
 /** @param {string} text */
@@ -99,7 +99,7 @@ export function server(given, token, { timeout = 10_000, rounds = 4 } = {}) {
    * @param {string} url @param {string} action @param {string} name @param {string} body */
   async function attempt(url, action, name, body) {
     const doubt = (/** @type {string} */ cause) => {
-      if (REPEATABLE.includes(action)) return new SeqmarkError("unavailable", cause);
+      if (REPEATABLE.includes(action.split("?")[0])) return new SeqmarkError("unavailable", cause);
       throw new SeqmarkError(
         "unavailable",
         `${cause}; the change may have been made, so look before you try again`,

@@ -3,11 +3,11 @@
 import { SeqmarkError, asError } from "./error.js";
 
 /** @import { Holder } from "./holder.js" */
-/** @import { Store } from "./seqmark.js" */
+/** @import { Purpose, Store } from "./seqmark.js" */
 /**
  * A caller that is waiting. `count` is exact for a block, and otherwise the most that it would take.
  * @typedef {{
- *   name: string, count: bigint, isBlock: boolean,
+ *   name: string, count: bigint, purpose: Purpose,
  *   take(): unknown, resolve(value: any): void, reject(error: SeqmarkError): void,
  * }} Waiter
  */
@@ -42,25 +42,34 @@ export class Supply {
     return taken;
   }
 
-  /** Fetches a block that nobody is waiting for yet. @param {string} name @param {number} most */
-  sendFor(name, most) {
+  /** A number from memory, if there is one. @param {string} name */
+  takeNumber(name) {
+    this.checkOpen();
+    const { number, isLow } = this.holder.takeNumber(name);
+    if (isLow && this.#fetchesAhead && number !== undefined) this.sendFor(name, 1, "numbers");
+    return number;
+  }
+
+  /** Fetches a block that nobody is waiting for yet.
+   * @param {string} name @param {number} most @param {Purpose} purpose */
+  sendFor(name, most, purpose = "ids") {
     if (Math.abs(Date.now() - this.#aheadFailedAt) < AHEAD_PAUSE_MS) return;
     if (this.#queues.has(this.holder.ask(name).request.key)) return;
     let looks = 0;
     const once = () => (looks++ > 0 ? true : undefined);
-    this.until(name, BigInt(most), false, once).catch(() => (this.#aheadFailedAt = Date.now()));
+    this.until(name, BigInt(most), purpose, once).catch(() => (this.#aheadFailedAt = Date.now()));
   }
 
   /**
    * Fetches blocks until `take` gives something, after those who came before.
    * @template T
-   * @param {string} name @param {bigint} count @param {boolean} isBlock @param {() => T | undefined} take
+   * @param {string} name @param {bigint} count @param {Purpose} purpose @param {() => T | undefined} take
    * @returns {Promise<T>}
    */
-  until(name, count, isBlock, take) {
+  until(name, count, purpose, take) {
     return new Promise((resolve, reject) => {
-      const { key } = this.holder.ask(name, count, isBlock).request;
-      const waiter = { name, count, isBlock, take, resolve, reject };
+      const { key } = this.holder.ask(name, count, purpose === "block").request;
+      const waiter = { name, count, purpose, take, resolve, reject };
       const queue = this.#queues.get(key);
       if (queue) return void queue.arrivals.push(waiter);
       const fresh = { waiters: [waiter], arrivals: [] };
@@ -76,6 +85,7 @@ export class Supply {
       if (queue.waiters.length === 0) queue.waiters = queue.arrivals.splice(0).reverse();
       const first = queue.waiters.at(-1);
       if (!first) return void this.#queues.delete(key);
+      const { purpose } = first;
       try {
         this.checkOpen();
         const value = first.take();
@@ -83,14 +93,14 @@ export class Supply {
           queue.waiters.pop()?.resolve(value);
           continue;
         }
-        const others = first.isBlock ? 0 : queue.waiters.length + queue.arrivals.length - 1;
-        const wanted = this.holder.ask(first.name, first.count + BigInt(others), first.isBlock);
-        this.holder.supply(wanted, await this.#store.reserve(structuredClone(wanted.request)));
+        const others = purpose === "block" ? 0 : queue.waiters.length + queue.arrivals.length - 1;
+        const wanted = this.holder.ask(first.name, first.count + BigInt(others), purpose === "block");
+        this.holder.supply(wanted, await this.#store.reserve({ ...structuredClone(wanted.request), purpose }));
       } catch (cause) {
         const error = asError(cause, "unavailable", "the store failed");
         queue.waiters.pop()?.reject(error);
-        // A smaller request may yet succeed.
-        if (first.isBlock && error.code !== "unavailable") continue;
+        // A smaller request may yet succeed, or one for another purpose.
+        if (purpose === "block" ? error.code !== "unavailable" : error.code === "invalid") continue;
         const rest = [...queue.arrivals.splice(0).reverse(), ...queue.waiters.splice(0)];
         rest.reverse().forEach((waiter) => waiter.reject(error));
       }

@@ -6,7 +6,7 @@ use std::ops::Bound;
 
 use jiff::Timestamp;
 use seqmark_api::{ListQuery, Rewind, Rewinds, Sort, page_rows};
-use seqmark_core::{Extended, FEEDS, Name, Result, Sequence, Warning};
+use seqmark_core::{Extended, FEEDS, Name, Record, Result, Sequence, Warning};
 use seqmark_records::{Follower, Meter, News};
 use seqmark_store::Database;
 
@@ -22,6 +22,8 @@ pub(crate) struct Listed {
     /// The warning that the log last told of.
     pub logged: Option<Warning>,
     meter: Option<Box<Meter>>,
+    /// For one that resets, whose position changes with the period.
+    record: Option<Box<Record>>,
 }
 
 impl Listed {
@@ -35,6 +37,9 @@ impl Listed {
     }
 
     fn reckon(&mut self, now_ms: i64) {
+        if let Some(now) = self.record.as_ref().and_then(|record| record.extended_at(now_ms.unsigned_abs())) {
+            self.sequence = now;
+        }
         self.sequence.base.activity = self.meter.as_ref().map(|meter| meter.activity(now_ms));
         self.sequence.base.keep_up(now_ms.try_into().unwrap_or(0));
         (self.used, self.warning) = (self.sequence.used(), self.sequence.warning());
@@ -80,6 +85,7 @@ impl Catalog {
                 if let Some(sequence) = record.extended().or_else(|| record.deleted()) {
                     let mut row = Listed {
                         used: 0.0,
+                        record: sequence.extras.resets().then(|| record.clone()),
                         sequence,
                         warning: None,
                         logged: old.and_then(|old| old.logged),
@@ -138,7 +144,9 @@ impl Catalog {
         if (now_ms - self.reckoned_ms).abs() > RATES_AGE_MS_MAX {
             self.rows
                 .values_mut()
-                .filter(|row| row.meter.is_some() || row.sequence.definition.layout.is_some())
+                .filter(|row| {
+                    row.meter.is_some() || row.record.is_some() || row.sequence.definition.layout.is_some()
+                })
                 .for_each(|row| row.reckon(now_ms));
             self.reckoned_ms = now_ms;
         }

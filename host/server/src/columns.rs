@@ -8,7 +8,9 @@ use seqmark_records::ColumnCheck;
 
 /// By key, the version of the sequence that was last checked, and what was found.
 #[derive(Default)]
-pub(crate) struct Columns(pub Mutex<BTreeMap<Box<str>, (u64, Vec<ColumnCheck>)>>);
+pub(crate) struct Columns(pub Mutex<BTreeMap<Box<str>, Checked>>);
+
+type Checked = (u64, Vec<ColumnCheck>);
 
 impl Columns {
     pub fn of(&self, name: &Name) -> Vec<ColumnCheck> {

@@ -3,9 +3,10 @@
 use std::sync::Arc;
 
 use seqmark_core::{
-    Admin, Change, Count, Extended, ExtendedRules, Name, Outcome, Record, Recovered, Request, Reservation,
-    Reserve, Result, Rules, Sequence,
+    Admin, Change, Count, Extended, ExtendedRules, LedgerLine, LedgerPage, LedgerQuery, Name, Number,
+    Outcome, Purpose, Record, Recovered, Request, Reservation, Reserve, Result, Rules, Sequence, Shaped,
 };
+use seqmark_records::KeyedCall;
 use seqmark_tables::{Opened, Tables};
 
 use crate::pool::Pool;
@@ -91,6 +92,11 @@ impl Database {
         self.store().catch_up(name)
     }
 
+    /// A ledger's numbers for several callers, in one commit. Their usage is not counted.
+    pub fn keyed_numbers(&self, name: &Name, calls: &[KeyedCall]) -> Result<Vec<Result<Number>>> {
+        self.store_for(true).keyed_numbers(name, calls)
+    }
+
     /// Every token, with its hashes.
     pub fn stored_tokens(&self) -> Result<Vec<StoredToken>> {
         self.store().tokens()
@@ -100,6 +106,14 @@ impl Database {
 impl Reserve for Database {
     fn reserve(&self, request: &Request) -> Result<Reservation> {
         self.store_for(true).reserve(request)
+    }
+
+    fn reserve_for(&self, request: &Request, purpose: Purpose) -> Result<Shaped> {
+        self.store_for(true).reserve_for(request, purpose)
+    }
+
+    fn keyed_number(&self, name: &Name, key: &str) -> Result<Number> {
+        self.store_for(true).keyed_number(name, key)
     }
 }
 
@@ -138,6 +152,14 @@ impl Admin for Database {
 
     fn undelete(&self, name: &Name) -> Result<Extended<Outcome>> {
         self.store().undelete(name)
+    }
+
+    fn void(&self, name: &Name, number: &str, reason: &str) -> Result<LedgerLine> {
+        self.store().void(name, number, reason)
+    }
+
+    fn ledger(&self, name: &Name, query: &LedgerQuery) -> Result<LedgerPage> {
+        self.store().ledger(name, query)
     }
 
     fn extended_rules(&self) -> Result<ExtendedRules> {

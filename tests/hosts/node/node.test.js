@@ -267,3 +267,37 @@ test("a draw waits for a file's lock while the event loop runs", async (t) => {
   rival.close();
   assert.equal(await eventually("it draws", async () => drawn), 1n);
 });
+
+onEachStore("numbers have their format, and scattered IDs fill their range", async (ids) => {
+  await ids.create("a", { format: "A-{n:3}" });
+  assert.deepEqual([await ids.nextNumber("a"), await ids.next("a")], ["A-001", 2n]);
+  await ids.create("yearly", { format: "{year}-{n}", reset: "yearly", timeZone: "UTC" });
+  assert.equal(await ids.nextNumber("yearly"), `${new Date().getUTCFullYear()}-1`);
+  await refused(ids.next("yearly"), "invalid", /resets/);
+  const made = await ids.create("pins", { kind: "scattered", min: 100, max: 999, blockSize: 1 });
+  assert.equal(made.kind, "scattered");
+  await refused(ids.nextBlock("pins", 2), "invalid", /scattered/);
+  const pins = await ids.handle("pins");
+  const drawn = await many(900, (_, turn) => (turn % 2 ? pins.next() : ids.next("pins")));
+  assert.notDeepEqual(drawn, from(100n, 900));
+  assert.deepEqual(drawn.sort(), from(100n, 900));
+  await refused(ids.next("pins"), "exhausted");
+  await ids.create("events", { kind: "time", bits: 53 });
+  assert.ok(Number.isSafeInteger(Number(await ids.next("events"))));
+});
+
+onEachStore("a ledger gives a key one number, and accounts for all", async (ids) => {
+  await ids.create("inv", { format: "N{n}", ledger: true });
+  await refused(ids.nextNumber("inv"), "invalid", /key/);
+  const ask = (key) => ids.nextNumber("inv", { key });
+  assert.deepEqual([await ask("a"), await ask("b"), await ask("a")], ["N1", "N2", "N1"]);
+  assert.equal((await ids.void("inv", "N2", "a slip")).reason, "a slip");
+  await ids.advance("inv", { to: 10 });
+  const lines = [];
+  for await (const line of ids.ledger("inv")) lines.push([line.fate, line.number, line.count, line.key]);
+  assert.deepEqual(lines, [
+    ["issued", "N1", 1n, "a"],
+    ["voided", "N2", 1n, "b"],
+    ["skipped", "N3", 7n, null],
+  ]);
+});

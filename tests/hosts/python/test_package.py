@@ -310,3 +310,33 @@ def test_only_create_makes_a_file_and_never_over_what_is_there(home):
     odd = home.folder / "a?mode=memory #%20é.db"
     seqmark.open(odd).create("a")
     assert (odd.is_file(), (home.folder / "gone.db-wal").read_text()) == (True, "log")
+
+
+def test_numbers_have_their_format_and_scattered_ids_fill_their_range(ids):
+    ids.create("a", format="A-{n:3}")
+    assert (ids.next_number("a"), ids.next("a")) == ("A-001", 2)
+    ids.create("yearly", format="{year}-{n}", reset="yearly")
+    assert ids.next_number("yearly") == f"{time.gmtime().tm_year}-1"
+    with refused("invalid", "resets"):
+        ids.next("yearly")
+    assert ids.create("pins", kind="scattered", min=100, max=999).kind == "scattered"
+    with refused("invalid", "scattered"):
+        ids.next_block("pins", 2)
+    drawn = [ids.next("pins"), *islice(ids.iter("pins"), 899)]
+    assert drawn != sorted(drawn) == list(range(100, 1000))
+    ids.create("events", kind="time", bits=53)
+    assert ids.next("events") < 2**53
+
+
+def test_a_ledger_gives_a_key_one_number_and_accounts_for_all(ids):
+    ids.create("inv", format="N{n}", ledger=True)
+    with refused("invalid", "key"):
+        ids.next_number("inv")
+    assert [ids.next_number("inv", key=key) for key in "aba"] == ["N1", "N2", "N1"]
+    assert ids.void("inv", "N2", reason="a slip").reason == "a slip"
+    ids.advance("inv", to=10)
+    assert [(line.fate, line.number, line.count, line.key) for line in ids.ledger("inv")] == [
+        ("issued", "N1", 1, "a"),
+        ("voided", "N2", 1, "b"),
+        ("skipped", "N3", 7, None),
+    ]

@@ -28,7 +28,10 @@ fn main() -> Result<ExitCode> {
             _ => bail!(USAGE),
         };
         let began = Instant::now();
-        if let Err(breach) = Plan::new(seed, SEED_SECONDS.min(time.as_secs())).run(database, &mut totals) {
+        // Clocks straddle midnight only among sequences that reset.
+        let kinds = if seed % 5 == 0 { "daily" } else { "" };
+        let plan = Plan { kinds, ..Plan::new(seed, SEED_SECONDS.min(time.as_secs())) };
+        if let Err(breach) = plan.run(database, &mut totals) {
             println!("{breach}");
             return Ok(ExitCode::FAILURE);
         }

@@ -85,7 +85,7 @@ pub fn apply(turn: &mut Turn) -> Option<()> {
         call.facts = [created(&options, Fact::MaySet), altered(&options), vec![exists(true)]].concat();
         let mut definitions = Definitions::default();
         definitions.sequences = others.into_iter().map(other).collect();
-        definitions.sequences.push((name(subject.name), options.into()));
+        definitions.sequences.push((name(subject.name), subject.extend(options)));
         Ok(store.apply(&definitions, &Terms::default()).map(drop)?)
     })
 }

@@ -9,7 +9,7 @@ use seqmark_api::Operations;
 use seqmark_core::{Admin, Change, Code, Count, Options, Request, Reserve, Target};
 
 use super::history::Fact;
-use super::kinds::{Subject, Trait};
+use super::kinds::{Subject, Trait, midnight_ms};
 use super::site::Site;
 use super::turn::{Action, Turn, action};
 use crate::{Failover, Fault, Ran, Relay, eventually, name};
@@ -18,6 +18,8 @@ use crate::{Failover, Fault, Ran, Relay, eventually, name};
 pub const KILL_DATABASE: &str = "kill the database";
 /// Timestamps are not checked once it has run, so only some runs have it.
 pub const MOVE_CLOCK: &str = "move a clock";
+/// It would stop time-ordered sequences for long, so only runs of those that reset have it.
+pub const STRADDLE: &str = "straddle midnight";
 /// It runs while nothing else does.
 pub const LOSE_STORE: &str = "lose the store";
 
@@ -35,6 +37,7 @@ pub const FAULTS: &[Action] = &[
     action("delay a link", 8, &[], delay),
     action("cut a link", 8, &[], cut),
     action(MOVE_CLOCK, 4, &[], move_clock),
+    action(STRADDLE, 20, &[], straddle),
     action(PROMOTE, 3, &[], promote),
     action(STALL, 6, &[], stall),
     action(PROMOTE_LAGGING, 3, &[], promote_lagging),
@@ -189,8 +192,8 @@ fn cut(turn: &mut Turn) -> Option<()> {
     })
 }
 
-fn move_clock(turn: &mut Turn) -> Option<()> {
-    let (home, place, seconds) = (&turn.site.home, turn.rng.usize(..2), turn.rng.i32(-90..90));
+fn set_clock(turn: &mut Turn, place: usize, seconds: i64) -> Option<()> {
+    let home = &turn.site.home;
     turn.call_about("", |call, _| {
         (call.detail, call.facts) = (format!("of server {place} to {seconds:+} s"), vec![Fact::Skew]);
         Ok(std::fs::rename(
@@ -198,6 +201,20 @@ fn move_clock(turn: &mut Turn) -> Option<()> {
             home.path(&format!("clock-{place}")),
         )?)
     })
+}
+
+fn move_clock(turn: &mut Turn) -> Option<()> {
+    let (place, seconds) = (turn.rng.usize(..2), turn.rng.i64(-90..90));
+    set_clock(turn, place, seconds)
+}
+
+/// One server's day has just begun, and the other's is about to end.
+fn straddle(turn: &mut Turn) -> Option<()> {
+    let midnight_ms = midnight_ms(turn.site.history.origin_ms);
+    let (away, late) =
+        (midnight_ms.checked_signed_diff(seqmark_store::now_ms())? / 1_000, turn.rng.usize(..2));
+    set_clock(turn, late, away + 1)?;
+    set_clock(turn, 1 - late, away - 3)
 }
 
 /// Follows docs/operations.md, from one of the backups that were made since the last loss.
@@ -244,7 +261,7 @@ fn recover(site: &Site, subject: &Subject) -> Result<()> {
     let issued = calls.iter().filter(|call| call.subject == subject.name).flat_map(|call| call.ids());
     if let Some(furthest) = issued.max().filter(|_| subject.is(Trait::Timed)) {
         if store.describe(&sequence).is_err() {
-            store.change(&sequence, &Change::Create(subject.options.clone()))?;
+            store.change_extended(&sequence, &subject.extend(Change::Create(subject.options.clone())))?;
         }
         store.change(&sequence, &Change::Advance(Target::Past(*furthest)))?;
     }

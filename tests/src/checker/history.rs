@@ -25,6 +25,10 @@ pub enum Holder {
 pub enum Fact {
     /// The call issued these IDs, in this order.
     Issued(Vec<i64>),
+    /// It asked with this key.
+    Key(String),
+    /// It read the whole ledger, and found these numbers under these keys.
+    Listed(BTreeMap<String, i64>),
     /// It gave a setting this value.
     Set(String, String),
     /// It may have done so.
@@ -99,6 +103,10 @@ impl Call {
             _ => None,
         });
         issued.unwrap_or_default()
+    }
+
+    pub fn key(&self) -> Option<&str> {
+        self.facts.iter().find_map(|fact| if let Fact::Key(key) = fact { Some(&**key) } else { None })
     }
 
     /// When its effect, if it had one, was certainly over.

@@ -1,7 +1,7 @@
 //! The kinds of sequence under test. A new kind is a row of [`KINDS`].
 
 use fastrand::Rng;
-use seqmark_core::{BlockSize, Count, Options};
+use seqmark_core::{BlockSize, Count, Extended, Extras, Kind, Options};
 
 use self::Trait::*;
 
@@ -21,6 +21,15 @@ pub enum Trait {
     Restarted,
     Cycles,
     Timed,
+    /// Time-ordered, in 53 bits.
+    Narrow,
+    Scattered,
+    /// It has a format, whose numbers read as its IDs.
+    Padded,
+    /// It resets each day. Its numbers read as integers, which have the date in front.
+    Daily,
+    /// It keeps a ledger.
+    Keyed,
     Autocreated,
     /// Holders say falsely that the store has gone back, so its draws may be refused for that.
     Misreported,
@@ -44,6 +53,15 @@ pub const KINDS: &[(&str, &[Trait], Define)] = &[
     // Its blocks meet a bound all the time.
     ("short_cycle", &[Served, Cycles], |rng| cycling(40, rng.u64(3..9), rng)),
     ("time", &[Served, Timed, Removed], timed),
+    ("time53", &[Served, Timed, Narrow, Removed], |_| Options {
+        kind: Some(Kind::Time),
+        ..Options::default()
+    }),
+    ("scattered", &[Served, Scattered, Removed], scattered),
+    ("padded", &[Served, Padded, Advanced, Removed], |rng| sized(rng.u64(..9), Options::default())),
+    ("daily", &[Served, Daily, Advanced, Removed], |rng| sized(rng.u64(..4).pow(3), Options::default())),
+    ("daily_ledger", &[Served, Daily, Keyed, Advanced, Removed], |_| Options::default()),
+    ("ledger", &[Served, Keyed, Advanced, Removed], |_| Options::default()),
     ("made", &[Served, Advanced, Removed, Autocreated], |_| Options::default()),
     ("misreported", &[Served, Advanced, Misreported], |rng| sized(rng.u64(..9), far(any_step(rng)))),
     ("roaming", &[Served, Advanced, Removed, Roams], |_| sized(0, far(1))),
@@ -52,7 +70,16 @@ pub const KINDS: &[(&str, &[Trait], Define)] = &[
     ("shared_native", &[Served, SharesNative], |rng| sized(rng.u64(..3), far(any_step(rng)))),
     ("folder", &[InFolder, Advanced, Removed, Reshaped], |rng| sized(rng.u64(..3), far(any_step(rng)))),
     ("folder_time", &[InFolder, Timed, Removed], timed),
+    ("folder_scattered", &[InFolder, Scattered, Removed], scattered),
+    ("folder_ledger", &[InFolder, Daily, Keyed, Advanced, Removed], |_| Options::default()),
 ];
+
+pub const HOUR_MS: u64 = 3_600_000;
+
+/// The whole hour that is nearest to a time. It is midnight for the sequences of a run that begins then.
+pub fn midnight_ms(origin_ms: u64) -> u64 {
+    (origin_ms + HOUR_MS / 2) / HOUR_MS * HOUR_MS
+}
 
 /// A bound that no run reaches, and that every database's own sequences allow.
 pub const FAR: i64 = 1_000_000_000_000_000;
@@ -76,7 +103,12 @@ pub fn sized(size: u64, options: Options) -> Options {
 
 fn timed(rng: &mut Rng) -> Options {
     let options = Options { worker: Some(rng.i64(0..32)), ..Options::default() };
-    Options { kind: Some(seqmark_core::Kind::Time), ..options }
+    Options { kind: Some(Kind::Time), ..options }
+}
+
+fn scattered(rng: &mut Rng) -> Options {
+    let range = Options { min: Some(1), max: Some(FAR), step: Some(rng.i64(1..6)), ..Options::default() };
+    sized(rng.u64(..9), Options { kind: Some(Kind::Scattered), ..range })
 }
 
 /// One sequence under test. It is named after its kind.
@@ -85,9 +117,37 @@ pub struct Subject {
     pub traits: &'static [Trait],
     /// What it is created with, each time.
     pub options: Options,
+    pub extras: Extras,
 }
 
 impl Subject {
+    pub fn new(name: &'static str, traits: &'static [Trait], options: Options, origin_ms: u64) -> Subject {
+        let hour = midnight_ms(origin_ms) / HOUR_MS % 24;
+        let zone = if hour > 12 { format!("Etc/GMT-{}", 24 - hour) } else { format!("Etc/GMT+{hour}") };
+        let all = [
+            (Narrow, "bits", "53"),
+            (Padded, "format", "{n:12}"),
+            (Daily, "format", "{yy}{month}{day}{n:12}"),
+            (Daily, "reset", "daily"),
+            (Daily, "time_zone", &zone),
+            (Keyed, "ledger", "true"),
+        ];
+        let own: Vec<_> =
+            all.iter().filter(|row| traits.contains(&row.0)).map(|row| (row.1, row.2)).collect();
+        let extras = Extended::<Options>::read(&own).expect("valid settings").extras;
+        Subject { name, traits, options, extras }
+    }
+
+    /// Something that creates it, with the settings that [`Options`] has no field for.
+    pub fn extend<T>(&self, base: T) -> Extended<T> {
+        Extended::new(base, self.extras.clone())
+    }
+
+    /// Whether a later ID is always further on.
+    pub fn is_ordered(&self) -> bool {
+        !(self.is(Cycles) || self.is(Scattered) || self.is(Daily))
+    }
+
     pub fn is(&self, wanted: Trait) -> bool {
         self.traits.contains(&wanted)
     }

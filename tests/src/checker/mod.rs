@@ -9,6 +9,7 @@ mod edits;
 mod faults;
 mod history;
 mod kinds;
+mod numbers;
 mod operations;
 mod promises;
 mod settings;
@@ -27,13 +28,15 @@ use fastrand::Rng;
 use seqmark_api::Operations;
 use seqmark_core::{Change, Options};
 
-use self::faults::{FAULTS, KILL_DATABASE, LOSE_STORE, MOVE_CLOCK, PROMOTE, PROMOTE_LAGGING, STALL};
+use self::faults::{
+    FAULTS, KILL_DATABASE, LOSE_STORE, MOVE_CLOCK, PROMOTE, PROMOTE_LAGGING, STALL, STRADDLE,
+};
 use self::history::{Call, Ending, Fact};
 use self::kinds::{KINDS, Subject, Trait};
 use self::operations::{OPERATIONS, READS, TOKENS};
 use self::site::Site;
 use self::turn::{Action, Turn};
-use self::ways::WAYS;
+use self::ways::{INTEGER_WAYS, WAYS};
 use crate::{DatabaseServer, SetOnDrop, eventually};
 
 const CALLERS: usize = 6;
@@ -76,7 +79,9 @@ impl Plan {
         let (site, mut rng) = (Site::new(database), Rng::with_seed(self.seed));
         let subjects: Vec<_> = KINDS
             .iter()
-            .map(|(name, traits, define)| Subject { name, traits, options: define(&mut rng) })
+            .map(|(name, traits, define)| {
+                Subject::new(name, traits, define(&mut rng), site.history.origin_ms)
+            })
             .filter(|subject| subject.name.starts_with(self.kinds))
             .filter(|subject| site.has_native_sequences() || !subject.is(Trait::SharesNative))
             .collect();
@@ -148,6 +153,7 @@ impl Run {
             PROMOTE => self.site.standby == Some(true),
             STALL | PROMOTE_LAGGING => self.site.standby == Some(false),
             LOSE_STORE => self.site.standby.is_none(),
+            STRADDLE => self.subjects.iter().all(|subject| subject.is(Trait::Daily)),
             MOVE_CLOCK => self.plan.seed.is_multiple_of(2),
             _ => self.subjects.iter().any(|subject| action.suits(subject)),
         };
@@ -159,7 +165,9 @@ impl Run {
         let (history, (counted, least)) = (&self.site.history, self.plan.quota);
         let mut all = [WAYS, OPERATIONS, FAULTS].into_iter().flat_map(|table| self.usable(table));
         let is_short = counted.iter().map(|action| history.done(action)).sum::<usize>() < least;
-        all.find(|action| history.done(action.name) == 0)
+        let has_integers = !self.subjects.iter().all(|subject| subject.is(Trait::Daily));
+        let is_owed = |action: &Action| has_integers || !INTEGER_WAYS.contains(&action.name);
+        all.find(|action| history.done(action.name) == 0 && is_owed(action))
             .map(|action| action.name)
             .or(is_short.then(|| counted[0]))
     }

@@ -3,19 +3,19 @@
 
 use anyhow::Result;
 use fastrand::Rng;
-use seqmark_api::{Dismissal, Operations, Role, Token};
+use seqmark_api::{Dismissal, ImportSource, Operations, Role, Token};
 use seqmark_core::{
     Admin, Change, Code, Count, Definition, Extended, Import, Options, Pattern, Position, Request, Reserve,
     Rule, Rules, Target,
 };
 
-use super::edits;
 use super::history::{Call, Fact, Holder};
 use super::kinds::Trait::*;
 use super::kinds::{FAR, sized};
 use super::settings::{EXISTS, PAUSED};
 use super::site::Site;
 use super::turn::{Action, Turn, action};
+use super::{edits, numbers};
 use crate::{eventually, name};
 
 pub const OPERATIONS: &[Action] = &[
@@ -33,6 +33,8 @@ pub const OPERATIONS: &[Action] = &[
     action("delete and undelete", 3, &[Removed], edits::delete_and_undelete),
     action("alter many", 4, &[Served], edits::alter_many),
     action("apply", 3, &[Removed], edits::apply),
+    action("void", 3, &[Keyed], numbers::void),
+    action("read a ledger", 3, &[Keyed], numbers::read_ledger),
     action("import", 4, &[Advanced], import),
     action("import many", 1, &[Advanced], import_many),
     action("recover", 1, &[Served], recover),
@@ -46,7 +48,7 @@ pub const OPERATIONS: &[Action] = &[
 ];
 
 /// Those that change nothing.
-pub const READS: [&str; 3] = ["describe", "back up", "read rules and tokens"];
+pub const READS: [&str; 4] = ["describe", "read a ledger", "back up", "read rules and tokens"];
 
 pub const TOKENS: [&str; 3] = ["red", "green", "blue"];
 
@@ -54,7 +56,12 @@ pub const TOKENS: [&str; 3] = ["red", "green", "blue"];
 const FOLLOWED: [&str; 6] = ["step", "min", "max", "block_size", "description", "counter"];
 
 fn followed(definition: &Definition, is_paused: bool, fact: fn(String, String) -> Fact) -> Vec<Fact> {
-    let fields = definition.fields().into_iter().filter(|(setting, _)| FOLLOWED.contains(setting));
+    // The max of a time-ordered sequence comes from its bits, which its options do not tell.
+    let max = if definition.layout.is_some() { i64::MAX } else { definition.max };
+    let fields = Definition { max, ..definition.clone() }
+        .fields()
+        .into_iter()
+        .filter(|(setting, _)| FOLLOWED.contains(setting));
     fields
         .chain([(EXISTS, "true".into()), (PAUSED, is_paused.to_string())])
         .map(|(setting, value)| fact(setting.into(), value))
@@ -113,7 +120,8 @@ impl Turn<'_> {
 
     /// Makes a change that promises these facts, beside the settings that it gives.
     pub fn change(&mut self, change: &Change, promised: Option<Fact>) -> Option<()> {
-        let sequence = name(self.subject.name);
+        let (sequence, is_creation) = (name(self.subject.name), matches!(change, Change::Create(_)));
+        let extended = if is_creation { self.subject.extend(change.clone()) } else { change.clone().into() };
         self.manage(|store, call| {
             call.facts = match change {
                 Change::Create(options) => created(options, Fact::Set),
@@ -123,7 +131,7 @@ impl Turn<'_> {
             };
             call.facts.extend(promised);
             call.detail = format!("{} {:?}", change.verb(), call.facts);
-            Ok(store.change(&sequence, change).map(drop)?)
+            Ok(store.change_extended(&sequence, &extended).map(drop)?)
         })
     }
 
@@ -273,14 +281,16 @@ fn import_with(turn: &mut Turn, others: usize) -> Option<()> {
     let next = if turn.rng.u8(..4) == 0 { subject.start() } else { turn.nearby()? };
     let margin = turn.rng.i64(0..3) * 25;
     let import = Import { name: name(subject.name), options: subject.options.clone(), next: Some(next) };
+    let import = subject.extend(import);
     turn.operate(subject.name, |store, call| {
         call.detail = format!("at {next}, with a margin of {margin}");
         call.facts = if subject.is(Removed) { created(&import.creation(), Fact::MaySet) } else { Vec::new() };
         call.facts
             .extend([Fact::Set(EXISTS.into(), "true".into()), Fact::Floor(next + margin * subject.stride())]);
-        let other = |place| Import::counting_from(name(&format!("other{place}")), Some(1));
+        let other = |place| Import::counting_from(name(&format!("other{place}")), Some(1)).into();
         let imports: Vec<_> = [import].into_iter().chain((0..others).map(other)).collect();
-        Ok(store.import(&imports, margin.unsigned_abs(), false).map(drop)?)
+        let source: ImportSource = &mut |take| imports.iter().cloned().try_for_each(take);
+        Ok(store.import_from(source, margin.unsigned_abs(), false, &mut |_| Ok(()))?)
     })
 }
 

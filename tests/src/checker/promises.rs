@@ -110,6 +110,9 @@ impl<'a> Trial<'a, '_> {
     fn check(&self) -> Verdict<'a> {
         if !self.subject.is(Trait::Cycles) {
             self.no_id_is_issued_twice()?;
+        }
+        self.a_key_keeps_its_number()?;
+        if self.subject.is_ordered() && !self.subject.is(Trait::Keyed) {
             self.each_holder_moves_one_way()?;
             self.a_new_block_is_past_all_before_it()?;
             self.no_advance_is_lost()?;
@@ -179,8 +182,31 @@ impl<'a> Trial<'a, '_> {
         all.sort_by_key(|(id, _)| *id);
         for pair in all.windows(2) {
             let [(id, a), (twin, b)] = [pair[0], pair[1]];
-            if id == twin && !self.can_part(&[Fact::Reuse], a, b) {
+            let is_retry = a.key().is_some() && a.key() == b.key();
+            if id == twin && !is_retry && !self.can_part(&[Fact::Reuse], a, b) {
                 return breach(format!("the ID {id} was issued twice"), [a, b]);
+            }
+        }
+        Ok(())
+    }
+
+    /// Each later answer to a key, and each later listing, has the number that it was given.
+    fn a_key_keeps_its_number(&self) -> Verdict<'a> {
+        let mut given: BTreeMap<&str, &Call> = BTreeMap::new();
+        for (call, key) in self.draws().filter_map(|call| Some((call, call.key()?))) {
+            if let Some(before) = given.insert(key, call)
+                && before.ids() != call.ids()
+                && !self.can_part(&[Fact::Loss], before, call)
+            {
+                return breach(format!("the key {key} got a second number"), [before, call]);
+            }
+        }
+        for listing in &self.calls {
+            let [Fact::Listed(listed)] = &listing.facts[..] else { continue };
+            for (key, call) in given.iter().filter(|(_, call)| call.ended < listing.began) {
+                if listed.get(*key) != call.ids().first() && !self.can_part(&[Fact::Loss], call, listing) {
+                    return breach(format!("the ledger lacks the key {key}"), [*call, listing]);
+                }
             }
         }
         Ok(())
@@ -246,6 +272,8 @@ impl<'a> Trial<'a, '_> {
         let skews = self.calls.iter().filter(|call| call.may_have(&Fact::Skew));
         let clocks_were_right_until = skews.map(|call| call.began).min().unwrap_or(Time::MAX);
         let (start, stride) = (self.subject.start(), self.subject.stride());
+        let bits = if self.subject.is(Trait::Narrow) { 53 } else { 63 };
+        let layout = Layout::default().with_bits(bits).expect("a known layout");
         for call in self.draws() {
             let bound = |setting| {
                 self.settings
@@ -255,7 +283,7 @@ impl<'a> Trial<'a, '_> {
             let bounds = bound("min").min().unwrap_or(i64::MAX)..=bound("max").max().unwrap_or(i64::MIN);
             // A block begins half a second back at most, and is held for one.
             let times = self.origin_ms + call.began / 1_000 - 2_000..=self.origin_ms + call.ended / 1_000 + 2;
-            let is_timely = |id| Layout::default().decode(id).is_ok_and(|parts| times.contains(&parts.at_ms));
+            let is_timely = |id| layout.decode(id).is_ok_and(|parts| times.contains(&parts.at_ms));
             for id in call.ids() {
                 let what = match () {
                     () if !bounds.contains(id) => "outside the bounds",
@@ -289,12 +317,18 @@ mod tests {
                 Some(line) => (line, Ending::InDoubt("cut".into())),
                 None => (line, Ending::Done),
             };
+            let mut facts = Vec::new();
             let fact = match line.split(' ').collect::<Vec<_>>()[..] {
                 ["draw", ref ids @ ..] => Fact::Issued(ids.iter().map(|id| id.parse().unwrap()).collect()),
                 ["set", setting, value] => Fact::Set(setting.into(), value.into()),
                 ["saw", setting, value] => Fact::Saw(setting.into(), value.into()),
                 ["tidemark", id] => Fact::Tidemark(id.parse().unwrap()),
                 ["advance", id] => Fact::Floor(id.parse().unwrap()),
+                ["key", key, id] => {
+                    facts.push(Fact::Key(key.into()));
+                    Fact::Issued(vec![id.parse().unwrap()])
+                }
+                ["list", key, id] => Fact::Listed([(key.into(), id.parse().unwrap())].into()),
                 ["restart"] => Fact::Reuse,
                 ["restore"] => Fact::Restore,
                 _ => panic!("{line}"),
@@ -307,15 +341,16 @@ mod tests {
                 since: 2 * since,
                 began: 2 * place,
                 ended: 2 * place + 1,
-                facts: vec![fact],
+                facts: [facts, vec![fact]].concat(),
                 ending,
             }
         };
         let lines = format!("set min 1, set max 99, set exists true, set block_size auto, {lines}");
         let calls: Vec<_> = (0..).zip(lines.split(", ")).map(call).collect();
         let (name, traits, _) = KINDS[0];
+        let traits = if lines.contains("key") { &[Trait::Served, Trait::Keyed] } else { traits };
         let options = seqmark_core::Options { step: Some(2), ..Default::default() };
-        check(&calls, &[Subject { name, traits, options }], 10_000)
+        check(&calls, &[Subject::new(name, traits, options, 0)], 10_000)
             .err()
             .map_or("ok".into(), |breach| breach.what)
     }
@@ -327,6 +362,10 @@ mod tests {
             ("draw 1 3, restart, draw 3", "ok"),
             ("restart, draw 1 3, draw 3", "the ID 3 was issued twice"),
             ("draw 5 @0, draw 3 @0", "a holder's IDs went back"),
+            ("key a 1, key a 1, key b 3, list a 1", "the ledger lacks the key b"),
+            ("key a 1, key a 1, list a 1, key b 3", "ok"),
+            ("key a 1, key b 1", "the ID 1 was issued twice"),
+            ("key a 1, key a 3", "the key a got a second number"),
             ("draw 5 3", "a holder's IDs went back"),
             ("draw 5, draw 3 @0", "ok"),
             ("draw 5, draw 3", "a later draw got an earlier ID"),

@@ -13,6 +13,7 @@ use seqmark_embed::Seqmark;
 
 use super::history::{Fact, Holder, Time};
 use super::kinds::Trait::*;
+use super::numbers;
 use super::settings::EXISTS;
 use super::turn::{Action, Turn, action};
 use crate::{ADMIN_TOKEN, Running, eventually, mysql_login, name, program};
@@ -24,6 +25,8 @@ pub const WAYS: &[Action] = &[
     action("kettle", 15, &[Served], kettle),
     action("mysql", 15, &[Served], mysql_protocol),
     action("reserve", 25, &[], reserve),
+    action("numbers", 25, &[Scattered, Padded, Daily], numbers::draw),
+    action("keys", 25, &[Keyed], numbers::draw_by_key),
     action("outsider", 8, &[SharesCell, SharesNative], outsider),
     action("component", 4, &[Served], component),
     action("handle", 1, &[Served], handle),
@@ -36,9 +39,13 @@ pub const WAYS: &[Action] = &[
     action("http.wasm", 1, &[Served], http_wasm),
 ];
 
+/// Those that give only integers, and so must be refused by a sequence that resets.
+pub const INTEGER_WAYS: [&str; 10] =
+    ["http", "failover", "kettle", "mysql", "reserve", "component", "handle", "script", "node", "python"];
+
 const DRAWS_MAX: usize = 30;
 
-fn one(id: i64) -> Result<Block> {
+pub fn one(id: i64) -> Result<Block> {
     Ok(Block::new(id, 1, 1)?)
 }
 
@@ -48,17 +55,17 @@ fn some(rng: &mut Rng) -> Count {
 
 impl Turn<'_> {
     /// A holder that begins now, with no block.
-    fn newborn(&mut self) -> (Holder, Time) {
+    pub fn newborn(&mut self) -> (Holder, Time) {
         (Holder::Turn(self.rng.u64(..)), self.site.history.now())
     }
 
-    fn any_server(&mut self) -> (usize, (Holder, Time)) {
+    pub fn any_server(&mut self) -> (usize, (Holder, Time)) {
         let place = self.rng.usize(..2);
         (place, (Holder::Server(place), self.site.started(place)))
     }
 
     /// Draws a few times from one holder, whose blocks are no older than `since`.
-    fn draw(
+    pub fn draw(
         &mut self,
         (holder, since): (Holder, Time),
         mut draw: impl FnMut(&mut Rng) -> Result<Block>,

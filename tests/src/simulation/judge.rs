@@ -2,7 +2,7 @@
 
 use std::collections::{BTreeMap, HashMap};
 
-use seqmark_core::{Block, Code, Error};
+use seqmark_core::{Block, Code, Error, Fate, LedgerLine};
 
 #[derive(Default)]
 pub struct Judge {
@@ -10,6 +10,8 @@ pub struct Judge {
     pub ids: u64,
     /// By name, the last ID of each block by its first. Every step is 1.
     issued: HashMap<&'static str, BTreeMap<i64, i64>>,
+    /// Each name and number, with its key if it has one.
+    numbers: BTreeMap<(&'static str, String), Option<String>>,
     /// By name, no block that is reserved from now on may start before this.
     pub floors: HashMap<&'static str, i64>,
     /// The store has gone back, so acknowledged changes may be lost, and draws are refused.
@@ -33,6 +35,29 @@ impl Judge {
         self.require(last.replace(block.last()).is_none_or(|last| last < first), || {
             format!("a holder of {name} went back to {first}")
         });
+    }
+
+    /// A key gets its number again and again, and no other until a failover loses it.
+    pub fn issue_number(&mut self, name: &'static str, number: String, key: Option<&str>) {
+        let key = key.map(String::from);
+        let is_second =
+            key.is_some() && self.numbers.iter().any(|((_, other), owner)| *owner == key && *other != number);
+        self.require(!is_second || self.has_failed_over, || format!("{key:?} got a second number: {number}"));
+        let earlier = self.numbers.insert((name, number.clone()), key.clone());
+        self.ids += u64::from(earlier.is_none());
+        self.require(earlier.is_none_or(|owner| key.is_some() && owner == key), || {
+            format!("the number {number} of {name} was repeated")
+        });
+    }
+
+    /// The whole ledger, when all has come to rest.
+    pub fn audit(&mut self, lines: &[LedgerLine]) {
+        let is_listed = |(_, number): &(&str, String), key: &Option<String>| {
+            lines.iter().any(|line| line.number == *number && line.key == *key)
+        };
+        let has_all = self.numbers.iter().all(|(number, key)| key.is_none() || is_listed(number, key));
+        let is_whole = has_all && lines.iter().all(|line| line.fate != Fate::Missing);
+        self.require(is_whole || self.has_failed_over, || format!("the ledger has a gap: {lines:#?}"));
     }
 
     pub fn refusal(&mut self, name: &str, error: &Error) {

@@ -3,14 +3,15 @@
 
 use std::cell::{Cell, RefCell};
 use std::collections::BTreeMap;
+use std::ops::Range;
 use std::rc::Rc;
 use std::time::Duration;
 
 use fastrand::Rng;
 use seqmark_core::{Code, Counter, Options, Result};
 use seqmark_records::{
-    Commit, Found, Head, Hold, Lineage, NativeSequence, OpenCounter, Reading, Records, Revision, Scanned,
-    Stored, World, Write,
+    Commit, Found, Head, Hold, LedgerRow, Lineage, NativeSequence, OpenCounter, Reading, Records, Revision,
+    Scanned, Stored, World, Write,
 };
 
 use super::actors::switch;
@@ -34,6 +35,13 @@ pub struct Disk {
     /// With each one's stamp. They are shared, so that a copy of the disk is cheap.
     records: BTreeMap<Box<str>, Rc<(Stored, Revision, i64)>>,
     settings: BTreeMap<String, String>,
+    ledger: BTreeMap<String, String>,
+}
+
+impl Disk {
+    fn add_to_ledger<'a>(&mut self, rows: impl IntoIterator<Item = &'a LedgerRow>) {
+        self.ledger.extend(rows.into_iter().cloned());
+    }
 }
 
 pub struct Machine {
@@ -54,6 +62,8 @@ pub struct Machine {
 pub struct Process {
     pub machine: Rc<Machine>,
     pub is_alive: Rc<Cell<bool>>,
+    /// How far its clock is behind the machine's.
+    pub behind_ms: u64,
     pub snapshot: Option<Disk>,
 }
 
@@ -87,6 +97,7 @@ impl Process {
 
     fn save(&self, disk: &mut Disk, write: &Write, stamp: i64) -> Revision {
         let revision = Revision(self.random().cast_signed(), 0);
+        disk.add_to_ledger(&write.ledger);
         if write.stored.is_empty() {
             disk.records.remove(&write.key);
         } else {
@@ -156,6 +167,7 @@ impl Records for Process {
             disk.head = commit.head.clone();
             disk.head.revision = Revision(self.random().cast_signed(), 0);
             commit.writes.iter().for_each(|write| _ = self.save(disk, write, commit.head.stamp));
+            disk.add_to_ledger(&commit.ledger);
             for (name, json) in &commit.settings {
                 disk.settings.remove(name);
                 disk.settings.extend(json.clone().map(|json| (name.clone(), json)));
@@ -175,6 +187,21 @@ impl Records for Process {
         })
     }
 
+    fn ledger_rows(&mut self, keys: &[String]) -> Result<Vec<LedgerRow>> {
+        self.call(|disk| {
+            let ledger = &self.snapshot.as_ref().unwrap_or(disk).ledger;
+            Ok(keys.iter().filter_map(|key| Some((key.clone(), ledger.get(key)?.clone()))).collect())
+        })
+    }
+
+    fn ledger_range(&mut self, keys: Range<&str>, limit: usize, backwards: bool) -> Result<Vec<LedgerRow>> {
+        self.call(|disk| {
+            let all = self.snapshot.as_ref().unwrap_or(disk).ledger.clone().into_iter();
+            let rows = all.filter(|(key, _)| keys.contains(&key.as_str()));
+            Ok(if backwards { rows.rev().take(limit).collect() } else { rows.take(limit).collect() })
+        })
+    }
+
     fn release(&mut self) {
         self.snapshot = None;
     }
@@ -187,7 +214,7 @@ impl Records for Process {
 
 impl World for Process {
     fn now_ms(&self) -> u64 {
-        self.machine.now_ms.get()
+        self.machine.now_ms.get() - self.behind_ms
     }
 
     fn pause(&self, time: Duration) {

@@ -1,10 +1,12 @@
-//! The store's logic as it ships, in virtual time: lanes, the shared commit, counters, time-ordered IDs,
-//! imports, restores and recovery, with lost requests and replies, crashes, a wild clock and failovers.
+//! The store's logic as it ships, in virtual time: lanes, the shared commit, counters, every kind of
+//! sequence, imports, restores and recovery, with lost requests and replies, crashes, failovers, and wild
+//! clocks that disagree about whether it is midnight yet.
 //! A seed fixes the whole schedule, and so replays any failure.
 
 mod actors;
 mod judge;
 mod memory;
+mod numbering;
 mod operator;
 mod server;
 
@@ -23,7 +25,14 @@ use self::server::Server;
 use crate::name;
 
 /// `made` is autocreated, `roaming` moves between counters, and another program draws from the cell of `shared`.
-const NAMES: [&str; 5] = ["plain", "made", "time", "roaming", "shared"];
+const NAMES: [&str; 9] =
+    ["plain", "made", "time", "time53", "roaming", "shared", "scattered", "daily", "ledger"];
+/// Those that are drawn from as numbers, and whose settings [`numbering`] changes.
+const NUMBERED: [&str; 3] = ["scattered", "daily", "ledger"];
+/// Midnight in Los Angeles, at New Year.
+const MIDNIGHT_MS: u64 = 1_830_326_400_000;
+/// How far the clock of each server is behind.
+const BEHIND_MS: [u64; 2] = [0, 6_000];
 /// How many things begin in a schedule. Each takes many turns.
 const EVENTS: usize = 60;
 /// More IDs than a schedule uses.
@@ -41,12 +50,13 @@ struct Site {
 }
 
 impl Site {
-    fn now_ms(&self) -> u64 {
-        self.machine.now_ms.get()
+    fn store(&self, is_alive: &Rc<Cell<bool>>) -> Store {
+        self.store_behind(is_alive, 0)
     }
 
-    fn store(&self, is_alive: &Rc<Cell<bool>>) -> Store {
-        let process = Process { machine: self.machine.clone(), is_alive: is_alive.clone(), snapshot: None };
+    fn store_behind(&self, is_alive: &Rc<Cell<bool>>, behind_ms: u64) -> Store {
+        let (machine, is_alive) = (self.machine.clone(), is_alive.clone());
+        let process = Process { machine, is_alive, behind_ms, snapshot: None };
         Store::new(process.clone(), process, "simulation".into())
     }
 
@@ -100,7 +110,7 @@ pub fn simulate(seed: u64, bug: Option<Bug>) -> Result<u64, String> {
     let machine = Machine {
         rng: RefCell::new(rng.fork()),
         disk: RefCell::new(Disk::default()),
-        now_ms: Cell::new(1_800_000_000_000),
+        now_ms: Cell::new(MIDNIGHT_MS + rng.u64(..12_000) - 8_000),
         timeline: Cell::new(0),
         counters: RefCell::default(),
         failing: Cell::new(0),
@@ -119,7 +129,7 @@ pub fn simulate(seed: u64, bug: Option<Bug>) -> Result<u64, String> {
     site.machine.failing.set(*rng.choice(&[0, 20, 60]).expect("some odds"));
     let replica = site.machine.disk.borrow().clone();
     let mut schedule = Schedule {
-        servers: [(); 2].map(|()| Server::start(&site)),
+        servers: BEHIND_MS.map(|behind_ms| Server::start(&site, behind_ms)),
         operator: Rc::new(Cell::new(true)),
         replica,
         focus: rng.usize(..NAMES.len()),
@@ -144,12 +154,8 @@ fn set_up(site: &Site, rng: &mut Rng) -> Result<()> {
     NAMES.into_iter().filter(|sequence| *sequence != "made").try_for_each(|sequence| {
         let counter = (sequence == "shared").then(|| Some(operator::cell(sequence)));
         site.machine.counters.borrow_mut().insert(sequence.into(), (Some(1), false));
-        store
-            .change(
-                &name(sequence),
-                &Change::Create(Options { counter, ..operator::options_of(sequence, rng) }).into(),
-            )
-            .map(drop)
+        let options = operator::options_of(sequence, rng).map(|options| Options { counter, ..options });
+        store.change(&name(sequence), &options.map(Change::Create)).map(drop)
     })
 }
 
@@ -173,7 +179,14 @@ impl Schedule {
         let mut store = site.store(&self.operator);
         machine.now_ms.update(|now_ms| now_ms + rng.u64(..3));
         match rng.u8(..40) {
+            0..22 if sequence == "ledger" && rng.u8(..8) > 0 => {
+                self.servers[server].record((0..count).map(|_| rng.u8(..40).to_string()).collect());
+            }
             0..18 => self.servers[server].draw(place, count, rng.u8(..5) == 0),
+            18..30 if NUMBERED.contains(&sequence) => self.site.spawn(move || {
+                numbering::operate(&site, &mut store, sequence, &mut dice)
+                    .unwrap_or_else(|error| site.judge.borrow_mut().refusal(sequence, &error))
+            }),
             18..22 => self.site.spawn(move || {
                 let (floor, request) =
                     (site.floor(sequence), Request::exactly(name(sequence), Count::nearest(count)));
@@ -188,7 +201,10 @@ impl Schedule {
                     .unwrap_or_else(|error| site.judge.borrow_mut().refusal(sequence, &error))
             }),
             30..32 => self.servers[server].watch(),
-            32 => std::mem::replace(&mut self.servers[server], Server::start(&site)).is_alive.set(false),
+            32 => {
+                let new = Server::start(&site, BEHIND_MS[server]);
+                std::mem::replace(&mut self.servers[server], new).is_alive.set(false);
+            }
             33 => std::mem::replace(&mut self.operator, Rc::new(Cell::new(true))).set(false),
             // With a clock that was ahead in the time that was lost, no recovery knows how far it got.
             34 => machine
@@ -241,6 +257,7 @@ impl Schedule {
         let mut store = self.site.store(&Rc::new(Cell::new(true)));
         store.records().pause(std::time::Duration::from_secs(60));
         let ended = store.tend_job().and_then(|()| operator::check_imports(&self.site, &mut store));
+        numbering::audit(&self.site, &mut store);
         self.site.judge.borrow_mut().require(ended.is_ok(), || format!("the store is not sound: {ended:?}"));
     }
 }

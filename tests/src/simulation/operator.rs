@@ -5,23 +5,20 @@ use std::io::Cursor;
 
 use fastrand::Rng;
 use seqmark_core::{
-    BlockSize, Change, Count, Counter, CounterKind, Import, Kind, Options, Pattern, Result, Target,
+    BlockSize, Change, Count, Counter, CounterKind, Extended, Import, Options, Pattern, Result, Target,
 };
 use seqmark_records::{Definitions, ImportSource, Terms};
 
-use super::{NAMES, Site, Store};
+use super::{NAMES, Site, Store, numbering};
 use crate::name;
 
 /// How many new names each large import has.
 const IMPORTED_NAMES: usize = 5;
 
-pub fn options_of(sequence: &str, rng: &mut Rng) -> Options {
-    let block_size = Count::new(rng.u64(..3).pow(3)).map_or(BlockSize::Auto, BlockSize::Fixed);
-    Options {
-        kind: (sequence == "time").then_some(Kind::Time),
-        block_size: Some(block_size),
-        ..Options::default()
-    }
+pub fn options_of(sequence: &str, rng: &mut Rng) -> Extended<Options> {
+    let block_size = Some(Count::new(rng.u64(..3).pow(3)).map_or(BlockSize::Auto, BlockSize::Fixed));
+    let options = Extended::read(&numbering::settings_of(sequence)).expect("valid settings");
+    options.map(|options| Options { block_size, ..options })
 }
 
 pub fn cell(table: &str) -> Counter {
@@ -33,7 +30,8 @@ pub fn cell(table: &str) -> Counter {
 pub fn operate(site: &Site, store: &mut Store, sequence: &'static str, rng: &mut Rng) -> Result<()> {
     let next = store.record(&name(sequence))?.and_then(|record| record.sequence()?.next).unwrap_or(1);
     let nearby = (next + rng.i64(-20..60)).max(1);
-    let alter = |options| Change::Alter { options, version: None };
+    let alter = |options: Extended<Options>| options.map(|options| Change::Alter { options, version: None });
+    let is_timed = sequence.starts_with("time");
     let change = match (rng.u8(..15), sequence) {
         (12, _) => return store.undelete(&name(sequence)).map(drop),
         (13 | 14, _) if sequence != "shared" && sequence != "made" => {
@@ -41,23 +39,25 @@ pub fn operate(site: &Site, store: &mut Store, sequence: &'static str, rng: &mut
         }
         (0, _) => return check_imports(site, store),
         (1, _) => return back_up_or_restore(site, store, rng),
-        (2..=4, _) if sequence != "time" => return import(site, store, sequence, nearby, rng),
+        (2..=4, _) if !is_timed => return import(site, store, sequence, nearby, rng),
         (5..=8, "roaming") => {
             let table = format!("t{}", rng.u32(..));
             site.machine.counters.borrow_mut().insert(table.clone(), (Some(nearby), false));
             let counters =
                 [None, Some(cell(&table)), Some(Counter::at("memory", CounterKind::Native, &table))];
-            alter(Options { counter: rng.choice(counters), ..options_of(sequence, rng) })
+            alter(
+                options_of(sequence, rng).map(|options| Options { counter: rng.choice(counters), ..options }),
+            )
         }
-        (5, "plain" | "made" | "time") | (9, "roaming") => Change::Delete,
-        (6..=8, _) if sequence != "time" => Change::Advance(Target::To(nearby)),
+        (5, "plain" | "made" | "time" | "time53") | (9, "roaming") => Change::Delete.into(),
+        (6..=8, _) if !is_timed => Change::Advance(Target::To(nearby)).into(),
         (9 | 10, _) if sequence != "shared" && sequence != "made" => {
-            Change::Create(options_of(sequence, rng))
+            options_of(sequence, rng).map(Change::Create)
         }
         _ => alter(options_of(sequence, rng)),
     };
-    store.change(&name(sequence), &change.clone().into())?;
-    if let Change::Advance(Target::To(floor)) = change {
+    store.change(&name(sequence), &change)?;
+    if let Change::Advance(Target::To(floor)) = change.base {
         site.raise_floor(sequence, floor);
     }
     Ok(())
@@ -71,8 +71,9 @@ fn edit_many(store: &mut Store, sequence: &'static str, start: i64, rng: &mut Rn
     if rng.u8(..4) == 0 {
         definitions.delete_others = Some(Pattern::parse(sequence)?);
     } else {
-        let options = Options { start: (sequence != "time").then_some(start), ..options_of(sequence, rng) };
-        definitions.sequences.insert(rng.usize(..IMPORTED_NAMES), (name(sequence), options.into()));
+        let start = (!sequence.starts_with("time")).then_some(start);
+        let options = options_of(sequence, rng).map(|options| Options { start, ..options });
+        definitions.sequences.insert(rng.usize(..IMPORTED_NAMES), (name(sequence), options));
     }
     store.apply(&definitions, &Terms::default()).map(drop)
 }
@@ -106,7 +107,7 @@ pub fn check_imports(site: &Site, store: &mut Store) -> Result<()> {
     Ok(())
 }
 
-fn back_up_or_restore(site: &Site, store: &mut Store, rng: &mut Rng) -> Result<()> {
+pub fn back_up_or_restore(site: &Site, store: &mut Store, rng: &mut Rng) -> Result<()> {
     let saved = site.backup.borrow().clone();
     if saved.is_empty() {
         let mut backup = Vec::new();

@@ -3,12 +3,12 @@
 use std::cell::{Cell, RefCell};
 use std::rc::Rc;
 
-use seqmark_core::{Ask, Count, Name, Result};
+use seqmark_core::{Ask, Count, Name, Purpose, Result};
 use seqmark_records::{
-    Draw, Follower, GroupCommit, Lane, News, Refill, Session, Solo, Verdict, Waiter, Work,
+    Draw, Follower, GroupCommit, Issued, KeyedCall, Lane, News, Refill, Session, Solo, Verdict, Waiter, Work,
 };
 
-use super::{NAMES, Site};
+use super::{NAMES, NUMBERED, Site, Store};
 use crate::name;
 
 /// A waiter is answered by the ID that it was at least to get, if it asked for a fresh block.
@@ -17,6 +17,7 @@ type Reply = Option<i64>;
 pub struct Server {
     pub is_alive: Rc<Cell<bool>>,
     site: Rc<Site>,
+    behind_ms: u64,
     /// With the last ID of each.
     lanes: [RefCell<(Lane<Reply>, Option<i64>)>; NAMES.len()],
     queue: RefCell<Vec<(usize, Refill<Reply>)>>,
@@ -40,7 +41,7 @@ impl Work for Task {
     fn run(&mut self, session: &mut dyn Session) {
         let record = session.record(&self.name).ok().flatten();
         let copy = self.refill.begin(&mut self.server.lanes[self.place].borrow_mut().0, record, |_| true);
-        self.refill.run(&self.name, copy, session, || self.server.site.now_ms());
+        self.refill.run(&self.name, copy, session, || self.server.now_ms());
     }
 
     fn used(&self) -> u64 {
@@ -52,31 +53,28 @@ impl Task {
     fn finish(self, committed: &Result<()>) {
         let Task { server, place, refill, .. } = self;
         let (lane, last) = &mut *server.lanes[place].borrow_mut();
-        for (floor, result) in lane.finish(refill, committed, server.site.now_ms()) {
+        for (floor, result) in lane.finish(refill, committed, server.now_ms()) {
             if server.is_alive.get() {
-                server.site.answer(NAMES[place], result, floor, last);
+                server.answer(place, result, floor, last);
             }
         }
-        server.queue.borrow_mut().extend(lane.refill(|| server.site.now_ms()).map(|refill| (place, refill)));
+        server.queue.borrow_mut().extend(lane.refill(|| server.now_ms()).map(|refill| (place, refill)));
     }
 
     fn run_solo(mut self, how: Solo) {
         self.server.site.clone().spawn(move || {
-            let committed = self.server.site.store(&self.server.is_alive).draw_solo(
-                &self.name.clone(),
-                how.hold,
-                &mut [&mut self],
-            );
+            let committed = self.server.store().draw_solo(&self.name.clone(), how.hold, &mut [&mut self]);
             self.finish(&committed);
         });
     }
 }
 
 impl Server {
-    pub fn start(site: &Rc<Site>) -> Rc<Server> {
+    pub fn start(site: &Rc<Site>, behind_ms: u64) -> Rc<Server> {
         Rc::new(Server {
             is_alive: Rc::new(Cell::new(true)),
             site: site.clone(),
+            behind_ms,
             lanes: Default::default(),
             queue: RefCell::default(),
             group: Cell::new(Some(GroupCommit::default())),
@@ -84,13 +82,49 @@ impl Server {
         })
     }
 
+    fn now_ms(&self) -> u64 {
+        self.site.machine.now_ms.get() - self.behind_ms
+    }
+
+    fn store(&self) -> Store {
+        self.site.store_behind(&self.is_alive, self.behind_ms)
+    }
+
+    fn answer(&self, place: usize, result: Result<Issued>, floor: Reply, last: &mut Option<i64>) {
+        match result {
+            Ok(Issued { number: Some(number), .. }) => {
+                self.site.judge.borrow_mut().issue_number(NAMES[place], number.text, None);
+            }
+            result => self.site.answer(NAMES[place], result.map(|issued| issued.block), floor, last),
+        }
+    }
+
+    /// Callers' keys, in one commit.
+    pub fn record(self: &Rc<Self>, keys: Vec<String>) {
+        let server = self.clone();
+        self.site.spawn(move || {
+            let calls: Vec<_> = keys.iter().map(|key| KeyedCall::new(key, "caller")).collect();
+            let numbers = server.store().keyed_numbers(&name("ledger"), &calls);
+            let judge = &mut *server.site.judge.borrow_mut();
+            for (key, number) in keys.iter().zip(numbers.unwrap_or_else(|error| vec![Err(error)])) {
+                match number {
+                    Ok(number) => judge.issue_number("ledger", number.text, Some(key)),
+                    Err(error) => judge.refusal("ledger", &error),
+                }
+            }
+        });
+    }
+
     /// A caller's request.
     pub fn draw(&self, place: usize, count: u64, is_fresh: bool) {
         let (lane, last) = &mut *self.lanes[place].borrow_mut();
-        let mut draw = Draw::from(Ask::Exactly(Count::nearest(count)));
+        let mut draw = match NUMBERED.contains(&NAMES[place]) {
+            true => Draw::one(Purpose::Numbers),
+            false => Ask::Exactly(Count::nearest(count)).into(),
+        };
         draw.fresh = is_fresh;
-        match lane.take(draw, || self.site.now_ms()) {
-            Some(block) => self.site.answer(NAMES[place], Ok(block), None, last),
+        match lane.take(draw, || self.now_ms()) {
+            Some(issued) => self.answer(place, Ok(issued), None, last),
             None => lane.wait(Waiter::new(
                 name(NAMES[place]),
                 draw,
@@ -98,7 +132,7 @@ impl Server {
                 self.site.floor(NAMES[place]).filter(|_| is_fresh),
             )),
         }
-        self.queue.borrow_mut().extend(lane.refill(|| self.site.now_ms()).map(|refill| (place, refill)));
+        self.queue.borrow_mut().extend(lane.refill(|| self.now_ms()).map(|refill| (place, refill)));
     }
 
     /// Starts a shared commit, if there is work and none is under way.
@@ -116,10 +150,8 @@ impl Server {
                     None => batch.push(task),
                 }
             }
-            let verdicts = group.commit(
-                &mut server.site.store(&server.is_alive),
-                batch.iter_mut().map(|task| task as _).collect(),
-            );
+            let verdicts =
+                group.commit(&mut server.store(), batch.iter_mut().map(|task| task as _).collect());
             for (task, verdict) in batch.into_iter().zip(verdicts) {
                 match verdict {
                     Verdict::Done(committed) => task.finish(&committed),
@@ -135,13 +167,13 @@ impl Server {
     pub fn watch(self: &Rc<Self>) {
         let (Some(mut follower), server) = (self.follower.take(), self.clone()) else { return };
         self.site.spawn(move || {
-            let mut store = server.site.store(&server.is_alive);
+            let mut store = server.store();
             let _ = follower.catch_up(&mut store, |news| {
                 let News::Written(record, _) = news else { return };
                 let place = NAMES.iter().position(|name| *name == record.name().key());
                 place.inspect(|place| server.lanes[*place].borrow_mut().0.changed(record.version()));
             });
-            let _ = store.settle(&follower.idle(server.site.now_ms())).and_then(|()| store.tend_job());
+            let _ = store.settle(&follower.idle(server.now_ms())).and_then(|()| store.tend_job());
             server.follower.set(Some(follower));
         });
     }

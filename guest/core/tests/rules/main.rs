@@ -3,8 +3,11 @@
 mod changes;
 mod definitions;
 mod forecast;
+mod formats;
 mod holding;
+mod periods;
 mod restoring;
+mod scattered;
 mod text;
 mod timed;
 
@@ -27,6 +30,10 @@ impl Reserve for Memory {
         let reservation = reserve(&mut self.slot.borrow_mut(), request, self, || Ok(self.rules.clone()))?;
         self.sizes.borrow_mut().push(reservation.block.count());
         Ok(reservation)
+    }
+
+    fn reserve_for(&self, request: &Request, purpose: Purpose) -> Result<Shaped> {
+        reserve_or_create(&mut self.slot.borrow_mut(), request, purpose, self, || Ok(None))
     }
 }
 
@@ -89,6 +96,35 @@ impl Memory {
 
     fn change(&self, change: Change) -> Result<Outcome> {
         change.apply(&mut self.slot.borrow_mut(), &name(), self.now_ms.get())
+    }
+
+    /// Creates or alters the sequence, with settings as the API spells them: `format=A{n} reset=daily`.
+    fn set(&self, text: &str) -> Result<()> {
+        let settings: Vec<_> = text.split_whitespace().filter_map(|pair| pair.split_once('=')).collect();
+        let slot = &mut *self.slot.borrow_mut();
+        let exists = slot.as_ref().and_then(Record::sequence).is_some();
+        let change =
+            |options| if exists { Change::Alter { options, version: None } } else { Change::Create(options) };
+        Extended::read(&settings)?.map(change).apply(slot, &name(), self.now_ms.get())?;
+        slot.iter_mut().for_each(|record| record.give_key(|| 7));
+        Ok(())
+    }
+
+    fn having(text: &str) -> Memory {
+        let store = Memory::default();
+        store.at("2030-06-15T12:00Z").set(text).unwrap();
+        store
+    }
+
+    fn at(&self, time: &str) -> &Memory {
+        self.now_ms.set(time.parse::<jiff::Timestamp>().unwrap().as_millisecond().cast_unsigned());
+        self
+    }
+
+    /// With spaces between them.
+    fn numbers(&self, count: u64) -> String {
+        let drawn = Drawn::from(self, &name(), Purpose::Numbers, Count::nearest(count)).unwrap();
+        drawn.numbers().map(|number| number.text).collect::<Vec<_>>().join(" ")
     }
 
     fn sequence(&self) -> Sequence {

@@ -254,3 +254,15 @@ fn a_store_that_cannot_wait_for_the_next_millisecond_is_unavailable() {
     };
     assert_eq!([draw(), draw()], [Ok(()), Err(Code::Unavailable)]);
 }
+
+#[test]
+fn in_53_bits_ids_tell_their_time_and_stay_safe_for_javascript_until_2080() {
+    let (store, layout) = (Memory::having("kind=time bits=53"), Layout::default().with_bits(53).unwrap());
+    for time in ["2030-06-15T12:00Z", "2080-07-01T00:00Z"] {
+        let id: i64 = store.at(time).numbers(1).parse().unwrap();
+        assert!(id < 1 << 53);
+        assert_eq!(layout.decode(id).unwrap().at_ms, store.now_ms.get());
+    }
+    assert_eq!(store.at("2080-08-01T00:00Z").step("1").unwrap_err().code, Code::Exhausted);
+    assert!(Memory::default().set("kind=time bits=53 worker=1").is_err());
+}

@@ -125,7 +125,7 @@ impl<R: Records, W: World> Store<R, W> {
             // Even if that moved nothing: on Galera, only a write meets a change on another node.
             store.commit_one(
                 name,
-                Write { key: name.key().into(), expected: Some(revision), stored, usage },
+                Write { key: name.key().into(), expected: Some(revision), stored, usage, ledger: Vec::new() },
             )?;
             Ok(true)
         })

@@ -6,9 +6,11 @@ mod json;
 mod partition;
 mod reader;
 mod stamper;
+mod stamps;
 
 pub use partition::{KeyType, Partitioning};
 pub use stamper::{Stamper, Stamping};
+pub use stamps::{Numbers, Stamps};
 
 /// What a file is.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]

@@ -69,6 +69,11 @@ impl Partitioning {
         if is_text { java_hash(itoa::Buffer::new().format(id)) } else { id }
     }
 
+    /// The same for a new number, which is text unless it is told otherwise.
+    pub(super) fn number_of_text(&self, number: &str) -> Result<i64, String> {
+        Ok(self.number(&Value::Text(number.into()))?.map_or(NULL_TEXT, |(_, number)| number))
+    }
+
     pub(super) fn partition(&self, number: i64) -> usize {
         usize::try_from(number.unsigned_abs() % u64::from(self.count.get())).expect("it is below the count")
     }

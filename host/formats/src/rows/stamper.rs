@@ -5,8 +5,9 @@ use std::io::{self, Read, Write};
 use seqmark_core::{Code, Name, Result};
 
 use super::reader::{Reader, Row, Slot, Value};
+use super::stamps::{self, Batch, SeenKeys, Stamps};
 use super::{Format, KeyType, Partitioning, Reading, delimited};
-use crate::{Draw, Ids, StreamError, at_line};
+use crate::{Draw, StreamError, at_line};
 
 /// Which IDs to give rows.
 #[derive(Clone, Debug)]
@@ -37,6 +38,9 @@ pub struct Stamper {
     mixed_line: Option<u64>,
     /// The number of each row's key in this batch, unless it is empty.
     keys: Vec<Option<i64>>,
+    /// The column that has each row's key for a ledger.
+    ledger_column: Option<String>,
+    ledger_keys: SeenKeys,
 }
 
 impl Stamper {
@@ -46,9 +50,19 @@ impl Stamper {
         Stamper { reading, stamping, partitioning, key_type, ending: b"\n", ..Stamper::default() }
     }
 
+    /// The same, with the column that has each row's key for [`Stamps::Keyed`]. Any partitions must go by it too.
+    pub fn keyed_by(self, column: &str) -> Result<Stamper> {
+        if self.partitioning.as_ref().is_some_and(|by| Name::fold(&by.column) != Name::fold(column)) {
+            return Err(
+                Code::Invalid.error("rows that have keys can be partitioned only by those; stamp them first")
+            );
+        }
+        Ok(Stamper { ledger_column: Some(column.into()), ..self })
+    }
+
     fn open<R: Read>(&self, input: R) -> Result<Reader<R>, StreamError> {
-        let columns =
-            [self.stamping.as_ref().map(|it| &*it.column), self.partitioning.as_ref().map(|it| &*it.column)];
+        let key = self.ledger_column.as_deref().or(self.partitioning.as_ref().map(|it| &*it.column));
+        let columns = [self.stamping.as_ref().map(|it| &*it.column), key];
         let reader = Reader::open(input, &self.reading, columns)?;
         let is_table = matches!(reader.shape.format, Format::Delimited(_))
             && (reader.head.header.is_some() || self.reading.no_header);
@@ -69,21 +83,28 @@ impl Stamper {
 
     /// Shows `each` the IDs that a file has already, with their lines.
     pub fn survey(&self, input: impl Read, mut each: impl FnMut(i64, u64)) -> Result<(), StreamError> {
+        self.survey_text(input, |text, line| {
+            let id = read_id(text)
+                .map_err(|error| at_line(line, format!("its ID: {error}; empty it to have it filled")));
+            id.map(|id| each(id, line))
+        })
+    }
+
+    /// The same for numbers.
+    pub fn survey_text(
+        &self,
+        input: impl Read,
+        mut each: impl FnMut(&str, u64) -> Result<()>,
+    ) -> Result<(), StreamError> {
         let mut reader = self.open(input)?;
         while reader.advance()? {
             for row in &reader.rows {
                 let Slot::Present(span) = &row.id else { continue };
-                let id = match reader.value(Some(span)) {
-                    Value::Null => continue,
-                    Value::Untyped(bytes) => read_id(&String::from_utf8_lossy(&bytes)),
-                    Value::Text(text) => read_id(&text),
-                };
-                each(
-                    id.map_err(|error| {
-                        at_line(row.line, format!("its ID: {error}; empty it to have it filled"))
-                    })?,
-                    row.line,
-                );
+                match reader.value(Some(span)) {
+                    Value::Null => {}
+                    Value::Untyped(bytes) => each(&String::from_utf8_lossy(&bytes), row.line)?,
+                    Value::Text(text) => each(&text, row.line)?,
+                }
             }
         }
         Ok(())
@@ -96,19 +117,29 @@ impl Stamper {
         outputs: &mut [impl Write],
         draw: Draw,
     ) -> Result<Vec<String>, StreamError> {
+        self.copy_with(input, outputs, &mut Stamps::Ids(draw))
+    }
+
+    /// The same, with any stamps.
+    pub fn copy_with(
+        &mut self,
+        input: impl Read,
+        outputs: &mut [impl Write],
+        stamps: &mut Stamps,
+    ) -> Result<Vec<String>, StreamError> {
         let mut reader = self.open(input)?;
         let (label, separator) = self.id_label(reader.shape.format);
         // The first batch is checked and drawn for before anything is written.
         let (mut is_first, mut is_more) = (true, reader.advance()?);
         let (head, mut last_row) = (self.head(&reader)?, None);
         loop {
-            let mut ids = self.draw_for(&reader, draw)?;
+            let mut batch = self.draw_for(&reader, stamps)?;
             if std::mem::take(&mut is_first)
                 && let Some(head) = &head
             {
                 (0..outputs.len()).try_for_each(|place| self.write(outputs, place, &[head]))?;
             }
-            self.copy_batch(&reader, outputs, &mut ids, (&label, separator))?;
+            self.copy_batch(&reader, outputs, &mut batch, (&label, separator))?;
             last_row = reader.last_row().or(last_row);
             is_more = is_more && reader.advance()?;
             if !is_more {
@@ -195,11 +226,16 @@ impl Stamper {
     }
 
     /// Checks a batch's rows, and draws exactly the IDs that they need.
-    fn draw_for<R: Read>(&mut self, reader: &Reader<R>, draw: Draw) -> Result<Ids, StreamError> {
-        let mut count = 0;
+    fn draw_for<R: Read>(&mut self, reader: &Reader<R>, stamps: &mut Stamps) -> Result<Batch, StreamError> {
+        let (mut count, mut ledger_keys) = (0, Vec::new());
         self.keys.clear();
         for row in &reader.rows {
-            count += usize::from(self.needs_id(reader, row)?);
+            let needs_id = self.needs_id(reader, row)?;
+            count += usize::from(needs_id);
+            if needs_id && self.ledger_column.is_some() {
+                let key = self.ledger_keys.admit(&reader.value(row.key.as_ref()));
+                ledger_keys.push(key.map_err(|error| at_line(row.line, error))?);
+            }
             let Some(partitioning) = &self.partitioning else { continue };
             let key = partitioning
                 .number(&reader.value(row.key.as_ref()))
@@ -209,32 +245,51 @@ impl Stamper {
             }
             self.keys.push(key.map(|(_, number)| number));
         }
-        match &self.stamping {
-            Some(stamping) if count > 0 => draw(&stamping.sequence, count).map_err(StreamError::Draw),
-            _ => Ok(Box::new(std::iter::empty())),
+        let Some(Stamping { sequence, .. }) = self.stamping.as_ref().filter(|_| count > 0) else {
+            return Ok(Batch::Ids(Box::new(std::iter::empty())));
+        };
+        match stamps {
+            Stamps::Ids(draw) => draw(sequence, count).map(Batch::Ids),
+            Stamps::Numbers(draw) => draw(sequence, count).map(Batch::Numbers),
+            Stamps::Keyed(_) if ledger_keys.is_empty() => {
+                Err(Code::Invalid.error("no column is named for the keys"))
+            }
+            Stamps::Keyed(draw) => {
+                let numbers: Result<Vec<_>> = ledger_keys.iter().map(|key| draw(sequence, key)).collect();
+                numbers.map(|numbers| Batch::Numbers(Box::new(numbers.into_iter())))
+            }
         }
+        .map_err(StreamError::Draw)
     }
 
     fn copy_batch<R: Read>(
         &mut self,
         reader: &Reader<R>,
         outputs: &mut [impl Write],
-        ids: &mut Ids,
+        batch: &mut Batch,
         (label, separator): (&str, u8),
     ) -> Result<(), StreamError> {
         let (text, mut digits, is_keyed_by_id) = (reader.bytes(), itoa::Buffer::new(), self.is_keyed_by_id());
-        let is_quoted =
-            reader.shape.format == Format::JsonLines && self.stamping.as_ref().is_some_and(|it| it.as_text);
+        let is_quoted = reader.shape.format == Format::JsonLines
+            && matches!(batch, Batch::Ids(_))
+            && self.stamping.as_ref().is_some_and(|it| it.as_text);
         let quote: &[u8] = if is_quoted { b"\"" } else { b"" };
         for (index, row) in reader.rows.iter().enumerate() {
-            let id = self.needs_id(reader, row)?.then(|| ids.next().expect("one was drawn for each row"));
+            let (id, number) = match batch {
+                _ if !self.needs_id(reader, row)? => (None, None),
+                Batch::Ids(ids) => (Some(ids.next().expect("one was drawn for each row")), None),
+                Batch::Numbers(numbers) => (None, Some(numbers.next().expect("one was drawn for each row"))),
+            };
             let place = match (&self.partitioning, &row.id) {
                 (None, _) => 0,
                 (Some(_), Slot::Blank) => continue,
                 (Some(partitioning), _) => {
-                    let number = match id.filter(|_| is_keyed_by_id) {
-                        Some(id) => Some(partitioning.number_of_id(id, is_quoted)),
-                        None => self.keys[index],
+                    let number = match (id, &number) {
+                        (Some(id), _) if is_keyed_by_id => Some(partitioning.number_of_id(id, is_quoted)),
+                        (_, Some(number)) if is_keyed_by_id => Some(
+                            partitioning.number_of_text(number).map_err(|cause| at_line(row.line, cause))?,
+                        ),
+                        _ => self.keys[index],
                     };
                     partitioning.partition(
                         number.unwrap_or_else(|| self.key_type.get_or_insert(KeyType::Integer).null()),
@@ -242,7 +297,10 @@ impl Stamper {
                 }
             };
             let (start, end) = (row.span.start, row.span.end);
-            match (id.map(|id| digits.format(id).as_bytes()), &row.id) {
+            let cell = number
+                .map(|number| stamps::written(&number, reader.shape.format, self.reading.quotes))
+                .transpose()?;
+            match (id.map(|id| digits.format(id)).or(cell.as_deref()).map(str::as_bytes), &row.id) {
                 (Some(id), Slot::New(at, _)) if *at == start => {
                     self.write(outputs, place, &[id, &[separator], &text[start..end]])?
                 }

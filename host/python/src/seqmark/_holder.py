@@ -21,6 +21,7 @@ _WANTED = Record(
 _RESERVATION = Record(block=_BLOCK, generation=U64, auto=BOOL, layout=Option(STRING))
 _SUPPLY = Record(wanted=_WANTED, reservation=_RESERVATION, now_ms=U64)
 _TAKEN = Result(Record(values=List(S64), expires_ms=Option(U64), is_low=BOOL))
+_NUMBER = Result(Record(number=Option(STRING), is_low=BOOL))
 
 
 def now_ms() -> int:
@@ -62,6 +63,11 @@ class Holder:
         if block is None:
             return None
         return range(block["first"], block["first"] + block["step"] * block["count"], block["step"])
+
+    def take_number(self, name: str) -> str | None:
+        taken = self._call(f"{_HOLDER}#take-number", _NUMBER, _named(name), (U64, now_ms()))
+        number: str | None = taken["number"]
+        return number
 
     def ask(self, name: str, count: int = 1, *, is_block: bool = False) -> Wanted:
         given = _named(name), (U64, count), (BOOL, is_block), (U64, now_ms())

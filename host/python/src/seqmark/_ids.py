@@ -9,6 +9,7 @@ import threading
 import weakref
 from collections.abc import Callable, Iterator, Mapping
 from typing import Any, Literal, NoReturn, Self, Unpack
+from urllib.parse import quote
 
 from . import _fork, _wasm
 from ._error import Error
@@ -16,7 +17,7 @@ from ._file import File
 from ._fork import OURS
 from ._holder import Holder
 from ._lane import Lane
-from ._sequence import Recovered, Sequence, Settings, read_sequence
+from ._sequence import LedgerLine, Recovered, Sequence, Settings, read_line, read_sequence
 from ._server import Server
 from ._store import Store
 
@@ -78,6 +79,27 @@ class Ids:
         self._drawn[name] = lane
         return value
 
+    def next_number(self, name: str, *, key: str | None = None) -> str:
+        """The next ID in its sequence's format. A ledger needs a key, and gives it one number."""
+        if key is None:
+            return self._lane(name).next_number()
+        return str(self._call("number", self._checked(name), {"key": key})["number"])
+
+    def void(self, name: str, number: str, *, reason: str) -> LedgerLine:
+        """Voids a number of a ledger. It is never issued again."""
+        members = {"number": number, "reason": reason}
+        return read_line(self._call("void", self._checked(name), members))
+
+    def ledger(self, name: str) -> Iterator[LedgerLine]:
+        """A ledger, which accounts for every number from the first to the last."""
+        after = ""
+        while True:
+            page = self._call(f"ledger?limit=1000{after}", self._checked(name))
+            yield from map(read_line, page["lines"])
+            if not page["next"]:
+                return
+            after = f"&after={quote(page['next'])}"
+
     def next_block(self, name: str, count: int) -> range:
         """Exactly `count` evenly spaced IDs."""
         if not hasattr(count, "__index__"):
@@ -135,6 +157,10 @@ class Ids:
     def delete(self, name: str) -> Sequence:
         """Deletes a sequence. Its tidemark is kept, in case the name is created again."""
         return self._change("delete", name, None)
+
+    def undelete(self, name: str) -> Sequence:
+        """Brings a deleted sequence back. It goes on from its tidemark."""
+        return self._change("undelete", name, None)
 
     def recover(self, margin: int) -> Recovered:
         """Moves every sequence on, after the store has gone back. Read the notes."""

@@ -27,10 +27,10 @@ class Lane:
         #: What `next` gives with no lock, since one pop is atomic. It never has IDs that expire.
         self.ready: deque[int] = deque()
 
-    def _until(self, take: Callable[[], _T | None], count: int, *, is_block: bool) -> _T:
+    def _until(self, take: Callable[[], _T | None], count: int, purpose: str) -> _T:
         while (taken := take()) is None:
-            wanted = self._holder.ask(self._name, count, is_block=is_block)
-            self._holder.supply(wanted, reserve(self._store, wanted))
+            wanted = self._holder.ask(self._name, count, is_block=purpose == "block")
+            self._holder.supply(wanted, reserve(self._store, wanted, purpose))
         return taken
 
     def take(self, most: int) -> tuple["array[int]", range | None]:
@@ -40,7 +40,7 @@ class Lane:
             values, expires_ms = self._holder.take(self._name, most, at_ms := now_ms())
             return (values, range(at_ms, expires_ms) if expires_ms else None) if values else None
 
-        return self._until(take, most, is_block=False)
+        return self._until(take, most, "ids")
 
     def next(self) -> int:
         notice()
@@ -51,11 +51,13 @@ class Lane:
                 except IndexError:
                     self.ready.extend(next(self._shared))
 
+    def next_number(self) -> str:
+        with self.lock:
+            return self._until(lambda: self._holder.take_number(self._name), 1, "numbers")
+
     def next_block(self, count: int) -> range:
         with self.lock:
-            block = self._until(
-                lambda: self._holder.take_block(self._name, count), count, is_block=True
-            )
+            block = self._until(lambda: self._holder.take_block(self._name, count), count, "block")
             # Those come before the block, and `next` must not go back.
             self.ready.clear()
             self._shared.drop()

@@ -20,11 +20,12 @@ _CONNECT_SECONDS = 2
 #: It goes through a whole store.
 _RECOVER_SECONDS = 600
 #: These can be sent again if a reply is lost. A change made twice could undo someone else's.
-_REPEATABLE = ("reserve", "describe", "list")
+_REPEATABLE = ("reserve", "number", "describe", "list", "ledger")
 
 
 def _route(action: str, name: str) -> tuple[str, str]:
     name = quote(name, safe="")
+    method = "GET" if action.startswith("ledger") else "POST"
     return {
         "create": ("POST", "/v1/sequences"),
         "list": ("GET", "/v1/sequences?limit=1000" + (name and f"&after={name}")),
@@ -32,7 +33,7 @@ def _route(action: str, name: str) -> tuple[str, str]:
         "alter": ("PATCH", f"/v1/sequences/{name}"),
         "delete": ("DELETE", f"/v1/sequences/{name}"),
         "recover": ("POST", "/v1/recover"),
-    }.get(action, ("POST", f"/v1/sequences/{name}/{action}"))
+    }.get(action, (method, f"/v1/sequences/{name}/{action}"))
 
 
 def _checked(text: str) -> str:
@@ -108,13 +109,13 @@ class Server:
         """An error that is returned lets another server be tried. One that is raised is final."""
 
         def doubt(cause: str) -> Error:
-            if action in _REPEATABLE:
+            if action.startswith(_REPEATABLE):
                 return Error("unavailable", cause)
             advice = "the change may have been made, so look before you try again"
             raise Error("unavailable", f"{cause}; {advice}")
 
         # The server may have closed a connection that was idle, which would leave a change in doubt.
-        kept = self._idle.pop(url, None) if action in _REPEATABLE else None
+        kept = self._idle.pop(url, None) if action.startswith(_REPEATABLE) else None
         try:
             connection = kept or self._connect(url)
         except OSError as error:

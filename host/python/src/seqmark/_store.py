@@ -14,8 +14,8 @@ class Store(Protocol):
         """Lets go of the connections that it keeps."""
 
 
-def reserve(store: Store, wanted: Wanted) -> Reservation:
+def reserve(store: Store, wanted: Wanted, purpose: str) -> Reservation:
     request = wanted["request"]
     body = json.dumps({member: request[member] for member in ("need", "want", "seen")})
-    reply = json.loads(store.call("reserve", request["name"], body))
+    reply = json.loads(store.call(f"reserve?purpose={purpose}", request["name"], body))
     return {**reply, "block": {member: int(value) for member, value in reply["block"].items()}}

@@ -5,22 +5,27 @@ use axum::extract::State;
 use axum::http::HeaderMap;
 use axum::http::header::{ACCEPT, CONTENT_TYPE};
 use axum::response::{IntoResponse, Response};
-use seqmark_api::{BlockJson, BlockRequest, DrawQuery, ReservationJson, ReserveRequest, Value, Wide};
-use seqmark_core::{Ask, Count};
-
-use super::extract::{Named, Query, Sent, Shared, Who};
-use super::reply::{Refusal, Reply};
+use seqmark_api::{
+    BlockJson, BlockRequest, DrawQuery, NumberJson, NumberRequest, ReservationJson, ReserveQuery,
+    ReserveRequest, Value, Wide,
+};
+use seqmark_core::{Ask, Count, Number, Purpose};
 use seqmark_records::Draw;
 
-fn draw(ask: Ask, query: &DrawQuery) -> Draw {
-    let mut draw = Draw::from(ask);
+use super::extract::{Named, Query, Sent, SentOrEmpty, Shared, Who};
+use super::reply::{Refusal, Reply};
+
+const TEXT: &str = "text/plain; charset=utf-8";
+
+fn draw(mut draw: Draw, query: &DrawQuery) -> Draw {
     draw.fresh = query.fresh == Some(true);
     draw
 }
 
 /// Issue one ID
 ///
-/// With `Accept: text/plain`, the reply is the ID and a line feed.
+/// With `Accept: text/plain`, the reply is the ID and a line feed. A sequence that resets, or keeps a ledger,
+/// refuses: it has only numbers.
 #[utoipa::path(post, path = "/v1/sequences/{name}/next", tag = "ids", params(("name" = String, Path), DrawQuery),
     responses((status = 200, description = "The ID.", content((Value = "application/json"), (String = "text/plain")))))]
 pub(super) async fn next(
@@ -30,7 +35,7 @@ pub(super) async fn next(
     Query(query): Query<DrawQuery>,
     headers: HeaderMap,
 ) -> Result<Response, Refusal> {
-    let id = state.issuer.draw(&caller, &name, draw(Ask::ONE, &query)).await?.first();
+    let id = state.issuer.draw(&caller, &name, draw(Draw::one(Purpose::Ids), &query)).await?.block.first();
     let mut body = Vec::new();
     let kind =
         write_value(&mut body, id, headers.get(ACCEPT).is_some_and(|accept| wants_text(accept.as_bytes())));
@@ -45,13 +50,49 @@ pub(super) fn wants_text(accept: &[u8]) -> bool {
 pub(super) fn write_value(body: &mut Vec<u8>, id: i64, as_text: bool) -> &'static str {
     if as_text {
         body.extend_from_slice(format!("{id}\n").as_bytes());
-        return "text/plain; charset=utf-8";
+        return TEXT;
     }
     serde_json::to_writer(body, &Value { value: Wide(id) }).expect("a number can be written to memory");
     "application/json"
 }
 
+/// Issue one number
+///
+/// That is an ID in its sequence's format. With `Accept: text/plain`, the reply is the number and a line feed.
+#[utoipa::path(post, path = "/v1/sequences/{name}/number", tag = "ids", params(("name" = String, Path), DrawQuery),
+    request_body = Option<NumberRequest>,
+    responses((status = 200, description = "The number.", content((NumberJson = "application/json"), (String = "text/plain")))))]
+pub(super) async fn number(
+    State(state): Shared,
+    Who(caller): Who,
+    Named(name): Named,
+    Query(query): Query<DrawQuery>,
+    headers: HeaderMap,
+    SentOrEmpty(request): SentOrEmpty<NumberRequest>,
+) -> Result<Response, Refusal> {
+    let number = match request.key {
+        Some(key) => Some(state.issuer.keyed_number(&caller, &name, key).await?),
+        None => state.issuer.draw(&caller, &name, draw(Draw::one(Purpose::Numbers), &query)).await?.number,
+    };
+    let (mut body, as_text) =
+        (Vec::new(), headers.get(ACCEPT).is_some_and(|accept| wants_text(accept.as_bytes())));
+    let kind = write_number(&mut body, number.expect("a number was asked for"), as_text);
+    Ok(([(CONTENT_TYPE, kind)], body).into_response())
+}
+
+/// Writes the body of a reply to `number`, and returns its type.
+pub(super) fn write_number(body: &mut Vec<u8>, number: Number, as_text: bool) -> &'static str {
+    if as_text {
+        body.extend(number.text.bytes().chain([b'\n']));
+        return TEXT;
+    }
+    serde_json::to_writer(body, &NumberJson::from(number)).expect("a number can be written to memory");
+    "application/json"
+}
+
 /// Issue a block of IDs
+///
+/// A scattered sequence refuses, as those do that have only numbers.
 #[utoipa::path(post, path = "/v1/sequences/{name}/blocks", tag = "ids", params(("name" = String, Path), DrawQuery),
     request_body = BlockRequest, responses((status = 200, description = "Exactly `count` IDs.", body = BlockJson)))]
 pub(super) async fn blocks(
@@ -62,19 +103,21 @@ pub(super) async fn blocks(
     Sent(body): Sent<BlockRequest>,
 ) -> Reply<BlockJson> {
     let ask = Ask::Exactly(Count::new(body.count)?);
-    Ok(Json(state.issuer.draw(&caller, &name, draw(ask, &query)).await?.into()))
+    Ok(Json(state.issuer.draw(&caller, &name, draw(ask.into(), &query)).await?.block.into()))
 }
 
 /// Reserve a block for a remote holder
 ///
 /// This is WIT's `store.reserve`. It bypasses the block that the server holds.
-#[utoipa::path(post, path = "/v1/sequences/{name}/reserve", tag = "ids", params(("name" = String, Path)),
+#[utoipa::path(post, path = "/v1/sequences/{name}/reserve", tag = "ids", params(("name" = String, Path), ReserveQuery),
     request_body = ReserveRequest, responses((status = 200, description = "A durable block.", body = ReservationJson)))]
 pub(super) async fn reserve(
     State(state): Shared,
     Who(caller): Who,
     Named(name): Named,
+    Query(ReserveQuery { purpose, .. }): Query<ReserveQuery>,
     Sent(body): Sent<ReserveRequest>,
 ) -> Reply<ReservationJson> {
-    Ok(Json(state.issuer.reserve(&caller, body.named(name)?).await?.into()))
+    let shaped = state.issuer.reserve(&caller, body.named(name)?, purpose.unwrap_or_default()).await?;
+    Ok(Json(if purpose.is_some() { shaped.into() } else { shaped.base.into() }))
 }

@@ -2,6 +2,7 @@
 
 use std::sync::Arc;
 
+use axum::body::HttpBody;
 use axum::extract::{FromRequest, FromRequestParts, Path, Request};
 use axum::http::request::Parts;
 use seqmark_core::{Code, Name};
@@ -103,5 +104,19 @@ impl<S: Sync, T: DeserializeOwned> FromRequest<S> for Sent<T> {
         let value = serde_path_to_error::deserialize(&mut json).map_err(|error| malformed(&error))?;
         json.end().map_err(|error| malformed(&error))?;
         Ok(Sent(value))
+    }
+}
+
+/// The same, where no body at all stands for the defaults.
+pub(super) struct SentOrEmpty<T>(pub T);
+
+impl<S: Sync, T: DeserializeOwned + Default> FromRequest<S> for SentOrEmpty<T> {
+    type Rejection = Refusal;
+
+    async fn from_request(request: Request, state: &S) -> Result<SentOrEmpty<T>, Refusal> {
+        if request.body().size_hint().exact() == Some(0) {
+            return Ok(SentOrEmpty(T::default()));
+        }
+        Sent::from_request(request, state).await.map(|Sent(value)| SentOrEmpty(value))
     }
 }

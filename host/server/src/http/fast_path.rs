@@ -1,4 +1,4 @@
-//! A short cut for the request that is nearly all of a server's load: a plain `POST .../next`.
+//! A short cut for the request that is nearly all of a server's load: a plain `POST .../next` or `.../number`.
 //!
 //! Going through hyper and the router doubles its cost. So a connection is served here until it
 //! sends anything else, or anything in doubt. That is left unread, and hyper takes over for good.
@@ -10,7 +10,8 @@ use std::sync::Arc;
 use std::time::SystemTime;
 
 use seqmark_api::STORE_HEADER;
-use seqmark_core::{Ask, Name};
+use seqmark_core::{Name, Purpose};
+use seqmark_records::Draw;
 use tokio::io::{AsyncBufRead, AsyncBufReadExt, AsyncWrite, AsyncWriteExt};
 use tokio::time::{Instant, sleep};
 
@@ -27,6 +28,7 @@ struct Plain {
     head_bytes: usize,
     caller: Arc<Caller>,
     name: Name,
+    purpose: Purpose,
     wants_text: bool,
 }
 
@@ -55,9 +57,11 @@ impl Door {
                     continue;
                 }
             };
-            let Some(Plain { head_bytes, caller, name, wants_text }) = plain else { return Ok(true) };
+            let Some(Plain { head_bytes, caller, name, purpose, wants_text }) = plain else {
+                return Ok(true);
+            };
             stream.consume(head_bytes);
-            let drawn = self.state.issuer.draw(&Visitor { caller, address }, &name, Ask::ONE.into()).await;
+            let drawn = self.state.issuer.draw(&Visitor { caller, address }, &name, Draw::one(purpose)).await;
             answered = Instant::now();
             if date.0.is_none_or(|made: Instant| (answered - made).as_secs() > 0) {
                 date = (Some(answered), httpdate::fmt_http_date(SystemTime::now()));
@@ -66,8 +70,11 @@ impl Door {
             reply.clear();
             let (store, date) = (self.state.database.identity(), &date.1);
             match drawn {
-                Ok(block) => {
-                    let kind = draws::write_value(&mut body, block.first(), wants_text);
+                Ok(issued) => {
+                    let kind = match issued.number {
+                        Some(number) => draws::write_number(&mut body, number, wants_text),
+                        None => draws::write_value(&mut body, issued.block.first(), wants_text),
+                    };
                     let length = body.len();
                     write!(
                         reply,
@@ -86,7 +93,10 @@ impl Door {
         let mut headers = [httparse::EMPTY_HEADER; HEADERS_MAX];
         let mut request = httparse::Request::new(&mut headers);
         let httparse::Status::Complete(head_bytes) = request.parse(received).ok()? else { return None };
-        let name = sequence_in(request.path?, "/next")?;
+        let routes = [("/next", Purpose::Ids), ("/number", Purpose::Numbers)];
+        let (name, purpose) = routes
+            .into_iter()
+            .find_map(|(route, purpose)| Some((sequence_in(request.path?, route)?, purpose)))?;
         if request.method != Some("POST") || request.version != Some(1) {
             return None;
         }
@@ -113,6 +123,7 @@ impl Door {
                 .known(authorization::after_scheme(authorization?, "Bearer")?)
                 .filter(|caller| caller.admit().is_ok())?,
             name,
+            purpose,
             wants_text: accept.is_some_and(draws::wants_text),
         })
     }

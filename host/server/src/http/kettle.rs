@@ -136,7 +136,7 @@ async fn draw(
         adopt(state, &name).await?;
     }
     // The client counts up by 1 through all that it asked for, whatever the reply says.
-    Ok(state.issuer.draw(caller, &name, Draw::from(Ask::Exactly(count)).consecutive()).await?)
+    Ok(state.issuer.draw(caller, &name, Draw::from(Ask::Exactly(count)).consecutive()).await?.block)
 }
 
 /// Unknown names take turns, so that a flood of them cannot use up the threads that admins need.

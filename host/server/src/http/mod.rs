@@ -13,6 +13,7 @@ mod extract;
 mod fast_path;
 mod gate;
 mod kettle;
+mod ledger;
 mod metrics;
 mod operations;
 mod overview;

@@ -12,8 +12,8 @@ use utoipa_axum::routes;
 
 use super::reply::{self, Refusal};
 use super::{
-    autocreate, callers, draws, edits, kettle, metrics, operations, overview, sequences, status, store,
-    tokens,
+    autocreate, callers, draws, edits, kettle, ledger, metrics, operations, overview, sequences, status,
+    store, tokens,
 };
 use crate::state::State;
 
@@ -43,6 +43,9 @@ fn routes() -> (Router<Arc<State>>, OpenApi) {
         .routes(routes!(autocreate::get_autocreate, autocreate::set_autocreate))
         .routes(routes!(autocreate::get_rules, autocreate::set_rules))
         .routes(routes!(draws::next))
+        .routes(routes!(draws::number))
+        .routes(routes!(ledger::ledger))
+        .routes(routes!(ledger::void))
         .routes(routes!(draws::blocks))
         .routes(routes!(draws::reserve))
         .routes(routes!(tokens::list_tokens, tokens::create_token))

@@ -1,5 +1,6 @@
 //! The server as a holder: a lane for each sequence, and the tasks that refill them.
 
+mod keyed;
 mod tasks;
 
 use std::collections::HashMap;
@@ -11,8 +12,8 @@ use std::time::{Duration, Instant};
 
 use parking_lot::{Mutex, MutexGuard, RwLock};
 use prometheus_client::metrics::histogram::Histogram;
-use seqmark_core::{Ask, Block, Code, Count, Name, Request, Reservation, Result};
-use seqmark_records::{Draw, Lane, Tally, Waiter};
+use seqmark_core::{Ask, Block, Code, Count, Name, Purpose, Request, Result, Shaped};
+use seqmark_records::{Draw, Issued, Lane, Tally, Waiter};
 use seqmark_store::{Database, GroupCommitter, now_ms};
 use tokio::sync::oneshot;
 
@@ -43,7 +44,7 @@ struct Served {
 
 #[derive(Default)]
 struct Counted {
-    lane: Lane<Reply<Block>>,
+    lane: Lane<Reply<Issued>>,
     total: u64,
     /// Usage that the store has not been told of.
     unsaved: u64,
@@ -52,7 +53,9 @@ struct Counted {
 }
 
 pub(crate) struct Issuer {
+    database: Database,
     committer: GroupCommitter,
+    keyed: keyed::Queues,
     /// By key.
     served: RwLock<HashMap<Box<str>, Arc<Served>>>,
     unsaved: Mutex<Vec<Arc<Served>>>,
@@ -68,7 +71,9 @@ pub(crate) struct Issuer {
 impl Issuer {
     pub fn start(database: &Database) -> Result<Issuer> {
         Ok(Issuer {
+            database: database.clone(),
             committer: GroupCommitter::start(database.clone())?,
+            keyed: Default::default(),
             served: RwLock::default(),
             unsaved: Mutex::default(),
             called: Mutex::default(),
@@ -94,18 +99,18 @@ impl Issuer {
         visitor: &Visitor,
         name: &Name,
         draw: Draw,
-    ) -> Result<Block, Refused> {
+    ) -> Result<Issued, Refused> {
         let (Ask::Exactly(count) | Ask::UpTo(count)) = draw.ask;
         self.admit(visitor, name, count)?;
         let reply = {
             let served = self.served(name);
             let mut state = served.state.lock();
-            if let Some(block) = state.lane.take(draw, now_ms) {
-                self.count(&served, &mut state, block.count());
-                self.note_caller(&served, &mut state, visitor, block.count());
+            if let Some(issued) = state.lane.take(draw, now_ms) {
+                self.count(&served, &mut state, issued.block.count());
+                self.note_caller(&served, &mut state, visitor, issued.block.count());
                 self.refill(&served, state);
                 self.draw_waits.observe(0.0);
-                return Ok(block);
+                return Ok(issued);
             }
             let (sender, reply) = oneshot::channel();
             self.committer.note_caller();
@@ -113,10 +118,10 @@ impl Issuer {
             self.refill(&served, state);
             reply
         };
-        let block =
+        let issued =
             await_store(reply, &self.draw_waits).await.inspect_err(|_| visitor.give_back(count.get()))?;
-        self.note_request(visitor, name, block.count());
-        Ok(block)
+        self.note_request(visitor, name, issued.block.count());
+        Ok(issued)
     }
 
     /// Reserves for a remote holder, bypassing the block held here.
@@ -124,7 +129,8 @@ impl Issuer {
         self: &Arc<Self>,
         visitor: &Visitor,
         request: Request,
-    ) -> Result<Reservation, Refused> {
+        purpose: Purpose,
+    ) -> Result<Shaped, Refused> {
         self.admit(visitor, &request.name, request.need)?;
         let (sender, reply) = oneshot::channel();
         self.committer.note_caller();
@@ -132,6 +138,7 @@ impl Issuer {
             issuer: self.clone(),
             charged: request.need.get(),
             request,
+            purpose,
             visitor: visitor.clone(),
             reply: sender,
             result: None,
@@ -149,6 +156,14 @@ impl Issuer {
     fn note_request(&self, visitor: &Visitor, name: &Name, ids: u64) {
         self.existing(name)
             .inspect(|served| self.note_caller(served, &mut served.state.lock(), visitor, ids));
+    }
+
+    /// Counts IDs that came straight from the store.
+    fn note_unheld(&self, visitor: &Visitor, name: &Name, ids: u64) {
+        let served = self.served(name);
+        let mut state = served.state.lock();
+        self.count(&served, &mut state, ids);
+        self.note_caller(&served, &mut state, visitor, ids);
     }
 
     #[inline]

@@ -2,8 +2,8 @@
 
 use std::sync::{Arc, mpsc};
 
-use seqmark_core::{Block, BlockSize, Count, Name, Record, Request, Reservation, Result};
-use seqmark_records::{Refill, Session, Work};
+use seqmark_core::{BlockSize, Count, Name, Purpose, Record, Request, Result, Shaped};
+use seqmark_records::{Issued, Refill, Session, Work};
 use seqmark_store::{Task, now_ms};
 
 use super::{Issuer, Reply, Served};
@@ -12,7 +12,7 @@ use crate::access::Visitor;
 pub(super) struct Refilling {
     pub issuer: Arc<Issuer>,
     pub served: Arc<Served>,
-    pub refill: Refill<Reply<Block>>,
+    pub refill: Refill<Reply<Issued>>,
 }
 
 impl Work for Refilling {
@@ -37,7 +37,7 @@ impl Task for Refilling {
         replies
             .iter()
             .flat_map(|(_, result)| result)
-            .for_each(|block| issuer.count(&served, &mut state, block.count()));
+            .for_each(|issued| issuer.count(&served, &mut state, issued.block.count()));
         let is_unused = state.total == 0;
         issuer.refill(&served, state);
         // A caller that has gone leaves a gap.
@@ -51,19 +51,20 @@ impl Task for Refilling {
 pub(super) struct Reserving {
     pub issuer: Arc<Issuer>,
     pub request: Request,
+    pub purpose: Purpose,
     pub visitor: Visitor,
     /// Against the token's caps.
     pub charged: u64,
-    pub reply: Reply<Reservation>,
-    pub result: Option<Result<Reservation>>,
+    pub reply: Reply<Shaped>,
+    pub result: Option<Result<Shaped>>,
 }
 
 impl Reserving {
     /// A holder asks for more than it needs. It gets as much of that as its token's caps allow.
-    fn reserve(&mut self, session: &mut dyn Session) -> Result<Reservation> {
-        let Reserving { request, visitor, charged, .. } = self;
+    fn reserve(&mut self, session: &mut dyn Session) -> Result<Shaped> {
+        let Reserving { request, purpose, visitor, charged, .. } = self;
         let Some(want) = request.want.filter(|_| visitor.is_capped()) else {
-            return session.reserve(request, &visitor.actor);
+            return session.reserve_for(request, *purpose, &visitor.actor);
         };
         let size = session
             .record(&request.name)?
@@ -76,8 +77,9 @@ impl Reserving {
         };
         *charged = visitor.charge_up_to(*charged, wanted.get());
         let allowed = Count::nearest(*charged);
-        let mut reserve =
-            |need, want| session.reserve(&Request { need, want, ..request.clone() }, &visitor.actor);
+        let mut reserve = |need, want| {
+            session.reserve_for(&Request { need, want, ..request.clone() }, *purpose, &visitor.actor)
+        };
         if size == Some(BlockSize::Auto) || (size.is_some() && wanted <= allowed) {
             return reserve(request.need, Some(allowed));
         }
@@ -103,10 +105,7 @@ impl Task for Reserving {
         let ids = result.iter().flatten().map(|reservation| reservation.block.count()).sum();
         self.visitor.give_back(self.charged.saturating_sub(ids));
         if ids > 0 {
-            let served = self.issuer.served(&self.request.name);
-            let mut state = served.state.lock();
-            self.issuer.count(&served, &mut state, ids);
-            self.issuer.note_caller(&served, &mut state, &self.visitor, ids);
+            self.issuer.note_unheld(&self.visitor, &self.request.name, ids);
         }
         // A caller that has gone leaves a gap.
         if let Some(result) = result {

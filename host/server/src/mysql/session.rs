@@ -6,7 +6,8 @@ use std::sync::Arc;
 use mysql_common::Value;
 use mysql_common::constants::StatusFlags;
 use seqmark_core::{
-    Admin, Ask, Block, BlockSize, Change, Code, Count, MILLISECOND_IDS, Name, Result, Sequence, Target,
+    Admin, Ask, Block, BlockSize, Change, Code, Count, MILLISECOND_IDS, Name, Purpose, Result, Sequence,
+    Target,
 };
 use seqmark_formats::sql::{Expression, Query, Statement};
 use seqmark_store::TokenHash;
@@ -116,7 +117,9 @@ impl Session {
         expression: &Expression,
     ) -> Result<Value> {
         Ok(match expression {
-            Expression::Next(name) => self.draw(state, caller, name, Ask::ONE.into()).await?.first().into(),
+            Expression::Next(name) => {
+                self.draw(state, caller, name, Draw::one(Purpose::Ids)).await?.first().into()
+            }
             Expression::NextMany(name, count) => {
                 self.draw(state, caller, name, consecutive(*count)).await?.first().into()
             }
@@ -161,7 +164,7 @@ impl Session {
         if !self.previous.contains_key(name.key()) {
             spelling::check(state, caller, name, self.database.as_deref()).await?;
         }
-        let block = state.issuer.draw(caller, name, draw).await?;
+        let block = state.issuer.draw(caller, name, draw).await?.block;
         match self.previous.get_mut(name.key()) {
             Some(previous) => *previous = block.last(),
             None => drop(self.previous.insert(name.key().into(), block.last())),

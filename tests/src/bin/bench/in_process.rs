@@ -146,3 +146,16 @@ pub fn time_ordered() {
     figure("a handle for 30 seconds, M IDs/s", count / began.elapsed().as_secs_f64() / 1e6, AtLeast(3.5));
     figure("the furthest behind the clock, ms", lag_ms as f64, AtMost(2_000.0));
 }
+
+pub fn scattered() {
+    let home = on_disk();
+    home.run("create wide --kind scattered").ok();
+    let ids = Seqmark::open(home.store()).unwrap();
+    let handle = |count| {
+        let mut handle = ids.handle("wide").unwrap();
+        repeat(count, || handle.next_value().unwrap());
+    };
+    let uuid = |count| repeat(count, || uuid::Uuid::new_v4().as_u64_pair().1.cast_signed());
+    let [ours, theirs] = medians(|| [rate(1, 20_000_000, handle), rate(1, 4_000_000, uuid)]);
+    ratio("a scattered handle / version 4 UUIDs, M/s", ours, theirs, AtLeast(1.0));
+}

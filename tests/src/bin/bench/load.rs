@@ -99,11 +99,16 @@ pub fn mariadb_row_updates(server: &MysqlServer) -> Load {
 /// The same for PostgreSQL.
 pub fn postgres_row_updates(server: &Postgres) -> Load {
     server.sql("DROP TABLE IF EXISTS counters; CREATE TABLE counters (name TEXT PRIMARY KEY, value BIGINT); INSERT INTO counters VALUES ('s0', 0)");
+    pgbench(server, "update.sql")
+}
+
+/// Runs one of the scripts in `tests/peers` over and over.
+pub fn pgbench(server: &Postgres, script: &str) -> Load {
     let (logs, mut pgbench) = (Sandbox::default(), server.tool("pgbench"));
     pgbench
         .current_dir(logs.path(""))
         .args(format!("-n -l -M prepared -c {CLIENTS} -T {SECONDS} -f").split(' '));
-    let printed = Ran::of(pgbench.arg(in_repository("tests/peers/update.sql"))).ok();
+    let printed = Ran::of(pgbench.arg(in_repository("tests/peers").join(script))).ok();
     let rate = numbers(printed.split_once("tps = ").expect("a rate").1.split(' ').take(1))[0];
     let log = std::fs::read_dir(logs.path("")).unwrap().next().expect("a log").unwrap().path();
     of_latencies(

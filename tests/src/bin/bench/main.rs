@@ -7,6 +7,7 @@ mod frames;
 mod in_process;
 mod load;
 mod measure;
+mod numbers;
 mod packages;
 mod report;
 mod server;
@@ -21,6 +22,9 @@ const GROUPS: &[(&str, fn())] = &[
     ("stamp", files::stamp),
     ("http", server::auto_blocks),
     ("caps", server::caps),
+    ("numbers", numbers::over_http),
+    ("scattered", in_process::scattered),
+    ("ledger", numbers::ledger),
     ("durable", server::block_size_1),
     ("many", server::many_sequences),
     ("postgres", databases::postgres),

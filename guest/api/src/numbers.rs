@@ -1,0 +1,62 @@
+//! Drawing numbers, and voiding them.
+
+use seqmark_core::{Number, Purpose};
+use serde::{Deserialize, Serialize};
+
+use crate::Wide;
+
+/// A request for a number. It can be left out if it has no key.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[cfg_attr(feature = "openapi", derive(utoipa::ToSchema))]
+#[serde(deny_unknown_fields)]
+#[non_exhaustive]
+pub struct NumberRequest {
+    /// For a ledger, which needs one: the same key always gets the same number. Up to 255 characters.
+    pub key: Option<String>,
+}
+
+/// An ID as text, made from its sequence's format.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[cfg_attr(feature = "openapi", derive(utoipa::ToSchema), schema(as = Number))]
+#[non_exhaustive]
+pub struct NumberJson {
+    /// The number. With no format it is the ID's digits.
+    pub number: String,
+    /// The ID in it. Null if the sequence resets, since its integers repeat.
+    pub value: Option<Wide>,
+}
+
+impl From<Number> for NumberJson {
+    fn from(number: Number) -> NumberJson {
+        NumberJson { number: number.text, value: number.value.map(Wide) }
+    }
+}
+
+impl From<NumberJson> for Number {
+    fn from(json: NumberJson) -> Number {
+        Number::new(json.number, json.value.map(|value| value.0))
+    }
+}
+
+/// A request to void a number of a ledger.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[cfg_attr(feature = "openapi", derive(utoipa::ToSchema))]
+#[serde(deny_unknown_fields)]
+#[non_exhaustive]
+pub struct VoidRequest {
+    /// As it was issued.
+    pub number: String,
+    /// Why, in up to 1,000 characters.
+    pub reason: String,
+}
+
+/// Options for a reservation.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[cfg_attr(feature = "openapi", derive(utoipa::IntoParams), into_params(parameter_in = Query))]
+#[non_exhaustive]
+pub struct ReserveQuery {
+    /// Give it if your holder knows the layouts of `seqmark:hosting/numbers`. Without it, the reply has only
+    /// layouts of release 1.0.0, and sequences that need others refuse.
+    #[cfg_attr(feature = "openapi", param(inline))]
+    pub purpose: Option<Purpose>,
+}

@@ -1,0 +1,189 @@
+//! Formats such as `INV-{year}-{n:6}`: reading one, filling in its date, and telling whether two can meet.
+
+use std::iter::repeat_n;
+use std::ops::Range;
+
+use crate::calendar::{Day, Reset};
+use crate::error::refuse;
+use crate::name::is_hidden;
+use crate::shape::{COUNTER_MARK, DIGITS_MAX, LUHN_MARK};
+use crate::{Code, Result};
+
+/// The longest format.
+pub const FORMAT_CHARS_MAX: usize = 100;
+
+/// Each part of the date, and its digits in `yyyymmdd`.
+const DATE_PARTS: [(&str, Range<u32>); 4] = [("year", 0..4), ("yy", 2..4), ("month", 4..6), ("day", 6..8)];
+
+/// One character of a number.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+enum Cell {
+    Text(char),
+    /// This digit of `yyyymmdd`.
+    Date(u32),
+    /// The check digit, or one of the counter's.
+    Digit,
+    /// The first of a counter that has outgrown its padding.
+    NonZero,
+}
+
+impl Cell {
+    fn may_equal(self, other: Cell) -> bool {
+        match (self, other) {
+            (Cell::Text(a), Cell::Text(b)) => a == b,
+            (Cell::Text(c), digit) | (digit, Cell::Text(c)) => {
+                c.is_ascii_digit() && (c != '0' || digit != Cell::NonZero)
+            }
+            _ => true,
+        }
+    }
+}
+
+/// Only the counter varies in length, so no two counters or dates give the same number.
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub(crate) struct Format {
+    before: Vec<Cell>,
+    pub width: usize,
+    after: Vec<Cell>,
+}
+
+impl Format {
+    /// Empty text is the counter alone.
+    pub fn parse(text: &str) -> Result<Format> {
+        let (mut format, mut has_counter, mut rest) = (Format::default(), text.is_empty(), text);
+        while let Some(c) = rest.chars().next() {
+            let place = text[..text.len() - rest.len()].chars().count() + 1;
+            let bad = |problem: &str| {
+                Err(Code::Invalid.error(format!("at character {place} of the format, {problem}")))
+            };
+            let cells = if has_counter { &mut format.after } else { &mut format.before };
+            rest = &rest[c.len_utf8()..];
+            match c {
+                '{' | '}' if rest.starts_with(c) => {
+                    cells.push(Cell::Text(c));
+                    rest = &rest[1..];
+                }
+                '}' => return bad("this } closes nothing; write }} for a brace"),
+                '{' => {
+                    let Some((part, after)) = rest.split_once('}').filter(|(part, _)| !part.contains('{'))
+                    else {
+                        return bad("this { is not closed; write {{ for a brace");
+                    };
+                    rest = after;
+                    let date = DATE_PARTS.iter().find(|(name, _)| *name == part);
+                    match (date, part.strip_prefix("n:").or((part == "n").then_some("1"))) {
+                        (Some((_, digits)), _) => cells.extend(digits.clone().map(Cell::Date)),
+                        (_, Some(_)) if has_counter => return bad("there is a second counter"),
+                        (_, Some(width)) => match width.parse() {
+                            Ok(width @ 1..=DIGITS_MAX) => (format.width, has_counter) = (width, true),
+                            _ => return bad("the counter's width must be from 1 to 19, as in {n:6}"),
+                        },
+                        _ if part != "luhn" => {
+                            return bad(&format!(
+                                "{{{}}} is no part; they are {{n}}, {{n:WIDTH}}, {{year}}, {{yy}}, {{month}}, {{day}} and {{luhn}}",
+                                part.escape_debug()
+                            ));
+                        }
+                        _ if !has_counter || cells.contains(&Cell::Digit) => {
+                            return bad("{luhn} must come once, after the counter");
+                        }
+                        _ => cells.push(Cell::Digit),
+                    }
+                }
+                c if is_hidden(c) => {
+                    return bad(&format!("there is the control character U+{:04X}", u32::from(c)));
+                }
+                // A program that trims its input would make another number of it.
+                c if c.is_whitespace() && (place == 1 || rest.is_empty()) => {
+                    return bad("it starts or ends with a space");
+                }
+                '-' if place == 1 => return bad("a minus sign would pass for a negative ID"),
+                c => cells.push(Cell::Text(c)),
+            }
+        }
+        if !has_counter {
+            refuse!(Invalid, "a format needs the counter: {{n}}, or {{n:6}} to pad it with zeros");
+        }
+        Ok(Format { width: format.width.max(1), ..format })
+    }
+
+    fn has(&self, digit: u32) -> bool {
+        self.before.iter().chain(&self.after).any(|cell| *cell == Cell::Date(digit))
+    }
+
+    /// How often its text changes.
+    pub fn changes(&self) -> Option<Reset> {
+        [(7, Reset::Daily), (5, Reset::Monthly), (3, Reset::Yearly)]
+            .into_iter()
+            .find_map(|(digit, reset)| self.has(digit).then_some(reset))
+    }
+
+    /// The part that it lacks, if it cannot tell the periods apart.
+    pub fn lacks(&self, reset: Reset) -> Option<&'static str> {
+        let digit = telling_digits(Some(reset)).find(|digit| !self.has(*digit))?;
+        DATE_PARTS.iter().find(|(_, digits)| digits.contains(&digit)).map(|(name, _)| *name)
+    }
+
+    /// Whether its numbers of this day differ from those of the same day in another century.
+    pub fn tells_century(&self, day: Day) -> bool {
+        self.has(0) || day / 1_000_000 == 20
+    }
+
+    /// A shape's text for a day.
+    pub fn text_on(&self, day: Day) -> String {
+        let write = |cell: &Cell| match *cell {
+            Cell::Text(c) => c,
+            Cell::Date(digit) => char::from_digit(day / 10u32.pow(7 - digit) % 10, 10).unwrap_or('0'),
+            _ => LUHN_MARK,
+        };
+        self.before.iter().map(write).chain([COUNTER_MARK]).chain(self.after.iter().map(write)).collect()
+    }
+
+    /// The day and the counter that a number would have in this format. Its other text is not looked at.
+    pub fn read(&self, number: &str) -> Option<(Day, i64)> {
+        let chars: Vec<char> = number.chars().collect();
+        let length = chars.len().checked_sub(self.before.len() + self.after.len())?;
+        let mut date = [2, 0, 0, 0, 0, 1, 0, 1];
+        for (cell, c) in self.cells(length).zip(&chars) {
+            if let Cell::Date(digit) = cell {
+                date[digit as usize] = c.to_digit(10)?;
+            }
+        }
+        let counter = chars[self.before.len()..][..length].iter().collect::<String>().parse().ok()?;
+        Some((date.iter().fold(0, |day, digit| day * 10 + digit), counter))
+    }
+
+    /// Those of a number whose counter has this length.
+    fn cells(&self, length: usize) -> impl Iterator<Item = Cell> + Clone {
+        let outgrown = usize::from(length > self.width);
+        let counter = repeat_n(Cell::NonZero, outgrown).chain(repeat_n(Cell::Digit, length - outgrown));
+        self.before.iter().copied().chain(counter).chain(self.after.iter().copied())
+    }
+
+    /// Whether this could give a number that an earlier format has, with counters of so many digits.
+    ///
+    /// A counter never comes twice in a period. So two numbers that look alike are still safe if they have
+    /// the counter, and the digits that tell this format's periods apart, in the same places.
+    pub fn could_repeat(&self, reset: Option<Reset>, earlier: &Format, digits: usize) -> bool {
+        let fixed = |format: &Format| format.before.len() + format.after.len();
+        (earlier.width..=earlier.width.max(digits)).any(|theirs| {
+            let ours = (fixed(earlier) + theirs).saturating_sub(fixed(self));
+            let pairs = self.cells(ours).zip(earlier.cells(theirs));
+            let shares = |digit| pairs.clone().any(|pair| pair == (Cell::Date(digit), Cell::Date(digit)));
+            let is_aligned = (self.before.len(), ours) == (earlier.before.len(), theirs);
+            (self.width..=DIGITS_MAX).contains(&ours)
+                && pairs.clone().all(|(a, b)| a.may_equal(b))
+                && !(is_aligned && telling_digits(reset).all(shares))
+        })
+    }
+}
+
+/// The digits of `yyyymmdd` that tell periods apart.
+fn telling_digits(reset: Option<Reset>) -> Range<u32> {
+    2..match reset {
+        None => 2,
+        Some(Reset::Yearly) => 4,
+        Some(Reset::Monthly) => 6,
+        Some(Reset::Daily) => 8,
+    }
+}

@@ -1,0 +1,268 @@
+//! A ledger, in which every number of a sequence is accounted for: what users see of it, and what a store
+//! needs from the record to keep one.
+
+use std::ops::RangeInclusive;
+
+use jiff::Timestamp;
+
+use crate::error::refuse;
+use crate::format::Format;
+use crate::name::is_hidden;
+use crate::periods::SKEW_MS;
+use crate::reservation::not_found;
+use crate::shape::Shape;
+use crate::{Clock, Count, Number, Purpose, Record, Request, Result};
+
+/// The longest key.
+pub const KEY_CHARS_MAX: usize = 255;
+/// The longest reason for voiding a number.
+pub const REASON_CHARS_MAX: usize = 1_000;
+
+/// Refuses a key that a caller could not be sure to send again. Keys are compared byte for byte.
+pub fn check_key(key: &str) -> Result<()> {
+    if key.is_empty() || key.chars().nth(KEY_CHARS_MAX).is_some() {
+        refuse!(Invalid, "a key has from 1 to {KEY_CHARS_MAX} characters");
+    }
+    if key.contains(is_hidden) || key.trim() != key {
+        refuse!(Invalid, "the key {key:?} has a control character, or a space at one end; remove it");
+    }
+    Ok(())
+}
+
+/// What became of some numbers.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+#[cfg_attr(feature = "serde", derive(serde::Serialize, serde::Deserialize), serde(rename_all = "kebab-case"))]
+#[cfg_attr(feature = "openapi", derive(utoipa::ToSchema))]
+#[non_exhaustive]
+pub enum Fate {
+    /// It was given for a key.
+    #[default]
+    Issued,
+    /// It was given, and then voided.
+    Voided,
+    /// An advance, or a later start, passed over them.
+    Skipped,
+    /// They are from before the ledger, or from the tool that the sequence was imported from.
+    Earlier,
+    /// The margin of a restore or a recovery. They may have been issued, and their keys are lost.
+    InDoubt,
+    /// The ledger has no entry for them, so its store was damaged or edited.
+    Missing,
+}
+
+impl Fate {
+    /// The fate as JSON and CSV spell it.
+    pub fn as_str(self) -> &'static str {
+        ["issued", "voided", "skipped", "earlier", "in-doubt", "missing"][self as usize]
+    }
+
+    /// What it means, for numbers that have no entry of their own.
+    fn explanation(self) -> &'static str {
+        match self {
+            Fate::Issued | Fate::Voided => "",
+            Fate::Skipped => "passed over, and never issued",
+            Fate::Earlier => "from before this ledger",
+            Fate::InDoubt => "may have been issued; their keys are lost",
+            Fate::Missing => "the store has lost their entries",
+        }
+    }
+}
+
+/// One number of a ledger, or a run of them. Start from the default and set fields.
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+#[cfg_attr(feature = "serde", derive(serde::Serialize, serde::Deserialize))]
+#[cfg_attr(feature = "openapi", derive(utoipa::ToSchema))]
+#[non_exhaustive]
+pub struct LedgerLine {
+    /// What became of it.
+    pub fate: Fate,
+    /// The number, or the first of the run.
+    pub number: String,
+    /// The last of the run. Null for one number.
+    pub last: Option<String>,
+    /// How many numbers there are, in decimal.
+    pub count: String,
+    /// The caller's key.
+    pub key: Option<String>,
+    /// When it was issued or passed over.
+    #[cfg_attr(feature = "openapi", schema(value_type = Option<String>, format = DateTime))]
+    pub at: Option<Timestamp>,
+    /// The token that did that, or `local:` and an account.
+    pub actor: Option<String>,
+    /// Why it was voided.
+    pub reason: Option<String>,
+    /// When it was voided.
+    #[cfg_attr(feature = "openapi", schema(value_type = Option<String>, format = DateTime))]
+    pub voided_at: Option<Timestamp>,
+    /// Who voided it.
+    pub voided_by: Option<String>,
+}
+
+impl LedgerLine {
+    /// The names of its [`cells`](Self::cells).
+    pub const COLUMNS: [&str; 10] =
+        ["fate", "number", "last", "count", "key", "at", "actor", "reason", "voided_at", "voided_by"];
+
+    /// The number, or the first and the last.
+    pub fn numbers(&self) -> String {
+        self.last.as_ref().map_or(self.number.clone(), |last| format!("{} to {last}", self.number))
+    }
+
+    /// Why it was voided, or what its fate means.
+    pub fn remark(&self) -> String {
+        match (&self.reason, &self.voided_by, &self.last) {
+            (Some(reason), Some(actor), _) => format!("{reason} ({actor})"),
+            (.., Some(_)) => format!("{} numbers: {}", self.count, self.fate.explanation()),
+            _ => self.fate.explanation().into(),
+        }
+    }
+
+    /// A sentence for whoever has just voided it.
+    pub fn voiding_summary(&self) -> String {
+        format!("Voided {}. It stays in the ledger, and is never issued again.", self.number)
+    }
+
+    /// Its fields as text. What has no value is empty.
+    pub fn cells(&self) -> [String; 10] {
+        let time = |at: Option<Timestamp>| at.map(|at| format!("{at:.3}"));
+        [
+            Some(self.fate.as_str().into()),
+            Some(self.number.clone()),
+            self.last.clone(),
+            Some(self.count.clone()),
+            self.key.clone(),
+            time(self.at),
+            self.actor.clone(),
+            self.reason.clone(),
+            time(self.voided_at),
+            self.voided_by.clone(),
+        ]
+        .map(Option::unwrap_or_default)
+    }
+}
+
+/// Which part of a ledger to list. Start from the default and set fields.
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+#[cfg_attr(feature = "serde", derive(serde::Serialize, serde::Deserialize), serde(deny_unknown_fields))]
+#[cfg_attr(feature = "openapi", derive(utoipa::IntoParams), into_params(parameter_in = Query))]
+#[non_exhaustive]
+pub struct LedgerQuery {
+    /// The `next` of the page before.
+    pub after: Option<String>,
+    /// About how many lines to return: 100 unless given, and 1,000 at most.
+    pub limit: Option<u64>,
+    /// Only the number that this key was given.
+    pub key: Option<String>,
+    /// The last page.
+    pub latest: Option<bool>,
+}
+
+/// One page of a ledger.
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+#[cfg_attr(feature = "serde", derive(serde::Serialize, serde::Deserialize))]
+#[cfg_attr(feature = "openapi", derive(utoipa::ToSchema))]
+#[non_exhaustive]
+pub struct LedgerPage {
+    /// In order of period, and then of counter.
+    pub lines: Vec<LedgerLine>,
+    /// Send it as `after`. Null on the last page.
+    pub next: Option<String>,
+}
+
+/// Where a number stands in its ledger: its period's first day as `yyyymmdd`, or 0, and its counter.
+pub type LedgerPlace = (u32, i64);
+
+impl Record {
+    /// Whether it keeps a ledger, deleted or not.
+    pub fn has_ledger(&self) -> bool {
+        self.extras.has_ledger()
+    }
+
+    /// Refuses one that has no ledger to read.
+    pub fn check_has_ledger(&self) -> Result<()> {
+        if !self.has_ledger() {
+            refuse!(
+                Invalid,
+                "{} keeps no ledger, and so knows no keys; `alter --ledger` starts one",
+                self.name
+            );
+        }
+        self.check_needs()
+    }
+
+    /// Refuses one that is to answer no key just now.
+    pub fn check_may_record(&self) -> Result<()> {
+        match self.rewound {
+            Some(seen) => Err(self.rewound_error(seen)),
+            None if self.deleted => Err(not_found(&self.name)),
+            None => self.check_may_draw().and_then(|()| self.check_has_ledger()),
+        }
+    }
+
+    /// Takes the next number, for a store to record in the same commit. Also says whether it is the first of
+    /// its period.
+    pub fn take_recorded(&mut self, clock: &impl Clock) -> Result<(LedgerPlace, Number, bool)> {
+        self.check_may_record()?;
+        let mut draft = self.clone();
+        let taken =
+            draft.take_shaped(&Request::exactly(self.name.clone(), Count::ONE), Purpose::Numbers, clock)?;
+        let (period, counter) = (taken.position().split().0, taken.block.first());
+        let is_first = self.tidemark_on(period).is_none();
+        *self = draft;
+        Ok(((period.unwrap_or(0), counter), Shape::number(taken.shape.as_deref(), counter), is_first))
+    }
+
+    /// Where a number would stand, in each format that the sequence has had.
+    pub fn places_of(&self, number: &str) -> Vec<LedgerPlace> {
+        let past = self.numbering().past.iter().map(|(format, _)| &**format);
+        let formats = past.chain([self.extras.format().unwrap_or_default()]);
+        let period = |day| self.extras.reset().map_or(0, |reset| *reset.around(day).start());
+        let places = formats.filter_map(|format| Format::parse(format).ok()?.read(number));
+        places.map(|(day, counter)| (period(day), counter)).collect()
+    }
+
+    /// The number that a place would have had at a time, in today's format.
+    pub fn number_at(&self, (period, counter): LedgerPlace, at_ms: u64) -> Result<String> {
+        let day = self.extras.zone()?.day_at(at_ms);
+        let is_within = self.extras.reset().is_none_or(|reset| reset.around(period).contains(&day));
+        self.extras.number_on(if is_within { day } else { period }, counter)
+    }
+
+    /// The counters that a period's entries are known to account for.
+    pub fn counters_in(&self, period: u32) -> RangeInclusive<i64> {
+        let last = match self.extras.reset() {
+            Some(reset) => self.numbering().periods.highest_within(reset.around(period)),
+            None => self.tidemark,
+        };
+        self.definition.start..=last.map_or(-1, |last| last.min(self.definition.max))
+    }
+
+    /// The counters of each period that a change has passed over, in making this of `before`. For a new
+    /// ledger, that is all that were reserved.
+    pub fn passed_over(
+        &self,
+        before: Option<&Record>,
+        now_ms: u64,
+    ) -> Result<Vec<(u32, RangeInclusive<i64>)>> {
+        if !self.has_ledger() {
+            return Ok(Vec::new());
+        }
+        let before = before.filter(|before| before.has_ledger());
+        let run = |period: u32| {
+            let reached =
+                |record: &Record| record.tidemark_on(Some(period)).max(record.resume_at.map(|next| next - 1));
+            let first =
+                before.and_then(reached).map_or(Some(self.definition.start), |last| last.checked_add(1))?;
+            Some((period, first..=reached(self)?.min(self.definition.max))).filter(|(_, run)| !run.is_empty())
+        };
+        let Some(reset) = self.extras.reset() else { return Ok(run(0).into_iter().collect()) };
+        let times =
+            [self].into_iter().chain(before).map(|record| record.numbering().last_ms).filter(|ms| *ms > 0);
+        let from = self.extras.zone()?.day_at(times.fold(now_ms, u64::min).saturating_sub(SKEW_MS));
+        let period_from = |day| Some(*reset.around(self.numbering().periods.first_from(day)?).start());
+        let periods = std::iter::successors(period_from(*reset.around(from).start()), |day| {
+            period_from(reset.after(*day)?)
+        });
+        Ok(periods.filter_map(run).collect())
+    }
+}

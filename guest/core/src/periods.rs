@@ -1,0 +1,159 @@
+//! The tidemarks of a sequence that resets.
+//!
+//! They are kept by day, so that they stay true when the reset or the time zone is changed. A period's
+//! tidemark is the highest of its days'. The record's own is the highest of all, but while a period is
+//! [entered](Record::enter): it is then that period's, and every rule of a plain sequence applies.
+
+use std::ops::RangeInclusive;
+
+use crate::calendar::Day;
+use crate::{Position, Record, Result};
+
+/// With more, the oldest are merged. A clock that goes back as far as those leaves a gap.
+const SPANS_MAX: usize = 32;
+/// How far the clocks of two machines may disagree, for a margin to cover both.
+pub(crate) const SKEW_MS: u64 = 3_600_000;
+/// A reservation's generation has its period's first day above this many bits. So a holder that shows
+/// how far it has got shows the period too.
+pub(crate) const GENERATION_BITS: u32 = 26;
+
+/// No counter above `tidemark` was reserved from the first day to the last, unless another span says so.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+#[cfg_attr(feature = "serde", derive(serde::Serialize, serde::Deserialize))]
+struct Span {
+    last: Day,
+    first: Day,
+    tidemark: i64,
+}
+
+impl Span {
+    fn covers(&self, other: &Span) -> bool {
+        self.first <= other.first && self.last >= other.last && self.tidemark >= other.tidemark
+    }
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+#[cfg_attr(feature = "serde", derive(serde::Serialize, serde::Deserialize), serde(transparent))]
+pub(crate) struct Periods(Vec<Span>);
+
+impl Periods {
+    pub fn highest(&self, days: RangeInclusive<Day>) -> Option<i64> {
+        let spans = self.0.iter().filter(|span| span.first <= *days.end() && span.last >= *days.start());
+        spans.map(|span| span.tidemark).max()
+    }
+
+    /// The same, without those that may be another period's.
+    pub fn highest_within(&self, days: RangeInclusive<Day>) -> Option<i64> {
+        let spans = self.0.iter().filter(|span| days.contains(&span.first) && days.contains(&span.last));
+        spans.map(|span| span.tidemark).max()
+    }
+
+    /// The first day from `from` on that has a tidemark.
+    pub fn first_from(&self, from: Day) -> Option<Day> {
+        self.0.iter().filter(|span| span.last >= from).map(|span| span.first.max(from)).min()
+    }
+
+    pub fn raise(&mut self, days: RangeInclusive<Day>, tidemark: i64) {
+        let new = Span { first: *days.start(), last: *days.end(), tidemark };
+        if !self.0.iter().any(|span| span.covers(&new)) {
+            self.0.retain(|span| !new.covers(span));
+            self.0.insert(self.0.partition_point(|span| *span < new), new);
+        }
+    }
+
+    pub fn merge(&mut self, other: &Periods) {
+        other.0.iter().for_each(|span| self.raise(span.first..=span.last, span.tidemark));
+    }
+
+    pub fn is_ahead_of(&self, other: &Periods) -> bool {
+        self.0.iter().any(|span| other.highest(span.first..=span.last) < Some(span.tidemark))
+    }
+
+    pub fn shorten(&mut self) {
+        while self.0.len() > SPANS_MAX {
+            let (a, b) = (self.0.remove(0), self.0.remove(0));
+            self.raise(a.first.min(b.first)..=b.last, a.tidemark.max(b.tidemark));
+        }
+    }
+}
+
+impl Position {
+    /// The first day of its period, if it has one, and the position within that.
+    pub(crate) fn split(self) -> (Option<Day>, Position) {
+        match Day::try_from(self.generation >> GENERATION_BITS) {
+            Ok(day @ 19_690_101..=99_991_231) => {
+                (Some(day), Position { generation: self.generation % (1 << GENERATION_BITS), ..self })
+            }
+            _ => (None, self),
+        }
+    }
+}
+
+/// The period that a record is in.
+pub(crate) struct Entered {
+    /// From its first day to today.
+    pub days: RangeInclusive<Day>,
+    tidemark: Option<i64>,
+    now_ms: u64,
+}
+
+impl Record {
+    /// The tidemark of the period that a day is in.
+    pub(crate) fn tidemark_on(&self, day: Option<Day>) -> Option<i64> {
+        match day.zip(self.extras.reset()) {
+            Some((day, reset)) => self.numbering().periods.highest(reset.around(day)),
+            None => self.tidemark,
+        }
+    }
+
+    /// Gives a record that resets the position of the period that a time is in.
+    pub(crate) fn enter(&mut self, now_ms: u64) -> Result<Option<Entered>> {
+        let Some(reset) = self.extras.reset() else { return Ok(None) };
+        let today = self.extras.zone()?.day_at(now_ms);
+        self.tidemark = self.tidemark_on(Some(today));
+        // The min may have been raised while another period was entered.
+        self.resume_at =
+            self.tidemark.map(|_| self.definition.min).filter(|min| self.tidemark < min.checked_sub(1));
+        Ok(Some(Entered { days: *reset.around(today).start()..=today, tidemark: self.tidemark, now_ms }))
+    }
+
+    /// Keeps how far that period has been moved.
+    pub(crate) fn leave(&mut self, entered: Option<Entered>) {
+        let Some(Entered { days, tidemark, now_ms }) = entered else { return };
+        if let Some(moved) = self.tidemark.filter(|moved| Some(*moved) > tidemark) {
+            let numbering = self.numbering_mut();
+            (numbering.last_ms, numbering.latest) = (now_ms, numbering.latest.max(*days.end()));
+            numbering.periods.raise(days, moved);
+        }
+        self.sum_up_periods();
+    }
+
+    pub(crate) fn sum_up_periods(&mut self) {
+        (self.tidemark, self.resume_at) = (self.numbering().periods.highest(0..=Day::MAX), None);
+    }
+
+    /// Takes every counter that a record with no periods has had as used on every day until a time.
+    pub(crate) fn cover_days(&mut self, unreset: &Record, until_ms: u64) -> Result<()> {
+        let last = self.extras.zone()?.day_at(until_ms).max(unreset.numbering().latest);
+        let before_next = unreset.resume_at.and_then(|next| next.checked_sub(1));
+        if let Some(tidemark) = unreset.tidemark.max(before_next) {
+            self.numbering_mut().periods.raise(0..=last, tidemark);
+        }
+        Ok(())
+    }
+
+    /// Adds a margin to every period from a time until now, and to any later one that has been used.
+    pub(crate) fn pass_lost_periods(&mut self, from_ms: u64, margin: u64, now_ms: u64) -> Result<()> {
+        let (Some(reset), zone) = (self.extras.reset(), self.extras.zone()?) else { return Ok(()) };
+        let first = *reset.around(zone.day_at(from_ms.min(now_ms).saturating_sub(SKEW_MS))).start();
+        let last = zone.day_at(from_ms.max(now_ms).saturating_add(SKEW_MS));
+        let (unused, periods) = (self.definition.start - 1, &mut self.numbering_mut().periods);
+        for span in periods.0.clone().into_iter().filter(|span| span.last >= first) {
+            let end = last.min(*reset.around(span.last).end()).max(span.last);
+            periods.raise(span.first.max(first)..=end, span.tidemark.saturating_add_unsigned(margin));
+        }
+        periods.raise(first..=last, unused.saturating_add_unsigned(margin));
+        self.sum_up_periods();
+        Ok(())
+    }
+}

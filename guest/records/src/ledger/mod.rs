@@ -1,0 +1,237 @@
+//! Ledgers: issuing a number for a key, voiding one, and recording those that are passed over.
+//!
+//! A ledger's rows are only ever added, and always in the commit that writes the sequence's record. So
+//! whoever holds that record, or finds it unchanged, has seen every row.
+
+mod listing;
+mod rows;
+
+use std::cell::Cell;
+use std::collections::BTreeMap;
+
+use seqmark_core::{
+    Code, Fate, LedgerLine, LedgerPlace, Name, Number, REASON_CHARS_MAX, Record, Result, Sequence, check_key,
+};
+
+pub(crate) use self::rows::{BackedUp, Keys};
+use self::rows::{Keyed, Row, Signature};
+pub use self::rows::{LEDGER_PREFIX, LedgerRow};
+use crate::draw::Used;
+use crate::job::Phase;
+use crate::world::Impatient;
+use crate::{Hold, Records, Store, Transaction, World, Write, decode, encode};
+
+/// One caller's request for a number.
+#[derive(Clone, Copy, Debug)]
+#[non_exhaustive]
+pub struct KeyedCall<'a> {
+    /// The same key always gets the same number.
+    pub key: &'a str,
+    /// Who it is.
+    pub actor: &'a str,
+}
+
+impl<'a> KeyedCall<'a> {
+    /// The two together.
+    pub fn new(key: &'a str, actor: &'a str) -> KeyedCall<'a> {
+        KeyedCall { key, actor }
+    }
+}
+
+impl<R: Records, W: World> Store<R, W> {
+    /// The number for a key, which is issued and recorded if the key is new. It is durable.
+    pub fn keyed_number(&mut self, name: &Name, key: &str) -> Result<Number> {
+        let actor = self.actor.clone();
+        self.record_keys(name, &[KeyedCall::new(key, &actor)], true)?.remove(0)
+    }
+
+    /// The same for a server's callers, in one commit. The server counts their usage.
+    pub fn keyed_numbers(&mut self, name: &Name, calls: &[KeyedCall]) -> Result<Vec<Result<Number>>> {
+        self.record_keys(name, calls, false)
+    }
+
+    fn record_keys(
+        &mut self,
+        name: &Name,
+        calls: &[KeyedCall],
+        is_direct: bool,
+    ) -> Result<Vec<Result<Number>>> {
+        calls.iter().try_for_each(|call| check_key(call.key))?;
+        let keys = Keys::of(name);
+        self.retrying(|store| {
+            let (head, found) = store.read_one(name, Hold::Records)?;
+            store.admit_draws(&head)?;
+            let (mut stored, revision) = found.unwrap_or_default();
+            if stored.phase(&head).is_some_and(|phase| phase != Phase::Staging) || stored.is_renumbering() {
+                store.records.release();
+                store.transact(&[name], |transaction| transaction.check_may_number(name))?;
+                return Err(store.changed_just_now(name));
+            }
+            let Some(record) = &mut stored.record else {
+                return Sequence::of(None, name).map(|_| Vec::new());
+            };
+            record.check_may_record()?;
+            let (mut known, mut rows) = (store.answers(&keys, calls)?, Vec::new());
+            let (at, no_wait) = (store.now(), Cell::new(0));
+            let mut issue = |call: &KeyedCall| {
+                let (place, number, is_first) =
+                    record.take_recorded(&Impatient::new(&store.world, &no_wait))?;
+                let signed = Signature { at, actor: call.actor.into() };
+                let row = Row::Issued { number: number.text.clone(), key: call.key.into(), is_first, signed };
+                rows.extend(keys.rows(place, &row)?);
+                Ok(number)
+            };
+            let answer =
+                |call: &KeyedCall| known.entry(call.key.into()).or_insert_with(|| issue(call)).clone();
+            let numbers: Vec<_> = calls.iter().map(answer).collect();
+            let ids = u64::from(is_direct && !rows.is_empty());
+            let usage = stored.count(Used { ids, direct: [ids; 2] }, store.world.now_ms());
+            // Even with no new key: what has been read may be from a commit that no standby has yet.
+            let write =
+                Write { key: name.key().into(), expected: Some(revision), stored, usage, ledger: rows };
+            store.commit_one(name, write).map(|()| numbers)
+        })
+    }
+
+    /// What those of the keys that are not new must be told.
+    fn answers(&mut self, keys: &Keys, calls: &[KeyedCall]) -> Result<BTreeMap<String, Result<Number>>> {
+        let wanted: Vec<_> = calls.iter().map(|call| keys.of_key(call.key)).collect();
+        let found = self.ledger_rows(&wanted)?;
+        let mut known: Vec<(&str, Keyed)> = Vec::new();
+        for (call, row) in calls.iter().zip(&wanted) {
+            known.extend(found.get(row).map(|json| decode(json)).transpose()?.map(|keyed| (call.key, keyed)));
+        }
+        let voided =
+            self.ledger_rows(&known.iter().map(|(_, keyed)| keys.of_void(keyed.place)).collect::<Vec<_>>())?;
+        let answer = |(key, Keyed { place, number }): (&str, Keyed)| {
+            let answer = match voided.contains_key(&keys.of_void(place)) {
+                true => Err(Code::WouldReissue.error(format!(
+                    "the key {key:?} had the number {number:?}, which is voided; use a new key"
+                ))),
+                false => Ok(Number::new(number, (place.0 == 0).then_some(place.1))),
+            };
+            (key.into(), answer)
+        };
+        Ok(known.into_iter().map(answer).collect())
+    }
+
+    fn ledger_rows(&mut self, keys: &[String]) -> Result<BTreeMap<String, String>> {
+        if keys.is_empty() {
+            return Ok(BTreeMap::new());
+        }
+        Ok(self.ask(|records| records.ledger_rows(keys))?.into_iter().collect())
+    }
+
+    /// Voids a number, and gives its line.
+    pub fn void(&mut self, name: &Name, number: &str, reason: &str) -> Result<LedgerLine> {
+        let (number, reason, keys) = (number.trim(), reason.trim(), Keys::of(name));
+        if reason.is_empty() || reason.chars().nth(REASON_CHARS_MAX).is_some() {
+            return Err(Code::Invalid
+                .error(format!("voiding needs a reason, of {REASON_CHARS_MAX} characters at most")));
+        }
+        self.transact(&[name], |transaction| {
+            let record = listing::with_ledger(transaction.record(name)?.cloned(), name)?;
+            let mut found = None;
+            for place in record.places_of(number) {
+                let line = transaction.store.line_at(&keys, place)?.filter(|line| line.number == number);
+                found = found.or(line.map(|line| (place, line)));
+            }
+            let shown: String = number.chars().take(200).collect();
+            let (place, mut line) = found.ok_or_else(|| {
+                Code::NotFound.error(format!(
+                    "the ledger of {name} has issued no number {shown:?}; give it as `ledger` lists it"
+                ))
+            })?;
+            if let Some(reason) = line.reason {
+                return Err(Code::AlreadyExists
+                    .error(format!("{shown:?} is voided already, with the reason {reason:?}")));
+            }
+            let (actor, signed) = (transaction.store.actor.clone(), transaction.signature());
+            let row = Row::Voided { reason: reason.into(), signed };
+            row.show_in(&mut line);
+            transaction.audit(&actor, "void", Some(name), &Vec::new(), &vec![(number.into(), reason.into())]);
+            transaction.add_to_ledger(name, keys.rows(place, &row)?).map(|()| line)
+        })
+    }
+
+    /// Gives `each` every row of a ledger, for a backup.
+    pub(crate) fn each_ledger_row(
+        &mut self,
+        name: &Name,
+        mut each: impl FnMut(BackedUp) -> Result<()>,
+    ) -> Result<()> {
+        let (keys, mut from) = (Keys::of(name), String::new());
+        loop {
+            let range = keys.after(None);
+            let page = self.ask(|records| {
+                records.ledger_range(from.as_str().max(&range.start)..&range.end, 2_000, false)
+            })?;
+            let Some((last, _)) = page.last() else { return Ok(()) };
+            from = format!("{last}!");
+            page.iter().try_for_each(|row| {
+                rows::read(row).and_then(|(place, row)| each(BackedUp(name.clone(), place, row)))
+            })?;
+        }
+    }
+
+    /// Adds those of a backup's rows that the store lacks. It says how many numbers or keys the two disagree on.
+    pub(crate) fn merge_ledger_rows(&mut self, page: &[BackedUp]) -> Result<u64> {
+        let mut disagreements = 0;
+        for run in page.chunk_by(|a, b| a.0 == b.0) {
+            let (name, mut rows) = (&run[0].0, BTreeMap::new());
+            let keys = Keys::of(name);
+            run.iter().try_for_each(|BackedUp(_, place, row)| {
+                keys.rows(*place, row).map(|more| rows.extend(more))
+            })?;
+            disagreements += self.transact(&[name], |transaction| {
+                transaction.head.need_format_2("a ledger")?;
+                let own = transaction.store.ledger_rows(&rows.keys().cloned().collect::<Vec<_>>())?;
+                let lacking = rows.iter().filter(|(key, _)| !own.contains_key(*key));
+                transaction.restored_rows.extend(lacking.map(|(key, json)| (key.clone(), json.clone())));
+                Ok(own.iter().filter(|(key, json)| rows.get(*key) != Some(json)).count() as u64)
+            })?;
+            self.give_way();
+        }
+        Ok(disagreements)
+    }
+}
+
+impl<R: Records, W: World> Transaction<'_, R, W> {
+    fn signature(&self) -> Signature {
+        Signature { at: self.now, actor: self.store.actor.to_string() }
+    }
+
+    /// Records the numbers that an action passes over, in replacing a name's record with this one.
+    pub(crate) fn record_gaps(&mut self, record: &Record, action: &str, actor: &str) -> Result<()> {
+        let (name, now_ms) = (record.name(), self.store.world.now_ms());
+        let before = self.record(name)?;
+        let fate = match action {
+            "restore" | "recover" => Fate::InDoubt,
+            _ if action == "import" || !before.is_some_and(Record::has_ledger) => Fate::Earlier,
+            _ => Fate::Skipped,
+        };
+        for (period, counters) in record.passed_over(before, now_ms)? {
+            let (first, last) = counters.into_inner();
+            let row = Row::Passed {
+                first,
+                fate,
+                is_first: first <= *record.counters_in(period).start(),
+                tag: self.store.world.random(),
+                signed: Signature { actor: actor.into(), ..self.signature() },
+            };
+            self.add_to_ledger(name, Keys::of(name).rows((period, last), &row)?)?;
+        }
+        Ok(())
+    }
+}
+
+impl Keys {
+    /// A row, and for a number that is issued the row by which its key finds it.
+    fn rows(&self, place: LedgerPlace, row: &Row) -> Result<Vec<LedgerRow>> {
+        let mut rows = vec![(self.of_row(place, row), encode(row)?)];
+        if let Row::Issued { number, key, .. } = row {
+            rows.push((self.of_key(key), encode(&Keyed { place, number: number.clone() })?));
+        }
+        Ok(rows)
+    }
+}

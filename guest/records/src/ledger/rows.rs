@@ -1,0 +1,131 @@
+//! A ledger's rows, and the keys under which a backend keeps them.
+
+use std::ops::Range;
+
+use jiff::Timestamp;
+use seqmark_core::{Fate, LedgerLine, LedgerPlace, Name, Result};
+use serde::{Deserialize, Serialize};
+use sha2::{Digest, Sha256};
+
+use crate::{damaged, decode};
+
+/// Every key starts with this, then 32 hexadecimal digits for its sequence, and a slash. The rest has
+/// only digits, small letters and slashes.
+pub const LEDGER_PREFIX: &str = "ledger/";
+
+/// A key, and JSON.
+pub type LedgerRow = (String, String);
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub(super) struct Signature {
+    pub at: Timestamp,
+    pub actor: String,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub(super) enum Row {
+    Issued {
+        number: String,
+        key: String,
+        /// Nothing is to come before it in its period.
+        is_first: bool,
+        signed: Signature,
+    },
+    Voided {
+        reason: String,
+        signed: Signature,
+    },
+    /// It stands at the run's last counter, and accounts for those that no row before it does. So it does
+    /// no harm if a restore brings back some of their entries.
+    Passed {
+        first: i64,
+        fate: Fate,
+        is_first: bool,
+        /// Tells it from another that ends there.
+        tag: u64,
+        signed: Signature,
+    },
+}
+
+impl Row {
+    /// Adds what it says to the line of a number.
+    pub fn show_in(&self, line: &mut LedgerLine) {
+        match self.clone() {
+            Row::Issued { number, key, signed, .. } => {
+                (line.number, line.count, line.key) = (number, "1".into(), Some(key));
+                (line.at, line.actor) = (Some(signed.at), Some(signed.actor));
+            }
+            Row::Voided { reason, signed } => {
+                (line.fate, line.reason) = (Fate::Voided, Some(reason));
+                (line.voided_at, line.voided_by) = (Some(signed.at), Some(signed.actor));
+            }
+            Row::Passed { .. } => {}
+        }
+    }
+}
+
+/// The number that a caller's key has.
+#[derive(Serialize, Deserialize)]
+pub(super) struct Keyed {
+    pub place: LedgerPlace,
+    pub number: String,
+}
+
+/// A row in a backup. Those of the keys are made again from these.
+#[derive(Serialize, Deserialize)]
+pub(crate) struct BackedUp(pub(super) Name, pub(super) LedgerPlace, pub(super) Row);
+
+/// What the keys of one sequence's rows start with.
+pub(crate) struct Keys(String);
+
+impl Keys {
+    pub fn of(name: &Name) -> Keys {
+        Keys(format!("{LEDGER_PREFIX}{}/", hex::encode(&Sha256::digest(name.key())[..16])))
+    }
+
+    /// A hash, so that no database's rules on letter case or spaces can make two keys into one.
+    pub(super) fn of_key(&self, key: &str) -> String {
+        format!("{}k/{}", self.0, hex::encode(Sha256::digest(key)))
+    }
+
+    fn at(&self, place: LedgerPlace, mark: &str) -> String {
+        format!("{}n/{}/{mark}", self.0, write_place(place))
+    }
+
+    pub(super) fn of_entry(&self, place: LedgerPlace) -> String {
+        self.at(place, "e")
+    }
+
+    pub(super) fn of_void(&self, place: LedgerPlace) -> String {
+        self.at(place, "f")
+    }
+
+    pub(super) fn of_row(&self, place: LedgerPlace, row: &Row) -> String {
+        match row {
+            Row::Issued { .. } => self.of_entry(place),
+            Row::Voided { .. } => self.of_void(place),
+            Row::Passed { tag, .. } => self.at(place, &format!("g{tag:x}")),
+        }
+    }
+
+    /// Those of the rows after a place, or of all.
+    pub(super) fn after(&self, place: Option<LedgerPlace>) -> Range<String> {
+        place.map_or(format!("{}n/", self.0), |place| self.at(place, "z"))..format!("{}n/z", self.0)
+    }
+}
+
+/// Places sort as their text does.
+pub(super) fn write_place((period, counter): LedgerPlace) -> String {
+    format!("{period:08}/{counter:019}")
+}
+
+pub(super) fn read_place(text: &str) -> Option<LedgerPlace> {
+    let mut parts = text.split('/');
+    Some((parts.next()?.parse().ok()?, parts.next()?.parse().ok().filter(|counter| *counter >= 0)?))
+}
+
+pub(super) fn read((key, json): &LedgerRow) -> Result<(LedgerPlace, Row)> {
+    let place = key.split_once("/n/").and_then(|(_, place)| read_place(place));
+    Ok((place.ok_or_else(|| damaged(&format!("the row {key:?} has no place in its ledger")))?, decode(json)?))
+}

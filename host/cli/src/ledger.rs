@@ -1,0 +1,80 @@
+//! `seqmark ledger` and `seqmark void`.
+
+use std::io::{self, BufWriter, Write};
+
+use anyhow::Result;
+use clap::Args;
+use seqmark_core::{Code, LedgerLine, LedgerQuery, Name};
+use seqmark_formats::csv::LedgerWriter;
+
+use crate::output::{Listing, Output, lines, reread, spool, unkept};
+use crate::store::{Location, Store};
+
+#[derive(Args)]
+pub struct Ledger {
+    #[arg(value_parser = Name::parse)]
+    name: Name,
+    /// Only the number that this key was given
+    #[arg(long, value_name = "TEXT", allow_hyphen_values = true)]
+    key: Option<String>,
+    /// Print CSV for a spreadsheet. With --json, it is one object to a line
+    #[arg(long, conflicts_with = "json")]
+    csv: bool,
+}
+
+impl Ledger {
+    fn each(
+        &self,
+        store: &Store,
+        each: &mut dyn FnMut(LedgerLine) -> seqmark_core::Result<()>,
+    ) -> seqmark_core::Result<()> {
+        let Some(key) = &self.key else { return store.each_ledger_line(&self.name, each) };
+        let mut query = LedgerQuery::default();
+        query.key = Some(key.clone());
+        let unknown = || Code::NotFound.error(format!("the ledger of {} has no key {key:?}", self.name));
+        each(store.ledger(&self.name, &query)?.lines.pop().ok_or_else(unknown)?)
+    }
+
+    pub fn run(self, at: &Location, output: Output) -> Result<()> {
+        // Printed only once it is whole, since half a ledger would pass for all of it.
+        let (store, mut kept) = (at.existing()?, spool());
+        if self.csv {
+            let mut writer = LedgerWriter::new(&mut kept)?;
+            self.each(&store, &mut |line| writer.write(&line).map_err(unkept))?;
+        } else if output.json {
+            let mut write = |line: &LedgerLine| {
+                serde_json::to_writer(&mut kept, line).map_err(io::Error::from).and_then(|()| writeln!(kept))
+            };
+            self.each(&store, &mut |line| write(&line).map_err(unkept))?;
+        } else {
+            let mut listing = Listing::new(output, ["NUMBER", "FATE", "KEY", "AT", "BY", "NOTE"])?;
+            self.each(&store, &mut |line| listing.push(&(), || row(line)))?;
+            return listing.print(false);
+        }
+        let mut out = BufWriter::new(io::stdout().lock());
+        Ok(io::copy(&mut reread(kept)?, &mut out).and_then(|_| out.flush())?)
+    }
+}
+
+fn row(line: LedgerLine) -> [String; 6] {
+    let [fate, .., key, at, actor, _, _, _] = line.cells();
+    [line.numbers(), fate, key, at, actor, line.remark()]
+}
+
+#[derive(Args)]
+pub struct Void {
+    #[arg(value_parser = Name::parse)]
+    name: Name,
+    /// As it was issued
+    number: String,
+    /// Why, for whoever reads the ledger
+    #[arg(long, value_name = "TEXT", allow_hyphen_values = true)]
+    reason: String,
+}
+
+impl Void {
+    pub fn run(self, at: &Location, output: Output) -> Result<()> {
+        let line = at.existing()?.void(&self.name, &self.number, &self.reason)?;
+        output.either(&line, || lines([line.voiding_summary()]))
+    }
+}

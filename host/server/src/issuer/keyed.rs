@@ -1,0 +1,77 @@
+//! Numbers of ledgers. The server holds none: those who arrive during one commit share the next.
+
+use std::collections::HashMap;
+use std::sync::Arc;
+
+use parking_lot::Mutex;
+use seqmark_core::{Code, Count, Name, Number, check_key};
+use seqmark_records::KeyedCall;
+use tokio::sync::oneshot;
+
+use super::{Issuer, Reply, await_store};
+use crate::access::Visitor;
+use crate::caps::Refused;
+
+/// The most callers in one commit.
+const BATCH_CALLS_MAX: usize = 512;
+
+pub(super) struct Call {
+    key: String,
+    visitor: Visitor,
+    reply: Reply<Number>,
+}
+
+/// By key, the calls that are waiting. A sequence is here for as long as a thread is serving it.
+pub(super) type Queues = Mutex<HashMap<Box<str>, Vec<Call>>>;
+
+impl Issuer {
+    pub async fn keyed_number(
+        self: &Arc<Self>,
+        visitor: &Visitor,
+        name: &Name,
+        key: String,
+    ) -> Result<Number, Refused> {
+        check_key(&key)?;
+        self.admit(visitor, name, Count::ONE)?;
+        let (sender, reply) = oneshot::channel();
+        self.keyed
+            .lock()
+            .entry(name.key().into())
+            .or_insert_with(|| {
+                let (issuer, name) = (self.clone(), name.clone());
+                tokio::task::spawn_blocking(move || issuer.record_keys(&name));
+                Vec::new()
+            })
+            .push(Call { key, visitor: visitor.clone(), reply: sender });
+        Ok(await_store(reply, &self.draw_waits).await.inspect_err(|_| visitor.give_back(1))?)
+    }
+
+    fn record_keys(&self, name: &Name) {
+        while let Some(mut batch) = self.next_batch(name) {
+            // A caller that has hung up may never send its key again.
+            batch.retain(|call| !call.reply.is_closed());
+            let calls: Vec<_> =
+                batch.iter().map(|call| KeyedCall::new(&call.key, &call.visitor.actor)).collect();
+            let record = std::panic::AssertUnwindSafe(|| self.database.keyed_numbers(name, &calls));
+            let numbers = std::panic::catch_unwind(record)
+                .unwrap_or_else(|_| Err(Code::Other.error("the server failed; its log has the cause")))
+                .unwrap_or_else(|error| vec![Err(error); batch.len()]);
+            for (Call { visitor, reply, .. }, number) in batch.into_iter().zip(numbers) {
+                if number.is_ok() {
+                    self.note_unheld(&visitor, name, 1);
+                }
+                drop(reply.send(number));
+            }
+        }
+    }
+
+    fn next_batch(&self, name: &Name) -> Option<Vec<Call>> {
+        let mut queues = self.keyed.lock();
+        let waiting = queues.get_mut(name.key())?;
+        let batch: Vec<_> = waiting.drain(..waiting.len().min(BATCH_CALLS_MAX)).collect();
+        if batch.is_empty() {
+            queues.remove(name.key());
+        }
+        Some(batch).filter(|batch| !batch.is_empty())
+    }
+}

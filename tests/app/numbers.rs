@@ -1,0 +1,48 @@
+//! Formats, ledgers and scattered IDs.
+
+use egui::Key;
+
+use crate::driver::*;
+
+#[test]
+fn the_form_previews_numbers_as_the_format_is_typed_and_the_ledger_is_kept_in_the_app() {
+    let (home, _server, mut operator) = connected(&[]);
+    operator.clicks("New sequence").fills("Name", "inv").fills("Format", "N-{n:3").sees("at character 3");
+    assert!(!operator.can("Create"));
+    operator
+        .fills("Format", "N-{n:3}")
+        .sees("N-001   N-002")
+        .clicks("Yearly")
+        .sees("add {year}")
+        .clicks("Never");
+    operator.clicks("Ledger: record each number with its caller's key, and leave no gaps").clicks("Create");
+    operator.sees("No number has been issued yet").clicks("Draw").fills("Key", "order-7").hits(Key::Enter);
+    operator.sees("Yours").hits(Key::Escape).sees("order-7");
+    assert_eq!(
+        ["order-7", "order-8"].map(|key| home.run(&format!("next inv --key {key}")).ok()),
+        ["N-001", "N-002"]
+    );
+    operator.sees("order-8").fills("Find a key", "order-7").sees_no("order-8").clicks("Void N-001");
+    operator.fills("Reason", "cancelled").clicks("Void number").sees("Voided N-001");
+    assert!(home.run("ledger inv").ok().contains("cancelled"));
+    let file = home.path("ledger.csv");
+    operator.clicks("Export the ledger").fills("File", file.to_str().unwrap()).hits(Key::Enter);
+    operator.sees("Exported the ledger");
+    assert_eq!(home.read("ledger.csv").trim(), home.run("ledger inv --csv").ok());
+}
+
+#[test]
+fn a_scattered_sequence_is_made_and_drawn_from() {
+    let (_home, _server, mut operator) = connected(&[]);
+    operator
+        .clicks("New sequence")
+        .fills("Name", "pins")
+        .clicks("Scattered")
+        .fills("Min", "10")
+        .fills("Max", "19");
+    operator.sees("Examples").clicks("Create").sees("in a scattered order");
+    operator.clicks("Draw").fills("How many", "10").hits(Key::Enter).clicks("Copy all");
+    let mut drawn: Vec<u8> = operator.clipboard.lines().map(|id| id.parse().unwrap()).collect();
+    drawn.sort_unstable();
+    assert_eq!(drawn, (10..20).collect::<Vec<_>>());
+}

@@ -1,0 +1,99 @@
+//! The ways in to numbers and ledgers, and what operators do with a ledger.
+
+use std::collections::BTreeMap;
+
+use anyhow::ensure;
+use seqmark_core::{Fate, Held, LedgerQuery, Purpose, Reserve};
+use seqmark_embed::Seqmark;
+
+use super::history::Fact;
+use super::kinds::Trait::*;
+use super::turn::Turn;
+use super::ways::one;
+use crate::{ADMIN_TOKEN, name};
+
+impl Turn<'_> {
+    /// The folder, the store or the servers.
+    fn any_reserver(&mut self) -> Box<dyn Reserve> {
+        match self.rng.u8(..3) {
+            _ if self.subject.is(InFolder) => Box::new(self.site.folder()),
+            0 => Box::new(self.site.store()),
+            _ => Box::new(self.site.client(&self.site.urls(&mut self.rng))),
+        }
+    }
+
+    /// One of the keys of the last second or so, so that callers meet on them.
+    fn any_key(&mut self) -> String {
+        format!("{}/{}", self.site.history.now() / 1_000_000, self.rng.u8(..40))
+    }
+}
+
+/// From a server's memory, from `seqmark.wasm`, or from a holder in this process.
+pub fn draw(turn: &mut Turn) -> Option<()> {
+    let (site, sequence, holder) = (turn.site, name(turn.subject.name), turn.newborn());
+    match if turn.subject.is(InFolder) { 0 } else { turn.rng.u8(..12) } {
+        0..4 => {
+            let (store, mut held) = (turn.any_reserver(), Held::default());
+            turn.draw(holder, |_| {
+                let (ask, purpose, now_ms) =
+                    (seqmark_core::Ask::ONE, Purpose::Numbers, seqmark_store::now_ms());
+                let block = match held.take_for(purpose, ask, || now_ms) {
+                    Some(block) => block,
+                    None => held.refill_and_take_for(&sequence, purpose, ask, now_ms, |request| {
+                        store.reserve_for(request, purpose)
+                    })?,
+                };
+                one(held.number(block.first()).text.parse()?)
+            })
+        }
+        4 => {
+            let ids =
+                turn.prepare(|rng| Ok(Seqmark::builder().token(ADMIN_TOKEN).open(site.any_store(rng))?))?;
+            turn.draw(holder, |_| one(ids.next_number(sequence.key())?.parse()?))
+        }
+        _ => {
+            let (place, server) = turn.any_server();
+            let client = site.client(&site.url(place));
+            turn.draw(server, |_| one(client.next_number(&sequence)?.text.parse()?))
+        }
+    }
+}
+
+pub fn draw_by_key(turn: &mut Turn) -> Option<()> {
+    let (store, sequence) = (turn.any_reserver(), name(turn.subject.name));
+    (0..turn.rng.u8(1..10)).try_for_each(|_| {
+        let key = turn.any_key();
+        turn.call(|call, _| {
+            call.facts =
+                vec![Fact::Issued(vec![store.keyed_number(&sequence, &key)?.text.parse()?]), Fact::Key(key)];
+            Ok(())
+        })
+    })
+}
+
+pub fn void(turn: &mut Turn) -> Option<()> {
+    let (sequence, key) = (name(turn.subject.name), turn.any_key());
+    let store = turn.any_reserver();
+    let number = turn.prepare(|_| Ok(store.keyed_number(&sequence, &key)?.text))?;
+    turn.manage(|store, _| Ok(store.void(&sequence, &number, "a slip").map(drop)?))
+}
+
+pub fn read_ledger(turn: &mut Turn) -> Option<()> {
+    let sequence = name(turn.subject.name);
+    turn.manage(|store, call| {
+        let (mut query, mut listed) = (LedgerQuery::default(), BTreeMap::new());
+        query.limit = Some(300);
+        loop {
+            let page = store.ledger(&sequence, &query)?;
+            for line in page.lines {
+                ensure!(line.fate != Fate::Missing, "the ledger is damaged: {line:?}");
+                listed.extend(line.key.zip(line.number.parse().ok()));
+            }
+            query.after = page.next;
+            if query.after.is_none() {
+                call.facts = vec![Fact::Listed(listed)];
+                return Ok(());
+            }
+        }
+    })
+}
