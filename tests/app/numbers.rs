@@ -4,10 +4,12 @@ use egui::Key;
 
 use crate::driver::*;
 
+pub const LEDGER: &str = "Ledger: record each number with its caller's key, and leave no gaps";
+
 #[test]
 fn the_form_previews_numbers_as_the_format_is_typed_and_the_ledger_is_kept_in_the_app() {
     let (home, _server, mut operator) = connected(&[]);
-    operator.clicks("New sequence").fills("Name", "inv").fills("Format", "N-{n:3").sees("at character 3");
+    operator.clicks("New sequence").fills("Name", "inv").fills("Format", "N-{n:3").sees("At character 3");
     assert!(!operator.can("Create"));
     operator
         .fills("Format", "N-{n:3}")
@@ -15,8 +17,12 @@ fn the_form_previews_numbers_as_the_format_is_typed_and_the_ledger_is_kept_in_th
         .clicks("Yearly")
         .sees("add {year}")
         .clicks("Never");
-    operator.clicks("Ledger: record each number with its caller's key, and leave no gaps").clicks("Create");
-    operator.sees("No number has been issued yet").clicks("Draw").fills("Key", "order-7").hits(Key::Enter);
+    operator.clicks(LEDGER).clicks("Create");
+    operator
+        .sees("No number has been issued yet")
+        .clicks("Draw IDs")
+        .fills("Key", "order-7")
+        .hits(Key::Enter);
     operator.sees("Yours").hits(Key::Escape).sees("order-7");
     assert_eq!(
         ["order-7", "order-8"].map(|key| home.run(&format!("next inv --key {key}")).ok()),
@@ -41,7 +47,7 @@ fn a_scattered_sequence_is_made_and_drawn_from() {
         .fills("Min", "10")
         .fills("Max", "19");
     operator.sees("Examples").clicks("Create").sees("in a scattered order");
-    operator.clicks("Draw").fills("How many", "10").hits(Key::Enter).clicks("Copy all");
+    operator.clicks("Draw IDs").fills("How many", "10").hits(Key::Enter).clicks("Copy all");
     let mut drawn: Vec<u8> = operator.clipboard.lines().map(|id| id.parse().unwrap()).collect();
     drawn.sort_unstable();
     assert_eq!(drawn, (10..20).collect::<Vec<_>>());

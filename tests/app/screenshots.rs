@@ -165,6 +165,28 @@ fn tour(variant: &str, dark: bool, size: Vec2) {
         operator.clicks("Create").clicks("Confirm").fills("Take an ID apart", "822363637564968960"),
         "time",
     );
+    operator.presses(CTRL, Key::N).fills("Name", "receipts").fills("Format", "R-{year}-{n:6}");
+    shoot(operator.clicks("Yearly").fills("Time zone", "Europe/Berlin").sees("Next numbers"), "new-format");
+    operator
+        .clicks(crate::numbers::LEDGER)
+        .clicks("Create")
+        .clicks("Confirm")
+        .sees("No number has been issued");
+    let number = home.run("next receipts --key order-1041").ok();
+    for line in [
+        "advance receipts --to 20",
+        "next receipts --key order-1042",
+        &format!("void receipts {number} --reason Cancelled"),
+    ] {
+        home.run(line).ok();
+    }
+    shoot(operator.sees("Voided"), "ledger");
+    shoot(operator.clicks("Void a number"), "void");
+    shoot(
+        operator.clicks("Cancel").presses(CTRL, Key::N).clicks("Scattered").fills("Name", "pickups"),
+        "new-scattered",
+    );
+    operator.clicks("Cancel");
     shoot(operator.clicks("Autocreate").sees("Add a rule"), "autocreate");
     shoot(operator.clicks("Tokens").sees("grafana"), "tokens");
     shoot(operator.clicks("Open nightly-load").sees("Open orders"), "token");

@@ -25,6 +25,7 @@ fn routes(server: &Served, name: &str) -> Vec<String> {
 fn body_for(line: &str) -> &'static str {
     match line.rsplit('/').next() {
         Some("blocks") => r#"{"count": 1}"#,
+        Some("number") => r#"{"key": "k"}"#,
         Some("bulk") => r#"{"action": "delete", "match": "*"}"#,
         Some("apply") => r#"{"definitions": {"sequences": {"new": {}}}}"#,
         _ => r#"{"need": 1}"#,
@@ -51,13 +52,13 @@ fn each_role_reaches_only_its_routes() {
         allowed(&viewer, 403),
         "GET /healthz, GET /metrics, GET /openapi.json, GET /readyz, GET /v1/audit, GET /v1/autocreate, \
          GET /v1/autocreate/rules, GET /v1/check, GET /v1/deleted, GET /v1/deleted/shop.a, GET /v1/overview, \
-         GET /v1/rewinds, GET /v1/sequences, GET ~, GET ~/callers, GET ~/columns, GET ~/usage, GET /v1/server, \
-         GET /v1/store, GET /v1/tokens/shop.a/usage"
+         GET /v1/rewinds, GET /v1/sequences, GET ~, GET ~/callers, GET ~/columns, GET ~/ledger, GET ~/usage, \
+         GET /v1/server, GET /v1/store, GET /v1/tokens/shop.a/usage"
     );
     assert_eq!(
         allowed(&issuer, 403),
         "GET /healthz, GET /openapi.json, GET /readyz, GET /v1/sequences, GET ~, GET ~/usage, GET /v1/server, \
-         GET /v1/store, POST ~/blocks, POST ~/next, POST ~/reserve"
+         GET /v1/store, POST ~/blocks, POST ~/next, POST ~/number, POST ~/reserve"
     );
     let plan = r#"{"action": "delete", "match": "*", "dry_run": true}"#;
     assert_eq!(server.call_as(&viewer, "POST /v1/bulk", plan).json(200)["sequences"][0]["name"], "shop.a");

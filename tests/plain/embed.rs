@@ -203,3 +203,28 @@ fn a_holder_finishes_its_block_after_a_change_made_elsewhere() {
     home.run("advance orders --to 100").ok();
     assert_eq!([(); 3].map(|()| ids.next_value("orders").unwrap()), [2, 3, 100]);
 }
+
+#[tokio::test]
+async fn a_plugin_draws_numbers_under_its_grant_in_either_kind_of_host() {
+    let (_home, ids) = orders(Options::default());
+    ids.create_if_missing_with("tickets", &[("format", "T{n}")]).unwrap();
+    ids.create_if_missing_with("till", &[("format", "R{n}"), ("ledger", "true")]).unwrap();
+    let engine = wasmtime::Engine::default();
+    let plugin = Component::from_file(&engine, in_repository("tests/components/till.wasm")).unwrap();
+    let mut linkers = [(); 2].map(|()| Linker::<Grant>::new(&engine));
+    wasmtime_48::add_to_linker(&mut linkers[0], |grant| grant).unwrap();
+    wasmtime_48::add_to_linker_async(&mut linkers[1], |grant| grant).unwrap();
+    for (linker, ticket) in linkers.iter().zip(["T1", "T2"]) {
+        let mut store = wasmtime::Store::new(&engine, ids.grant(["t*"]).unwrap());
+        let instance = linker.instantiate_async(&mut store, &plugin).await.unwrap();
+        let receipt = instance.get_typed_func::<_, (Result<String, String>,)>(&mut store, "receipt").unwrap();
+        let mut ask = async |call: (&'static str, Option<&'static str>)| {
+            receipt.call_async(&mut store, call).await.unwrap().0
+        };
+        assert_eq!(
+            [ask(("tickets", None)).await.unwrap(), ask(("till", Some("a"))).await.unwrap()],
+            [ticket, "R1"]
+        );
+        assert!(ask(("orders", None)).await.unwrap_err().contains("Denied"));
+    }
+}

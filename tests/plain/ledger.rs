@@ -84,6 +84,32 @@ fn a_row_that_is_removed_from_the_store_is_shown_as_missing() {
 }
 
 #[test]
+fn a_margin_that_passed_the_max_is_in_doubt_when_that_is_raised() {
+    let home = Sandbox::default();
+    for line in
+        ["create inv --ledger --max 10", "recover --margin 100", "alter inv --max 1000", "next inv --key b"]
+    {
+        home.run(line).ok();
+    }
+    assert_eq!(account(&home.database()), "in-doubt 1 to 100, issued 101 b");
+}
+
+#[test]
+fn entries_that_are_past_the_tidemark_stop_it_until_the_restore_is_run_again() {
+    let home = Sandbox::default();
+    home.run("create inv --ledger").ok();
+    let db = rusqlite::Connection::open(home.store()).unwrap();
+    db.execute_batch("CREATE TEMP TABLE old AS SELECT * FROM seqmark_sequences").unwrap();
+    home.run("next inv --key a").ok();
+    home.run("backup saved").ok();
+    db.execute_batch("DELETE FROM seqmark_sequences; INSERT INTO seqmark_sequences SELECT * FROM old")
+        .unwrap();
+    home.run("next inv --key b").fails(1, "run it again");
+    home.run("restore saved --margin 1").ok();
+    assert_eq!(home.run("next inv --key b").ok(), "3");
+}
+
+#[test]
 fn keys_stay_text_in_sql_and_in_csv() {
     let home = Sandbox::default();
     let server = home.serve("");
@@ -93,7 +119,7 @@ fn keys_stay_text_in_sql_and_in_csv() {
         assert_eq!(server.client().keyed_number(&name("inv"), key).unwrap().value, Some(number));
     }
     let csv = home.run("ledger inv --csv").ok();
-    for cell in [",'=1+1,", ",\"a,\"\"b\"\"\",", ",é%_\\,", ",'007,"] {
+    for cell in [r#""'=1+1""#, r#""a,""b""""#, r#""é%_\""#, r#""'007""#] {
         assert!(csv.contains(cell), "{cell} in {csv}");
     }
 }
@@ -108,6 +134,9 @@ fn stamping_a_file_again_gives_its_keys_the_same_numbers() {
     assert_eq!(stamp("order,x\n\"b\",1\nc,2\n").ok(), "id,order,x\nN2,\"b\",1\nN3,c,2");
     assert_eq!(stamp("{\"order\":\"a\"}").ok(), r#"{"id":"N1","order":"a"}"#);
     stamp("order,x\n,1\n").fails(1, "key");
+    for rows in ["id,order\nN1,a\n,a\n", "id,order\n,a\nN1,a\n"] {
+        home.pipe(rows, "stamp --sequence inv --key-column order --only-missing").fails(1, "has the key");
+    }
 }
 
 #[test]

@@ -92,7 +92,7 @@ fn a_list_has_only_kinds_that_release_1_0_0_knows() {
     let kinds = [0, 1].map(|place| listed["sequences"][place]["kind"].clone());
     assert_eq!((kinds, server.client().list().unwrap().len()), ([json!("plain"), json!("plain")], 2));
     let shown = home.run("list").ok();
-    assert!(shown.contains("scattered") && shown.contains("time"), "{shown}");
+    assert!(shown.contains("scattered"), "{shown}");
     let (began_ms, id) = (seqmark_store::now_ms(), server.next("narrow"));
     assert!(id < 1 << 53 && (id >> 12).cast_unsigned() + 1_288_834_974_657 + 2_000 > began_ms, "{id}");
 }
@@ -134,7 +134,42 @@ fn a_store_of_format_1_takes_none_of_them_until_it_is_upgraded() {
     let home = Sandbox::default();
     std::fs::copy(seqmark_tests::in_repository("tests/released/1.0.0/sqlite.db"), home.store()).unwrap();
     let all = ["--format A{n}", "--kind scattered", "--ledger", "--kind time --bits 53"];
-    all.iter().for_each(|flags| home.run(&format!("create new {flags}")).fails(1, "seqmark upgrade"));
+    all.iter().for_each(|flags| home.run(&format!("create new {flags}")).fails(1, "run `upgrade`"));
     home.run("upgrade").ok();
     (0..).zip(all).for_each(|(place, flags)| drop(home.run(&format!("create new{place} {flags}")).ok()));
+}
+
+#[test]
+fn a_restore_pauses_a_sequence_that_has_been_used_with_another_key() {
+    for (others, is_deleted) in [(0, false), (600, false), (0, true)] {
+        let homes = [Sandbox::default(), Sandbox::default()];
+        for home in &homes {
+            home.run("create p --kind scattered --max 100").ok();
+            home.run("next p").ok();
+            is_deleted.then(|| home.run("delete p").ok());
+        }
+        let [old, new] = homes;
+        old.fill(others);
+        old.run(&format!("backup {}", new.path("saved").display())).ok();
+        assert!(format!("{:?}", new.run("restore saved --margin 5")).contains("is paused, because"));
+        if is_deleted {
+            new.run("create p --kind scattered --max 100").fails(1, "use another name");
+            new.run("undelete p").ok();
+        }
+        new.run("next p").fails(1, "is paused");
+    }
+}
+
+#[test]
+fn an_import_refuses_what_would_repeat() {
+    let home = Sandbox::default();
+    home.run("create x --format A{n}").ok();
+    home.write("in.csv", "name,next,format\nx,6,A1{n}\n");
+    home.run("import csv in.csv").fails(1, "could give the numbers");
+    std::fs::create_dir(home.path("ids")).unwrap();
+    let create =
+        seqmark_core::Extended::read(&[("kind", "scattered")]).unwrap().map(seqmark_core::Change::Create);
+    let folder = seqmark_folder::Folder(seqmark_folder::NativeFiles(home.path("ids")));
+    folder.change_extended(&name("p"), &create).unwrap();
+    home.run("import folder ids").fails(1, "move it with a backup");
 }

@@ -89,6 +89,16 @@ fn every_export_can_be_invoked() {
         (r#"next-value("tmp")"#, "ok(9)"),
         (r#"create("b")"#, "next: some(1)"),
         ("list-sequences()", "ok([{name: \"b\""),
+        (r#"create-with("n", [("fromat", "N{n}")])"#, "is not a setting"),
+        (r#"create-with("n", [("format", "N{n}")])"#, r#"("format", "N{n}")"#),
+        (r#"next-number("n")"#, r#"ok("N1")"#),
+        (r#"alter-with("n", [("ledger", "true")])"#, r#"("ledger", "true")"#),
+        (r#"next-value("n")"#, "err(invalid("),
+        (r#"next-number("n", "k")"#, r#"ok("N2")"#),
+        (r#"next-number("n", "k")"#, r#"ok("N2")"#),
+        (r#"void-number("n", "N2", "a slip")"#, r#"("fate", "voided")"#),
+        (r#"read-ledger("n")"#, r#"("fate", "earlier")"#),
+        (r#"describe-all("n")"#, r#"("next", "3")"#),
     ] {
         let printed = Ran::of(home.command("wasmtime").args([
             "run",
@@ -105,6 +115,11 @@ fn every_export_can_be_invoked() {
     run("run seqmark-file.wasm next b").fails(1, "--dir");
     run("run --dir ids seqmark-file.wasm next b --start 5").fails(1, "--start does not belong");
     assert!(run("run --dir ids seqmark-file.wasm show b").ok().contains("next: 1"));
+    let folder = |line: &str| run(&format!("run --dir ids seqmark-file.wasm {line}")).ok();
+    folder("create day --format {yy}{month}{day}/{n} --reset daily --time-zone Asia/Tokyo --ledger");
+    let number = folder("next day --key k");
+    folder(&format!("void day {number} --reason slip"));
+    assert!(number.ends_with("/1") && folder("ledger day").contains(&format!("voided\t{number}\t")));
 }
 
 #[test]

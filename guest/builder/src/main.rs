@@ -12,12 +12,13 @@ const TARGET: &str = "wasm32-unknown-unknown";
 const HASH_FILE: &str = "guest/dist/sources.sha256";
 
 /// Each package, and where its component goes.
-const COMPONENTS: [(&str, &str); 6] = [
+const COMPONENTS: [(&str, &str); 7] = [
     ("seqmark-plain", "guest/dist/seqmark.wasm"),
     ("seqmark-sql", "guest/dist/seqmark-sql.wasm"),
     ("seqmark-file", "guest/dist/seqmark-file.wasm"),
     ("seqmark-http", "guest/dist/seqmark-http.wasm"),
     ("example-plugin", "tests/components/plugin.wasm"),
+    ("example-till", "tests/components/till.wasm"),
     ("probe", "tests/components/probe.wasm"),
 ];
 

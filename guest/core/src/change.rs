@@ -75,6 +75,13 @@ impl Change {
             matches!(self, Change::Create(options) | Change::Alter { options, .. } if options.allow_reuse);
         record.check_numbering(old, allow_reuse)?;
         record.tidy_numbering();
+        let range = |record: &Record| {
+            let Definition { min, max, step, .. } = record.definition;
+            record.extras.is_scattered().then_some((min, max, step))
+        };
+        if range(&record).is_some() && old.and_then(range) != range(&record) {
+            notes.push("Back the store up now: no earlier backup can carry this scattered sequence on. Its IDs are no secrets.".into());
+        }
         if let Some(counter) = &mut record.definition.counter {
             counter.name_row(&record.name);
         }
@@ -188,8 +195,6 @@ fn create(record: &mut Record, options: &Options, notes: &mut Vec<String>) -> Re
         if next != start {
             notes.push(format!("{} existed before, so it carries on from its old tidemark.", record.name));
         }
-    } else if record.extras.is_scattered() {
-        notes.push("Back the store up now: without its key, a scattered sequence cannot be carried on. Its IDs are no secrets.".into());
     }
     Ok(())
 }

@@ -6,7 +6,7 @@ use std::ops::Range;
 use crate::calendar::{Day, Reset};
 use crate::error::refuse;
 use crate::name::is_hidden;
-use crate::shape::{COUNTER_MARK, DIGITS_MAX, LUHN_MARK};
+use crate::shape::{COUNTER_MARK, DIGITS_MAX, LUHN_MARK, Shape};
 use crate::{Code, Result};
 
 /// The longest format.
@@ -137,6 +137,11 @@ impl Format {
             _ => LUHN_MARK,
         };
         self.before.iter().map(write).chain([COUNTER_MARK]).chain(self.after.iter().map(write)).collect()
+    }
+
+    pub fn number_on(&self, day: Day, counter: i64) -> String {
+        let shape = Shape { text: self.text_on(day), width: self.width, ..Shape::default() };
+        Shape::number(Some(&shape), counter).text
     }
 
     /// The day and the counter that a number would have in this format. Its other text is not looked at.

@@ -43,6 +43,7 @@ impl Import {
             refuse!(Invalid, "a margin can be {REQUEST_IDS_MAX} (2^40) at most, not {margin}");
         }
         if self.options.kind == Some(Kind::Scattered)
+            || extras.is_scattered()
             || slot.as_ref().is_some_and(|own| own.extras.is_scattered())
         {
             refuse!(
@@ -77,6 +78,13 @@ impl Import {
                 "{} is here already, with another kind, epoch, datacenter, worker or bits; alter it, or use another name",
                 self.name
             );
+        }
+        if let Some(format) = extras.format() {
+            // In its other periods, or on its way down, it may have had any counter.
+            record.import_format(
+                format,
+                self.next.filter(|_| step > 0 && !extras.resets()).unwrap_or(i64::MAX),
+            )?;
         }
         // A time-ordered sequence's margin is the clock.
         let margin = if definition.layout.is_some() { 0 } else { margin };

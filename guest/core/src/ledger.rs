@@ -178,6 +178,11 @@ impl Record {
         self.extras.has_ledger()
     }
 
+    /// Its format, which is empty if it has none.
+    pub fn format(&self) -> &str {
+        self.extras.format().unwrap_or_default()
+    }
+
     /// Refuses one that has no ledger to read.
     pub fn check_has_ledger(&self) -> Result<()> {
         if !self.has_ledger() {
@@ -215,17 +220,23 @@ impl Record {
     /// Where a number would stand, in each format that the sequence has had.
     pub fn places_of(&self, number: &str) -> Vec<LedgerPlace> {
         let past = self.numbering().past.iter().map(|(format, _)| &**format);
-        let formats = past.chain([self.extras.format().unwrap_or_default()]);
+        let formats = past.chain([self.format()]);
         let period = |day| self.extras.reset().map_or(0, |reset| *reset.around(day).start());
         let places = formats.filter_map(|format| Format::parse(format).ok()?.read(number));
         places.map(|(day, counter)| (period(day), counter)).collect()
     }
 
-    /// The number that a place would have had at a time, in today's format.
-    pub fn number_at(&self, (period, counter): LedgerPlace, at_ms: u64) -> Result<String> {
+    /// The number that a place would have had at a time, in a format that the sequence has had or else in its own.
+    pub fn number_at(
+        &self,
+        (period, counter): LedgerPlace,
+        at_ms: u64,
+        format: Option<&str>,
+    ) -> Result<String> {
         let day = self.extras.zone()?.day_at(at_ms);
         let is_within = self.extras.reset().is_none_or(|reset| reset.around(period).contains(&day));
-        self.extras.number_on(if is_within { day } else { period }, counter)
+        Ok(Format::parse(format.unwrap_or(self.format()))?
+            .number_on(if is_within { day } else { period }, counter))
     }
 
     /// The counters that a period's entries are known to account for.
@@ -238,7 +249,7 @@ impl Record {
     }
 
     /// The counters of each period that a change has passed over, in making this of `before`. For a new
-    /// ledger, that is all that were reserved.
+    /// ledger, that is all that were reserved. A margin can pass the max, which may yet be raised.
     pub fn passed_over(
         &self,
         before: Option<&Record>,
@@ -253,7 +264,7 @@ impl Record {
                 |record: &Record| record.tidemark_on(Some(period)).max(record.resume_at.map(|next| next - 1));
             let first =
                 before.and_then(reached).map_or(Some(self.definition.start), |last| last.checked_add(1))?;
-            Some((period, first..=reached(self)?.min(self.definition.max))).filter(|(_, run)| !run.is_empty())
+            Some((period, first..=reached(self)?)).filter(|(_, run)| !run.is_empty())
         };
         let Some(reset) = self.extras.reset() else { return Ok(run(0).into_iter().collect()) };
         let times =

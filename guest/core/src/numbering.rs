@@ -25,6 +25,8 @@ pub(crate) struct Numbering {
     pub latest: Day,
     /// When a period last moved. Any commits that the store has lost came later.
     pub last_ms: u64,
+    /// A restore has paused it, because it [clashes](Record::clashes_with) with the backup's.
+    pub has_clashed: bool,
 }
 
 impl Extras {
@@ -62,9 +64,7 @@ impl Extras {
 
     /// A counter as a number of a day.
     pub(crate) fn number_on(&self, day: Day, counter: i64) -> Result<String> {
-        let format = self.parsed_format()?;
-        let shape = Shape { text: format.text_on(day), width: format.width, ..Shape::default() };
-        Ok(Shape::number(Some(&shape), counter).text)
+        Ok(self.parsed_format()?.number_on(day, counter))
     }
 }
 
@@ -131,7 +131,7 @@ impl Record {
     }
 
     /// Whether any ID of this name has been reserved or passed over.
-    pub(crate) fn is_used(&self) -> bool {
+    pub fn is_used(&self) -> bool {
         self.tidemark.is_some()
             || self.generation > 0
             || (self.resume_at.is_some() && self.definition.layout.is_none())
@@ -256,6 +256,15 @@ impl Record {
             self.numbering.iter_mut().for_each(|numbering| numbering.key = None);
         }
         let name = self.name.clone();
+        if self.numbering().has_clashed && !self.extras.is_paused() {
+            if old.is_some_and(|old| old.deleted) {
+                refuse!(
+                    WouldReissue,
+                    "{name} would repeat what a restored backup's {name} has given; use another name"
+                );
+            }
+            self.numbering_mut().has_clashed = false;
+        }
         // Only a report is left of one that the store has lost, and so its key is gone.
         let used = old.filter(|old| old.is_used() || (old.rewound.is_some() && self.extras.is_scattered()));
         let Some(old) = used else { return Ok(()) };
@@ -280,11 +289,12 @@ impl Record {
             }
             _ => {}
         }
-        if old.extras.has_ledger() && (!self.extras.has_ledger() || old.extras.reset() != self.extras.reset())
-        {
+        // A new min would make a gap in every period, and only one period's could be recorded.
+        let terms = |record: &Record| record.extras.reset().map(|reset| (reset, record.definition.min));
+        if old.extras.has_ledger() && (!self.extras.has_ledger() || terms(old) != terms(self)) {
             refuse!(
                 Invalid,
-                "{name} has a ledger with entries, so it must keep that and its reset; or use another name"
+                "{name} has a ledger with entries, so it must keep that, its reset and, if it resets, its min; or use another name"
             );
         }
         if old.extras.format() != self.extras.format() {
@@ -314,9 +324,34 @@ impl Record {
 
     /// Its format, and the digits of the longest counter that may have been given in it.
     fn current_format(&self) -> (String, usize) {
-        let rises = self.definition.step > 0 && !self.extras.is_scattered() && self.generation == 0;
-        let highest = self.tidemark.filter(|_| rises).unwrap_or(self.definition.max);
+        let highest = match self.tidemark {
+            _ if self.extras.is_scattered() => self.definition.max,
+            Some(tidemark) if self.definition.step > 0 && self.generation == 0 => tidemark,
+            // Its max may have been higher.
+            _ => i64::MAX,
+        };
         (self.extras.format().unwrap_or_default().into(), highest.to_string().len().min(DIGITS_MAX))
+    }
+
+    /// Takes in the format in which another store has given this sequence's numbers, up to a counter.
+    pub(crate) fn import_format(&mut self, format: &str, highest: i64) -> Result<()> {
+        if Some(format) != self.extras.format() {
+            let theirs = (format.to_owned(), highest.to_string().len().min(DIGITS_MAX));
+            if self.repeated([&theirs]).is_some() {
+                refuse!(
+                    WouldReissue,
+                    "{} is here already, and could give the numbers of the format {format:?} again; use another name",
+                    self.name
+                );
+            }
+            self.remember_format(theirs);
+        }
+        Ok(())
+    }
+
+    pub(crate) fn pause_for_clash(&mut self) {
+        self.numbering_mut().has_clashed = true;
+        self.set_extras(&Extended::pausing(true).extras, self.kind()).expect("any sequence can be paused");
     }
 
     fn remember_format(&mut self, (format, digits): (String, usize)) {

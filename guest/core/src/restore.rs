@@ -1,7 +1,7 @@
 //! Merging a backup's record with the store's.
 
 use crate::periods::SKEW_MS;
-use crate::{Extended, Position, Record};
+use crate::{Position, Record};
 
 impl Record {
     /// Whether this record, a backup, shows that the store of `live` has lost commits.
@@ -51,7 +51,7 @@ impl Record {
         let (mut kept, other) = if keeps_backup { (self, live) } else { (live.clone(), &self) };
         kept.deleted = deleted;
         if clashes && !keeps_backup {
-            kept.set_extras(&Extended::pausing(true).extras, kept.kind()).ok()?;
+            kept.pause_for_clash();
         }
         kept.merge_numbering(other, if margin > 0 { now_ms.saturating_add(SKEW_MS) } else { made_ms })
             .ok()?;
@@ -87,7 +87,11 @@ impl Record {
     /// What an import or a restore has planned, moved past the draws that `live` has had since.
     pub fn planned_over(self, live: Option<&Record>) -> Record {
         let Some(live) = live.filter(|live| !live.deleted) else { return self };
-        let merged = self.restored_from(0, Some(live), 0, 0).unwrap_or_else(|| live.clone());
+        let has_clashed = self.numbering().has_clashed;
+        let mut merged = self.restored_from(0, Some(live), 0, 0).unwrap_or_else(|| live.clone());
+        if has_clashed {
+            merged.pause_for_clash();
+        }
         // Even if those have gone further: a server may hold a block from before them.
         Record { version: live.version + 1, ..merged }
     }

@@ -98,9 +98,7 @@ impl Plan for Restoring<'_> {
                 "A backup has no passwords, so give those of the columns that {name} feeds again."
             ));
         }
-        let is_paused =
-            |record: &Record| record.extended().is_some_and(|sequence| sequence.extras.is_paused());
-        if live.is_some_and(|live| !is_paused(live)) && !is_paused(record) && is_paused(&merged) {
+        if live.is_some_and(|live| live.is_used() && live.clashes_with(record)) {
             told.notes.push(format!(
                 "{name} is paused, because the backup has it with another key, range, format or ledger, and both have been used. No margin keeps it from repeating the backup's: use another name."
             ));

@@ -47,16 +47,24 @@ pub fn percent(share: f64) -> String {
     format!("{:.1}%", share * 100.0)
 }
 
+fn next_number(sequence: &Extended<Sequence>) -> Option<String> {
+    sequence.extras.format().and_then(|_| sequence.next_number(seqmark_store::now_ms()))
+}
+
 pub fn list(at: &Location, output: Output, search: Option<&str>, deleted: bool) -> Result<()> {
     let (search, now) = (Name::fold(search.unwrap_or_default()), Timestamp::now());
-    let row = |each: &Extended<SequenceJson>| {
+    let row = |sequence: &Extended<Sequence>, each: &Extended<SequenceJson>| {
+        let next = match next_number(sequence) {
+            None if each.extras.is_scattered() && each.next.is_some() => "scattered".into(),
+            number => number.unwrap_or_else(|| id(each.next)),
+        };
         let warnings: Vec<_> =
             each.warning.as_deref().into_iter().chain(each.extras.is_paused().then_some("paused")).collect();
         let (size, warning) = (each.block_size.0.to_string(), warnings.join(", "));
         [
             each.name.clone(),
             id(each.tidemark),
-            id(each.next),
+            next,
             each.step.0.to_string(),
             size,
             percent(each.used),
@@ -67,7 +75,7 @@ pub fn list(at: &Location, output: Output, search: Option<&str>, deleted: bool) 
         Listing::new(output, ["NAME", ">TIDEMARK", ">NEXT", ">STEP", ">BLOCK SIZE", ">USED", "WARNING"])?;
     let mut add = |sequence: Extended<Sequence>| {
         let json = sequence.name.key().contains(&search).then(|| ExtendedJson::of(&sequence, now));
-        json.map_or(Ok(()), |json| listing.push(&json, || row(&json.0)))
+        json.map_or(Ok(()), |json| listing.push(&json, || row(&sequence, &json.0)))
     };
     if deleted { at.existing()?.each_deleted(&mut add) } else { at.existing()?.each_sequence(&mut add) }?;
     listing.print(true)
@@ -78,14 +86,7 @@ pub fn show(at: &Location, output: Output, name: &Name) -> Result<()> {
     let whole = ExtendedJson::of(&sequence, Timestamp::now());
     let json = &whole.0;
     let forecast = [
-        (
-            "next_number",
-            sequence
-                .extras
-                .format()
-                .and_then(|_| sequence.next_number(seqmark_store::now_ms()))
-                .unwrap_or_default(),
-        ),
+        ("next_number", next_number(&sequence).unwrap_or_default()),
         ("left", json.left.clone()),
         ("used", percent(json.used)),
         ("last_issued", json.last_issued.map(|Wide(id)| id.to_string()).unwrap_or_default()),

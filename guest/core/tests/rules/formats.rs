@@ -50,6 +50,7 @@ fn a_change_of_format_is_refused_if_it_could_give_a_number_again() {
         ("format=A1{n}", "format=B{n}, format=A{n}", true),
         ("format=A1{n}", "delete, format=A{n}", true),
         ("format=A1{n}", "format=A{n} allow_reuse=true", false),
+        ("format=A{n} start=999 step=-1 min=1 max=999", "max=99 start=99, format=A9{n:2}", true),
         ("format=2031-{n}", "format={year}-{n} reset=yearly", true),
         ("format={year}-{n}", "reset=yearly", false),
         ("format={yy}{month}{day}-{n} reset=daily", "format={yy}{day}{month}-{n}", true),

@@ -27,13 +27,14 @@ struct Memory {
 
 impl Reserve for Memory {
     fn reserve(&self, request: &Request) -> Result<Reservation> {
-        let reservation = reserve(&mut self.slot.borrow_mut(), request, self, || Ok(self.rules.clone()))?;
-        self.sizes.borrow_mut().push(reservation.block.count());
-        Ok(reservation)
+        Ok(self.reserve_for(request, Purpose::Block)?.base)
     }
 
     fn reserve_for(&self, request: &Request, purpose: Purpose) -> Result<Shaped> {
-        reserve_or_create(&mut self.slot.borrow_mut(), request, purpose, self, || Ok(None))
+        let options = || Ok(self.rules.options_for(&request.name));
+        let shaped = reserve_or_create(&mut self.slot.borrow_mut(), request, purpose, self, options)?;
+        self.sizes.borrow_mut().push(shaped.block.count());
+        Ok(shaped)
     }
 }
 

@@ -43,7 +43,8 @@ fn what_would_repeat_an_id_is_refused_even_across_a_delete() {
     assert!(["1", "past 50"].iter().all(|step| store.step(step).unwrap_err().message.contains("scattered")));
     assert!(Holder::new().issue("orders", Ask::ONE, &store).is_err());
     let refuses = |changes: [&str; 4]| changes.map(|change| store.set(change).unwrap_err().code);
-    assert_eq!(refuses(["max=100", "min=9", "step=2", "kind=plain"]), [Code::WouldReissue; 4]);
+    assert_eq!(refuses(["max=100", "min=9", "step=2", "min=11"]), [Code::WouldReissue; 4]);
+    assert!(store.set("kind=plain").is_err());
     store.step("delete").unwrap();
     let others = ["", "kind=time", "kind=scattered", "kind=scattered min=10 max=99 step=3"];
     assert_eq!(refuses(others), [Code::WouldReissue; 4]);

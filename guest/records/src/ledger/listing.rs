@@ -4,7 +4,7 @@ use seqmark_core::{
     Code, Fate, LedgerLine, LedgerPage, LedgerPlace, LedgerQuery, Name, Record, Result, Sequence, check_key,
 };
 
-use super::rows::{self, Keyed, Keys, Row, Signature};
+use super::rows::{self, Keyed, Keys, Row};
 use crate::{Hold, Records, Store, World, decode, page_rows};
 
 /// A deleted sequence's ledger can still be read.
@@ -26,11 +26,15 @@ struct Account<'a> {
 }
 
 impl Account<'_> {
-    /// Gives a line to those of a period's counters through `last` that have none yet.
-    fn pass(&mut self, (period, last): LedgerPlace, fate: Fate, signed: Option<&Signature>) -> Result<()> {
+    /// Gives a line to those of a period's counters through `last` that have none yet. With no run, they are missing.
+    fn pass(&mut self, (period, last): LedgerPlace, run: Option<&Row>) -> Result<()> {
+        let (fate, format, signed) = match run {
+            Some(Row::Passed { fate, format, signed, .. }) => (*fate, Some(&**format), Some(signed)),
+            _ => (Fate::Missing, None, None),
+        };
         let Some((_, reached)) = self.reached.filter(|(_, reached)| *reached < last) else { return Ok(()) };
         let at_ms = signed.map_or(self.now_ms, |signed| signed.at.as_millisecond().unsigned_abs());
-        let number = |counter| self.record.number_at((period, counter), at_ms);
+        let number = |counter| self.record.number_at((period, counter), at_ms, format);
         let mut line = LedgerLine::default();
         (line.fate, line.count) = (fate, last.abs_diff(reached).to_string());
         (line.number, line.last) =
@@ -43,7 +47,7 @@ impl Account<'_> {
 
     fn close_period(&mut self) -> Result<()> {
         let Some((period, _)) = self.reached else { return Ok(()) };
-        self.pass((period, *self.record.counters_in(period).end()), Fate::Missing, None)
+        self.pass((period, *self.record.counters_in(period).end()), None)
     }
 
     /// Takes in all the rows of one place.
@@ -54,8 +58,8 @@ impl Account<'_> {
             row.show_in(&mut entry);
             match row {
                 Row::Issued { is_first, .. } => opens = opens.or(is_first.then_some(counter)),
-                Row::Passed { first, fate, is_first, signed, .. } => {
-                    runs.push((*first, *fate, signed));
+                Row::Passed { first, is_first, .. } => {
+                    runs.push((*first, row));
                     opens = is_first.then_some(*first).or(opens);
                 }
                 Row::Voided { .. } => {}
@@ -67,12 +71,11 @@ impl Account<'_> {
         }
         // Where two runs overlap, the shorter knows more.
         runs.sort_by_key(|(first, ..)| *first);
-        let (mut fate, mut signed) = (Fate::Missing, None);
-        for (first, own_fate, own_signature) in runs {
-            self.pass((period, first - 1), fate, signed)?;
-            (fate, signed) = (own_fate, Some(own_signature));
+        let mut run = None;
+        for (first, row) in runs {
+            self.pass((period, first - 1), run.replace(row))?;
         }
-        self.pass((period, counter - i64::from(entry.key.is_some())), fate, signed)?;
+        self.pass((period, counter - i64::from(entry.key.is_some())), run)?;
         self.lines.extend(entry.key.is_some().then_some(entry));
         self.reached = Some(place);
         Ok(())

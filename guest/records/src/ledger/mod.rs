@@ -1,7 +1,7 @@
 //! Ledgers: issuing a number for a key, voiding one, and recording those that are passed over.
 //!
 //! A ledger's rows are only ever added, and always in the commit that writes the sequence's record. So
-//! whoever holds that record, or finds it unchanged, has seen every row.
+//! whoever holds that record, or finds it unchanged, has seen every row. Only a restore adds rows first.
 
 mod listing;
 mod rows;
@@ -10,7 +10,8 @@ use std::cell::Cell;
 use std::collections::BTreeMap;
 
 use seqmark_core::{
-    Code, Fate, LedgerLine, LedgerPlace, Name, Number, REASON_CHARS_MAX, Record, Result, Sequence, check_key,
+    Code, Error, Fate, LedgerLine, LedgerPlace, Name, Number, REASON_CHARS_MAX, Record, Result, Sequence,
+    check_key,
 };
 
 pub(crate) use self::rows::{BackedUp, Keys};
@@ -19,7 +20,7 @@ pub use self::rows::{LEDGER_PREFIX, LedgerRow};
 use crate::draw::Used;
 use crate::job::Phase;
 use crate::world::Impatient;
-use crate::{Hold, Records, Store, Transaction, World, Write, decode, encode};
+use crate::{Hold, Records, Revision, Store, Transaction, World, Write, decode, encode};
 
 /// One caller's request for a number.
 #[derive(Clone, Copy, Debug)]
@@ -71,8 +72,15 @@ impl<R: Records, W: World> Store<R, W> {
                 return Sequence::of(None, name).map(|_| Vec::new());
             };
             record.check_may_record()?;
-            let (mut known, mut rows) = (store.answers(&keys, calls)?, Vec::new());
             let (at, no_wait) = (store.now(), Cell::new(0));
+            let next = record.clone().take_recorded(&Impatient::new(&store.world, &no_wait)).ok();
+            let next = next.map(|(place, ..)| keys.of_entry(place));
+            let wanted = calls.iter().map(|call| keys.of_key(call.key)).chain(next.clone());
+            let found = store.ledger_rows(&wanted.collect::<Vec<_>>())?;
+            if next.is_some_and(|next| found.contains_key(&next)) {
+                return Err(store.find_next_taken(name, revision)?);
+            }
+            let (mut known, mut rows) = (store.answers(&keys, calls, &found)?, Vec::new());
             let mut issue = |call: &KeyedCall| {
                 let (place, number, is_first) =
                     record.take_recorded(&Impatient::new(&store.world, &no_wait))?;
@@ -93,13 +101,28 @@ impl<R: Records, W: World> Store<R, W> {
         })
     }
 
-    /// What those of the keys that are not new must be told.
-    fn answers(&mut self, keys: &Keys, calls: &[KeyedCall]) -> Result<BTreeMap<String, Result<Number>>> {
-        let wanted: Vec<_> = calls.iter().map(|call| keys.of_key(call.key)).collect();
-        let found = self.ledger_rows(&wanted)?;
+    /// Why the next number has an entry already.
+    fn find_next_taken(&mut self, name: &Name, revision: Revision) -> Result<Error> {
+        self.records.release();
+        if self.read_one(name, Hold::Nothing)?.1.is_none_or(|(_, now)| now != revision) {
+            return Ok(self.changed_just_now(name));
+        }
+        Ok(Code::StoreRewound.error(format!(
+            "the ledger of {name} has entries past its tidemark, from a restore that has not finished; if it failed, run it again"
+        )))
+    }
+
+    /// What those of the keys that are not new must be told, given their rows.
+    fn answers(
+        &mut self,
+        keys: &Keys,
+        calls: &[KeyedCall],
+        found: &BTreeMap<String, String>,
+    ) -> Result<BTreeMap<String, Result<Number>>> {
         let mut known: Vec<(&str, Keyed)> = Vec::new();
-        for (call, row) in calls.iter().zip(&wanted) {
-            known.extend(found.get(row).map(|json| decode(json)).transpose()?.map(|keyed| (call.key, keyed)));
+        for call in calls {
+            let keyed = found.get(&keys.of_key(call.key)).map(|json| decode(json)).transpose()?;
+            known.extend(keyed.map(|keyed| (call.key, keyed)));
         }
         let voided =
             self.ledger_rows(&known.iter().map(|(_, keyed)| keys.of_void(keyed.place)).collect::<Vec<_>>())?;
@@ -210,11 +233,13 @@ impl<R: Records, W: World> Transaction<'_, R, W> {
             _ if action == "import" || !before.is_some_and(Record::has_ledger) => Fate::Earlier,
             _ => Fate::Skipped,
         };
+        let format = before.filter(|_| fate == Fate::Earlier).unwrap_or(record).format().to_owned();
         for (period, counters) in record.passed_over(before, now_ms)? {
             let (first, last) = counters.into_inner();
             let row = Row::Passed {
                 first,
                 fate,
+                format: format.clone(),
                 is_first: first <= *record.counters_in(period).start(),
                 tag: self.store.world.random(),
                 signed: Signature { actor: actor.into(), ..self.signature() },

@@ -41,6 +41,8 @@ pub(super) enum Row {
     Passed {
         first: i64,
         fate: Fate,
+        /// The format that its numbers had, or would have had.
+        format: String,
         is_first: bool,
         /// Tells it from another that ends there.
         tag: u64,

@@ -232,9 +232,9 @@ impl Stamper {
         for row in &reader.rows {
             let needs_id = self.needs_id(reader, row)?;
             count += usize::from(needs_id);
-            if needs_id && self.ledger_column.is_some() {
-                let key = self.ledger_keys.admit(&reader.value(row.key.as_ref()));
-                ledger_keys.push(key.map_err(|error| at_line(row.line, error))?);
+            if self.ledger_column.is_some() {
+                let key = self.ledger_keys.admit(&reader.value(row.key.as_ref()), needs_id);
+                ledger_keys.extend(key.map_err(|error| at_line(row.line, error))?);
             }
             let Some(partitioning) = &self.partitioning else { continue };
             let key = partitioning

@@ -1,6 +1,6 @@
 //! What rows are stamped with: IDs, numbers, or the numbers that a ledger has for their keys.
 
-use std::collections::HashSet;
+use std::collections::HashMap;
 
 use seqmark_core::{Code, Name, Result, check_key};
 
@@ -28,29 +28,35 @@ pub(super) enum Batch {
     Numbers(Numbers),
 }
 
-/// The keys of the rows so far. Two rows with one key would get one number.
+/// The keys of the rows so far, and whether each was drawn for. Two rows with one key would get one number.
 #[derive(Default)]
-pub(super) struct SeenKeys(HashSet<Box<str>>);
+pub(super) struct SeenKeys(HashMap<Box<str>, bool>);
 
 impl SeenKeys {
-    pub fn admit(&mut self, cell: &Value) -> Result<String> {
-        let refuse = |cause: &str| Code::Invalid.error(cause);
-        let key = match cell {
-            Value::Null => return Err(refuse("it has no key")),
-            Value::Untyped(bytes) => {
-                str::from_utf8(bytes).map_err(|_| refuse("its key is not UTF-8; save the file as UTF-8"))?
-            }
-            Value::Text(text) => text,
+    /// Gives the row's key, if it needs a number.
+    pub fn admit(&mut self, cell: &Value, needs_number: bool) -> Result<Option<String>> {
+        let key = match read_key(cell) {
+            Err(_) if !needs_number => return Ok(None),
+            key => key?,
+        };
+        if self.0.insert(key.into(), needs_number).is_some_and(|was_drawn| was_drawn || needs_number) {
+            return Err(Code::Invalid
+                .error(format!("an earlier row has the key {key:?} too, and both would have one number")));
         }
-        .trim();
-        check_key(key)?;
-        if !self.0.insert(key.into()) {
-            return Err(refuse(&format!(
-                "an earlier row has the key {key:?} too, and both would get one number"
-            )));
-        }
-        Ok(key.into())
+        Ok(needs_number.then(|| key.into()))
     }
+}
+
+fn read_key<'a>(cell: &'a Value) -> Result<&'a str> {
+    let refuse = |cause: &str| Code::Invalid.error(cause);
+    let key = match cell {
+        Value::Null => return Err(refuse("it has no key")),
+        Value::Untyped(bytes) => {
+            str::from_utf8(bytes).map_err(|_| refuse("its key is not UTF-8; save the file as UTF-8"))?
+        }
+        Value::Text(text) => text,
+    };
+    check_key(key.trim()).map(|()| key.trim())
 }
 
 /// A number as a cell or a member's value.
