@@ -182,7 +182,7 @@ export function sqlite(given) {
   let loading;
   return speakingJson(async (action, name, body) => {
     const file = await (loading ??= load(path));
-    if (action !== "reserve") return file.call(LOCK_WAIT_MS, action, name, body);
+    if (!/^(reserve|number)/.test(action)) return file.call(LOCK_WAIT_MS, action, name, body);
     for (const began = performance.now(); ; await sleep(1)) {
       try {
         return file.call(LOCK_STEP_MS, action, name, body);
