@@ -10,13 +10,14 @@ use seqmark_core::{Code, Result};
 use crate::write::{Server, read_file};
 
 /// The command's word for each, its label, and an example of where it is.
-pub const SOURCES: [(&str, &str, &str); 8] = [
+pub const SOURCES: [(&str, &str, &str); 9] = [
     ("csv", "CSV", "/data/sequences.csv"),
     ("postgres", "PostgreSQL", "postgres://user:password@host/database"),
     ("mariadb", "MariaDB", "mysql://user:password@host/database"),
     ("kettle", "Kettle", "/opt/kettle/carte-config.xml"),
     ("mycat-file", "Mycat's file", "/opt/mycat/conf/sequence_conf.properties"),
     ("mycat-time", "Mycat's time file", "/opt/mycat/conf/sequence_time_conf.properties"),
+    ("mysql", "MySQL's tables", "mysql://user:password@host/database"),
     ("mycat-table", "Mycat's table", "mysql://user:password@host/database"),
     ("folder", "A folder store", "/data/ids"),
 ];
@@ -26,16 +27,20 @@ pub struct Import {
     pub source: &'static str,
     pub from: String,
     pub margin: u64,
+    /// Which names to import. Empty: all.
+    pub pattern: String,
+    pub prefix: String,
 }
 
 impl Import {
     /// Gives what was done or would be, and notes.
     pub fn run(&self, server: &Server, dry_run: bool) -> Result<(Vec<Imported>, Vec<String>)> {
-        if self.source != "csv" {
+        if self.source != "csv" || !self.pattern.is_empty() || !self.prefix.is_empty() {
             return self.by_command(server, dry_run);
         }
-        let (mut imports, mut done) = (Vec::new(), Vec::new());
+        let (mut imports, mut done, mut ignored) = (Vec::new(), Vec::new(), Vec::new());
         read_file(&self.from, |bytes| {
+            ignored = seqmark_formats::csv::ignored_headings(bytes)?;
             seqmark_formats::csv::read_each(bytes, &mut |import| {
                 imports.push(import);
                 Ok(())
@@ -46,7 +51,13 @@ impl Import {
             done.push(imported);
             Ok(())
         })?;
-        Ok((done, Vec::new()))
+        Ok((
+            done,
+            ignored
+                .iter()
+                .map(|heading| format!("The column {heading:?} is no setting, and is ignored."))
+                .collect(),
+        ))
     }
 
     fn by_command(&self, server: &Server, dry_run: bool) -> Result<(Vec<Imported>, Vec<String>)> {
@@ -59,6 +70,8 @@ impl Import {
         // Secrets go in the environment, where other users cannot list them.
         command
             .args(["import", self.source, "--json", &format!("--margin={}", self.margin)])
+            .args((!self.pattern.is_empty()).then(|| format!("--match={}", self.pattern)))
+            .arg(format!("--prefix={}", self.prefix))
             .args(dry_run.then_some("--dry-run"))
             .env("SEQMARK_STORE", &server.url)
             .env("SEQMARK_TOKEN", server.login.token.as_deref().unwrap_or_default())

@@ -3,7 +3,7 @@
 use std::fmt;
 
 use crate::error::refuse;
-use crate::{Extras, Record, Result, password};
+use crate::{Extras, Record, Result, Setting, password};
 
 /// The key of the setting.
 pub const FEEDS: &str = "feeds";
@@ -151,6 +151,21 @@ impl Extras {
 }
 
 impl Record {
+    /// Adds the columns that some settings name to those that it feeds, as far as there is room.
+    pub(crate) fn add_feeds(&mut self, given: &Extras) -> Result<()> {
+        let (Some(setting), own) = (Setting::named(FEEDS), self.feeds()) else { return Ok(()) };
+        let is_new =
+            |feed: &Feed| !own.iter().any(|known| (known.path(), known.url()) == (feed.path(), feed.url()));
+        let new = given.feeds().into_iter().filter(is_new);
+        let all: Vec<_> = own.iter().cloned().chain(new).take(SEQUENCE_FEEDS_MAX).collect();
+        if all.len() == own.len() || self.extras.resets() {
+            return Ok(());
+        }
+        let mut extras = Extras::default();
+        extras.set(setting, &Feed::write_all(&all))?;
+        self.set_extras(&extras, self.kind())
+    }
+
     /// The columns that it feeds, with their passwords.
     pub fn feeds(&self) -> Vec<Feed> {
         let complete = |feed: Feed| Feed { password: self.passwords.get(&feed.url).cloned(), ..feed };

@@ -8,7 +8,8 @@ use crate::{Change, Extras, Kind, Layout, Name, Options, REQUEST_IDS_MAX, Record
 pub struct Import {
     /// Its name.
     pub name: Name,
-    /// Its definition, used only if it is not here yet. The start defaults to `next`.
+    /// Its definition, used only if it is not here yet. The start defaults to `next`, or with a ceiling to
+    /// where `next` was counted from, so that the share that is used comes out right.
     pub options: Options,
     /// The first ID that the other tool cannot have issued. `None`: it has none left.
     pub next: Option<i64>,
@@ -23,7 +24,17 @@ impl Import {
     /// What the sequence is created with, if it is not here yet.
     pub fn creation(&self) -> Options {
         let next = self.next.filter(|_| self.options.kind != Some(Kind::Time));
-        Options { start: self.options.start.or(next), ..self.options.clone() }
+        let Options { start, step, min, max, warn_at, .. } = self.options;
+        let step = step.unwrap_or(1);
+        let (beginning, end) = if step > 0 { (min.unwrap_or(1), max) } else { (max.unwrap_or(-1), min) };
+        let counted_from = |next: i64| {
+            let behind = i128::from(next) - i128::from(beginning);
+            let left_over =
+                behind.checked_rem(step.into()).filter(|_| behind.signum() == i128::from(step.signum()));
+            let first = left_over.and_then(|left_over| (i128::from(beginning) + left_over).try_into().ok());
+            first.filter(|_| end.or(warn_at.flatten()).is_some()).unwrap_or(next)
+        };
+        Options { start: start.or(next.map(counted_from)), ..self.options.clone() }
     }
 
     /// Makes sure that the record in `slot` exists, and is `margin` IDs past the other tool. It
@@ -79,6 +90,7 @@ impl Import {
                 self.name
             );
         }
+        record.add_feeds(extras)?;
         if let Some(format) = extras.format() {
             // In its other periods, or on its way down, it may have had any counter.
             record.import_format(

@@ -26,6 +26,8 @@ pub struct Importing {
     source: usize,
     from: String,
     margin: String,
+    pattern: String,
+    prefix: String,
 }
 
 impl Importing {
@@ -44,6 +46,10 @@ impl BatchForm for Importing {
             .example(example)
             .focus(is_new)
             .show(ui, &mut self.from);
+        ui.columns_const(|[left, right]| {
+            Field::text("Only names that match").hint("All").show(left, &mut self.pattern);
+            Field::text("Put before each name").hint("Nothing").show(right, &mut self.prefix);
+        });
         let checked = margin(&self.margin);
         Field::number("Margin: more IDs of each to skip")
             .by_default("0")
@@ -62,6 +68,8 @@ impl BatchForm for Importing {
             source: SOURCES[self.source].0,
             from: given(&self.from)?,
             margin: margin(&self.margin)?,
+            pattern: self.pattern.trim().into(),
+            prefix: self.prefix.trim().into(),
         }))
     }
 

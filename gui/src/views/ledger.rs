@@ -72,12 +72,15 @@ fn line_ui(ui: &mut Ui, scene: &mut Scene, name: &Name, line: &LedgerLine) {
     let facts = [line.key.clone(), Some(line.remark()), line.actor.clone(), line.at.map(minute)];
     let facts: Vec<_> = facts.into_iter().flatten().filter(|fact| !fact.is_empty()).collect();
     ui.separator();
+    let numbers_width = ui.available_width() * 0.35;
     let left = |ui: &mut Ui| {
         cell(ui, 80.0, |ui| pill(ui, tone, fate));
-        cell(ui, ui.available_width() * 0.4, |ui| {
+        cell(ui, numbers_width, |ui| {
             names::label(ui, &line.numbers(), theme::digits(13.0), palette(ui).text)
         });
-        names::label(ui, &facts.join(" · "), theme::body(), palette(ui).weak);
+        cell(ui, ui.available_width(), |ui| {
+            names::label(ui, &facts.join(" · "), theme::body(), palette(ui).weak)
+        });
     };
     if split(ui, left, |ui| {
         line.fate == Fate::Issued && row_button(ui, "Void", &line.number, scene.is_admin())

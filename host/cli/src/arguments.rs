@@ -43,6 +43,8 @@ pub enum Command {
     Void(crate::ledger::Void),
     /// Add an ID to each row of a CSV, TSV or JSON Lines file, or partition its rows
     Stamp(crate::stamp::Stamp),
+    /// Copy rows from databases into databases, with new IDs and in partitions
+    Copy(crate::copy::Copy),
     /// Copy an SQL script, with each `next value for` replaced by an ID
     Sql(crate::sql::Sql),
     /// Show when and where time-ordered IDs were issued

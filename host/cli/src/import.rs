@@ -8,13 +8,17 @@ use anyhow::{Context, Result};
 use clap::{Args, ValueEnum};
 use jiff::Timestamp;
 use seqmark_api::{ExtendedJson, Imported};
-use seqmark_core::{Code, Count, Extended, Import, Name, Record};
+use seqmark_core::{Code, Count, Extended, FEEDS, Feed, Import, Name, Pattern, Record, Setting};
 use seqmark_folder::{Folder, NativeFiles};
 use seqmark_formats::csv;
 use seqmark_formats::mycat::{with_backticks, without_backticks};
 use seqmark_records::plan_import;
-use seqmark_store::{IfMissing, now_ms, survey_native_sequences, table_rows};
+use seqmark_store::{
+    IfMissing, Survey, now_ms, survey_auto_increments, survey_native_sequences, table_rows,
+    url_with_ambient_password,
+};
 
+use crate::import_differences::Differences;
 use crate::input::read_file;
 use crate::output::{Listing, Output, reread, say, spool, unkept};
 use crate::store::{Location, Store};
@@ -33,6 +37,8 @@ enum Source {
     Postgres,
     /// The native sequences at a mysql:// URL
     Mariadb,
+    /// The AUTO_INCREMENT tables at a mysql:// URL
+    Mysql,
     /// A folder of seqmark-file.wasm
     Folder,
     /// A table with the columns `name` and `next`, such as `seqmark export` writes
@@ -51,6 +57,12 @@ pub struct ImportArguments {
     /// For mycat-time: what to call the sequence [default: GLOBAL]
     #[arg(long, value_parser = Name::parse)]
     name: Option<Name>,
+    /// Import only the names that match, as in 'shop.*'. Can be repeated
+    #[arg(long = "match", value_name = "PATTERN", value_parser = Pattern::parse)]
+    patterns: Vec<Pattern>,
+    /// Put this before each name
+    #[arg(long, value_name = "TEXT", default_value = "", hide_default_value = true)]
+    prefix: String,
     /// Show what would happen, and change nothing
     #[arg(long)]
     dry_run: bool,
@@ -94,22 +106,55 @@ enum Found {
     Listed(Vec<Extended<Import>>),
 }
 
-impl Found {
-    fn each(
-        &self,
-        each: &mut dyn FnMut(Extended<Import>) -> seqmark_core::Result<()>,
-    ) -> seqmark_core::Result<()> {
-        let mut is_empty = true;
-        let mut each = |import| each(import).map(|()| is_empty = false);
-        match self {
-            Found::Csv(bytes) => csv::read_each(bytes, &mut each),
-            Found::Listed(imports) => imports.iter().cloned().try_for_each(each),
-        }?;
-        if is_empty { Err(Code::Invalid.error("there are no sequences there to import")) } else { Ok(()) }
+impl From<Survey> for Found {
+    fn from(survey: Survey) -> Found {
+        survey.notes.iter().for_each(say);
+        let with_feeds = |(import, feeds): (Import, Vec<Feed>)| {
+            let (mut import, setting) =
+                (Extended::from(import), Setting::named(FEEDS).expect("it is a setting"));
+            if !feeds.is_empty() && import.extras.set(setting, &Feed::write_all(&feeds)).is_err() {
+                say(format_args!(
+                    "{} has too many columns to record; name some with `alter --feeds`.",
+                    import.name
+                ));
+            }
+            import
+        };
+        Found::Listed(survey.imports.into_iter().zip(survey.feeds).map(with_feeds).collect())
     }
 }
 
 impl ImportArguments {
+    /// Those that are chosen, by their new names.
+    fn each(
+        &self,
+        found: &Found,
+        each: &mut dyn FnMut(Extended<Import>) -> seqmark_core::Result<()>,
+    ) -> seqmark_core::Result<()> {
+        let mut is_empty = true;
+        let mut each = |mut import: Extended<Import>| {
+            if !self.patterns.is_empty() && !self.patterns.iter().any(|pattern| pattern.matches(&import.name))
+            {
+                return Ok(());
+            }
+            if !self.prefix.is_empty() {
+                import.base.name = Name::parse(&format!("{}{}", self.prefix, import.name.as_str()))?;
+            }
+            each(import).map(|()| is_empty = false)
+        };
+        match found {
+            Found::Csv(bytes) => csv::read_each(bytes, &mut each),
+            Found::Listed(imports) => imports.iter().cloned().try_for_each(each),
+        }?;
+        match (is_empty, &self.patterns[..]) {
+            (false, _) => Ok(()),
+            (true, []) => Err(Code::Invalid.error("there are no sequences there to import")),
+            (true, _) => {
+                Err(Code::Invalid.error("no sequence there matches --match; --dry-run without it lists them"))
+            }
+        }
+    }
+
     fn read(&self) -> Result<Found> {
         let url = self.from.to_string_lossy();
         if self.name.is_some() && !matches!(self.source, Source::MycatTime) {
@@ -123,18 +168,30 @@ impl ImportArguments {
                 vec![read_file(&self.from, |bytes| seqmark_formats::mycat::read_time(bytes, name))?]
             }
             Source::Csv => {
-                let check =
-                    |bytes: &[u8]| csv::read_each(bytes, &mut |_| Ok(())).map(|()| Found::Csv(bytes.into()));
+                let check = |bytes: &[u8]| {
+                    csv::read_each(bytes, &mut |_| Ok(()))?;
+                    let ignored = csv::ignored_headings(bytes)?;
+                    if !ignored.is_empty() {
+                        say(format_args!("These columns are no settings, and are ignored: {ignored:?}."));
+                    }
+                    Ok(Found::Csv(bytes.into()))
+                };
                 return read_file(&self.from, check);
             }
-            Source::MycatFile => read_file(&self.from, seqmark_formats::mycat::read)?,
+            Source::MycatFile => {
+                let mut notes = Vec::new();
+                let read = read_file(&self.from, |bytes| {
+                    seqmark_formats::mycat::read_with_notes(bytes, &mut notes)
+                })?;
+                notes.iter().for_each(say);
+                read
+            }
             Source::Kettle => crate::kettle::imports(&crate::kettle::read_config(&self.from)?)?,
             Source::MycatTable => mycat_table(&url)?,
             Source::Postgres | Source::Mariadb => {
-                let survey = survey_native_sequences(&url)?;
-                survey.notes.iter().for_each(say);
-                survey.imports
+                return Ok(survey_native_sequences(&url_with_ambient_password(&url))?.into());
             }
+            Source::Mysql => return Ok(survey_auto_increments(&url_with_ambient_password(&url))?.into()),
             Source::Folder => {
                 let records =
                     Folder(NativeFiles(self.from.clone())).records().with_context(|| url.to_string())?;
@@ -163,7 +220,7 @@ impl ImportArguments {
             Err(error) if error.code == Code::NotFound => {
                 // Tried on nothing first, so that neither a dry run nor a failure leaves a new store.
                 let mut keys = HashSet::new();
-                found.each(&mut |import| {
+                self.each(&found, &mut |import| {
                     seqmark_records::admit_import(&mut keys, &import.name)?;
                     let (_, imported) = plan_import(&import, None, self.margin, now_ms())?;
                     if self.dry_run { tell(imported) } else { Ok(()) }
@@ -178,7 +235,24 @@ impl ImportArguments {
             {
                 keep_old_spellings(&store, imports)?;
             }
-            store.import_from(&mut |each| found.each(each), self.margin, self.dry_run, &mut tell)?;
+            if let (Source::Postgres | Source::Mariadb | Source::Mysql, Found::Listed(imports)) =
+                (self.source, &mut found)
+                && !store.status().is_ok_and(|status| status.format > 1)
+            {
+                say("The store has format 1, so the columns that the sequences feed are not recorded.");
+                imports.iter_mut().for_each(|import| import.extras = Default::default());
+            }
+            let mut differences = Differences::default();
+            store.import_from(
+                &mut |each| self.each(&found, each),
+                self.margin,
+                self.dry_run,
+                &mut |each| {
+                    differences.note(&each);
+                    tell(each)
+                },
+            )?;
+            differences.tell(&store, |each| self.each(&found, each))?;
         }
         report.print(false)?;
         if self.dry_run {

@@ -6,11 +6,13 @@ mod autocreate;
 mod backup;
 mod callers;
 mod columns;
+mod copy;
 mod counter;
 mod decode;
 mod draw;
 mod edits;
 mod import;
+mod import_differences;
 mod input;
 mod interrupt;
 mod kettle;
@@ -69,6 +71,7 @@ fn run(arguments: Arguments, output: Output) -> Result<()> {
         Command::Ledger(ledger) => ledger.run(at, output),
         Command::Void(void) => void.run(at, output),
         Command::Stamp(stamp) => stamp.run(at),
+        Command::Copy(copy) => copy.run(at),
         Command::Sql(sql) => sql.run(at),
         Command::Decode(decode) => decode.run(at, output),
         Command::List { search, deleted } => sequences::list(at, output, search.as_deref(), deleted),

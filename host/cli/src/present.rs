@@ -15,13 +15,19 @@ struct Watched {
 
 pub struct Present<'a> {
     drawer: &'a Drawer,
+    /// What an input is counted in.
+    unit: &'static str,
     /// By key.
     sequences: BTreeMap<String, Watched>,
 }
 
 impl Present<'_> {
     pub fn new(drawer: &Drawer) -> Present<'_> {
-        Present { drawer, sequences: BTreeMap::new() }
+        Present { drawer, unit: "line", sequences: BTreeMap::new() }
+    }
+
+    pub fn counting(self, unit: &'static str) -> Self {
+        Present { unit, ..self }
     }
 
     pub fn note(&mut self, name: &Name, id: i64, line: u64, input: &str) {
@@ -75,8 +81,10 @@ impl Present<'_> {
                 true => "it is scattered, so it cannot be moved past that; stamp the rows that have no ID by themselves".into(),
                 false => format!("first run: seqmark advance {word} --past {id}"),
             };
-            let cause =
-                format!("{input}: line {line} has the ID {id}, which {name} could still issue; {advice}");
+            let cause = format!(
+                "{input}: {} {line} has the ID {id}, which {name} could still issue; {advice}",
+                self.unit
+            );
             return Err(Code::WouldReissue.error(cause).into());
         }
         Ok(())

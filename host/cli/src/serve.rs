@@ -9,7 +9,8 @@ use clap::Args;
 use seqmark_api::{DEFAULT_ADDRESS, Operations, Role, Token};
 use seqmark_client::local;
 use seqmark_core::{Code, Name};
-use seqmark_server::{Config, Origin, Server, Tls, wait_for_store};
+use seqmark_formats::sql::AutoIncrement;
+use seqmark_server::{Config, Origin, Server, Tls, Upstream, wait_for_store};
 use seqmark_store::{Database, IfMissing, new_secret};
 
 use crate::store::{Location, actor};
@@ -31,6 +32,15 @@ pub struct Serve {
     /// Also speak the MySQL protocol here. The user is a token's name, and the password is the token
     #[arg(long, value_name = "ADDRESS", value_parser = address)]
     mysql_listen: Option<SocketAddr>,
+    /// Forward one token's MySQL connections to this database, with their IDs filled in
+    #[arg(long, value_name = "URL", env = "SEQMARK_MYSQL_UPSTREAM", hide_env_values = true, requires_all = ["mysql_listen", "mysql_upstream_token"])]
+    mysql_upstream: Option<String>,
+    /// The name of that token. It can do all that the URL's user can
+    #[arg(long, value_name = "NAME", requires = "mysql_upstream", value_parser = Name::parse)]
+    mysql_upstream_token: Option<Name>,
+    /// Fill this key in forwarded INSERTs, from the sequence named after the table. Can be repeated
+    #[arg(long, value_name = "TABLE.COLUMN[=SEQUENCE]", requires = "mysql_upstream", value_parser = AutoIncrement::parse)]
+    auto_increment: Vec<AutoIncrement>,
     /// Let web pages from this origin call the API, such as https://shop.example. Give it once for each
     #[arg(long, value_name = "URL")]
     allow_origin: Vec<Origin>,
@@ -73,6 +83,9 @@ impl Serve {
             |cause| Code::Invalid.error(format!("cannot listen on {fallback}: {cause}, with --listen"));
         let mut config = Config::new(self.listen.map_or_else(|| address(&fallback).map_err(unusable), Ok)?);
         config.mysql_listen = self.mysql_listen;
+        if let Some((url, token)) = self.mysql_upstream.as_ref().zip(self.mysql_upstream_token.as_ref()) {
+            config.mysql_upstream = Some(Upstream::new(url, token, &self.auto_increment)?);
+        }
         if let Some(seconds) = self.check_every {
             config.check_every = (seconds > 0).then(|| Duration::from_secs(seconds.into()));
         }

@@ -75,15 +75,24 @@ pub struct Stamp {
     /// The first row is data. Columns are then numbers, from 1
     #[arg(long)]
     no_header: bool,
-    /// The header is on this line, below a title [default: the first row with two cells]
+    /// The header is on this line, below a title [default: worked out from the first rows]
     #[arg(long, value_name = "N", conflicts_with = "no_header")]
     header_line: Option<u64>,
 }
 
 #[derive(Clone, Copy, ValueEnum)]
-enum KeyTypeName {
+pub enum KeyTypeName {
     Integer,
     Text,
+}
+
+impl From<KeyTypeName> for KeyType {
+    fn from(name: KeyTypeName) -> KeyType {
+        match name {
+            KeyTypeName::Integer => KeyType::Integer,
+            KeyTypeName::Text => KeyType::Text,
+        }
+    }
 }
 
 #[derive(Clone, Copy, ValueEnum)]
@@ -142,10 +151,7 @@ impl Stamp {
         });
         let count =
             self.partitions.as_ref().and_then(|names| NonZeroU16::new(names.0.len().try_into().ok()?));
-        let key_type = self.key_type.map(|name| match name {
-            KeyTypeName::Integer => KeyType::Integer,
-            KeyTypeName::Text => KeyType::Text,
-        });
+        let key_type = self.key_type.map(Into::into);
         let partitioning = self.partition_by.clone().zip(count).map(|(column, count)| Partitioning {
             column,
             count,

@@ -198,6 +198,14 @@ pub fn read(bytes: &[u8]) -> Result<Vec<Import>> {
     Ok(imports)
 }
 
+/// The headings that [`read`] passes over, but for those that an export has only to be looked at.
+pub fn ignored_headings(bytes: &[u8]) -> Result<Vec<String>> {
+    let header = find_header(&crate::text(bytes)?).map(|(.., header)| header).unwrap_or_default();
+    let is_ignored =
+        |heading: &&str| !heading.is_empty() && field(heading).is_none() && !HEADER.contains(heading);
+    Ok(header.iter().filter(is_ignored).map(Into::into).collect())
+}
+
 /// The same, one at a time, with every setting. What `each` is given counts only if this then succeeds.
 pub fn read_each(bytes: &[u8], each: &mut dyn FnMut(Extended<Import>) -> Result<()>) -> Result<()> {
     let text = crate::text(bytes)?;

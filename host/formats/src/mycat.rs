@@ -58,6 +58,11 @@ pub fn read_time(bytes: &[u8], name: Name) -> Result<Import> {
 
 /// The sequences in the file. `CURID` is the last ID issued, and `MAXID` is no ceiling.
 pub fn read(bytes: &[u8]) -> Result<Vec<Import>> {
+    read_with_notes(bytes, &mut Vec::new())
+}
+
+/// The same. What the user should be told is added to `notes`.
+pub fn read_with_notes(bytes: &[u8], notes: &mut Vec<String>) -> Result<Vec<Import>> {
     // By key: the line that first names it, its name, and its CURID.
     let mut found: BTreeMap<String, (usize, Name, Option<i64>)> = BTreeMap::new();
     pairs(bytes, |line, key, value| {
@@ -66,6 +71,13 @@ pub fn read(bytes: &[u8]) -> Result<Vec<Import>> {
             .rsplit_once('.')
             .map_or((key, String::new()), |(name, field)| (name, field.to_ascii_uppercase()));
         if !["CURID", "MINID", "MAXID", "HISIDS"].contains(&field.as_str()) {
+            // With a value, it could be a misspelt CURID.
+            if value.trim().is_empty() {
+                notes.extend(
+                    (notes.len() < 20).then(|| format!("Line {line}: {key:?} has no value, and is ignored.")),
+                );
+                return Ok(());
+            }
             return Err(refuse(&format!("{key:?} is not NAME.CURID, NAME.MINID, NAME.MAXID or NAME.HISIDS")));
         }
         let name = without_backticks(&Name::parse(name).map_err(|error| refuse(&error))?);

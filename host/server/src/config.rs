@@ -4,6 +4,7 @@ use std::net::SocketAddr;
 use std::time::Duration;
 
 use crate::carte::Carte;
+use crate::mysql::Upstream;
 use crate::origin::Origin;
 use crate::tls::Tls;
 
@@ -14,6 +15,8 @@ pub struct Config {
     pub listen: SocketAddr,
     /// Where to listen for MySQL clients, if at all.
     pub mysql_listen: Option<SocketAddr>,
+    /// The database that one token's MySQL connections are forwarded to.
+    pub mysql_upstream: Option<Upstream>,
     /// Serve HTTPS, and offer TLS to MySQL clients.
     pub tls: Option<Tls>,
     /// An admin token beside those in the store. It is kept only in memory.
@@ -33,6 +36,7 @@ impl Config {
         Config {
             listen,
             mysql_listen: None,
+            mysql_upstream: None,
             tls: None,
             admin_token: None,
             carte: Carte::default(),

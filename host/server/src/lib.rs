@@ -34,6 +34,7 @@ mod watch;
 pub use carte::Carte;
 pub use config::Config;
 pub use http::openapi;
+pub use mysql::Upstream;
 pub use origin::Origin;
 pub use server::Server;
 pub use tls::Tls;

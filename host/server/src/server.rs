@@ -29,7 +29,8 @@ pub struct Server {
 
 impl Server {
     /// Starts serving a store, on threads of its own.
-    pub fn start(database: Database, config: Config) -> Result<Server> {
+    pub fn start(database: Database, mut config: Config) -> Result<Server> {
+        let upstream = config.mysql_upstream.take();
         let certificate = config.tls.as_ref().map(Certificate::load).transpose()?;
         let (tls, check_every) = (certificate.clone().map(Certificate::acceptor), config.check_every);
         let runtime = listener::runtime()?;
@@ -48,7 +49,7 @@ impl Server {
         let state = Arc::new(State::new(database.on_warning(|warning| tracing::warn!("{warning}")), config)?);
         let (stopper, stopping) = Stopper::new();
         let mysql_address = mysql.map(|(socket, address)| {
-            let door = Arc::new(crate::mysql::Door::new(state.clone(), tls.clone()));
+            let door = Arc::new(crate::mysql::Door::new(state.clone(), tls.clone(), upstream));
             runtime.spawn(listener::accept(socket, stopping.clone(), move |stream, peer, stopping| {
                 door.clone().serve(stream, peer, stopping)
             }));

@@ -91,7 +91,7 @@ fn type_query(driver: &(dyn Driver + 'static), Feed { schema, table, column, .. 
 }
 
 /// The whole numbers that a type holds exactly, if it is one of numbers.
-fn fits(dialect: Dialect, type_name: &str) -> Option<RangeInclusive<i64>> {
+pub(crate) fn fits(dialect: Dialect, type_name: &str) -> Option<RangeInclusive<i64>> {
     let name = type_name.to_lowercase();
     let has = |parts: &[&str]| parts.iter().any(|part| name.contains(part));
     let mut words = name.split(['(', ')', ',', ' ']).filter(|word| !word.is_empty());

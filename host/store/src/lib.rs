@@ -31,16 +31,20 @@ mod inherited;
 mod open;
 mod operations;
 mod pool;
+#[cfg(feature = "rows")]
+pub mod rows;
 mod slots;
 #[cfg(feature = "sqlite")]
 mod sqlite;
 mod system;
 
 pub use backend::Backend;
-pub use counters::{Survey, native_sequences, survey_native_sequences, table_rows};
+pub use counters::{Survey, native_sequences, survey_auto_increments, survey_native_sequences, table_rows};
 pub use database::{Database, Store, Transaction};
 #[expect(deprecated)]
 pub use deprecated::{Changes, Committer, Entry, Job, plan_import};
+#[cfg(feature = "mysql-endpoint")]
+pub use drivers::MysqlEndpoint;
 #[cfg(feature = "network")]
 pub use drivers::{url_with_ambient_password, with_ambient_password};
 pub use group_commit::{GroupCommitter, Task};

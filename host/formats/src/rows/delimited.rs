@@ -72,7 +72,8 @@ fn split_quoted(
     is_last: bool,
     cells: &mut Vec<Range<usize>>,
 ) -> Result<usize, Stop> {
-    let spaces = |from: usize| from + text[from..].iter().take_while(|byte| **byte == b' ').count();
+    let is_padding = |byte: &&u8| b" \t".contains(byte) && **byte != delimiter;
+    let spaces = |from: usize| from + text[from..].iter().take_while(is_padding).count();
     let ends_cell = |byte: &u8| [delimiter, b'\n', b'\r'].contains(byte);
     let plain_end =
         |from: usize| text[from..].iter().position(ends_cell).map_or(text.len(), |length| from + length);
@@ -123,7 +124,7 @@ fn after_quotes(text: &[u8], open: usize) -> Option<usize> {
 /// A cell's text, without its quotes.
 pub(super) fn unquoted(cell: &[u8]) -> Cow<'_, [u8]> {
     let mut bare = cell;
-    while let [b' ', rest @ ..] | [rest @ .., b' '] = bare {
+    while let [b' ' | b'\t', rest @ ..] | [rest @ .., b' ' | b'\t'] = bare {
         bare = rest;
     }
     let [b'"', inside @ .., b'"'] = bare else { return cell.into() };

@@ -144,34 +144,87 @@ pub(super) fn find_first_row(
     let is_table =
         |place: &usize| rows[*place..].iter().filter(|row| row.cells.len() > 1).count() >= (*place).min(2);
     let place = rows.iter().position(|row| row.width() > 1).filter(is_table).unwrap_or(0);
-    let notes = doubts(&rows[place], &rows[place + 1..], place > 0)?;
+    let (place, later) = match header_below(&rows[place..]) {
+        Some((below, true)) => (place + below, None),
+        found => (place, found.map(|(below, _)| rows[place + below].line)),
+    };
+    let mut notes = doubts(&rows[place], &rows[place + 1..], place > 0)?;
+    notes.extend(later.map(|line| {
+        format!("Line {line} is taken for data, though it could be the header. If it is, use --header-line {line}.")
+    }));
     Ok(Some((rows.swap_remove(place), notes)))
+}
+
+fn is_number(cell: &str) -> bool {
+    cell.contains(|c: char| c.is_ascii_digit())
+        && cell.chars().all(|c| c.is_ascii_digit() || "+-.,:/ ".contains(c))
+}
+
+/// Whether a row has only words, and some column below it has only numbers.
+fn heads_numbers(row: &Sampled, below: &[Sampled]) -> bool {
+    let heads = |(column, cell): (usize, &String)| {
+        !cell.is_empty() && below.iter().all(|row| row.cells.get(column).is_some_and(|cell| is_number(cell)))
+    };
+    !below.is_empty()
+        && !row.cells.iter().any(|cell| is_number(cell))
+        && row.cells.iter().enumerate().any(heads)
+}
+
+/// A later row that looks like the header, as under a bank's lines about the account, and whether it
+/// surely is.
+fn header_below(rows: &[Sampled]) -> Option<(usize, bool)> {
+    let widest = rows.iter().map(Sampled::width).max()?;
+    let is_words =
+        |row: &Sampled| row.cells[..row.width()].iter().all(|cell| !cell.is_empty() && !is_number(cell));
+    let follows_blank = |place: usize| rows[place - 1].span.end < rows[place].span.start;
+    let first_wide = rows.iter().position(|row| row.width() == widest)?;
+    if first_wide > 0 {
+        let (row, below) = (&rows[first_wide], &rows[first_wide + 1..]);
+        return is_words(row).then(|| (first_wide, follows_blank(first_wide) || heads_numbers(row, below)));
+    }
+    let is_other = |place: &usize| {
+        let (row, below) = (&rows[*place], &rows[place + 1..]);
+        follows_blank(*place) && is_words(row) && row.cells != rows[0].cells && heads_numbers(row, below)
+    };
+    (1..rows.len()).find(is_other).map(|place| (place, false))
+}
+
+/// Whether a heading has the form of all the cells below it, as an address or a code has.
+fn is_like_its_cells(header: &Sampled, below: &[Sampled]) -> bool {
+    let form = |cell: &str| -> String {
+        if let Some(sign) = ["://", "@"].into_iter().find(|sign| cell.contains(sign)) {
+            return sign.into();
+        }
+        let has_digit = |part: &str| part.contains(|c: char| c.is_ascii_digit());
+        cell.split(|c: char| !c.is_alphanumeric())
+            .map(|part| if has_digit(part) { '9' } else { 'a' })
+            .collect()
+    };
+    let is_like = |(column, heading): (usize, &String)| {
+        let mut cells = below.iter().map(|row| row.cells.get(column).map_or("", String::as_str));
+        let own = form(heading);
+        own.contains(['9', '@', ':']) && cells.all(|cell| !is_number(cell) && form(cell) == own)
+    };
+    !below.is_empty() && header.cells.iter().enumerate().any(is_like)
 }
 
 /// Reasons to think that a row which was taken for the header is not, or not all of it.
 fn doubts(header: &Sampled, below: &[Sampled], has_title: bool) -> Result<Vec<String>> {
     let line = header.line;
-    let is_number = |cell: &String| {
-        cell.contains(|c: char| c.is_ascii_digit())
-            && cell.chars().all(|c| c.is_ascii_digit() || "+-.,:/ ".contains(c))
-    };
-    if header.cells.first().is_some_and(is_number) {
+    if header.cells.first().is_some_and(|cell| is_number(cell)) {
         let cause = "it starts with a number, so it does not look like a header; say which it is with --no-header or --header-line";
         return Err(at_line(line, cause));
     }
     let title =
         has_title.then(|| format!("Line {line} is taken for the header, and what is above it for a title."));
-    let numbers = header.cells.iter().any(is_number).then(|| {
-        format!("Line {line} is taken for the header, though it has a number. If it is not, use --no-header or --header-line.")
+    let sign = match () {
+        () if header.cells.iter().any(|cell| is_number(cell)) => Some("has a number"),
+        () => is_like_its_cells(header, below).then_some("looks like the rows below it"),
+    };
+    let numbers = sign.map(|sign| {
+        format!("Line {line} is taken for the header, though it {sign}. If it is not, use --no-header or --header-line.")
     });
-    let second = below.split_first().filter(|(first, rest)| {
-        let heads_numbers = |(column, cell): (usize, &String)| {
-            !cell.is_empty()
-                && rest.len() > 1
-                && rest.iter().all(|row| row.cells.get(column).is_some_and(is_number))
-        };
-        !first.cells.iter().any(is_number) && first.cells.iter().enumerate().any(heads_numbers)
-    });
+    let second = below.split_first().filter(|(first, rest)| rest.len() > 1 && heads_numbers(first, rest));
     let second = second.map(|(row, _)| {
         format!(
             "Line {} is taken for data, though it looks like a second header or a row of units.",

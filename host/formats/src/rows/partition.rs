@@ -2,6 +2,8 @@
 
 use std::num::NonZeroU16;
 
+use seqmark_core::Code;
+
 use super::reader::Value;
 
 /// What Kettle takes a missing key for.
@@ -42,6 +44,30 @@ impl KeyType {
 }
 
 impl Partitioning {
+    /// The partition of each of some keys, as `stamp` would give it for cells of CSV. `key_type` keeps the
+    /// type of the first key that is not empty, from one call to the next.
+    pub fn route<K: AsRef<[u8]>>(
+        &self,
+        keys: impl IntoIterator<Item = Option<K>>,
+        key_type: &mut Option<KeyType>,
+    ) -> seqmark_core::Result<Vec<usize>> {
+        let number = |key: Option<K>| match key.as_ref().map(K::as_ref) {
+            Some(key) if !key.trim_ascii().is_empty() => self.number(&Value::Untyped(key.into())),
+            _ => Ok(None),
+        };
+        let numbers: Vec<_> = keys
+            .into_iter()
+            .map(number)
+            .collect::<Result<_, _>>()
+            .map_err(|cause| Code::Invalid.error(cause))?;
+        *key_type = key_type.or(self.key_type).or(numbers.iter().flatten().next().map(|(first, _)| *first));
+        let mut null = || key_type.get_or_insert(KeyType::Integer).null();
+        Ok(numbers
+            .into_iter()
+            .map(|key| self.partition(key.map_or_else(&mut null, |(_, number)| number)))
+            .collect())
+    }
+
     /// A key's type and number, unless it is empty.
     pub(super) fn number(&self, key: &Value) -> Result<Option<(KeyType, i64)>, String> {
         let (text, may_be_integer) = match key {

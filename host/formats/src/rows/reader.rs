@@ -1,6 +1,7 @@
 //! A file's rows, in batches, with the places of their IDs and keys.
 
 use std::borrow::Cow;
+use std::cell::Cell;
 use std::io::Read;
 use std::ops::Range;
 
@@ -58,6 +59,8 @@ pub(super) struct Shape {
     pub places: [Option<usize>; 2],
     /// The first row's line, how many cells it has up to the last full one, and how many in all.
     first_row: (u64, usize, usize),
+    /// The first row that has fewer cells, and how many such rows there are.
+    short_rows: Cell<(u64, u64)>,
 }
 
 /// What is in a cell or member.
@@ -98,6 +101,7 @@ impl<R: Read> Reader<R> {
             wanted: wanted.map(|name| name.map(Into::into)),
             places: [None; 2],
             first_row: (0, 0, 0),
+            short_rows: Cell::default(),
         };
         let (mut head, mut end, mut line) = (Head::default(), chunks.bytes().len() - text.len(), 1);
         if let Format::Delimited(delimiter) = format
@@ -168,7 +172,7 @@ impl<R: Read> Reader<R> {
             let content = &rest[..content];
             let found = match self.shape.format {
                 Format::Delimited(delimiter) => {
-                    self.shape.in_cells(content, delimiter, has_quotes, &mut cells)
+                    self.shape.in_cells((line, content), delimiter, has_quotes, &mut cells)
                 }
                 Format::JsonLines => self.shape.in_object(content),
             };
@@ -193,6 +197,32 @@ impl<R: Read> Reader<R> {
         let mut cells = self.bytes()[row.span.clone()].split(|byte| *byte == delimiter);
         let label = delimited::unquoted(cells.find(|cell| !delimited::is_empty(cell))?);
         Some((row.line, crate::is_label_of_totals(&String::from_utf8_lossy(&label))))
+    }
+
+    /// What the user should be told of the rows that have fewer cells than the first.
+    pub fn short_rows(&self) -> Option<String> {
+        let ((line, count), header) = (self.shape.short_rows.get(), self.shape.first_row.0);
+        let more = match count {
+            0 => return None,
+            1 => String::new(),
+            _ => format!(", as have {} more", count - 1),
+        };
+        Some(format!(
+            "Line {line} has fewer cells than line {header}{more}. Each is taken for a row; check that it is no footer, or half of a row."
+        ))
+    }
+
+    /// What is in an ID's cell. Databases and data frames have words for nothing, and no ID is one of them.
+    pub fn id(&self, span: &Range<usize>) -> Value<'_> {
+        const NOTHING: [&str; 8] = ["NULL", "\\N", "(null)", "<null>", "NA", "#N/A", "NaN", "None"];
+        match self.value(Some(span)) {
+            Value::Untyped(cell)
+                if NOTHING.iter().any(|word| cell.trim_ascii().eq_ignore_ascii_case(word.as_bytes())) =>
+            {
+                Value::Null
+            }
+            value => value,
+        }
     }
 
     pub fn value(&self, span: Option<&Range<usize>>) -> Value<'_> {
@@ -245,7 +275,7 @@ impl Shape {
     #[inline]
     fn in_cells(
         &self,
-        content: &[u8],
+        (line, content): (u64, &[u8]),
         delimiter: u8,
         has_quotes: bool,
         cells: &mut Vec<Range<usize>>,
@@ -267,7 +297,14 @@ impl Shape {
         if most != 1 && cells.iter().all(is_empty) {
             return Ok((Slot::Blank, None));
         }
-        if cells.len() < least || !cells.iter().skip(most).all(is_empty) {
+        // Some programs leave out the empty cells at a row's end.
+        let is_short = cells.len() < least;
+        if is_short {
+            self.short_rows.update(|(first, count)| (if count == 0 { line } else { first }, count + 1));
+        }
+        if (is_short && self.places.iter().flatten().any(|place| *place >= cells.len()))
+            || !cells.iter().skip(most).all(is_empty)
+        {
             return Err(format!(
                 "it has {} cell{}, and line {first_line} has {most}; is a cell missing, a delimiter not quoted, or line {first_line} a title (see --header-line)?",
                 cells.len(),

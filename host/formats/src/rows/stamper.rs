@@ -100,7 +100,7 @@ impl Stamper {
         while reader.advance()? {
             for row in &reader.rows {
                 let Slot::Present(span) = &row.id else { continue };
-                match reader.value(Some(span)) {
+                match reader.id(span) {
                     Value::Null => {}
                     Value::Untyped(bytes) => each(&String::from_utf8_lossy(&bytes), row.line)?,
                     Value::Text(text) => each(&text, row.line)?,
@@ -150,7 +150,8 @@ impl Stamper {
             .filter(|(_, is_totals)| *is_totals)
             .map(|(line, _)| format!("Line {line} is taken for data, though it looks like a row of totals."));
         let mixed = self.mixed_line.take().map(|line| format!("The keys are both integers and text, as on line {line}. If the column is text in Kettle, use --key-type text."));
-        Ok(reader.head.notes.into_iter().chain(totals).chain(mixed).collect())
+        let short = reader.short_rows();
+        Ok(reader.head.notes.into_iter().chain(short).chain(totals).chain(mixed).collect())
     }
 
     /// What goes before a new ID, and between it and the rest of its row.
@@ -213,7 +214,7 @@ impl Stamper {
         match &row.id {
             Slot::Blank => Ok(false),
             Slot::New(..) => Ok(true),
-            Slot::Present(span) if matches!(reader.value(Some(span)), Value::Null) => Ok(true),
+            Slot::Present(span) if matches!(reader.id(span), Value::Null) => Ok(true),
             Slot::Present(_) if stamping.only_missing => Ok(false),
             Slot::Present(_) => Err(at_line(
                 row.line,

@@ -33,7 +33,7 @@ impl<'a> Cursor<'a> {
 
     /// Where the tokens from here up to `later` are in the text.
     pub fn span_to(self, later: Cursor) -> Range<usize> {
-        let tokens = &self.tokens[..self.tokens.len() - later.tokens.len()];
+        let tokens = self.up_to(later).tokens;
         tokens.first().zip(tokens.last()).map_or(0..0, |(first, last)| first.span().start..last.span().end)
     }
 
@@ -41,7 +41,7 @@ impl<'a> Cursor<'a> {
         self.span_to(Cursor { tokens: &[], ..self })
     }
 
-    fn is_word(self, token: &Token, word: &str) -> bool {
+    pub fn is_word(self, token: &Token, word: &str) -> bool {
         token.kind == Kind::Word && self.text[token.span()].eq_ignore_ascii_case(word.as_bytes())
     }
 
@@ -66,6 +66,11 @@ impl<'a> Cursor<'a> {
 
     pub fn symbol(&mut self, symbol: u8) -> bool {
         self.tokens.first().is_some_and(|token| token.kind == Kind::Symbol(symbol)) && self.next().is_some()
+    }
+
+    /// The same tokens, without those from `later` on.
+    pub fn up_to(self, later: Cursor) -> Cursor<'a> {
+        Cursor { tokens: &self.tokens[..self.tokens.len() - later.tokens.len()], ..self }
     }
 
     /// A word, a name or a string.

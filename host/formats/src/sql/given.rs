@@ -13,8 +13,12 @@ pub(super) enum Given {
     Number(i64),
     /// By `next value for`.
     Drawn(Box<Name>),
-    /// Only the database will know what it is.
+    /// By the `?` at this place. With `true`, a NULL there asks for a new key.
+    Parameter(usize, bool),
+    /// By an expression, whose value only the database will know.
     Computed,
+    /// From other rows, or from a file.
+    Copied,
 }
 
 impl Given {
@@ -25,10 +29,13 @@ impl Given {
             let Some((_, inside)) = rest.parentheses().filter(|_| rest.is_empty()) else { break };
             value = inside;
         }
+        let at = value.span().start;
         let given = if value.any(&["NULL", "DEFAULT"]) {
             None
         } else if value.words(&NEXT_VALUE_FOR) {
             Some(value.sequence().map_or(Given::Computed, |name| Given::Drawn(name.into())))
+        } else if value.symbol(b'?') {
+            Some(Given::Parameter(at, false))
         } else {
             value.symbol(b'+');
             Some(value.number().map_or(Given::Computed, Given::Number))
@@ -53,7 +60,7 @@ impl AutoIncrement {
                 table.words(&["IF", "NOT", "EXISTS"]);
                 self.is_table(&mut table)
             });
-            return is_loaded.then_some(Given::Computed).into_iter().collect();
+            return is_loaded.then_some(Given::Copied).into_iter().collect();
         };
         let values = assignments.into_iter().flat_map(|list| self.assigned(list));
         values.filter(|value| !self.keeps_key(*value)).filter_map(Given::of).collect()

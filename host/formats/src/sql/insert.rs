@@ -15,11 +15,17 @@ pub(super) struct Edit {
     /// The sequence's place in the script's list.
     pub id: Option<usize>,
     pub after: &'static str,
+    /// In the place of a new ID, it has that of the edit with this index.
+    pub same_as: Option<u32>,
 }
 
 impl Edit {
     pub fn id(span: Range<usize>, sequence: usize) -> Edit {
-        Edit { span, before: String::new(), id: Some(sequence), after: "" }
+        Edit { span, before: String::new(), id: Some(sequence), after: "", same_as: None }
+    }
+
+    pub fn text(span: Range<usize>, before: String, after: &'static str) -> Edit {
+        Edit { span, before, id: None, after, same_as: None }
     }
 }
 
@@ -30,13 +36,16 @@ pub(super) struct Findings<'a> {
     pub given: &'a mut Vec<Given>,
     /// The sequence's place in the script's list.
     pub sequence: usize,
+    /// A key of 0 asks for a new one.
+    pub fills_zero: bool,
 }
 
 impl Findings<'_> {
     fn key_is(&mut self, value: Cursor) {
         match Given::of(value) {
-            Some(given) => self.given.push(given),
-            None => self.edits.push(Edit::id(value.span(), self.sequence)),
+            Some(Given::Parameter(at, _)) => self.given.push(Given::Parameter(at, true)),
+            Some(given) if !(self.fills_zero && matches!(given, Given::Number(0))) => self.given.push(given),
+            _ => self.edits.push(Edit::id(value.span(), self.sequence)),
         }
     }
 }
@@ -45,21 +54,61 @@ fn comma_before(items: Cursor) -> &'static str {
     if items.is_empty() { "" } else { ", " }
 }
 
+/// Passes what can come between a table's name and its columns.
+fn past_table(mut rest: Cursor) -> Cursor {
+    if rest.words(&["PARTITION"]) {
+        rest.parentheses();
+    } else if rest.words(&["AS"]) {
+        rest.next();
+    }
+    rest
+}
+
+/// Passes an INSERT's list of columns, if it has one. Parentheses can also hold the SELECT.
+fn column_list<'a>(rest: &mut Cursor<'a>) -> Option<(usize, Cursor<'a>)> {
+    { *rest }
+        .parentheses()
+        .filter(|(_, list)| !{ *list }.any(&["SELECT", "WITH"]))
+        .and_then(|_| rest.parentheses())
+}
+
+/// Whether what [`AutoIncrement::insert`] has given goes by the order of the table's columns.
+pub(super) fn names_no_columns(rest: Cursor) -> bool {
+    let mut rest = past_table(rest);
+    !rest.words(&["SET"]) && column_list(&mut rest).is_none()
+}
+
+/// Whether an INSERT may leave some of its rows out, or update others in their place.
+pub(super) fn may_skip_rows(statement: Cursor) -> bool {
+    statement.before(&["VALUES", "VALUE", "SET"]).after(&["IGNORE"]).is_some()
+        || statement.after(&["DUPLICATE", "KEY"]).is_some()
+}
+
 impl AutoIncrement {
     /// What follows the table's name, if this is an INSERT into the table.
     pub(super) fn insert<'a>(&self, mut statement: Cursor<'a>) -> Option<Cursor<'a>> {
         statement.any(&["INSERT", "REPLACE"]).then_some(())?;
-        while statement.any(&["LOW_PRIORITY", "DELAYED", "HIGH_PRIORITY", "IGNORE", "INTO"]) {}
+        while statement.any(&["LOW_PRIORITY", "DELAYED", "HIGH_PRIORITY", "IGNORE", "INTO"])
+            || (statement.words(&["OR"]) && statement.next().is_some())
+        {}
         self.is_table(&mut statement).then_some(statement)
+    }
+
+    /// Whether there is an INSERT into the table anywhere in a statement.
+    pub(super) fn is_inserted_within(&self, statement: Cursor) -> bool {
+        statement.places().any(|(place, _)| self.insert(place).is_some())
     }
 
     /// Finds the edits that fill the key, in what [`insert`](Self::insert) has given.
     pub(super) fn fill(&self, mut statement: Cursor, mut found: Findings) -> Result<()> {
-        let sequence = found.sequence;
-        if statement.words(&["PARTITION"]) {
-            statement.parentheses();
+        let (sequence, quoted, key) = (found.sequence, self.quoted_column(), self.key());
+        statement = past_table(statement);
+        let start = statement;
+        if statement.words(&["DEFAULT", "VALUES"]) {
+            let edit = Edit::id(start.span_to(statement), sequence);
+            found.edits.push(Edit { before: format!("({quoted}) VALUES ("), after: ")", ..edit });
+            return Ok(());
         }
-        let (quoted, key) = (format!("`{}`", self.column.replace('`', "``")), self.key());
         if statement.words(&["SET"]) {
             let at = statement.span().start;
             match self.assigned(statement.before(&["ON", "AS", "RETURNING"])).next() {
@@ -73,28 +122,39 @@ impl AutoIncrement {
             }
             return Ok(());
         }
-        // Parentheses can also hold the SELECT.
-        let columns = { statement }
-            .parentheses()
-            .filter(|(_, list)| !{ *list }.any(&["SELECT"]))
-            .and_then(|_| statement.parentheses());
-        let place = columns
+        let columns = column_list(&mut statement);
+        let mut place = columns
             .map_or(self.place, |(_, list)| list.items().position(|mut item| self.is_column(&mut item)));
+        statement.words(&["OVERRIDING", "SYSTEM", "VALUE"]);
         if !statement.any(&["VALUES", "VALUE"]) {
             let selected =
                 statement.places().find_map(|(mut list, _)| list.words(&["SELECT"]).then_some(list));
-            let is_null = |place| {
-                selected.and_then(|list| list.items().nth(place)).is_some_and(|mut item| item.any(&["NULL"]))
-            };
-            if place.is_none_or(is_null) {
-                return Err(Code::Invalid
-                    .error(format!("this INSERT has no VALUES, so its rows cannot each be given a {key}")));
+            let item =
+                selected.zip(place).and_then(|(list, place)| list.before(&["FROM"]).items().nth(place));
+            let given = item.map_or(Some(Given::Copied), |item| Given::of(item.before(&["AS"])));
+            let is_null = item.is_some_and(|mut item| item.any(&["NULL"]));
+            match given.filter(|_| place.is_some() && !is_null) {
+                Some(Given::Computed) => {}
+                Some(given) if !(found.fills_zero && matches!(given, Given::Number(0))) => {
+                    found.given.push(given)
+                }
+                _ => {
+                    return Err(Code::Invalid.error(format!(
+                        "this INSERT has no VALUES, so its rows cannot each be given a {key}"
+                    )));
+                }
             }
-            found.given.push(Given::Computed);
+            found.given.push(Given::Copied);
             return Ok(());
         }
+        let takes_defaults = { statement }.parentheses().is_some_and(|(_, row)| row.is_empty());
         match (columns, place) {
-            (Some((at, list)), None) => found.edits.push(Edit { span: at..at, before: quoted, id: None, after: comma_before(list) }),
+            (Some((at, list)), None) => found.edits.push(Edit::text(at..at, quoted, comma_before(list))),
+            (None, _) if takes_defaults => {
+                let at = start.span().start;
+                found.edits.push(Edit::text(at..at, format!("({quoted}) "), ""));
+                place = None;
+            }
             (None, None) => return Err(Code::Invalid.error(format!("this INSERT names no columns, and no CREATE TABLE before it shows where {key} is; list the columns"))),
             _ => {}
         }

@@ -8,14 +8,18 @@ use super::cursor::Cursor;
 #[derive(Clone, Debug)]
 pub struct AutoIncrement {
     database: Option<String>,
-    table: String,
+    /// The connection is to another database, so only a name with this one's is its table.
+    is_elsewhere: bool,
+    pub(super) table: String,
     pub(super) column: String,
     pub(super) sequence: Name,
     /// The column's place in its table, once the script's CREATE TABLE has shown it.
     pub(super) place: Option<usize>,
+    /// What quotes a name in the dialect at hand.
+    pub(super) quote: char,
 }
 
-fn is_same(name: &[u8], wanted: &str) -> bool {
+pub(super) fn is_same(name: &[u8], wanted: &str) -> bool {
     Name::fold(&String::from_utf8_lossy(name)) == Name::fold(wanted)
 }
 
@@ -32,16 +36,28 @@ impl AutoIncrement {
                     column: column.clone(),
                     sequence: Name::parse(sequence.unwrap_or(table))?,
                     place: None,
+                    is_elsewhere: false,
+                    quote: '`',
                 })
             }
             _ => Err(Code::Invalid.error("give a table and its key column, such as orders.id")),
         }
     }
 
+    /// Takes note of a connection's current database.
+    pub(super) fn enter(&mut self, database: &[u8]) {
+        self.is_elsewhere = self.database.as_ref().is_some_and(|own| !is_same(database, own));
+    }
+
+    pub(super) fn quoted_column(&self) -> String {
+        let quote = self.quote;
+        format!("{quote}{}{quote}", self.column.replace(quote, &format!("{quote}{quote}")))
+    }
+
     /// Passes a table's name, and says whether it is this one's.
     pub(super) fn is_table(&self, statement: &mut Cursor) -> bool {
         match statement.path().as_deref() {
-            Some([table]) => is_same(table, &self.table),
+            Some([table]) => !self.is_elsewhere && is_same(table, &self.table),
             Some([database, table]) => {
                 is_same(table, &self.table) && self.database.as_ref().is_none_or(|own| is_same(database, own))
             }
@@ -53,20 +69,26 @@ impl AutoIncrement {
         item.path().is_some_and(|path| path.last().is_some_and(|column| is_same(column, &self.column)))
     }
 
+    /// What follows the table's name, if this creates or alters the table.
+    pub(super) fn definition<'a>(&self, mut statement: Cursor<'a>) -> Option<Cursor<'a>> {
+        statement.any(&["CREATE", "ALTER"]).then_some(())?;
+        while statement.any(&["OR", "REPLACE", "TEMPORARY", "TEMP", "UNLOGGED", "ONLINE", "IGNORE"]) {}
+        statement.words(&["TABLE"]).then_some(())?;
+        while statement.any(&["IF", "NOT", "EXISTS", "ONLY"]) {}
+        self.is_table(&mut statement).then_some(statement)
+    }
+
     /// Keeps track of the column's place, for INSERTs that name no columns.
-    pub(super) fn learn(&mut self, mut statement: Cursor) {
-        let is_create = statement.words(&["CREATE"]);
-        if !is_create && !statement.words(&["ALTER"]) {
-            return;
-        }
-        while statement.any(&["OR", "REPLACE", "TEMPORARY", "ONLINE", "IGNORE"]) {}
-        let is_table = statement.words(&["TABLE"]);
-        while statement.any(&["IF", "NOT", "EXISTS"]) {}
-        if !is_table || !self.is_table(&mut statement) || statement.any(&["DISABLE", "ENABLE"]) {
-            return;
-        }
+    pub(super) fn learn(&mut self, statement: Cursor) {
+        let is_create = { statement }.words(&["CREATE"]);
+        let Some(mut statement) = self.definition(statement) else { return };
         let others =
             ["CONSTRAINT", "PRIMARY", "UNIQUE", "KEY", "INDEX", "FOREIGN", "CHECK", "FULLTEXT", "SPATIAL"];
+        let moves_columns =
+            |mut item: Cursor| item.any(&["ADD", "DROP", "CHANGE", "MODIFY", "RENAME"]) && !item.any(&others);
+        if !is_create && !statement.items().any(moves_columns) {
+            return;
+        }
         let columns =
             statement.parentheses().filter(|_| is_create).into_iter().flat_map(|(_, list)| list.items());
         self.place =

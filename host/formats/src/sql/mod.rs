@@ -1,14 +1,20 @@
-//! The little of MySQL's dialect that asks for IDs: in scripts, and in queries to a server.
+//! The little of SQL that asks for IDs: in scripts, in queries to a server, and on the way to a database.
 
+mod copy_data;
 mod cursor;
+mod dialect;
+mod forwarding;
 mod given;
 mod insert;
 mod key;
 mod lexer;
+mod natives;
 mod query;
 mod reuse;
 mod script;
 
+pub use dialect::Dialect;
+pub use forwarding::{Filler, Inserted, Place, Plan, Reading, keeps_settings};
 pub use key::AutoIncrement;
 pub use query::{Column, Expression, Query, Statement, bind, parse_queries, parse_query};
-pub use script::Script;
+pub use script::{Floor, Script, Surveyed};

@@ -8,6 +8,8 @@ use super::lexer::{End, Kind, Lexer};
 /// As in MySQL.
 const COLUMNS_MAX: usize = 4_096;
 const SHOWN_CHARS_MAX: usize = 60;
+/// A server's time zone is UTC, so they are all one.
+const CLOCKS: [&str; 5] = ["NOW", "UTC_TIMESTAMP", "CURRENT_TIMESTAMP", "SYSDATE", "LOCALTIMESTAMP"];
 
 /// A statement that can be answered.
 #[derive(Clone, Debug, PartialEq)]
@@ -48,7 +50,7 @@ pub enum Expression {
     MycatCurrent(Name),
     /// `mycat_seq_setval('x', n)`.
     MycatSet(Name, i64),
-    /// `@@name`, in lower case.
+    /// `@@name`, in lower case. The clock has names too: `now()`, and `timediff()` for its offset from UTC.
     Variable(String),
     /// `USER()`.
     User,
@@ -155,7 +157,7 @@ fn statement(mut rest: Cursor) -> Result<Option<Statement>> {
         ];
         return Ok(rest.any(&none).then_some(Statement::ShowNone));
     }
-    let is_idle = rest.any(&["USE", "BEGIN", "COMMIT", "ROLLBACK"])
+    let is_idle = rest.any(&["USE", "BEGIN", "COMMIT", "ROLLBACK", "SAVEPOINT", "RELEASE"])
         || rest.words(&["START", "TRANSACTION"])
         || (rest.words(&["DO"]) && rest.tokens.len() == 1);
     Ok((is_idle && !rest.contains("NEXT")).then_some(Statement::Nothing(None)))
@@ -167,9 +169,8 @@ fn set(rest: Cursor) -> Option<Statement> {
     for mut item in rest.items() {
         let is_user_variable = item.symbol(b'@') && !item.symbol(b'@');
         if is_user_variable
-            || ["GLOBAL", "PERSIST", "PASSWORD", "STATEMENT", "NEXT", "NEXTVAL"]
-                .iter()
-                .any(|word| item.contains(word))
+            || { item }.any(&["GLOBAL", "PERSIST", "PERSIST_ONLY", "PASSWORD", "STATEMENT"])
+            || ["NEXT", "NEXTVAL"].iter().any(|word| item.contains(word))
         {
             return None;
         }
@@ -228,6 +229,12 @@ fn expression(rest: &mut Cursor) -> Result<Option<Expression>> {
         *rest = literal;
         return Ok(Some(Expression::Integer(integer)));
     }
+    if rest.any(&CLOCKS) {
+        return Ok(rest
+            .parentheses()
+            .is_none_or(|(_, digits)| digits.tokens.len() < 2)
+            .then(|| Expression::Variable("now()".into())));
+    }
     // A function may be called by way of its database.
     let Some((name, (_, mut inside))) = rest.path().and_then(|mut path| path.pop()).zip(rest.parentheses())
     else {
@@ -243,6 +250,9 @@ fn expression(rest: &mut Cursor) -> Result<Option<Expression>> {
             (name, true) => Expression::MycatSet(name, inside.number()?),
             _ => return Err(Code::Invalid.error("mycat_seq_setval takes a name and a value")),
         },
+        b"timediff" if inside.items().all(|mut item| item.any(&CLOCKS)) => {
+            return Ok(Some(Expression::Variable("timediff()".into())));
+        }
         b"version" => Expression::Variable("version".into()),
         b"user" | b"current_user" | b"session_user" | b"system_user" => Expression::User,
         b"database" | b"schema" => Expression::Database,

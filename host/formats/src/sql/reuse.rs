@@ -10,11 +10,20 @@ pub(super) const NEXT_VALUE_FOR: [&str; 3] = ["NEXT", "VALUE", "FOR"];
 pub(super) fn opens_body(statement: Cursor) -> bool {
     let mut labelled = statement;
     let routines = ["PROCEDURE", "FUNCTION", "TRIGGER", "EVENT", "PACKAGE"];
-    let defines_routine = || statement.places().any(|(mut place, depth)| depth == 0 && place.any(&routines));
+    let head = || statement.before(&["TABLE", "INDEX", "VIEW", "SEQUENCE"]);
+    let defines_routine = || head().places().any(|(mut place, depth)| depth == 0 && place.any(&routines));
     ({ statement }.any(&["CREATE", "ALTER"]) && defines_routine())
         || ({ statement }.any(&["BEGIN"]) && statement.tokens.len() > 2)
         || { statement }.any(&["DECLARE", "IF", "CASE", "LOOP", "WHILE", "REPEAT", "FOR"])
         || (labelled.text().is_some() && labelled.symbol(b':'))
+}
+
+/// Whether it defines a routine whose body goes on past the semicolon, as a trigger's does in SQLite.
+pub(super) fn leaves_body_open(statement: Cursor) -> bool {
+    { statement }.words(&["CREATE"])
+        && opens_body(statement)
+        && statement.contains("BEGIN")
+        && statement.tokens.last().is_some_and(|last| !statement.is_word(last, "END"))
 }
 
 /// Of a statement with `next value for` in it: refuses one that would use an ID over and over, and

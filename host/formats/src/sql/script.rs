@@ -5,12 +5,14 @@ use std::io::{Read, Write};
 
 use seqmark_core::{Code, Name, Result};
 
-use super::AutoIncrement;
+use super::copy_data::{self, KeyCell};
 use super::cursor::Cursor;
 use super::given::Given;
-use super::insert::{Edit, Findings};
-use super::lexer::{End, Lexer};
-use super::reuse::{NEXT_VALUE_FOR, may_repeat, opens_body};
+use super::insert::{Edit, Findings, may_skip_rows};
+use super::lexer::{End, Kind, Lexer};
+use super::natives::{self, Natives, Use};
+use super::reuse::{NEXT_VALUE_FOR, leaves_body_open, may_repeat, opens_body};
+use super::{AutoIncrement, Dialect};
 use crate::chunks::{Chunks, count_lines};
 use crate::{Draw, StreamError, at_line};
 
@@ -30,12 +32,46 @@ struct Watched {
     filled: Option<u64>,
     /// The first line on which it gets a value that cannot be checked, and how.
     unchecked: Option<(u64, String)>,
+    /// The furthest that the database is told to count it from, and the line.
+    floor: Option<(i64, u64)>,
+    /// Where it is in the rows of the `COPY` that is being passed.
+    cell: Option<KeyCell>,
+}
+
+/// Where a script tells the database to count from, for a key that it has filled.
+#[non_exhaustive]
+pub struct Floor {
+    /// The key's sequence.
+    pub sequence: Name,
+    /// The least that it should give.
+    pub next: i64,
+    /// Where the script says so.
+    pub line: u64,
+}
+
+/// What must be known of a whole script before any of it is filled.
+#[derive(Default)]
+#[non_exhaustive]
+pub struct Surveyed {
+    /// Check each against its sequence.
+    pub floors: Vec<Floor>,
+    reads_last_id: bool,
 }
 
 /// Fills in a script.
 #[derive(Default)]
 pub struct Script {
     lexer: Lexer,
+    /// It was given, or the script has said it.
+    knows_dialect: bool,
+    /// The scan is among the rows of a `COPY`.
+    is_in_data: bool,
+    /// It is in a routine's body, though a semicolon has come.
+    is_in_body: bool,
+    natives: Natives,
+    /// Whether it has asked for `LAST_INSERT_ID()` since a key was filled, and whether that is provided for.
+    reads_last_id: bool,
+    keeps_last_id: bool,
     keys: Vec<Watched>,
     /// The chunk's sequences, with how many IDs of each it needs, and their places by key.
     sequences: Vec<(Name, usize)>,
@@ -55,21 +91,55 @@ impl Script {
             lexer,
             keys: keys
                 .iter()
-                .map(|key| Watched { key: key.clone(), is_inserted: false, filled: None, unchecked: None })
+                .map(|key| Watched {
+                    key: key.clone(),
+                    is_inserted: false,
+                    filled: None,
+                    unchecked: None,
+                    floor: None,
+                    cell: None,
+                })
                 .collect(),
             line: 1,
             ..Script::default()
         }
     }
 
+    /// Reads it in a dialect, and not in the one that its first lines show.
+    pub fn in_dialect(mut self, dialect: Dialect) -> Script {
+        self.set_dialect(dialect);
+        self
+    }
+
+    fn set_dialect(&mut self, dialect: Dialect) {
+        let own = Lexer::of(dialect);
+        self.lexer =
+            Lexer { backslash_escapes: own.backslash_escapes && self.lexer.backslash_escapes, ..own };
+        self.knows_dialect = true;
+        if dialect == Dialect::Postgres {
+            self.keys.iter_mut().for_each(|watched| watched.key.quote = '"');
+        }
+    }
+
+    /// Makes use of a survey of the same script. Without one, it refuses `LAST_INSERT_ID()` after a key
+    /// that it has filled.
+    pub fn after(self, surveyed: &Surveyed) -> Script {
+        Script { keeps_last_id: surveyed.reads_last_id, ..self }
+    }
+
     /// Checks a script, and shows `present` the IDs that it has already. Unless `trusts_keys`, it
     /// refuses to fill a key that elsewhere gets values which it cannot show.
-    pub fn survey(
+    pub fn survey(self, input: impl Read, trusts_keys: bool, present: Present) -> Result<(), StreamError> {
+        self.survey_all(input, trusts_keys, present).map(drop)
+    }
+
+    /// The same, with what else it finds.
+    pub fn survey_all(
         mut self,
         input: impl Read,
         trusts_keys: bool,
         present: Present,
-    ) -> Result<(), StreamError> {
+    ) -> Result<Surveyed, StreamError> {
         self.each_chunk(input, present, |_, _| Ok(()))?;
         for Watched { key, filled, unchecked, .. } in self.keys.iter().filter(|_| !trusts_keys) {
             let (Some(filled), Some((line, how))) = (filled, unchecked) else { continue };
@@ -82,7 +152,13 @@ impl Script {
                 ))
                 .into());
         }
-        Ok(())
+        let floor = |Watched { key, filled, floor, .. }: Watched| {
+            filled.and(floor).map(|(next, line)| Floor { sequence: key.sequence, next, line })
+        };
+        Ok(Surveyed {
+            floors: self.keys.into_iter().filter_map(floor).collect(),
+            reads_last_id: self.reads_last_id,
+        })
     }
 
     /// Copies whole statements, a chunk at a time. Returns what the user should be told.
@@ -112,6 +188,9 @@ impl Script {
         mut scanned: impl FnMut(&mut Script, &[u8]) -> Result<(), StreamError>,
     ) -> Result<(), StreamError> {
         let mut chunks = Chunks::open(input)?;
+        Dialect::of_dump(chunks.bytes())
+            .filter(|_| !self.knows_dialect)
+            .inspect(|dialect| self.set_dialect(*dialect));
         loop {
             let whole = &chunks.bytes()[..self.scan(chunks.bytes(), chunks.is_last, present)?];
             scanned(self, whole)?;
@@ -134,6 +213,14 @@ impl Script {
     fn scan(&mut self, text: &[u8], is_last: bool, present: Present) -> Result<usize> {
         let (mut done, mut tokens) = (0, Vec::new());
         while done < text.len() {
+            if self.is_in_data {
+                let rest = &text[done..];
+                let length = memchr::memchr(b'\n', rest).map(|at| at + 1).or(is_last.then_some(rest.len()));
+                let Some(length) = length else { break };
+                self.pass_row(&rest[..length], present);
+                done += length;
+                continue;
+            }
             let end = self.lexer.statement(text, done, &mut tokens);
             let statement = Cursor { text, tokens: &tokens };
             let start = statement.span().start.max(done);
@@ -144,20 +231,52 @@ impl Script {
                 (None, End::Open) => (text.len(), true),
                 (None, End::Inside(what, at)) => {
                     let line = self.line + count_lines(&text[done..at]);
-                    return Err(at_line(line, format!("the {what} that begins here is never closed")));
+                    let advice = if self.knows_dialect {
+                        ""
+                    } else {
+                        "; if this is not MySQL's SQL, use --dialect or --no-backslash-escapes"
+                    };
+                    return Err(at_line(
+                        line,
+                        format!("the {what} that begins here is never closed{advice}"),
+                    ));
                 }
             };
             self.line += count_lines(&text[done..start]);
             // Under another DELIMITER, semicolons still part statements, which may be a routine's.
-            let mut is_in_body = false;
+            let mut is_in_body = self.is_in_body;
             for part in statement.split(b';').filter(|_| is_sql) {
                 is_in_body |= opens_body(part);
                 self.edit(part, is_in_body, present).map_err(|error| at_line(self.line, error))?;
+            }
+            if is_sql && self.lexer.delimiter == b";" {
+                let ends_body = statement.tokens.len() == 1 && statement.contains("END");
+                self.is_in_body = (self.is_in_body && !ends_body) || leaves_body_open(statement);
+            }
+            let own =
+                Cursor { tokens: &tokens[..tokens.partition_point(|token| token.span().start < end)], text };
+            if let Some(copy) = copy_data::begun_by(own) {
+                for watched in &mut self.keys {
+                    watched.cell = watched.key.cell_in(copy).map_err(|error| at_line(self.line, error))?;
+                }
+                self.is_in_data = true;
             }
             self.line += count_lines(&text[start..end]);
             done = end;
         }
         Ok(done)
+    }
+
+    /// Passes a line after a `COPY`.
+    fn pass_row(&mut self, row: &[u8], present: Present) {
+        self.is_in_data = row.trim_ascii_end() != b"\\.";
+        for key in
+            (0..self.keys.len()).filter(|_| !row.trim_ascii().is_empty() && row.trim_ascii_end() != b"\\.")
+        {
+            let given = self.keys[key].cell.as_ref().map(|cell| cell.read(row));
+            self.note_given(key, given, present);
+        }
+        self.line += 1;
     }
 
     /// Where a statement ends if it is one of the client's own commands, which need no delimiter.
@@ -166,6 +285,7 @@ impl Script {
         if !sets_delimiter
             && !{ statement }.any(&["USE", "SOURCE", "CHARSET", "WARNINGS"])
             && !{ statement }.symbol(b'\\')
+            && !{ statement }.symbol(b'.')
         {
             return Ok(None);
         }
@@ -199,11 +319,21 @@ impl Script {
 
     fn edit(&mut self, statement: Cursor, is_in_body: bool, present: Present) -> Result<()> {
         let (first_edit, mut rest) = (self.edits.len(), statement);
+        let uses = natives::uses(statement);
+        let mut is_moved = false;
+        for each in &uses {
+            is_moved |= self.natives.admit(each, self.line)?;
+            self.reads_last_id |= matches!(each, Use::LastInsertId)
+                && (is_in_body || self.keys.iter().any(|watched| watched.filled.is_some()));
+        }
+        self.doubt_escapes(statement);
         // A name is passed whole, since it can hold the keywords.
         while !rest.is_empty() {
             let start = rest;
             if rest.words(&NEXT_VALUE_FOR) {
-                let sequence = self.place_of(rest.sequence()?);
+                let name = rest.sequence()?;
+                is_moved |= self.natives.fills(&name, self.line)?;
+                let sequence = self.place_of(name);
                 self.edits.push(Edit::id(start.span_to(rest), sequence));
             } else {
                 rest.next();
@@ -212,9 +342,17 @@ impl Script {
         if self.edits.len() > first_edit && may_repeat(statement, is_in_body)? {
             self.doubt("one ID goes to every row that the statement finds, so it should find only one");
         }
+        if is_moved {
+            self.doubt("the script says where the database's own sequence starts, and Seqmark's of that name may not; check, and advance it");
+        }
+        let first_of_keys = self.edits.len();
         for key in 0..self.keys.len() {
+            let Watched { key: column, floor, .. } = &mut self.keys[key];
+            *floor = column.floor(statement, &uses).map(|next| (next, self.line)).max(*floor);
             self.fill_key(key, statement, is_in_body, present)?;
         }
+        let first_key =
+            self.edits[first_of_keys..].iter().find(|edit| edit.id.is_some()).map(|edit| edit.span.clone());
         let edits = &mut self.edits[first_edit..];
         edits.sort_by_key(|edit| (edit.span.start, edit.span.end));
         if edits.windows(2).any(|pair| pair[0].span.end > pair[1].span.start) {
@@ -222,22 +360,74 @@ impl Script {
                 Code::Invalid.error("the same key would be filled twice; give each --auto-increment once")
             );
         }
+        let first_key =
+            edits.iter().position(|edit| edit.id.is_some() && Some(&edit.span) == first_key.as_ref());
+        first_key
+            .filter(|_| self.keeps_last_id)
+            .map_or(Ok(()), |place| self.keep_last_id(statement, first_edit + place))
+    }
+
+    /// Tells the database the first key of an INSERT, which it notes only if it made that itself.
+    fn keep_last_id(&mut self, statement: Cursor, first_key: usize) -> Result<()> {
+        if may_skip_rows(statement) {
+            return Err(Code::Invalid.error(
+                "the script uses LAST_INSERT_ID(), and only the database will know which of these rows are new",
+            ));
+        }
+        let end = statement.span().end;
+        let edit = Edit::text(end..end, "; DO LAST_INSERT_ID(".into(), ")");
+        self.edits.push(Edit { same_as: first_key.try_into().ok(), ..edit });
         Ok(())
     }
 
-    fn fill_key(&mut self, key: usize, statement: Cursor, is_in_body: bool, present: Present) -> Result<()> {
-        let (sequence, first_edit) = (self.place_of(self.keys[key].key.sequence.clone()), self.edits.len());
-        let (Watched { key, is_inserted, filled, unchecked }, line) = (&mut self.keys[key], self.line);
+    /// In a script that may not be MySQL's, `'C:\\', 'D:\\'` would be read inside out.
+    fn doubt_escapes(&mut self, statement: Cursor) {
+        let could_end_early = |text: &[u8]| {
+            let after_escapes = memchr::memmem::find_iter(text, b"\\'").filter(|at| text[at - 1] != b'\\');
+            { after_escapes }
+                .any(|at| text[at + 2..].trim_ascii_start().first().is_some_and(|next| b",);".contains(next)))
+        };
+        let mut strings = statement.tokens.iter().filter(|token| token.kind == Kind::Text);
+        if !self.knows_dialect
+            && self.lexer.backslash_escapes
+            && strings.any(|token| could_end_early(&statement.text[token.span()]))
+        {
+            self.doubt("\\' is read as a quote inside a string, as in MySQL; if it ends one, use --dialect or --no-backslash-escapes");
+        }
+    }
+
+    fn fill_key(
+        &mut self,
+        place: usize,
+        statement: Cursor,
+        is_in_body: bool,
+        present: Present,
+    ) -> Result<()> {
+        let (sequence, first_edit) = (self.place_of(self.keys[place].key.sequence.clone()), self.edits.len());
+        let Watched { key, is_inserted, filled, .. } = &mut self.keys[place];
         key.learn(statement);
-        let (mut given, mut doubts) = (key.written_otherwise(statement), BTreeSet::new());
+        let mut given = key.written_otherwise(statement);
         if let Some(insert) = key.insert(statement).filter(|_| !is_in_body) {
             *is_inserted = true;
-            key.fill(insert, Findings { edits: &mut self.edits, given: &mut given, sequence })?;
-        } else if statement.places().any(|(place, _)| key.insert(place).is_some()) {
-            doubts.insert("an INSERT is inside a routine or another statement, so its key is not filled");
+            key.fill(
+                insert,
+                Findings { edits: &mut self.edits, given: &mut given, sequence, fills_zero: false },
+            )?;
+            if self.edits.len() > first_edit {
+                filled.get_or_insert(self.line);
+                self.natives.fills_key(key, self.line);
+            }
+        } else if key.is_inserted_within(statement) {
+            self.doubt("an INSERT is inside a routine or another statement, so its key is not filled");
             given.push(Given::Computed);
         }
-        let mut is_filled = self.edits.len() > first_edit;
+        self.note_given(place, given, present);
+        Ok(())
+    }
+
+    fn note_given(&mut self, place: usize, given: impl IntoIterator<Item = Given>, present: Present) {
+        let (Watched { key, filled, unchecked, .. }, line) = (&mut self.keys[place], self.line);
+        let mut doubts = BTreeSet::new();
         for given in given {
             let how = match given {
                 Given::Number(id) => {
@@ -246,31 +436,38 @@ impl Script {
                     continue;
                 }
                 Given::Drawn(name) if name.key() == key.sequence.key() => {
-                    is_filled = true;
+                    filled.get_or_insert(line);
                     continue;
                 }
                 Given::Drawn(name) => format!("is drawn from {name}"),
-                Given::Computed => "is computed or copied".into(),
+                _ => "is computed or copied".into(),
             };
             doubts.insert("a key is not a plain number, so it is not checked against its sequence");
             unchecked.get_or_insert((line, how));
         }
-        *filled = filled.or(is_filled.then_some(line));
         doubts.into_iter().for_each(|doubt| self.doubt(doubt));
-        Ok(())
     }
 
     fn write(&mut self, text: &[u8], output: &mut impl Write, draw: Draw) -> Result<(), StreamError> {
+        if self.reads_last_id
+            && !self.keeps_last_id
+            && self.keys.iter().any(|watched| watched.filled.is_some())
+        {
+            let cause = "LAST_INSERT_ID() would miss a key that is filled in; survey the script first";
+            return Err(Code::Invalid.error(cause).into());
+        }
         self.edits.iter().filter_map(|edit| edit.id).for_each(|sequence| self.sequences[sequence].1 += 1);
         let drawn =
             self.sequences.iter().map(|(name, count)| (*count > 0).then(|| draw(name, *count)).transpose());
         let mut drawn: Vec<_> = drawn.collect::<Result<_>>().map_err(StreamError::Draw)?;
-        let mut copied = 0;
-        for Edit { span, before, id, after } in &self.edits {
+        let (mut copied, mut ids) = (0, Vec::new());
+        for Edit { span, before, id, after, same_as } in &self.edits {
             output.write_all(&text[copied..span.start])?;
-            match id.map(|sequence| {
+            let id = id.map(|sequence| {
                 drawn[sequence].as_mut().and_then(Iterator::next).expect("one was drawn for each edit")
-            }) {
+            });
+            ids.extend(self.keeps_last_id.then_some(id));
+            match id.or_else(|| ids[(*same_as)? as usize]) {
                 // After another minus sign it could open a comment.
                 Some(id @ ..0) => write!(output, "{before}({id}){after}")?,
                 Some(id) => write!(output, "{before}{id}{after}")?,

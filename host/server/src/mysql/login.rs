@@ -9,11 +9,11 @@ use mysql_common::packets::{
     AuthMoreData, AuthPlugin, AuthSwitchRequest, HandshakePacket, HandshakeResponse, SslRequest,
 };
 use mysql_common::proto::MySerialize;
+use seqmark_store::TokenHash;
 
 use super::failure::Failure;
 use super::packets::{Packets, Stream};
-use super::reply::{Rows, UTF8MB4};
-use super::session::Session;
+use super::reply::UTF8MB4;
 use super::variables::VERSION;
 use crate::state::State;
 
@@ -26,11 +26,27 @@ const CAPABILITIES: CapabilityFlags = CapabilityFlags::CLIENT_LONG_PASSWORD
     .union(CapabilityFlags::CLIENT_MULTI_STATEMENTS)
     .union(CapabilityFlags::CLIENT_MULTI_RESULTS)
     .union(CapabilityFlags::CLIENT_PLUGIN_AUTH);
+/// These mean something only to a database. Nothing is offered that changes how replies are framed.
+const FORWARDED: CapabilityFlags = CapabilityFlags::CLIENT_FOUND_ROWS
+    .union(CapabilityFlags::CLIENT_LOCAL_FILES)
+    .union(CapabilityFlags::CLIENT_IGNORE_SPACE)
+    .union(CapabilityFlags::CLIENT_INTERACTIVE)
+    .union(CapabilityFlags::CLIENT_PS_MULTI_RESULTS);
 /// What `caching_sha2_password` is told when its first answer was enough.
 const FAST_LOGIN_DONE: u8 = 3;
 
+/// A client that has proved its token, and is waiting to be told that all is well.
+pub(super) struct Login {
+    pub token: TokenHash,
+    pub user: String,
+    pub database: Vec<u8>,
+    pub capabilities: CapabilityFlags,
+    pub collation: u8,
+}
+
 pub(super) struct Greeting {
-    connection: u32,
+    pub connection: u32,
+    capabilities: CapabilityFlags,
     /// 20 characters, and the NUL that is sent after them.
     nonce: [u8; 21],
 }
@@ -42,23 +58,28 @@ pub(super) fn asks_for_tls(packet: &[u8]) -> bool {
 }
 
 impl Greeting {
-    pub fn new(connection: u32) -> io::Result<Greeting> {
+    pub fn new(connection: u32, may_forward: bool) -> io::Result<Greeting> {
         let mut nonce = [0; 21];
         getrandom::fill(&mut nonce[..20]).map_err(|error| io::Error::other(error.to_string()))?;
         // Some clients read it as ASCII text.
         nonce[..20].iter_mut().for_each(|byte| *byte = b'0' + *byte % 64);
-        Ok(Greeting { connection, nonce })
+        Ok(Greeting {
+            connection,
+            capabilities: if may_forward { CAPABILITIES | FORWARDED } else { CAPABILITIES },
+            nonce,
+        })
     }
 
-    pub fn send(&self, packets: &mut Packets<impl Stream>, offers_tls: bool) {
-        let mut capabilities = CAPABILITIES;
+    /// Drivers choose their SQL by the version, so they are told that of any database behind this door.
+    pub fn send(&self, packets: &mut Packets<impl Stream>, offers_tls: bool, version: Option<&[u8]>) {
+        let mut capabilities = self.capabilities;
         capabilities.set(CapabilityFlags::CLIENT_SSL, offers_tls);
         let (head, tail) = self.nonce.split_first_chunk().expect("it has 21 bytes");
         let plugin = AuthPlugin::MysqlNativePassword;
         let status = StatusFlags::SERVER_STATUS_AUTOCOMMIT;
         let greeting = HandshakePacket::new(
             10,
-            VERSION.as_bytes(),
+            version.unwrap_or(VERSION.as_bytes()),
             self.connection,
             *head,
             Some(tail),
@@ -76,13 +97,14 @@ impl Greeting {
         state: &Arc<State>,
         packets: &mut Packets<impl Stream>,
         reply: &[u8],
-    ) -> io::Result<Session> {
+    ) -> io::Result<Login> {
         // Some clients claim what they were not offered, and then do not send it.
         let mut reply = reply.to_vec();
         reply
             .iter_mut()
-            .zip(CAPABILITIES.bits().to_le_bytes())
+            .zip(self.capabilities.bits().to_le_bytes())
             .for_each(|(claimed, offered)| *claimed &= offered);
+        let collation = reply.get(8).copied().unwrap_or(UTF8MB4);
         let Ok(reply) = ParseBuf(&reply).parse::<HandshakeResponse>(()) else {
             return packets
                 .refuse(Failure::login(
@@ -97,7 +119,10 @@ impl Greeting {
             }
             _ => self.challenge(packets, AuthPlugin::MysqlNativePassword).await?,
         };
-        self.check(state, packets, (reply.user(), reply.db_name().unwrap_or_default()), &answer).await
+        let (user, database) =
+            (String::from_utf8_lossy(reply.user()).into_owned(), reply.db_name().unwrap_or_default().into());
+        let token = self.check(state, packets, &user, &answer).await?;
+        Ok(Login { token, user, database, capabilities: reply.capabilities(), collation })
     }
 
     /// Logs in afresh, as pools do to clean a connection.
@@ -106,14 +131,20 @@ impl Greeting {
         state: &Arc<State>,
         packets: &mut Packets<impl Stream>,
         body: &[u8],
-    ) -> io::Result<Session> {
-        let fresh = Greeting::new(self.connection)?;
+        old: Login,
+    ) -> io::Result<Login> {
+        let fresh = Greeting::new(self.connection, false)?;
         let answer = fresh.challenge(packets, AuthPlugin::MysqlNativePassword).await?;
         let mut body = ParseBuf(body);
-        let user = body.eat_null_str();
+        let user = String::from_utf8_lossy(body.eat_null_str()).into_owned();
         // The database comes after an answer to the old challenge.
-        let database = body.checked_eat_u8_str().map(|_| body.eat_null_str()).unwrap_or_default();
-        fresh.check(state, packets, (user, database), &answer).await
+        let database = body.checked_eat_u8_str().map(|_| body.eat_null_str()).unwrap_or_default().into();
+        let collation = body
+            .checked_eat_u16_le()
+            .and_then(|collation| collation.try_into().ok())
+            .filter(|collation| *collation > 0);
+        let token = fresh.check(state, packets, &user, &answer).await?;
+        Ok(Login { token, user, database, collation: collation.unwrap_or(old.collation), ..old })
     }
 
     async fn challenge(
@@ -130,14 +161,13 @@ impl Greeting {
         &self,
         state: &Arc<State>,
         packets: &mut Packets<impl Stream>,
-        (user, database): (&[u8], &[u8]),
+        user: &str,
         answer: &[u8],
-    ) -> io::Result<Session> {
-        let user = String::from_utf8_lossy(user);
+    ) -> io::Result<TokenHash> {
         // Clients differ on whether the NUL is part of the nonce.
         let nonces = [&self.nonce[..20], &self.nonce];
         let found = state.find_token(|access| {
-            access.login(&user, |token| nonces.iter().any(|nonce| token.is_answered_by(nonce, answer)))
+            access.login(user, |token| nonces.iter().any(|nonce| token.is_answered_by(nonce, answer)))
         });
         let Some(token) = found.await else {
             return packets
@@ -147,14 +177,9 @@ impl Greeting {
         if let Some(Err(error)) = state.access.with_hash(&token).map(|caller| caller.admit()) {
             return packets.refuse(Failure::login(&error.message)).await;
         }
-        let mut session = Session::new(token, self.connection);
-        if let Err(error) = session.choose_database(database) {
-            return packets.refuse(error.into()).await;
-        }
         if answer.len() == 32 {
             packets.send(|packet| AuthMoreData::new(&[FAST_LOGIN_DONE][..]).serialize(packet));
         }
-        packets.answer(None, Rows::Text, session.status(false));
-        Ok(session)
+        Ok(token)
     }
 }

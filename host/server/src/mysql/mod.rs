@@ -1,6 +1,7 @@
-//! The MySQL protocol, for SQL that asks for IDs.
+//! The MySQL protocol, for SQL that asks for IDs, or that is on its way to a database.
 
 mod failure;
+mod forward;
 mod login;
 mod packets;
 mod prepared;
@@ -11,6 +12,7 @@ mod variables;
 
 use std::io;
 use std::net::IpAddr;
+use std::pin::Pin;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicU32, Ordering::Relaxed};
 
@@ -23,8 +25,9 @@ use tokio::time::timeout;
 use tokio_rustls::TlsAcceptor;
 
 use self::failure::Failure;
-use self::login::Greeting;
-use self::packets::{Packets, Stream};
+pub use self::forward::Upstream;
+use self::login::{Greeting, Login};
+use self::packets::{Limits, Packets, Stream};
 use self::prepared::Prepared;
 use self::reply::Rows;
 use self::session::Session;
@@ -36,12 +39,13 @@ use crate::state::State;
 pub(crate) struct Door {
     state: Arc<State>,
     tls: Option<TlsAcceptor>,
+    upstream: Option<Upstream>,
     connections: AtomicU32,
 }
 
 impl Door {
-    pub fn new(state: Arc<State>, tls: Option<TlsAcceptor>) -> Door {
-        Door { state, tls, connections: AtomicU32::new(1) }
+    pub fn new(state: Arc<State>, tls: Option<TlsAcceptor>, upstream: Option<Upstream>) -> Door {
+        Door { state, tls, upstream, connections: AtomicU32::new(1) }
     }
 
     pub async fn serve(self: Arc<Self>, stream: TcpStream, peer: IpAddr, stopping: Stopping) {
@@ -56,8 +60,12 @@ impl Door {
         peer: IpAddr,
         mut stopping: Stopping,
     ) -> io::Result<()> {
-        let greeting = Greeting::new(self.connections.fetch_add(1, Relaxed))?;
-        greeting.send(&mut packets, self.tls.is_some());
+        let (connection, version) = match &self.upstream {
+            Some(upstream) => (upstream.new_id()?, upstream.version().await),
+            None => (self.connections.fetch_add(1, Relaxed), None),
+        };
+        let greeting = Greeting::new(connection, self.upstream.is_some())?;
+        greeting.send(&mut packets, self.tls.is_some(), version.as_deref());
         let mut packet = Vec::new();
         tokio::select! {
             received = timeout(READ_TIMEOUT, packets.receive(&mut packet)) => received??,
@@ -81,30 +89,70 @@ impl Door {
         &self,
         mut packets: Packets<impl Stream>,
         greeting: &Greeting,
-        mut packet: Vec<u8>,
+        packet: Vec<u8>,
         address: IpAddr,
         mut stopping: Stopping,
     ) -> io::Result<()> {
-        let mut session = timeout(READ_TIMEOUT, greeting.admit(&self.state, &mut packets, &packet)).await??;
-        let mut prepared = Prepared::default();
-        let mut stop = std::pin::pin!(stopping.wait());
+        let mut login = timeout(READ_TIMEOUT, greeting.admit(&self.state, &mut packets, &packet)).await??;
+        let (state, stop) = (&self.state, std::pin::pin!(stopping.wait()));
+        let mut client = Client { state, packets, packet, address, stop };
         loop {
-            packets.flush().await?;
-            packets.begin_command();
-            tokio::select! {
-                biased;
-                () = &mut stop => return Ok(()),
-                received = timeout(IDLE_TIMEOUT, packets.receive(&mut packet)) => received??,
+            match self.upstream.as_ref().filter(|upstream| upstream.is_for(&login)) {
+                Some(upstream) => forward::serve(upstream, &mut client, &login, greeting.connection).await?,
+                None => client.answer(&login, greeting.connection).await?,
             }
-            let Some((&command, body)) = packet.split_first() else { return Ok(()) };
+            let Client { packets, packet, .. } = &mut client;
+            let Some(body) = packet.strip_prefix(&[Command::COM_CHANGE_USER as u8]) else { return Ok(()) };
+            packets.limits = Limits::DRAWING;
+            login = timeout(READ_TIMEOUT, greeting.change_user(state, packets, body, login)).await??;
+        }
+    }
+}
+
+/// A connection that has logged in.
+struct Client<'a, S> {
+    state: &'a Arc<State>,
+    packets: Packets<S>,
+    /// Its last command.
+    packet: Vec<u8>,
+    address: IpAddr,
+    stop: Pin<&'a mut (dyn Future<Output = ()> + Send)>,
+}
+
+impl<S: Stream> Client<'_, S> {
+    /// Waits for a command, and says who gives it. `None` when this login is over.
+    async fn next_command(&mut self, login: &Login) -> io::Result<Option<Visitor>> {
+        self.packets.flush().await?;
+        self.packets.begin_command();
+        self.packet.clear();
+        tokio::select! {
+            biased;
+            () = &mut self.stop => self.packet.clear(),
+            received = timeout(IDLE_TIMEOUT, self.packets.receive(&mut self.packet)) => received??,
+        }
+        let ends = [Command::COM_QUIT as u8, Command::COM_CHANGE_USER as u8];
+        if self.packet.first().is_none_or(|command| ends.contains(command)) {
+            return Ok(None);
+        }
+        let Some(caller) = self.state.access.with_hash(&login.token) else {
+            return self.packets.refuse(Failure::login("the token was revoked")).await;
+        };
+        if let Err(error) = caller.admit() {
+            return self.packets.refuse(Failure::login(&error.message)).await;
+        }
+        Ok(Some(Visitor { caller, address: self.address }))
+    }
+
+    /// Answers a login's commands here, with no database.
+    async fn answer(&mut self, login: &Login, connection: u32) -> io::Result<()> {
+        let (mut session, mut prepared) = (Session::new(connection), Prepared::default());
+        if let Err(error) = session.choose_database(&login.database) {
+            return self.packets.refuse(error.into()).await;
+        }
+        self.packets.answer(None, Rows::Text, session.status(false));
+        while let Some(caller) = self.next_command(login).await? {
+            let (packets, command, body) = (&mut self.packets, self.packet[0], &self.packet[1..]);
             let is = |wanted: Command| command == wanted as u8;
-            let Some(caller) = self.state.access.with_hash(&session.token) else {
-                return packets.refuse(Failure::login("the token was revoked")).await;
-            };
-            if let Err(error) = caller.admit() {
-                return packets.refuse(Failure::login(&error.message)).await;
-            }
-            let caller = Visitor { caller, address };
             let statements = match () {
                 () if is(Command::COM_QUERY) => {
                     parse_queries(body).map(|statements| (statements, Rows::Text))
@@ -112,15 +160,8 @@ impl Door {
                 () if is(Command::COM_STMT_EXECUTE) => {
                     prepared.bind(body).map(|statements| (statements, Rows::Binary))
                 }
-                () if is(Command::COM_QUIT) => return Ok(()),
-                () if is(Command::COM_CHANGE_USER) => {
-                    session = timeout(READ_TIMEOUT, greeting.change_user(&self.state, &mut packets, body))
-                        .await??;
-                    prepared = Prepared::default();
-                    continue;
-                }
                 () => {
-                    housekeep(command, body, &mut packets, &mut session, &mut prepared);
+                    housekeep(command, body, packets, &mut session, &mut prepared);
                     continue;
                 }
             };
@@ -132,7 +173,7 @@ impl Door {
                 }
             };
             for (place, statement) in statements.iter().enumerate() {
-                match session.run(&self.state, &caller, statement).await {
+                match session.run(self.state, &caller, statement).await {
                     Ok(table) => {
                         packets.answer(table.as_ref(), rows, session.status(place + 1 < statements.len()))
                     }
@@ -144,6 +185,7 @@ impl Door {
                 packets.flush_if_full().await?;
             }
         }
+        Ok(())
     }
 }
 

@@ -1,6 +1,7 @@
 //! A connection's packets.
 
 use std::io;
+use std::time::Duration;
 
 use bytes::BytesMut;
 use mysql_common::proto::codec::PacketCodec;
@@ -12,14 +13,28 @@ use tokio::time::timeout;
 use super::failure::Failure;
 use crate::listener::{LINGER, READ_TIMEOUT};
 
-const READ_BYTES: usize = 512;
 const OUTPUT_BYTES_MAX: usize = 64 * 1024;
 
-pub(super) trait Stream: AsyncRead + AsyncWrite + Unpin {}
+pub(super) trait Stream: AsyncRead + AsyncWrite + Unpin + Send {}
 
-impl<S: AsyncRead + AsyncWrite + Unpin> Stream for S {}
+impl<S: AsyncRead + AsyncWrite + Unpin + Send> Stream for S {}
+
+/// What is put up with from the other end.
+#[derive(Clone, Copy)]
+pub(super) struct Limits {
+    pub packet_bytes: usize,
+    /// How much is read at a time.
+    pub read_bytes: usize,
+    /// How long it may stall, in the middle of a packet or in taking ours.
+    pub stall: Duration,
+}
+
+impl Limits {
+    pub const DRAWING: Limits = Limits { packet_bytes: BODY_BYTES_MAX, read_bytes: 512, stall: READ_TIMEOUT };
+}
 
 pub(super) struct Packets<S> {
+    pub limits: Limits,
     stream: S,
     codec: PacketCodec,
     input: BytesMut,
@@ -33,7 +48,14 @@ impl<S: Stream> Packets<S> {
     }
 
     pub fn resume(stream: S, codec: PacketCodec) -> Packets<S> {
-        Packets { stream, codec, input: BytesMut::new(), output: BytesMut::new(), payload: Vec::new() }
+        Packets {
+            limits: Limits::DRAWING,
+            stream,
+            codec,
+            input: BytesMut::new(),
+            output: BytesMut::new(),
+            payload: Vec::new(),
+        }
     }
 
     /// The stream, what was read from it and not used, and the state to [`resume`](Self::resume) with.
@@ -49,7 +71,7 @@ impl<S: Stream> Packets<S> {
     pub async fn receive(&mut self, packet: &mut Vec<u8>) -> io::Result<()> {
         self.flush().await?;
         packet.clear();
-        self.codec.max_allowed_packet = BODY_BYTES_MAX;
+        self.codec.max_allowed_packet = self.limits.packet_bytes;
         loop {
             match self.codec.decode(&mut self.input, packet) {
                 Ok(true) => return Ok(()),
@@ -58,27 +80,37 @@ impl<S: Stream> Packets<S> {
                     // The client is waiting for the packet after its own.
                     self.send(|_| ());
                     self.output.clear();
-                    return self.refuse(Failure::too_large()).await;
+                    return self.refuse(Failure::too_large(self.limits.packet_bytes)).await;
                 }
                 Err(error) => return Err(io::Error::other(error)),
             }
             let is_begun = !self.input.is_empty();
-            self.input.reserve(READ_BYTES);
+            self.input.reserve(self.limits.read_bytes);
             let read = self.stream.read_buf(&mut self.input);
-            if (if is_begun { timeout(READ_TIMEOUT, read).await? } else { read.await })? == 0 {
+            if (if is_begun { timeout(self.limits.stall, read).await? } else { read.await })? == 0 {
                 return Err(io::ErrorKind::UnexpectedEof.into());
             }
         }
     }
 
+    /// Whether some of the next packet has come.
+    pub fn has_input(&self) -> bool {
+        !self.input.is_empty()
+    }
+
+    /// Queues a packet as it is.
+    pub fn pass(&mut self, packet: &[u8]) {
+        self.codec.max_allowed_packet = usize::MAX;
+        self.codec.encode(&mut &*packet, &mut self.output).expect("there is no limit, and no compression");
+    }
+
     /// Queues the packet that `write` makes.
     pub fn send(&mut self, write: impl FnOnce(&mut Vec<u8>)) {
-        self.payload.clear();
-        write(&mut self.payload);
-        self.codec.max_allowed_packet = usize::MAX;
-        self.codec
-            .encode(&mut &self.payload[..], &mut self.output)
-            .expect("there is no limit, and no compression");
+        let mut payload = std::mem::take(&mut self.payload);
+        payload.clear();
+        write(&mut payload);
+        self.pass(&payload);
+        self.payload = payload;
     }
 
     pub async fn flush(&mut self) -> io::Result<()> {
@@ -89,7 +121,7 @@ impl<S: Stream> Packets<S> {
             self.stream.write_all_buf(&mut self.output).await?;
             self.stream.flush().await
         };
-        timeout(READ_TIMEOUT, write).await?
+        timeout(self.limits.stall, write).await?
     }
 
     pub async fn flush_if_full(&mut self) -> io::Result<()> {

@@ -62,7 +62,10 @@ impl Prepared {
             packet.put_u16_le(parameters);
             packet.put_bytes(0, 3);
         });
-        for list in [vec![("?", false); parameters.into()], headings].iter().filter(|list| !list.is_empty()) {
+        for list in [vec![("?", ColumnType::MYSQL_TYPE_VAR_STRING); parameters.into()], headings]
+            .iter()
+            .filter(|list| !list.is_empty())
+        {
             packets.describe(list, status);
         }
     }
@@ -109,6 +112,7 @@ impl Kept {
                         | MYSQL_TYPE_LONG
                         | MYSQL_TYPE_LONGLONG
                         | MYSQL_TYPE_NEWDECIMAL
+                        | MYSQL_TYPE_DOUBLE
                 ) || matches!(
                     kind,
                     MYSQL_TYPE_VARCHAR | MYSQL_TYPE_VAR_STRING | MYSQL_TYPE_STRING | MYSQL_TYPE_BLOB
@@ -116,6 +120,15 @@ impl Kept {
             })?;
             let flags = if pair[1] & 0x80 == 0 { ColumnFlags::empty() } else { ColumnFlags::UNSIGNED_FLAG };
             let value = body.parse::<ValueDeserializer<BinValue>>((kind, flags)).ok()?.0;
+            // JavaScript's drivers send every number so. Past 2^53 it may have been rounded.
+            if let Value::Double(float) = value {
+                return float
+                    .to_string()
+                    .parse()
+                    .ok()
+                    .filter(|_| float.abs() < 2_f64.powi(53))
+                    .map(Value::Int);
+            }
             // Other bytes would be written as hex, and pass for another name.
             (!matches!(&value, Value::Bytes(bytes) if str::from_utf8(bytes).is_err())).then_some(value)
         };

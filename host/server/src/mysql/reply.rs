@@ -23,8 +23,8 @@ pub(super) enum Rows {
     Binary,
 }
 
-/// A column's label, and whether it holds integers rather than text.
-pub(super) type Heading<'a> = (&'a str, bool);
+/// A column's label, and its type.
+pub(super) type Heading<'a> = (&'a str, ColumnType);
 
 pub(super) struct Table<'a> {
     pub headings: Vec<Heading<'a>>,
@@ -43,12 +43,9 @@ impl<S: Stream> Packets<S> {
     }
 
     pub fn describe(&mut self, headings: &[Heading], status: StatusFlags) {
-        for (label, is_integer) in headings {
-            let (kind, character_set, length) = if *is_integer {
-                (ColumnType::MYSQL_TYPE_LONGLONG, BINARY, 20_u32)
-            } else {
-                (ColumnType::MYSQL_TYPE_VAR_STRING, UTF8MB4, 4_096)
-            };
+        for &(label, kind) in headings {
+            let (character_set, length) =
+                if kind == ColumnType::MYSQL_TYPE_VAR_STRING { (UTF8MB4, 4_096) } else { (BINARY, 20_u32) };
             self.send(|packet| {
                 Column::new(kind).with_name(label.as_bytes()).serialize(packet);
                 // mysql_common 0.37 writes these two fields the wrong way round, so they are set here.
@@ -84,6 +81,14 @@ fn write_text(row: &[Value], packet: &mut Vec<u8>) {
         match value {
             Value::Int(number) => packet.put_lenenc_str(number.to_string().as_bytes()),
             Value::Bytes(text) => packet.put_lenenc_str(text),
+            Value::Date(year, month, day, hour, minute, second, _) => {
+                packet.put_lenenc_str(
+                    format!("{year}-{month:02}-{day:02} {hour:02}:{minute:02}:{second:02}").as_bytes(),
+                );
+            }
+            Value::Time(_, _, hour, minute, second, _) => {
+                packet.put_lenenc_str(format!("{hour:02}:{minute:02}:{second:02}").as_bytes());
+            }
             _ => packet.put_u8(0xFB),
         }
     }

@@ -4,13 +4,13 @@ use std::collections::HashMap;
 use std::sync::Arc;
 
 use mysql_common::Value;
+use mysql_common::constants::ColumnType::*;
 use mysql_common::constants::StatusFlags;
 use seqmark_core::{
     Admin, Ask, Block, BlockSize, Change, Code, Count, MILLISECOND_IDS, Name, Purpose, Result, Sequence,
     Target,
 };
 use seqmark_formats::sql::{Expression, Query, Statement};
-use seqmark_store::TokenHash;
 
 use super::reply::{Heading, Table};
 use super::{spelling, variables};
@@ -24,7 +24,6 @@ const MYCAT_INCREMENT_DEFAULT: u64 = 1_000;
 const DATABASE_CHARS_MAX: usize = 64;
 
 pub(super) struct Session {
-    pub token: TokenHash,
     database: Option<String>,
     connection: u32,
     /// It changes nothing, as a draw is never rolled back, but drivers read it back.
@@ -35,36 +34,35 @@ pub(super) struct Session {
 }
 
 pub(super) fn headings(statement: &Statement) -> Vec<Heading<'_>> {
-    let is_integer = |expression: &Expression| match expression {
-        Expression::Variable(name) => matches!(variables::value(name, true), Some(Value::Int(_))),
-        Expression::Next(_) | Expression::NextMany(..) | Expression::Previous(_) => true,
-        other => {
-            matches!(other, Expression::LastInsertId | Expression::ConnectionId | Expression::Integer(_))
-        }
+    let kind = |expression: &Expression| match expression {
+        Expression::Variable(name) => match variables::value(name, true) {
+            Some(Value::Int(_)) => MYSQL_TYPE_LONGLONG,
+            Some(Value::Date(..)) => MYSQL_TYPE_DATETIME,
+            Some(Value::Time(..)) => MYSQL_TYPE_TIME,
+            _ => MYSQL_TYPE_VAR_STRING,
+        },
+        Expression::Next(_) | Expression::NextMany(..) | Expression::Previous(_) => MYSQL_TYPE_LONGLONG,
+        Expression::LastInsertId | Expression::ConnectionId | Expression::Integer(_) => MYSQL_TYPE_LONGLONG,
+        _ => MYSQL_TYPE_VAR_STRING,
     };
     match statement {
         Statement::Select(columns) => {
-            columns.iter().map(|column| (&*column.label, is_integer(&column.expression))).collect()
+            columns.iter().map(|column| (&*column.label, kind(&column.expression))).collect()
         }
         Statement::Nothing(_) => Vec::new(),
-        Statement::ShowVariables(_) | Statement::ShowNone => vec![("Variable_name", false), ("Value", false)],
+        Statement::ShowVariables(_) | Statement::ShowNone => {
+            ["Variable_name", "Value"].map(|label| (label, MYSQL_TYPE_VAR_STRING)).into()
+        }
     }
 }
 
 impl Session {
-    pub fn new(token: TokenHash, connection: u32) -> Session {
-        Session {
-            token,
-            database: None,
-            connection,
-            autocommit: true,
-            previous: HashMap::new(),
-            last_insert_id: 0,
-        }
+    pub fn new(connection: u32) -> Session {
+        Session { database: None, connection, autocommit: true, previous: HashMap::new(), last_insert_id: 0 }
     }
 
     pub fn reset(&mut self) {
-        *self = Session { database: self.database.take(), ..Session::new(self.token, self.connection) };
+        *self = Session { database: self.database.take(), ..Session::new(self.connection) };
     }
 
     pub fn choose_database(&mut self, name: &[u8]) -> Result<()> {

@@ -54,6 +54,14 @@ fn all(autocommit: bool) -> impl Iterator<Item = (&'static str, String)> {
 }
 
 pub(super) fn value(name: &str, autocommit: bool) -> Option<Value> {
+    if name == "now()" {
+        let now = jiff::tz::TimeZone::UTC.to_datetime(jiff::Timestamp::now());
+        let [month, day, hour, minute, second] =
+            [now.month(), now.day(), now.hour(), now.minute(), now.second()].map(i8::unsigned_abs);
+        return Some(Value::Date(now.year().unsigned_abs(), month, day, hour, minute, second, 0));
+    } else if name == "timediff()" {
+        return Some(Value::Time(false, 0, 0, 0, 0, 0));
+    }
     let (_, text) = all(autocommit).find(|(each, _)| *each == name)?;
     Some(text.parse().ok().filter(|_| !text.starts_with('+')).map_or_else(|| text.into(), Value::Int))
 }

@@ -37,7 +37,7 @@ pub(super) fn furthest(
 }
 
 /// Lists the numeric columns that own a sequence, or have it in their default.
-fn listing(driver: &(dyn Driver + 'static), schema: Option<&str>, sequence: &str) -> String {
+pub(super) fn listing(driver: &(dyn Driver + 'static), schema: Option<&str>, sequence: &str) -> String {
     if driver.dialect() != Dialect::Postgres {
         let schema = schema.map_or("DATABASE()".into(), |schema| driver.literal(schema));
         let name = driver.literal(&driver.identifier(sequence));

@@ -2,8 +2,10 @@
 
 #[cfg(feature = "network")]
 mod address;
-#[cfg(feature = "postgres")]
+#[cfg(feature = "certificates")]
 mod certificates;
+#[cfg(feature = "mysql-endpoint")]
+mod endpoint;
 #[cfg(feature = "network")]
 mod environment;
 #[cfg(feature = "mysql")]
@@ -16,7 +18,7 @@ mod script;
 #[cfg(feature = "network")]
 pub(crate) mod server;
 #[cfg(feature = "sqlite")]
-mod sqlite;
+pub(crate) mod sqlite;
 #[cfg(feature = "network")]
 mod tls;
 
@@ -24,6 +26,8 @@ use seqmark_core::{Code, Result};
 
 #[cfg(feature = "network")]
 pub(crate) use self::address::Address;
+#[cfg(feature = "mysql-endpoint")]
+pub use self::endpoint::MysqlEndpoint;
 #[cfg(feature = "network")]
 pub use self::environment::{url_with_ambient_password, with_ambient_password};
 pub(crate) use self::risks::risks;
@@ -49,6 +53,16 @@ macro_rules! postgres_settings {
 }
 
 impl Dialect {
+    pub fn identifier(self, name: &str) -> String {
+        // SQLite would take an unknown name in double quotes for a string.
+        let quote = if self == Dialect::Postgres { "\"" } else { "`" };
+        format!("{quote}{}{quote}", name.replace(quote, &quote.repeat(2)))
+    }
+
+    pub fn qualified(self, schema: Option<&str>, name: &str) -> String {
+        schema.into_iter().chain([name]).map(|part| self.identifier(part)).collect::<Vec<_>>().join(".")
+    }
+
     pub fn begin_write(self) -> &'static str {
         match self {
             Dialect::Postgres => concat!("BEGIN ISOLATION LEVEL READ COMMITTED; ", postgres_settings!()),
@@ -109,13 +123,11 @@ impl dyn Driver {
     }
 
     pub fn identifier(&self, name: &str) -> String {
-        // SQLite would take an unknown name in double quotes for a string.
-        let quote = if self.dialect() == Dialect::Postgres { "\"" } else { "`" };
-        format!("{quote}{}{quote}", name.replace(quote, &quote.repeat(2)))
+        self.dialect().identifier(name)
     }
 
     pub fn qualified(&self, schema: Option<&str>, name: &str) -> String {
-        schema.into_iter().chain([name]).map(|part| self.identifier(part)).collect::<Vec<_>>().join(".")
+        self.dialect().qualified(schema, name)
     }
 }
 

@@ -1,5 +1,7 @@
 //! MySQL and MariaDB.
 
+use std::time::Duration;
+
 use mysql::prelude::Queryable;
 use mysql::{ClientIdentity, Conn, OptsBuilder, SslOpts, Value};
 use seqmark_core::{Code, Result};
@@ -105,7 +107,8 @@ fn ssl_options(address: &Address, check: Check) -> SslOpts {
         .with_client_identity(tls.certificate.as_ref().map(identity))
 }
 
-pub(crate) fn connect(address: &Address) -> Result<Box<dyn Driver>> {
+/// A connection with the server's own settings, which waits so long for each reply.
+pub(crate) fn open(address: &Address, patience: Option<Duration>) -> Result<Conn> {
     let refuse = |cause: &dyn std::fmt::Display| Code::Invalid.error(format!("{}: {cause}", address.shown));
     if address.hosts.len() > 1 {
         return Err(refuse(
@@ -123,14 +126,18 @@ pub(crate) fn connect(address: &Address) -> Result<Box<dyn Driver>> {
         .db_name(Some(&address.database))
         .prefer_socket(false)
         .tcp_connect_timeout(Some(address.connect_timeout))
-        .read_timeout(Some(Address::REPLY_TIMEOUT))
-        .write_timeout(Some(Address::REPLY_TIMEOUT))
+        .read_timeout(patience)
+        .write_timeout(patience)
         .from_hash_map(&theirs.cloned().collect())
         .map_err(|error| refuse(&error))?;
-    let connection = address.tls.connect(|check| {
+    address.tls.connect(|check| {
         let options = options.clone().ssl_opts(check.map(|check| ssl_options(address, check)));
         Conn::new(options).map_err(|error| translate(address, &error))
-    })?;
+    })
+}
+
+pub(crate) fn connect(address: &Address) -> Result<Box<dyn Driver>> {
+    let connection = open(address, Some(Address::REPLY_TIMEOUT))?;
     let mut driver = Mysql { address: address.clone(), connection: Some(connection), is_galera: false };
     let mut is_galera = false;
     driver.send(&format!("{SESSION}; SHOW GLOBAL VARIABLES LIKE 'wsrep_on'"), &mut |row| {
@@ -145,7 +152,7 @@ pub(crate) fn connect(address: &Address) -> Result<Box<dyn Driver>> {
     Ok(Box::new(driver))
 }
 
-fn translate(address: &Address, error: &mysql::Error) -> seqmark_core::Error {
+pub(crate) fn translate(address: &Address, error: &mysql::Error) -> seqmark_core::Error {
     match error {
         mysql::Error::MySqlError(refusal) if refusal.code == SEQUENCE_RAN_OUT => {
             Code::Exhausted.error(&refusal.message)

@@ -76,8 +76,8 @@ const NEEDLESS: [&str; 7] = [
     "pgbouncer",
 ];
 
-struct Postgres {
-    address: Address,
+pub(crate) struct Postgres {
+    pub address: Address,
     /// `None` once a reply has been missed, after which nothing on it can be trusted.
     client: Option<Client>,
     /// The driver is async. This runs it only while a statement does, on the caller's thread.
@@ -125,11 +125,15 @@ fn config(address: &Address) -> Result<Config> {
 }
 
 pub(crate) fn connect(address: &Address) -> Result<Box<dyn Driver>> {
+    Ok(Box::new(open(address)?))
+}
+
+pub(crate) fn open(address: &Address) -> Result<Postgres> {
     let config = config(address)?;
     address.tls.connect(|check| connect_with(address, config.clone(), check))
 }
 
-fn connect_with(address: &Address, mut config: Config, check: Option<Check>) -> Result<Box<dyn Driver>> {
+fn connect_with(address: &Address, mut config: Config, check: Option<Check>) -> Result<Postgres> {
     // As in libpq, there is no TLS on a socket.
     let is_socket = config.get_hostaddrs().is_empty()
         && address.hosts_or_socket().iter().all(|host| host.starts_with('/'));
@@ -165,7 +169,7 @@ fn connect_with(address: &Address, mut config: Config, check: Option<Check>) -> 
     let mut driver =
         Postgres { address: address.clone(), client: None, runtime: Some(runtime), is_unreplicated };
     driver.client = Some(connected?);
-    Ok(Box::new(driver))
+    Ok(driver)
 }
 
 fn translate(address: &Address, error: &tokio_postgres::Error) -> seqmark_core::Error {
@@ -189,6 +193,22 @@ fn translate(address: &Address, error: &tokio_postgres::Error) -> seqmark_core::
         ["08", "25", "40", "53", "55P03", "57", "58"].iter().any(|class| state.starts_with(class)),
         refusal.message(),
     )
+}
+
+#[cfg(feature = "rows")]
+impl Postgres {
+    /// Runs work for as long as it takes. An error says which row and column it is about.
+    pub fn run<T>(&self, work: impl AsyncFnOnce(&Client) -> Result<T, tokio_postgres::Error>) -> Result<T> {
+        let (Some(client), Some(runtime)) = (&self.client, &self.runtime) else {
+            return Err(self.address.error(true, "the connection was lost"));
+        };
+        runtime.block_on(work(client)).map_err(|error| {
+            let told = translate(&self.address, &error);
+            let more =
+                error.as_db_error().into_iter().flat_map(|refusal| [refusal.detail(), refusal.where_()]);
+            told.code.error(more.flatten().fold(told.message, |all, more| format!("{all}; {more}")))
+        })
+    }
 }
 
 impl Driver for Postgres {

@@ -10,6 +10,10 @@ use super::{Dialect, Driver, EachRow};
 struct Sqlite(Connection, String);
 
 pub(super) fn connect(path: &str) -> Result<Box<dyn Driver>> {
+    Ok(Box::new(Sqlite(open(path)?, path.into())))
+}
+
+pub(crate) fn open(path: &str) -> Result<Connection> {
     if !std::path::Path::new(path).is_absolute() {
         return Err(Code::Invalid
             .error("a database is a postgres:// or mysql:// URL, or the absolute path of a SQLite file"));
@@ -21,10 +25,10 @@ pub(super) fn connect(path: &str) -> Result<Box<dyn Driver>> {
             .execute_batch("PRAGMA busy_timeout = 4000; PRAGMA synchronous = EXTRA; PRAGMA fullfsync = ON")?;
         Ok(connection)
     };
-    Ok(Box::new(Sqlite(open().map_err(|error| translate(path, &error))?, path.into())))
+    open().map_err(|error| translate(path, &error))
 }
 
-fn translate(path: &str, error: &rusqlite::Error) -> Error {
+pub(crate) fn translate(path: &str, error: &rusqlite::Error) -> Error {
     use ErrorCode::*;
     let may_pass =
         matches!(error.sqlite_error_code(), Some(DatabaseBusy | DiskFull | SystemIoFailure | CannotOpen));

@@ -70,7 +70,7 @@ impl Tls {
         Ok(true)
     }
 
-    fn attempts(&self) -> Attempts {
+    pub fn attempts(&self) -> Attempts {
         match self.mode {
             // A public authority vouches for anyone, so then the name is all that there is to check.
             Some(VERIFY_CA) if self.ca_file.is_none() => VERIFY_FULL,

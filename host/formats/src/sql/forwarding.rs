@@ -1,0 +1,393 @@
+//! Statements on their way to a MySQL server: what must be filled in, checked or refused.
+
+use memchr::memmem;
+use seqmark_core::{Code, Name, Result};
+
+use super::cursor::Cursor;
+use super::given::Given;
+use super::insert::{Edit, Findings, may_skip_rows, names_no_columns};
+use super::key::is_same;
+use super::lexer::{End, Kind, Lexer};
+use super::reuse::{NEXT_VALUE_FOR, may_repeat, opens_body};
+use super::{AutoIncrement, Dialect};
+
+/// A place in a statement that gets a value.
+#[derive(Clone, Debug, PartialEq)]
+#[non_exhaustive]
+pub enum Place {
+    /// The key of a new row.
+    Key,
+    /// `NEXT VALUE FOR`.
+    Next(Name),
+    /// `PREVIOUS VALUE FOR`.
+    Previous(Name),
+    /// The connection that a `KILL` names.
+    Connection(i64),
+    /// One of the client's `?`.
+    Parameter,
+    /// One that is a key of this sequence. With `true`, a NULL there asks for a new key.
+    KeyParameter(Name, bool),
+}
+
+impl Place {
+    /// Whether the client gives its value.
+    pub fn is_parameter(&self) -> bool {
+        matches!(self, Place::Parameter | Place::KeyParameter(..))
+    }
+}
+
+/// An INSERT into a table whose key is filled.
+#[derive(Clone, Debug)]
+#[non_exhaustive]
+pub struct Inserted {
+    /// The key's sequence.
+    pub sequence: Name,
+    /// The table, as the statement spells it.
+    pub table: Vec<u8>,
+    /// The key's column, in backticks.
+    pub column: String,
+    /// It may leave rows out, or update others in their place.
+    pub may_skip_rows: bool,
+    /// The statement itself tells the database its first key, with `LAST_INSERT_ID(key)`.
+    pub tells_first_key: bool,
+    /// A key of 0 asks for a new one.
+    pub fills_zero: bool,
+}
+
+/// What to do about one statement.
+#[derive(Default)]
+#[non_exhaustive]
+pub struct Plan {
+    /// Where it ends, with its semicolon.
+    pub end: usize,
+    /// In the order of the text.
+    pub places: Vec<Place>,
+    /// The keys that it gives itself, and their sequences.
+    pub given: Vec<(Name, i64)>,
+    /// If that is what it is.
+    pub inserted: Option<Inserted>,
+    /// Each with an ID has the index of its place.
+    edits: Vec<Edit>,
+}
+
+/// What came of reading a statement.
+#[non_exhaustive]
+pub enum Reading {
+    /// It is understood.
+    Planned(Plan),
+    /// It must be read again, with the columns of this table.
+    NeedsColumns(Vec<u8>),
+}
+
+impl Plan {
+    /// The text, with what `value` gives for the index of each place that is not the client's.
+    pub fn write(&self, text: &[u8], output: &mut Vec<u8>, mut value: impl FnMut(usize) -> String) {
+        let tells = self.inserted.as_ref().is_some_and(|inserted| inserted.tells_first_key);
+        let (first_key, mut copied) = (self.places.iter().position(|place| tells && *place == Place::Key), 0);
+        for Edit { span, before, id, after, .. } in &self.edits {
+            let value = match *id {
+                Some(place) if *id == first_key => format!("LAST_INSERT_ID({})", value(place)),
+                place => place.map(&mut value).unwrap_or_default(),
+            };
+            [&text[copied..span.start], before.as_bytes(), value.as_bytes(), after.as_bytes()]
+                .iter()
+                .for_each(|piece| output.extend_from_slice(piece));
+            copied = span.end;
+        }
+        output.extend_from_slice(&text[copied..]);
+    }
+}
+
+/// Whether a statement that starts so is sure to leave a connection's settings as they are.
+pub fn keeps_settings(text: &[u8]) -> bool {
+    let verbs =
+        ["select", "insert", "replace", "update", "delete", "begin", "start", "commit", "rollback", "show"];
+    let mut words = text.trim_ascii_start().split(|byte| !byte.is_ascii_alphabetic());
+    words.next().is_some_and(|word| verbs.iter().any(|verb| word.eq_ignore_ascii_case(verb.as_bytes())))
+}
+
+/// Reads one connection's statements.
+#[derive(Clone)]
+pub struct Filler {
+    keys: Vec<AutoIncrement>,
+    lexer: Lexer,
+    fills_zero: bool,
+    is_utf8: bool,
+}
+
+fn refuse<T>(cause: impl Into<String>) -> Result<T> {
+    Err(Code::Invalid.error(cause.into()))
+}
+
+impl Filler {
+    /// For a connection with the default settings.
+    pub fn new(keys: &[AutoIncrement]) -> Filler {
+        let mut filler =
+            Filler { keys: keys.into(), lexer: Lexer::default(), fills_zero: true, is_utf8: true };
+        filler.set(b"", b"utf8mb4", b"");
+        filler
+    }
+
+    /// Takes in the connection's `sql_mode`, `character_set_client` and database.
+    pub fn set(&mut self, sql_mode: &[u8], character_set: &[u8], database: &[u8]) {
+        let has = |mode: &str| sql_mode.split(|byte| *byte == b',').any(|each| each == mode.as_bytes());
+        self.lexer = Lexer {
+            backslash_escapes: !has("NO_BACKSLASH_ESCAPES"),
+            quotes_names: has("ANSI_QUOTES"),
+            brackets_names: has("MSSQL"),
+            is_server: true,
+            is_lead_byte: match character_set {
+                b"gbk" | b"gb18030" => Some(|byte| matches!(byte, 0x81..=0xFE)),
+                b"big5" => Some(|byte| matches!(byte, 0xA1..=0xF9)),
+                b"sjis" | b"cp932" => Some(|byte| matches!(byte, 0x81..=0x9F | 0xE0..=0xFC)),
+                _ => None,
+            },
+            ..Lexer::of(Dialect::Mysql)
+        };
+        (self.fills_zero, self.is_utf8) = (!has("NO_AUTO_VALUE_ON_ZERO"), character_set.starts_with(b"utf8"));
+        self.keys.iter_mut().for_each(|key| key.enter(database));
+    }
+
+    /// Whether some text could need anything, whatever the settings are.
+    pub fn concerns(&self, text: &[u8]) -> bool {
+        let text = text.to_ascii_lowercase();
+        let has = |words: &[&str]| words.iter().any(|word| memmem::find(&text, word.as_bytes()).is_some());
+        (has(&["insert", "replace", "update", "load", "create"]) && self.keys_in(&text).next().is_some())
+            || (has(&["next", "previous"]) && has(&["value"]))
+            || has(&["kill"])
+    }
+
+    /// Those whose table could be named in some text, which is in lower case.
+    fn keys_in<'a>(&'a self, text: &'a [u8]) -> impl Iterator<Item = &'a AutoIncrement> {
+        self.keys.iter().filter(|key| {
+            let is_plain = key.table.bytes().all(|byte| byte.is_ascii_alphanumeric() || byte == b'_');
+            !is_plain || memmem::find(text, key.table.to_ascii_lowercase().as_bytes()).is_some()
+        })
+    }
+
+    /// Reads the first statement of some text, which is under 4 GiB.
+    pub fn read(&self, text: &[u8], columns: Option<&[Vec<u8>]>) -> Result<Reading> {
+        let mut tokens = Vec::new();
+        let end = match self.lexer.statement(text, 0, &mut tokens) {
+            End::Delimited(end) => end,
+            _ => text.len(),
+        };
+        let statement = Cursor { text, tokens: &tokens };
+        let lower = text[..end].to_ascii_lowercase();
+        let is_versioned = [&b"/*!"[..], b"/*m!"].iter().any(|sign| memmem::find(&lower, sign).is_some());
+        let is_prepared = { statement }.any(&["PREPARE", "EXECUTE"]);
+        // Only the server knows where a routine ends.
+        if opens_body(statement) || (is_versioned && self.hides_insert(text, statement)) {
+            self.check_unfilled(text, "in a routine, a block or a /*! comment")?;
+            return Ok(Reading::Planned(Plan { end: text.len(), ..Plan::default() }));
+        }
+        for string in tokens.chunks(1).filter(|token| is_prepared && token[0].kind == Kind::Text) {
+            self.check_unfilled(
+                &Cursor { text, tokens: string }.text().unwrap_or_default(),
+                "in PREPARE or EXECUTE",
+            )?;
+        }
+        let mut plan = Plan { end, ..Plan::default() };
+        plan.find_sequences(statement)?;
+        let mut parameters = Vec::new();
+        for key in self.keys_in(&lower) {
+            let mut given = key.written_otherwise(statement);
+            if !self.is_utf8 && !key.key().is_ascii() && { statement }.any(&["INSERT", "REPLACE"]) {
+                return refuse(format!("{} is not ASCII, so INSERTs need a connection in UTF-8", key.key()));
+            } else if let Some(rest) = key.insert(statement) {
+                let table = table_before(statement, rest);
+                let mut key = key.clone();
+                match columns {
+                    None if names_no_columns(rest) => return Ok(Reading::NeedsColumns(table)),
+                    _ => {
+                        key.place =
+                            columns.and_then(|all| all.iter().position(|name| is_same(name, &key.column)))
+                    }
+                }
+                self.fill(&key, statement, rest, table, &mut plan, &mut given)?;
+            } else if key.is_inserted_within(statement) && !is_explained(statement) {
+                return refuse(format!(
+                    "{} cannot be filled in an INSERT that is inside another statement",
+                    key.key()
+                ));
+            } else if { statement }.words(&["LOAD"]) && !given.is_empty() && leaves_out(key, statement) {
+                return refuse(format!(
+                    "LOAD DATA leaves out {}; give the file its keys with `seqmark stamp`",
+                    key.key()
+                ));
+            }
+            for given in given {
+                match given {
+                    Given::Number(id) => plan.given.push((key.sequence.clone(), id)),
+                    Given::Parameter(at, may_fill) => {
+                        parameters.push((at, Place::KeyParameter(key.sequence.clone(), may_fill)))
+                    }
+                    Given::Drawn(name) if name.key() != key.sequence.key() => {
+                        return refuse(format!(
+                            "{} is filled from {}, which could repeat an ID of {name}",
+                            key.key(),
+                            key.sequence
+                        ));
+                    }
+                    Given::Computed => {
+                        return refuse(format!(
+                            "{} is given by an expression, which cannot be checked against its sequence; give a whole number, or NULL",
+                            key.key()
+                        ));
+                    }
+                    Given::Drawn(_) | Given::Copied => {}
+                }
+            }
+        }
+        plan.put_in_order(statement, parameters).map(|()| Reading::Planned(plan))
+    }
+
+    fn fill(
+        &self,
+        key: &AutoIncrement,
+        statement: Cursor,
+        rest: Cursor,
+        table: Vec<u8>,
+        plan: &mut Plan,
+        given: &mut Vec<Given>,
+    ) -> Result<()> {
+        plan.places.push(Place::Key);
+        let (sequence, fills_zero, may_skip_rows) =
+            (plan.places.len() - 1, self.fills_zero, may_skip_rows(statement));
+        key.fill(rest, Findings { edits: &mut plan.edits, given, sequence, fills_zero })?;
+        // The rest of the statement would see the new value, and it must not be set unless a row gets it.
+        let tells_first_key = !may_skip_rows
+            && !["LAST_INSERT_ID", "IDENTITY"].iter().any(|word| statement.contains(word))
+            && !given.iter().any(|given| matches!(given, Given::Parameter(..)));
+        let (sequence, column) = (key.sequence.clone(), key.quoted_column());
+        match plan.inserted.replace(Inserted {
+            sequence,
+            table,
+            column,
+            may_skip_rows,
+            tells_first_key,
+            fills_zero,
+        }) {
+            Some(_) => refuse(format!("the table of {} is named by two --auto-increment", key.key())),
+            None => Ok(()),
+        }
+    }
+
+    /// Whether the server may see an INSERT or a routine where there seems to be none.
+    fn hides_insert(&self, text: &[u8], statement: Cursor) -> bool {
+        let mut tokens = Vec::new();
+        Lexer { opens_versioned: true, ..self.lexer.clone() }.statement(text, 0, &mut tokens);
+        let opened = Cursor { text, tokens: &tokens };
+        opens_body(opened)
+            || self.keys.iter().any(|key| key.is_inserted_within(opened) && key.insert(statement).is_none())
+    }
+
+    /// Refuses text that goes on as it is, if it would need filling.
+    fn check_unfilled(&self, text: &[u8], place: &str) -> Result<()> {
+        let (lexer, mut tokens, mut at) =
+            (Lexer { opens_versioned: true, ..self.lexer.clone() }, Vec::new(), 0);
+        loop {
+            let end = lexer.statement(text, at, &mut tokens);
+            let statement = Cursor { text, tokens: &tokens };
+            if let Some(key) = self.keys.iter().find(|key| key.is_inserted_within(statement)) {
+                return refuse(format!("{} cannot be filled {place}; send the INSERT by itself", key.key()));
+            } else if statement.places().any(|(mut place, _)| place.words(&NEXT_VALUE_FOR)) {
+                return refuse(format!("`next value for` cannot be filled {place}"));
+            }
+            let End::Delimited(next) = end else { return Ok(()) };
+            at = next;
+        }
+    }
+}
+
+/// The table's name, which ends where `rest` begins.
+fn table_before(statement: Cursor, rest: Cursor) -> Vec<u8> {
+    let head = statement.up_to(rest).tokens;
+    let is_qualified = head.len() > 2 && head[head.len() - 2].kind == Kind::Symbol(b'.');
+    statement.text
+        [Cursor { tokens: &head[head.len() - if is_qualified { 3 } else { 1 }..], ..statement }.span()]
+    .into()
+}
+
+fn is_explained(mut statement: Cursor) -> bool {
+    statement.any(&["EXPLAIN", "DESCRIBE", "DESC"]) && !statement.words(&["ANALYZE"])
+}
+
+/// Whether a `LOAD DATA` lists columns, and not the key.
+fn leaves_out(key: &AutoIncrement, load: Cursor) -> bool {
+    let lists = load.places().filter_map(|(mut place, depth)| place.parentheses().filter(|_| depth == 0));
+    let lists: Vec<_> = lists.map(|(_, list)| list).collect();
+    !lists.is_empty() && !lists.iter().flat_map(|list| list.items()).any(|mut item| key.is_column(&mut item))
+}
+
+impl Plan {
+    fn add(&mut self, edit: Edit, place: Place) {
+        self.edits.push(Edit { id: Some(self.places.len()), ..edit });
+        self.places.push(place);
+    }
+
+    fn find_sequences(&mut self, statement: Cursor) -> Result<()> {
+        let mut rest = statement;
+        if rest.words(&["KILL"]) {
+            while rest.any(&["HARD", "SOFT", "QUERY", "CONNECTION"]) {}
+            let span = rest.span();
+            if let Some(id) = rest.number().ok().filter(|_| rest.is_empty()) {
+                self.add(Edit::id(span, 0), Place::Connection(id));
+            }
+            return Ok(());
+        }
+        let selected = rest.words(&["SELECT"]).then(|| rest.before(&["FROM", "LIMIT", "INTO"]));
+        let columns: Vec<_> = selected.into_iter().flat_map(Cursor::items).map(Cursor::span).collect();
+        // A name is passed whole, since it can hold the keywords.
+        while !rest.is_empty() {
+            let (start, is_next) = (rest, rest.words(&NEXT_VALUE_FOR));
+            if !is_next && !rest.words(&["PREVIOUS", "VALUE", "FOR"]) {
+                rest.next();
+                continue;
+            }
+            let (name, span) = (rest.sequence()?, start.span_to(rest));
+            let label = String::from_utf8_lossy(&statement.text[span.clone()]).replace('`', "``");
+            self.add(
+                Edit::id(span.clone(), 0),
+                if is_next { Place::Next(name) } else { Place::Previous(name) },
+            );
+            // A column keeps the label that it would have had.
+            if label.is_ascii()
+                && columns.binary_search_by_key(&(span.start, span.end), |it| (it.start, it.end)).is_ok()
+            {
+                self.edits.push(Edit::text(span.end..span.end, format!(" AS `{label}`"), ""));
+            }
+        }
+        if self.places.iter().any(|place| matches!(place, Place::Next(_))) && may_repeat(statement, false)? {
+            return refuse(
+                "`next value for` would give one ID to every row that this statement finds; select the ID first",
+            );
+        }
+        Ok(())
+    }
+
+    /// Gives each edit a place of its own, among the client's parameters.
+    fn put_in_order(&mut self, statement: Cursor, mut keys: Vec<(usize, Place)>) -> Result<()> {
+        self.edits.sort_by_key(|edit| (edit.span.start, edit.span.end));
+        if self.edits.windows(2).any(|pair| pair[0].span.end > pair[1].span.start) {
+            return refuse("the same place would be filled twice");
+        }
+        keys.sort_by_key(|(at, _)| *at);
+        let marks = statement.tokens.iter().filter(|token| token.kind == Kind::Symbol(b'?'));
+        let (mut marks, own) =
+            (marks.map(|mark| mark.span().start).peekable(), std::mem::take(&mut self.places));
+        let parameter = |at| {
+            keys.binary_search_by_key(&at, |(at, _)| *at).map_or(Place::Parameter, |key| keys[key].1.clone())
+        };
+        for edit in &mut self.edits {
+            self.places
+                .extend(std::iter::from_fn(|| marks.next_if(|at| *at < edit.span.start)).map(parameter));
+            if let Some(place) = &mut edit.id {
+                self.places.push(own[*place].clone());
+                *place = self.places.len() - 1;
+            }
+        }
+        self.places.extend(marks.map(parameter));
+        Ok(())
+    }
+}

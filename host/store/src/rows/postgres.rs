@@ -1,0 +1,138 @@
+//! Rows from and to PostgreSQL, by `COPY`.
+
+use std::io::Write;
+use std::pin::{Pin, pin};
+
+use bytes::Bytes;
+use futures_util::{SinkExt, StreamExt};
+use seqmark_core::Result;
+use tokio_postgres::CopyInSink;
+
+use super::table::column_list;
+use super::values::{Value, convert};
+use super::{BATCH_BYTES, Column, EachBatch, Reader, Writer, cells};
+use crate::drivers::postgres::{Postgres, open};
+use crate::drivers::{Address, Dialect};
+
+/// So that values are written in one way, and nothing is cut short. A pooler keeps no other kind of setting.
+const SETTINGS: &str = "SET LOCAL DateStyle = 'ISO, YMD'; SET LOCAL IntervalStyle = postgres; SET LOCAL TimeZone = 'UTC'; \
+    SET LOCAL extra_float_digits = 3; SET LOCAL bytea_output = hex; SET LOCAL lc_monetary = 'C'; \
+    SET LOCAL statement_timeout = 0; SET LOCAL idle_in_transaction_session_timeout = 0";
+/// The driver tells of a bad row only when a `COPY` ends, so one is ended after this much.
+const COPY_BYTES_MAX: usize = 32 << 20;
+
+struct Reading(Postgres, String);
+
+pub(super) fn reader(address: &Address, query: String) -> Result<(Vec<Column>, Box<dyn Reader>)> {
+    let postgres = open(address)?;
+    let columns = postgres.run(async |client| {
+        client.batch_execute(&format!("BEGIN ISOLATION LEVEL REPEATABLE READ READ ONLY; {SETTINGS}")).await?;
+        let mut columns = Vec::new();
+        for column in client.prepare(&query).await?.columns() {
+            let named = client
+                .query_one("SELECT format_type($1, $2)", &[&column.type_().oid(), &column.type_modifier()])
+                .await?;
+            columns.push(Column::new(column.name(), named.get(0), Dialect::Postgres));
+        }
+        Ok(columns)
+    })?;
+    Ok((columns, Box::new(Reading(postgres, query))))
+}
+
+impl Reader for Reading {
+    fn read(&mut self, each: EachBatch) -> Result<()> {
+        // The query may end in a comment.
+        let copy = format!("COPY ({}\n) TO STDOUT", self.1);
+        self.0.run(async |client| {
+            let (mut rows, mut batch) = (pin!(client.copy_out(&copy).await?), Vec::new());
+            // Each message is one row.
+            while let Some(row) = rows.next().await {
+                batch.extend_from_slice(&row?);
+                if batch.len() >= BATCH_BYTES
+                    && let Err(error) =
+                        each(std::mem::replace(&mut batch, Vec::with_capacity(BATCH_BYTES + 4_096)))
+                {
+                    return Ok(Err(error));
+                }
+            }
+            Ok(if batch.is_empty() { Ok(()) } else { each(batch) })
+        })?
+    }
+}
+
+type Sink = Pin<Box<CopyInSink<Bytes>>>;
+
+struct Writing {
+    /// The `COPY` that is under way, its columns, and how much it has had.
+    copy: Option<(Sink, String, usize)>,
+    postgres: Postgres,
+    table: String,
+}
+
+pub(super) fn writer(address: &Address, table: String) -> Result<Box<dyn Writer>> {
+    let postgres = open(address)?;
+    postgres.run(async |client| client.batch_execute(&format!("BEGIN; {SETTINGS}")).await)?;
+    Ok(Box::new(Writing { copy: None, postgres, table }))
+}
+
+fn converted(rows: &[u8], columns: &[(Column, Column)]) -> Result<Vec<u8>> {
+    let mut output = Vec::with_capacity(rows.len());
+    for row in cells::rows(rows) {
+        for (cell, (from, to)) in cells::split(row).zip(columns) {
+            match (!from.passes_to(to)).then(|| convert(cell, from, to)).transpose()? {
+                None => output.extend(cell),
+                Some(Value::Null) => output.extend(cells::NULL),
+                Some(Value::Exact(text) | Value::Text(text)) => cells::write(text.as_bytes(), &mut output),
+                Some(Value::Float(float)) => write!(output, "{float:e}").expect("it is in memory"),
+                Some(Value::Bytes(bytes)) => cells::write_bytes(&bytes, &mut output),
+            }
+            output.push(b'\t');
+        }
+        output.pop();
+        output.push(b'\n');
+    }
+    Ok(output)
+}
+
+impl Writing {
+    fn end_copy(&mut self) -> Result<()> {
+        let Some((mut sink, ..)) = self.copy.take() else { return Ok(()) };
+        self.postgres.run(async |_| sink.as_mut().finish().await.map(drop))
+    }
+}
+
+impl Writer for Writing {
+    fn write(&mut self, rows: Vec<u8>, columns: &[(Column, Column)]) -> Result<()> {
+        let rows = if columns.iter().all(|(from, to)| from.passes_to(to)) {
+            rows
+        } else {
+            converted(&rows, columns)?
+        };
+        let list = column_list(columns, Dialect::Postgres);
+        if self.copy.as_ref().is_some_and(|(_, own, sent)| *own != list || *sent > COPY_BYTES_MAX) {
+            self.end_copy()?;
+        }
+        let (sink, _, sent) = match &mut self.copy {
+            Some(copy) => copy,
+            none => {
+                let copy = format!("COPY {} ({list}) FROM STDIN", self.table);
+                none.insert((
+                    Box::pin(self.postgres.run(async |client| client.copy_in(&copy).await)?),
+                    list,
+                    0,
+                ))
+            }
+        };
+        *sent += rows.len();
+        self.postgres.run(async |_| sink.send(rows.into()).await)
+    }
+
+    fn finish(&mut self) -> Result<()> {
+        self.end_copy()?;
+        self.postgres.run(async |client| client.batch_execute("SET CONSTRAINTS ALL IMMEDIATE").await)
+    }
+
+    fn commit(&mut self) -> Result<()> {
+        self.postgres.run(async |client| client.batch_execute("COMMIT").await)
+    }
+}
