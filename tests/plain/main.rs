@@ -27,6 +27,7 @@ mod monitoring;
 mod mysql_protocol;
 mod numbers;
 mod origins;
+mod real_files;
 mod refusals;
 mod released_interfaces;
 #[path = "../released/1.0.0/program.rs"]

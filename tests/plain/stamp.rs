@@ -127,7 +127,7 @@ fn a_bad_file_gets_its_line_and_cause_and_leaves_the_old_output() {
     home.run("create s").ok();
     home.write("out.csv", "old");
     for (input, options, cause) in [
-        (&b"a,b\n\"x\ny\",1\nz\n"[..], "", "line 4: it has 1 cell, and line 1 has 2"),
+        (&b"a,id\n\"x\ny\",\nz\n"[..], "", "line 4: it has 1 cell, and line 1 has 2"),
         (b"a,b\nx,1\ny,2,3\n", "", "line 3: it has 3 cells"),
         (b"a,b\nx,1\ny,\"2\n", "", "line 3: a quote is never closed"),
         (b"id,b\n5,x\n", "", "line 2: it has a value for \"id\" already"),

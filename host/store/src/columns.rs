@@ -78,7 +78,7 @@ fn type_query(driver: &(dyn Driver + 'static), Feed { schema, table, column, .. 
         ),
         Dialect::Mysql => format!(
             "SELECT column_type FROM information_schema.columns WHERE table_schema = {} AND table_name = {} \
-             AND column_name = CONVERT({column} USING utf8mb4) COLLATE utf8mb4_general_ci",
+             AND CONVERT(column_name USING utf8mb4) COLLATE utf8mb4_general_ci = {column}",
             named_schema.unwrap_or("DATABASE()".into()),
             driver.literal(table)
         ),

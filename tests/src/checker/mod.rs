@@ -25,7 +25,7 @@ use std::thread;
 use std::time::{Duration, Instant};
 
 use fastrand::Rng;
-use seqmark_api::Operations;
+use seqmark_api::{Operations, Role, Token};
 use seqmark_core::{Change, Options};
 
 use self::faults::{
@@ -36,7 +36,7 @@ use self::kinds::{KINDS, Subject, Trait};
 use self::operations::{OPERATIONS, READS, TOKENS};
 use self::site::Site;
 use self::turn::{Action, Turn};
-use self::ways::{INTEGER_WAYS, WAYS};
+use self::ways::{FORWARD, INTEGER_WAYS, WAYS};
 use crate::{DatabaseServer, SetOnDrop, eventually};
 
 const CALLERS: usize = 6;
@@ -123,6 +123,9 @@ impl Run {
         if site.standby == Some(true) {
             site.store().set_synchronous(true).expect("a sound store");
         }
+        let token =
+            site.store().create_token(&Token::new(FORWARD, Role::Issuer, &["*"])).expect("a sound store");
+        site.forwarded_secret.get_or_init(|| token.token);
         (0..2).for_each(|place| site.serve(place));
         for subject in &self.subjects {
             let counter = site.shared_counter(subject).expect("a new counter").map(Some);
@@ -150,6 +153,7 @@ impl Run {
     fn usable(&self, table: &'static [Action]) -> Vec<&'static Action> {
         let is_usable = |action: &&Action| match action.name {
             KILL_DATABASE => self.site.database.is_some(),
+            FORWARD => self.site.is_mysql(),
             PROMOTE => self.site.standby == Some(true),
             STALL | PROMOTE_LAGGING => self.site.standby == Some(false),
             LOSE_STORE => self.site.standby.is_none(),

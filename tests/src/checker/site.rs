@@ -3,7 +3,7 @@
 use std::fs;
 use std::process::Command;
 use std::sync::atomic::{AtomicU64, Ordering::SeqCst};
-use std::sync::{Mutex, RwLock};
+use std::sync::{Mutex, OnceLock, RwLock};
 
 use anyhow::{Result, ensure};
 use fastrand::Rng;
@@ -12,6 +12,8 @@ use seqmark_folder::{Folder, NativeFiles};
 use seqmark_store::{Database, IfMissing};
 
 use super::history::{History, Time};
+use super::kinds::KINDS;
+use super::ways::FORWARD;
 use crate::{
     ADMIN_TOKEN, DatabaseServer, Ran, Relay, Sandbox, Served, copy_folder, free_port, in_repository,
 };
@@ -41,6 +43,8 @@ pub struct Site {
     pub backups: Mutex<Vec<Vec<u8>>>,
     /// Held by whoever runs `recover`.
     pub recovering: Mutex<()>,
+    /// That of the token whose connections are forwarded.
+    pub forwarded_secret: OnceLock<String>,
     direct: Mutex<Option<Database>>,
     /// The library that moves a process's clock.
     faketime: String,
@@ -75,6 +79,7 @@ impl Site {
             location,
             backups: Mutex::default(),
             recovering: Mutex::default(),
+            forwarded_secret: OnceLock::new(),
             faketime: Ran::of(Command::new("faketime").args(["-m", "-f", "+0", "printenv", "LD_PRELOAD"]))
                 .ok(),
             home,
@@ -91,6 +96,10 @@ impl Site {
         }
     }
 
+    pub fn is_mysql(&self) -> bool {
+        self.location.starts_with("mysql")
+    }
+
     /// Starts a server that is not running.
     pub fn serve(&self, place: usize) {
         let Node { process, started, ports: [http, mysql], .. } = &self.nodes[place];
@@ -99,6 +108,15 @@ impl Site {
             "serve --no-create --store {} --listen 127.0.0.1:{http} --mysql-listen 127.0.0.1:{mysql}",
             self.location_for(place + 1)
         ));
+        if self.is_mysql() {
+            serve.args([
+                "--mysql-upstream",
+                &self.location_for(place + 1),
+                "--mysql-upstream-token",
+                FORWARD,
+            ]);
+            serve.args(KINDS.iter().map(|(table, ..)| format!("--auto-increment={table}.id")));
+        }
         serve.env("LD_PRELOAD", &self.faketime).env("FAKETIME_TIMESTAMP_FILE", format!("clock-{place}"));
         serve.envs([("FAKETIME_CACHE_DURATION", "1"), ("FAKETIME_DONT_FAKE_MONOTONIC", "1")]);
         *process.lock().expect("no panic") = Some(self.home.serve_by(&mut serve));

@@ -16,7 +16,10 @@ use super::kinds::Trait::*;
 use super::numbers;
 use super::settings::EXISTS;
 use super::turn::{Action, Turn, action};
-use crate::{ADMIN_TOKEN, Running, eventually, mysql_login, name, program};
+use crate::{ADMIN_TOKEN, Running, Sandbox, eventually, mysql_login, name, program};
+
+/// It needs a store in MySQL or MariaDB, which is the upstream too.
+pub const FORWARD: &str = "forward";
 
 /// Those that start a process cost far more than the others, and so are rarer.
 pub const WAYS: &[Action] = &[
@@ -24,6 +27,7 @@ pub const WAYS: &[Action] = &[
     action("failover", 15, &[Served], failover),
     action("kettle", 15, &[Served], kettle),
     action("mysql", 15, &[Served], mysql_protocol),
+    action(FORWARD, 15, &[Served], forward),
     action("reserve", 25, &[], reserve),
     action("numbers", 25, &[Scattered, Padded, Daily], numbers::draw),
     action("keys", 25, &[Keyed], numbers::draw_by_key),
@@ -32,6 +36,7 @@ pub const WAYS: &[Action] = &[
     action("handle", 1, &[Served], handle),
     action("next", 1, &[Served], next),
     action("stamp", 1, &[Served], stamp),
+    action("copy", 1, &[Served], copy),
     action("script", 1, &[Served], script),
     action("node", 1, &[Served], |turn| turn.run_package(turn.site.home.node("draw.js"))),
     action("python", 1, &[Served], |turn| turn.run_package(turn.site.home.python_on("draw.py"))),
@@ -40,8 +45,19 @@ pub const WAYS: &[Action] = &[
 ];
 
 /// Those that give only integers, and so must be refused by a sequence that resets.
-pub const INTEGER_WAYS: [&str; 10] =
-    ["http", "failover", "kettle", "mysql", "reserve", "component", "handle", "script", "node", "python"];
+pub const INTEGER_WAYS: [&str; 11] = [
+    "http",
+    "failover",
+    "kettle",
+    "mysql",
+    FORWARD,
+    "reserve",
+    "component",
+    "handle",
+    "script",
+    "node",
+    "python",
+];
 
 const DRAWS_MAX: usize = 30;
 
@@ -174,6 +190,54 @@ fn mysql_protocol(turn: &mut Turn) -> Option<()> {
             connection.exec_first("SELECT mycat_seq_nextval(?)", (sequence,))?.context("no row")?;
         let (first, count) = reply.split_once(',').context("not two numbers")?;
         Ok(Block::new(first.parse()?, 1, count.parse()?)?)
+    })
+}
+
+/// INSERTs into a table of its own, whose key the door fills.
+fn forward(turn: &mut Turn) -> Option<()> {
+    let ((place, server), site, table) = (turn.any_server(), turn.site, turn.subject.name);
+    let mut connection = turn.prepare(|_| {
+        let secret = site.forwarded_secret.get().context("it is set up first")?;
+        let mut connection = mysql_login(site.nodes[place].links[1].port(), FORWARD, secret)?;
+        connection
+            .query_drop(format!("CREATE TEMPORARY TABLE `{table}` (id BIGINT, n INT) ENGINE = MEMORY"))?;
+        Ok(connection)
+    })?;
+    turn.draw(server, |rng| {
+        let count = rng.usize(1..4);
+        let insert = format!("INSERT INTO `{table}` (n) VALUES {}", vec!["(1)"; count].join(", "));
+        if rng.bool() { connection.query_drop(insert) } else { connection.exec_drop(insert, ()) }?;
+        Ok(Block::new(connection.last_insert_id().try_into()?, 1, count as u64)?)
+    })
+}
+
+/// From one SQLite file to another, unless it is killed first.
+fn copy(turn: &mut Turn) -> Option<()> {
+    let (site, sequence, (holder, _)) = (turn.site, turn.subject.name, turn.newborn());
+    turn.call(|call, rng| {
+        let (folder, store, count) = (Sandbox::default(), site.any_store(rng), rng.u32(1..500));
+        let [from, to] = ["from.db", "to.db"].map(|file| folder.write(file, "").display().to_string());
+        let target = rusqlite::Connection::open(&to)?;
+        target.execute_batch("CREATE TABLE t (id INTEGER, n)")?;
+        let query = format!(
+            "WITH RECURSIVE r (n) AS (SELECT 1 UNION ALL SELECT n + 1 FROM r LIMIT {count}) SELECT n FROM r"
+        );
+        let mut command = site.seqmark(&format!(
+            "copy --from {from} --to {to} --to-table t --sequence {sequence} --store {store}"
+        ));
+        let process = Running::start(command.args(["--query", &query]).stderr(std::process::Stdio::piped()));
+        if rng.u8(..3) == 0 {
+            thread::sleep(Duration::from_micros(rng.u64(..100_000)));
+            process.signal("KILL");
+        }
+        let complaint = process.finish().err;
+        let ids = target
+            .prepare("SELECT id FROM t ORDER BY n")?
+            .query_map([], |row| row.get(0))?
+            .collect::<Result<_, _>>()?;
+        (call.holder, call.facts) = (Some(holder), vec![Fact::Issued(ids)]);
+        ensure!(!call.ids().is_empty(), "it copied no row: {complaint}");
+        Ok(())
     })
 }
 

@@ -54,7 +54,8 @@ impl Destination {
 
 pub fn commit(mut all: Vec<Destination>, table: &str) -> Result<()> {
     all.iter_mut().try_for_each(|destination| destination.target.finish())?;
-    let (_whole, mut unfinished, mut has_committed) = (interrupt::hold_off(), Vec::new(), false);
+    // Held to the end, so that no interrupt comes between the commits, or before the advice.
+    let (mut drafts, mut unfinished, mut has_committed) = (interrupt::hold_off(), 0, false);
     for Destination { target, count, kept } in all {
         let place = target.shown.clone();
         let Err(error) = target.commit() else {
@@ -63,7 +64,7 @@ pub fn commit(mut all: Vec<Destination>, table: &str) -> Result<()> {
             continue;
         };
         let is_in_doubt = error.code == Code::Unavailable;
-        if !has_committed && !is_in_doubt && unfinished.is_empty() {
+        if !has_committed && !is_in_doubt && unfinished == 0 {
             return Err(error).context("no target has committed");
         }
         let mut advice = match is_in_doubt {
@@ -77,18 +78,21 @@ pub fn commit(mut all: Vec<Destination>, table: &str) -> Result<()> {
             Some(files) => {
                 advice += ": seqmark copy";
                 for file in files {
-                    advice += &format!(" --from {}", shlex::try_quote(&file.keep()?.1.to_string_lossy())?);
+                    let path = file.keep()?.1;
+                    drafts.retain(|draft| *draft != path);
+                    advice += &format!(" --from {}", shlex::try_quote(&path.to_string_lossy())?);
                 }
                 advice +=
                     &format!(" --to {} --to-table {}", shlex::try_quote(&place)?, shlex::try_quote(table)?);
             }
         }
-        unfinished.push(advice);
+        say(advice);
+        unfinished += 1;
     }
-    match &unfinished[..] {
-        [] => Ok(()),
+    match unfinished {
+        0 => Ok(()),
         _ => Err(Code::Unavailable
-            .error(format!("the copy is not finished.\n{}", unfinished.join("\n")))
+            .error(format!("{unfinished} of the targets have yet to be finished"))
             .into()),
     }
 }

@@ -102,7 +102,14 @@ impl Plan {
 pub fn keeps_settings(text: &[u8]) -> bool {
     let verbs =
         ["select", "insert", "replace", "update", "delete", "begin", "start", "commit", "rollback", "show"];
-    let mut words = text.trim_ascii_start().split(|byte| !byte.is_ascii_alphabetic());
+    let mut text = text.trim_ascii_start();
+    while let [b'/', b'*', first, ..] = text
+        && !b"!M".contains(first)
+        && let Some(end) = memmem::find(&text[2..], b"*/")
+    {
+        text = text[end + 4..].trim_ascii_start();
+    }
+    let mut words = text.split(|byte| !byte.is_ascii_alphabetic());
     words.next().is_some_and(|word| verbs.iter().any(|verb| word.eq_ignore_ascii_case(verb.as_bytes())))
 }
 
@@ -315,9 +322,17 @@ fn is_explained(mut statement: Cursor) -> bool {
 
 /// Whether a `LOAD DATA` lists columns, and not the key.
 fn leaves_out(key: &AutoIncrement, load: Cursor) -> bool {
-    let lists = load.places().filter_map(|(mut place, depth)| place.parentheses().filter(|_| depth == 0));
-    let lists: Vec<_> = lists.map(|(_, list)| list).collect();
-    !lists.is_empty() && !lists.iter().flat_map(|list| list.items()).any(|mut item| key.is_column(&mut item))
+    let mut rest = load.after(&["TABLE"]).unwrap_or(load);
+    while !rest.is_empty() && !rest.words(&["SET"]) {
+        if rest.words(&["PARTITION"]) {
+            rest.parentheses();
+        } else if let Some((_, list)) = rest.parentheses().filter(|(_, list)| !list.is_empty()) {
+            return !list.items().any(|mut item| key.is_column(&mut item));
+        } else if !rest.words(&["CHARACTER", "SET"]) {
+            rest.next();
+        }
+    }
+    false
 }
 
 impl Plan {

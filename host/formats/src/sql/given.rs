@@ -4,6 +4,7 @@ use seqmark_core::Name;
 
 use super::AutoIncrement;
 use super::cursor::Cursor;
+use super::key::is_same;
 use super::reuse::NEXT_VALUE_FOR;
 
 /// Deeper than this, a value is not worth unwrapping.
@@ -48,11 +49,23 @@ impl AutoIncrement {
     /// The keys that a statement gives in other ways than as an INSERT's new rows.
     pub(super) fn written_otherwise(&self, statement: Cursor) -> Vec<Given> {
         let starts_with = |words: &[&str]| { statement }.any(words);
-        let names_table = |part: Cursor| part.places().any(|(mut place, _)| self.is_table(&mut place));
+        let update = Some(statement)
+            .filter(|_| starts_with(&["UPDATE", "WITH", "SET"]))
+            .and_then(|it| it.after(&["UPDATE"]));
+        // What the statement calls the table.
+        let mut names = vec![self.table.as_bytes().to_vec()];
+        for (mut place, _) in update.into_iter().flat_map(|update| update.before(&["SET"]).places()) {
+            if self.is_table(&mut place) {
+                place.words(&["AS"]);
+                names.push(place.text().unwrap_or_default());
+            }
+        }
         let assignments = if self.insert(statement).is_some() {
             statement.after(&["DUPLICATE", "KEY", "UPDATE"]).map(|list| list.before(&["RETURNING"]))
-        } else if starts_with(&["UPDATE"]) && names_table(statement.before(&["SET"])) {
-            statement.after(&["SET"]).map(|list| list.before(&["WHERE", "ORDER", "LIMIT", "RETURNING"]))
+        } else if names.len() > 1 {
+            update
+                .and_then(|it| it.after(&["SET"]))
+                .map(|list| list.before(&["WHERE", "ORDER", "LIMIT", "RETURNING"]))
         } else {
             let loads = starts_with(&["LOAD"]) || starts_with(&["CREATE"]) && statement.contains("SELECT");
             let table = statement.after(&["TABLE"]).filter(|_| loads);
@@ -62,17 +75,25 @@ impl AutoIncrement {
             });
             return is_loaded.then_some(Given::Copied).into_iter().collect();
         };
-        let values = assignments.into_iter().flat_map(|list| self.assigned(list));
-        values.filter(|value| !self.keeps_key(*value)).filter_map(Given::of).collect()
+        // With no other table in sight, any name before a column is this one's, or that of its new row.
+        let is_alone = update.is_none() && !statement.contains("SELECT");
+        let is_own = |mut column: Cursor| match column.path().as_deref() {
+            Some([.., table, _]) => {
+                is_alone || names.iter().any(|name| is_same(table, &String::from_utf8_lossy(name)))
+            }
+            _ => true,
+        };
+        let own = assignments.into_iter().flat_map(Cursor::items).filter(|item| is_own(*item));
+        let changes_key = |value: &Cursor| !self.key_in(*value).is_some_and(is_own);
+        own.flat_map(|item| self.assigned(item)).filter(changes_key).filter_map(Given::of).collect()
     }
 
-    /// Whether a value is the key that the row has, or that its INSERT gave it.
-    fn keeps_key(&self, mut value: Cursor) -> bool {
+    /// The column, if a value is no more than a key that a row has, or that its INSERT gave it.
+    fn key_in<'a>(&self, mut value: Cursor<'a>) -> Option<Cursor<'a>> {
         if value.any(&["VALUES", "VALUE", "LAST_INSERT_ID"]) {
-            let Some((_, inside)) = value.parentheses().filter(|_| value.is_empty()) else { return false };
-            value = inside;
+            value = value.parentheses().filter(|_| value.is_empty())?.1;
         }
-        // With a table's name before it, it could be another table's column.
-        value.tokens.len() == 1 && self.is_column(&mut value)
+        let column = value;
+        (self.is_column(&mut value) && value.is_empty()).then_some(column)
     }
 }

@@ -7,6 +7,7 @@ use seqmark_core::{Code, Result};
 use super::AutoIncrement;
 use super::cursor::Cursor;
 use super::given::Given;
+use super::lexer::Kind;
 
 /// Text that takes the place of a span. An ID may follow it, and then more text.
 pub(super) struct Edit {
@@ -66,10 +67,13 @@ fn past_table(mut rest: Cursor) -> Cursor {
 
 /// Passes an INSERT's list of columns, if it has one. Parentheses can also hold the SELECT.
 fn column_list<'a>(rest: &mut Cursor<'a>) -> Option<(usize, Cursor<'a>)> {
-    { *rest }
-        .parentheses()
-        .filter(|(_, list)| !{ *list }.any(&["SELECT", "WITH"]))
-        .and_then(|_| rest.parentheses())
+    { *rest }.parentheses().filter(|(_, list)| !{ *list }.any(&["SELECT", "WITH"]))?;
+    let (at, list) = rest.parentheses()?;
+    // Before rows that have values, an empty list is as good as none.
+    let mut rows = *rest;
+    let has_values =
+        !rows.any(&["VALUES", "VALUE"]) || rows.parentheses().is_none_or(|(_, row)| !row.is_empty());
+    (!list.is_empty() || !has_values).then_some((at, list))
 }
 
 /// Whether what [`AutoIncrement::insert`] has given goes by the order of the table's columns.
@@ -129,9 +133,26 @@ impl AutoIncrement {
         if !statement.any(&["VALUES", "VALUE"]) {
             let selected =
                 statement.places().find_map(|(mut list, _)| list.words(&["SELECT"]).then_some(list));
-            let item =
-                selected.zip(place).and_then(|(list, place)| list.before(&["FROM"]).items().nth(place));
-            let given = item.map_or(Some(Given::Copied), |item| Given::of(item.before(&["AS"])));
+            let item = selected.zip(place).and_then(|(mut list, place)| {
+                while list.any(&[
+                    "ALL",
+                    "DISTINCT",
+                    "DISTINCTROW",
+                    "STRAIGHT_JOIN",
+                    "SQL_NO_CACHE",
+                    "HIGH_PRIORITY",
+                ]) {}
+                list.before(&["FROM", "WHERE", "UNION", "LIMIT", "ON", "RETURNING"]).items().nth(place)
+            });
+            let given = item.map_or(Some(Given::Copied), |item| match item.before(&["AS"]).tokens {
+                [_, alias]
+                    if !matches!(item.tokens[0].kind, Kind::Symbol(b'-' | b'+'))
+                        && !matches!(alias.kind, Kind::Symbol(_)) =>
+                {
+                    Given::of(Cursor { tokens: &item.tokens[..1], ..item })
+                }
+                tokens => Given::of(Cursor { tokens, ..item }),
+            });
             let is_null = item.is_some_and(|mut item| item.any(&["NULL"]));
             match given.filter(|_| place.is_some() && !is_null) {
                 Some(Given::Computed) => {}

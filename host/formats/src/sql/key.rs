@@ -56,6 +56,7 @@ impl AutoIncrement {
 
     /// Passes a table's name, and says whether it is this one's.
     pub(super) fn is_table(&self, statement: &mut Cursor) -> bool {
+        statement.symbol(b'.');
         match statement.path().as_deref() {
             Some([table]) => !self.is_elsewhere && is_same(table, &self.table),
             Some([database, table]) => {

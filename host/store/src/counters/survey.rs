@@ -115,7 +115,7 @@ pub fn survey_auto_increments(url: &str) -> Result<Survey> {
     }
     // MySQL would otherwise answer from figures that are up to a day old.
     let found = driver.rows(
-        "/*!80000 SET SESSION information_schema_stats_expiry = 0 */; \
+        "SET /*!80000 SESSION information_schema_stats_expiry = 0, */ @seqmark = NULL; \
          SELECT t.table_schema, t.table_name, column_name, auto_increment FROM information_schema.tables t \
          JOIN information_schema.columns c ON c.table_schema = DATABASE() AND BINARY c.table_name = BINARY t.table_name \
          WHERE t.table_schema = DATABASE() AND table_type <> 'VIEW' AND extra LIKE '%auto_increment%' ORDER BY 2",

@@ -188,11 +188,11 @@ impl Target {
         Ok(())
     }
 
-    /// The furthest of some IDs that a column has already. `None` too if it is not one of numbers.
+    /// The furthest of some IDs that a column has already.
     pub fn furthest(&self, column: &str, ids: &IdSet, descends: bool) -> Result<Option<i64>> {
         let own = &self.own(column)?.column;
         if !own.is_numeric() {
-            return Ok(None);
+            return Err(self.refuse(&format!("the column {column:?} is not one of numbers")));
         }
         let path = (self.table.schema.as_deref(), &*self.table.name, &*own.name);
         crate::columns::furthest(&mut drivers::connect(&self.location)?, path, descends, ids)

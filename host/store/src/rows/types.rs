@@ -106,7 +106,28 @@ impl Column {
     }
 
     pub(super) fn is_numeric(&self) -> bool {
-        matches!(self.family, Family::Exact | Family::Any(Affinity::Number))
+        use Family::*;
+        matches!(
+            self.family,
+            Exact | Single | Double | Any(Affinity::Number | Affinity::Real | Affinity::None)
+        )
+    }
+
+    /// Whether MySQL would take some text for something else, which this type's family does not show.
+    pub(super) fn would_change(&self, text: &str, from: &Column) -> bool {
+        let place = |member: &str| self.type_name.find(&format!("'{}'", member.replace('\'', "''")));
+        match self.type_name.split('(').next().unwrap_or_default() {
+            _ if self.is_postgres || matches!(self.family, Family::Any(_)) => false,
+            // In PostgreSQL's own type of a fixed length, those spaces mean nothing.
+            "char" => text.ends_with(' ') && !from.type_name.starts_with("character("),
+            "enum" => place(text).is_none(),
+            "set" => {
+                let places = text.split(',').map(place);
+                !text.is_empty() && ![None].into_iter().chain(places).is_sorted_by(|a, b| a < b)
+            }
+            "year" => text.len() < 4 && text != "0",
+            _ => false,
+        }
     }
 
     /// Whether another column can hold values like this one's. Each is still checked.

@@ -46,7 +46,9 @@ pub(super) fn convert<'a>(cell: &'a [u8], from: &Column, to: &Column) -> Result<
         (Family::Any(_), _) => read_as(text, to.family),
         (family, _) => Some((family, text)),
     };
-    read.and_then(|(family, text)| fit(family, text, to)).ok_or_else(|| refuse("exactly"))
+    read.filter(|(_, text)| !to.would_change(text, from))
+        .and_then(|(family, text)| fit(family, text, to))
+        .ok_or_else(|| refuse("exactly"))
 }
 
 /// SQLite keeps decimals and times as text. It must be of the form that is wanted, and have a zone only then.
@@ -151,7 +153,14 @@ fn fit<'a>(from: Family, text: Cow<'a, str>, to: &Column) -> Option<Value<'a>> {
         (Exact, Any(Affinity::None)) if text.parse::<i64>().is_ok() => Value::Exact(text),
         // It would become a number.
         (_, Any(Affinity::Number | Affinity::Real)) if let Ok(float) = text.trim().parse::<f64>() => {
-            Value::Text(Some(text).filter(|text| float.to_string() == *text || !float.is_finite())?)
+            let reads_back = match float.fract() == 0.0 {
+                true => {
+                    to.family == Any(Affinity::Number)
+                        && text.parse().is_ok_and(|whole: i64| whole.to_string() == text)
+                }
+                false => float.to_string() == text,
+            };
+            Value::Text(Some(text).filter(|text| reads_back || !text.contains(|c: char| c.is_ascii_digit()))?)
         }
         (Instant, Any(_) | Text) if text.ends_with("+00") => fit(Text, format!("{text}:00").into(), to)?,
         (Boolean, Text) => Value::Text(if text == "t" { "true" } else { "false" }.into()),
@@ -204,6 +213,12 @@ mod tests {
             ((Postgres, "double precision"), "0.123456789012", (Mysql, "float"), "refused"),
             ((Postgres, "double precision"), "NaN", (Sqlite, "REAL"), "refused"),
             ((Postgres, "text"), "007", (Sqlite, "STRING"), "refused"),
+            ((Postgres, "text"), "12e4567", (Sqlite, "UUID"), "refused"),
+            ((Postgres, "text"), "a ", (Mysql, "char(9)"), "refused"),
+            ((Postgres, "text"), "2", (Mysql, "enum('a','b')"), "refused"),
+            ((Postgres, "text"), "b,a", (Mysql, "set('a','b')"), "refused"),
+            ((Postgres, "text"), "a,b", (Mysql, "set('a','b')"), r#"Text("a,b")"#),
+            ((Postgres, "integer"), "5", (Mysql, "year(4)"), "refused"),
             ((Postgres, "text"), "ab ", (Mysql, "varchar(2)"), "refused"),
             ((Postgres, "text"), "", (Mysql, "text"), r#"Text("")"#),
             ((Postgres, "text"), "\\N", (Mysql, "text"), "Null"),

@@ -3,9 +3,9 @@
 use seqmark_tests::{ADMIN_TOKEN, DatabaseServer, MysqlServer, Postgres};
 
 use crate::load::{Load, mariadb_row_updates, mysql_queries, postgres_row_updates, wrk};
-use crate::measure::{in_turns, on_disk};
-use crate::report::Goal::AtLeast;
-use crate::report::loads;
+use crate::measure::{in_turns, on_disk, time_command, time_seqmark};
+use crate::report::Goal::{AtLeast, AtMost};
+use crate::report::{figure, loads, ratio};
 
 pub fn postgres() {
     let database = Postgres::start(on_disk(), &[]);
@@ -41,4 +41,43 @@ pub fn mysql_protocol() {
             mysql_queries(mariadb.port(), "seqmark", "s3cret", QUERY)
         }]);
     loads("NEXT VALUE FOR / MariaDB's own", ours, theirs, AtLeast(1.0));
+}
+
+pub fn forwarded_inserts() {
+    let (home, mariadb) = (on_disk(), MysqlServer::mariadb(on_disk(), &[]));
+    mariadb.sql("CREATE TABLE own (id BIGINT AUTO_INCREMENT PRIMARY KEY, nm VARCHAR(50)); CREATE TABLE filled LIKE own");
+    home.run("create filled").ok();
+    let upstream = format!("--mysql-upstream {} --mysql-upstream-token admin", mariadb.url());
+    let server = home.serve(&format!("--mysql-listen 127.0.0.1:0 {upstream} --auto-increment filled.id"));
+    let [ours, theirs] = in_turns([
+        &|| {
+            mysql_queries(server.mysql_port(), "admin", ADMIN_TOKEN, "INSERT INTO filled (nm) VALUES ('Ada')")
+        },
+        &|| mysql_queries(mariadb.port(), "seqmark", "s3cret", "INSERT INTO own (nm) VALUES ('Ada')"),
+    ]);
+    loads("INSERTs through the door / MariaDB's own AUTO_INCREMENT", ours, theirs, AtLeast(0.7));
+}
+
+pub fn copy() {
+    let (home, database) = (on_disk(), Postgres::start(on_disk(), &[]));
+    database.sql(
+        "CREATE TABLE source AS SELECT n::bigint, 'customer ' || n AS name, (n / 100.0)::numeric(12,2) AS total, \
+         now() + n * interval '1 s' AS at FROM generate_series(1, 5000000) n; VACUUM FREEZE source; \
+         CREATE TABLE target (id bigint, LIKE source)",
+    );
+    home.run("create rows").ok();
+    let url = database.url();
+    let pipe = format!(
+        "psql -X {url} -c 'COPY source TO STDOUT' | psql -X {url} -c 'COPY target (n, name, total, at) FROM STDIN'"
+    );
+    let afresh = |work: &dyn Fn() -> [f64; 2]| {
+        database.sql("TRUNCATE target; CHECKPOINT");
+        work()
+    };
+    let line = format!("copy --from {url} --table source --to {url} --to-table target --sequence rows");
+    let [[ours, megabytes], [theirs, _]] = in_turns([&|| afresh(&|| time_seqmark(&home, &line)), &|| {
+        afresh(&|| time_command(&home, "sh", &["-c", &pipe]))
+    }]);
+    ratio("5 million rows with IDs / COPY TO piped into COPY FROM, ms", ours, theirs, AtMost(1.3));
+    figure("memory, MB", megabytes, AtMost(100.0));
 }

@@ -30,6 +30,8 @@ const GROUPS: &[(&str, fn())] = &[
     ("postgres", databases::postgres),
     ("mariadb", databases::mariadb),
     ("mysql", databases::mysql_protocol),
+    ("forward", databases::forwarded_inserts),
+    ("copy", databases::copy),
     ("distant-postgres", distant::postgres),
     ("distant-mariadb", distant::mariadb),
     ("frames", frames::scrolling),

@@ -158,7 +158,7 @@ impl<S: Stream> Forwarder<'_, '_, S> {
             .await
         {
             Ok(found) => Ok(String::from_utf8_lossy(&found.concat().concat()).parse().ok()),
-            Err(Stop::Refused(_)) => Ok(None),
+            Err(Stop::Refused(Failure { number: 1142 | 1143, .. })) => Ok(None),
             Err(stop) => Err(stop),
         }
     }
@@ -168,7 +168,9 @@ impl<S: Stream> Forwarder<'_, '_, S> {
         let is_concerned = self.filler.concerns(text);
         loop {
             let plan = if is_concerned { self.plan(text).await? } else { Plan::default() };
-            let is_more = is_concerned && self.takes_batches && !text[plan.end..].trim_ascii().is_empty();
+            let is_more = is_concerned
+                && self.takes_batches
+                && text[plan.end..].iter().any(|byte| !byte.is_ascii_whitespace() && *byte != b';');
             let (statement, rest) = text.split_at(if is_more { plan.end } else { text.len() });
             self.keys.check(self.client.state, caller, &plan.given).await?;
             let (values, keys) = self.values(caller, &plan, |_| false).await?;
