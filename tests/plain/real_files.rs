@@ -54,6 +54,7 @@ fn a_script_loads_as_the_database_would_have_it_or_is_refused() {
             format!("COPY t (id, v) FROM stdin;\n1\tO'a next value for s\n\\.\n{NEXT}"),
             Ok("for s\n\\.\nINSERT INTO p VALUES (1)"),
         ),
+        ("", format!("COPY t FROM stdin;\r1\r\\.\r{NEXT}"), Ok("VALUES (1)")),
         ("--auto-increment t.id", "COPY t (v) FROM stdin;\na\n\\.\n".into(), Err("COPY leaves out")),
         (
             "--auto-increment t.id",

@@ -48,7 +48,7 @@ export class Ids {
 
   /** @param {string} name */
   async *ledger(name) {
-    for (let after = ""; ; ) {
+    for (let after = ""; ;) {
       const { lines, next } = await this.#call(`ledger?limit=1000${after}`, this.#checked(name));
       yield* lines.map(readLine);
       if (!next) return;

@@ -95,7 +95,10 @@ export class Supply {
         }
         const others = purpose === "block" ? 0 : queue.waiters.length + queue.arrivals.length - 1;
         const wanted = this.holder.ask(first.name, first.count + BigInt(others), purpose === "block");
-        this.holder.supply(wanted, await this.#store.reserve({ ...structuredClone(wanted.request), purpose }));
+        this.holder.supply(
+          wanted,
+          await this.#store.reserve({ ...structuredClone(wanted.request), purpose }),
+        );
       } catch (cause) {
         const error = asError(cause, "unavailable", "the store failed");
         queue.waiters.pop()?.reject(error);

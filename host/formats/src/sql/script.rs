@@ -215,7 +215,8 @@ impl Script {
         while done < text.len() {
             if self.is_in_data {
                 let rest = &text[done..];
-                let length = memchr::memchr(b'\n', rest).map(|at| at + 1).or(is_last.then_some(rest.len()));
+                let length =
+                    memchr::memchr2(b'\n', b'\r', rest).map(|at| at + 1).or(is_last.then_some(rest.len()));
                 let Some(length) = length else { break };
                 self.pass_row(&rest[..length], present);
                 done += length;
@@ -276,7 +277,7 @@ impl Script {
             let given = self.keys[key].cell.as_ref().map(|cell| cell.read(row));
             self.note_given(key, given, present);
         }
-        self.line += 1;
+        self.line += count_lines(row);
     }
 
     /// Where a statement ends if it is one of the client's own commands, which need no delimiter.
