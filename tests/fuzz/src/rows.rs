@@ -34,8 +34,8 @@ pub fn check(input: &[u8]) {
     if let Some((output, drawn)) = as_format(Format::Delimited(b',')).filter(|(output, _)| !output.is_empty())
     {
         nothing_else_changes(input, &output, &drawn);
-        // The `csv` crate does not take a quote after a space for the start of a cell.
-        if !has(input, " \"") {
+        // The `csv` crate does not take a quote after a space or a tab for the start of a cell.
+        if !has(input, " \"") && !has(input, "\t\"") {
             another_reader_finds_the_ids(&output, &drawn);
         }
     }

@@ -5,7 +5,7 @@ use seqmark_core::{Extended, Name, Options, Pattern};
 
 use super::history::Fact;
 use super::kinds::Trait::*;
-use super::kinds::sized;
+use super::kinds::{Subject, sized};
 use super::operations::{altered, created};
 use super::settings::EXISTS;
 use super::turn::Turn;
@@ -73,9 +73,16 @@ pub fn delete_and_undelete(turn: &mut Turn) -> Option<()> {
     })
 }
 
+pub const APPLY: &str = "apply";
+
+/// A counter comes and goes during a run, so no file could say what such a sequence is to be.
+pub fn can_apply(subject: &Subject) -> bool {
+    subject.is(Served) && !subject.has_counter()
+}
+
 /// A file of definitions creates the sequence, or sets what its first definition names.
 pub fn apply(turn: &mut Turn) -> Option<()> {
-    let subject = Some(turn.subject).filter(|subject| subject.is(Served) && !subject.has_counter())?;
+    let subject = Some(turn.subject).filter(|subject| can_apply(subject))?;
     let (others, description) = (turn.others(), Some(turn.rng.u64(..).to_string()));
     let options = Options { description: description.clone(), ..subject.options.clone() };
     let other =

@@ -158,6 +158,9 @@ impl Run {
             STALL | PROMOTE_LAGGING => self.site.standby == Some(false),
             LOSE_STORE => self.site.standby.is_none(),
             STRADDLE => self.subjects.iter().all(|subject| subject.is(Trait::Daily)),
+            edits::APPLY => {
+                self.subjects.iter().any(|subject| action.suits(subject) && edits::can_apply(subject))
+            }
             MOVE_CLOCK => self.plan.seed.is_multiple_of(2),
             _ => self.subjects.iter().any(|subject| action.suits(subject)),
         };

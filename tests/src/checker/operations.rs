@@ -32,7 +32,7 @@ pub const OPERATIONS: &[Action] = &[
     action("delete", 4, &[Removed], delete),
     action("delete and undelete", 3, &[Removed], edits::delete_and_undelete),
     action("alter many", 4, &[Served], edits::alter_many),
-    action("apply", 3, &[Removed], edits::apply),
+    action(edits::APPLY, 3, &[Removed], edits::apply),
     action("void", 3, &[Keyed], numbers::void),
     action("read a ledger", 3, &[Keyed], numbers::read_ledger),
     action("import", 4, &[Advanced], import),
