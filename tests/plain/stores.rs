@@ -74,15 +74,21 @@ fn each_crate_depends_only_on_those_above_it_in_the_manual() {
     assert!(above.len() > 12, "{above:?}");
 }
 
+/// A file's text, or that of all the files under a folder.
+fn text_in(path: &std::path::Path) -> String {
+    match std::fs::read_dir(path) {
+        Ok(inner) => inner.map(|each| text_in(&each.unwrap().path())).collect(),
+        Err(_) => std::fs::read_to_string(path).unwrap(),
+    }
+}
+
 #[test]
 fn the_servers_modules_import_each_other_in_no_cycle() {
     let root = seqmark_tests::in_repository("host/server/src");
     for (folder, parent) in [("", "crate::"), ("http", "super::"), ("mysql", "super::")] {
         let mut imports: Vec<(String, String)> = Vec::new();
         for file in std::fs::read_dir(root.join(folder)).unwrap().map(|file| file.unwrap().path()) {
-            let files = std::fs::read_dir(&file)
-                .map_or(vec![file.clone()], |inner| inner.map(|each| each.unwrap().path()).collect());
-            let text: String = files.iter().map(|each| std::fs::read_to_string(each).unwrap()).collect();
+            let (text, own) = (text_in(&file), file.file_stem().unwrap().display().to_string());
             // An item straight from the parent would be a cycle through that.
             assert!(!text.split(parent).skip(1).any(|rest| rest.starts_with(char::is_uppercase)), "{file:?}");
             let used = text.split(parent).skip(1).flat_map(|rest| match rest.strip_prefix('{') {
@@ -90,7 +96,7 @@ fn the_servers_modules_import_each_other_in_no_cycle() {
                 None => vec![rest.split([':', ';']).next().unwrap()],
             });
             imports.extend(
-                used.map(|used| (file.file_stem().unwrap().display().to_string(), used.trim().to_owned())),
+                used.map(str::trim).filter(|used| *used != own).map(|used| (own.clone(), used.to_owned())),
             );
         }
         assert!(imports.len() > 5, "{imports:?}");

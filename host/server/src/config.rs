@@ -3,8 +3,11 @@
 use std::net::SocketAddr;
 use std::time::Duration;
 
+use seqmark_core::{Name, Result};
+use seqmark_formats::sql::AutoIncrement;
+use seqmark_store::MysqlEndpoint;
+
 use crate::carte::Carte;
-use crate::mysql::Upstream;
 use crate::origin::Origin;
 use crate::tls::Tls;
 
@@ -16,7 +19,7 @@ pub struct Config {
     /// Where to listen for MySQL clients, if at all.
     pub mysql_listen: Option<SocketAddr>,
     /// The database that one token's MySQL connections are forwarded to.
-    pub mysql_upstream: Option<Upstream>,
+    pub mysql_upstream: Option<Forwarding>,
     /// Serve HTTPS, and offer TLS to MySQL clients.
     pub tls: Option<Tls>,
     /// An admin token beside those in the store. It is kept only in memory.
@@ -43,5 +46,19 @@ impl Config {
             allowed_origins: Vec::new(),
             check_every: Some(Duration::from_secs(15)),
         }
+    }
+}
+
+/// A database that one token's MySQL connections are forwarded to, with their IDs filled in.
+pub struct Forwarding {
+    pub(crate) endpoint: MysqlEndpoint,
+    pub(crate) token: Name,
+    pub(crate) keys: Vec<AutoIncrement>,
+}
+
+impl Forwarding {
+    /// `token` is the name of the only token that may use it, and `keys` are the columns to fill.
+    pub fn new(url: &str, token: &Name, keys: &[AutoIncrement]) -> Result<Forwarding> {
+        Ok(Forwarding { endpoint: MysqlEndpoint::read(url)?, token: token.clone(), keys: keys.into() })
     }
 }

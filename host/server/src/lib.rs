@@ -32,9 +32,8 @@ mod waiting;
 mod watch;
 
 pub use carte::Carte;
-pub use config::Config;
+pub use config::{Config, Forwarding};
 pub use http::openapi;
-pub use mysql::Upstream;
 pub use origin::Origin;
 pub use server::Server;
 pub use tls::Tls;

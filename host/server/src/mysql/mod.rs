@@ -1,5 +1,6 @@
 //! The MySQL protocol, for SQL that asks for IDs, or that is on its way to a database.
 
+mod client;
 mod failure;
 mod forward;
 mod login;
@@ -12,7 +13,6 @@ mod variables;
 
 use std::io;
 use std::net::IpAddr;
-use std::pin::Pin;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicU32, Ordering::Relaxed};
 
@@ -24,15 +24,15 @@ use tokio::net::TcpStream;
 use tokio::time::timeout;
 use tokio_rustls::TlsAcceptor;
 
+use self::client::Client;
 use self::failure::Failure;
-pub use self::forward::Upstream;
+use self::forward::Upstream;
 use self::login::{Greeting, Login};
 use self::packets::{Limits, Packets, Stream};
 use self::prepared::Prepared;
 use self::reply::Rows;
 use self::session::Session;
-use self::variables::IDLE_TIMEOUT;
-use crate::access::Visitor;
+use crate::config::Forwarding;
 use crate::listener::{READ_TIMEOUT, Stopping};
 use crate::state::State;
 
@@ -44,8 +44,8 @@ pub(crate) struct Door {
 }
 
 impl Door {
-    pub fn new(state: Arc<State>, tls: Option<TlsAcceptor>, upstream: Option<Upstream>) -> Door {
-        Door { state, tls, upstream, connections: AtomicU32::new(1) }
+    pub fn new(state: Arc<State>, tls: Option<TlsAcceptor>, forwarding: Option<Forwarding>) -> Door {
+        Door { state, tls, upstream: forwarding.map(Upstream::new), connections: AtomicU32::new(1) }
     }
 
     pub async fn serve(self: Arc<Self>, stream: TcpStream, peer: IpAddr, stopping: Stopping) {
@@ -109,40 +109,7 @@ impl Door {
     }
 }
 
-/// A connection that has logged in.
-struct Client<'a, S> {
-    state: &'a Arc<State>,
-    packets: Packets<S>,
-    /// Its last command.
-    packet: Vec<u8>,
-    address: IpAddr,
-    stop: Pin<&'a mut (dyn Future<Output = ()> + Send)>,
-}
-
 impl<S: Stream> Client<'_, S> {
-    /// Waits for a command, and says who gives it. `None` when this login is over.
-    async fn next_command(&mut self, login: &Login) -> io::Result<Option<Visitor>> {
-        self.packets.flush().await?;
-        self.packets.begin_command();
-        self.packet.clear();
-        tokio::select! {
-            biased;
-            () = &mut self.stop => self.packet.clear(),
-            received = timeout(IDLE_TIMEOUT, self.packets.receive(&mut self.packet)) => received??,
-        }
-        let ends = [Command::COM_QUIT as u8, Command::COM_CHANGE_USER as u8];
-        if self.packet.first().is_none_or(|command| ends.contains(command)) {
-            return Ok(None);
-        }
-        let Some(caller) = self.state.access.with_hash(&login.token) else {
-            return self.packets.refuse(Failure::login("the token was revoked")).await;
-        };
-        if let Err(error) = caller.admit() {
-            return self.packets.refuse(Failure::login(&error.message)).await;
-        }
-        Ok(Some(Visitor { caller, address: self.address }))
-    }
-
     /// Answers a login's commands here, with no database.
     async fn answer(&mut self, login: &Login, connection: u32) -> io::Result<()> {
         let (mut session, mut prepared) = (Session::new(connection), Prepared::default());

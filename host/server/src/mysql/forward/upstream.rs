@@ -10,13 +10,14 @@ use mysql_common::io::ParseBuf;
 use mysql_common::packets::{AuthPlugin, AuthSwitchRequest, HandshakePacket};
 use parking_lot::Mutex;
 use seqmark_core::Name;
-use seqmark_formats::sql::{AutoIncrement, Filler};
+use seqmark_formats::sql::Filler;
 use seqmark_store::MysqlEndpoint;
 use tokio::net::TcpStream;
 use tokio::time::timeout;
 use tokio_rustls::TlsConnector;
 use tokio_rustls::rustls::ClientConfig;
 
+use crate::config::Forwarding;
 use crate::mysql::failure::Failure;
 use crate::mysql::login::Login;
 use crate::mysql::packets::{Limits, Packets, Stream};
@@ -35,8 +36,7 @@ const NEEDED: CapabilityFlags = CapabilityFlags::CLIENT_PROTOCOL_41
 
 pub(super) type Link = Packets<Box<dyn Stream>>;
 
-/// A database that one token's MySQL connections are forwarded to, with their IDs filled in.
-pub struct Upstream {
+pub(in crate::mysql) struct Upstream {
     endpoint: MysqlEndpoint,
     token: Name,
     pub(super) filler: Filler,
@@ -63,26 +63,24 @@ impl From<io::Error> for Failure {
 }
 
 impl Upstream {
-    /// `token` is the name of the only token that may use it, and `keys` are the columns to fill.
-    pub fn new(url: &str, token: &Name, keys: &[AutoIncrement]) -> seqmark_core::Result<Upstream> {
-        let endpoint = MysqlEndpoint::read(url)?;
+    pub fn new(Forwarding { endpoint, token, keys }: Forwarding) -> Upstream {
         endpoint.exposure.iter().for_each(|exposure| tracing::warn!("{exposure}"));
         let (version, asking, ids) = Default::default();
-        Ok(Upstream { endpoint, token: token.clone(), filler: Filler::new(keys), version, asking, ids })
+        Upstream { endpoint, token, filler: Filler::new(&keys), version, asking, ids }
     }
 
-    pub(in crate::mysql) fn is_for(&self, login: &Login) -> bool {
+    pub fn is_for(&self, login: &Login) -> bool {
         Name::fold(&login.user) == self.token.key()
     }
 
     /// A client is told its ID before it is known whether it will be forwarded. This is far from the
     /// database's own IDs and from other doors', so that a `KILL` of it never hits someone else.
-    pub(in crate::mysql) fn new_id(&self) -> io::Result<u32> {
+    pub fn new_id(&self) -> io::Result<u32> {
         Ok(1 << 30 | getrandom::u32().map_err(|error| io::Error::other(error.to_string()))? >> 2)
     }
 
     /// The database's version, unless it has never answered.
-    pub(in crate::mysql) async fn version(&self) -> Option<Vec<u8>> {
+    pub async fn version(&self) -> Option<Vec<u8>> {
         if self.version.lock().is_none() {
             // A whole login, since a database blocks a host that keeps hanging up on its greeting.
             let ask = async {
