@@ -217,7 +217,7 @@ fn straddle(turn: &mut Turn) -> Option<()> {
     set_clock(turn, 1 - late, away - 3)
 }
 
-/// Follows docs/operations.md, from one of the backups that were made since the last loss.
+/// Follows docs/backups.md, from one of the backups that were made since the last loss.
 fn lose_store(turn: &mut Turn) -> Option<()> {
     let (site, subjects) = (turn.site, turn.subjects);
     let mut backups = site.backups.lock().ok()?;
