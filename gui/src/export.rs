@@ -24,12 +24,19 @@ fn each_shown(
     filter: &Filter,
     mut each: impl FnMut(&Extended<Sequence>) -> Result<()>,
 ) -> Result<String> {
+    if filter.deleted {
+        return Err(Code::Invalid.error("deleted sequences cannot be exported; a backup has them"));
+    }
     let (search, mut count) = (Name::fold(filter.search.trim()), 0);
     client.each_sequence(&mut |sequence| {
         let is_shown =
             sequence.name.key().contains(&search) && (!filter.warned || sequence.warning().is_some());
         count += u64::from(is_shown);
-        if is_shown { each(&sequence) } else { Ok(()) }
+        if is_shown {
+            sequence.extras.check_known(&sequence.name).and_then(|()| each(&sequence))
+        } else {
+            Ok(())
+        }
     })?;
     Ok(format!("Exported {}", counted(count, "sequence")))
 }
@@ -44,6 +51,9 @@ pub fn export(
     let failed = |error: io::Error| -> Error {
         Code::Other.error(format!("cannot write {}: {}", path.display(), error.kind()))
     };
+    if path.is_file() && seqmark_formats::is_sqlite(path) {
+        return Err(Code::Invalid.error(format!("{} is a database; write to another name", path.display())));
+    }
     let whole = std::path::absolute(path).map_err(failed)?;
     let draft = tempfile::NamedTempFile::new_in(whole.parent().unwrap_or(path)).map_err(failed)?;
     let mut out = BufWriter::new(draft.as_file());

@@ -140,9 +140,9 @@ impl Write {
                 let outcome = client.change_extended(name, change)?;
                 with_notes(outcome.summary(change), &outcome.notes)
             }
-            Write::Undelete(name) => {
-                client.undelete(name).map(|outcome| with_notes(outcome.told("Undeleted"), &outcome.notes))?
-            }
+            Write::Undelete(name) => client
+                .undelete(name)
+                .map(|outcome| with_notes(outcome.summary_for("Undeleted"), &outcome.notes))?,
             Write::Batch(batch, terms) => match batch.run(server, terms)? {
                 foreseen if terms.dry_run => return Ok(Done::Foresaw(batch.clone(), foreseen)),
                 Foreseen::Plan(plan) => plan.summary(false),
@@ -156,7 +156,7 @@ impl Write {
                 .map(|_| format!("Changed the token {name}. Every server follows within two seconds."))?,
             Write::Draw(name, count) => return client.next_block(name, *count).map(Done::Drew),
             Write::DrawNumbers(name, count) => {
-                let numbers = Drawn::from(client, name, Purpose::Numbers, *count)?.numbers();
+                let numbers = Drawn::reserve(client, name, Purpose::Numbers, *count)?.numbers();
                 return Ok(Done::DrewNumbers(numbers.map(|number| number.text).collect()));
             }
             Write::DrawKeyed(name, key) => {

@@ -81,7 +81,9 @@ fn an_export_is_safe_to_open_in_a_spreadsheet() {
         .fills("File", file.to_str().unwrap())
         .clicks("Write the file")
         .sees("already exists");
-    operator.clicks("Replace the file if it exists").clicks("Write the file").sees("Exported 2 sequences");
+    operator.clicks("Replace the file if it exists").fills("File", home.store().to_str().unwrap());
+    operator.clicks("Write the file").sees("is a database");
+    operator.fills("File", file.to_str().unwrap()).clicks("Write the file").sees("Exported 2 sequences");
     let csv = home.read("out.csv");
     let lines: Vec<_> = csv.lines().collect();
     assert!(lines[0].starts_with("\u{FEFF}\"name\",\"next\",\"tidemark\""));

@@ -166,7 +166,8 @@ impl Host {
         } else {
             let ([text, length], code) =
                 (self.span(value + offset("error", "text")), self.bytes(value, 1)[0]);
-            let code = PAGE.split_once(&format!(" {code} `")).unwrap().1.split_once('`').unwrap().0;
+            let page = PAGE.replace('\n', " ");
+            let code = page.split_once(&format!(" {code} `")).unwrap().1.split_once('`').unwrap().0;
             Err(format!("{code}: {}", String::from_utf8(self.bytes(text, length)).unwrap()))
         };
         self.run(&format!("cabi_post_{}", export_name(short)), &[Val::I32(at.try_into().unwrap())]);

@@ -32,6 +32,8 @@ mod refusals;
 mod released_interfaces;
 #[path = "../released/1.0.0/program.rs"]
 mod released_program_1_0_0;
+#[path = "../released/1.1.0/program.rs"]
+mod released_program_1_1_0;
 mod released_stores;
 mod rewinds;
 mod running;
@@ -42,5 +44,6 @@ mod sql;
 mod sql_component;
 mod stamp;
 mod stores;
+mod structure;
 mod timed;
 mod upgrading;

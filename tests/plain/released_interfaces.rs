@@ -4,7 +4,7 @@ use std::fs;
 use std::path::Path;
 
 use seqmark_tests::in_repository;
-use seqmark_tests::released::{each, flags};
+use seqmark_tests::released::{each, flags, is_later};
 use serde_json::{Value, json};
 
 /// A folder's WIT as one text.
@@ -39,6 +39,43 @@ fn broken_worlds(old: &str, new: &str) -> Vec<&'static str> {
         major(old) != major(new) || component.zip(host).is_none_or(check)
     };
     ["allocator", "standalone", "consumer"].into_iter().filter(is_broken).collect()
+}
+
+/// Each type, function, import and export of the package `seqmark:hosting`, with its place.
+fn hosting_items(folder: &Path) -> Vec<String> {
+    let text = fs::read_to_string(folder.join("hosting.wit")).unwrap();
+    let lines = text.lines().map(str::trim).filter(|line| !line.starts_with("//") && !line.starts_with('@'));
+    let (mut items, mut place, mut item) = (Vec::new(), "", String::new());
+    for line in lines.filter(|line| !line.starts_with("package ")) {
+        if line.starts_with("interface ") || line.starts_with("world ") {
+            place = line;
+            continue;
+        }
+        item += line;
+        if item.ends_with([';', '}']) {
+            items.push(format!("{place} {}", std::mem::take(&mut item)));
+        }
+    }
+    items
+}
+
+#[test]
+fn the_hosting_package_has_all_that_was_released() {
+    let now = hosting_items(&in_repository("wit"));
+    assert!(now.iter().any(|item| item.starts_with("interface holder { record taken {values: list<s64>,")));
+    for folder in each("wit").iter().filter(|folder| is_later(folder)) {
+        assert_eq!(hosting_items(folder).iter().find(|item| !now.contains(item)), None);
+    }
+}
+
+#[test]
+fn the_packages_have_the_version_of_the_crates() {
+    for (file, before) in
+        [("host/js/package.json", "\"version\": "), ("host/python/pyproject.toml", "version = ")]
+    {
+        let wanted = format!("{before}\"{}\"", env!("CARGO_PKG_VERSION"));
+        assert!(fs::read_to_string(in_repository(file)).unwrap().contains(&wanted), "{file}");
+    }
 }
 
 #[test]

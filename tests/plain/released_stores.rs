@@ -5,15 +5,18 @@ use std::fs;
 
 use seqmark_core::Admin;
 use seqmark_folder::{Folder, NativeFiles};
-use seqmark_tests::released::{check_database, check_sequences, each};
+use seqmark_tests::released::{check_database, check_sequences, each, features, is_later};
 use seqmark_tests::{Sandbox, copy_folder};
 
 #[test]
 fn each_released_sqlite_file_opens_whole() {
     for file in each("sqlite.db") {
         let home = Sandbox::default();
-        fs::copy(file, home.store()).unwrap();
-        check_database(&home.database());
+        fs::copy(&file, home.store()).unwrap();
+        if is_later(&file) {
+            fs::copy(file.with_extension("db-note"), home.store().with_extension("db-note")).unwrap();
+        }
+        check_database(&home.database(), &file);
     }
 }
 
@@ -24,6 +27,9 @@ fn each_released_folder_opens_whole_and_a_newer_one_is_refused() {
         copy_folder(&folder, &home.path(""));
         let store = Folder(NativeFiles(home.path("")));
         check_sequences(&store);
+        if is_later(&folder) {
+            features::check(&store, 0);
+        }
         let files = fs::read_dir(home.path("seqmark-store")).unwrap().map(|file| file.unwrap().path());
         for value in files.filter(|file| file.extension().unwrap() == "json") {
             fs::write(value, r#"{"format": 99, "laid": "out in some other way"}"#).unwrap();
@@ -36,8 +42,16 @@ fn each_released_folder_opens_whole_and_a_newer_one_is_refused() {
 fn each_released_backup_is_restored() {
     for file in each("backup.json") {
         let home = Sandbox::default();
-        fs::copy(file, home.path("saved")).unwrap();
-        assert!(home.run("restore saved --margin 100").ok().starts_with("Sequences added: 8."));
+        fs::copy(&file, home.path("saved")).unwrap();
+        // One of the later ones is deleted.
+        let added = 8 + if is_later(&file) { features::COUNT - 1 } else { 0 };
+        assert!(
+            home.run("restore saved --margin 100").ok().starts_with(&format!("Sequences added: {added}."))
+        );
+        if is_later(&file) {
+            features::check(&home.database(), 100);
+            features::check_token(&home.database());
+        }
         assert_eq!([home.run("next orders").ok(), home.run("next deleted --create").ok()], ["2030", "104"]);
         assert!(home.run("autocreate").ok().contains("tmp"));
         let saved: serde_json::Value = serde_json::from_str(&home.read("saved")).unwrap();

@@ -72,6 +72,14 @@ fn a_name_that_was_stored_with_its_backticks_keeps_them_and_gets_no_twin() {
 }
 
 #[test]
+fn a_pattern_matches_the_sources_spelling_of_a_name_that_was_stored_with_its_backticks() {
+    let (home, _server, mut mycat) = started(&[r#"{"name": "`shop`.`ORDERS`"}"#]);
+    home.write("mycat.properties", MYCATS_FILE);
+    assert!(home.run("import mycat-file mycat.properties --match shop.*").ok().contains("advanced"));
+    check(&mut mycat, &[("select mycat_seq_nextval('`shop`.`ORDERS`')", "7001,1000")]);
+}
+
+#[test]
 fn a_script_creates_no_second_spelling() {
     for [one, other] in [["o", "shop.o"], ["shop.o", "`O`"]] {
         let home = Sandbox::default();

@@ -79,6 +79,12 @@ fn a_record_that_needs_a_later_feature_is_shown_and_never_written() {
     for line in ["next a", "alter a --step 2", "delete a", "import csv more.csv", "backup saved", "export"] {
         home.run(line).fails(1, "needs the feature `teleport`");
     }
+    let server = home.serve("");
+    for line in ["export", "export --toml"] {
+        let mut export = home.seqmark(&format!("{line} --store {}", server.url));
+        seqmark_tests::Ran::of(export.env("SEQMARK_TOKEN", seqmark_tests::ADMIN_TOKEN))
+            .fails(1, "needs the feature `teleport`");
+    }
     assert_eq!((home.run("next b --create").ok(), home.run("list").ok().lines().count()), ("1".into(), 3));
     assert_eq!(read(), later);
 }

@@ -80,8 +80,8 @@ fn it_conforms_and_notices_damage(database: &mut dyn DatabaseServer) {
 
 fn each_released_store_opens_whole_and_a_newer_one_is_refused(database: &mut dyn DatabaseServer) {
     for dump in released::each(&format!("{}.sql", database.scheme())) {
-        database.sql(&std::fs::read_to_string(dump).unwrap());
-        released::check_database(&Database::open(database.url(), IfMissing::Fail).unwrap());
+        database.sql(&std::fs::read_to_string(&dump).unwrap());
+        released::check_database(&Database::open(database.url(), IfMissing::Fail).unwrap(), &dump);
         database.sql("UPDATE seqmark_store SET format = 99; DROP TABLE seqmark_settings, seqmark_sequences, seqmark_names, seqmark_usage, seqmark_audit");
         Sandbox::default()
             .run(&format!("create a --store {}", database.url()))

@@ -1,9 +1,11 @@
 //! The npm and Python packages, installed from their packed files. Their own tests are in `tests/hosts`.
 
-use std::fs::File;
+use std::fs::{self, File};
 use std::process::Command;
 
-use seqmark_tests::{Ran, Running, Sandbox, assert_rising_and_unique, eventually, in_repository, program};
+use seqmark_tests::{
+    Ran, Running, Sandbox, assert_rising_and_unique, eventually, in_repository, prepared, program, released,
+};
 
 /// `node:test` runs the tests of a file that is run, and fails if one does.
 fn node_tests(file: &str) {
@@ -34,6 +36,27 @@ fn in_python() {
     let home = Sandbox::default();
     let pytest = ["-m", "pytest", "-q", "-p", "no:cacheprovider"];
     Ran::of(home.python().args(pytest).arg(in_repository("tests/hosts/python"))).ok();
+}
+
+#[test]
+fn each_released_program_passes() {
+    for release in released::each("program.py").iter().filter(|file| released::is_later(file)) {
+        for is_node in [true, false] {
+            let home = Sandbox::default();
+            let server = home.serve("");
+            let mut program = if is_node {
+                // Node looks for packages beside the program.
+                let packages = prepared("SEQMARK_TEST_NODE").join("node_modules");
+                std::os::unix::fs::symlink(packages, home.path("node_modules")).unwrap();
+                home.node(home.write("program.mjs", fs::read(release.with_extension("mjs")).unwrap()))
+            } else {
+                let mut python = home.python();
+                python.arg(release);
+                python
+            };
+            assert_eq!(Ran::of(program.arg(&server.url)).ok(), "passed on a file\npassed on a server");
+        }
+    }
 }
 
 #[test]

@@ -62,6 +62,30 @@ fn a_draw_from_a_record_that_is_remembered_is_one_round_trip() {
 }
 
 #[test]
+fn a_backend_of_the_first_release_sees_the_keys_that_were_given_while_it_waited() {
+    each_database(|database| {
+        let url = database.url();
+        Sandbox::default().run(&format!("create a --ledger --store {url}")).ok();
+        let stores =
+            [Database::open(&url, IfMissing::Fail).unwrap(), released::through_first_interface(&url)];
+        let together = &std::sync::Barrier::new(stores.len());
+        let race = |store: &Database| -> Vec<_> {
+            let draw = |key: i64| {
+                together.wait();
+                store.keyed_number(&name("a"), &key.to_string()).map(|number| number.value)
+            };
+            (1..=200).map(draw).collect()
+        };
+        let expected: Vec<_> = (1..=200).map(|number| Ok(Some(number))).collect();
+        thread::scope(|scope| {
+            for racer in stores.each_ref().map(|store| scope.spawn(|| race(store))) {
+                assert_eq!(racer.join().unwrap(), expected);
+            }
+        });
+    });
+}
+
+#[test]
 fn format_1_and_a_backend_of_the_first_release_conform_beside_todays() {
     each_database(|database| {
         let (url, turn) = (database.url(), AtomicUsize::new(0));

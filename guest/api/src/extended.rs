@@ -5,7 +5,7 @@ use std::marker::PhantomData;
 
 use jiff::Timestamp;
 use seqmark_core::{Extended, Extras, Feed, Outcome, Sequence, Setting, Takes};
-use serde::de::value::{MapAccessDeserializer, StringDeserializer};
+use serde::de::value::{self, MapAccessDeserializer, StringDeserializer};
 use serde::de::{DeserializeSeed, Error, MapAccess, Visitor};
 use serde::{Deserialize, Deserializer, Serialize, Serializer};
 use serde_json::{Value, json};
@@ -14,6 +14,12 @@ use crate::SequenceJson;
 
 /// The member that has the true kind of a sequence that shows as `plain`.
 const LAYOUT: &str = "layout";
+/// The member that names a sequence's settings from after release 1.1.0. By it a client tells a setting
+/// that it does not know, and so must not export without, from a member that it may ignore.
+const NEEDS: &str = "needs";
+/// What every client that reads [`NEEDS`] knows. This list never grows.
+const KNOWN_TO_ALL: [&str; 9] =
+    [LAYOUT, "kind", "bits", "format", "reset", "time_zone", "ledger", "paused", "feeds"];
 
 /// An object, with a further member for each extra setting that has a value.
 #[derive(Clone, Debug, Default, PartialEq)]
@@ -45,7 +51,7 @@ impl ExtendedJson<SequenceJson> {
 
     fn with_extras(json: SequenceJson, sequence: &Extended<Sequence>) -> Self {
         let mut extras = sequence.extras.clone();
-        extras.swap_layout(sequence.layout().filter(|_| json.kind == "plain"));
+        extras.swap(LAYOUT, sequence.layout().filter(|_| json.kind == "plain"));
         ExtendedJson(Extended::new(json, extras))
     }
 
@@ -54,10 +60,10 @@ impl ExtendedJson<SequenceJson> {
         Ok(self.outcome()?.map(|outcome| outcome.sequence))
     }
 
-    /// The same, with its notes.
+    /// Like [`sequence`](Self::sequence), with its notes.
     pub fn outcome(mut self) -> seqmark_core::Result<Extended<Outcome>> {
         let (layout, Outcome { sequence, notes }) =
-            (self.0.extras.swap_layout(None), self.0.base.try_into()?);
+            (self.0.extras.swap(LAYOUT, None), self.0.base.try_into()?);
         let sequence = Extended::new(sequence, self.0.extras);
         let sequence = match layout {
             Some(layout) => sequence.with_layout(&layout)?,
@@ -89,26 +95,44 @@ impl<T: Serialize> Serialize for ExtendedJson<T> {
             Some((setting.key.into(), value))
         };
         let layout = self.0.extras.get(LAYOUT).map(|layout| (LAYOUT.into(), layout.into()));
-        Both { base: &self.0.base, extras: Setting::extras().filter_map(member).chain(layout).collect() }
-            .serialize(to)
+        let later: Vec<_> = self.0.extras.keys().filter(|key| !KNOWN_TO_ALL.contains(key)).collect();
+        let needs = (!later.is_empty()).then(|| (NEEDS.into(), later.into()));
+        let extras = Setting::extras().filter_map(member).chain(layout).chain(needs).collect();
+        Both { base: &self.0.base, extras }.serialize(to)
     }
+}
+
+/// A member that release 1.0.0's types have no field for.
+enum Member {
+    Setting(&'static Setting),
+    Layout,
+    Needs,
 }
 
 /// An object's members, but for the extra settings, which it keeps.
 struct Sieve<'a, A>(A, &'a mut Extras);
 
-/// Reads a key, and keeps its seed if the key is an extra setting's, or with none the layout. Errors come from inside the
-/// format's own calls, so that they have their line.
+/// Reads a key, and keeps its seed if the key is a [`Member`]'s. Errors come from inside the format's own
+/// calls, so that they have their line.
 struct Key<K>(K);
 
 impl<'de, K: DeserializeSeed<'de>> DeserializeSeed<'de> for Key<K> {
-    type Value = Result<K::Value, (Option<&'static Setting>, K)>;
+    type Value = Result<K::Value, (Member, K)>;
 
     fn deserialize<D: Deserializer<'de>>(self, from: D) -> Result<Self::Value, D::Error> {
         let key = String::deserialize(from)?;
         match Setting::extras().find(|setting| setting.key == key) {
-            None if key != LAYOUT => self.0.deserialize(StringDeserializer::new(key)).map(Ok),
-            setting => Ok(Err((setting, self.0))),
+            Some(setting) => Ok(Err((Member::Setting(setting), self.0))),
+            None if key == LAYOUT => Ok(Err((Member::Layout, self.0))),
+            None if key == NEEDS => Ok(Err((Member::Needs, self.0))),
+            None => {
+                self.0.deserialize(StringDeserializer::<value::Error>::new(key)).map(Ok).map_err(|error| {
+                    // The list of fields that it expects has only those of release 1.0.0.
+                    let extras: Vec<_> =
+                        Setting::extras().map(|setting| format!("`{}`", setting.key)).collect();
+                    D::Error::custom(format!("{error}, {}", extras.join(", ")))
+                })
+            }
         }
     }
 }
@@ -154,13 +178,20 @@ impl<'de, A: MapAccess<'de>> MapAccess<'de> for Sieve<'_, A> {
 
     fn next_key_seed<K: DeserializeSeed<'de>>(&mut self, mut seed: K) -> Result<Option<K::Value>, A::Error> {
         loop {
-            let (setting, unused) = match self.0.next_key_seed(Key(seed))?.transpose() {
+            let (member, unused) = match self.0.next_key_seed(Key(seed))?.transpose() {
                 Ok(key) => return Ok(key),
                 Err(extra) => extra,
             };
-            match setting {
-                Some(setting) => self.0.next_value_seed(Extra(setting, self.1))?,
-                None => drop(self.1.swap_layout(self.0.next_value()?)),
+            match member {
+                Member::Setting(setting) => self.0.next_value_seed(Extra(setting, self.1))?,
+                Member::Layout => drop(self.1.swap(LAYOUT, self.0.next_value()?)),
+                Member::Needs => {
+                    for key in self.0.next_value::<Vec<String>>()? {
+                        if Setting::named(&key).is_none() {
+                            self.1.swap(&key, Some(String::new()));
+                        }
+                    }
+                }
             }
             seed = unused;
         }
@@ -234,5 +265,8 @@ pub fn document_extras(components: &mut utoipa::openapi::Components) {
             LAYOUT.into(),
             ObjectBuilder::new().schema_type(Type::String).description(Some(about)).into(),
         );
+        let about = "The keys of its settings from after release 1.1.0, if it has any. Do not copy a sequence that has one which you do not know.";
+        let keys = ArrayBuilder::new().items(ObjectBuilder::new().schema_type(Type::String));
+        object.properties.insert(NEEDS.into(), keys.description(Some(about)).into());
     }
 }

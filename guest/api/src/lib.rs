@@ -8,7 +8,6 @@ mod calls;
 mod counter;
 mod draw;
 mod edits;
-mod epoch;
 mod extended;
 mod import;
 mod number;
@@ -17,13 +16,13 @@ mod operations;
 mod problem;
 mod remote;
 mod sequence;
+mod typed;
 
 pub use autocreate::{AutocreateRule, AutocreateRules, ExtendedRulesJson};
 pub use calls::read_query;
 pub use counter::CounterJson;
 pub use draw::{BlockJson, BlockRequest, DrawQuery, PositionJson, ReservationJson, ReserveRequest, Value};
 pub use edits::{ApplyRequest, BulkRequest, DefinitionsJson};
-pub use epoch::{parse_epoch, parse_expiry, parse_setting, parse_time, show_time};
 #[cfg(feature = "openapi")]
 pub use extended::document_extras;
 pub use extended::{ExtendedJson, ExtendedPage};
@@ -39,12 +38,13 @@ pub use seqmark_records::number::{Size, Wide};
 pub use seqmark_records::{
     AuditEntry, AuditPage, AuditQuery, Bucket, Bulk, BulkChange, CallerAddress, CallerGroup, Callers,
     ChangePlan, ColumnCheck, ColumnChecks, ColumnProblem, CreatedToken, Definitions, Dismissal, Dismissed,
-    Drawn, DrawnWindow, FieldChange, Glance, HistoryQuery, ImportReport, ImportSource, Imported, LastBackup,
-    Limits, Operations, Overview, PAGE_ROWS_DEFAULT, PAGE_ROWS_MAX, Period, Planned, Pruned, Rereadable,
-    Restored, Rewind, Rewinds, Role, RuleDefinition, Selection, ServerHealth, StoreStatus, Terms, Token,
-    TokenChange, TokenList, TokenStatus, Usage, page_rows,
+    DrawTotals, DrawnWindow, FieldChange, HistoryQuery, ImportReport, ImportSource, Imported, LastBackup,
+    Limits, Operations, Overview, OverviewRow, PAGE_ROWS_DEFAULT, PAGE_ROWS_MAX, Period, Planned, Pruned,
+    Rereadable, Restored, Rewind, Rewinds, Role, RuleDefinition, Selection, ServerHealth, StoreStatus, Terms,
+    Token, TokenChange, TokenList, TokenStatus, Usage, page_rows,
 };
 pub use sequence::{AdvanceRequest, ListQuery, RestartRequest, SequenceJson, SequencePage, Settings, Sort};
+pub use typed::{parse_epoch, parse_expiry, parse_setting, parse_time, show_time};
 
 /// The header in which a server names its store, and a client names the store that it expects.
 pub const STORE_HEADER: &str = "seqmark-store";

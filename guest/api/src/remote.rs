@@ -88,7 +88,7 @@ pub trait Transport {
     /// Sends a request once, following no redirect, and within a time limit.
     fn send(&self, call: &Call) -> Result<Reply, Failure>;
 
-    /// The same, with the request's body from a stream, or a successful reply's body to one.
+    /// Like [`send`](Self::send), with the request's body from a stream, or a successful reply's body to one.
     fn send_streams(&self, call: &Call, streams: &mut Streams) -> Result<Reply, Failure> {
         let mut body = call.body.to_vec();
         if let Some(from) = &mut streams.request {

@@ -209,7 +209,8 @@ pub struct Settings {
     /// A counter in the user's own database. Null brings it back to the store.
     #[serde(default, deserialize_with = "present", skip_serializing_if = "Option::is_none")]
     pub counter: Option<Option<CounterJson>>,
-    /// Needed to switch `cycle` off after a wrap.
+    /// Allows a change that could repeat IDs: switching `cycle` off after a wrap, a format that could give an
+    /// earlier number, or giving up a counter that cannot be read.
     #[serde(default)]
     pub allow_reuse: bool,
     /// For an edit: refuse with `conflict` unless the sequence is still at this version.

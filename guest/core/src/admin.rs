@@ -58,12 +58,12 @@ impl Outcome {
             Change::Delete => {
                 format!("Deleted {name}. Its tidemark is kept, in case the name is created again.")
             }
-            _ => self.told(change.done()),
+            _ => self.summary_for(change.done()),
         }
     }
 
-    /// The same for anything else that was done, such as `Undeleted`.
-    pub fn told(&self, done: &str) -> String {
+    /// Like [`summary`](Self::summary), for anything else that was done, such as `Undeleted`.
+    pub fn summary_for(&self, done: &str) -> String {
         let name = &self.sequence.name;
         match self.sequence.next {
             Some(next) if self.sequence.definition.layout.is_some() => {

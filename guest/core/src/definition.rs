@@ -73,7 +73,8 @@ pub struct Options {
     pub datacenter: Option<i64>,
     /// From 0 to 31.
     pub worker: Option<i64>,
-    /// Needed to switch `cycle` off after a wrap.
+    /// Allows a change that could repeat IDs: switching `cycle` off after a wrap, a format that could give an
+    /// earlier number, or giving up a counter that cannot be read.
     pub allow_reuse: bool,
 }
 

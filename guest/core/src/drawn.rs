@@ -12,7 +12,7 @@ pub struct Drawn {
 impl Drawn {
     /// Reserves exactly `count`, so that a block size makes no gap. For a time-ordered sequence, that is one
     /// of the [`portions`](crate::portions).
-    pub fn from(
+    pub fn reserve(
         store: &(impl Reserve + ?Sized),
         name: &Name,
         purpose: Purpose,

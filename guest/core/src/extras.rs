@@ -18,8 +18,11 @@ impl Extras {
         self.0.get(key).map(String::as_str)
     }
 
-    /// Checks a value, and sets it.
+    /// Checks a value, and sets it. A setting that [`Options`] has a field for is refused.
     pub fn set(&mut self, setting: &Setting, text: &str) -> Result<()> {
+        if setting.field.is_some() {
+            refuse!(Invalid, "`{}` belongs in the options, and not in their extras", setting.key);
+        }
         self.0.insert(setting.key.into(), setting.check(text)?);
         Ok(())
     }
@@ -35,11 +38,17 @@ impl Extras {
         self.0.extend((kind == Kind::Scattered).then(|| ("kind".into(), kind.as_str().into())));
     }
 
-    /// Puts in the `layout` that a reply has beside the settings, or with `None` takes it out.
-    pub fn swap_layout(&mut self, layout: Option<String>) -> Option<String> {
-        let old = self.0.remove("layout");
-        self.0.extend(layout.map(|layout| ("layout".into(), layout)));
+    /// Puts in a member that a reply has beside the settings, unchecked, or with `None` takes it out.
+    #[doc(hidden)]
+    pub fn swap(&mut self, key: &str, value: Option<String>) -> Option<String> {
+        let old = self.0.remove(key);
+        self.0.extend(value.map(|value| (key.into(), value)));
         old
+    }
+
+    /// The keys of those that have a value.
+    pub fn keys(&self) -> impl Iterator<Item = &str> {
+        self.0.keys().map(String::as_str)
     }
 
     pub(crate) fn bits(&self) -> i64 {
@@ -99,7 +108,7 @@ impl<T> Deref for Extended<T> {
 }
 
 impl<T> Extended<T> {
-    /// The two together.
+    /// A value with its extras.
     pub fn new(base: T, extras: Extras) -> Extended<T> {
         Extended { base, extras }
     }
@@ -109,7 +118,7 @@ impl<T> Extended<T> {
         Extended { base: make(self.base), extras: self.extras }
     }
 
-    /// The same, where that can fail.
+    /// Like [`map`](Self::map), where that can fail.
     pub fn try_map<U>(self, make: impl FnOnce(T) -> Result<U>) -> Result<Extended<U>> {
         Ok(Extended { base: make(self.base)?, extras: self.extras })
     }
@@ -195,20 +204,20 @@ impl Extended<Outcome> {
     pub fn summary(&self, change: &Extended<Change>) -> String {
         match change.verb() {
             "pause" => format!("Paused {}. It reserves nothing until it is resumed.", self.sequence.name),
-            "resume" => self.told("Resumed"),
+            "resume" => self.summary_for("Resumed"),
             "delete" => self.base.summary(change),
-            _ => self.told(change.done()),
+            _ => self.summary_for(change.done()),
         }
     }
 
-    /// The same for anything else that was done. The notes have the next number of a sequence with a format.
-    pub fn told(&self, done: &str) -> String {
+    /// Like [`summary`](Self::summary), for anything else that was done. The notes have the next number of a sequence with a format.
+    pub fn summary_for(&self, done: &str) -> String {
         let Sequence { name, left, .. } = &self.sequence;
         match left {
-            0 => self.base.told(done),
+            0 => self.base.summary_for(done),
             _ if self.extras.is_scattered() => format!("{done} {name}. Scattered IDs left: {left}."),
             _ if self.extras.format().is_some() => format!("{done} {name}."),
-            _ => self.base.told(done),
+            _ => self.base.summary_for(done),
         }
     }
 }
@@ -226,7 +235,7 @@ impl Record {
         Some(Extended::new(self.sequence()?, self.extras.clone()))
     }
 
-    /// The same as it stands at a time: in that period, or as far on as the clock has taken it.
+    /// Like [`extended`](Self::extended), as it stands at a time: in that period, or as far on as the clock has taken it.
     pub fn extended_at(&self, now_ms: u64) -> Option<Extended<Sequence>> {
         (!self.deleted).then(|| Extended::new(self.view_at(now_ms), self.extras.clone()))
     }

@@ -92,7 +92,7 @@ impl Held {
         self.take_for(Purpose::Block, ask, now_ms)
     }
 
-    /// The same for any purpose. Scattered IDs come one at a time. Only a number with a date in it reads the
+    /// Like [`take`](Self::take), for any purpose. Scattered IDs come one at a time. Only a number with a date in it reads the
     /// clock too.
     #[inline]
     pub fn take_for(&mut self, purpose: Purpose, ask: Ask, now_ms: impl FnOnce() -> u64) -> Option<Block> {
@@ -178,7 +178,7 @@ impl Held {
         })
     }
 
-    /// The same for any purpose, which `reserve` must tell its store.
+    /// Like [`refill_and_take`](Self::refill_and_take), for any purpose, which `reserve` must tell its store.
     pub fn refill_and_take_for(
         &mut self,
         name: &Name,
@@ -225,7 +225,7 @@ impl Held {
         self.accept_shaped(request, &reservation.clone().into(), now_ms)
     }
 
-    /// The same, for a reply that may be scattered or have a format.
+    /// Like [`accept`](Self::accept), for a reply that may be scattered or have a format.
     pub fn accept_shaped(&mut self, request: &Request, reservation: &Shaped, now_ms: u64) -> Result<()> {
         self.check(request, reservation)?;
         let block = reservation.block;

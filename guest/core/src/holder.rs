@@ -33,7 +33,7 @@ impl Holder {
         self.issue_for(name, Purpose::Block, ask, source)
     }
 
-    /// The same for any purpose.
+    /// Like [`issue`](Self::issue), for any purpose.
     #[inline]
     pub fn issue_for(
         &mut self,

@@ -9,7 +9,7 @@
 use std::fmt;
 
 use crate::error::refuse;
-use crate::shape::{read_layout, unknown_layout};
+use crate::layout_text::{read_layout, unknown_layout};
 use crate::{Block, Definition, Extended, Options, Result, Sequence, Setting, parse_number};
 
 /// How many IDs of a time-ordered sequence share a millisecond, and so the most in one block.

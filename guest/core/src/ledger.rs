@@ -53,7 +53,14 @@ pub enum Fate {
 impl Fate {
     /// The fate as JSON and CSV spell it.
     pub fn as_str(self) -> &'static str {
-        ["issued", "voided", "skipped", "earlier", "in-doubt", "missing"][self as usize]
+        match self {
+            Fate::Issued => "issued",
+            Fate::Voided => "voided",
+            Fate::Skipped => "skipped",
+            Fate::Earlier => "earlier",
+            Fate::InDoubt => "in-doubt",
+            Fate::Missing => "missing",
+        }
     }
 
     /// What it means, for numbers that have no entry of their own.
@@ -100,8 +107,8 @@ pub struct LedgerLine {
 
 impl LedgerLine {
     /// The names of its [`cells`](Self::cells).
-    pub const COLUMNS: [&str; 10] =
-        ["fate", "number", "last", "count", "key", "at", "actor", "reason", "voided_at", "voided_by"];
+    pub const COLUMNS: &[&str] =
+        &["fate", "number", "last", "count", "key", "at", "actor", "reason", "voided_at", "voided_by"];
 
     /// The number, or the first and the last.
     pub fn numbers(&self) -> String {
@@ -123,7 +130,7 @@ impl LedgerLine {
     }
 
     /// Its fields as text. What has no value is empty.
-    pub fn cells(&self) -> [String; 10] {
+    pub fn cells(&self) -> Vec<String> {
         let time = |at: Option<Timestamp>| at.map(|at| format!("{at:.3}"));
         [
             Some(self.fate.as_str().into()),
@@ -138,6 +145,7 @@ impl LedgerLine {
             self.voided_by.clone(),
         ]
         .map(Option::unwrap_or_default)
+        .into()
     }
 }
 

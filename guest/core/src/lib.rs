@@ -22,11 +22,12 @@ mod held;
 mod holder;
 mod id_set;
 mod import;
+mod integer;
 mod layout;
+mod layout_text;
 mod ledger;
 mod limits;
 mod name;
-mod number;
 mod numbering;
 mod password;
 mod pattern;
@@ -59,13 +60,13 @@ pub use held::{Ask, Held, HeldBlock, is_fresh};
 pub use holder::{Holder, Source};
 pub use id_set::IdSet;
 pub use import::Import;
+pub use integer::parse_number;
 pub use layout::{Kind, Layout, MILLISECOND_IDS, Parts};
 pub use ledger::{
     Fate, KEY_CHARS_MAX, LedgerLine, LedgerPage, LedgerPlace, LedgerQuery, REASON_CHARS_MAX, check_key,
 };
 pub use limits::*;
 pub use name::Name;
-pub use number::parse_number;
 pub use pattern::Pattern;
 pub use preview::Preview;
 pub use record::Record;

@@ -1,8 +1,9 @@
 //! The tidemarks of a sequence that resets.
 //!
 //! They are kept by day, so that they stay true when the reset or the time zone is changed. A period's
-//! tidemark is the highest of its days'. The record's own is the highest of all, but while a period is
-//! [entered](Record::enter): it is then that period's, and every rule of a plain sequence applies.
+//! tidemark is the highest of its days'. The record's own tidemark is normally the highest of all periods'.
+//! Between [`enter`](Record::enter) and `leave` it is the entered period's, so that every rule of a plain
+//! sequence applies.
 
 use std::ops::RangeInclusive;
 

@@ -69,7 +69,7 @@ pub trait Reserve {
     /// Reserves a block, and returns only once that is durable.
     fn reserve(&self, request: &Request) -> Result<Reservation>;
 
-    /// The same, for a holder that can scatter IDs and write numbers. A store that wraps another must pass
+    /// Like [`reserve`](Self::reserve), for a holder that can scatter IDs and write numbers. A store that wraps another must pass
     /// this on, or its sequences would seem to have no formats.
     fn reserve_for(&self, request: &Request, _: Purpose) -> Result<Shaped> {
         self.reserve(request).map(Into::into)

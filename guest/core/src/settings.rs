@@ -186,7 +186,7 @@ pub const SETTINGS: &[Setting] = &[
             "format",
             "Format",
             Takes::Text(FORMAT_CHARS_MAX),
-            "Numbers such as INV-{year}-{n:6}, from {n}, {n:WIDTH}, {year}, {yy}, {month}, {day} and {luhn}",
+            "Numbers such as INV-{year}-{n:6}, from the counter {n:WIDTH}, {year}, {yy}, {month}, {day} and {luhn}",
         )
     },
     Setting {

@@ -177,7 +177,7 @@ fn run<S: Runnable>() -> Result<()> {
         "pause" | "resume" => Extended::pausing(verb == "pause"),
         "undelete" => {
             let outcome = arguments.finish().and_then(|()| S::with(|store| store.undelete(&name)))?;
-            [outcome.told("Undeleted")].iter().chain(&outcome.notes).for_each(|line| say(line));
+            [outcome.summary_for("Undeleted")].iter().chain(&outcome.notes).for_each(|line| say(line));
             return Ok(());
         }
         _ => return Err(misused(&format!("{verb:?} is not a command"))),
@@ -202,7 +202,7 @@ fn next<S: Runnable>(name: Name, mut arguments: Arguments) -> Result<()> {
     let count = arguments.value("count", Count::parse)?.unwrap_or(Count::ONE);
     let create = arguments.switch("create");
     arguments.finish()?;
-    let draw = |count| Drawn::from(&store, &name, Purpose::Numbers, count);
+    let draw = |count| Drawn::reserve(&store, &name, Purpose::Numbers, count);
     let make = || apply::<S>(&name, &Change::Create(Options::default()).into());
     S::with(|store| Ok(seqmark_core::portions(store, &name, count)))?.try_for_each(|count| {
         let drawn =
@@ -215,7 +215,7 @@ fn next<S: Runnable>(name: Name, mut arguments: Arguments) -> Result<()> {
 fn ledger<S: Runnable>(name: &Name) -> Result<()> {
     let mut heading = Some(LedgerLine::COLUMNS.join("\t"));
     let mut show = |line: LedgerLine| {
-        let cells = line.cells().map(|cell| cell.replace(char::is_control, " "));
+        let cells = line.cells().iter().map(|cell| cell.replace(char::is_control, " ")).collect::<Vec<_>>();
         print(heading.take().into_iter().chain([cells.join("\t")]))
     };
     S::with(|store| store.each_ledger_line(name, &mut show))

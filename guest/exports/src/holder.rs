@@ -2,7 +2,7 @@
 
 use seqmark_core::{Ask, Code, Count, Name, Purpose};
 
-use self::bindings::exports::seqmark::hosting::holder::{Guest, Taken, Wanted};
+use self::bindings::exports::seqmark::hosting::holder::{Guest, Taken, TakenNumber, Wanted};
 use crate::Component;
 use crate::imported::{Imported, store};
 use crate::sequence::HOLDER;
@@ -57,11 +57,16 @@ impl Guest for Component<Imported> {
         })
     }
 
-    fn take_number(name: String, now_ms: u64) -> Result<(Option<String>, bool), Error> {
+    fn take_number(name: String, now_ms: u64) -> Result<TakenNumber, Error> {
         HOLDER.with_borrow_mut(|holder| {
-            let Some(held) = holder.held(&name)? else { return Ok((None, false)) };
+            let Some(held) = holder.held(&name)? else {
+                return Ok(TakenNumber { text: None, is_low: false });
+            };
             let taken = held.take_for(Purpose::Numbers, Ask::ONE, || now_ms);
-            Ok((taken.map(|block| held.number(block.first()).text), held.is_low()))
+            Ok(TakenNumber {
+                text: taken.map(|block| held.number(block.first()).text),
+                is_low: held.is_low(),
+            })
         })
     }
 

@@ -58,5 +58,5 @@ fn write(fields: impl IntoIterator<Item = (&'static str, String)>) -> Fields {
 }
 
 fn write_line(line: LedgerLine) -> Fields {
-    write(LedgerLine::COLUMNS.into_iter().zip(line.cells()))
+    write(LedgerLine::COLUMNS.iter().copied().zip(line.cells()))
 }

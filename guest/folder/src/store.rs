@@ -29,7 +29,8 @@ impl<F: Files> World for Cells<'_, F> {
 }
 
 impl<F: Files> Folder<F> {
-    /// The store's logic.
+    /// The store's logic, for the conformance suite. A folder cannot do all that it offers.
+    #[doc(hidden)]
     pub fn store(&self) -> Store<Cells<'_, F>, Cells<'_, F>> {
         Store::new(Cells(&self.0), Cells(&self.0), "".into())
     }

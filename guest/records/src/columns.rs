@@ -46,7 +46,11 @@ pub enum ColumnProblem {
 impl ColumnProblem {
     /// The problem as JSON spells it.
     pub fn as_str(self) -> &'static str {
-        ["ahead", "unreadable", "narrow"][self as usize]
+        match self {
+            ColumnProblem::Ahead => "ahead",
+            ColumnProblem::Unreadable => "unreadable",
+            ColumnProblem::Narrow => "narrow",
+        }
     }
 }
 

@@ -7,8 +7,7 @@ use seqmark_core::{
     reserve_or_create,
 };
 
-use crate::job::Phase;
-use crate::world::{Impatient, WAIT_MS_MAX};
+use crate::world::{BoundedClock, WAIT_MS_MAX};
 use crate::{Head, Hold, Records, Revision, Store, Stored, World, Write};
 
 /// What a piece of work can do with its sequence.
@@ -19,7 +18,7 @@ pub trait Session {
     /// Reserves a block. It is not durable until the work is told so.
     fn reserve(&mut self, request: &Request, actor: &str) -> Result<Reservation>;
 
-    /// The same, for a holder that can scatter IDs and write numbers.
+    /// Like [`reserve`](Self::reserve), for a holder that can scatter IDs and write numbers.
     fn reserve_for(&mut self, request: &Request, _: Purpose, actor: &str) -> Result<Shaped> {
         self.reserve(request, actor).map(Into::into)
     }
@@ -85,14 +84,14 @@ impl Work for Single<'_> {
 }
 
 /// A session on a copy of one record, with no head.
-struct Lone<'a, W> {
+struct RecordSession<'a, W> {
     record: Option<Record>,
     /// Only read if the sequence is missing.
     rules: Option<&'a ExtendedRules>,
-    clock: Impatient<'a, W>,
+    clock: BoundedClock<'a, W>,
 }
 
-impl<W: World> Session for Lone<'_, W> {
+impl<W: World> Session for RecordSession<'_, W> {
     fn record(&mut self, _: &Name) -> Result<Option<&Record>> {
         Ok(self.record.as_ref())
     }
@@ -156,7 +155,7 @@ impl<R: Records, W: World> Store<R, W> {
         Ok(self.reserve_for(request, Purpose::Block)?.base)
     }
 
-    /// The same, for a holder that can scatter IDs and write numbers.
+    /// Like [`reserve`](Self::reserve), for a holder that can scatter IDs and write numbers.
     pub fn reserve_for(&mut self, request: &Request, purpose: Purpose) -> Result<Shaped> {
         let actor = self.actor.clone();
         let mut single = Single { request, actor: &actor, purpose, result: None };
@@ -172,7 +171,7 @@ impl<R: Records, W: World> Store<R, W> {
             store.admit_draws(&head)?;
             let (stored, revision) =
                 found.map_or_else(Default::default, |(stored, revision)| (stored, Some(revision)));
-            if stored.phase(&head).is_some_and(|phase| phase != Phase::Staging) {
+            if !stored.may_draw_under(&head) {
                 store.records.release();
                 store.transact(&[name], |_| Ok(()))?;
                 return Err(store.changed_just_now(name));
@@ -215,8 +214,11 @@ impl<R: Records, W: World> Store<R, W> {
         }
         let wait_ms = Cell::new(wait_ms);
         let may_wait = wait_ms.get() > 0;
-        let mut lone =
-            Lone { record: stored.record.clone(), rules, clock: Impatient::new(&self.world, &wait_ms) };
+        let mut lone = RecordSession {
+            record: stored.record.clone(),
+            rules,
+            clock: BoundedClock::new(&self.world, &wait_ms),
+        };
         let used = run_all(works, &mut lone);
         let version = |record: &Option<Record>| record.as_ref().map(Record::version);
         if lone.clock.gave_up.get() && !may_wait {
@@ -242,7 +244,7 @@ impl<R: Records, W: World> Store<R, W> {
     pub(crate) fn commit_one(&mut self, name: &Name, write: Write) -> Result<()> {
         let (head, revisions) = self.ask(|records| records.commit_each(std::slice::from_ref(&write)))?;
         self.admit_draws(&head)?;
-        if revisions[0].is_some() && write.stands_under(&head) {
+        if revisions[0].is_some() && write.stored.may_draw_under(&head) {
             Ok(())
         } else {
             Err(self.changed_just_now(name))
@@ -268,12 +270,5 @@ impl<R: Records, W: World> Store<R, W> {
         let kept = self.touch();
         self.check_serving(head).and(kept)?;
         Err(self.lost("the store's head was changed just now"))
-    }
-}
-
-impl Write {
-    /// A draw from the old half of a staged record counts only while its job is undecided.
-    pub(crate) fn stands_under(&self, head: &Head) -> bool {
-        self.stored.phase(head).is_none_or(|phase| phase == Phase::Staging)
     }
 }

@@ -5,7 +5,6 @@ use std::collections::{BTreeMap, HashMap};
 use seqmark_core::{Name, Record, Result};
 
 use crate::draw::Trial;
-use crate::job::Phase;
 use crate::{Found, Hold, Records, Revision, Store, Stored, Work, World, Write};
 
 /// More are forgotten, all at once.
@@ -139,7 +138,7 @@ impl GroupCommit {
         let (head, revisions) = store.ask(|records| records.commit_each(&writes))?;
         store.admit_draws(&head)?;
         for ((write, revision), place) in writes.into_iter().zip(revisions).zip(writers) {
-            let (share, stands) = (&mut shares[place], write.stands_under(&head));
+            let (share, stands) = (&mut shares[place], write.stored.may_draw_under(&head));
             let remembered = self.remembered.entry(write.key).or_default();
             match revision.filter(|_| stands) {
                 Some(revision) => {
@@ -195,7 +194,7 @@ impl GroupCommit {
                     continue;
                 }
             };
-            let is_plain = stored.phase(&head).is_none_or(|phase| phase == Phase::Staging);
+            let is_plain = stored.may_draw_under(&head);
             if !is_plain || stored.record.as_ref().and_then(Record::definition).is_none() {
                 share.verdict = Verdict::Solo(Solo { hold: Hold::Nothing, counter: None });
                 continue;

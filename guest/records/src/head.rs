@@ -42,7 +42,7 @@ pub struct Lineage {
 }
 
 impl Lineage {
-    /// The two together.
+    /// From the identity of a database's cluster, and that of its primary.
     pub fn new(cluster: &str, primary: &str) -> Lineage {
         Lineage { cluster: cluster.into(), primary: primary.into() }
     }

@@ -22,15 +22,15 @@ pub struct Overview {
     /// IDs a second from all of them, over about the last minute.
     pub rate: f64,
     /// Those that have run out, or will within a century, the soonest first.
-    pub running_out: Vec<Glance>,
+    pub running_out: Vec<OverviewRow>,
     /// Those with the highest rate.
-    pub busiest: Vec<Glance>,
+    pub busiest: Vec<OverviewRow>,
     /// Those that are paused.
-    pub paused: Vec<Glance>,
+    pub paused: Vec<OverviewRow>,
     /// How many are paused.
     pub paused_count: u64,
     /// Those that refuse because a holder has reported a rewind.
-    pub rewound: Vec<Glance>,
+    pub rewound: Vec<OverviewRow>,
     /// The first 100 columns that had a problem when they were last checked, the worst first.
     pub columns: Vec<ColumnCheck>,
     /// Every server, in order of name.
@@ -43,7 +43,7 @@ pub struct Overview {
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[cfg_attr(feature = "openapi", derive(utoipa::ToSchema))]
 #[non_exhaustive]
-pub struct Glance {
+pub struct OverviewRow {
     /// As first spelled.
     pub name: String,
     /// IDs a second, over about the last minute.
@@ -86,14 +86,14 @@ impl Few {
         }
     }
 
-    fn glances(&self, now: Timestamp) -> Vec<Glance> {
-        let glance = |(_, sequence): &(f64, Sequence)| Glance {
+    fn glances(&self, now: Timestamp) -> Vec<OverviewRow> {
+        let glance = |(_, sequence): &(f64, Sequence)| OverviewRow {
             name: sequence.name.as_str().into(),
             rate: sequence.activity.unwrap_or_default().rate,
             used: sequence.used(),
             runs_out_at: runs_out_at(sequence, now),
             warning: sequence.warning().map(|warning| warning.as_str().into()),
-            ..Glance::default()
+            ..OverviewRow::default()
         };
         self.0.iter().map(glance).collect()
     }
@@ -107,7 +107,7 @@ pub fn runs_out_at(sequence: &Sequence, now: Timestamp) -> Option<Timestamp> {
 
 /// The part of an [`Overview`] that comes from going through every sequence.
 #[derive(Default)]
-pub struct Census {
+pub struct OverviewBuilder {
     overview: Overview,
     running_out: Few,
     busiest: Few,
@@ -115,7 +115,7 @@ pub struct Census {
     rewound: Few,
 }
 
-impl Census {
+impl OverviewBuilder {
     /// Takes in a sequence, whose [warning](Sequence::warning) the caller may know already.
     pub fn add(&mut self, sequence: &Extended<Sequence>, warning: Option<Warning>) {
         let rate = sequence.activity.unwrap_or_default().rate;
@@ -141,7 +141,7 @@ impl Census {
 
 impl<R: Records, W: World> Store<R, W> {
     /// Completes an overview. `columns` are the last checks.
-    pub fn overview(&mut self, census: &Census, mut columns: Vec<ColumnCheck>) -> Result<Overview> {
+    pub fn overview(&mut self, census: &OverviewBuilder, mut columns: Vec<ColumnCheck>) -> Result<Overview> {
         let (now, names): (_, Vec<&Name>) =
             (self.now(), census.busiest.0.iter().map(|(_, each)| &each.name).collect());
         let mut busiest = census.busiest.glances(now);

@@ -4,15 +4,19 @@ use std::collections::{BTreeMap, HashSet};
 
 use seqmark_core::{Code, Count, Extended, ExtendedRules, Record, Recovered, Result, Rule, Rules};
 
-use crate::counters::LastWord;
+use crate::counters::CounterPosition;
 use crate::{FORMAT, Head, Hold, Records, Store, StoreStatus, Transaction, World};
 
 const NOTES_MAX: usize = 100;
-const LOST: [&str; 3] = [
+pub(crate) const SCATTERED_LOST: &str = "The key of a scattered sequence that is missing is gone with it. Made again, it would repeat its IDs, \
+     unless its new range has none of the old one's values.";
+const LOST: [&str; 5] = [
     "No margin covers a sequence that was made in the time that was lost, nor an advance, import or alter. \
      If you had not repeated those before this recovery, repeat them now, and recover again before anyone draws.",
-    "Autocreate is off, because it would start such sequences again. Revoke again any token that was revoked in that time.",
-    "If the store goes back again to before now, the next margin must be larger than this one plus all IDs used since.",
+    SCATTERED_LOST,
+    "Repeat too each void, pause and delete that was lost.",
+    "Autocreate is off, because it would start such sequences again. Revoke, suspend or limit again any token that had been in that time.",
+    "Take a new backup now. If the store goes back to before now, or an earlier backup is restored, the next margin must be larger than this one plus all IDs used since.",
 ];
 
 /// Sentences on single sequences, of which only so many are worth reading.
@@ -86,7 +90,7 @@ impl<R: Records, W: World> Transaction<'_, R, W> {
         &mut self,
         key: &str,
         margin: Count,
-        heard: Option<&LastWord>,
+        heard: Option<&CounterPosition>,
     ) -> Result<(bool, Option<String>)> {
         let mut old = match self.stored(key).map(|stored| stored.record.clone()) {
             Ok(Some(old)) => old,
@@ -178,7 +182,7 @@ impl<R: Records, W: World> Store<R, W> {
     }
 
     /// The last word of each counter that these records have, by key.
-    fn look_at_counters(&mut self, keys: &[&str]) -> Result<BTreeMap<String, LastWord>> {
+    fn look_at_counters(&mut self, keys: &[&str]) -> Result<BTreeMap<String, CounterPosition>> {
         let (_, found) = self.retrying(|store| store.ask(|records| records.read(keys, Hold::Nothing)))?;
         let records = found.into_iter().filter_map(|found| found.ok()??.0.record);
         let counted = records.filter(|record| record.counter().is_some());

@@ -13,7 +13,7 @@ use crate::{
 };
 
 /// A backup that has been read through once, and how it is to be merged.
-pub struct Checked {
+pub struct CheckedBackup {
     backup: Backup,
     margin: u64,
     /// The store cannot vouch for what happened since.
@@ -22,7 +22,7 @@ pub struct Checked {
     lacking: Vec<bool>,
 }
 
-impl Checked {
+impl CheckedBackup {
     /// The identity of the store that was backed up.
     pub fn identity(&self) -> &str {
         &self.backup.identity
@@ -31,14 +31,14 @@ impl Checked {
 
 impl Backup {
     /// Refuses a file unless it is sound, and has a margin with which to make a new store from it.
-    pub fn check(file: &mut dyn Rereadable, margin: Option<u64>) -> Result<Checked> {
+    pub fn check(file: &mut dyn Rereadable, margin: Option<u64>) -> Result<CheckedBackup> {
         let mut lacking = Vec::new();
         let audit = &mut |_| {
             lacking.push(true);
             Ok(())
         };
         let backup = Backup::read(file, Pass { audit: Some(audit), ..Pass::default() })?;
-        Ok(Checked { margin: backup.margin(true, margin)?, backup, is_behind: true, lacking })
+        Ok(CheckedBackup { margin: backup.margin(true, margin)?, backup, is_behind: true, lacking })
     }
 
     fn margin(&self, is_behind: bool, margin: Option<u64>) -> Result<u64> {
@@ -118,7 +118,7 @@ impl Plan for Restoring<'_> {
     fn decide<R: Records, W: World>(&mut self, transaction: &mut Transaction<R, W>) -> Result<()> {
         let (actor, mut notes) = (transaction.store.actor.clone(), Vec::new());
         if self.is_behind {
-            notes.push("Changes made after the backup are lost. Before anyone draws, repeat each later alter, advance or import, and then run `recover` with this margin.".into());
+            notes.push("Changes made after the backup are lost. Before anyone draws, repeat each later alter, advance, import, void, pause or delete, and then run `recover` with this margin.".into());
             merge_tokens(transaction, &self.backup.tokens, &actor, &mut notes)?;
         }
         // Whatever calls for a margin may have lost whole sequences too.
@@ -127,6 +127,12 @@ impl Plan for Restoring<'_> {
             notes.push(
                 "Autocreate is off. Sequences made after the backup are missing, and it would start them again: \
                  create and advance those before you switch it on."
+                    .into(),
+            );
+            notes.push(crate::recover::SCATTERED_LOST.into());
+            notes.push(
+                "A sequence that is in the store and not in the backup has had no margin. If the store may be an old \
+                 copy, run `recover` with this margin before anyone draws."
                     .into(),
             );
             notes.push(
@@ -217,7 +223,7 @@ impl<R: Records, W: World> Store<R, W> {
         drop(trail);
         is_behind |= backup.identity != head.identity;
         let margin = backup.margin(is_behind, margin)?;
-        let mut restored = self.merge(file, &Checked { backup, margin, is_behind, lacking })?;
+        let mut restored = self.merge(file, &CheckedBackup { backup, margin, is_behind, lacking })?;
         // The backup need not have every sequence that the store has.
         if head.gone_back().is_some() {
             restored.notes.push(
@@ -230,8 +236,8 @@ impl<R: Records, W: World> Store<R, W> {
     }
 
     /// Merges a backup that has been checked against this store, or for a new one.
-    pub fn merge(&mut self, file: &mut dyn Rereadable, checked: &Checked) -> Result<Restored> {
-        let Checked { backup, margin, is_behind, lacking } = checked;
+    pub fn merge(&mut self, file: &mut dyn Rereadable, checked: &CheckedBackup) -> Result<Restored> {
+        let CheckedBackup { backup, margin, is_behind, lacking } = checked;
         self.merge_audit(file, lacking)?;
         // Before the tidemarks, or a key that the backup knows could be given a second number in between.
         let disagreements = if backup.has_ledgers { self.merge_ledgers(file)? } else { 0 };

@@ -204,7 +204,7 @@ impl<R: Records, W: World> Store<R, W> {
         Ok(self.extended_rules()?.base)
     }
 
-    /// The same, with all their settings.
+    /// Like [`rules`](Self::rules), with all their settings.
     pub fn extended_rules(&mut self) -> Result<ExtendedRules> {
         self.setting(RULES)
     }

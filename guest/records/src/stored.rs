@@ -72,6 +72,11 @@ impl Stored {
         )
     }
 
+    /// Whether a draw from `record` counts. It does not once a job that has staged this is decided or undone.
+    pub(crate) fn may_draw_under(&self, head: &Head) -> bool {
+        self.phase(head).is_none_or(|phase| phase == Phase::Staging)
+    }
+
     /// Whether a job is to change what its counters become. That was checked against the position, which
     /// must therefore stay as it is.
     pub(crate) fn is_renumbering(&self) -> bool {

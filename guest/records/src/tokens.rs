@@ -110,7 +110,7 @@ impl<R: Records, W: World> Transaction<'_, R, W> {
         self.setting(TOKENS)
     }
 
-    /// The same, with their limits.
+    /// Like [`tokens`](Self::tokens), with their limits.
     pub fn limited_tokens(&mut self) -> Result<Vec<LimitedToken>> {
         self.setting(TOKENS)
     }

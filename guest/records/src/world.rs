@@ -32,7 +32,7 @@ pub trait World {
     }
 }
 
-/// Reads a column's type, and searches it for each of some sets of IDs. It is told whether the furthest is the lowest.
+/// Reads a column's type, and searches it for each of some sets of IDs. The `bool` is true for a descending sequence.
 pub type ReadColumn = Box<dyn FnOnce(bool, &[IdSet]) -> Result<Column>>;
 
 /// A native sequence as its database describes it.
@@ -46,7 +46,7 @@ pub struct NativeSequence {
 }
 
 impl NativeSequence {
-    /// The two together.
+    /// From its settings, and the value that it would give next.
     pub fn new(options: Options, next: Option<i64>) -> NativeSequence {
         NativeSequence { options, next }
     }
@@ -80,20 +80,20 @@ pub trait OpenCounter {
 pub(crate) const WAIT_MS_MAX: u32 = 50;
 
 /// A clock that waits only so long in all.
-pub(crate) struct Impatient<'a, W> {
+pub(crate) struct BoundedClock<'a, W> {
     world: &'a W,
     left_ms: &'a Cell<u32>,
     /// It was asked to wait longer.
     pub gave_up: Cell<bool>,
 }
 
-impl<'a, W> Impatient<'a, W> {
+impl<'a, W> BoundedClock<'a, W> {
     pub fn new(world: &'a W, left_ms: &'a Cell<u32>) -> Self {
-        Impatient { world, left_ms, gave_up: Cell::new(false) }
+        BoundedClock { world, left_ms, gave_up: Cell::new(false) }
     }
 }
 
-impl<W: World> Clock for Impatient<'_, W> {
+impl<W: World> Clock for BoundedClock<'_, W> {
     fn now_ms(&self) -> u64 {
         self.world.now_ms()
     }

@@ -70,20 +70,21 @@ pub trait Connection: Send {
             })?;
         }
         self.run(READ_HEAD, &[], each)?;
-        self.run(READ_STATE, &[], each)?;
+        // MySQL's snapshot dates from the first read that takes no lock, which must follow all that do.
+        let mut missing = Vec::new();
         for key in keys {
             let mut is_found = false;
             self.run(READ_RECORD, &[Param::Text(key)], &mut |row| each(row).map(|()| is_found = true))?;
-            if !is_found {
-                self.run(READ_NAME, &[Param::Text(key)], each)?;
-            }
+            missing.extend((!is_found).then_some(key));
         }
+        missing.into_iter().try_for_each(|key| self.run(READ_NAME, &[Param::Text(key)], each))?;
+        self.run(READ_STATE, &[], each)?;
         if hold == Hold::Nothing { self.commit() } else { Ok(()) }
     }
 
     /// In one transaction and one round trip, makes each swap whose row is not locked and has its old
     /// checksum, and says which those were. `each` then gets the rows of [`look_up`](Self::look_up) for no
-    /// key. It is called only if the connections [lock rows](Connections::lock_rows).
+    /// key. It is called only if the connections [lock rows](Connections::locks_rows).
     fn swap_each(&mut self, _swaps: &[Swap], _each: EachRow) -> Result<Vec<bool>> {
         Err(Code::Other.error("this database cannot lock single rows"))
     }
@@ -123,7 +124,7 @@ pub trait Connections {
     fn give_back(&mut self, has_ended: bool);
 
     /// Whether they can hold single records, and [swap](Connection::swap_each) them.
-    fn lock_rows(&self) -> bool {
+    fn locks_rows(&self) -> bool {
         false
     }
 

@@ -4,7 +4,7 @@
 pub const UNSETTLED: i64 = i64::MAX;
 
 /// The tables' names, the head's first.
-pub const TABLES: [&str; 6] = [
+pub const TABLES: &[&str] = &[
     "seqmark_store",
     "seqmark_settings",
     "seqmark_sequences",
@@ -24,8 +24,8 @@ pub const READ_RECORD: &str =
 pub(crate) const READ_NAME: &str = "SELECT 'name', name_key FROM seqmark_names WHERE name_key = ?";
 
 /// The statements that make the tables, given a database's types for keys and for long text.
-pub fn schema(key: &str, text: &str) -> [String; 8] {
-    [
+pub fn schema(key: &str, text: &str) -> Vec<String> {
+    vec![
         format!(
             "CREATE TABLE seqmark_store (id BIGINT PRIMARY KEY, format BIGINT NOT NULL, identity {key} NOT NULL, stamp BIGINT NOT NULL, name_count BIGINT NOT NULL, audit_count BIGINT NOT NULL)"
         ),

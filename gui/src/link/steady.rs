@@ -44,9 +44,11 @@ pub fn sequence(mut sequence: Sequence) -> Sequence {
     if let Some(activity) = &mut sequence.activity {
         activity.trend = f64::from_bits(activity.trend.to_bits() & !((1 << 46) - 1));
     }
-    if sequence.definition.layout.is_some() {
+    if let Some(layout) = sequence.definition.layout {
         let free = sequence.tidemark.map_or(1, |tidemark| tidemark.saturating_add(1));
-        sequence.next = sequence.next.map(|next| (next >> 42 << 42).max(free));
+        // The timestamp is the top 41 bits, of which 21 are kept.
+        let dropped = layout.bits() - 21;
+        sequence.next = sequence.next.map(|next| (next >> dropped << dropped).max(free));
         sequence.keep_up(0);
     }
     sequence

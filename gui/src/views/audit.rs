@@ -13,7 +13,7 @@ use crate::design::widgets::{Tone, button, cell, note, pill, placeholder, split,
 use crate::link::Wants;
 
 const ANY_ACTION: &str = "any action";
-const ACTIONS: [&str; 17] = [
+const ACTIONS: [&str; 21] = [
     ANY_ACTION,
     "create",
     "autocreate",
@@ -24,11 +24,15 @@ const ACTIONS: [&str; 17] = [
     "restart",
     "delete",
     "undelete",
+    "void",
     "import",
     "restore",
     "rewound",
     "dismiss-rewind",
     "recover",
+    "upgrade",
+    "prune",
+    "set-replication",
     "set-autocreate",
     "token",
 ];

@@ -2,7 +2,7 @@
 
 use egui::{Rect, Sense, Ui, pos2, vec2};
 use jiff::Timestamp;
-use seqmark_api::{CallerGroup, Callers, Drawn, Period};
+use seqmark_api::{CallerGroup, Callers, DrawTotals, Period};
 use seqmark_core::Name;
 
 use super::Scene;
@@ -32,7 +32,7 @@ struct Layout {
 }
 
 impl Layout {
-    fn figures(&self, ui: &mut Ui, drawn: &Drawn, is_group: bool) {
+    fn figures(&self, ui: &mut Ui, drawn: &DrawTotals, is_group: bool) {
         if let Some((period, most)) = self.bars {
             let (rect, _) = ui.allocate_exact_size(vec2(BARS_WIDTH, 20.0), Sense::hover());
             is_group.then(|| paint_bars(ui, rect, drawn, period, most));
@@ -91,7 +91,7 @@ impl Layout {
     }
 }
 
-fn paint_bars(ui: &Ui, rect: Rect, drawn: &Drawn, period: Period, most: u64) {
+fn paint_bars(ui: &Ui, rect: Rect, drawn: &DrawTotals, period: Period, most: u64) {
     let (width, now) =
         (rect.width() / period.windows() as f32, Timestamp::now().as_millisecond() / period.window_ms());
     ui.painter().hline(rect.x_range(), rect.bottom(), (1.0, palette(ui).border));

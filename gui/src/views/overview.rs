@@ -2,7 +2,7 @@
 
 use egui::{Label, RichText, ScrollArea, Sense, Ui, vec2};
 use jiff::Timestamp;
-use seqmark_api::{Glance, Overview, ServerHealth};
+use seqmark_api::{Overview, OverviewRow, ServerHealth};
 use seqmark_core::Extended;
 
 use super::{Scene, columns};
@@ -133,7 +133,7 @@ fn attention(
     card(ui, |ui| {
         subtitle(ui, "Needs attention");
         ui.spacing_mut().item_spacing.y = SMALL / 2.0;
-        for Glance { name, .. } in rewound {
+        for OverviewRow { name, .. } in rewound {
             let text = "A holder has shown IDs that the store does not know of, so it issues nothing.";
             concern(ui, scene, (Tone::Bad, "Rewound"), name, text, |ui, scene| {
                 scene.row_action(ui, "Recover", name, |_| Command::Do(Action::Recover))
@@ -145,7 +145,7 @@ fn attention(
                     .unwrap_or_else(|| scene.row_action(ui, "Review", &check.sequence, Command::Open));
             });
         }
-        for Glance { name, .. } in paused {
+        for OverviewRow { name, .. } in paused {
             let resume = |name| Command::Send(Write::Change(name, Extended::pausing(false)));
             concern(
                 ui,
@@ -169,9 +169,9 @@ fn list(
     ui: &mut Ui,
     scene: &mut Scene,
     [heading, if_empty]: [&str; 2],
-    glances: &[Glance],
+    glances: &[OverviewRow],
     width: f32,
-    rest: fn(&mut Ui, &mut Scene, &Glance),
+    rest: fn(&mut Ui, &mut Scene, &OverviewRow),
 ) {
     subtitle(ui, heading);
     ui.spacing_mut().item_spacing.y = SMALL / 2.0;

@@ -37,7 +37,7 @@ pub enum Command {
     },
     /// Print the next IDs, one to a line. If the sequence has a format, print its numbers
     Next(crate::next::Next),
-    /// List a ledger, which accounts for every number from the first to the last
+    /// List a ledger, which accounts for every number from the first to the last. --json gives one object to a line
     Ledger(crate::ledger::Ledger),
     /// Void a number of a ledger. It is never issued again
     Void(crate::ledger::Void),
@@ -169,7 +169,7 @@ pub enum Command {
     /// Remove old audit entries and usage
     Prune {
         /// A date, or a time with its offset
-        #[arg(long, value_name = "WHEN", value_parser = crate::maintenance::parse_time)]
+        #[arg(long, value_name = "WHEN", value_parser = seqmark_api::parse_time)]
         before: jiff::Timestamp,
     },
     /// Print a completion script for a shell

@@ -3,7 +3,7 @@
 use anyhow::Result;
 use clap::Args;
 use clap::builder::{PossibleValuesParser, TypedValueParser};
-use seqmark_api::{CallerGroup, Callers, Drawn, Period};
+use seqmark_api::{CallerGroup, Callers, DrawTotals, Period};
 use seqmark_core::Name;
 
 use crate::output::{Output, say, table};
@@ -33,7 +33,7 @@ fn show(output: Output, heading: &str, callers: &Callers) -> Result<()> {
     let rows = |group: &CallerGroup| {
         let name =
             group.name.as_deref().unwrap_or(if group.direct { "(direct holders)" } else { "(others)" });
-        let row = |address: &str, Drawn { ids, requests, refused, last_at, .. }: &Drawn| {
+        let row = |address: &str, DrawTotals { ids, requests, refused, last_at, .. }: &DrawTotals| {
             [
                 name.into(),
                 address.into(),

@@ -46,7 +46,8 @@ impl FeedOptions {
 /// What is wrong with a column, and the commands that cure it.
 pub fn advice(check: &ColumnCheck) -> String {
     let name = shlex::try_quote(&check.sequence).unwrap_or_default();
-    let advance = check.ahead.map(|id| format!(" Run: seqmark advance {name} --past {}", id.0));
+    let advance =
+        check.ahead.map(|id| format!(" Run: {}", crate::output::advance_past(&check.sequence, id.0)));
     let warn = || {
         check.limit.map(|id| {
             format!(" Widen it, or be warned in time with: seqmark alter {name} --warn-at {}", id.0)

@@ -58,7 +58,7 @@ impl Drawer {
     }
 
     pub fn draw(&self, name: &Name, purpose: Purpose, count: Count) -> Result<Drawn> {
-        self.with_sequence(name, || Drawn::from(&*self.store, name, purpose, count))
+        self.with_sequence(name, || Drawn::reserve(&*self.store, name, purpose, count))
     }
 
     /// `count` IDs, in as few parts as the sequence allows. Each is drawn as it is reached.

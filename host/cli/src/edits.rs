@@ -1,6 +1,5 @@
 //! Changing one sequence or many, and keeping definitions in a file.
 
-use std::io::{self, Write};
 use std::path::PathBuf;
 
 use anyhow::Result;
@@ -10,7 +9,7 @@ use seqmark_core::{Change, Code, Extended, FEEDS, Name, Options, Pattern, Settin
 use seqmark_formats::definitions;
 
 use crate::input::read_file;
-use crate::output::{Output, lines, reread, say, spool, table, unkept};
+use crate::output::{Output, lines, say, table};
 use crate::sequences;
 use crate::store::Location;
 
@@ -151,18 +150,4 @@ impl Apply {
         }
         Ok(())
     }
-}
-
-pub fn export(at: &Location) -> Result<()> {
-    let (store, mut kept) = (at.existing()?, spool());
-    store.each_sequence(&mut |sequence| {
-        sequence.extras.check_known(&sequence.name)?;
-        definitions::write_sequence(&mut kept, &sequence).map_err(unkept)
-    })?;
-    definitions::write_rules(&mut kept, &store.extended_rules()?)?;
-    say(
-        "This has no tidemarks, so in another store each sequence would start again. To move a store, use `backup` and `restore`.",
-    );
-    let mut out = io::stdout().lock();
-    Ok(io::copy(&mut reread(kept)?, &mut out).and_then(|_| out.flush())?)
 }

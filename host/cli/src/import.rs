@@ -1,13 +1,11 @@
-//! `seqmark import` and `seqmark export`.
+//! `seqmark import`.
 
 use std::collections::HashSet;
-use std::io::{self, Write};
 use std::path::PathBuf;
 
 use anyhow::{Context, Result};
 use clap::{Args, ValueEnum};
-use jiff::Timestamp;
-use seqmark_api::{ExtendedJson, Imported};
+use seqmark_api::Imported;
 use seqmark_core::{Code, Count, Extended, FEEDS, Feed, Import, Name, Pattern, Record, Setting};
 use seqmark_folder::{Folder, NativeFiles};
 use seqmark_formats::csv;
@@ -20,7 +18,7 @@ use seqmark_store::{
 
 use crate::import_differences::Differences;
 use crate::input::read_file;
-use crate::output::{Listing, Output, reread, say, spool, unkept};
+use crate::output::{Listing, Output, say};
 use crate::store::{Location, Store};
 
 #[derive(Clone, Copy, ValueEnum)]
@@ -66,6 +64,9 @@ pub struct ImportArguments {
     /// Show what would happen, and change nothing
     #[arg(long)]
     dry_run: bool,
+    /// Importing again must move these, and not make twins of them.
+    #[arg(skip)]
+    backticked: HashSet<String>,
 }
 
 fn margin(text: &str) -> seqmark_core::Result<u64> {
@@ -89,15 +90,22 @@ fn mycat_table(url: &str) -> seqmark_core::Result<Vec<Import>> {
     rows.into_iter().map(import).collect()
 }
 
-/// Release 1.0.0 kept Mycat's backticks in names. Importing again must move those, and not make twins.
-fn keep_old_spellings(store: &Store, imports: &mut [Extended<Import>]) -> seqmark_core::Result<()> {
-    if imports.iter().any(|import| with_backticks(&import.name).is_some()) {
-        let known: HashSet<_> = store.list()?.iter().map(|sequence| sequence.name.key().to_owned()).collect();
-        for Extended { base: Import { name, .. }, .. } in imports {
-            *name = with_backticks(name).filter(|old| known.contains(old.key())).unwrap_or(name.clone());
-        }
+/// The keys of the names that have Mycat's backticks in them, as release 1.0.0 imported them.
+fn backticked_keys(store: &Store) -> seqmark_core::Result<HashSet<String>> {
+    let mut keys = HashSet::new();
+    store.each_sequence(&mut |sequence| {
+        keys.extend(Some(sequence.name.key()).filter(|key| key.contains('`')).map(String::from));
+        Ok(())
+    })?;
+    Ok(keys)
+}
+
+fn has_first_format(store: &Store) -> seqmark_core::Result<bool> {
+    match store.status() {
+        // A server of release 1.0.0 has no such route.
+        Err(error) if error.code == Code::NotFound => Ok(true),
+        status => Ok(status?.format == 1),
     }
-    Ok(())
 }
 
 enum Found {
@@ -139,6 +147,10 @@ impl ImportArguments {
             }
             if !self.prefix.is_empty() {
                 import.base.name = Name::parse(&format!("{}{}", self.prefix, import.name.as_str()))?;
+            }
+            if let Some(old) = with_backticks(&import.name).filter(|old| self.backticked.contains(old.key()))
+            {
+                import.base.name = old;
             }
             each(import).map(|()| is_empty = false)
         };
@@ -210,7 +222,7 @@ impl ImportArguments {
         Ok(Found::Listed(listed.into_iter().map(Into::into).collect()))
     }
 
-    pub fn run(self, at: &Location, output: Output) -> Result<()> {
+    pub fn run(mut self, at: &Location, output: Output) -> Result<()> {
         let (mut found, mut report) = (self.read()?, Listing::new(output, ["NAME", "ACTION", ">NEXT"])?);
         let mut tell = |each: Imported| {
             let next = each.next.map_or("exhausted".into(), |next| next.0.to_string());
@@ -230,14 +242,12 @@ impl ImportArguments {
             store => Some(store?),
         };
         if let Some(store) = store {
-            if let (Source::MycatFile | Source::MycatTable, Found::Listed(imports)) =
-                (self.source, &mut found)
-            {
-                keep_old_spellings(&store, imports)?;
+            if matches!(self.source, Source::MycatFile | Source::MycatTable) {
+                self.backticked = backticked_keys(&store)?;
             }
             if let (Source::Postgres | Source::Mariadb | Source::Mysql, Found::Listed(imports)) =
                 (self.source, &mut found)
-                && !store.status().is_ok_and(|status| status.format > 1)
+                && has_first_format(&store)?
             {
                 say("The store has format 1, so the columns that the sequences feed are not recorded.");
                 imports.iter_mut().for_each(|import| import.extras = Default::default());
@@ -263,27 +273,4 @@ impl ImportArguments {
         );
         Ok(())
     }
-}
-
-pub fn export(at: &Location, output: Output) -> Result<()> {
-    let (mut json, mut kept, now) = (Listing::new(output, [])?, spool(), Timestamp::now());
-    let mut rows = csv::Writer::new(&mut kept)?;
-    at.existing()?.each_sequence(&mut |sequence| {
-        sequence.extras.check_known(&sequence.name)?;
-        if sequence.definition.counter.is_some() {
-            say(format_args!(
-                "{} is as Seqmark last saw its counter, and others may have gone on. To take it over, first run `alter --no-counter`.",
-                sequence.name
-            ));
-        }
-        if output.json { json.push(&ExtendedJson::of(&sequence, now), || []) } else { rows.write(&sequence).map_err(unkept) }
-    })?;
-    say(
-        "Deleted names are left out, with their tidemarks. To move a whole store, use `backup` and `restore`.",
-    );
-    if output.json {
-        return json.print(true);
-    }
-    let mut out = io::stdout().lock();
-    Ok(io::copy(&mut reread(kept)?, &mut out).and_then(|_| out.flush())?)
 }

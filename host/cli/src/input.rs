@@ -77,8 +77,10 @@ impl Input {
         };
         let bar = ProgressBar::with_draw_target(self.length(), ProgressDrawTarget::hidden())
             .with_style(ProgressStyle::with_template(template)?);
-        let mut watched =
-            Watched { file: &self.file, bar: bar.with_message(doing).with_finish(ProgressFinish::AndClear) };
+        let mut watched = ProgressReader {
+            file: &self.file,
+            bar: bar.with_message(doing).with_finish(ProgressFinish::AndClear),
+        };
         work(&mut watched).map_err(|error| match error {
             StreamError::Read(error) => anyhow::Error::new(error).context(self.name.clone()),
             StreamError::Input(error) => anyhow::Error::new(error).context(self.name.clone()),
@@ -109,12 +111,12 @@ impl Input {
     }
 }
 
-struct Watched<'a> {
+struct ProgressReader<'a> {
     file: &'a File,
     bar: ProgressBar,
 }
 
-impl Read for Watched<'_> {
+impl Read for ProgressReader<'_> {
     fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
         let read = self.file.read(buffer)?;
         if self.bar.is_hidden() && self.bar.elapsed() > QUIET_TIME && io::stderr().is_terminal() {

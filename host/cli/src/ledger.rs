@@ -1,13 +1,13 @@
 //! `seqmark ledger` and `seqmark void`.
 
-use std::io::{self, BufWriter, Write};
+use std::io::{self, Write};
 
 use anyhow::Result;
 use clap::Args;
 use seqmark_core::{Code, LedgerLine, LedgerQuery, Name};
 use seqmark_formats::csv::LedgerWriter;
 
-use crate::output::{Listing, Output, lines, reread, spool, unkept};
+use crate::output::{Listing, Output, lines, print_spool, spool, spool_error};
 use crate::store::{Location, Store};
 
 #[derive(Args)]
@@ -17,7 +17,7 @@ pub struct Ledger {
     /// Only the number that this key was given
     #[arg(long, value_name = "TEXT", allow_hyphen_values = true)]
     key: Option<String>,
-    /// Print CSV for a spreadsheet. With --json, it is one object to a line
+    /// Print CSV for a spreadsheet
     #[arg(long, conflicts_with = "json")]
     csv: bool,
 }
@@ -40,25 +40,32 @@ impl Ledger {
         let (store, mut kept) = (at.existing()?, spool());
         if self.csv {
             let mut writer = LedgerWriter::new(&mut kept)?;
-            self.each(&store, &mut |line| writer.write(&line).map_err(unkept))?;
+            self.each(&store, &mut |line| writer.write(&line).map_err(spool_error))?;
         } else if output.json {
             let mut write = |line: &LedgerLine| {
                 serde_json::to_writer(&mut kept, line).map_err(io::Error::from).and_then(|()| writeln!(kept))
             };
-            self.each(&store, &mut |line| write(&line).map_err(unkept))?;
+            self.each(&store, &mut |line| write(&line).map_err(spool_error))?;
         } else {
             let mut listing = Listing::new(output, ["NUMBER", "FATE", "KEY", "AT", "BY", "NOTE"])?;
             self.each(&store, &mut |line| listing.push(&(), || row(line)))?;
             return listing.print(false);
         }
-        let mut out = BufWriter::new(io::stdout().lock());
-        Ok(io::copy(&mut reread(kept)?, &mut out).and_then(|_| out.flush())?)
+        print_spool(kept)
     }
 }
 
 fn row(line: LedgerLine) -> [String; 6] {
-    let [fate, .., key, at, actor, _, _, _] = line.cells();
-    [line.numbers(), fate, key, at, actor, line.remark()]
+    let (numbers, remark) = (line.numbers(), line.remark());
+    let at = line.at.map(|at| format!("{at:.3}")).unwrap_or_default();
+    [
+        numbers,
+        line.fate.as_str().into(),
+        line.key.unwrap_or_default(),
+        at,
+        line.actor.unwrap_or_default(),
+        remark,
+    ]
 }
 
 #[derive(Args)]

@@ -11,6 +11,7 @@ mod counter;
 mod decode;
 mod draw;
 mod edits;
+mod export;
 mod import;
 mod import_differences;
 mod input;
@@ -109,8 +110,8 @@ fn run(arguments: Arguments, output: Output) -> Result<()> {
         Command::Autocreate { action } => action.unwrap_or_default().run(at, output),
         Command::Audit(audit) => audit.run(at, output),
         Command::Import(import) => import.run(at, output),
-        Command::Export { toml: false } => import::export(at, output),
-        Command::Export { toml: true } => edits::export(at),
+        Command::Export { toml: false } => export::table(at, output),
+        Command::Export { toml: true } => export::definitions(at),
         Command::Serve(serve) => serve.run(at),
         Command::Token { action } => action.run(at, output),
         Command::Backup { file } => backup::backup(at, &file),

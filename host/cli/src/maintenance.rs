@@ -17,10 +17,6 @@ pub enum Replication {
     Asynchronous,
 }
 
-pub fn parse_time(text: &str) -> Result<Timestamp> {
-    Ok(Timestamp::from_millisecond(seqmark_api::parse_epoch(text)?)?)
-}
-
 pub fn recover(at: &Location, output: Output, margin: Count) -> Result<()> {
     let recovered = at.existing()?.recover(margin)?;
     output.either(&RecoveredJson::from(recovered.clone()), || {

@@ -71,7 +71,17 @@ pub fn reread(spool: BufWriter<SpooledTempFile>) -> io::Result<impl BufRead> {
     file.rewind().map(|()| BufReader::new(file))
 }
 
-pub fn unkept(error: io::Error) -> Error {
+pub fn print_spool(spool: BufWriter<SpooledTempFile>) -> Result<()> {
+    let mut out = BufWriter::new(io::stdout().lock());
+    Ok(io::copy(&mut reread(spool)?, &mut out).and_then(|_| out.flush())?)
+}
+
+/// The command that moves a sequence past an ID.
+pub fn advance_past(name: &str, id: i64) -> String {
+    format!("seqmark advance {} --past {id}", shlex::try_quote(name).unwrap_or_default())
+}
+
+pub fn spool_error(error: io::Error) -> Error {
     Code::Other.error(format!("cannot keep the output in a temporary file: {error}"))
 }
 
@@ -98,11 +108,13 @@ impl<'a, const N: usize> Listing<'a, N> {
         self.count += 1;
         if self.output.json {
             let comma = self.spool.write_all(if self.count > 1 { b"," } else { b"" });
-            return comma.and_then(|()| Ok(serde_json::to_writer(&mut self.spool, json)?)).map_err(unkept);
+            return comma
+                .and_then(|()| Ok(serde_json::to_writer(&mut self.spool, json)?))
+                .map_err(spool_error);
         }
         let cells = cells().map(|cell| printable(&cell));
         self.widths.iter_mut().zip(&cells).for_each(|(width, cell)| *width = cell.width().max(*width));
-        writeln!(self.spool, "{}", cells.join("\t")).map_err(unkept)
+        writeln!(self.spool, "{}", cells.join("\t")).map_err(spool_error)
     }
 
     pub fn print(self, with_total: bool) -> Result<()> {

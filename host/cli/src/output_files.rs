@@ -1,7 +1,6 @@
 //! Output files that appear whole or not at all.
 
 use std::fs::{self, File};
-use std::io::Read;
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result};
@@ -27,7 +26,7 @@ impl Draft {
             return refuse("is not a file");
         }
         // A store that is written over forgets what it has issued.
-        if is_sqlite(path) {
+        if seqmark_formats::is_sqlite(path) {
             return refuse("is a database; write to another name");
         }
         if Handle::from_path(path).is_ok_and(|output| inputs.iter().any(|input| input.is(&output))) {
@@ -49,12 +48,6 @@ impl Draft {
     pub fn file(&self) -> &File {
         self.file.as_file()
     }
-}
-
-fn is_sqlite(path: &Path) -> bool {
-    let mut header = [0; 16];
-    File::open(path).and_then(|mut file| file.read_exact(&mut header)).is_ok()
-        && header == *b"SQLite format 3\0"
 }
 
 /// Puts drafts in their places, once all of them are on disk.

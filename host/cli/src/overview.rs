@@ -1,13 +1,13 @@
 //! `seqmark overview`.
 
 use anyhow::Result;
-use seqmark_api::{Glance, Overview, ServerHealth};
+use seqmark_api::{Overview, OverviewRow, ServerHealth};
 
 use crate::output::{Output, table};
 use crate::sequences::percent;
 use crate::store::Location;
 
-fn running_out(each: &Glance) -> String {
+fn running_out(each: &OverviewRow) -> String {
     let when = each.runs_out_at.map(|at| format!("runs out at {at}"));
     [Some(format!("{} used", percent(each.used))), when, each.warning.clone()]
         .into_iter()
@@ -16,7 +16,7 @@ fn running_out(each: &Glance) -> String {
         .join(", ")
 }
 
-fn busy(each: &Glance) -> String {
+fn busy(each: &OverviewRow) -> String {
     let caller = each.top_token.as_deref().unwrap_or("direct holders");
     let share = each.top_share.map(|share| format!(", {} by {caller}", percent(share)));
     format!("{:.1} IDs a second{}", each.rate, share.unwrap_or_default())

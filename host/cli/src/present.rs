@@ -6,8 +6,9 @@ use anyhow::Result;
 use seqmark_core::{Code, Extended, Name, Sequence};
 
 use crate::draw::Drawer;
+use crate::output::advance_past;
 
-struct Watched {
+struct FurthestId {
     sequence: seqmark_core::Result<Extended<Sequence>>,
     /// The furthest ID that it could still issue, and where that is.
     furthest: Option<(i64, u64, String)>,
@@ -18,7 +19,7 @@ pub struct Present<'a> {
     /// What an input is counted in.
     unit: &'static str,
     /// By key.
-    sequences: BTreeMap<String, Watched>,
+    sequences: BTreeMap<String, FurthestId>,
 }
 
 impl Present<'_> {
@@ -31,10 +32,7 @@ impl Present<'_> {
     }
 
     pub fn note(&mut self, name: &Name, id: i64, line: u64, input: &str) {
-        self.note_if(name, line, input, |sequence| match sequence.extras.is_scattered() {
-            true => Some(id).filter(|id| (sequence.definition.min..=sequence.definition.max).contains(id)),
-            false => Some(id).filter(|id| sequence.could_issue(*id)),
-        });
+        self.note_if(name, line, input, |sequence| sequence.could_give_id(id).then_some(id));
     }
 
     pub fn note_number(&mut self, name: &Name, number: &str, line: u64, input: &str) {
@@ -52,9 +50,9 @@ impl Present<'_> {
         input: &str,
         ahead: impl Fn(&Extended<Sequence>) -> Option<i64>,
     ) {
-        let Some(Watched { sequence, furthest }) = self.sequences.get_mut(name.key()) else {
+        let Some(FurthestId { sequence, furthest }) = self.sequences.get_mut(name.key()) else {
             let sequence = self.drawer.with_sequence(name, || self.drawer.store.describe_extended(name));
-            self.sequences.insert(name.key().into(), Watched { sequence, furthest: None });
+            self.sequences.insert(name.key().into(), FurthestId { sequence, furthest: None });
             return self.note_if(name, line, input, ahead);
         };
         if let Ok(sequence) = sequence
@@ -67,7 +65,7 @@ impl Present<'_> {
 
     /// Refuses if a sequence could still issue one of them.
     pub fn check(self) -> Result<()> {
-        for Watched { sequence, furthest } in self.sequences.into_values() {
+        for FurthestId { sequence, furthest } in self.sequences.into_values() {
             let Extended { base: Sequence { name, .. }, extras, .. } = match sequence {
                 // Only a draw makes autocreate act.
                 Err(error) if error.code == Code::NotFound => {
@@ -76,10 +74,10 @@ impl Present<'_> {
                 described => described,
             }?;
             let Some((id, line, input)) = furthest else { continue };
-            let word = shlex::try_quote(name.as_str())?;
+
             let advice = match extras.is_scattered() {
                 true => "it is scattered, so it cannot be moved past that; stamp the rows that have no ID by themselves".into(),
-                false => format!("first run: seqmark advance {word} --past {id}"),
+                false => format!("first run: {}", advance_past(name.as_str(), id)),
             };
             let cause = format!(
                 "{input}: {} {line} has the ID {id}, which {name} could still issue; {advice}",

@@ -31,7 +31,7 @@ fn apply(store: &Store, output: Output, name: &Name, change: &Extended<Change>) 
 
 pub fn undelete(at: &Location, output: Output, name: &Name) -> Result<()> {
     let outcome = at.existing()?.undelete(name)?;
-    tell(output, &outcome, outcome.told("Undeleted"))
+    tell(output, &outcome, outcome.summary_for("Undeleted"))
 }
 
 fn tell(output: Output, outcome: &Extended<Outcome>, summary: String) -> Result<()> {

@@ -10,7 +10,7 @@ use seqmark_api::{DEFAULT_ADDRESS, Operations, Role, Token};
 use seqmark_client::local;
 use seqmark_core::{Code, Name};
 use seqmark_formats::sql::AutoIncrement;
-use seqmark_server::{Config, Forwarding, Origin, Server, Tls, wait_for_store};
+use seqmark_server::{Config, MysqlUpstream, Origin, Server, Tls, wait_for_store};
 use seqmark_store::{Database, IfMissing, new_secret};
 
 use crate::store::{Location, actor};
@@ -84,7 +84,7 @@ impl Serve {
         let mut config = Config::new(self.listen.map_or_else(|| address(&fallback).map_err(unusable), Ok)?);
         config.mysql_listen = self.mysql_listen;
         if let Some((url, token)) = self.mysql_upstream.as_ref().zip(self.mysql_upstream_token.as_ref()) {
-            config.mysql_upstream = Some(Forwarding::new(url, token, &self.auto_increment)?);
+            config.mysql_upstream = Some(MysqlUpstream::new(url, token, &self.auto_increment)?);
         }
         if let Some(seconds) = self.check_every {
             config.check_every = (seconds > 0).then(|| Duration::from_secs(seconds.into()));

@@ -6,7 +6,7 @@ use std::path::PathBuf;
 use anyhow::Result;
 use clap::{Args, ValueEnum};
 use seqmark_core::Code;
-use seqmark_formats::sql::{AutoIncrement, Dialect, Floor, Script, Surveyed};
+use seqmark_formats::sql::{AutoIncrement, Dialect, Floor, Script, Survey};
 
 use crate::draw::Drawer;
 use crate::input::Input;
@@ -74,7 +74,7 @@ impl Sql {
 
     pub fn run(self, at: &Location) -> Result<()> {
         let (mut input, drawer) = (Input::open(&self.file)?, Drawer::open(at, self.create)?.for_sql());
-        let mut surveyed = Surveyed::default();
+        let mut surveyed = Survey::default();
         if !self.auto_increment.is_empty() {
             let mut present = Present::new(&drawer);
             input.preread(|file, input| {
@@ -87,7 +87,9 @@ impl Sql {
         let output = BufWriter::with_capacity(1 << 16, io::stdout().lock());
         input
             .read("Copying", |input| {
-                self.script().after(&surveyed).copy(input, output, &mut |name, count| drawer.ids(name, count))
+                self.script()
+                    .with_survey(&surveyed)
+                    .copy(input, output, &mut |name, count| drawer.ids(name, count))
             })?
             .iter()
             .for_each(say);

@@ -195,12 +195,12 @@ impl Stamp {
         if let Some(column) = &self.key_column {
             stamper = stamper.keyed_by(column)?;
         }
-        // If it cannot be described, drawing will say why, or create a plain one.
         let both = drawer.as_ref().zip(self.sequence.as_ref());
-        let extras = both
-            .and_then(|(drawer, name)| drawer.store.describe_extended(name).ok())
-            .map(|found| found.extras);
-        let extras = extras.unwrap_or_default();
+        let extras = match both.map(|(drawer, name)| drawer.store.describe_extended(name)).transpose() {
+            // The first draw will create a plain one, or say that it is missing.
+            Err(error) if error.code == Code::NotFound => Default::default(),
+            found => found?.map(|found| found.extras).unwrap_or_default(),
+        };
         if extras.has_ledger() && self.key_column.is_none() {
             return Err(Code::Invalid
                 .error("a ledger needs a key for each row; name their column with --key-column")

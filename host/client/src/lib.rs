@@ -20,12 +20,14 @@ use std::path::PathBuf;
 use std::time::Duration;
 
 pub use seqmark_api::{
-    AuditEntry, AuditQuery, CreatedToken, ImportReport, ListQuery, Operations, Restored, Role, SequencePage,
-    ServerInfo, Sort, Token, Usage,
+    AuditEntry, AuditQuery, Bulk, BulkChange, Callers, ChangePlan, ColumnChecks, CreatedToken, Definitions,
+    Dismissal, HistoryQuery, ImportReport, ListQuery, Operations, Overview, Period, Restored, Role,
+    Selection, SequencePage, ServerInfo, Sort, StoreStatus, Terms, Token, TokenChange, TokenStatus, Usage,
 };
 pub use seqmark_core::{
-    Admin, Block, BlockSize, Change, Code, Count, Error, Import, Kind, Name, Options, Outcome, Pattern,
-    Request, Reservation, Reserve, Result, Rule, Rules, Sequence, Target,
+    Admin, Block, BlockSize, Change, Code, Count, Error, Extended, ExtendedRules, Fate, Import, Kind,
+    LedgerLine, LedgerPage, LedgerQuery, Name, Number, Options, Outcome, Pattern, Request, Reservation,
+    Reserve, Result, Rule, Rules, Sequence, Target,
 };
 pub use transport::Ureq;
 

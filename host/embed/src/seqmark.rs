@@ -141,7 +141,7 @@ impl Seqmark {
         )
     }
 
-    /// The same, with any settings as text, such as `[("format", "INV-{year}-{n:6}"), ("reset", "yearly")]`.
+    /// Like [`create_if_missing`](Self::create_if_missing), with any settings as text, such as `[("format", "INV-{year}-{n:6}"), ("reset", "yearly")]`.
     pub fn create_if_missing_with(
         &self,
         name: &str,
@@ -164,7 +164,7 @@ impl Seqmark {
         Ok(self.change_extended(name, &change.clone().into())?.base)
     }
 
-    /// The same, with any setting.
+    /// Like [`change`](Self::change), with any setting.
     pub fn change_extended(&self, name: &str, change: &Extended<Change>) -> Result<Extended<Outcome>> {
         let result = self.admin()?.change_extended(&Name::parse(name)?, change);
         if result.as_ref().err().is_none_or(|error| error.code == Code::Unavailable) {

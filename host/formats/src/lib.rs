@@ -3,14 +3,27 @@
 mod chunks;
 pub mod csv;
 pub mod definitions;
+mod id_lines;
 pub mod kettle;
 pub mod mycat;
 pub mod rows;
 pub mod sql;
 
 pub use chunks::{Draw, Ids, StreamError};
+pub use id_lines::IdLines;
+
+use std::fs::File;
+use std::io::Read;
+use std::path::Path;
 
 use seqmark_core::{Code, Error, Result};
+
+/// Whether a file is a SQLite database. An output must not replace one, since it may be a store.
+pub fn is_sqlite(path: &Path) -> bool {
+    let mut header = [0; 16];
+    File::open(path).and_then(|mut file| file.read_exact(&mut header)).is_ok()
+        && header == *b"SQLite format 3\0"
+}
 
 /// A file's text: UTF-8, or whatever its byte order mark says.
 fn text(bytes: &[u8]) -> Result<std::borrow::Cow<'_, str>> {

@@ -61,7 +61,7 @@ pub fn read(bytes: &[u8]) -> Result<Vec<Import>> {
     read_with_notes(bytes, &mut Vec::new())
 }
 
-/// The same. What the user should be told is added to `notes`.
+/// Like [`read`]. What the user should be told is added to `notes`.
 pub fn read_with_notes(bytes: &[u8], notes: &mut Vec<String>) -> Result<Vec<Import>> {
     // By key: the line that first names it, its name, and its CURID.
     let mut found: BTreeMap<String, (usize, Name, Option<i64>)> = BTreeMap::new();

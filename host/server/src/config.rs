@@ -19,7 +19,7 @@ pub struct Config {
     /// Where to listen for MySQL clients, if at all.
     pub mysql_listen: Option<SocketAddr>,
     /// The database that one token's MySQL connections are forwarded to.
-    pub mysql_upstream: Option<Forwarding>,
+    pub mysql_upstream: Option<MysqlUpstream>,
     /// Serve HTTPS, and offer TLS to MySQL clients.
     pub tls: Option<Tls>,
     /// An admin token beside those in the store. It is kept only in memory.
@@ -50,15 +50,15 @@ impl Config {
 }
 
 /// A database that one token's MySQL connections are forwarded to, with their IDs filled in.
-pub struct Forwarding {
+pub struct MysqlUpstream {
     pub(crate) endpoint: MysqlEndpoint,
     pub(crate) token: Name,
     pub(crate) keys: Vec<AutoIncrement>,
 }
 
-impl Forwarding {
+impl MysqlUpstream {
     /// `token` is the name of the only token that may use it, and `keys` are the columns to fill.
-    pub fn new(url: &str, token: &Name, keys: &[AutoIncrement]) -> Result<Forwarding> {
-        Ok(Forwarding { endpoint: MysqlEndpoint::read(url)?, token: token.clone(), keys: keys.into() })
+    pub fn new(url: &str, token: &Name, keys: &[AutoIncrement]) -> Result<MysqlUpstream> {
+        Ok(MysqlUpstream { endpoint: MysqlEndpoint::read(url)?, token: token.clone(), keys: keys.into() })
     }
 }

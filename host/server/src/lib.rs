@@ -32,7 +32,7 @@ mod waiting;
 mod watch;
 
 pub use carte::Carte;
-pub use config::{Config, Forwarding};
+pub use config::{Config, MysqlUpstream};
 pub use http::openapi;
 pub use origin::Origin;
 pub use server::Server;

@@ -16,7 +16,11 @@ impl FromStr for Origin {
         let read = || {
             let uri: Uri = text.trim().to_ascii_lowercase().parse().ok()?;
             let (scheme, place) = (uri.scheme_str()?, uri.authority()?.as_str());
-            let usual_port = if scheme == "https" { ":443" } else { ":80" };
+            let usual_port = match scheme {
+                "https" => ":443",
+                "http" => ":80",
+                _ => "",
+            };
             (uri.path_and_query()? == "/" && !place.contains(['*', '@']))
                 .then(|| Origin(format!("{scheme}://{}", place.strip_suffix(usual_port).unwrap_or(place))))
         };

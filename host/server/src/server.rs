@@ -74,7 +74,7 @@ impl Server {
     }
 
     /// Reads the certificate and its key again, for new connections. On an error the old ones stay.
-    pub fn reload_certificate(&self) -> Result<()> {
+    fn reload_certificate(&self) -> Result<()> {
         self.certificate.as_deref().map_or(Ok(()), Certificate::reload)
     }
 

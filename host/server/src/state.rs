@@ -27,7 +27,7 @@ pub(crate) struct State {
     pub access: Access,
     pub carte: Carte,
     pub allowed_origins: Vec<Origin>,
-    strangers: tokio::sync::Mutex<()>,
+    token_reload_turn: tokio::sync::Mutex<()>,
     /// Held while Carte's table is read for an unknown name.
     pub adopting: tokio::sync::Mutex<()>,
     catalog: Mutex<Catalog>,
@@ -51,7 +51,7 @@ impl State {
             access: Access::new(&database, config.admin_token.as_deref())?,
             carte: config.carte,
             allowed_origins: config.allowed_origins,
-            strangers: Default::default(),
+            token_reload_turn: Default::default(),
             adopting: Default::default(),
             catalog: Mutex::default(),
             store_readable: AtomicBool::new(true),
@@ -84,9 +84,11 @@ impl State {
         self: &Arc<Self>,
         work: impl FnOnce(&State) -> Result<T> + Send + 'static,
     ) -> Result<T> {
-        let state = self.clone();
-        let finished = tokio::task::spawn_blocking(move || work(&state)).await;
-        finished.map_err(|error| Code::Other.error(format!("the server failed: {error}")))?
+        let (state, (sender, finished)) = (self.clone(), tokio::sync::oneshot::channel());
+        // Boxed, so that Tokio's code for a task is compiled once, and not for each caller.
+        let task: Box<dyn FnOnce() + Send> = Box::new(move || drop(sender.send(work(&state))));
+        tokio::task::spawn_blocking(task);
+        finished.await.map_err(|_| Code::Other.error("the server failed; its log has the cause"))?
     }
 
     /// The owner of a secret.
@@ -99,8 +101,8 @@ impl State {
         if let Some(found) = find(&self.access) {
             return Some(found);
         }
-        // One look at a time, so that strangers cannot use up the threads that admins need.
-        let _turn = self.strangers.lock().await;
+        // One look at a time, so that token_reload_turn cannot use up the threads that admins need.
+        let _turn = self.token_reload_turn.lock().await;
         self.blocking(|state| state.access.reload(&state.database)).await.ok()?;
         find(&self.access)
     }

@@ -32,6 +32,7 @@ mod open;
 mod operations;
 mod pool;
 #[cfg(feature = "rows")]
+#[doc(hidden)]
 pub mod rows;
 mod slots;
 #[cfg(feature = "sqlite")]
@@ -44,9 +45,11 @@ pub use database::{Database, Store, Transaction};
 #[expect(deprecated)]
 pub use deprecated::{Changes, Committer, Entry, Job, plan_import};
 #[cfg(feature = "mysql-endpoint")]
+#[doc(hidden)]
 pub use drivers::MysqlEndpoint;
 #[cfg(feature = "network")]
 pub use drivers::{url_with_ambient_password, with_ambient_password};
+#[doc(hidden)]
 pub use group_commit::{GroupCommitter, Task};
 pub use open::{IfMissing, backend_at};
 pub use pool::Pooled;

@@ -64,7 +64,7 @@ impl Database {
         Database::from_backup_file(backend, &mut Cursor::new(backup), margin, actor)
     }
 
-    /// The same, without holding all of the backup.
+    /// Like [`from_backup`](Self::from_backup), without holding all of the backup.
     pub fn from_backup_file(
         backend: Box<dyn Backend>,
         file: &mut dyn Rereadable,

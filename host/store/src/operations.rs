@@ -5,9 +5,10 @@ use std::io::{Cursor, Write};
 use jiff::Timestamp;
 use seqmark_core::{Extended, FEEDS, Import, Name, Result, Sequence};
 use seqmark_records::{
-    AuditEntry, AuditQuery, Bulk, CallerHistory, Callers, Census, ChangePlan, ColumnChecks, CreatedToken,
-    Definitions, Dismissal, Dismissed, ImportReport, ImportSource, Imported, Operations, Overview, Period,
-    Pruned, Rereadable, Restored, Rewinds, StoreStatus, Terms, Token, TokenChange, TokenStatus, Usage,
+    AuditEntry, AuditQuery, Bulk, CallerHistory, Callers, ChangePlan, ColumnChecks, CreatedToken,
+    Definitions, Dismissal, Dismissed, ImportReport, ImportSource, Imported, Operations, Overview,
+    OverviewBuilder, Period, Pruned, Rereadable, Restored, Rewinds, StoreStatus, Terms, Token, TokenChange,
+    TokenStatus, Usage,
 };
 
 use crate::{Database, new_secret};
@@ -128,7 +129,7 @@ impl Operations for Database {
     }
 
     fn overview(&self) -> Result<Overview> {
-        let (mut census, mut has_feeds) = (Census::default(), false);
+        let (mut census, mut has_feeds) = (OverviewBuilder::default(), false);
         self.store().each_sequence(&mut |sequence| {
             census.add(&sequence, sequence.warning());
             has_feeds |= sequence.extras.get(FEEDS).is_some();

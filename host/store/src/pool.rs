@@ -113,7 +113,7 @@ impl Connections for Pooled {
         }
     }
 
-    fn lock_rows(&self) -> bool {
+    fn locks_rows(&self) -> bool {
         self.pool.backend.locks_rows()
     }
 

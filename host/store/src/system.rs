@@ -1,7 +1,6 @@
 //! This machine, as a store's world.
 
 use std::collections::HashSet;
-use std::hash::{BuildHasher, RandomState};
 use std::sync::Arc;
 use std::time::Duration;
 
@@ -47,7 +46,7 @@ impl World for System {
     }
 
     fn random(&self) -> u64 {
-        RandomState::new().hash_one(std::process::id())
+        getrandom::u64().expect("the system has random numbers")
     }
 
     fn warn(&self, warning: &str) {

@@ -1,32 +1,44 @@
 //! Files and words that define sequences.
 
 use seqmark_core::{
-    BlockSize, Change, Extended, Feed, Import, Layout, Name, Options, Pattern, Sequence, parse_number,
+    BlockSize, Change, Extended, Feed, Import, Layout, Name, Options, Pattern, SETTINGS, Sequence,
+    parse_number,
 };
 use seqmark_formats::kettle::{Config, Logins};
 
 const NOW_MS: u64 = 1_800_000_000_000;
 
 /// The sequence that an import makes, which must not start before the other tool has finished.
-fn imported(import: &Import) -> Option<Sequence> {
+fn imported(import: &Extended<Import>) -> Option<Extended<Sequence>> {
     let mut slot = None;
     import.apply(&mut slot, 0, NOW_MS).ok()?;
-    let sequence = slot?.sequence()?;
+    let sequence = slot?.extended_at(NOW_MS)?;
     if let (Some(ours), Some(theirs), false) = (sequence.next, import.next, sequence.definition.cycle) {
         assert!(if sequence.definition.step > 0 { ours >= theirs } else { ours <= theirs }, "{import:?}");
     }
     Some(sequence)
 }
 
+fn read_csv(input: &[u8]) -> Option<Vec<Extended<Import>>> {
+    let mut imports = Vec::new();
+    let mut keep = |import| {
+        imports.push(import);
+        Ok(())
+    };
+    seqmark_formats::csv::read_each(input, &mut keep).ok().map(|()| imports)
+}
+
 pub fn csv(input: &[u8]) {
-    for sequence in seqmark_formats::csv::read(input).iter().flatten().filter_map(imported) {
+    drop(seqmark_formats::csv::ignored_headings(input));
+    for sequence in read_csv(input).iter().flatten().filter_map(imported) {
         let mut file = Vec::new();
-        seqmark_formats::csv::write(&mut file, std::slice::from_ref(&sequence)).expect("memory has room");
-        let again = seqmark_formats::csv::read(&file).expect("what is exported can be imported");
+        let writer = seqmark_formats::csv::Writer::new(&mut file);
+        writer.and_then(|mut writer| writer.write(&sequence)).expect("memory has room");
+        let again = read_csv(&file).expect("what is exported can be imported");
         let again = imported(&again[0]).expect("and gives a sequence");
         assert_eq!(
-            (again.name, again.definition, again.next),
-            (sequence.name, sequence.definition, sequence.next)
+            (&again.name, &again.definition, again.next, again.extras.format()),
+            (&sequence.name, &sequence.definition, sequence.next, sequence.extras.format())
         );
     }
 }
@@ -48,7 +60,7 @@ pub fn toml(input: &[u8]) {
 pub fn mycat(input: &[u8]) {
     let timed = Name::parse("t").and_then(|name| seqmark_formats::mycat::read_time(input, name));
     for import in seqmark_formats::mycat::read(input).iter().flatten().chain(&timed) {
-        imported(import);
+        imported(&import.clone().into());
     }
 }
 
@@ -56,6 +68,7 @@ pub fn kettle(input: &[u8]) {
     if let Ok(config) = Config::read(input, &|name| (name.len() < 3).then(|| "${again}".into())) {
         assert!(!config.sequences.is_empty() || config.autosequence.is_some());
     }
+    drop(seqmark_formats::kettle::read_network_interface(input, &|_| None));
     if let Ok(logins) = Logins::read(input) {
         assert!(!logins.admit("etl", b"a password that no input is likely to have"));
     }
@@ -77,6 +90,17 @@ pub fn words(input: &[u8]) {
     }
     if let Ok(feeds) = Feed::read_all(text) {
         assert_eq!(Feed::read_all(&Feed::write_all(&feeds)), Ok(feeds));
+    }
+    if let Ok(time) = seqmark_api::parse_time(text) {
+        assert_eq!(seqmark_api::parse_time(&time.to_string()), Ok(time));
+        assert_eq!(seqmark_api::parse_expiry(text, time), Ok(Some(time)));
+    }
+    drop(seqmark_api::parse_expiry(text, Default::default()));
+    drop(seqmark_formats::sql::AutoIncrement::parse(text));
+    for setting in SETTINGS.iter() {
+        if let Ok(spelling) = setting.check(text) {
+            assert_eq!(setting.check(&spelling).as_ref(), Ok(&spelling), "{}", setting.key);
+        }
     }
     if let Ok(size) = BlockSize::parse(text) {
         assert_eq!(BlockSize::parse(&size.to_string()), Ok(size));

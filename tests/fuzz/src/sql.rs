@@ -1,26 +1,60 @@
 //! Scripts, and queries to a server.
 
-use seqmark_formats::sql::{AutoIncrement, Script, bind, parse_query};
+use seqmark_formats::sql::forwarding::{Filler, Place, Planning};
+use seqmark_formats::sql::{AutoIncrement, Dialect, Script, bind, parse_query};
 
 use crate::drawn::{Drawn, MARK, has};
 
-fn with_key(key: Option<&str>) -> Script {
-    Script::new(key.and_then(|key| AutoIncrement::parse(key).ok()).as_slice(), true)
-}
-
-fn fill(input: &[u8], key: Option<&str>) -> Option<(Vec<u8>, Drawn)> {
-    let (mut output, mut drawn) = (Vec::new(), Drawn::default());
-    with_key(key).copy(input, &mut output, &mut |_, count| drawn.draw(count)).ok()?;
-    drawn.assert_each_is_once_in(&output);
-    Some((output, drawn))
-}
-
 pub fn script(input: &[u8]) {
     for key in [None, Some("t.id")].into_iter().filter(|_| !has(input, MARK)) {
-        let Some((output, drawn)) = fill(input, key) else { continue };
-        assert!(!drawn.all().is_empty() || output == input, "it changed with nothing drawn");
-        let mut unexpected = |_: &_, _| panic!("a place was left unfilled: {}", output.escape_ascii());
-        drop(with_key(key).copy(&output[..], std::io::sink(), &mut unexpected));
+        for dialect in [None, Some(Dialect::Postgres), Some(Dialect::Sqlite)] {
+            let keys = key.and_then(|key| AutoIncrement::parse(key).ok());
+            fill(input, || dialect.into_iter().fold(Script::new(keys.as_slice(), true), Script::in_dialect));
+        }
+    }
+}
+
+fn fill(input: &[u8], script: impl Fn() -> Script) -> Option<()> {
+    let survey = script().survey_all(input, true, &mut |_, _, _| ()).ok()?;
+    let (mut output, mut drawn) = (Vec::new(), Drawn::default());
+    script().with_survey(&survey).copy(input, &mut output, &mut |_, count| drawn.draw(count)).ok()?;
+    // There the first ID of each INSERT is written twice.
+    if has(&input.to_ascii_lowercase(), "last_insert_id") {
+        return None;
+    }
+    drawn.assert_each_is_once_in(&output);
+    assert!(!drawn.all().is_empty() || output == input, "it changed with nothing drawn");
+    let mut unexpected = |_: &_, _| panic!("a place was left unfilled: {}", output.escape_ascii());
+    script().copy(&output[..], std::io::sink(), &mut unexpected).ok().map(drop)
+}
+
+/// A statement on its way to a database, under each way of reading it.
+pub fn forwarded(input: &[u8]) {
+    let keys = [AutoIncrement::parse("t.id").expect("a key")];
+    let columns = [b"a".to_vec(), b"id".to_vec()];
+    for (mode, character_set) in
+        [("", "utf8mb4"), ("NO_BACKSLASH_ESCAPES,ANSI_QUOTES", "utf8"), ("MSSQL", "gbk")]
+    {
+        let mut filler = Filler::new(&keys);
+        filler.set_session(mode.as_bytes(), character_set.as_bytes(), b"shop");
+        let Ok(Planning::Planned(plan)) = filler.read(input, Some(&columns)) else { continue };
+        let is_new = |place: &Place| matches!(place, Place::Key | Place::Next(_));
+        let must_be_read =
+            plan.places.iter().any(|place| *place != Place::Parameter) || !plan.given.is_empty();
+        assert!(filler.may_need_filling(input) || !must_be_read, "it would have passed unread");
+        if has(input, MARK) {
+            continue;
+        }
+        let (mut output, mut drawn) = (Vec::new(), Drawn::default());
+        plan.write(&input[..plan.end], &mut output, |place| match is_new(&plan.places[place]) {
+            true => drawn.draw(1).ok().and_then(|mut ids| ids.next()).expect("an ID").to_string(),
+            false => "1".into(),
+        });
+        drawn.assert_each_is_once_in(&output);
+        assert_eq!(drawn.all().count(), plan.places.iter().filter(|place| is_new(place)).count());
+        if let Ok(Planning::Planned(again)) = filler.read(&output, Some(&columns)) {
+            assert!(!again.places.iter().any(is_new), "a place was left unfilled: {}", output.escape_ascii());
+        }
     }
 }
 

@@ -9,7 +9,7 @@ use seqmark_api::{Operations, Role, Token};
 use seqmark_core::*;
 use seqmark_folder::{Folder, NativeFiles};
 use seqmark_store::{Database, IfMissing};
-use seqmark_tests::released::{COUNTER_URL, SECRET, flags};
+use seqmark_tests::released::{COUNTER_URL, SECRET, features, flags};
 use seqmark_tests::{DatabaseServer, MysqlServer, Postgres, Ran, Sandbox, copy_folder, in_repository, name};
 
 /// Leaves a sequence in each state that a record can be in.
@@ -52,13 +52,17 @@ fn fill_database(location: impl AsRef<std::ffi::OsStr>) -> Result<Database> {
         transaction.change(&name("row"), &create, "ops")?;
         transaction.add_token(&Token::new("shop", Role::Issuer, &["order*"]), SECRET, "ops")
     })?;
+    features::add(&store)?;
+    features::add_to_database(&store)?;
     Ok(store)
 }
 
 fn save_stores(folder: &Path) -> Result<()> {
     fs::write(folder.join("backup.json"), fill_database(folder.join("sqlite.db"))?.backup()?)?;
     fs::create_dir(folder.join("folder"))?;
-    live_a_little(&Folder(NativeFiles(folder.join("folder"))))?;
+    let cells = Folder(NativeFiles(folder.join("folder")));
+    live_a_little(&cells)?;
+    features::add(&cells)?;
     let (postgres, mariadb) =
         (Postgres::start(Sandbox::default(), &[]), MysqlServer::mariadb(Sandbox::default(), &[]));
     fill_database(postgres.url())?;

@@ -124,7 +124,7 @@ impl Memory {
 
     /// With spaces between them.
     fn numbers(&self, count: u64) -> String {
-        let drawn = Drawn::from(self, &name(), Purpose::Numbers, Count::nearest(count)).unwrap();
+        let drawn = Drawn::reserve(self, &name(), Purpose::Numbers, Count::nearest(count)).unwrap();
         drawn.numbers().map(|number| number.text).collect::<Vec<_>>().join(" ")
     }
 

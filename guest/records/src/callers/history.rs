@@ -8,7 +8,7 @@ use jiff::Timestamp;
 use seqmark_core::{Name, Result, Sequence};
 
 use super::tallies::Line;
-use super::{CallerAddress, CallerGroup, Callers, Direct, Drawn, DrawnWindow, Period};
+use super::{CallerAddress, CallerGroup, Callers, Direct, DrawTotals, DrawnWindow, Period};
 use crate::{Records, Store, World};
 
 const GROUPS_MAX: usize = 100;
@@ -30,8 +30,8 @@ fn moment(ms: i64) -> Timestamp {
     Timestamp::from_second(ms.div_euclid(1_000)).unwrap_or_default()
 }
 
-fn add_up(lines: &[Counted]) -> Drawn {
-    let (mut drawn, mut windows) = (Drawn::default(), BTreeMap::<i64, DrawnWindow>::new());
+fn add_up(lines: &[Counted]) -> DrawTotals {
+    let (mut drawn, mut windows) = (DrawTotals::default(), BTreeMap::<i64, DrawnWindow>::new());
     for (at_ms, Line(.., [ids, requests, refused], last_ms)) in lines {
         let window = windows.entry(*at_ms).or_default();
         (window.at, drawn.last_at) = (moment(*at_ms), drawn.last_at.max(moment(*last_ms)));
@@ -45,7 +45,7 @@ fn add_up(lines: &[Counted]) -> Drawn {
             *total = total.saturating_add(*more);
         }
     }
-    Drawn { windows: windows.into_values().collect(), ..drawn }
+    DrawTotals { windows: windows.into_values().collect(), ..drawn }
 }
 
 /// Lines by some key, the most IDs first. Those past the first `most` keys go with those that have none.

@@ -33,12 +33,18 @@ impl Period {
 
     /// How long each of its windows is.
     pub fn window_ms(self) -> i64 {
-        [MINUTE_MS, HOUR_MS][self as usize]
+        match self {
+            Period::Hour => MINUTE_MS,
+            Period::Day => HOUR_MS,
+        }
     }
 
     /// How many windows it has, with the one that is open.
     pub fn windows(self) -> i64 {
-        [60, 24][self as usize]
+        match self {
+            Period::Hour => 60,
+            Period::Day => 24,
+        }
     }
 
     fn window_at(self, now_ms: i64) -> i64 {
@@ -51,7 +57,11 @@ impl Period {
 
     /// What the keys of a window's memos start with. They sort by time.
     fn prefix(self, window_ms: i64) -> String {
-        format!("callers/{}/{:016}/", self as usize, window_ms.max(0))
+        let period = match self {
+            Period::Hour => 0,
+            Period::Day => 1,
+        };
+        format!("callers/{period}/{:016}/", window_ms.max(0))
     }
 }
 
@@ -74,7 +84,7 @@ pub struct CallerGroup {
     /// These are programs that open the store itself, and so have no token or address.
     pub direct: bool,
     /// From all addresses.
-    pub drawn: Drawn,
+    pub drawn: DrawTotals,
     /// The most IDs first.
     pub addresses: Vec<CallerAddress>,
 }
@@ -87,14 +97,14 @@ pub struct CallerAddress {
     /// Null for all that are too small to list.
     pub address: Option<String>,
     /// What it drew.
-    pub drawn: Drawn,
+    pub drawn: DrawTotals,
 }
 
 /// What someone has drawn in a period.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[cfg_attr(feature = "openapi", derive(utoipa::ToSchema))]
 #[non_exhaustive]
-pub struct Drawn {
+pub struct DrawTotals {
     /// IDs that were given.
     pub ids: u64,
     /// The requests that got them.

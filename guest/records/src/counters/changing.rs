@@ -4,7 +4,7 @@ use std::ops::ControlFlow;
 
 use seqmark_core::{Change, Code, Counter, Error, Extended, Name, Options, Outcome, Record, Result};
 
-use super::{LastWord, native, set_cell};
+use super::{CounterPosition, native, set_cell};
 use crate::{Records, Store, Transaction, World};
 
 impl<R: Records, W: World> Store<R, W> {
@@ -70,7 +70,7 @@ impl<R: Records, W: World> Store<R, W> {
     }
 
     /// The [last word](Self::last_word) of whatever counter a sequence has.
-    pub(crate) fn hear_counter(&mut self, name: &Name) -> LastWord {
+    pub(crate) fn hear_counter(&mut self, name: &Name) -> CounterPosition {
         self.retrying(|store| {
             store.counter_of(name)?.map_or(Ok(None), |counter| store.last_word(name, &counter))
         })
@@ -84,7 +84,7 @@ impl<R: Records, W: World> Store<R, W> {
     /// Reads how far a counter has got, before a change that may give it up. A cell's record catches
     /// up at once. A native sequence's first free value is returned, since MariaDB can still give lower
     /// ones from its cache to a record that keeps it.
-    fn last_word(&mut self, name: &Name, counter: &Counter) -> LastWord {
+    fn last_word(&mut self, name: &Name, counter: &Counter) -> CounterPosition {
         if counter.kind.is_native() {
             Ok(Some(self.world.open_counter(counter)?.describe()?.next))
         } else {

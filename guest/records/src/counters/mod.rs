@@ -12,14 +12,13 @@ mod native;
 use seqmark_core::{Code, Counter, Name, Record, Request, Reservation, Result, report_rewind};
 
 use crate::draw::{Failing, Used, run_all};
-use crate::job::Phase;
 use crate::{Hold, OpenCounter, Records, Session, Store, Work, World, Write};
 
 pub(crate) use self::changing::check_may_leave_unread;
 
 /// How far a counter has got. For a native sequence, that is its first free value, if it has one. A cell has
 /// nothing to add, since its record has caught up with it.
-pub(crate) type LastWord = Result<Option<Option<i64>>>;
+pub(crate) type CounterPosition = Result<Option<Option<i64>>>;
 
 /// A session on one such sequence.
 struct Counted<'a> {
@@ -112,7 +111,7 @@ impl<R: Records, W: World> Store<R, W> {
             let (head, found) = store.read_one(name, Hold::Records)?;
             store.admit_draws(&head)?;
             let Some((mut stored, revision)) = found else { return Ok(false) };
-            let is_plain = stored.phase(&head).is_none_or(|phase| phase == Phase::Staging);
+            let is_plain = stored.may_draw_under(&head);
             let Some(record) = stored.record.as_mut().filter(|_| is_plain) else { return Ok(false) };
             if worked.is_some_and(|worked| {
                 record.version() != worked.version() || record.counter() != worked.counter()

@@ -47,7 +47,7 @@ pub struct Bulk {
 }
 
 impl Bulk {
-    /// The two together.
+    /// One change to all the sequences that are selected.
     pub fn new(selection: Selection, change: BulkChange) -> Bulk {
         Bulk { selection, change }
     }

@@ -18,8 +18,7 @@ pub(crate) use self::rows::{BackedUp, Keys};
 use self::rows::{Keyed, Row, Signature};
 pub use self::rows::{LEDGER_PREFIX, LedgerRow};
 use crate::draw::Used;
-use crate::job::Phase;
-use crate::world::Impatient;
+use crate::world::BoundedClock;
 use crate::{Hold, Records, Revision, Store, Transaction, World, Write, decode, encode};
 
 /// One caller's request for a number.
@@ -33,7 +32,7 @@ pub struct KeyedCall<'a> {
 }
 
 impl<'a> KeyedCall<'a> {
-    /// The two together.
+    /// A call for a key, by a token or a user.
     pub fn new(key: &'a str, actor: &'a str) -> KeyedCall<'a> {
         KeyedCall { key, actor }
     }
@@ -46,7 +45,7 @@ impl<R: Records, W: World> Store<R, W> {
         self.record_keys(name, &[KeyedCall::new(key, &actor)], true)?.remove(0)
     }
 
-    /// The same for a server's callers, in one commit. The server counts their usage.
+    /// Like [`keyed_number`](Self::keyed_number), for a server's callers, in one commit. The server counts their usage.
     pub fn keyed_numbers(&mut self, name: &Name, calls: &[KeyedCall]) -> Result<Vec<Result<Number>>> {
         self.record_keys(name, calls, false)
     }
@@ -63,7 +62,7 @@ impl<R: Records, W: World> Store<R, W> {
             let (head, found) = store.read_one(name, Hold::Records)?;
             store.admit_draws(&head)?;
             let (mut stored, revision) = found.unwrap_or_default();
-            if stored.phase(&head).is_some_and(|phase| phase != Phase::Staging) || stored.is_renumbering() {
+            if !stored.may_draw_under(&head) || stored.is_renumbering() {
                 store.records.release();
                 store.transact(&[name], |transaction| transaction.check_may_number(name))?;
                 return Err(store.changed_just_now(name));
@@ -73,7 +72,7 @@ impl<R: Records, W: World> Store<R, W> {
             };
             record.check_may_record()?;
             let (at, no_wait) = (store.now(), Cell::new(0));
-            let next = record.clone().take_recorded(&Impatient::new(&store.world, &no_wait)).ok();
+            let next = record.clone().take_recorded(&BoundedClock::new(&store.world, &no_wait)).ok();
             let next = next.map(|(place, ..)| keys.of_entry(place));
             let wanted = calls.iter().map(|call| keys.of_key(call.key)).chain(next.clone());
             let found = store.ledger_rows(&wanted.collect::<Vec<_>>())?;
@@ -83,7 +82,7 @@ impl<R: Records, W: World> Store<R, W> {
             let (mut known, mut rows) = (store.answers(&keys, calls, &found)?, Vec::new());
             let mut issue = |call: &KeyedCall| {
                 let (place, number, is_first) =
-                    record.take_recorded(&Impatient::new(&store.world, &no_wait))?;
+                    record.take_recorded(&BoundedClock::new(&store.world, &no_wait))?;
                 let signed = Signature { at, actor: call.actor.into() };
                 let row = Row::Issued { number: number.text.clone(), key: call.key.into(), is_first, signed };
                 rows.extend(keys.rows(place, &row)?);

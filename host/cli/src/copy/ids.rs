@@ -51,9 +51,9 @@ impl<'a> Stamping<'a> {
         for (target, ahead) in targets.iter().zip(ahead.iter().cycle()) {
             match target.furthest(column, ahead, definition.step < 0) {
                 Ok(Some(id)) if self.sequence.could_issue(id) => {
-                    let (place, word) = (&target.shown, shlex::try_quote(name.as_str())?);
+                    let (place, advance) = (&target.shown, crate::output::advance_past(name.as_str(), id));
                     let cause = format!(
-                        "{place} has the ID {id}, which {name} could still issue; first run: seqmark advance {word} --past {id}"
+                        "{place} has the ID {id}, which {name} could still issue; first run: {advance}"
                     );
                     return Err(Code::WouldReissue.error(cause).into());
                 }

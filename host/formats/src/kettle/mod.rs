@@ -56,17 +56,17 @@ impl Table {
     }
 }
 
+/// The network interface whose address a file has Carte listen on, in the place of its host name's.
+pub fn read_network_interface(bytes: &[u8], variable: Variables) -> Result<Option<String>> {
+    with_root(bytes, variable, |root| {
+        root.children("slaveserver").next().map_or(Ok(None), |server| server.value("network_interface"))
+    })
+}
+
 impl Config {
     /// Reads a file. `variable` looks up the names in `${...}` and `%%...%%`.
     pub fn read(bytes: &[u8], variable: Variables) -> Result<Config> {
         with_root(bytes, variable, Config::of)
-    }
-
-    /// The network interface whose address a file has Carte listen on, in the place of its host name's.
-    pub fn network_interface(bytes: &[u8], variable: Variables) -> Result<Option<String>> {
-        with_root(bytes, variable, |root| {
-            root.children("slaveserver").next().map_or(Ok(None), |server| server.value("network_interface"))
-        })
     }
 
     fn of(root: Element) -> Result<Config> {

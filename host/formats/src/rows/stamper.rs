@@ -90,7 +90,7 @@ impl Stamper {
         })
     }
 
-    /// The same for numbers.
+    /// Like [`survey`](Self::survey), for numbers.
     pub fn survey_text(
         &self,
         input: impl Read,
@@ -120,7 +120,7 @@ impl Stamper {
         self.copy_with(input, outputs, &mut Stamps::Ids(draw))
     }
 
-    /// The same, with any stamps.
+    /// Like [`copy`](Self::copy), with any stamps.
     pub fn copy_with(
         &mut self,
         input: impl Read,

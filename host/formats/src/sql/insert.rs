@@ -13,7 +13,7 @@ use super::lexer::Kind;
 pub(super) struct Edit {
     pub span: Range<usize>,
     pub before: String,
-    /// The sequence's place in the script's list.
+    /// The index of the sequence in a script's list, or of the place in a forwarded statement's plan.
     pub id: Option<usize>,
     pub after: &'static str,
     /// In the place of a new ID, it has that of the edit with this index.
@@ -35,7 +35,7 @@ pub(super) struct Findings<'a> {
     pub edits: &'a mut Vec<Edit>,
     /// The keys that it gives itself.
     pub given: &'a mut Vec<Given>,
-    /// The sequence's place in the script's list.
+    /// The index of the sequence in a script's list, or of the place in a forwarded statement's plan.
     pub sequence: usize,
     /// A key of 0 asks for a new one.
     pub fills_zero: bool,

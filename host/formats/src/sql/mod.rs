@@ -3,7 +3,8 @@
 mod copy_data;
 mod cursor;
 mod dialect;
-mod forwarding;
+#[doc(hidden)]
+pub mod forwarding;
 mod given;
 mod insert;
 mod key;
@@ -14,7 +15,6 @@ mod reuse;
 mod script;
 
 pub use dialect::Dialect;
-pub use forwarding::{Filler, Inserted, Place, Plan, Reading, keeps_settings};
 pub use key::AutoIncrement;
 pub use query::{Column, Expression, Query, Statement, bind, parse_queries, parse_query};
-pub use script::{Floor, Script, Surveyed};
+pub use script::{Floor, Script, Survey};

@@ -130,7 +130,9 @@ pub(super) struct Natives {
 
 impl Natives {
     pub fn fills_key(&mut self, key: &AutoIncrement, line: u64) {
-        self.keys.entry(key.native_sequence()).or_insert(line);
+        for name in [key.native_sequence(), bare(key.sequence.as_str().as_bytes())] {
+            self.keys.entry(name).or_insert(line);
+        }
     }
 
     /// Takes note of a `next value for`. Says whether the script has told the database where that starts.

@@ -4,7 +4,7 @@ use axum::Json;
 use axum::extract::State;
 use seqmark_api::{CheckQuery, ColumnChecks, Overview};
 use seqmark_core::{Admin, Name};
-use seqmark_records::Census;
+use seqmark_records::OverviewBuilder;
 
 use super::extract::{AViewer, Named, Query, Shared};
 use super::reply::Reply;
@@ -14,7 +14,7 @@ use super::reply::Reply;
     responses((status = 200, description = "The store at a glance.", body = Overview)))]
 pub(super) async fn overview(State(state): Shared, _: AViewer) -> Reply<Overview> {
     let survey = |state: &crate::state::State| {
-        let mut census = Census::default();
+        let mut census = OverviewBuilder::default();
         state.catalog()?.rows().for_each(|row| census.add(&row.sequence, row.warning));
         state.database.store().overview(&census, state.columns.problems())
     };

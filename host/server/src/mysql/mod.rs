@@ -1,10 +1,12 @@
 //! The MySQL protocol, for SQL that asks for IDs, or that is on its way to a database.
 
+mod answer;
 mod client;
 mod failure;
 mod forward;
 mod login;
 mod packets;
+mod parameters;
 mod prepared;
 mod reply;
 mod session;
@@ -17,22 +19,16 @@ use std::sync::Arc;
 use std::sync::atomic::{AtomicU32, Ordering::Relaxed};
 
 use mysql_common::constants::Command;
-use seqmark_core::Code;
-use seqmark_formats::sql::{Query, parse_queries};
 use tokio::io::AsyncReadExt;
 use tokio::net::TcpStream;
 use tokio::time::timeout;
 use tokio_rustls::TlsAcceptor;
 
 use self::client::Client;
-use self::failure::Failure;
 use self::forward::Upstream;
-use self::login::{Greeting, Login};
-use self::packets::{Limits, Packets, Stream};
-use self::prepared::Prepared;
-use self::reply::Rows;
-use self::session::Session;
-use crate::config::Forwarding;
+use self::login::Greeting;
+use self::packets::{PacketLimits, Packets, Stream};
+use crate::config::MysqlUpstream;
 use crate::listener::{READ_TIMEOUT, Stopping};
 use crate::state::State;
 
@@ -44,7 +40,7 @@ pub(crate) struct Door {
 }
 
 impl Door {
-    pub fn new(state: Arc<State>, tls: Option<TlsAcceptor>, forwarding: Option<Forwarding>) -> Door {
+    pub fn new(state: Arc<State>, tls: Option<TlsAcceptor>, forwarding: Option<MysqlUpstream>) -> Door {
         Door { state, tls, upstream: forwarding.map(Upstream::new), connections: AtomicU32::new(1) }
     }
 
@@ -103,91 +99,8 @@ impl Door {
             }
             let Client { packets, packet, .. } = &mut client;
             let Some(body) = packet.strip_prefix(&[Command::COM_CHANGE_USER as u8]) else { return Ok(()) };
-            packets.limits = Limits::DRAWING;
+            packets.limits = PacketLimits::DRAWING;
             login = timeout(READ_TIMEOUT, greeting.change_user(state, packets, body, login)).await??;
         }
     }
-}
-
-impl<S: Stream> Client<'_, S> {
-    /// Answers a login's commands here, with no database.
-    async fn answer(&mut self, login: &Login, connection: u32) -> io::Result<()> {
-        let (mut session, mut prepared) = (Session::new(connection), Prepared::default());
-        if let Err(error) = session.choose_database(&login.database) {
-            return self.packets.refuse(error.into()).await;
-        }
-        self.packets.answer(None, Rows::Text, session.status(false));
-        while let Some(caller) = self.next_command(login).await? {
-            let (packets, command, body) = (&mut self.packets, self.packet[0], &self.packet[1..]);
-            let is = |wanted: Command| command == wanted as u8;
-            let statements = match () {
-                () if is(Command::COM_QUERY) => {
-                    parse_queries(body).map(|statements| (statements, Rows::Text))
-                }
-                () if is(Command::COM_STMT_EXECUTE) => {
-                    prepared.bind(body).map(|statements| (statements, Rows::Binary))
-                }
-                () => {
-                    housekeep(command, body, packets, &mut session, &mut prepared);
-                    continue;
-                }
-            };
-            let (statements, rows): (Vec<Query>, _) = match statements {
-                Ok(parsed) => parsed,
-                Err(error) => {
-                    packets.fail(&Failure::unanswerable(error));
-                    continue;
-                }
-            };
-            for (place, statement) in statements.iter().enumerate() {
-                match session.run(self.state, &caller, statement).await {
-                    Ok(table) => {
-                        packets.answer(table.as_ref(), rows, session.status(place + 1 < statements.len()))
-                    }
-                    Err(error) => {
-                        packets.fail(&error.into());
-                        break;
-                    }
-                }
-                packets.flush_if_full().await?;
-            }
-        }
-        Ok(())
-    }
-}
-
-/// Answers a command that draws nothing.
-fn housekeep(
-    command: u8,
-    body: &[u8],
-    packets: &mut Packets<impl Stream>,
-    session: &mut Session,
-    prepared: &mut Prepared,
-) {
-    let is = |wanted: Command| command == wanted as u8;
-    match () {
-        () if is(Command::COM_PING) || is(Command::COM_STMT_RESET) => {}
-        () if is(Command::COM_INIT_DB) => {
-            if let Err(error) = session.choose_database(body) {
-                return packets.fail(&error.into());
-            }
-        }
-        () if is(Command::COM_RESET_CONNECTION) => {
-            session.reset();
-            *prepared = Prepared::default();
-        }
-        () if is(Command::COM_SET_OPTION) || is(Command::COM_FIELD_LIST) => {
-            return packets.end_of_list(session.status(false));
-        }
-        () if is(Command::COM_STMT_PREPARE) => return prepared.prepare(body, packets, session.status(false)),
-        // These two get no reply.
-        () if is(Command::COM_STMT_CLOSE) => return prepared.close(body),
-        () if is(Command::COM_STMT_SEND_LONG_DATA) => return,
-        () => {
-            return packets.fail(&Failure::unanswerable(
-                Code::Other.error(format!("Seqmark only issues IDs, and has no command {command}")),
-            ));
-        }
-    }
-    packets.answer(None, Rows::Text, session.status(false));
 }

@@ -21,7 +21,7 @@ impl<S: AsyncRead + AsyncWrite + Unpin + Send> Stream for S {}
 
 /// What is put up with from the other end.
 #[derive(Clone, Copy)]
-pub(super) struct Limits {
+pub(super) struct PacketLimits {
     pub packet_bytes: usize,
     /// How much is read at a time.
     pub read_bytes: usize,
@@ -29,12 +29,13 @@ pub(super) struct Limits {
     pub stall: Duration,
 }
 
-impl Limits {
-    pub const DRAWING: Limits = Limits { packet_bytes: BODY_BYTES_MAX, read_bytes: 512, stall: READ_TIMEOUT };
+impl PacketLimits {
+    pub const DRAWING: PacketLimits =
+        PacketLimits { packet_bytes: BODY_BYTES_MAX, read_bytes: 512, stall: READ_TIMEOUT };
 }
 
 pub(super) struct Packets<S> {
-    pub limits: Limits,
+    pub limits: PacketLimits,
     stream: S,
     codec: PacketCodec,
     input: BytesMut,
@@ -49,7 +50,7 @@ impl<S: Stream> Packets<S> {
 
     pub fn resume(stream: S, codec: PacketCodec) -> Packets<S> {
         Packets {
-            limits: Limits::DRAWING,
+            limits: PacketLimits::DRAWING,
             stream,
             codec,
             input: BytesMut::new(),

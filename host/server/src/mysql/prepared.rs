@@ -3,15 +3,14 @@
 use std::collections::HashMap;
 
 use bytes::BufMut;
-use mysql_common::Value;
-use mysql_common::constants::{ColumnFlags, ColumnType, StatusFlags};
+use mysql_common::constants::{ColumnType, StatusFlags};
 use mysql_common::io::ParseBuf;
-use mysql_common::value::{BinValue, ValueDeserializer};
 use seqmark_core::{Code, Result};
 use seqmark_formats::sql::{Query, bind, parse_queries, parse_query};
 
 use super::failure::Failure;
 use super::packets::{Packets, Stream};
+use super::parameters::{self, Parameter};
 use super::session::headings;
 
 const STATEMENTS_MAX: usize = 1_024;
@@ -21,7 +20,7 @@ struct Kept {
     text: Vec<u8>,
     parameters: usize,
     /// A type and its flags for each parameter. A client sends them only when they change.
-    types: Vec<u8>,
+    kinds: Vec<[u8; 2]>,
 }
 
 #[derive(Default)]
@@ -53,7 +52,7 @@ impl Prepared {
         self.last_id = self.last_id.wrapping_add(1);
         self.kept.insert(
             self.last_id,
-            Kept { text: text.into(), parameters: parameters.into(), types: Vec::new() },
+            Kept { text: text.into(), parameters: parameters.into(), kinds: Vec::new() },
         );
         packets.send(|packet| {
             packet.put_u8(0);
@@ -81,61 +80,18 @@ impl Prepared {
         let mut body = ParseBuf(body);
         let kept = body.checked_eat_u32_le().and_then(|id| self.kept.get_mut(&id));
         let kept = kept.ok_or_else(|| Code::Invalid.error("that statement is not prepared"))?;
-        let values = kept.values(body).ok_or_else(|| {
+        // The cursor's flags and the count of runs come first.
+        let given = body
+            .0
+            .get(5..)
+            .and_then(|body| parameters::read(body, &mut kept.kinds, &vec![false; kept.parameters]));
+        let values: Option<Vec<_>> = given.and_then(|given| given.iter().map(Parameter::value).collect());
+        let values = values.ok_or_else(|| {
             Code::Invalid.error("the statement's parameters must be names and whole numbers")
         })?;
         let mut values = values.iter();
         parse_queries(&bind(&kept.text, || {
             values.next().map(|value| value.as_sql(false)).unwrap_or_default()
         }))
-    }
-}
-
-impl Kept {
-    fn values(&mut self, mut body: ParseBuf) -> Option<Vec<Value>> {
-        if self.parameters == 0 {
-            return Some(Vec::new());
-        }
-        // The cursor's flags and the count of runs, and then the bits of NULLs, which name nothing.
-        body.checked_eat(5)?;
-        body.checked_eat(self.parameters.div_ceil(8)).filter(|nulls| nulls.iter().all(|bits| *bits == 0))?;
-        if body.checked_eat_u8()? == 1 {
-            self.types = body.checked_eat(2 * self.parameters)?.into();
-        }
-        let value = |pair: &[u8]| {
-            use ColumnType::*;
-            let kind = ColumnType::try_from(pair[0]).ok().filter(|kind| {
-                matches!(
-                    kind,
-                    MYSQL_TYPE_TINY
-                        | MYSQL_TYPE_SHORT
-                        | MYSQL_TYPE_LONG
-                        | MYSQL_TYPE_LONGLONG
-                        | MYSQL_TYPE_NEWDECIMAL
-                        | MYSQL_TYPE_DOUBLE
-                ) || matches!(
-                    kind,
-                    MYSQL_TYPE_VARCHAR | MYSQL_TYPE_VAR_STRING | MYSQL_TYPE_STRING | MYSQL_TYPE_BLOB
-                )
-            })?;
-            let flags = if pair[1] & 0x80 == 0 { ColumnFlags::empty() } else { ColumnFlags::UNSIGNED_FLAG };
-            let value = body.parse::<ValueDeserializer<BinValue>>((kind, flags)).ok()?.0;
-            // JavaScript's drivers send every number so. Past 2^53 it may have been rounded.
-            if let Value::Double(float) = value {
-                return float
-                    .to_string()
-                    .parse()
-                    .ok()
-                    .filter(|_| float.abs() < 2_f64.powi(53))
-                    .map(Value::Int);
-            }
-            // Other bytes would be written as hex, and pass for another name.
-            (!matches!(&value, Value::Bytes(bytes) if str::from_utf8(bytes).is_err())).then_some(value)
-        };
-        self.types
-            .chunks(2)
-            .map(value)
-            .collect::<Option<Vec<_>>>()
-            .filter(|values| values.len() == self.parameters)
     }
 }

@@ -19,7 +19,7 @@ pub fn with_ambient_password(counter: Counter) -> Counter {
     counter.or_password(password)
 }
 
-/// The same for the URL of a column that a sequence feeds.
+/// Like [`with_ambient_password`], for the URL of a column that a sequence feeds.
 pub fn url_with_ambient_password(url: &str) -> String {
     let lacks_one = |login: &str| login.split_once("://").is_some_and(|(_, user)| !user.contains(':'));
     match (url.rsplit_once('@').filter(|(login, _)| lacks_one(login)), ambient_password(url)) {

@@ -69,7 +69,8 @@ impl Connection for Script {
             self.last = sql;
             return Ok(());
         }
-        self.send(if sql == READ_RECORD && self.mode == Mode::Write { " FOR UPDATE" } else { "" }, each)
+        let locks = [READ_HEAD, READ_RECORD].contains(&sql) && self.mode == Mode::Write;
+        self.send(if locks { " FOR UPDATE" } else { "" }, each)
     }
 
     fn commit(&mut self) -> Result<()> {

@@ -36,8 +36,8 @@ impl Server {
     fn has_store(&self, driver: &mut Box<dyn Driver>) -> Result<bool> {
         let found = driver.column(self.1.tables)?;
         let has = |table: &str| found.iter().any(|found| found == table);
-        match TABLES.into_iter().find(|table| !has(table)) {
-            _ if has(UNFINISHED) || !TABLES.into_iter().any(has) => Ok(false),
+        match TABLES.iter().copied().find(|table| !has(table)) {
+            _ if has(UNFINISHED) || !TABLES.iter().copied().any(has) => Ok(false),
             Some(table) => {
                 // A newer format may have other tables, and its version will say so.
                 if has(TABLES[0]) {
@@ -118,7 +118,7 @@ impl Backend for Server {
             let blind = (self.1.lineage)(&mut driver)?
                 .is_none()
                 .then(|| "it does not tell its timeline, so a failover goes unnoticed".into());
-            Ok(super::risks(&mut driver, None, &TABLES)?.into_iter().chain(blind).collect())
+            Ok(super::risks(&mut driver, None, TABLES)?.into_iter().chain(blind).collect())
         });
         let risks = risks.unwrap_or_else(|error| vec![format!("its settings cannot be read ({error})")]);
         risks

@@ -26,6 +26,14 @@ const BATCH_BYTES: usize = 1 << 19;
 /// Is given whole rows.
 pub type EachBatch<'a> = &'a mut dyn FnMut(Vec<u8>) -> Result<()>;
 
+/// What a cell becomes on its way between two columns, for the fuzzer. Each is a database, by its place
+/// among PostgreSQL, MySQL and SQLite, and a type.
+pub fn convert_value(cell: &[u8], from: (usize, &str), to: (usize, &str)) -> Result<String> {
+    let dialects = [Dialect::Postgres, Dialect::Mysql, Dialect::Sqlite];
+    let [from, to] = [from, to].map(|(place, type_name)| Column::new("c", type_name, dialects[place]));
+    values::convert(cell, &from, &to).map(|value| format!("{value:?}"))
+}
+
 trait Reader: Send {
     fn read(&mut self, each: EachBatch) -> Result<()>;
 }

@@ -5,7 +5,7 @@ use std::io::{BufWriter, Write};
 
 use seqmark_tests::{Sandbox, program};
 
-use crate::measure::{in_turns, on_disk, time_command, time_seqmark, time_start_up};
+use crate::measure::{in_turns, milliseconds, on_disk, time_command, time_seqmark, time_start_up};
 use crate::report::Goal::AtMost;
 use crate::report::{figure, ratio};
 
@@ -40,6 +40,14 @@ pub fn next() {
     let [ours, seq] = in_turns([&ours, &|| time_command(&home, "seq", &["100000000"])]);
     ratio("seqmark next -n 100000000 / seq, ms", ours[0], seq[0], AtMost(1.0));
     figure("peak memory, MB", ours[1], AtMost(100.0));
+}
+
+pub fn one_id() {
+    let home = on_disk();
+    home.run("create orders").ok();
+    let hundred = |line| [milliseconds(|| (0..100).for_each(|_| drop(home.run(line).ok()))).0];
+    let [[next], [list]] = in_turns([&|| hundred("next orders"), &|| hundred("list")]);
+    ratio("100 runs of seqmark next / of seqmark list, ms", next, list, AtMost(3.0));
 }
 
 pub fn stamp() {

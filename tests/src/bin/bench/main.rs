@@ -19,6 +19,7 @@ const GROUPS: &[(&str, fn())] = &[
     ("node", packages::node),
     ("python", packages::python),
     ("next", files::next),
+    ("start", files::one_id),
     ("stamp", files::stamp),
     ("http", server::auto_blocks),
     ("caps", server::caps),

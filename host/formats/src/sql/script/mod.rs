@@ -26,7 +26,7 @@ const NAMED_LINES_MAX: usize = 20;
 type Present<'a> = &'a mut dyn FnMut(&Name, i64, u64);
 
 /// What the script does about a key.
-struct Watched {
+struct KeyUse {
     key: AutoIncrement,
     is_inserted: bool,
     /// The first line on which it gets an ID of its sequence.
@@ -53,8 +53,9 @@ pub struct Floor {
 /// What must be known of a whole script before any of it is filled.
 #[derive(Default)]
 #[non_exhaustive]
-pub struct Surveyed {
-    /// Check each against its sequence.
+pub struct Survey {
+    /// Where the script tells the database to count from.
+    /// The caller must check that each sequence has got that far.
     pub floors: Vec<Floor>,
     reads_last_id: bool,
 }
@@ -73,7 +74,7 @@ pub struct Script {
     /// Whether it has asked for `LAST_INSERT_ID()` since a key was filled, and whether that is provided for.
     reads_last_id: bool,
     keeps_last_id: bool,
-    keys: Vec<Watched>,
+    keys: Vec<KeyUse>,
     /// The chunk's sequences, with how many IDs of each it needs, and their places by key.
     sequences: Vec<(Name, usize)>,
     places: HashMap<String, usize>,
@@ -92,7 +93,7 @@ impl Script {
             lexer,
             keys: keys
                 .iter()
-                .map(|key| Watched {
+                .map(|key| KeyUse {
                     key: key.clone(),
                     is_inserted: false,
                     filled: None,
@@ -124,7 +125,7 @@ impl Script {
 
     /// Makes use of a survey of the same script. Without one, it refuses `LAST_INSERT_ID()` after a key
     /// that it has filled.
-    pub fn after(self, surveyed: &Surveyed) -> Script {
+    pub fn with_survey(self, surveyed: &Survey) -> Script {
         Script { keeps_last_id: surveyed.reads_last_id, ..self }
     }
 
@@ -134,15 +135,15 @@ impl Script {
         self.survey_all(input, trusts_keys, present).map(drop)
     }
 
-    /// The same, with what else it finds.
+    /// Like [`survey`](Self::survey), with what else it finds.
     pub fn survey_all(
         mut self,
         input: impl Read,
         trusts_keys: bool,
         present: Present,
-    ) -> Result<Surveyed, StreamError> {
+    ) -> Result<Survey, StreamError> {
         self.each_chunk(input, present, |_, _| Ok(()))?;
-        for Watched { key, filled, unchecked, .. } in self.keys.iter().filter(|_| !trusts_keys) {
+        for KeyUse { key, filled, unchecked, .. } in self.keys.iter().filter(|_| !trusts_keys) {
             let (Some(filled), Some((line, how))) = (filled, unchecked) else { continue };
             return Err(Code::WouldReissue
                 .error(format!(
@@ -153,10 +154,10 @@ impl Script {
                 ))
                 .into());
         }
-        let floor = |Watched { key, filled, floor, .. }: Watched| {
+        let floor = |KeyUse { key, filled, floor, .. }: KeyUse| {
             filled.and(floor).map(|(next, line)| Floor { sequence: key.sequence, next, line })
         };
-        Ok(Surveyed {
+        Ok(Survey {
             floors: self.keys.into_iter().filter_map(floor).collect(),
             reads_last_id: self.reads_last_id,
         })

@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 
 use seqmark_core::{Code, Name, Result};
 
-use super::{NAMED_LINES_MAX, Present, Script, Watched};
+use super::{KeyUse, NAMED_LINES_MAX, Present, Script};
 use crate::sql::cursor::Cursor;
 use crate::sql::given::Given;
 use crate::sql::insert::{Edit, Findings, may_skip_rows};
@@ -56,7 +56,7 @@ impl Script {
         }
         let first_of_keys = self.edits.len();
         for key in 0..self.keys.len() {
-            let Watched { key: column, floor, .. } = &mut self.keys[key];
+            let KeyUse { key: column, floor, .. } = &mut self.keys[key];
             *floor = column.floor(statement, &uses).map(|next| (next, self.line)).max(*floor);
             self.fill_key(key, statement, is_in_body, present)?;
         }
@@ -113,7 +113,7 @@ impl Script {
         present: Present,
     ) -> Result<()> {
         let (sequence, first_edit) = (self.place_of(self.keys[place].key.sequence.clone()), self.edits.len());
-        let Watched { key, is_inserted, filled, .. } = &mut self.keys[place];
+        let KeyUse { key, is_inserted, filled, .. } = &mut self.keys[place];
         key.learn(statement);
         let mut given = key.written_otherwise(statement);
         if let Some(insert) = key.insert(statement).filter(|_| !is_in_body) {
@@ -140,7 +140,7 @@ impl Script {
         given: impl IntoIterator<Item = Given>,
         present: Present,
     ) {
-        let (Watched { key, filled, unchecked, .. }, line) = (&mut self.keys[place], self.line);
+        let (KeyUse { key, filled, unchecked, .. }, line) = (&mut self.keys[place], self.line);
         let mut doubts = BTreeSet::new();
         for given in given {
             let how = match given {

@@ -5,7 +5,7 @@ use std::sync::Arc;
 use std::time::{Duration, Instant};
 
 use seqmark_core::{Admin, Ask, Block, Code, Count, Extended, IdSet, Name, Purpose, Result, Sequence};
-use seqmark_formats::sql::Inserted;
+use seqmark_formats::sql::forwarding::Insert;
 use seqmark_records::Draw;
 
 use crate::access::Visitor;
@@ -53,7 +53,7 @@ impl Keys {
         &mut self,
         state: &Arc<State>,
         caller: &Visitor,
-        inserted: &Inserted,
+        inserted: &Insert,
         count: usize,
     ) -> Result<Block> {
         let (name, count) = (&inserted.sequence, Count::new(count as u64)?);
@@ -80,7 +80,7 @@ impl Keys {
             caller.may_draw(name)?;
             // A tidemark only moves on, so an old one can only be too strict.
             let is_past = |(at, known): &(Instant, Extended<Sequence>)| {
-                at.elapsed() < DESCRIBED_LIFE && !ids().any(|id| known.could_issue(id))
+                at.elapsed() < DESCRIBED_LIFE && !ids().any(|id| known.could_give_id(id))
             };
             if !self.described.get(name.key()).is_some_and(is_past) {
                 let owned = name.clone();
@@ -89,12 +89,8 @@ impl Keys {
             }
             let (sequence, held) = (&self.described[name.key()].1, state.issuer.blocks(name));
             let (is_scattered, definition) = (sequence.extras.is_scattered(), &sequence.definition);
-            let could_issue = |id: &i64| match is_scattered {
-                true => (definition.min..=definition.max).contains(id),
-                false => {
-                    sequence.could_issue(*id) || held.iter().any(|block| IdSet::from(*block).contains(*id))
-                }
-            };
+            let is_held = |id| !is_scattered && held.iter().any(|block| IdSet::from(*block).contains(id));
+            let could_issue = |id: &i64| sequence.could_give_id(*id) || is_held(*id);
             let furthest = ids()
                 .filter(could_issue)
                 .max_by_key(|id| i128::from(*id) * i128::from(definition.step.signum()));

@@ -1,7 +1,7 @@
 //! Forwarding a connection to a database. Packets pass as they are, but for statements that need IDs.
 
 mod keys;
-mod parameters;
+mod prepared;
 mod relay;
 mod statements;
 mod upstream;
@@ -11,17 +11,17 @@ use std::io;
 
 use mysql_common::constants::{CapabilityFlags, Command};
 use seqmark_core::{Code, Error};
-use seqmark_formats::sql::Filler;
+use seqmark_formats::sql::forwarding::Filler;
 
 use self::keys::Keys;
-use self::relay::Reply;
-use self::statements::Kept;
+use self::prepared::Kept;
+use self::relay::ReplyShape;
 pub(super) use self::upstream::Upstream;
 use self::upstream::{Connected, FORWARDING, Link};
 use super::client::Client;
 use super::failure::Failure;
 use super::login::Login;
-use super::packets::{Limits, Stream};
+use super::packets::{PacketLimits, Stream};
 use crate::access::Visitor;
 
 /// Why a command got no further.
@@ -99,7 +99,7 @@ impl<S: Stream> Forwarder<'_, '_, S> {
                 Err(Stop::Client(error)) => return Err(error),
                 // Whether the command took effect is not known, so nothing is sent again.
                 Err(Stop::Upstream(error)) => {
-                    self.client.packets.limits = Limits::DRAWING;
+                    self.client.packets.limits = PacketLimits::DRAWING;
                     return self
                         .client
                         .packets
@@ -121,9 +121,11 @@ impl<S: Stream> Forwarder<'_, '_, S> {
             () if is(&[COM_STMT_PREPARE]) => return self.prepare(body).await,
             () if is(&[COM_STMT_EXECUTE]) => return self.execute(caller, packet).await,
             () if is(&[COM_STMT_SEND_LONG_DATA, COM_STMT_CLOSE, COM_STMT_RESET]) => {
-                return self.tend(packet).await;
+                return self.pass_statement_command(packet).await;
             }
-            () if is(&[COM_STMT_FETCH, COM_FIELD_LIST]) => return self.exchange(packet, Reply::List).await,
+            () if is(&[COM_STMT_FETCH, COM_FIELD_LIST]) => {
+                return self.exchange(packet, ReplyShape::List).await;
+            }
             () if is(&[COM_PING, COM_STATISTICS, COM_REFRESH, COM_DEBUG]) => {}
             () if is(&[COM_INIT_DB]) => self.knows_settings = false,
             () if is(&[COM_SET_OPTION]) => self.takes_batches = body == [0, 0],
@@ -134,7 +136,7 @@ impl<S: Stream> Forwarder<'_, '_, S> {
             () if is(&[COM_PROCESS_KILL]) => {
                 let named = body.try_into().map_or(0, u32::from_le_bytes);
                 let own = self.upstream.ids.lock().get(&named).copied().unwrap_or(named);
-                return self.exchange(&[&packet[..1], &own.to_le_bytes()].concat(), Reply::Packet).await;
+                return self.exchange(&[&packet[..1], &own.to_le_bytes()].concat(), ReplyShape::Packet).await;
             }
             () => {
                 let cause = format!(
@@ -144,6 +146,6 @@ impl<S: Stream> Forwarder<'_, '_, S> {
                 return Err(Stop::Refused(Failure::unanswerable(Code::Other.error(cause))));
             }
         }
-        self.exchange(packet, Reply::Packet).await
+        self.exchange(packet, ReplyShape::Packet).await
     }
 }

@@ -14,7 +14,7 @@ const MORE: u16 = StatusFlags::SERVER_MORE_RESULTS_EXISTS.bits();
 const NULL: u8 = 0xFB;
 
 /// The form of a reply that has no results.
-pub(super) enum Reply {
+pub(super) enum ReplyShape {
     Packet,
     /// Packets up to the end of a list.
     List,
@@ -86,11 +86,11 @@ impl<S: Stream> Forwarder<'_, '_, S> {
         self.client.packets.pass(&self.packet);
     }
 
-    pub(super) async fn exchange(&mut self, packet: &[u8], reply: Reply) -> Result<(), Stop> {
+    pub(super) async fn exchange(&mut self, packet: &[u8], reply: ReplyShape) -> Result<(), Stop> {
         self.begin(packet);
         match reply {
-            Reply::Packet => self.receive().await.map(|_| self.pass_on()),
-            Reply::List => self.pass_list(false).await.map(drop),
+            ReplyShape::Packet => self.receive().await.map(|_| self.pass_on()),
+            ReplyShape::List => self.pass_list(false).await.map(drop),
         }
     }
 

@@ -10,23 +10,23 @@ use mysql_common::io::ParseBuf;
 use mysql_common::packets::{AuthPlugin, AuthSwitchRequest, HandshakePacket};
 use parking_lot::Mutex;
 use seqmark_core::Name;
-use seqmark_formats::sql::Filler;
+use seqmark_formats::sql::forwarding::Filler;
 use seqmark_store::MysqlEndpoint;
 use tokio::net::TcpStream;
 use tokio::time::timeout;
 use tokio_rustls::TlsConnector;
 use tokio_rustls::rustls::ClientConfig;
 
-use crate::config::Forwarding;
+use crate::config::MysqlUpstream;
 use crate::mysql::failure::Failure;
 use crate::mysql::login::Login;
-use crate::mysql::packets::{Limits, Packets, Stream};
+use crate::mysql::packets::{PacketLimits, Packets, Stream};
 use crate::mysql::reply::UTF8MB4;
 use crate::mysql::variables::IDLE_TIMEOUT;
 
 /// MySQL's own limit on a packet. The database decides how long anyone may take.
-pub(super) const FORWARDING: Limits =
-    Limits { packet_bytes: 1 << 30, read_bytes: 16 << 10, stall: IDLE_TIMEOUT };
+pub(super) const FORWARDING: PacketLimits =
+    PacketLimits { packet_bytes: 1 << 30, read_bytes: 16 << 10, stall: IDLE_TIMEOUT };
 const NEEDED: CapabilityFlags = CapabilityFlags::CLIENT_PROTOCOL_41
     .union(CapabilityFlags::CLIENT_LONG_PASSWORD)
     .union(CapabilityFlags::CLIENT_SECURE_CONNECTION)
@@ -63,7 +63,7 @@ impl From<io::Error> for Failure {
 }
 
 impl Upstream {
-    pub fn new(Forwarding { endpoint, token, keys }: Forwarding) -> Upstream {
+    pub fn new(MysqlUpstream { endpoint, token, keys }: MysqlUpstream) -> Upstream {
         endpoint.exposure.iter().for_each(|exposure| tracing::warn!("{exposure}"));
         let (version, asking, ids) = Default::default();
         Upstream { endpoint, token, filler: Filler::new(&keys), version, asking, ids }

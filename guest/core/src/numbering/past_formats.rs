@@ -1,0 +1,104 @@
+//! The formats in which a name has given numbers, here or in the source of an import or a restore.
+
+use crate::error::refuse;
+use crate::format::Format;
+use crate::shape::DIGITS_MAX;
+use crate::{Extended, Record, Result};
+
+impl Record {
+    /// Its format, and the digits of the longest counter that may have been given in it.
+    pub(super) fn current_format(&self) -> (String, usize) {
+        let highest = match self.tidemark {
+            _ if self.extras.is_scattered() => self.definition.max,
+            Some(tidemark) if self.definition.step > 0 && self.generation == 0 => tidemark,
+            // Its max may have been higher.
+            _ => i64::MAX,
+        };
+        (self.extras.format().unwrap_or_default().into(), highest.to_string().len().min(DIGITS_MAX))
+    }
+
+    /// Takes in the format in which another store has given this sequence's numbers, up to a counter.
+    pub(crate) fn import_format(&mut self, format: &str, highest: i64) -> Result<()> {
+        if Some(format) != self.extras.format() {
+            let theirs = (format.to_owned(), highest.to_string().len().min(DIGITS_MAX));
+            if self.repeated([&theirs]).is_some() {
+                refuse!(
+                    WouldReissue,
+                    "{} is here already, and could give the numbers of the format {format:?} again; use another name",
+                    self.name
+                );
+            }
+            self.remember_format(theirs);
+        }
+        Ok(())
+    }
+
+    pub(crate) fn pause_for_clash(&mut self) {
+        self.numbering_mut().has_clashed = true;
+        self.set_extras(&Extended::pausing(true).extras, self.kind()).expect("any sequence can be paused");
+    }
+
+    pub(super) fn remember_format(&mut self, (format, digits): (String, usize)) {
+        let past = &mut self.numbering_mut().past;
+        match past.iter_mut().find(|(known, _)| *known == format) {
+            Some((_, known)) => *known = digits.max(*known),
+            None => past.push((format, digits)),
+        }
+    }
+
+    /// The first of some formats whose numbers its own could give again.
+    pub(super) fn repeated<'a>(
+        &self,
+        formats: impl IntoIterator<Item = &'a (String, usize)>,
+    ) -> Option<&'a str> {
+        let could = |(earlier, digits): &&(String, usize)| match (
+            self.extras.parsed_format(),
+            Format::parse(earlier),
+        ) {
+            (Ok(own), Ok(earlier)) => own.could_repeat(self.extras.reset(), &earlier, *digits),
+            _ => true,
+        };
+        formats.into_iter().find(could).map(|(earlier, _)| &**earlier)
+    }
+
+    /// The formats in which another record of this name has given numbers, and of which this one knows less.
+    fn unknown_formats(&self, other: &Record) -> Vec<(String, usize)> {
+        let is_known = |(format, digits): &(String, usize)| {
+            format == self.extras.format().unwrap_or_default()
+                || self.numbering().past.iter().any(|(known, most)| known == format && most >= digits)
+        };
+        let all = other.numbering().past.iter().cloned().chain([other.current_format()]);
+        all.filter(|format| !is_known(format)).collect()
+    }
+
+    /// Whether no position is enough to keep this from repeating what another record of its name has given.
+    pub fn clashes_with(&self, other: &Record) -> bool {
+        let ledger = |record: &Record| record.extras.has_ledger().then(|| record.extras.reset());
+        other.is_used()
+            && (self.scatter() != other.scatter()
+                || (ledger(other).is_some() && ledger(other) != ledger(self))
+                || self.repeated(&self.unknown_formats(other)).is_some())
+    }
+
+    /// Takes in the formats and the periods of another record of this name, as it was at a time.
+    pub(crate) fn merge_numbering(&mut self, other: &Record, at_ms: u64) -> Result<()> {
+        if other.is_used() {
+            self.unknown_formats(other).into_iter().for_each(|format| self.remember_format(format));
+        }
+        let (theirs, before) = (other.numbering(), self.numbering().periods.clone());
+        if theirs.latest > self.numbering().latest {
+            self.numbering_mut().latest = theirs.latest;
+        }
+        match (self.extras.resets(), other.extras.resets()) {
+            (false, _) => return Ok(()),
+            (true, false) => self.cover_days(other, at_ms)?,
+            (true, true) => self.numbering_mut().periods.merge(&theirs.periods),
+        }
+        let own = self.numbering_mut();
+        if own.periods != before && theirs.last_ms > 0 {
+            own.last_ms = own.last_ms.min(theirs.last_ms);
+        }
+        self.sum_up_periods();
+        Ok(())
+    }
+}

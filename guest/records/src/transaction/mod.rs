@@ -1,0 +1,302 @@
+//! One write that holds the head: the records and settings that it touches, and its audit entries.
+
+mod rules;
+mod sequences;
+
+use std::cell::Cell;
+use std::collections::BTreeMap;
+
+use jiff::Timestamp;
+use seqmark_core::{Code, Error, Name, Record, Result, check_room};
+use serde::Serialize;
+use serde::de::DeserializeOwned;
+
+use crate::differences::{self, Fields};
+use crate::job::Phase;
+use crate::stored::Staged;
+use crate::world::WAIT_MS_MAX;
+use crate::{
+    AuditEntry, Commit, Found, Head, Hold, LedgerRow, Records, Store, Stored, World, Write, damaged, decode,
+    encode,
+};
+
+/// A record that the transaction has read. However many requests touch it, it is written once.
+struct Touched {
+    write: Write,
+    is_dirty: bool,
+}
+
+/// A write in progress. Nothing that it returns may be shown to anyone until it has committed.
+pub struct Transaction<'a, R: Records, W: World> {
+    pub(crate) store: &'a mut Store<R, W>,
+    pub(crate) head: Head,
+    /// The head as it would be if nothing were done.
+    untouched: Head,
+    must_commit: bool,
+    pub(crate) now: Timestamp,
+    wait_ms: Cell<u32>,
+    /// In order of key, which is far the quickest way to write many.
+    touched: BTreeMap<Box<str>, Result<Touched>>,
+    /// As JSON, and whether each has been changed.
+    settings: BTreeMap<String, (Option<String>, bool)>,
+    audit: Vec<AuditEntry>,
+    pub(crate) restored_rows: Vec<LedgerRow>,
+    /// The backend failed, so this must not commit, whatever became of that error.
+    failure: Option<Error>,
+}
+
+impl<R: Records, W: World> Drop for Transaction<'_, R, W> {
+    fn drop(&mut self) {
+        self.store.records.release();
+    }
+}
+
+impl<'a, R: Records, W: World> Transaction<'a, R, W> {
+    pub(crate) fn begin(store: &'a mut Store<R, W>, keys: &[&str]) -> Result<Self> {
+        let (mut head, found) = store.ask(|records| records.read(keys, Hold::Head))?;
+        let must_commit = head.has_news() && head.gone_back().is_some();
+        head.absorb_evidence();
+        let mut transaction = Transaction {
+            untouched: head.clone(),
+            head,
+            must_commit,
+            now: store.now(),
+            store,
+            wait_ms: Cell::new(WAIT_MS_MAX),
+            touched: BTreeMap::new(),
+            settings: BTreeMap::new(),
+            audit: Vec::new(),
+            restored_rows: Vec::new(),
+            failure: None,
+        };
+        keys.iter().zip(found).try_for_each(|(key, found)| transaction.take_in(key, found))?;
+        Ok(transaction)
+    }
+
+    fn ask<T>(&mut self, call: impl FnOnce(&mut R) -> Result<T>) -> Result<T> {
+        self.failure.clone().map_or(Ok(()), Err)?;
+        self.store.ask(call).inspect_err(|error| self.failure = Some(error.clone()))
+    }
+
+    /// Reads those of these records that it has not, all at once.
+    pub(crate) fn load(&mut self, keys: &[&str]) -> Result<()> {
+        let keys: Vec<_> = keys.iter().copied().filter(|key| !self.touched.contains_key(*key)).collect();
+        if keys.is_empty() {
+            return Ok(());
+        }
+        let (_, found) = self.ask(|records| records.read(&keys, Hold::Head))?;
+        keys.iter().zip(found).try_for_each(|(key, found)| self.take_in(key, found))
+    }
+
+    fn take_in(&mut self, key: &str, found: Result<Found>) -> Result<()> {
+        if self.touched.contains_key(key) {
+            return Ok(());
+        }
+        let touched = found.map(|found| {
+            let (stored, expected) =
+                found.map_or_else(Default::default, |(stored, revision)| (stored, Some(revision)));
+            let write = Write { key: key.into(), expected, stored, usage: Vec::new(), ledger: Vec::new() };
+            Touched { write, is_dirty: false }
+        });
+        self.touched.insert(key.into(), touched);
+        self.unstage(key)
+    }
+
+    /// Gives a staged record its final form, if its job is decided or undone.
+    fn unstage(&mut self, key: &str) -> Result<()> {
+        let Some(Ok(Touched { write, is_dirty })) = self.touched.get_mut(key) else { return Ok(()) };
+        let Some(phase) = write.stored.phase(&self.head).filter(|phase| *phase != Phase::Staging) else {
+            return Ok(());
+        };
+        *is_dirty = true;
+        match (write.stored.staged.take(), self.head.state.job.clone()) {
+            (Some(staged), Some(job)) if phase == Phase::Decided => {
+                let record = staged.over(write.stored.record.as_ref());
+                self.put(record, staged.verb.as_ref().unwrap_or(&job.action), &job.actor)
+            }
+            _ => Ok(()),
+        }
+    }
+
+    fn touched(&mut self, key: &str) -> Result<&mut Touched> {
+        self.load(&[key])?;
+        self.touched.get_mut(key).expect("loaded above").as_mut().map_err(|error| error.clone())
+    }
+
+    pub(crate) fn stored(&mut self, key: &str) -> Result<&Stored> {
+        Ok(&self.touched(key)?.write.stored)
+    }
+
+    /// A name's record, deleted or not.
+    pub fn record(&mut self, name: &Name) -> Result<Option<&Record>> {
+        Ok(self.stored(name.key())?.record.as_ref())
+    }
+
+    /// Has the head written, though nothing else is.
+    pub(crate) fn touch(&mut self) {
+        self.must_commit = true;
+    }
+
+    /// Has a record written as it is, which gives it the head's stamp.
+    pub(crate) fn settle(&mut self, key: &str, revision: crate::Revision) {
+        if let Ok(touched) = self.touched(key) {
+            touched.is_dirty |= touched.write.expected == Some(revision);
+        }
+    }
+
+    /// Refuses to go on with a name that a job is staging, unless that job has died.
+    fn check_not_staged(&mut self, name: &Name) -> Result<()> {
+        if self.stored(name.key())?.staged.is_none() {
+            return Ok(());
+        }
+        let now_ms = self.store.world.now_ms();
+        if self.head.undo_job_if_silent(now_ms) {
+            return self.unstage(name.key());
+        }
+        let action = self.head.state.job.as_ref().map_or("import", |job| &job.action);
+        Err(Code::Unavailable
+            .error(format!("{name} is part of an unfinished {action}; try again when that has ended")))
+    }
+
+    /// Refuses a draw while a job is to change what the counters become.
+    pub(crate) fn check_may_number(&mut self, name: &Name) -> Result<()> {
+        if self.stored(name.key())?.is_renumbering() { self.check_not_staged(name) } else { Ok(()) }
+    }
+
+    /// Has rows added to a name's ledger, and so its record written.
+    pub(crate) fn add_to_ledger(&mut self, name: &Name, rows: Vec<LedgerRow>) -> Result<()> {
+        let touched = self.touched(name.key())?;
+        touched.write.ledger.extend(rows);
+        touched.is_dirty = true;
+        Ok(())
+    }
+
+    /// Counts a name that the store has no record of, and checks what its record is to need.
+    fn admit(&mut self, record: &Record) -> Result<()> {
+        self.head.check_may_keep(record)?;
+        let Write { expected, stored, .. } = &self.touched(record.name().key())?.write;
+        if expected.is_none() && stored.is_empty() {
+            check_room(self.head.name_count)?;
+            self.head.name_count += 1;
+        }
+        Ok(())
+    }
+
+    /// Replaces a name's record. One with a new version goes in the audit trail, as `action`.
+    pub(crate) fn put(&mut self, mut record: Record, action: &str, actor: &str) -> Result<()> {
+        record.give_key(|| self.store.world.random());
+        let name = record.name().clone();
+        let before = self.record(&name)?;
+        if before == Some(&record) {
+            return Ok(());
+        }
+        before.map_or(Ok(()), Record::check_needs)?;
+        if before.map(Record::version) != Some(record.version()) {
+            let (was_only_reported, before) =
+                (before.is_some_and(Record::is_only_reported), differences::of_record(before));
+            self.check_not_staged(&name)?;
+            self.admit(&record)?;
+            let reported = &mut self.head.state.reported_names;
+            *reported =
+                (*reported + u64::from(record.is_only_reported())).saturating_sub(was_only_reported.into());
+            self.audit(actor, action, Some(&name), &before, &differences::of_record(Some(&record)));
+        }
+        self.record_gaps(&record, action, actor)?;
+        let touched = self.touched(name.key())?;
+        (touched.write.stored.record, touched.is_dirty) = (Some(record), true);
+        Ok(())
+    }
+
+    /// Notes what a job is to make of a record, and says whether that differs from what it is.
+    pub(crate) fn stage(&mut self, mut record: Record, job: u64, verb: Option<&str>) -> Result<bool> {
+        record.give_key(|| self.store.world.random());
+        let before = self.record(record.name())?;
+        if before == Some(&record) {
+            return Ok(false);
+        }
+        before.map_or(Ok(()), Record::check_needs)?;
+        self.admit(&record)?;
+        let touched = self.touched(record.name().key())?;
+        let staged = Staged { job, record, verb: verb.map(Into::into) };
+        (touched.write.stored.staged, touched.is_dirty) = (Some(Box::new(staged)), true);
+        Ok(true)
+    }
+
+    pub(crate) fn setting<T: DeserializeOwned>(&mut self, name: &str) -> Result<T> {
+        if !self.settings.contains_key(name) {
+            let json = self.ask(|records| records.setting(name))?;
+            // Where nothing is really held, a rival may have removed it since the head was read.
+            if json.is_none()
+                && self.ask(|records| records.read(&[], Hold::Head))?.0.revision != self.head.revision
+            {
+                return Err(self.store.lost("the store's head was changed just now"));
+            }
+            self.settings.insert(name.into(), (json, false));
+        }
+        decode(self.settings[name].0.as_deref().ok_or_else(|| damaged(&format!("its {name} are gone")))?)
+    }
+
+    pub(crate) fn set_setting(&mut self, name: &str, value: &impl Serialize) -> Result<()> {
+        self.settings.insert(name.into(), (Some(encode(value)?), true));
+        Ok(())
+    }
+
+    pub(crate) fn remove_setting(&mut self, name: &str) {
+        self.settings.insert(name.into(), (None, true));
+    }
+
+    pub(crate) fn audit(
+        &mut self,
+        actor: &str,
+        action: &str,
+        name: Option<&Name>,
+        before: &Fields,
+        after: &Fields,
+    ) {
+        self.head.audit_count += 1;
+        self.audit.push(AuditEntry {
+            id: self.head.audit_count,
+            at: self.now,
+            actor: actor.into(),
+            action: action.into(),
+            sequence: name.map(|name| name.as_str().into()),
+            changes: differences::between(before, after),
+        });
+    }
+
+    /// Audits something that was done to the whole store, as its actor's.
+    pub(crate) fn audit_store(&mut self, action: &str, field: &str, from: &str, to: &str) {
+        let [before, after] = [from, to].map(|value| vec![(field.to_owned(), value.to_owned())]);
+        self.audit(&self.store.actor.clone(), action, None, &before, &after);
+    }
+
+    /// Adds entries whose IDs were set aside earlier.
+    pub(crate) fn append_audit(&mut self, entries: &[AuditEntry]) {
+        self.audit.extend_from_slice(entries);
+    }
+
+    /// Makes what has changed durable.
+    pub fn commit(mut self) -> Result<()> {
+        self.failure.take().map_or(Ok(()), Err)?;
+        let touched = std::mem::take(&mut self.touched).into_values().flatten();
+        let writes: Vec<_> =
+            touched.filter(|touched| touched.is_dirty).map(|touched| touched.write).collect();
+        let settings = std::mem::take(&mut self.settings).into_iter();
+        let settings: Vec<_> =
+            settings.filter_map(|(name, (json, is_dirty))| is_dirty.then_some((name, json))).collect();
+        let is_idle = writes.is_empty()
+            && settings.is_empty()
+            && self.audit.is_empty()
+            && self.restored_rows.is_empty();
+        if is_idle && self.head == self.untouched && !self.must_commit {
+            return Ok(());
+        }
+        let mut head = std::mem::take(&mut self.head);
+        head.name_count -= writes.iter().filter(|write| write.stored.is_empty()).count() as u64;
+        // From the clock where that is later, so that stamps still rise after a rewind.
+        head.stamp = head.stamp.saturating_add(1).max(self.now.as_microsecond());
+        let (audit, ledger) = (std::mem::take(&mut self.audit), std::mem::take(&mut self.restored_rows));
+        let commit = Commit { head, writes, settings, audit, ledger };
+        self.store.ask(|records| records.commit(&commit))
+    }
+}

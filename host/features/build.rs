@@ -1,0 +1,3 @@
+//! Without a build script, Cargo would ignore the features of `build-dependencies`.
+
+fn main() {}

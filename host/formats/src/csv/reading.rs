@@ -1,0 +1,169 @@
+//! Reading a table of sequences to import.
+
+use super::{EXHAUSTED, HEADER, unguarded};
+use crate::{at_line, whole};
+use csv::StringRecord;
+use seqmark_core::{Code, Extended, Import, Name, Options, Result, SETTINGS, Takes, check_import_size};
+use std::collections::HashMap;
+
+/// How far down the header is looked for.
+const TITLE_ROWS_MAX: usize = 20;
+
+/// The field that a heading stands for.
+fn field(heading: &str) -> Option<&'static str> {
+    Some(match &*heading.to_lowercase().replace(|c: char| !c.is_alphanumeric(), "") {
+        "name" | "sequence" | "sequencename" | "seqname" => "name",
+        "next" | "nextvalue" | "nextval" | "nextid" => "next",
+        "last" | "lastvalue" | "lastid" => "last",
+        "startvalue" => "start",
+        "incrementby" => "step",
+        "minvalue" => "min",
+        "maxvalue" => "max",
+        bare => SETTINGS.iter().find(|setting| setting.key.replace('_', "") == bare)?.key,
+    })
+}
+
+type Columns = HashMap<&'static str, usize>;
+
+/// The rows that are not blank, each with its line.
+fn rows(text: &str, separator: u8) -> impl Iterator<Item = (u64, StringRecord)> {
+    let reader = csv::ReaderBuilder::new()
+        .delimiter(separator)
+        .has_headers(false)
+        .flexible(true)
+        .trim(csv::Trim::All)
+        .from_reader(text.as_bytes());
+    // Text in memory with rows of any length gives no errors. A row's position is that of the blank lines before it.
+    let line = move |row: &StringRecord| {
+        let (line, byte) =
+            row.position().map_or((1, 0), |at| (at.line(), usize::try_from(at.byte()).unwrap_or(0)));
+        line + text.as_bytes()[byte..]
+            .iter()
+            .take_while(|byte| b"\r\n".contains(byte))
+            .filter(|byte| **byte == b'\n')
+            .count() as u64
+    };
+    reader
+        .into_records()
+        .flatten()
+        .filter(|row| row.iter().any(|cell| !cell.is_empty()))
+        .map(move |row| (line(&row), row))
+}
+
+/// The separator, and the place and cells of the header: the first row that names what we need.
+fn find_header(text: &str) -> Option<(u8, usize, StringRecord)> {
+    let is_header = |row: &StringRecord| {
+        let has = |wanted| row.iter().any(|heading| field(heading) == Some(wanted));
+        has("name") && (has("next") || has("last"))
+    };
+    let search = |separator| {
+        rows(text, separator)
+            .take(TITLE_ROWS_MAX)
+            .enumerate()
+            .find(|(_, (_, row))| is_header(row))
+            .map(|(place, (_, row))| (separator, place, row))
+    };
+    b",;\t|".iter().copied().filter_map(search).min_by_key(|(_, place, _)| *place)
+}
+
+/// Reads a table with the columns `name`, and `next` or `last`. Other settings are optional.
+pub fn read(bytes: &[u8]) -> Result<Vec<Import>> {
+    let mut imports = Vec::new();
+    read_each(bytes, &mut |import| {
+        import.extras.check_empty("this reader").map(|()| imports.push(import.base))
+    })?;
+    Ok(imports)
+}
+
+/// The headings that [`read`] passes over, but for those that an export has only to be looked at.
+pub fn ignored_headings(bytes: &[u8]) -> Result<Vec<String>> {
+    let header = find_header(&crate::text(bytes)?).map(|(.., header)| header).unwrap_or_default();
+    let is_ignored =
+        |heading: &&str| !heading.is_empty() && field(heading).is_none() && !HEADER.contains(heading);
+    Ok(header.iter().filter(is_ignored).map(Into::into).collect())
+}
+
+/// Like [`read`], one at a time, with every setting. What `each` is given counts only if this then succeeds.
+pub fn read_each(bytes: &[u8], each: &mut dyn FnMut(Extended<Import>) -> Result<()>) -> Result<()> {
+    let text = crate::text(bytes)?;
+    let (separator, place, header) = find_header(&text).ok_or_else(|| {
+        Code::Invalid.error("there is no header row with the columns `name` and `next` (the next free ID) or `last` (the last one used); a column called `value` or `current` could be either, so rename it")
+    })?;
+    // Before any row is kept. Counting the line endings first spares most files a second reading.
+    if check_import_size(memchr::memchr2_iter(b'\n', b'\r', text.as_bytes()).count()).is_err() {
+        rows(&text, separator)
+            .skip(place + 1)
+            .zip(1..)
+            .try_for_each(|(_, count)| check_import_size(count))?;
+    }
+    let mut rows = rows(&text, separator).skip(place);
+    let header_line = rows.next().map_or(1, |(line, _)| line);
+    let mut columns = Columns::new();
+    for (column, name) in
+        header.iter().enumerate().filter_map(|(column, heading)| Some((column, field(heading)?)))
+    {
+        if columns.insert(name, column).is_some() {
+            return Err(at_line(header_line, format!("two columns are both `{name}`")));
+        }
+    }
+    let mut lines = HashMap::new();
+    let mut read = |(line, row): (u64, StringRecord)| {
+        if row.iter().skip(header.len()).any(|cell| !cell.is_empty()) {
+            return Err(at_line(
+                line,
+                "there are more cells than headings; does a name or a number hold the separator?",
+            ));
+        }
+        let import = import(&row, &columns).map_err(|error| at_line(line, error))?;
+        match lines.insert(import.name.key().to_owned(), line) {
+            Some(first) => Err(at_line(
+                line,
+                format!("{} is on line {first} too; keep the one that is further on", import.name),
+            )),
+            None => Ok(import),
+        }
+    };
+    let (mut totals, mut sum) = (None, 0i128);
+    for (others, (line, row)) in rows.enumerate() {
+        let import = read((line, row))?;
+        // A spreadsheet's row of totals would otherwise become a sequence.
+        let is_sum = import.next.is_some_and(|next| (sum - i128::from(next)).unsigned_abs() < others as u128);
+        totals = (is_sum && crate::is_label_of_totals(import.name.as_str())).then_some(line);
+        sum += i128::from(import.next.unwrap_or(0));
+        each(import)?;
+    }
+    totals.map_or(Ok(()), |line| {
+        Err(at_line(line, "this looks like a row of totals; remove it, or if it is a sequence, move it up"))
+    })
+}
+
+fn import(row: &StringRecord, columns: &Columns) -> Result<Extended<Import>> {
+    let cell = |name| {
+        columns.get(name).and_then(|column| row.get(*column)).map(unguarded).filter(|cell| !cell.is_empty())
+    };
+    let refuse = |name: &str, cause: &dyn std::fmt::Display| Code::Invalid.error(format!("{name}: {cause}"));
+    let number = |name| cell(name).map(whole).transpose().map_err(|error| refuse(name, &error));
+    let mut options = Extended::<Options>::default();
+    for (setting, text) in SETTINGS.iter().filter_map(|setting| Some((setting, cell(setting.key)?))) {
+        let is_number = matches!(setting.takes, Takes::Number | Takes::NumberOrNone | Takes::Time);
+        let text = if is_number { number(setting.key)?.unwrap_or_default().to_string() } else { text.into() };
+        options.set(setting, &text).map_err(|error| refuse(setting.key, &error))?;
+    }
+    let name = cell("name").unwrap_or_default();
+    if name.starts_with('"') && name.ends_with('"') && !row.iter().any(|cell| cell.starts_with("'\"")) {
+        return Err(refuse("name", &format!("{name} has a space before its quotes; remove it")));
+    }
+    let next = match cell("next") {
+        Some(next) if next.eq_ignore_ascii_case(EXHAUSTED) => None,
+        Some(_) => number("next")?,
+        None => number("last")?
+            .ok_or_else(|| refuse(name, &"it has no next or last value"))?
+            .checked_add(options.step.unwrap_or(1)),
+    };
+    let import = options.try_map(|options| Ok(Import { name: Name::parse(name)?, options, next }))?;
+    // What its other settings make of a definition is for the store to check.
+    if import.extras.is_empty() {
+        seqmark_core::Definition::new(&import.creation())?;
+    }
+    Ok(import)
+}
