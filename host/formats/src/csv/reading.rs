@@ -4,7 +4,7 @@ use super::{EXHAUSTED, HEADER, unguarded};
 use crate::{at_line, whole};
 use csv::StringRecord;
 use seqmark_core::{Code, Extended, Import, Name, Options, Result, SETTINGS, Takes, check_import_size};
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 
 /// How far down the header is looked for.
 const TITLE_ROWS_MAX: usize = 20;
@@ -89,15 +89,12 @@ pub fn read_each(bytes: &[u8], each: &mut dyn FnMut(Extended<Import>) -> Result<
     let (separator, place, header) = find_header(&text).ok_or_else(|| {
         Code::Invalid.error("there is no header row with the columns `name` and `next` (the next free ID) or `last` (the last one used); a column called `value` or `current` could be either, so rename it")
     })?;
+    let body = || rows(&text, separator).skip(place + 1);
     // Before any row is kept. Counting the line endings first spares most files a second reading.
     if check_import_size(memchr::memchr2_iter(b'\n', b'\r', text.as_bytes()).count()).is_err() {
-        rows(&text, separator)
-            .skip(place + 1)
-            .zip(1..)
-            .try_for_each(|(_, count)| check_import_size(count))?;
+        body().zip(1..).try_for_each(|(_, count)| check_import_size(count))?;
     }
-    let mut rows = rows(&text, separator).skip(place);
-    let header_line = rows.next().map_or(1, |(line, _)| line);
+    let header_line = rows(&text, separator).nth(place).map_or(1, |(line, _)| line);
     let mut columns = Columns::new();
     for (column, name) in
         header.iter().enumerate().filter_map(|(column, heading)| Some((column, field(heading)?)))
@@ -106,7 +103,11 @@ pub fn read_each(bytes: &[u8], each: &mut dyn FnMut(Extended<Import>) -> Result<
             return Err(at_line(header_line, format!("two columns are both `{name}`")));
         }
     }
-    let mut lines = HashMap::new();
+    // A second reading, since keeping the line of every name would take half as much memory again.
+    let first_line = |name: &Name| {
+        body().find_map(|(line, row)| (import(&row, &columns).ok()?.name.key() == name.key()).then_some(line))
+    };
+    let mut keys = HashSet::<Box<str>>::new();
     let mut read = |(line, row): (u64, StringRecord)| {
         if row.iter().skip(header.len()).any(|cell| !cell.is_empty()) {
             return Err(at_line(
@@ -115,16 +116,14 @@ pub fn read_each(bytes: &[u8], each: &mut dyn FnMut(Extended<Import>) -> Result<
             ));
         }
         let import = import(&row, &columns).map_err(|error| at_line(line, error))?;
-        match lines.insert(import.name.key().to_owned(), line) {
-            Some(first) => Err(at_line(
-                line,
-                format!("{} is on line {first} too; keep the one that is further on", import.name),
-            )),
-            None => Ok(import),
+        if keys.insert(import.name.key().into()) {
+            return Ok(import);
         }
+        let (name, first) = (&import.name, first_line(&import.name).unwrap_or(line));
+        Err(at_line(line, format!("{name} is on line {first} too; keep the one that is further on")))
     };
     let (mut totals, mut sum) = (None, 0i128);
-    for (others, (line, row)) in rows.enumerate() {
+    for (others, (line, row)) in body().enumerate() {
         let import = read((line, row))?;
         // A spreadsheet's row of totals would otherwise become a sequence.
         let is_sum = import.next.is_some_and(|next| (sum - i128::from(next)).unsigned_abs() < others as u128);
