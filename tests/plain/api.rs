@@ -154,15 +154,16 @@ fn a_locked_store_stalls_only_those_who_need_it_and_then_recovers() {
 }
 
 #[test]
-fn the_openapi_document_in_the_docs_is_the_one_served() {
+fn the_openapi_document_in_the_docs_is_the_one_served_and_describes_the_code() {
     let home = Sandbox::default();
     let served = home.serve("").call("GET /openapi.json", "");
-    let file = in_repository("docs/openapi.json");
+    assert!(std::fs::read_to_string(in_repository("docs/openapi.json")).unwrap() == served.text);
+    let (file, generated) = (in_repository("host/server/openapi.json"), seqmark_server::generate_openapi());
     if std::env::var_os("SEQMARK_BLESS").is_some() {
-        std::fs::write(&file, &served.text).unwrap();
+        std::fs::write(&file, &generated).unwrap();
     }
     assert!(
-        std::fs::read_to_string(file).unwrap() == served.text,
+        std::fs::read_to_string(file).unwrap() == generated,
         "if the change is meant, run the tests with SEQMARK_BLESS=1"
     );
     let schemas = &served.json(200)["components"]["schemas"];

@@ -9,8 +9,8 @@ use super::extract::{AViewer, AnAdmin, Sent, Shared};
 use super::reply::Reply;
 
 /// Read the autocreate rules
-#[utoipa::path(get, path = "/v1/autocreate", tag = "sequences",
-    responses((status = 200, description = "The rules.", body = AutocreateRules)))]
+#[cfg_attr(feature = "openapi", utoipa::path(get, path = "/v1/autocreate", tag = "sequences",
+    responses((status = 200, description = "The rules.", body = AutocreateRules))))]
 pub(super) async fn get_autocreate(State(state): Shared, _: AViewer) -> Reply<AutocreateRules> {
     Ok(Json((&state.blocking(|state| state.database.rules()).await?).into()))
 }
@@ -18,8 +18,8 @@ pub(super) async fn get_autocreate(State(state): Shared, _: AViewer) -> Reply<Au
 /// Replace the autocreate rules
 ///
 /// A rule keeps its `max`, which only `/v1/autocreate/rules` shows.
-#[utoipa::path(put, path = "/v1/autocreate", tag = "sequences", request_body = AutocreateRules,
-    responses((status = 200, description = "The rules that took effect.", body = AutocreateRules)))]
+#[cfg_attr(feature = "openapi", utoipa::path(put, path = "/v1/autocreate", tag = "sequences", request_body = AutocreateRules,
+    responses((status = 200, description = "The rules that took effect.", body = AutocreateRules))))]
 pub(super) async fn set_autocreate(
     State(state): Shared,
     AnAdmin(caller): AnAdmin,
@@ -32,15 +32,15 @@ pub(super) async fn set_autocreate(
 }
 
 /// Read the autocreate rules, with all their settings
-#[utoipa::path(get, path = "/v1/autocreate/rules", tag = "sequences",
-    responses((status = 200, description = "The rules.", body = ExtendedRulesJson)))]
+#[cfg_attr(feature = "openapi", utoipa::path(get, path = "/v1/autocreate/rules", tag = "sequences",
+    responses((status = 200, description = "The rules.", body = ExtendedRulesJson))))]
 pub(super) async fn get_rules(State(state): Shared, _: AViewer) -> Reply<ExtendedRulesJson> {
     Ok(Json((&state.blocking(|state| state.database.extended_rules()).await?).into()))
 }
 
 /// Replace the autocreate rules and all their settings
-#[utoipa::path(put, path = "/v1/autocreate/rules", tag = "sequences", request_body = ExtendedRulesJson,
-    responses((status = 200, description = "The rules that took effect.", body = ExtendedRulesJson)))]
+#[cfg_attr(feature = "openapi", utoipa::path(put, path = "/v1/autocreate/rules", tag = "sequences", request_body = ExtendedRulesJson,
+    responses((status = 200, description = "The rules that took effect.", body = ExtendedRulesJson))))]
 pub(super) async fn set_rules(
     State(state): Shared,
     AnAdmin(caller): AnAdmin,

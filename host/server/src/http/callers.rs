@@ -8,8 +8,8 @@ use super::extract::{AViewer, Named, Query, Shared};
 use super::reply::Reply;
 
 /// Who has drawn from a sequence
-#[utoipa::path(get, path = "/v1/sequences/{name}/callers", tag = "sequences", params(("name" = String, Path), PeriodQuery),
-    responses((status = 200, description = "By token and address, over all servers.", body = Callers)))]
+#[cfg_attr(feature = "openapi", utoipa::path(get, path = "/v1/sequences/{name}/callers", tag = "sequences", params(("name" = String, Path), PeriodQuery),
+    responses((status = 200, description = "By token and address, over all servers.", body = Callers))))]
 pub(super) async fn callers(
     State(state): Shared,
     _: AViewer,
@@ -27,8 +27,8 @@ pub(super) async fn callers(
 }
 
 /// What a token has drawn from
-#[utoipa::path(get, path = "/v1/tokens/{name}/usage", tag = "operations", params(("name" = String, Path), PeriodQuery),
-    responses((status = 200, description = "By sequence and address, over all servers.", body = Callers)))]
+#[cfg_attr(feature = "openapi", utoipa::path(get, path = "/v1/tokens/{name}/usage", tag = "operations", params(("name" = String, Path), PeriodQuery),
+    responses((status = 200, description = "By sequence and address, over all servers.", body = Callers))))]
 pub(super) async fn token_usage(
     State(state): Shared,
     _: AViewer,

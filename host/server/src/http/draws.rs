@@ -26,8 +26,8 @@ fn draw(mut draw: Draw, query: &DrawQuery) -> Draw {
 ///
 /// With `Accept: text/plain`, the reply is the ID and a line feed. A sequence that resets, or keeps a ledger,
 /// refuses: it has only numbers.
-#[utoipa::path(post, path = "/v1/sequences/{name}/next", tag = "ids", params(("name" = String, Path), DrawQuery),
-    responses((status = 200, description = "The ID.", content((Value = "application/json"), (String = "text/plain")))))]
+#[cfg_attr(feature = "openapi", utoipa::path(post, path = "/v1/sequences/{name}/next", tag = "ids", params(("name" = String, Path), DrawQuery),
+    responses((status = 200, description = "The ID.", content((Value = "application/json"), (String = "text/plain"))))))]
 pub(super) async fn next(
     State(state): Shared,
     Who(caller): Who,
@@ -59,9 +59,9 @@ pub(super) fn write_value(body: &mut Vec<u8>, id: i64, as_text: bool) -> &'stati
 /// Issue one number
 ///
 /// That is an ID in its sequence's format. With `Accept: text/plain`, the reply is the number and a line feed.
-#[utoipa::path(post, path = "/v1/sequences/{name}/number", tag = "ids", params(("name" = String, Path), DrawQuery),
+#[cfg_attr(feature = "openapi", utoipa::path(post, path = "/v1/sequences/{name}/number", tag = "ids", params(("name" = String, Path), DrawQuery),
     request_body = Option<NumberRequest>,
-    responses((status = 200, description = "The number.", content((NumberJson = "application/json"), (String = "text/plain")))))]
+    responses((status = 200, description = "The number.", content((NumberJson = "application/json"), (String = "text/plain"))))))]
 pub(super) async fn number(
     State(state): Shared,
     Who(caller): Who,
@@ -93,8 +93,8 @@ pub(super) fn write_number(body: &mut Vec<u8>, number: Number, as_text: bool) ->
 /// Issue a block of IDs
 ///
 /// A scattered sequence refuses, as those do that have only numbers.
-#[utoipa::path(post, path = "/v1/sequences/{name}/blocks", tag = "ids", params(("name" = String, Path), DrawQuery),
-    request_body = BlockRequest, responses((status = 200, description = "Exactly `count` IDs.", body = BlockJson)))]
+#[cfg_attr(feature = "openapi", utoipa::path(post, path = "/v1/sequences/{name}/blocks", tag = "ids", params(("name" = String, Path), DrawQuery),
+    request_body = BlockRequest, responses((status = 200, description = "Exactly `count` IDs.", body = BlockJson))))]
 pub(super) async fn blocks(
     State(state): Shared,
     Who(caller): Who,
@@ -109,8 +109,8 @@ pub(super) async fn blocks(
 /// Reserve a block for a remote holder
 ///
 /// This is WIT's `store.reserve`. It bypasses the block that the server holds.
-#[utoipa::path(post, path = "/v1/sequences/{name}/reserve", tag = "ids", params(("name" = String, Path), ReserveQuery),
-    request_body = ReserveRequest, responses((status = 200, description = "A durable block.", body = ReservationJson)))]
+#[cfg_attr(feature = "openapi", utoipa::path(post, path = "/v1/sequences/{name}/reserve", tag = "ids", params(("name" = String, Path), ReserveQuery),
+    request_body = ReserveRequest, responses((status = 200, description = "A durable block.", body = ReservationJson))))]
 pub(super) async fn reserve(
     State(state): Shared,
     Who(caller): Who,

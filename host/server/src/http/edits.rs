@@ -36,8 +36,8 @@ async fn carry_out(
 /// Make one change to many sequences
 ///
 /// All or nothing, while draws go on. A viewer may ask for a dry run. An admin's body may be as large as 1 GiB.
-#[utoipa::path(post, path = "/v1/bulk", tag = "sequences", request_body = BulkRequest,
-    responses((status = 200, description = "What was done, or would be.", body = ChangePlan)))]
+#[cfg_attr(feature = "openapi", utoipa::path(post, path = "/v1/bulk", tag = "sequences", request_body = BulkRequest,
+    responses((status = 200, description = "What was done, or would be.", body = ChangePlan))))]
 pub(super) async fn bulk(
     state: Shared,
     AViewer(caller): AViewer,
@@ -51,8 +51,8 @@ pub(super) async fn bulk(
 ///
 /// All or nothing, and no tidemark moves back. A viewer may ask for a dry run. An admin's body may be as
 /// large as 1 GiB.
-#[utoipa::path(post, path = "/v1/apply", tag = "sequences", request_body = ApplyRequest,
-    responses((status = 200, description = "What was done, or would be.", body = ChangePlan)))]
+#[cfg_attr(feature = "openapi", utoipa::path(post, path = "/v1/apply", tag = "sequences", request_body = ApplyRequest,
+    responses((status = 200, description = "What was done, or would be.", body = ChangePlan))))]
 pub(super) async fn apply(
     state: Shared,
     AViewer(caller): AViewer,

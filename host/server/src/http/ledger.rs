@@ -11,8 +11,8 @@ use super::reply::Reply;
 /// Read a ledger
 ///
 /// Its pages account for every number from the first to the last. A deleted sequence's can be read too.
-#[utoipa::path(get, path = "/v1/sequences/{name}/ledger", tag = "sequences", params(("name" = String, Path), LedgerQuery),
-    responses((status = 200, description = "One page.", body = LedgerPage)))]
+#[cfg_attr(feature = "openapi", utoipa::path(get, path = "/v1/sequences/{name}/ledger", tag = "sequences", params(("name" = String, Path), LedgerQuery),
+    responses((status = 200, description = "One page.", body = LedgerPage))))]
 pub(super) async fn ledger(
     State(state): Shared,
     _: AViewer,
@@ -25,8 +25,8 @@ pub(super) async fn ledger(
 /// Void a number of a ledger
 ///
 /// It is never issued again, and its key is refused from then on.
-#[utoipa::path(post, path = "/v1/sequences/{name}/void", tag = "sequences", params(("name" = String, Path)), request_body = VoidRequest,
-    responses((status = 200, description = "Its line.", body = LedgerLine)))]
+#[cfg_attr(feature = "openapi", utoipa::path(post, path = "/v1/sequences/{name}/void", tag = "sequences", params(("name" = String, Path)), request_body = VoidRequest,
+    responses((status = 200, description = "Its line.", body = LedgerLine))))]
 pub(super) async fn void(
     State(state): Shared,
     AnAdmin(caller): AnAdmin,

@@ -37,8 +37,8 @@ struct Scrape {
 }
 
 /// Metrics for Prometheus
-#[utoipa::path(get, path = "/metrics", tag = "server",
-    responses((status = 200, description = "OpenMetrics text.", body = String, content_type = "application/openmetrics-text")))]
+#[cfg_attr(feature = "openapi", utoipa::path(get, path = "/metrics", tag = "server",
+    responses((status = 200, description = "OpenMetrics text.", body = String, content_type = "application/openmetrics-text"))))]
 pub(super) async fn metrics(State(state): Shared, _: AViewer) -> Result<impl IntoResponse, Refusal> {
     let encode = |state: &crate::state::State| {
         let mut registry = Registry::default();

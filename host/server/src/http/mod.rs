@@ -6,6 +6,8 @@ mod body;
 mod callers;
 mod connection;
 mod cors;
+#[cfg(feature = "openapi")]
+mod document;
 mod door;
 mod draws;
 mod edits;
@@ -24,6 +26,12 @@ mod status;
 mod store;
 mod tokens;
 
+#[cfg(feature = "openapi")]
+pub use self::document::generate_openapi;
 pub(crate) use self::door::Door;
 pub(crate) use self::reply::Refusal;
-pub use self::routes::openapi;
+
+/// The OpenAPI document of the admin and issuing API, as JSON.
+pub fn openapi() -> String {
+    include_str!("../../openapi.json").into()
+}

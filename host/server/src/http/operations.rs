@@ -5,9 +5,11 @@ use axum::body::Body;
 use axum::extract::State;
 use axum::http::header::CONTENT_TYPE;
 use axum::response::IntoResponse;
+#[cfg(feature = "openapi")]
+use seqmark_api::ImportRequest;
 use seqmark_api::{
     AuditPage, BULK_BYTES_MAX, Dismissal, Dismissed, ExtendedImports, HistoryQuery, ImportReport,
-    ImportRequest, ImportSource, Operations, RestoreQuery, Restored, Rewinds,
+    ImportSource, Operations, RestoreQuery, Restored, Rewinds,
 };
 use seqmark_core::Code;
 
@@ -16,8 +18,8 @@ use super::extract::{AViewer, AnAdmin, Query, Sent, Shared};
 use super::reply::{Refusal, Reply};
 
 /// Read the audit trail
-#[utoipa::path(get, path = "/v1/audit", tag = "operations", params(HistoryQuery),
-    responses((status = 200, description = "One page.", body = AuditPage)))]
+#[cfg_attr(feature = "openapi", utoipa::path(get, path = "/v1/audit", tag = "operations", params(HistoryQuery),
+    responses((status = 200, description = "One page.", body = AuditPage))))]
 pub(super) async fn audit(
     State(state): Shared,
     _: AViewer,
@@ -29,8 +31,8 @@ pub(super) async fn audit(
 /// Take over sequences from another tool
 ///
 /// All or none, and only forward, so it can be sent twice. This body may be as large as 1 GiB.
-#[utoipa::path(post, path = "/v1/import", tag = "operations", request_body = ImportRequest,
-    responses((status = 200, description = "What was done, or would be.", body = ImportReport)))]
+#[cfg_attr(feature = "openapi", utoipa::path(post, path = "/v1/import", tag = "operations", request_body = ImportRequest,
+    responses((status = 200, description = "What was done, or would be.", body = ImportReport))))]
 pub(super) async fn import(
     State(state): Shared,
     AnAdmin(caller): AnAdmin,
@@ -52,8 +54,8 @@ pub(super) async fn import(
 }
 
 /// Download a backup
-#[utoipa::path(get, path = "/v1/backup", tag = "operations",
-    responses((status = 200, description = "A file to keep as it is.", content_type = "application/octet-stream")))]
+#[cfg_attr(feature = "openapi", utoipa::path(get, path = "/v1/backup", tag = "operations",
+    responses((status = 200, description = "A file to keep as it is.", content_type = "application/octet-stream"))))]
 pub(super) async fn backup(
     State(state): Shared,
     AnAdmin(caller): AnAdmin,
@@ -70,9 +72,9 @@ pub(super) async fn backup(
 /// Merge a backup into the store
 ///
 /// No tidemark moves back. This body may be as large as 1 GiB.
-#[utoipa::path(post, path = "/v1/restore", tag = "operations", params(RestoreQuery),
+#[cfg_attr(feature = "openapi", utoipa::path(post, path = "/v1/restore", tag = "operations", params(RestoreQuery),
     request_body(content_type = "application/octet-stream", description = "A backup."),
-    responses((status = 200, description = "What was done.", body = Restored)))]
+    responses((status = 200, description = "What was done.", body = Restored))))]
 pub(super) async fn restore(
     State(state): Shared,
     AnAdmin(caller): AnAdmin,
@@ -93,8 +95,8 @@ pub(super) async fn restore(
 /// List reports that the store has gone back
 ///
 /// A holder makes one by showing a block that the store does not know of. Missing sequences are listed too.
-#[utoipa::path(get, path = "/v1/rewinds", tag = "operations",
-    responses((status = 200, description = "The reports that stand.", body = Rewinds)))]
+#[cfg_attr(feature = "openapi", utoipa::path(get, path = "/v1/rewinds", tag = "operations",
+    responses((status = 200, description = "The reports that stand.", body = Rewinds))))]
 pub(super) async fn rewinds(State(state): Shared, _: AViewer) -> Reply<Rewinds> {
     Ok(Json(state.blocking(|state| Ok(state.catalog()?.rewinds())).await?))
 }
@@ -102,8 +104,8 @@ pub(super) async fn rewinds(State(state): Shared, _: AViewer) -> Reply<Rewinds> 
 /// Dismiss false reports that the store has gone back
 ///
 /// No tidemark moves, so if a report was true, IDs will repeat.
-#[utoipa::path(post, path = "/v1/rewinds/dismiss", tag = "operations", request_body = Dismissal,
-    responses((status = 200, description = "What was done.", body = Dismissed)))]
+#[cfg_attr(feature = "openapi", utoipa::path(post, path = "/v1/rewinds/dismiss", tag = "operations", request_body = Dismissal,
+    responses((status = 200, description = "What was done.", body = Dismissed))))]
 pub(super) async fn dismiss_rewinds(
     State(state): Shared,
     AnAdmin(caller): AnAdmin,

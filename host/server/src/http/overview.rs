@@ -10,8 +10,8 @@ use super::extract::{AViewer, Named, Query, Shared};
 use super::reply::Reply;
 
 /// What to look at first
-#[utoipa::path(get, path = "/v1/overview", tag = "operations",
-    responses((status = 200, description = "The store at a glance.", body = Overview)))]
+#[cfg_attr(feature = "openapi", utoipa::path(get, path = "/v1/overview", tag = "operations",
+    responses((status = 200, description = "The store at a glance.", body = Overview))))]
 pub(super) async fn overview(State(state): Shared, _: AViewer) -> Reply<Overview> {
     let survey = |state: &crate::state::State| {
         let mut census = OverviewBuilder::default();
@@ -22,8 +22,8 @@ pub(super) async fn overview(State(state): Shared, _: AViewer) -> Reply<Overview
 }
 
 /// Read the columns that sequences feed, now
-#[utoipa::path(get, path = "/v1/check", tag = "operations", params(CheckQuery),
-    responses((status = 200, description = "Each column, with any problem.", body = ColumnChecks)))]
+#[cfg_attr(feature = "openapi", utoipa::path(get, path = "/v1/check", tag = "operations", params(CheckQuery),
+    responses((status = 200, description = "Each column, with any problem.", body = ColumnChecks))))]
 pub(super) async fn check(
     State(state): Shared,
     _: AViewer,
@@ -43,8 +43,8 @@ pub(super) async fn check(
 }
 
 /// What this server last found in a sequence's columns
-#[utoipa::path(get, path = "/v1/sequences/{name}/columns", tag = "sequences", params(("name" = String, Path)),
-    responses((status = 200, description = "Each column that has been read.", body = ColumnChecks)))]
+#[cfg_attr(feature = "openapi", utoipa::path(get, path = "/v1/sequences/{name}/columns", tag = "sequences", params(("name" = String, Path)),
+    responses((status = 200, description = "Each column that has been read.", body = ColumnChecks))))]
 pub(super) async fn columns(State(state): Shared, _: AViewer, Named(name): Named) -> Reply<ColumnChecks> {
     Ok(Json(state.columns.of(&name).into()))
 }

@@ -6,13 +6,11 @@ use axum::http::{HeaderName, HeaderValue, StatusCode};
 use axum::response::{IntoResponse, Response};
 use seqmark_api::{Problem, STORE_HEADER};
 use seqmark_core::{Code, Error};
-use utoipa::PartialSchema;
-use utoipa::openapi::{Content, OpenApi, Ref, ResponseBuilder};
 
 use crate::caps::Refused;
 use crate::listener::READ_TIMEOUT;
 
-const PROBLEM_JSON: &str = "application/problem+json";
+pub(super) const PROBLEM_JSON: &str = "application/problem+json";
 /// A parser's complaint can quote the whole of a bad value.
 const DETAIL_CHARS_MAX: usize = 1_000;
 
@@ -86,23 +84,5 @@ impl IntoResponse for Refusal {
     fn into_response(self) -> Response {
         (self.status_code(), [(CONTENT_TYPE, PROBLEM_JSON)], self.retry_header(), Json(self.problem))
             .into_response()
-    }
-}
-
-/// Says once, for every operation, what a failure looks like.
-pub(super) fn document_refusals(document: &mut OpenApi) {
-    document.components.get_or_insert_default().schemas.insert("Problem".into(), Problem::schema());
-    let content = Content::new(Some(Ref::from_schema_name("Problem")));
-    let refusal = ResponseBuilder::new()
-        .description("A refusal, with a `code`.")
-        .content(PROBLEM_JSON, content)
-        .build();
-    for path in document.paths.paths.values_mut() {
-        for operation in [&mut path.get, &mut path.post, &mut path.put, &mut path.patch, &mut path.delete]
-            .into_iter()
-            .flatten()
-        {
-            operation.responses.responses.insert("default".into(), refusal.clone().into());
-        }
     }
 }

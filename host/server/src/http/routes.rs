@@ -1,83 +1,83 @@
-//! Every route, and the document that describes them.
+//! Every route.
 
 use std::sync::Arc;
 
 use axum::Router;
 use axum::http::StatusCode;
+use axum::routing::MethodRouter;
 use seqmark_core::Code;
-use utoipa::openapi::security::{Http, HttpAuthScheme, SecurityRequirement, SecurityScheme};
-use utoipa::openapi::{Info, OpenApi, OpenApiBuilder};
-use utoipa_axum::router::OpenApiRouter;
-use utoipa_axum::routes;
 
-use super::reply::{self, Refusal};
+use super::reply::Refusal;
 use super::{
     autocreate, callers, draws, edits, kettle, ledger, metrics, operations, overview, sequences, status,
     store, tokens,
 };
 use crate::state::State;
 
-fn routes() -> (Router<Arc<State>>, OpenApi) {
-    let mut info = Info::new("Seqmark", env!("CARGO_PKG_VERSION"));
-    info.description = Some("Unique 64-bit IDs. Values that can pass 2^53 are strings in replies.".into());
-    let base =
-        OpenApiBuilder::new().info(info).security(Some([SecurityRequirement::new("token", [""; 0])])).build();
-    let (router, mut document) = OpenApiRouter::with_openapi(base)
-        .routes(routes!(sequences::list, sequences::create))
-        .routes(routes!(sequences::describe, sequences::alter, sequences::delete))
-        .routes(routes!(sequences::advance))
-        .routes(routes!(sequences::restart))
-        .routes(routes!(sequences::usage))
-        .routes(routes!(sequences::pause))
-        .routes(routes!(sequences::resume))
-        .routes(routes!(sequences::undelete))
-        .routes(routes!(sequences::list_deleted))
-        .routes(routes!(sequences::describe_deleted))
-        .routes(routes!(edits::bulk))
-        .routes(routes!(edits::apply))
-        .routes(routes!(callers::callers))
-        .routes(routes!(callers::token_usage))
-        .routes(routes!(overview::overview))
-        .routes(routes!(overview::check))
-        .routes(routes!(overview::columns))
-        .routes(routes!(autocreate::get_autocreate, autocreate::set_autocreate))
-        .routes(routes!(autocreate::get_rules, autocreate::set_rules))
-        .routes(routes!(draws::next))
-        .routes(routes!(draws::number))
-        .routes(routes!(ledger::ledger))
-        .routes(routes!(ledger::void))
-        .routes(routes!(draws::blocks))
-        .routes(routes!(draws::reserve))
-        .routes(routes!(tokens::list_tokens, tokens::create_token))
-        .routes(routes!(tokens::alter_token, tokens::revoke_token))
-        .routes(routes!(tokens::token_status))
-        .routes(routes!(operations::audit))
-        .routes(routes!(operations::import))
-        .routes(routes!(operations::backup))
-        .routes(routes!(operations::restore))
-        .routes(routes!(operations::rewinds))
-        .routes(routes!(operations::dismiss_rewinds))
-        .routes(routes!(store::status))
-        .routes(routes!(store::set_replication))
-        .routes(routes!(store::upgrade))
-        .routes(routes!(store::recover))
-        .routes(routes!(store::prune))
-        .routes(routes!(status::server))
-        .routes(routes!(status::health))
-        .routes(routes!(status::ready))
-        .routes(routes!(status::openapi))
-        .routes(routes!(metrics::metrics))
-        .split_for_parts();
-    let scheme = SecurityScheme::Http(Http::new(HttpAuthScheme::Bearer));
-    document.components.get_or_insert_default().add_security_scheme("token", scheme);
-    seqmark_api::document_extras(document.components.get_or_insert_default());
-    reply::document_refusals(&mut document);
-    (router, document)
+/// Makes the router and its description from one table.
+macro_rules! api {
+    ($($path:literal: $($method:ident $module:ident::$handler:ident),+;)+) => {
+        fn api() -> Router<Arc<State>> {
+            Router::new()$(.route($path, MethodRouter::new()$(.$method($module::$handler))+))+
+        }
+
+        #[cfg(feature = "openapi")]
+        pub(super) fn described() -> Vec<utoipa_axum::router::UtoipaMethodRouter<Arc<State>>> {
+            vec![$($({
+                let route = utoipa_axum::routes!($module::$handler);
+                let agrees = route.1.get_path_item($path).is_some_and(|item| item.$method.is_some());
+                assert!(agrees, "{} describes another route than it serves", stringify!($module::$handler));
+                route
+            }),+),+]
+        }
+    };
 }
 
-/// The OpenAPI document of the admin and issuing API, as JSON.
-pub fn openapi() -> String {
-    routes().1.to_pretty_json().expect("the document has only strings for keys")
+api! {
+    "/v1/sequences": get sequences::list, post sequences::create;
+    "/v1/sequences/{name}": get sequences::describe, patch sequences::alter, delete sequences::delete;
+    "/v1/sequences/{name}/advance": post sequences::advance;
+    "/v1/sequences/{name}/restart": post sequences::restart;
+    "/v1/sequences/{name}/usage": get sequences::usage;
+    "/v1/sequences/{name}/pause": post sequences::pause;
+    "/v1/sequences/{name}/resume": post sequences::resume;
+    "/v1/sequences/{name}/undelete": post sequences::undelete;
+    "/v1/deleted": get sequences::list_deleted;
+    "/v1/deleted/{name}": get sequences::describe_deleted;
+    "/v1/bulk": post edits::bulk;
+    "/v1/apply": post edits::apply;
+    "/v1/sequences/{name}/callers": get callers::callers;
+    "/v1/tokens/{name}/usage": get callers::token_usage;
+    "/v1/overview": get overview::overview;
+    "/v1/check": get overview::check;
+    "/v1/sequences/{name}/columns": get overview::columns;
+    "/v1/autocreate": get autocreate::get_autocreate, put autocreate::set_autocreate;
+    "/v1/autocreate/rules": get autocreate::get_rules, put autocreate::set_rules;
+    "/v1/sequences/{name}/next": post draws::next;
+    "/v1/sequences/{name}/number": post draws::number;
+    "/v1/sequences/{name}/ledger": get ledger::ledger;
+    "/v1/sequences/{name}/void": post ledger::void;
+    "/v1/sequences/{name}/blocks": post draws::blocks;
+    "/v1/sequences/{name}/reserve": post draws::reserve;
+    "/v1/tokens": get tokens::list_tokens, post tokens::create_token;
+    "/v1/tokens/{name}": patch tokens::alter_token, delete tokens::revoke_token;
+    "/v1/token-status": get tokens::token_status;
+    "/v1/audit": get operations::audit;
+    "/v1/import": post operations::import;
+    "/v1/backup": get operations::backup;
+    "/v1/restore": post operations::restore;
+    "/v1/rewinds": get operations::rewinds;
+    "/v1/rewinds/dismiss": post operations::dismiss_rewinds;
+    "/v1/store": get store::status;
+    "/v1/store/replication": put store::set_replication;
+    "/v1/upgrade": post store::upgrade;
+    "/v1/recover": post store::recover;
+    "/v1/prune": post store::prune;
+    "/v1/server": get status::server;
+    "/healthz": get status::health;
+    "/readyz": get status::ready;
+    "/openapi.json": get status::openapi;
+    "/metrics": get metrics::metrics;
 }
 
 pub(super) fn router(state: Arc<State>) -> Router {
@@ -89,8 +89,7 @@ pub(super) fn router(state: Arc<State>) -> Router {
             "this route takes another method: see the Allow header",
         )
     };
-    routes()
-        .0
+    api()
         .merge(kettle::routes())
         .fallback(no_route)
         .method_not_allowed_fallback(wrong_method)

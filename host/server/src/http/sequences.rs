@@ -6,9 +6,11 @@ use axum::Json;
 use axum::extract::State;
 use axum::http::StatusCode;
 use jiff::Timestamp;
+#[cfg(feature = "openapi")]
+use seqmark_api::SequencePage;
 use seqmark_api::{
     AdvanceRequest, ExtendedJson, ExtendedPage, ListQuery, Operations, RestartRequest, SequenceJson,
-    SequencePage, Settings, Usage,
+    Settings, Usage,
 };
 use seqmark_core::{Admin, Change, Code, Extended, Name};
 
@@ -32,8 +34,8 @@ async fn change(
 /// List sequences
 ///
 /// An issuer sees only the names that it may use.
-#[utoipa::path(get, path = "/v1/sequences", tag = "sequences", params(ListQuery),
-    responses((status = 200, description = "One page.", body = SequencePage)))]
+#[cfg_attr(feature = "openapi", utoipa::path(get, path = "/v1/sequences", tag = "sequences", params(ListQuery),
+    responses((status = 200, description = "One page.", body = SequencePage))))]
 pub(super) async fn list(
     state: Shared,
     Who(visitor): Who,
@@ -60,8 +62,8 @@ async fn page(
 /// Create a sequence
 ///
 /// A name that was deleted carries on from its old tidemark.
-#[utoipa::path(post, path = "/v1/sequences", tag = "sequences", request_body = Settings,
-    responses((status = 201, description = "The sequence, with the ID that comes next.", body = SequenceJson)))]
+#[cfg_attr(feature = "openapi", utoipa::path(post, path = "/v1/sequences", tag = "sequences", request_body = Settings,
+    responses((status = 201, description = "The sequence, with the ID that comes next.", body = SequenceJson))))]
 pub(super) async fn create(
     state: Shared,
     AnAdmin(caller): AnAdmin,
@@ -76,8 +78,8 @@ pub(super) async fn create(
 }
 
 /// Describe a sequence
-#[utoipa::path(get, path = "/v1/sequences/{name}", tag = "sequences", params(("name" = String, Path)),
-    responses((status = 200, description = "The sequence.", body = SequenceJson)))]
+#[cfg_attr(feature = "openapi", utoipa::path(get, path = "/v1/sequences/{name}", tag = "sequences", params(("name" = String, Path)),
+    responses((status = 200, description = "The sequence.", body = SequenceJson))))]
 pub(super) async fn describe(State(state): Shared, Who(caller): Who, Named(name): Named) -> Reply<Described> {
     caller.may_read(&name)?;
     Ok(Json(Described::of(&state.blocking(move |state| state.describe(&name)).await?, Timestamp::now())))
@@ -86,8 +88,8 @@ pub(super) async fn describe(State(state): Shared, Who(caller): Who, Named(name)
 /// Alter a sequence
 ///
 /// Send the `version` that you read, and the edit is refused with `conflict` if it has changed since.
-#[utoipa::path(patch, path = "/v1/sequences/{name}", tag = "sequences", params(("name" = String, Path)), request_body = Settings,
-    responses((status = 200, description = "The sequence, with the ID that comes next.", body = SequenceJson)))]
+#[cfg_attr(feature = "openapi", utoipa::path(patch, path = "/v1/sequences/{name}", tag = "sequences", params(("name" = String, Path)), request_body = Settings,
+    responses((status = 200, description = "The sequence, with the ID that comes next.", body = SequenceJson))))]
 pub(super) async fn alter(
     state: Shared,
     AnAdmin(caller): AnAdmin,
@@ -101,15 +103,15 @@ pub(super) async fn alter(
 /// Delete a sequence
 ///
 /// Its tidemark is kept, in case the name is created again.
-#[utoipa::path(delete, path = "/v1/sequences/{name}", tag = "sequences", params(("name" = String, Path)),
-    responses((status = 200, description = "The sequence as it last stood.", body = SequenceJson)))]
+#[cfg_attr(feature = "openapi", utoipa::path(delete, path = "/v1/sequences/{name}", tag = "sequences", params(("name" = String, Path)),
+    responses((status = 200, description = "The sequence as it last stood.", body = SequenceJson))))]
 pub(super) async fn delete(state: Shared, AnAdmin(caller): AnAdmin, Named(name): Named) -> Reply<Described> {
     change(state, caller, name, Change::Delete).await
 }
 
 /// Move a sequence forward
-#[utoipa::path(post, path = "/v1/sequences/{name}/advance", tag = "sequences", params(("name" = String, Path)), request_body = AdvanceRequest,
-    responses((status = 200, description = "The sequence, with the ID that comes next.", body = SequenceJson)))]
+#[cfg_attr(feature = "openapi", utoipa::path(post, path = "/v1/sequences/{name}/advance", tag = "sequences", params(("name" = String, Path)), request_body = AdvanceRequest,
+    responses((status = 200, description = "The sequence, with the ID that comes next.", body = SequenceJson))))]
 pub(super) async fn advance(
     state: Shared,
     AnAdmin(caller): AnAdmin,
@@ -120,8 +122,8 @@ pub(super) async fn advance(
 }
 
 /// Restart a sequence, and so repeat its IDs
-#[utoipa::path(post, path = "/v1/sequences/{name}/restart", tag = "sequences", params(("name" = String, Path)), request_body = RestartRequest,
-    responses((status = 200, description = "The sequence, with the ID that comes next.", body = SequenceJson)))]
+#[cfg_attr(feature = "openapi", utoipa::path(post, path = "/v1/sequences/{name}/restart", tag = "sequences", params(("name" = String, Path)), request_body = RestartRequest,
+    responses((status = 200, description = "The sequence, with the ID that comes next.", body = SequenceJson))))]
 pub(super) async fn restart(
     state: Shared,
     AnAdmin(caller): AnAdmin,
@@ -132,8 +134,8 @@ pub(super) async fn restart(
 }
 
 /// A sequence's use over time
-#[utoipa::path(get, path = "/v1/sequences/{name}/usage", tag = "sequences", params(("name" = String, Path)),
-    responses((status = 200, description = "IDs given out by every holder of the store.", body = Usage)))]
+#[cfg_attr(feature = "openapi", utoipa::path(get, path = "/v1/sequences/{name}/usage", tag = "sequences", params(("name" = String, Path)),
+    responses((status = 200, description = "IDs given out by every holder of the store.", body = Usage))))]
 pub(super) async fn usage(State(state): Shared, Who(caller): Who, Named(name): Named) -> Reply<Usage> {
     caller.may_read(&name)?;
     Ok(Json(state.blocking(move |state| state.database.usage(&name)).await?))
@@ -142,15 +144,15 @@ pub(super) async fn usage(State(state): Shared, Who(caller): Who, Named(name): N
 /// Pause a sequence
 ///
 /// Every server refuses draws within two seconds. Other holders issue the IDs that they already have.
-#[utoipa::path(post, path = "/v1/sequences/{name}/pause", tag = "sequences", params(("name" = String, Path)),
-    responses((status = 200, description = "The sequence.", body = SequenceJson)))]
+#[cfg_attr(feature = "openapi", utoipa::path(post, path = "/v1/sequences/{name}/pause", tag = "sequences", params(("name" = String, Path)),
+    responses((status = 200, description = "The sequence.", body = SequenceJson))))]
 pub(super) async fn pause(state: Shared, AnAdmin(caller): AnAdmin, Named(name): Named) -> Reply<Described> {
     change(state, caller, name, Extended::pausing(true)).await
 }
 
 /// Resume a sequence
-#[utoipa::path(post, path = "/v1/sequences/{name}/resume", tag = "sequences", params(("name" = String, Path)),
-    responses((status = 200, description = "The sequence.", body = SequenceJson)))]
+#[cfg_attr(feature = "openapi", utoipa::path(post, path = "/v1/sequences/{name}/resume", tag = "sequences", params(("name" = String, Path)),
+    responses((status = 200, description = "The sequence.", body = SequenceJson))))]
 pub(super) async fn resume(state: Shared, AnAdmin(caller): AnAdmin, Named(name): Named) -> Reply<Described> {
     change(state, caller, name, Extended::pausing(false)).await
 }
@@ -158,8 +160,8 @@ pub(super) async fn resume(state: Shared, AnAdmin(caller): AnAdmin, Named(name):
 /// Bring back a deleted sequence
 ///
 /// It has the settings that it last had, and goes on from its tidemark.
-#[utoipa::path(post, path = "/v1/sequences/{name}/undelete", tag = "sequences", params(("name" = String, Path)),
-    responses((status = 200, description = "The sequence.", body = SequenceJson)))]
+#[cfg_attr(feature = "openapi", utoipa::path(post, path = "/v1/sequences/{name}/undelete", tag = "sequences", params(("name" = String, Path)),
+    responses((status = 200, description = "The sequence.", body = SequenceJson))))]
 pub(super) async fn undelete(
     state: Shared,
     AnAdmin(caller): AnAdmin,
@@ -172,8 +174,8 @@ pub(super) async fn undelete(
 }
 
 /// List deleted sequences
-#[utoipa::path(get, path = "/v1/deleted", tag = "sequences", params(ListQuery),
-    responses((status = 200, description = "One page of them, as they last stood.", body = SequencePage)))]
+#[cfg_attr(feature = "openapi", utoipa::path(get, path = "/v1/deleted", tag = "sequences", params(ListQuery),
+    responses((status = 200, description = "One page of them, as they last stood.", body = SequencePage))))]
 pub(super) async fn list_deleted(
     state: Shared,
     AViewer(caller): AViewer,
@@ -183,8 +185,8 @@ pub(super) async fn list_deleted(
 }
 
 /// Describe a deleted sequence
-#[utoipa::path(get, path = "/v1/deleted/{name}", tag = "sequences", params(("name" = String, Path)),
-    responses((status = 200, description = "The sequence as it last stood.", body = SequenceJson)))]
+#[cfg_attr(feature = "openapi", utoipa::path(get, path = "/v1/deleted/{name}", tag = "sequences", params(("name" = String, Path)),
+    responses((status = 200, description = "The sequence as it last stood.", body = SequenceJson))))]
 pub(super) async fn describe_deleted(
     State(state): Shared,
     _: AViewer,

@@ -11,8 +11,8 @@ use super::extract::{Shared, Who};
 use super::reply::{Refusal, Reply};
 
 /// Describe the server and the caller's token
-#[utoipa::path(get, path = "/v1/server", tag = "server",
-    responses((status = 200, description = "The server.", body = ServerInfo)))]
+#[cfg_attr(feature = "openapi", utoipa::path(get, path = "/v1/server", tag = "server",
+    responses((status = 200, description = "The server.", body = ServerInfo))))]
 pub(super) async fn server(State(state): Shared, Who(caller): Who) -> Reply<ServerInfo> {
     let describe = move |state: &crate::state::State| {
         let mut info = ServerInfo {
@@ -38,8 +38,8 @@ pub(super) async fn server(State(state): Shared, Who(caller): Who) -> Reply<Serv
 /// Check that the server is up
 ///
 /// It needs no token, and does not depend on the store: without one, blocks in memory still serve.
-#[utoipa::path(get, path = "/healthz", tag = "server", security(()),
-    responses((status = 200, description = "It is.", body = String, content_type = "text/plain")))]
+#[cfg_attr(feature = "openapi", utoipa::path(get, path = "/healthz", tag = "server", security(()),
+    responses((status = 200, description = "It is.", body = String, content_type = "text/plain"))))]
 pub(super) async fn health() -> &'static str {
     "ok\n"
 }
@@ -47,8 +47,8 @@ pub(super) async fn health() -> &'static str {
 /// Check that the server can reserve
 ///
 /// It needs no token. It fails while the store is out of reach, cannot be written, or must be recovered.
-#[utoipa::path(get, path = "/readyz", tag = "server", security(()),
-    responses((status = 200, description = "It can.", body = String, content_type = "text/plain")))]
+#[cfg_attr(feature = "openapi", utoipa::path(get, path = "/readyz", tag = "server", security(()),
+    responses((status = 200, description = "It can.", body = String, content_type = "text/plain"))))]
 pub(super) async fn ready(State(state): Shared) -> Result<&'static str, Refusal> {
     state.problem().map_or(Ok("ok\n"), |problem| {
         Err(Code::Unavailable.error(format!("the server is not ready: {problem}")).into())
@@ -56,8 +56,8 @@ pub(super) async fn ready(State(state): Shared) -> Result<&'static str, Refusal>
 }
 
 /// This document
-#[utoipa::path(get, path = "/openapi.json", tag = "server",
-    responses((status = 200, description = "OpenAPI 3.1.", content_type = "application/json")))]
+#[cfg_attr(feature = "openapi", utoipa::path(get, path = "/openapi.json", tag = "server",
+    responses((status = 200, description = "OpenAPI 3.1.", content_type = "application/json"))))]
 pub(super) async fn openapi() -> impl IntoResponse {
     ([(CONTENT_TYPE, "application/json")], super::openapi())
 }

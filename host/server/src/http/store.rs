@@ -11,8 +11,8 @@ use super::extract::{AnAdmin, Sent, Shared, Who};
 use super::reply::Reply;
 
 /// Describe the store
-#[utoipa::path(get, path = "/v1/store", tag = "store", operation_id = "store_status",
-    responses((status = 200, description = "Its format, and whether it has gone back.", body = StoreStatus)))]
+#[cfg_attr(feature = "openapi", utoipa::path(get, path = "/v1/store", tag = "store", operation_id = "store_status",
+    responses((status = 200, description = "Its format, and whether it has gone back.", body = StoreStatus))))]
 pub(super) async fn status(State(state): Shared, _: Who) -> Reply<StoreStatus> {
     Ok(Json(state.blocking(|state| state.database.status()).await?))
 }
@@ -20,8 +20,8 @@ pub(super) async fn status(State(state): Shared, _: Who) -> Reply<StoreStatus> {
 /// Declare whether replication is synchronous
 ///
 /// If it is, a failover of the database needs no recovery. If that is not true, IDs will repeat.
-#[utoipa::path(put, path = "/v1/store/replication", tag = "store", request_body = Replication,
-    responses((status = 200, description = "The store.", body = StoreStatus)))]
+#[cfg_attr(feature = "openapi", utoipa::path(put, path = "/v1/store/replication", tag = "store", request_body = Replication,
+    responses((status = 200, description = "The store.", body = StoreStatus))))]
 pub(super) async fn set_replication(
     State(state): Shared,
     AnAdmin(caller): AnAdmin,
@@ -36,8 +36,8 @@ pub(super) async fn set_replication(
 /// Raise the store to the newest format
 ///
 /// Programs of release 1.0.0 that open the store refuse it from then on. Its HTTP clients keep working.
-#[utoipa::path(post, path = "/v1/upgrade", tag = "store",
-    responses((status = 200, description = "What was done.", body = Upgraded)))]
+#[cfg_attr(feature = "openapi", utoipa::path(post, path = "/v1/upgrade", tag = "store",
+    responses((status = 200, description = "What was done.", body = Upgraded))))]
 pub(super) async fn upgrade(State(state): Shared, AnAdmin(caller): AnAdmin) -> Reply<Upgraded> {
     let store = state.store_for(&caller);
     let raised = state.blocking(move |_| store.upgrade()).await?;
@@ -48,8 +48,8 @@ pub(super) async fn upgrade(State(state): Shared, AnAdmin(caller): AnAdmin) -> R
 /// Recover a store that has gone back
 ///
 /// Every sequence moves on by the margin, and autocreate is switched off. Read the notes.
-#[utoipa::path(post, path = "/v1/recover", tag = "store", request_body = RecoverRequest,
-    responses((status = 200, description = "What was done, and what no margin covers.", body = RecoveredJson)))]
+#[cfg_attr(feature = "openapi", utoipa::path(post, path = "/v1/recover", tag = "store", request_body = RecoverRequest,
+    responses((status = 200, description = "What was done, and what no margin covers.", body = RecoveredJson))))]
 pub(super) async fn recover(
     State(state): Shared,
     AnAdmin(caller): AnAdmin,
@@ -65,8 +65,8 @@ pub(super) async fn recover(
 }
 
 /// Remove old audit entries and usage
-#[utoipa::path(post, path = "/v1/prune", tag = "store", request_body = PruneRequest,
-    responses((status = 200, description = "How much was removed.", body = Pruned)))]
+#[cfg_attr(feature = "openapi", utoipa::path(post, path = "/v1/prune", tag = "store", request_body = PruneRequest,
+    responses((status = 200, description = "How much was removed.", body = Pruned))))]
 pub(super) async fn prune(
     State(state): Shared,
     AnAdmin(caller): AnAdmin,

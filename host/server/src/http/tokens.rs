@@ -15,15 +15,15 @@ use super::reply::{Refusal, Reply};
 use crate::access::Caller;
 
 /// List tokens
-#[utoipa::path(get, path = "/v1/tokens", tag = "operations",
-    responses((status = 200, description = "The tokens, without their secrets.", body = TokenList)))]
+#[cfg_attr(feature = "openapi", utoipa::path(get, path = "/v1/tokens", tag = "operations",
+    responses((status = 200, description = "The tokens, without their secrets.", body = TokenList))))]
 pub(super) async fn list_tokens(State(state): Shared, _: AnAdmin) -> Reply<TokenList> {
     Ok(Json(TokenList { tokens: state.blocking(|state| state.database.tokens()).await? }))
 }
 
 /// Create a token
-#[utoipa::path(post, path = "/v1/tokens", tag = "operations", request_body = Token,
-    responses((status = 201, description = "The secret, which is not shown again.", body = CreatedToken)))]
+#[cfg_attr(feature = "openapi", utoipa::path(post, path = "/v1/tokens", tag = "operations", request_body = Token,
+    responses((status = 201, description = "The secret, which is not shown again.", body = CreatedToken))))]
 pub(super) async fn create_token(
     State(state): Shared,
     AnAdmin(caller): AnAdmin,
@@ -36,8 +36,8 @@ pub(super) async fn create_token(
 }
 
 /// List tokens with their limits and last use
-#[utoipa::path(get, path = "/v1/token-status", tag = "operations",
-    responses((status = 200, description = "The tokens, without their secrets.", body = TokenStatuses)))]
+#[cfg_attr(feature = "openapi", utoipa::path(get, path = "/v1/token-status", tag = "operations",
+    responses((status = 200, description = "The tokens, without their secrets.", body = TokenStatuses))))]
 pub(super) async fn token_status(State(state): Shared, _: AnAdmin) -> Reply<TokenStatuses> {
     Ok(Json(state.blocking(|state| state.database.token_statuses()).await?.into()))
 }
@@ -70,8 +70,8 @@ async fn change(
 /// Suspend, resume or limit a token
 ///
 /// This server follows at once, and others within two seconds. The last admin token is kept working.
-#[utoipa::path(patch, path = "/v1/tokens/{name}", tag = "operations", params(("name" = String, Path)), request_body = TokenChange,
-    responses((status = 200, description = "The token.", body = TokenStatus)))]
+#[cfg_attr(feature = "openapi", utoipa::path(patch, path = "/v1/tokens/{name}", tag = "operations", params(("name" = String, Path)), request_body = TokenChange,
+    responses((status = 200, description = "The token.", body = TokenStatus))))]
 pub(super) async fn alter_token(
     State(state): Shared,
     AnAdmin(caller): AnAdmin,
@@ -88,8 +88,8 @@ pub(super) async fn alter_token(
 /// Revoke a token
 ///
 /// This server refuses it at once, and others within two seconds. The last admin token is kept.
-#[utoipa::path(delete, path = "/v1/tokens/{name}", tag = "operations", params(("name" = String, Path)),
-    responses((status = 204, description = "It is revoked.")))]
+#[cfg_attr(feature = "openapi", utoipa::path(delete, path = "/v1/tokens/{name}", tag = "operations", params(("name" = String, Path)),
+    responses((status = 204, description = "It is revoked."))))]
 pub(super) async fn revoke_token(
     State(state): Shared,
     AnAdmin(caller): AnAdmin,
