@@ -41,6 +41,7 @@ fn a_malformed_file_gets_its_line_and_its_cause() {
         ),
         ("csv", b"name,next\na,1,000", "line 2: there are more cells"),
         ("csv", b"name,next\na,1\nA,2", "line 3: \"A\" is on line 2 too"),
+        ("csv", b"name,next\ra,1\rb,1\rA,2", "too; keep the one that is further on"),
         ("csv", b"name,next\na,", "line 2: a: it has no next"),
         ("csv", b"name,next,step\na,1,0", "line 2: the step cannot be 0"),
         ("csv", b"name,next\n\xC9,1", "line 2: this is not UTF-8"),

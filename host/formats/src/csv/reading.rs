@@ -5,6 +5,7 @@ use crate::{at_line, whole};
 use csv::StringRecord;
 use seqmark_core::{Code, Extended, Import, Name, Options, Result, SETTINGS, Takes, check_import_size};
 use std::collections::{HashMap, HashSet};
+use std::hash::{BuildHasher, RandomState};
 
 /// How far down the header is looked for.
 const TITLE_ROWS_MAX: usize = 20;
@@ -103,12 +104,14 @@ pub fn read_each(bytes: &[u8], each: &mut dyn FnMut(Extended<Import>) -> Result<
             return Err(at_line(header_line, format!("two columns are both `{name}`")));
         }
     }
-    // A second reading, since keeping the line of every name would take half as much memory again.
-    let first_line = |name: &Name| {
-        body().find_map(|(line, row)| (import(&row, &columns).ok()?.name.key() == name.key()).then_some(line))
+    // Only the hashes of names are kept. When one comes twice, a second reading looks for the twin.
+    let twin_among = |earlier: usize, name: &Name| {
+        body()
+            .take(earlier)
+            .find_map(|(line, row)| (import(&row, &columns).ok()?.name.key() == name.key()).then_some(line))
     };
-    let mut keys = HashSet::<Box<str>>::new();
-    let mut read = |(line, row): (u64, StringRecord)| {
+    let (mut hashes, hasher) = (HashSet::new(), RandomState::new());
+    let mut read = |earlier: usize, line: u64, row: StringRecord| {
         if row.iter().skip(header.len()).any(|cell| !cell.is_empty()) {
             return Err(at_line(
                 line,
@@ -116,15 +119,20 @@ pub fn read_each(bytes: &[u8], each: &mut dyn FnMut(Extended<Import>) -> Result<
             ));
         }
         let import = import(&row, &columns).map_err(|error| at_line(line, error))?;
-        if keys.insert(import.name.key().into()) {
-            return Ok(import);
+        let name = &import.name;
+        if !hashes.insert(hasher.hash_one(name.key()))
+            && let Some(first) = twin_among(earlier, name)
+        {
+            return Err(at_line(
+                line,
+                format!("{name} is on line {first} too; keep the one that is further on"),
+            ));
         }
-        let (name, first) = (&import.name, first_line(&import.name).unwrap_or(line));
-        Err(at_line(line, format!("{name} is on line {first} too; keep the one that is further on")))
+        Ok(import)
     };
     let (mut totals, mut sum) = (None, 0i128);
     for (others, (line, row)) in body().enumerate() {
-        let import = read((line, row))?;
+        let import = read(others, line, row)?;
         // A spreadsheet's row of totals would otherwise become a sequence.
         let is_sum = import.next.is_some_and(|next| (sum - i128::from(next)).unsigned_abs() < others as u128);
         totals = (is_sum && crate::is_label_of_totals(import.name.as_str())).then_some(line);
