@@ -204,10 +204,17 @@ fn forward(turn: &mut Turn) -> Option<()> {
         Ok(connection)
     })?;
     turn.draw(server, |rng| {
-        let count = rng.usize(1..4);
-        let insert = format!("INSERT INTO `{table}` (n) VALUES {}", vec!["(1)"; count].join(", "));
+        let (count, tag) = (rng.usize(1..4), rng.i32(0..));
+        let insert =
+            format!("INSERT INTO `{table}` (n) VALUES {}", vec![format!("({tag})"); count].join(", "));
         if rng.bool() { connection.query_drop(insert) } else { connection.exec_drop(insert, ()) }?;
-        Ok(Block::new(connection.last_insert_id().try_into()?, 1, count as u64)?)
+        let first = connection.last_insert_id().try_into()?;
+        // The keys are `auto_increment_increment` apart, which on Galera is the number of nodes.
+        let keys: Vec<i64> =
+            connection.query(format!("SELECT id FROM `{table}` WHERE n = {tag} ORDER BY id"))?;
+        let block = Block::new(first, keys.get(1).map_or(1, |second| second - first), count as u64)?;
+        ensure!(block.into_iter().eq(keys.iter().copied()), "the table is damaged: {keys:?} for {block:?}");
+        Ok(block)
     })
 }
 
