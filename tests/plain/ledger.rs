@@ -95,6 +95,20 @@ fn a_margin_that_passed_the_max_is_in_doubt_when_that_is_raised() {
 }
 
 #[test]
+fn lowering_the_start_of_an_imported_one_makes_nothing_missing() {
+    let (lower, draw) = ("alter inv --start 1", "next inv --key a");
+    for lines in [[lower, draw], [draw, lower]] {
+        let home = Sandbox::default();
+        home.write("old.csv", "name,next,ledger\ninv,100,true\n");
+        home.run("import csv old.csv").ok();
+        home.run(lines[0]).ok();
+        assert!(!account(&home.database()).contains("missing"));
+        home.run(lines[1]).ok();
+        assert_eq!(account(&home.database()), "issued 100 a");
+    }
+}
+
+#[test]
 fn entries_that_are_past_the_tidemark_stop_it_until_the_restore_is_run_again() {
     let home = Sandbox::default();
     home.run("create inv --ledger").ok();

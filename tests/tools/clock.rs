@@ -43,6 +43,24 @@ fn a_tidemark_that_is_ahead_of_the_clock_is_told_of_and_outlives_the_loss_of_its
 }
 
 #[test]
+fn a_ledger_whose_start_was_raised_after_midnight_is_restored_with_nothing_missing() {
+    let home = Sandbox::default();
+    let run = |time: &str, line: &str| {
+        let mut faketime = home.command("faketime");
+        faketime.args(["--exclude-monotonic", time]).arg(program("seqmark"));
+        Ran::of(faketime.args(line.split(' '))).ok()
+    };
+    let (before, after) = ("2026-03-01 23:58 UTC", "2026-03-02 00:02 UTC");
+    run(before, "create inv --ledger --format {yy}{month}{day}-{n} --reset daily --time-zone UTC");
+    run(before, "next inv --key a");
+    for line in ["alter inv --start 50", "backup saved", "restore saved --margin 10 --store new.db"] {
+        run(after, line);
+    }
+    let ledger = run(after, "ledger inv --store new.db");
+    assert!(ledger.contains("260301-2 to 260301-59") && !ledger.contains("missing"), "{ledger}");
+}
+
+#[test]
 fn usage_is_kept_by_the_minute_for_three_hours_and_by_the_hour_for_fourteen_days() {
     let home = Sandbox::default();
     // A stretch is pruned as a later one closes, so each time is drawn at twice.

@@ -258,6 +258,7 @@ impl Record {
 
     /// The counters of each period that a change has passed over, in making this of `before`. For a new
     /// ledger, that is all that were reserved. A margin can pass the max, which may yet be raised.
+    /// A first tidemark just before the start gives an empty run, since the start may yet be lowered.
     pub fn passed_over(
         &self,
         before: Option<&Record>,
@@ -270,9 +271,10 @@ impl Record {
         let run = |period: u32| {
             let reached =
                 |record: &Record| record.tidemark_on(Some(period)).max(record.resume_at.map(|next| next - 1));
-            let first =
-                before.and_then(reached).map_or(Some(self.definition.start), |last| last.checked_add(1))?;
-            Some((period, first..=reached(self)?)).filter(|(_, run)| !run.is_empty())
+            let (earlier, last) = (before.and_then(reached), reached(self)?);
+            let first = earlier.map_or(Some(self.definition.start), |earlier| earlier.checked_add(1))?;
+            let marks_the_start = earlier.is_none() && first > 0 && last == first - 1;
+            (first <= last || marks_the_start).then_some((period, first..=last))
         };
         let Some(reset) = self.extras.reset() else { return Ok(run(0).into_iter().collect()) };
         let times =

@@ -71,7 +71,10 @@ impl Account<'_> {
         }
         // Where two runs overlap, the shorter knows more.
         runs.sort_by_key(|(first, ..)| *first);
-        let mut run = None;
+        // A new store's margin begins at the start, which may have been raised since this period was used.
+        let reaches_back =
+            |row: &&Row| matches!(row, Row::Passed { fate: Fate::InDoubt, is_first: true, .. });
+        let mut run = runs.first().map(|(_, row)| *row).filter(reaches_back);
         for (first, row) in runs {
             self.pass((period, first - 1), run.replace(row))?;
         }
