@@ -58,8 +58,10 @@ impl Account<'_> {
             row.show_in(&mut entry);
             match row {
                 Row::Issued { is_first, .. } => opens = opens.or(is_first.then_some(counter)),
-                Row::Passed { first, is_first, .. } => {
-                    runs.push((*first, row));
+                Row::Passed { first, is_first, fate, .. } => {
+                    // A new store's margin begins at the start, which may have been raised since this period
+                    // was used. All that no entry accounts for is then in doubt.
+                    runs.push((if *is_first && *fate == Fate::InDoubt { 0 } else { *first }, row));
                     opens = is_first.then_some(*first).or(opens);
                 }
                 Row::Voided { .. } => {}
@@ -71,10 +73,7 @@ impl Account<'_> {
         }
         // Where two runs overlap, the shorter knows more.
         runs.sort_by_key(|(first, ..)| *first);
-        // A new store's margin begins at the start, which may have been raised since this period was used.
-        let reaches_back =
-            |row: &&Row| matches!(row, Row::Passed { fate: Fate::InDoubt, is_first: true, .. });
-        let mut run = runs.first().map(|(_, row)| *row).filter(reaches_back);
+        let mut run = None;
         for (first, row) in runs {
             self.pass((period, first - 1), run.replace(row))?;
         }
