@@ -2,14 +2,19 @@
 
 use seqmark_tests::{Ran, Sandbox, assert_rising_and_unique, program};
 
+/// Runs the command with its clock moved by an offset such as `+2h`, or set to `@` and a time in UTC.
+fn run_at(home: &Sandbox, clock: &str, line: &str) -> Ran {
+    let mut faketime = home.command("faketime");
+    faketime.env("TZ", "UTC").args(["--exclude-monotonic", "-f", clock]).arg(program("seqmark"));
+    Ran::of(faketime.args(line.split(' ')))
+}
+
 #[test]
 fn a_clock_that_goes_back_across_restarts_repeats_nothing() {
     let home = Sandbox::default();
     home.run("create events --kind time").ok();
     let draw = |offset| {
-        let mut faketime = home.command("faketime");
-        faketime.args(["--exclude-monotonic", "-f", offset]).arg(program("seqmark"));
-        let printed = Ran::of(faketime.args(["next", "events", "-n", "10000"])).ok();
+        let printed = run_at(&home, offset, "next events -n 10000").ok();
         printed.lines().map(|id| id.parse().unwrap()).collect::<Vec<i64>>()
     };
     let runs = ["+0", "-1s", "+0", "-1d", "+1d", "+0"].map(draw);
@@ -21,11 +26,7 @@ fn a_clock_that_goes_back_across_restarts_repeats_nothing() {
 fn a_tidemark_that_is_ahead_of_the_clock_is_told_of_and_outlives_the_loss_of_its_store() {
     let home = Sandbox::default();
     home.run("create events --kind time").ok();
-    let mut ahead = home.command("faketime");
-    Ran::of(
-        ahead.args(["--exclude-monotonic", "-f", "+600s"]).arg(program("seqmark")).args(["next", "events"]),
-    )
-    .ok();
+    run_at(&home, "+600s", "next events").ok();
     assert!(home.run("show events").err.contains("seconds ahead of this clock"));
     home.run("backup saved").ok();
     let draw = |store: &str| {
@@ -45,12 +46,8 @@ fn a_tidemark_that_is_ahead_of_the_clock_is_told_of_and_outlives_the_loss_of_its
 #[test]
 fn a_ledger_whose_start_was_raised_after_midnight_is_restored_with_nothing_missing() {
     let home = Sandbox::default();
-    let run = |time: &str, line: &str| {
-        let mut faketime = home.command("faketime");
-        faketime.args(["--exclude-monotonic", time]).arg(program("seqmark"));
-        Ran::of(faketime.args(line.split(' '))).ok()
-    };
-    let (before, after) = ("2026-03-01 23:58 UTC", "2026-03-02 00:02 UTC");
+    let run = |time, line| run_at(&home, time, line).ok();
+    let (before, after) = ("@2026-03-01 23:58:00", "@2026-03-02 00:02:00");
     run(before, "create inv --ledger --format {yy}{month}{day}-{n} --reset daily --time-zone UTC");
     run(before, "next inv --key a");
     for line in ["alter inv --start 50", "backup saved", "restore saved --margin 10 --store new.db"] {
@@ -66,9 +63,7 @@ fn usage_is_kept_by_the_minute_for_three_hours_and_by_the_hour_for_fourteen_days
     // A stretch is pruned as a later one closes, so each time is drawn at twice.
     let kept_after = |offsets: [&str; 2]| {
         for offset in offsets {
-            let mut faketime = home.command("faketime");
-            faketime.args(["--exclude-monotonic", "-f", offset]).arg(program("seqmark"));
-            Ran::of(faketime.args(["next", "a", "--create"])).ok();
+            run_at(&home, offset, "next a --create").ok();
         }
         let usage = seqmark_api::Operations::usage(&home.database(), &seqmark_tests::name("a")).unwrap();
         (usage.minutes.len(), usage.hours.len())
