@@ -28,8 +28,10 @@ const CORES: [(&str, &str); 2] =
 /// Where the npm and Python packages keep those.
 const PACKAGES: [&str; 2] = ["host/js/src", "host/python/src/seqmark"];
 
+/// Cargo is asked at run time, since a shared target folder may hold another checkout's build of this program.
 fn root() -> PathBuf {
-    Path::new(env!("CARGO_MANIFEST_DIR")).ancestors().nth(2).expect("this crate is two deep").into()
+    let manifest_dir = env::var_os("CARGO_MANIFEST_DIR").expect("Cargo runs it");
+    Path::new(&manifest_dir).ancestors().nth(2).expect("this crate is two deep").into()
 }
 
 /// Files that a package needs inside its own folder, and their copies there.
