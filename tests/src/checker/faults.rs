@@ -256,10 +256,17 @@ fn recover(site: &Site, subject: &Subject) -> Result<()> {
         let options = Options { counter: Some(Some(counter)), ..Options::default() };
         store.change(&sequence, &Change::Alter { options, version: None })?;
     }
-    // A clock may have been ahead after the backup was made.
+    // No restore can know how far a wrong clock took the sequence after the backup was made. So it is told, by
+    // the IDs that were issued and the tidemarks that were shown. With right clocks, the restore must do.
     let calls = site.history.calls.lock().expect("no panic");
-    let issued = calls.iter().filter(|call| call.subject == subject.name).flat_map(|call| call.ids());
-    if let Some(furthest) = issued.max().filter(|_| subject.is(Trait::Timed)) {
+    let may_be_ahead = subject.is(Trait::Timed) && calls.iter().any(|call| call.may_have(&Fact::Skew));
+    let facts = calls.iter().filter(|call| call.subject == subject.name).flat_map(|call| &call.facts);
+    let reached = facts.flat_map(|fact| match fact {
+        Fact::Issued(ids) => &ids[..],
+        Fact::Tidemark(id) => std::slice::from_ref(id),
+        _ => &[],
+    });
+    if let Some(furthest) = reached.max().filter(|_| may_be_ahead) {
         if store.describe(&sequence).is_err() {
             store.change_extended(&sequence, &subject.extend(Change::Create(subject.options.clone())))?;
         }
