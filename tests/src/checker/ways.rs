@@ -83,13 +83,22 @@ impl Turn<'_> {
     /// Draws a few times from one holder, whose blocks are no older than `since`.
     pub fn draw(
         &mut self,
-        (holder, since): (Holder, Time),
+        holder: (Holder, Time),
         mut draw: impl FnMut(&mut Rng) -> Result<Block>,
+    ) -> Option<()> {
+        self.draw_in_steps(holder, |_, rng| draw(rng))
+    }
+
+    /// The same, for a draw that can fail after it has learnt some of its IDs, and so notes them as it goes.
+    fn draw_in_steps(
+        &mut self,
+        (holder, since): (Holder, Time),
+        mut draw: impl FnMut(&mut Vec<Fact>, &mut Rng) -> Result<Block>,
     ) -> Option<()> {
         (0..self.rng.usize(1..DRAWS_MAX)).try_for_each(|_| {
             self.call(|call, rng| {
                 (call.holder, call.since) = (Some(holder), since);
-                let block = draw(rng)?;
+                let block = draw(&mut call.facts, rng)?;
                 call.facts =
                     vec![Fact::Issued(block.into_iter().collect()), Fact::Saw(EXISTS.into(), "true".into())];
                 call.facts
@@ -203,12 +212,13 @@ fn forward(turn: &mut Turn) -> Option<()> {
             .query_drop(format!("CREATE TEMPORARY TABLE `{table}` (id BIGINT, n INT) ENGINE = MEMORY"))?;
         Ok(connection)
     })?;
-    turn.draw(server, |rng| {
+    turn.draw_in_steps(server, |facts, rng| {
         let (count, tag) = (rng.usize(1..4), rng.i32(0..));
         let insert =
             format!("INSERT INTO `{table}` (n) VALUES {}", vec![format!("({tag})"); count].join(", "));
         if rng.bool() { connection.query_drop(insert) } else { connection.exec_drop(insert, ()) }?;
         let first = connection.last_insert_id().try_into()?;
+        facts.push(Fact::Issued(vec![first]));
         // The keys are `auto_increment_increment` apart, which on Galera is the number of nodes.
         let keys: Vec<i64> =
             connection.query(format!("SELECT id FROM `{table}` WHERE n = {tag} ORDER BY id"))?;
