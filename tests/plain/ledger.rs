@@ -75,12 +75,20 @@ fn a_backup_carries_it_and_a_margin_is_shown_as_in_doubt() {
 
 #[test]
 fn a_row_that_is_removed_from_the_store_is_shown_as_missing() {
-    let home = Sandbox::default();
-    home.run("create inv --ledger").ok();
-    ["a", "gone", "c"].iter().for_each(|key| drop(home.run(&format!("next inv --key {key}")).ok()));
-    let db = rusqlite::Connection::open(home.store()).unwrap();
-    assert_eq!(db.execute("DELETE FROM seqmark_settings WHERE entry LIKE '%\"gone\"%'", []).unwrap(), 1);
-    assert_eq!(account(&home.database()), "issued 1 a, missing 2, issued 3 c");
+    for (settings, lost) in ["", "--reset yearly --format {year}-{n}"]
+        .into_iter()
+        .flat_map(|each| [0, 1, 2].map(|lost| (each, lost)))
+    {
+        let home = Sandbox::default();
+        home.run(&format!("create inv --ledger {settings}")).ok();
+        let numbers = [0, 1, 2].map(|key| home.run(&format!("next inv --key k{key}")).ok());
+        let db = rusqlite::Connection::open(home.store()).unwrap();
+        let removal = format!("DELETE FROM seqmark_settings WHERE entry LIKE '%\"k{lost}\"%'");
+        assert_eq!(db.execute(&removal, []).unwrap(), 1);
+        let mut expected = [0, 1, 2].map(|key| format!("issued {} k{key}", numbers[key]));
+        expected[lost] = format!("missing {}", numbers[lost]);
+        assert_eq!(account(&home.database()), expected.join(", "));
+    }
 }
 
 #[test]

@@ -1,6 +1,6 @@
 //! Short runs of the simulation. The program `simulate` makes long ones.
 
-use seqmark_tests::simulation::{Bug, simulate};
+use seqmark_tests::simulation::{Bug, live_a_ledger, simulate};
 
 #[test]
 fn no_seed_breaks_a_promise() {
@@ -19,4 +19,10 @@ fn each_planted_bug_is_found_to_repeat_an_id() {
         let repeats = |seed| simulate(seed, Some(bug)).is_err_and(|breach| breach.contains("was repeated"));
         assert!((0..2_000).any(repeats), "{bug:?}");
     }
+}
+
+#[test]
+fn whatever_is_done_to_a_ledger_it_lists_nothing_as_missing() {
+    let run = |seed| live_a_ledger(seed).unwrap_or_else(|breach| panic!("{breach}"));
+    assert!((0..1_000).map(run).sum::<usize>() > 50_000);
 }

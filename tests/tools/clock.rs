@@ -58,6 +58,19 @@ fn a_ledger_whose_start_was_raised_after_midnight_is_restored_with_nothing_missi
 }
 
 #[test]
+fn a_margin_below_a_ledgers_start_leaves_nothing_missing_when_that_is_lowered() {
+    let home = Sandbox::default();
+    let run = |line| run_at(&home, "@2026-03-02 00:02:00", line).ok();
+    run("create inv --ledger --format {yy}{month}{day}-{n} --reset daily --time-zone UTC");
+    for line in ["backup saved", "alter inv --start 200", "restore saved --margin 17", "alter inv --start 1"]
+    {
+        run(line);
+    }
+    assert_eq!(run_at(&home, "@2026-03-01 23:59:00", "next inv --key a").ok(), "260301-200");
+    assert!(!run("ledger inv").contains("missing"));
+}
+
+#[test]
 fn usage_is_kept_by_the_minute_for_three_hours_and_by_the_hour_for_fourteen_days() {
     let home = Sandbox::default();
     // A stretch is pruned as a later one closes, so each time is drawn at twice.

@@ -212,17 +212,31 @@ impl Record {
         }
     }
 
-    /// Takes the next number, for a store to record in the same commit. Also says whether it is the first of
-    /// its period.
+    /// Takes the next number, for a store to record in the same commit. Also says whether it
+    /// [starts afresh](Self::starts_afresh).
     pub fn take_recorded(&mut self, clock: &impl Clock) -> Result<(LedgerPlace, Number, bool)> {
         self.check_may_record()?;
         let mut draft = self.clone();
         let taken =
             draft.take_shaped(&Request::exactly(self.name.clone(), Count::ONE), Purpose::Numbers, clock)?;
         let (period, counter) = (taken.position().split().0, taken.block.first());
-        let is_first = self.tidemark_on(period).is_none();
-        *self = draft;
-        Ok(((period.unwrap_or(0), counter), Shape::number(taken.shape.as_deref(), counter), is_first))
+        let place = (period.unwrap_or(0), counter);
+        let starts_afresh = std::mem::replace(self, draft).starts_afresh(place);
+        Ok((place, Shape::number(taken.shape.as_deref(), counter), starts_afresh))
+    }
+
+    /// Whether its ledger may lack a row for the counter before a place, though it has lost none. Nothing
+    /// comes before a period's first counter, and a tidemark that periods share may have no row in this one.
+    pub fn starts_afresh(&self, (period, counter): LedgerPlace) -> bool {
+        !self.has_ledger() || counter == 0 || self.last_recorded_in(period) != Some(counter - 1)
+    }
+
+    /// The last counter of a period that is sure to have a row.
+    fn last_recorded_in(&self, period: u32) -> Option<i64> {
+        match self.extras.reset() {
+            Some(reset) => self.numbering().periods.highest_within(reset.around(period)),
+            None => self.tidemark.max(self.resume_at.map(|next| next - 1)),
+        }
     }
 
     /// Where a number would stand, in each format that the sequence has had.
@@ -249,16 +263,12 @@ impl Record {
 
     /// The counters that a period's entries are known to account for.
     pub fn counters_in(&self, period: u32) -> RangeInclusive<i64> {
-        let last = match self.extras.reset() {
-            Some(reset) => self.numbering().periods.highest_within(reset.around(period)),
-            None => self.tidemark,
-        };
-        self.definition.start..=last.map_or(-1, |last| last.min(self.definition.max))
+        self.definition.start..=self.last_recorded_in(period).map_or(-1, |last| last.min(self.definition.max))
     }
 
     /// The counters of each period that a change has passed over, in making this of `before`. For a new
     /// ledger, that is all that were reserved. A margin can pass the max, which may yet be raised.
-    /// A first tidemark just before the start gives an empty run, since the start may yet be lowered.
+    /// A first tidemark that is before the start gives an empty run, since the start may yet be lowered.
     pub fn passed_over(
         &self,
         before: Option<&Record>,
@@ -269,12 +279,13 @@ impl Record {
         }
         let before = before.filter(|before| before.has_ledger());
         let run = |period: u32| {
-            let reached =
-                |record: &Record| record.tidemark_on(Some(period)).max(record.resume_at.map(|next| next - 1));
+            let reached = |record: &Record| {
+                let before_next = record.resume_at.map(|next| next - 1);
+                record.tidemark_on(Some(period)).max(before_next).filter(|last| *last >= 0)
+            };
             let (earlier, last) = (before.and_then(reached), reached(self)?);
-            let first = earlier.map_or(Some(self.definition.start), |earlier| earlier.checked_add(1))?;
-            let marks_the_start = earlier.is_none() && first > 0 && last == first - 1;
-            (first <= last || marks_the_start).then_some((period, first..=last))
+            let opening = self.definition.start.min(last.saturating_add(1));
+            (Some(last) > earlier).then(|| (period, earlier.map_or(opening, |earlier| earlier + 1)..=last))
         };
         let Some(reset) = self.extras.reset() else { return Ok(run(0).into_iter().collect()) };
         let times =

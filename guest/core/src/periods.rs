@@ -143,6 +143,22 @@ impl Record {
         Ok(())
     }
 
+    /// Keeps a restore from giving the current periods a tidemark below the start, if they had none in `own`.
+    /// They would begin there, and so undo a start that was raised.
+    pub(crate) fn keep_start(&mut self, own: &Periods, now_ms: u64) -> Result<()> {
+        let Some(reset) = self.extras.reset() else { return Ok(()) };
+        let (zone, unused) = (self.extras.zone()?, self.definition.start - 1);
+        for at_ms in [now_ms.saturating_sub(SKEW_MS), now_ms, now_ms.saturating_add(SKEW_MS)] {
+            let day = zone.day_at(at_ms);
+            let is_below = self.tidemark_on(Some(day)).is_some_and(|tidemark| tidemark < unused);
+            if is_below && own.highest(reset.around(day)).is_none() {
+                self.numbering_mut().periods.raise(day..=day, unused);
+            }
+        }
+        self.sum_up_periods();
+        Ok(())
+    }
+
     /// Adds a margin to every period from a time until now, and to any later one that has been used.
     pub(crate) fn pass_lost_periods(&mut self, from_ms: u64, margin: u64, now_ms: u64) -> Result<()> {
         let (Some(reset), zone) = (self.extras.reset(), self.extras.zone()?) else { return Ok(()) };

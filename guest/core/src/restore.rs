@@ -53,8 +53,10 @@ impl Record {
         if clashes && !keeps_backup {
             kept.pause_for_clash();
         }
+        let own_periods = kept.numbering().periods.clone();
         kept.merge_numbering(other, if margin > 0 { now_ms.saturating_add(SKEW_MS) } else { made_ms })
             .ok()?;
+        kept.keep_start(&own_periods, now_ms).ok()?;
         if other.first_free().is_some() && kept.definition.step.signum() != other.definition.step.signum() {
             return None;
         }

@@ -42,6 +42,11 @@ fn concerning<'a>(all: &'a [Call], subject: &str, is_in_store: bool) -> Vec<&'a 
     all.iter().filter(|call| call.subject == subject || is_general(call)).collect()
 }
 
+/// Whether a call is a change or a fault, and so worth showing beside a breach.
+fn is_change(call: &Call) -> bool {
+    call.ids().is_empty() && !call.detail.is_empty()
+}
+
 impl<'a> Breach<'a> {
     /// Adds the last changes and faults that ran during or between its calls.
     fn among(mut self, calls: &[&'a Call]) -> Breach<'a> {
@@ -50,7 +55,7 @@ impl<'a> Breach<'a> {
         let matters = |other: &&&Call| {
             let is_shown = self.calls.iter().any(|call| std::ptr::eq(*call, **other));
             let meets = Some(other.began) <= ended && began <= Some(other.ended);
-            !is_shown && meets && other.ids().is_empty() && !other.detail.is_empty()
+            !is_shown && meets && is_change(other)
         };
         let context: Vec<_> = calls.iter().filter(matters).rev().take(CONTEXT_CALLS_MAX).copied().collect();
         self.calls.extend(context);
@@ -75,7 +80,11 @@ fn nothing_is_damaged<'a>(all: &'a [Call], subjects: &[Subject]) -> Verdict<'a> 
         let is_excused = is_excused || (has(&["seqmark recover"]) && all.iter().any(recovers));
         if has(&["damaged", "panicked", "lost commits", "store-rewound", "(other)", "other: "]) && !is_excused
         {
-            return breach("a call failed in a way that no fault explains", [call]);
+            let is_cause = |other: &&Call| other.began < call.began && is_change(other);
+            let causes = concerning(all, &call.subject, true).into_iter().filter(is_cause).rev();
+            let mut calls: Vec<_> = causes.take(CONTEXT_CALLS_MAX).chain([call]).collect();
+            calls.sort_by_key(|call| call.began);
+            return breach("a call failed in a way that no fault explains", calls);
         }
     }
     Ok(())

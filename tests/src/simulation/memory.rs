@@ -14,6 +14,7 @@ use seqmark_records::{
     Scanned, Stored, World, Write,
 };
 
+use super::MIDNIGHT_MS;
 use super::actors::switch;
 
 /// A fault that the simulation must find.
@@ -39,6 +40,11 @@ pub struct Disk {
 }
 
 impl Disk {
+    /// That of a new store.
+    pub fn new(identity: &str) -> Disk {
+        Disk { head: Head::new(identity), ..Disk::default() }
+    }
+
     fn add_to_ledger<'a>(&mut self, rows: impl IntoIterator<Item = &'a LedgerRow>) {
         self.ledger.extend(rows.into_iter().cloned());
     }
@@ -55,6 +61,21 @@ pub struct Machine {
     /// One call in so many fails. 0: none does.
     pub failing: Cell<u32>,
     pub bug: Option<Bug>,
+}
+
+impl Machine {
+    /// One with a new store, a few seconds from midnight.
+    pub fn new(rng: &mut Rng, bug: Option<Bug>) -> Machine {
+        Machine {
+            rng: RefCell::new(rng.fork()),
+            disk: RefCell::new(Disk::new("simulated")),
+            now_ms: Cell::new(MIDNIGHT_MS + rng.u64(..12_000) - 8_000),
+            timeline: Cell::new(0),
+            counters: RefCell::default(),
+            failing: Cell::new(0),
+            bug,
+        }
+    }
 }
 
 /// One life of one process, as its store sees it.

@@ -5,6 +5,7 @@
 
 mod actors;
 mod judge;
+mod ledger_life;
 mod memory;
 mod numbering;
 mod operator;
@@ -15,10 +16,11 @@ use std::rc::Rc;
 
 use fastrand::Rng;
 use seqmark_core::{Block, Change, Count, Options, Pattern, Request, Result, Rule, Rules};
-use seqmark_records::{Head, World};
+use seqmark_records::World;
 
 use self::actors::Actor;
 use self::judge::Judge;
+pub use self::ledger_life::live_a_ledger;
 pub use self::memory::Bug;
 use self::memory::{Disk, Machine, Process};
 use self::server::Server;
@@ -107,16 +109,7 @@ impl Site {
 /// Runs one schedule. Gives how many IDs it issued, or the promise that was broken.
 pub fn simulate(seed: u64, bug: Option<Bug>) -> Result<u64, String> {
     let mut rng = Rng::with_seed(seed);
-    let machine = Machine {
-        rng: RefCell::new(rng.fork()),
-        disk: RefCell::new(Disk::default()),
-        now_ms: Cell::new(MIDNIGHT_MS + rng.u64(..12_000) - 8_000),
-        timeline: Cell::new(0),
-        counters: RefCell::default(),
-        failing: Cell::new(0),
-        bug,
-    };
-    machine.disk.borrow_mut().head = Head::new("simulated");
+    let machine = Machine::new(&mut rng, bug);
     let site = Rc::new(Site {
         machine: Rc::new(machine),
         judge: RefCell::default(),

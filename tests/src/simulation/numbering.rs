@@ -33,10 +33,11 @@ pub fn settings_of(sequence: &str) -> Vec<(&'static str, &'static str)> {
 }
 
 fn any_setting(sequence: &str, rng: &mut Rng) -> (&'static str, &'static str) {
-    let (key, values): (_, &[&str]) = match (rng.u8(..4), sequence) {
+    let (key, values): (_, &[&str]) = match (rng.u8(..5), sequence) {
         (0, "scattered") => ("max", &["9000000000000000000", "8000000000000000000"]),
         (0, _) => ("reset", &["never", "yearly", "monthly", "daily"]),
         (1, _) => ("time_zone", &ZONES),
+        (2, _) => ("start", &["1", "5", "20"]),
         _ => ("format", &FORMATS),
     };
     (key, values[rng.usize(..values.len())])

@@ -66,6 +66,15 @@ fn a_margin_covers_every_period_since_the_backup_and_no_later_one() {
 }
 
 #[test]
+fn a_margin_does_not_undo_a_start_that_was_raised_after_the_backup() {
+    let store = Memory::having(DAILY);
+    let (now_ms, backup) = (store.now_ms.get(), store.slot.borrow().clone().unwrap());
+    store.set("start=200").unwrap();
+    store.slot.replace(backup.restored(store.slot.take().as_ref(), 17, now_ms));
+    assert_eq!(store.numbers(1), "20300615-200");
+}
+
+#[test]
 fn a_record_stays_small_and_still_remembers_its_first_day() {
     let store = Memory::having(DAILY);
     let first_ms = store.now_ms.get();

@@ -26,11 +26,12 @@ struct Account<'a> {
 }
 
 impl Account<'_> {
-    /// Gives a line to those of a period's counters through `last` that have none yet. With no run, they are missing.
-    fn pass(&mut self, (period, last): LedgerPlace, run: Option<&Row>) -> Result<()> {
+    /// Gives a line to those of a period's counters through `last` that have none yet. With no run, they
+    /// have the fate `otherwise`.
+    fn pass(&mut self, (period, last): LedgerPlace, run: Option<&Row>, otherwise: Fate) -> Result<()> {
         let (fate, format, signed) = match run {
             Some(Row::Passed { fate, format, signed, .. }) => (*fate, Some(&**format), Some(signed)),
-            _ => (Fate::Missing, None, None),
+            _ => (otherwise, None, None),
         };
         let Some((_, reached)) = self.reached.filter(|(_, reached)| *reached < last) else { return Ok(()) };
         let at_ms = signed.map_or(self.now_ms, |signed| signed.at.as_millisecond().unsigned_abs());
@@ -47,7 +48,7 @@ impl Account<'_> {
 
     fn close_period(&mut self) -> Result<()> {
         let Some((period, _)) = self.reached else { return Ok(()) };
-        self.pass((period, *self.record.counters_in(period).end()), None)
+        self.pass((period, *self.record.counters_in(period).end()), None, Fate::Missing)
     }
 
     /// Takes in all the rows of one place.
@@ -73,11 +74,11 @@ impl Account<'_> {
         }
         // Where two runs overlap, the shorter knows more.
         runs.sort_by_key(|(first, ..)| *first);
-        let mut run = None;
+        let (mut run, gap) = (None, if opens.is_some() { Fate::InDoubt } else { Fate::Missing });
         for (first, row) in runs {
-            self.pass((period, first - 1), run.replace(row))?;
+            self.pass((period, first - 1), run.replace(row), gap)?;
         }
-        self.pass((period, counter - i64::from(entry.key.is_some())), run)?;
+        self.pass((period, counter - i64::from(entry.key.is_some())), run, gap)?;
         self.lines.extend(entry.key.is_some().then_some(entry));
         self.reached = Some(place);
         Ok(())

@@ -233,13 +233,16 @@ impl<R: Records, W: World> Transaction<'_, R, W> {
             _ => Fate::Skipped,
         };
         let format = before.filter(|_| fate == Fate::Earlier).unwrap_or(record).format().to_owned();
-        for (period, counters) in record.passed_over(before, now_ms)? {
+        let runs = record.passed_over(before, now_ms)?.into_iter().map(|(period, counters)| {
+            (period, before.is_none_or(|before| before.starts_afresh((period, *counters.start()))), counters)
+        });
+        for (period, is_first, counters) in runs.collect::<Vec<_>>() {
             let (first, last) = counters.into_inner();
             let row = Row::Passed {
                 first,
                 fate,
                 format: format.clone(),
-                is_first: first <= *record.counters_in(period).start(),
+                is_first,
                 tag: self.store.world.random(),
                 signed: Signature { actor: actor.into(), ..self.signature() },
             };

@@ -28,7 +28,7 @@ pub(super) enum Row {
     Issued {
         number: String,
         key: String,
-        /// Nothing is to come before it in its period.
+        /// No row need come just before it, as with the first of a period. A gap there is no damage.
         is_first: bool,
         signed: Signature,
     },

@@ -1,0 +1,176 @@
+//! The life of one ledger, a step at a time: whatever an operator does to it, it lists nothing as missing,
+//! and no restore takes its next number back.
+
+use std::cell::Cell;
+use std::io::Cursor;
+use std::rc::Rc;
+
+use fastrand::Rng;
+use seqmark_core::{Change, Code, Count, Extended, Fate, Import, LedgerQuery, Options, Result, Target};
+use seqmark_records::ImportSource;
+
+use super::memory::{Disk, Machine, Process};
+use super::{MIDNIGHT_MS, Store};
+use crate::name;
+
+const STEPS: usize = 25;
+const DAY_MS: u64 = 86_400_000;
+/// More days than a record keeps tidemarks for.
+const MANY_DAYS: u64 = 34;
+
+struct Life {
+    machine: Rc<Machine>,
+    rng: Rng,
+    reset: &'static str,
+    backups: Vec<Vec<u8>>,
+}
+
+impl Life {
+    fn store(&self) -> Store {
+        let (machine, is_alive) = (self.machine.clone(), Rc::new(Cell::new(true)));
+        let process = Process { machine, is_alive, behind_ms: 0, snapshot: None };
+        Store::new(process.clone(), process, "simulation".into())
+    }
+
+    fn replace_store(&mut self) -> Result<()> {
+        self.machine.disk.replace(Disk::new(&self.rng.u64(..).to_string()));
+        self.store().initialise()
+    }
+
+    fn options(&self, has_ledger: bool) -> Result<Extended<Options>> {
+        let reset = if has_ledger { self.reset } else { "never" };
+        let ledger = if has_ledger { "true" } else { "false" };
+        let zone = "America/Los_Angeles";
+        let format = "{year}{month}{day}-{n}";
+        Extended::read(&[("format", format), ("reset", reset), ("time_zone", zone), ("ledger", ledger)])
+    }
+
+    fn draw(&mut self) -> Result<()> {
+        let key = self.rng.u64(..).to_string();
+        self.store().keyed_number(&name("inv"), &key).map(drop)
+    }
+
+    /// Does one thing, and says in `told` what.
+    fn step(&mut self, told: &mut String) -> Result<()> {
+        let (inv, mut store, value) = (name("inv"), self.store(), self.rng.i64(0..60));
+        let (margin, backup) = (self.rng.u64(1..30), self.rng.choice(&self.backups).cloned());
+        let alter =
+            |options: Extended<Options>| options.map(|options| Change::Alter { options, version: None });
+        let mut tell = |what: &str| *told = format!("{what} (value {value}, margin {margin})");
+        let change = match (self.rng.u8(..20), backup) {
+            (0..2, _) => alter(Options { start: Some(value), ..Options::default() }.into()),
+            (2, _) => alter(Options { start: Some(value), min: Some(value), ..Options::default() }.into()),
+            (3, _) => Change::Advance(Target::To(value)).into(),
+            (4, _) => Change::Delete.into(),
+            (5, _) => self.options(true)?.map(Change::Create),
+            (6, _) => alter(self.options(true)?),
+            (7, _) => {
+                tell("undelete");
+                return store.undelete(&inv).map(drop);
+            }
+            (8, _) => {
+                tell("import");
+                let others = (0..self.rng.u8(..5)).map(|place| name(&format!("other{place}")));
+                let import = |name| Import::counting_from(name, Some(value));
+                let own = self.options(true)?.map(|_| import(inv));
+                let all: Vec<_> = others.map(|name| import(name).into()).chain([own]).collect();
+                let source: ImportSource = &mut |take| all.iter().cloned().try_for_each(take);
+                return store.import(source, 0, false, &mut |_| Ok(())).map(drop);
+            }
+            (9 | 10, _) => {
+                tell("back up");
+                let mut backup = Vec::new();
+                return store.backup(&mut backup).map(|()| self.backups.push(backup));
+            }
+            (way @ 11..14, Some(backup)) => {
+                tell(["restore", "restore with a margin", "restore to a new store"][usize::from(way - 11)]);
+                if way == 13 {
+                    self.replace_store()?;
+                }
+                return store.restore(&mut Cursor::new(backup), (way > 11).then_some(margin)).map(drop);
+            }
+            (14, _) => {
+                tell("recover");
+                return store.recover(Count::nearest(margin)).map(drop);
+            }
+            (15 | 16, _) => {
+                let day = self.rng.u64(..5);
+                tell(&format!("set the clock near midnight {day}"));
+                self.machine
+                    .now_ms
+                    .set(MIDNIGHT_MS + day * DAY_MS + self.rng.u64(..12_000) - 2 * DAY_MS - 6_000);
+                return Ok(());
+            }
+            (17, _) if self.rng.u8(..8) == 0 => {
+                tell("draw on many days");
+                return (0..MANY_DAYS).try_for_each(|_| {
+                    self.machine.now_ms.update(|now_ms| now_ms + DAY_MS);
+                    self.draw()
+                });
+            }
+            _ => {
+                tell("draw");
+                return self.draw();
+            }
+        };
+        tell(&format!("{} {:?}", change.base.verb(), change.base));
+        store.change(&inv, &change).map(drop)
+    }
+
+    /// At a given time, since a step that waits may pass midnight.
+    fn next_at(&self, at_ms: u64) -> Option<i64> {
+        self.store().record(&name("inv")).ok()??.extended_at(at_ms)?.next
+    }
+
+    /// How many lines it has.
+    fn audit(&mut self) -> Result<usize> {
+        let (mut query, mut count) = (LedgerQuery::default(), 0);
+        query.limit = Some(self.rng.u64(1..30));
+        loop {
+            let page = self.store().ledger(&name("inv"), &query)?;
+            if let Some(line) = page.lines.iter().find(|line| line.fate == Fate::Missing) {
+                return Err(Code::Other.error(format!("{} is missing", line.numbers())));
+            }
+            (query.after, count) = (page.next, count + page.lines.len());
+            if query.after.is_none() {
+                return Ok(count);
+            }
+        }
+    }
+}
+
+/// Gives how many lines were listed in all, or the steps that broke a promise.
+pub fn live_a_ledger(seed: u64) -> Result<usize, String> {
+    let mut rng = Rng::with_seed(seed);
+    let reset = ["never", "daily", "daily", "monthly"][rng.usize(..4)];
+    let (machine, has_ledger) = (Rc::new(Machine::new(&mut rng, None)), rng.u8(..4) > 0);
+    let (mut life, mut story, mut lines) = (Life { machine, rng, reset, backups: Vec::new() }, Vec::new(), 0);
+    let create = life.options(has_ledger).map(|options| options.map(Change::Create));
+    let created =
+        life.replace_store().and(create).and_then(|create| life.store().change(&name("inv"), &create));
+    created.map_err(|error| error.message)?;
+    for _ in 0..STEPS {
+        let (mut told, began_ms) = (String::new(), life.machine.now_ms.get());
+        let next = life.next_at(began_ms);
+        life.machine.failing.set(if life.rng.u8(..8) == 0 { 3 } else { 0 });
+        let result = life.step(&mut told);
+        life.machine.failing.set(0);
+        story.push(format!("{told}: {:?}", result.map_err(|error| error.code)));
+        let is_merge = told.starts_with("restore") && !told.contains("new store");
+        let audit = match life.next_at(began_ms) {
+            now if is_merge && now < next => {
+                Err(Code::Other.error(format!("the next went from {next:?} to {now:?}")))
+            }
+            _ => life.audit(),
+        };
+        match audit {
+            Ok(count) => lines += count,
+            // It may keep no ledger yet, or be gone with its store.
+            Err(error) if matches!(error.code, Code::Invalid | Code::NotFound) => {}
+            Err(error) => {
+                return Err(format!("seed {seed}, reset {reset}: {error} after\n{}", story.join("\n")));
+            }
+        }
+    }
+    Ok(lines)
+}
