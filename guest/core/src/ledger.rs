@@ -17,6 +17,8 @@ use crate::{Clock, Count, Number, Purpose, Record, Request, Result};
 pub const KEY_CHARS_MAX: usize = 255;
 /// The longest reason for voiding a number.
 pub const REASON_CHARS_MAX: usize = 1_000;
+/// The most that two time zones differ by.
+const ZONES_APART_MS: u64 = 26 * 3_600_000;
 
 /// Refuses a key that a caller could not be sure to send again. Keys are compared byte for byte.
 pub fn check_key(key: &str) -> Result<()> {
@@ -290,7 +292,9 @@ impl Record {
         let Some(reset) = self.extras.reset() else { return Ok(run(0).into_iter().collect()) };
         let times =
             [self].into_iter().chain(before).map(|record| record.numbering().last_ms).filter(|ms| *ms > 0);
-        let from = self.extras.zone()?.day_at(times.fold(now_ms, u64::min).saturating_sub(SKEW_MS));
+        // A backup that is merged with `before` may have counted its days in another zone.
+        let leeway_ms = SKEW_MS + if before.is_some() { ZONES_APART_MS } else { 0 };
+        let from = self.extras.zone()?.day_at(times.fold(now_ms, u64::min).saturating_sub(leeway_ms));
         let period_from = |day| Some(*reset.around(self.numbering().periods.first_from(day)?).start());
         let periods = std::iter::successors(period_from(*reset.around(from).start()), |day| {
             period_from(reset.after(*day)?)

@@ -1,10 +1,10 @@
-//! Runs many schedules of the simulation, on every core.
+//! Runs many schedules of both simulations, on every core.
 
 use std::process::ExitCode;
 use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 
 use anyhow::{Context, Result};
-use seqmark_tests::simulation::simulate;
+use seqmark_tests::simulation::{live_a_ledger, simulate};
 
 const USAGE: &str = "usage: simulate SCHEDULES [FIRST_SEED]";
 
@@ -16,7 +16,9 @@ fn main() -> Result<ExitCode> {
     let work = || {
         let seeds =
             std::iter::repeat_with(|| next.fetch_add(1, Relaxed)).take_while(|seed| *seed < first + count);
-        let run = |seed| simulate(seed, None).map(|issued| ids.fetch_add(issued, Relaxed)).err();
+        let run = |seed| {
+            live_a_ledger(seed).and(simulate(seed, None)).map(|issued| ids.fetch_add(issued, Relaxed)).err()
+        };
         seeds.filter_map(run).next().inspect(|_| next.store(first + count, Relaxed))
     };
     let cores = std::thread::available_parallelism()?.get();

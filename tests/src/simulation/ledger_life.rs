@@ -6,8 +6,8 @@ use std::io::Cursor;
 use std::rc::Rc;
 
 use fastrand::Rng;
-use seqmark_core::{Change, Code, Count, Extended, Fate, Import, LedgerQuery, Options, Result, Target};
-use seqmark_records::ImportSource;
+use seqmark_core::{Change, Code, Count, Extended, Fate, Import, LedgerQuery, Name, Options, Result, Target};
+use seqmark_records::{Definitions, ImportSource, Terms};
 
 use super::memory::{Disk, Machine, Process};
 use super::{MIDNIGHT_MS, Store};
@@ -17,6 +17,17 @@ const STEPS: usize = 25;
 const DAY_MS: u64 = 86_400_000;
 /// More days than a record keeps tidemarks for.
 const MANY_DAYS: u64 = 34;
+/// The clock stays near midnight in the first. The others are 26 hours apart.
+const ZONES: [&str; 4] = ["America/Los_Angeles", "America/Los_Angeles", "Pacific/Kiritimati", "Etc/GMT+12"];
+const SETTINGS: [(&str, &str); 7] = [
+    ("start", "40"),
+    ("ledger", "true"),
+    ("ledger", "false"),
+    ("reset", "daily"),
+    ("reset", "yearly"),
+    ("reset", "never"),
+    ("format", "N{yy}{month}{day}-{n}"),
+];
 
 struct Life {
     machine: Rc<Machine>,
@@ -37,12 +48,17 @@ impl Life {
         self.store().initialise()
     }
 
-    fn options(&self, has_ledger: bool) -> Result<Extended<Options>> {
+    fn options(&mut self, has_ledger: bool) -> Result<Extended<Options>> {
         let reset = if has_ledger { self.reset } else { "never" };
         let ledger = if has_ledger { "true" } else { "false" };
-        let zone = "America/Los_Angeles";
+        let zone = ZONES[self.rng.usize(..ZONES.len())];
         let format = "{year}{month}{day}-{n}";
         Extended::read(&[("format", format), ("reset", reset), ("time_zone", zone), ("ledger", ledger)])
+    }
+
+    /// With enough of them, a change is a job.
+    fn others(&mut self) -> impl Iterator<Item = Name> + use<> {
+        (0..self.rng.u8(..5)).map(|place| name(&format!("other{place}")))
     }
 
     fn draw(&mut self) -> Result<()> {
@@ -57,7 +73,7 @@ impl Life {
         let alter =
             |options: Extended<Options>| options.map(|options| Change::Alter { options, version: None });
         let mut tell = |what: &str| *told = format!("{what} (value {value}, margin {margin})");
-        let change = match (self.rng.u8(..20), backup) {
+        let change = match (self.rng.u8(..23), backup) {
             (0..2, _) => alter(Options { start: Some(value), ..Options::default() }.into()),
             (2, _) => alter(Options { start: Some(value), min: Some(value), ..Options::default() }.into()),
             (3, _) => Change::Advance(Target::To(value)).into(),
@@ -70,10 +86,9 @@ impl Life {
             }
             (8, _) => {
                 tell("import");
-                let others = (0..self.rng.u8(..5)).map(|place| name(&format!("other{place}")));
                 let import = |name| Import::counting_from(name, Some(value));
                 let own = self.options(true)?.map(|_| import(inv));
-                let all: Vec<_> = others.map(|name| import(name).into()).chain([own]).collect();
+                let all: Vec<_> = self.others().map(|name| import(name).into()).chain([own]).collect();
                 let source: ImportSource = &mut |take| all.iter().cloned().try_for_each(take);
                 return store.import(source, 0, false, &mut |_| Ok(())).map(drop);
             }
@@ -108,6 +123,15 @@ impl Life {
                     self.draw()
                 });
             }
+            (18, _) => alter(Options { max: Some(3 * value), ..Options::default() }.into()),
+            (19, _) => {
+                let setting = SETTINGS[self.rng.usize(..SETTINGS.len())];
+                tell(&format!("apply {setting:?}"));
+                let mut definitions = Definitions::default();
+                definitions.sequences = self.others().map(|name| (name, Options::default().into())).collect();
+                definitions.sequences.push((inv, Extended::read(&[setting])?));
+                return store.apply(&definitions, &Terms::default()).map(drop);
+            }
             _ => {
                 tell("draw");
                 return self.draw();
@@ -117,9 +141,10 @@ impl Life {
         store.change(&inv, &change).map(drop)
     }
 
-    /// At a given time, since a step that waits may pass midnight.
-    fn next_at(&self, at_ms: u64) -> Option<i64> {
-        self.store().record(&name("inv")).ok()??.extended_at(at_ms)?.next
+    /// Its start and its next counter. The time is given, since a step that waits may pass midnight.
+    fn position_at(&self, at_ms: u64) -> Option<(i64, i64)> {
+        let sequence = self.store().record(&name("inv")).ok()??.extended_at(at_ms)?;
+        Some((sequence.definition.start, sequence.next?))
     }
 
     /// How many lines it has.
@@ -151,15 +176,16 @@ pub fn live_a_ledger(seed: u64) -> Result<usize, String> {
     created.map_err(|error| error.message)?;
     for _ in 0..STEPS {
         let (mut told, began_ms) = (String::new(), life.machine.now_ms.get());
-        let next = life.next_at(began_ms);
+        let before = life.position_at(began_ms);
         life.machine.failing.set(if life.rng.u8(..8) == 0 { 3 } else { 0 });
         let result = life.step(&mut told);
         life.machine.failing.set(0);
         story.push(format!("{told}: {:?}", result.map_err(|error| error.code)));
         let is_merge = told.starts_with("restore") && !told.contains("new store");
-        let audit = match life.next_at(began_ms) {
-            now if is_merge && now < next => {
-                Err(Code::Other.error(format!("the next went from {next:?} to {now:?}")))
+        let audit = match before.zip(life.position_at(began_ms)) {
+            // With another start, the two have clashed and the backup's definition is the one that is kept.
+            Some(((start, next), (kept, now))) if is_merge && kept == start && now < next => {
+                Err(Code::Other.error(format!("the next counter went from {next} to {now}")))
             }
             _ => life.audit(),
         };
