@@ -24,5 +24,7 @@ fn each_planted_bug_is_found_to_repeat_an_id() {
 #[test]
 fn whatever_is_done_to_a_ledger_it_lists_nothing_as_missing() {
     let run = |seed| live_a_ledger(seed).unwrap_or_else(|breach| panic!("{breach}"));
-    assert!((0..1_000).map(run).sum::<usize>() > 50_000);
+    // Few seeds restore the rows of a ledger that had another reset.
+    let rare = [44_566, 94_946];
+    assert!((0..1_000).chain(rare).map(run).sum::<usize>() > 50_000);
 }

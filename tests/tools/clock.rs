@@ -71,6 +71,23 @@ fn a_margin_below_a_ledgers_start_leaves_nothing_missing_when_that_is_lowered() 
 }
 
 #[test]
+fn a_ledger_that_is_switched_on_accounts_for_the_days_before() {
+    let home = Sandbox::default();
+    let run = |time, line| run_at(&home, time, line).ok();
+    let (first, later) = ("@2026-03-01 12:00:00", "@2026-03-09 12:00:00");
+    run(first, "create inv --format {yy}{month}{day}-{n} --reset daily --time-zone UTC");
+    run(first, "next inv -n 3");
+    run(later, "next inv");
+    run(later, "alter inv --ledger");
+    assert_eq!(run(first, "next inv --key a"), "260301-4");
+    let ledger = run(later, "ledger inv --csv");
+    assert!(
+        ledger.contains("earlier") && ledger.contains("260301-3") && !ledger.contains("missing"),
+        "{ledger}"
+    );
+}
+
+#[test]
 fn usage_is_kept_by_the_minute_for_three_hours_and_by_the_hour_for_fourteen_days() {
     let home = Sandbox::default();
     // A stretch is pruned as a later one closes, so each time is drawn at twice.

@@ -1,6 +1,7 @@
 //! A ledger, in which every number of a sequence is accounted for: what users see of it, and what a store
 //! needs from the record to keep one.
 
+use std::collections::BTreeSet;
 use std::ops::RangeInclusive;
 
 use jiff::Timestamp;
@@ -236,8 +237,12 @@ impl Record {
     /// The last counter of a period that is sure to have a row.
     fn last_recorded_in(&self, period: u32) -> Option<i64> {
         match self.extras.reset() {
-            Some(reset) => self.numbering().periods.highest_within(reset.around(period)),
-            None => self.tidemark.max(self.resume_at.map(|next| next - 1)),
+            Some(reset) if *reset.around(period).start() == period => {
+                self.numbering().periods.highest_within(reset.around(period))
+            }
+            None if period == 0 => self.tidemark.max(self.resume_at.map(|next| next - 1)),
+            // Its rows are from a backup that had another reset.
+            _ => None,
         }
     }
 
@@ -279,7 +284,7 @@ impl Record {
         if !self.has_ledger() {
             return Ok(Vec::new());
         }
-        let before = before.filter(|before| before.has_ledger());
+        let (is_new, before) = (before.is_none(), before.filter(|before| before.has_ledger()));
         let run = |period: u32| {
             let reached = |record: &Record| {
                 let before_next = record.resume_at.map(|next| next - 1);
@@ -296,9 +301,11 @@ impl Record {
         let leeway_ms = SKEW_MS + if before.is_some() { ZONES_APART_MS } else { 0 };
         let from = self.extras.zone()?.day_at(times.fold(now_ms, u64::min).saturating_sub(leeway_ms));
         let period_from = |day| Some(*reset.around(self.numbering().periods.first_from(day)?).start());
-        let periods = std::iter::successors(period_from(*reset.around(from).start()), |day| {
+        let recent = std::iter::successors(period_from(*reset.around(from).start()), |day| {
             period_from(reset.after(*day)?)
         });
-        Ok(periods.filter_map(run).collect())
+        // Older periods may have been used before the ledger began. A new name's have their rows from its backup.
+        let older = self.numbering().periods.each_with_its_own(reset).filter(|_| !is_new);
+        Ok(recent.chain(older).collect::<BTreeSet<_>>().into_iter().filter_map(run).collect())
     }
 }

@@ -7,7 +7,7 @@
 
 use std::ops::RangeInclusive;
 
-use crate::calendar::Day;
+use crate::calendar::{Day, Reset};
 use crate::{Position, Record, Result};
 
 /// With more, the oldest are merged. A clock that goes back as far as those leaves a gap.
@@ -47,6 +47,12 @@ impl Periods {
     pub fn highest_within(&self, days: RangeInclusive<Day>) -> Option<i64> {
         let spans = self.0.iter().filter(|span| days.contains(&span.first) && days.contains(&span.last));
         spans.map(|span| span.tidemark).max()
+    }
+
+    /// The first day of each period that has a tidemark which no other shares.
+    pub fn each_with_its_own(&self, reset: Reset) -> impl Iterator<Item = Day> {
+        let own = self.0.iter().filter(move |span| reset.around(span.last).contains(&span.first));
+        own.map(move |span| *reset.around(span.last).start())
     }
 
     /// The first day from `from` on that has a tidemark.
