@@ -1,7 +1,7 @@
 //! Operations that bring a sequence back, or change it along with others.
 
 use seqmark_api::{Bulk, BulkChange, Definitions, Selection, Terms};
-use seqmark_core::{Extended, Name, Options, Pattern};
+use seqmark_core::{Admin, Extended, Name, Options, Pattern};
 
 use super::history::Fact;
 use super::kinds::Trait::*;
@@ -22,8 +22,10 @@ impl Turn<'_> {
     /// The names to change beside this turn's own. Seldom any, since a job is slow.
     fn others(&mut self) -> Vec<Name> {
         let is_large = self.site.history.done(self.action) == 0 || self.rng.u8(..10) == 0;
-        let is_made = self.site.history.done("import many") > 0;
-        (0..if is_large && is_made { CROWD } else { 0 }).map(|place| name(&format!("other{place}"))).collect()
+        let (site, other) = (self.site, |place| name(&format!("other{place}")));
+        // Only the store can tell, since those that were imported may have been lost with it.
+        let is_there = is_large && self.prepare(|_| Ok(site.store().describe(&other(CROWD - 1))?)).is_some();
+        (0..if is_there { CROWD } else { 0 }).map(other).collect()
     }
 
     /// Settings that any sequence of this kind can take at any time.

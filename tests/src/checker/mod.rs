@@ -95,8 +95,13 @@ impl Plan {
             breach.calls.iter().fold(failed(&breach.what), |text, call| format!("{text}\n{call}"))
         })?;
         if let Some(action) = unmet {
-            let last = calls.iter().rfind(|call| call.action == action).map(ToString::to_string);
-            return Err(failed(&format!("{action:?} did not succeed often enough; its last call: {last:?}")));
+            let tried: Vec<_> = calls.iter().filter(|call| call.action == action).collect();
+            let what = format!("{action:?} did not succeed often enough in {} calls. The last:", tried.len());
+            return Err(tried
+                .iter()
+                .rev()
+                .take(20)
+                .rfold(failed(&what), |text, call| format!("{text}\n{call}")));
         }
         totals.add(&calls);
         Ok(())
