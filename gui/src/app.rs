@@ -186,7 +186,7 @@ impl App {
                 self.save_and_open(connection, token, replaces)
             }
             Command::Forget(connection) => self.forget(connection),
-            Command::StartServer => self.start_server(),
+            Command::StartServer { makes_store } => self.start_server(makes_store),
             Command::ChooseFile => self.choose_file(),
             Command::Quit { stop_server } => {
                 let server = self.launched.take().filter(|_| stop_server);

@@ -59,7 +59,7 @@ pub enum Command {
     Connect(Connection),
     SaveConnection { connection: Connection, token: Option<String>, replaces: Option<Connection> },
     Forget(Connection),
-    StartServer,
+    StartServer { makes_store: bool },
     ChooseFile,
     Quit { stop_server: bool },
 }

@@ -11,7 +11,7 @@ use seqmark_core::{Code, Result};
 use crate::App;
 use crate::command::Page;
 use crate::design::format::sentence;
-use crate::launcher::{self, Launched};
+use crate::launcher::{self, Launched, Unstarted};
 use crate::link::Link;
 use crate::settings::Connection;
 use crate::workspace::Workspace;
@@ -71,7 +71,10 @@ impl Secrets {
 
     fn get(&self, connection: &Connection) -> Option<String> {
         let remembered = self.memory.lock().get(&Secrets::account(connection)).cloned();
-        let saved = || local::at_in(&self.surroundings.data_folder, &connection.url)?.token;
+        let saved = || {
+            let server = local::at_in(&self.surroundings.data_folder, &connection.url);
+            server.filter(|_| connection.uses_local_token)?.token
+        };
         remembered.or_else(|| self.entry(connection)?.get_password().ok()).or_else(saved)
     }
 
@@ -103,7 +106,13 @@ impl Secrets {
 }
 
 fn this_computer(url: String) -> Connection {
-    Connection { name: "This computer".into(), url, colour: "Green".into(), ..Connection::default() }
+    Connection {
+        name: "This computer".into(),
+        url,
+        colour: "Green".into(),
+        uses_local_token: true,
+        ..Connection::default()
+    }
 }
 
 impl App {
@@ -112,7 +121,8 @@ impl App {
         let Surroundings { url, token, ca_file, data_folder, .. } = self.surroundings.clone();
         if let Some(url) = url {
             let name = url.split_once("://").map_or(url.as_str(), |(_, rest)| rest).into();
-            let mut connection = self.saved_at(Connection { name, url, ..Connection::default() });
+            let mut connection =
+                self.saved_at(Connection { name, url, uses_local_token: true, ..Connection::default() });
             connection.ca_file = ca_file.or(connection.ca_file);
             return self.open(connection, token);
         }
@@ -172,10 +182,12 @@ impl App {
     /// Checks the form's connection, and if it works, saves it in place of `replaces` and opens it.
     pub(crate) fn save_and_open(
         &mut self,
-        connection: Connection,
+        mut connection: Connection,
         token: Option<String>,
         replaces: Option<Connection>,
     ) {
+        connection.uses_local_token =
+            token.is_none() && replaces.as_ref().is_none_or(|old| old.uses_local_token);
         let (secrets, wanted, old) = (self.secrets.clone(), connection.clone(), replaces.clone());
         let check = move || -> Result<((Client, Settings), bool)> {
             let token = token.or_else(|| secrets.get(old.as_ref().filter(|old| old.url == wanted.url)?));
@@ -205,21 +217,29 @@ impl App {
         self.tasks.spawn(move || secrets.forget(&connection), |_, ()| ());
     }
 
-    pub(crate) fn start_server(&mut self) {
+    pub(crate) fn start_server(&mut self, makes_store: bool) {
         let Surroundings { server_program: Some(program), data_folder, server_address, .. } =
             self.surroundings.clone()
         else {
             return;
         };
-        self.connect.busy = Some("Starting the server…");
+        (self.connect.busy, self.connect.missing_store) = (Some("Starting the server…"), None);
         self.tasks.spawn(
-            move || Launched::start(&program, &data_folder, &server_address),
+            move || {
+                if makes_store {
+                    launcher::make_store(&program, &data_folder)?;
+                }
+                Launched::start(&program, &data_folder, &server_address)
+            },
             |app, started| match started {
                 Ok(server) => {
                     app.open(app.saved_at(this_computer(server.url.clone())), None);
                     app.launched = Some(server);
                 }
-                Err(problem) => app.fail_to_connect(problem),
+                Err(Unstarted::NoStore(place)) => {
+                    (app.connect.busy, app.connect.missing_store) = (None, Some(place))
+                }
+                Err(Unstarted::Failed(problem)) => app.fail_to_connect(problem),
             },
         );
     }

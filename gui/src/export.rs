@@ -5,7 +5,7 @@ use std::path::Path;
 
 use seqmark_client::{Admin, Client, Operations};
 use seqmark_core::{Code, Error, Extended, Name, Result, Sequence};
-use seqmark_formats::{csv, definitions};
+use seqmark_formats::{backups, csv, definitions};
 
 use crate::design::format::counted;
 use crate::link::Filter;
@@ -54,6 +54,10 @@ pub fn export(
     if path.is_file() && seqmark_formats::is_sqlite(path) {
         return Err(Code::Invalid.error(format!("{} is a database; write to another name", path.display())));
     }
+    let is_backup = matches!(contents, Contents::Backup);
+    if !is_backup && backups::is_backup(path) {
+        return Err(Code::Invalid.error(format!("{} is a backup; write to another name", path.display())));
+    }
     let whole = std::path::absolute(path).map_err(failed)?;
     let draft = tempfile::NamedTempFile::new_in(whole.parent().unwrap_or(path)).map_err(failed)?;
     let mut out = BufWriter::new(draft.as_file());
@@ -77,6 +81,9 @@ pub fn export(
     };
     out.flush().and_then(|()| draft.as_file().sync_all()).map_err(failed)?;
     drop(out);
+    if is_backup && backups::is_backup(path) {
+        backups::check_replaces(draft.path(), path, client.status()?.gone_back.is_some())?;
+    }
     if replace { draft.persist(path) } else { draft.persist_noclobber(path) }
         .map_err(|error| failed(error.error))?;
     Ok(format!("{done} to {}.", path.display()))

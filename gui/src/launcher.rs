@@ -20,13 +20,35 @@ pub struct Launched {
     pub url: String,
 }
 
+/// Why no server was started.
+pub enum Unstarted {
+    /// There is no store at this place.
+    NoStore(String),
+    Failed(String),
+}
+
+/// Makes the store that [`Launched::start`] would serve.
+pub fn make_store(program: &Path, data_folder: &Path) -> Result<(), Unstarted> {
+    let ran = Command::new(program).arg("init").env("SEQMARK_HOME", data_folder).output();
+    let ran = ran.map_err(|error| cannot_run(program, &error))?;
+    let cause = String::from_utf8_lossy(&ran.stderr);
+    ran.status
+        .success()
+        .then_some(())
+        .ok_or_else(|| Unstarted::Failed(format!("No store was made: {}", cause.trim())))
+}
+
+fn cannot_run(program: &Path, error: &std::io::Error) -> Unstarted {
+    Unstarted::Failed(format!("Cannot run {}: {error}.", program.display()))
+}
+
 impl Launched {
-    pub fn start(program: &Path, data_folder: &Path, listen: &str) -> Result<Launched, String> {
+    pub fn start(program: &Path, data_folder: &Path, listen: &str) -> Result<Launched, Unstarted> {
         let log = data_folder.join("serve.log");
         let mut command = Command::new(program);
         // Its log is how we learn that it is up, and its saved token is how we get in.
         command
-            .args(["serve", "--listen", listen])
+            .args(["serve", "--no-create", "--listen", listen])
             .env("SEQMARK_HOME", data_folder)
             .env_remove("SEQMARK_LOG")
             .env_remove("SEQMARK_ADMIN_TOKEN");
@@ -36,7 +58,7 @@ impl Launched {
         let spawned = fs::create_dir_all(data_folder)
             .and_then(|()| File::create(&log))
             .and_then(|file| command.stdin(Stdio::null()).stdout(Stdio::null()).stderr(file).spawn());
-        let mut child = spawned.map_err(|error| format!("Cannot run {}: {error}.", program.display()))?;
+        let mut child = spawned.map_err(|error| cannot_run(program, &error))?;
         let began = Instant::now();
         loop {
             let has_ended = !matches!(child.try_wait(), Ok(None));
@@ -48,10 +70,13 @@ impl Launched {
             }
             if has_ended || began.elapsed() > START_TIMEOUT {
                 Launched { child, url: String::new() }.stop();
-                return Err(format!(
-                    "The server did not start: {}",
-                    text.lines().last().unwrap_or("it said nothing.")
-                ));
+                let last = text.lines().last().unwrap_or("it said nothing.");
+                let missing =
+                    last.split_once("there is no store at ").and_then(|(_, rest)| rest.split_once("; check"));
+                return Err(match missing {
+                    Some((place, _)) => Unstarted::NoStore(place.into()),
+                    None => Unstarted::Failed(format!("The server did not start: {last}")),
+                });
             }
             std::thread::sleep(Duration::from_millis(20));
         }

@@ -2,6 +2,7 @@
 #![cfg_attr(not(debug_assertions), windows_subsystem = "windows")]
 
 use std::path::PathBuf;
+use std::process::ExitCode;
 
 use clap::Parser;
 use seqmark_admin::{App, Surroundings};
@@ -30,13 +31,21 @@ impl eframe::App for Window {
     }
 }
 
-fn main() -> Result<(), Box<dyn std::error::Error>> {
-    let arguments = Arguments::parse();
+fn main() -> ExitCode {
+    let Err(problem) = run(Arguments::parse()) else { return ExitCode::SUCCESS };
+    eprintln!("{problem}");
+    ExitCode::FAILURE
+}
+
+fn run(arguments: Arguments) -> Result<(), String> {
     let surroundings = Surroundings {
         url: arguments.url,
         token: seqmark_client::Settings::from_environment().token,
         ca_file: arguments.ca_cert,
-        ..Surroundings::new(seqmark_client::local::data_folder()?)
+        ..Surroundings::new(
+            seqmark_client::local::data_folder()
+                .map_err(|error| format!("Seqmark cannot start: {error}."))?,
+        )
     };
     let viewport = egui::ViewportBuilder::default()
         .with_app_id("seqmark-admin")
@@ -44,9 +53,17 @@ fn main() -> Result<(), Box<dyn std::error::Error>> {
         .with_inner_size([1200.0, 780.0])
         .with_min_inner_size([800.0, 600.0]);
     let options = eframe::NativeOptions { viewport, ..Default::default() };
-    Ok(eframe::run_native(
+    let ran = eframe::run_native(
         "Seqmark",
         options,
         Box::new(|made| Ok(Box::new(Window(App::new(&made.egui_ctx, surroundings))))),
-    )?)
+    );
+    ran.map_err(|error| match error {
+        // Its own text names a line of winit's source.
+        eframe::Error::WinitEventLoop(_) => {
+            "Seqmark cannot open a display. Start it on a desktop, or check DISPLAY and WAYLAND_DISPLAY."
+                .into()
+        }
+        other => format!("Seqmark cannot open its window: {other}."),
+    })
 }

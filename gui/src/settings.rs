@@ -19,6 +19,8 @@ pub struct Connection {
     pub colour: String,
     /// Every write is confirmed.
     pub production: bool,
+    /// It was given no token, so it may use the admin's that this account's own server has saved.
+    pub uses_local_token: bool,
 }
 
 impl Connection {

@@ -66,7 +66,7 @@ pub enum Write {
         all: bool,
     },
     /// After the whole store has gone back.
-    RecoverStore(Count),
+    RecoverStore(u64),
     Upgrade,
     /// Reports of a rewind were false.
     Dismiss(Dismissal),
@@ -111,7 +111,8 @@ impl Write {
             Write::CreateToken(token) => format!("Create the {} token \"{}\"?", token.role.as_str(), token.name),
             Write::RevokeToken(name) => format!("Revoke the token {name}?"),
             Write::Recover { margin, .. } => format!("Advance the sequences by {}?", counted(margin.get(), "ID")),
-            Write::RecoverStore(margin) => format!("Move every sequence on by {}?", counted(margin.get(), "ID")),
+            Write::RecoverStore(0) => "Serve again, and move no sequence on?".into(),
+            Write::RecoverStore(margin) => format!("Move every sequence on by {}?", counted(*margin, "ID")),
             Write::Upgrade => "Upgrade the store? Programs of release 1.0.0 will refuse it.".into(),
             Write::Dismiss(_) => "Dismiss the report? If it was true, IDs will repeat.".into(),
             Write::Undelete(name) => format!("Undelete {name}?"),

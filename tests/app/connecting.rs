@@ -18,7 +18,12 @@ fn it_finds_this_accounts_server() {
 fn with_no_server_it_starts_one_and_asks_on_exit_whether_to_stop_it() {
     let home = Sandbox::default();
     let mut operator = Operator::start(surroundings(&home));
-    operator.clicks("Start a local server").sees("No sequences yet");
+    operator
+        .clicks("Start a local server")
+        .sees(&format!("There is no store at {}.", home.store().display()));
+    operator.clicks("Do not make it").clicks("Start a local server").sees("Make a new store?");
+    assert!(!home.store().exists());
+    operator.clicks("Make the store").sees("No sequences yet");
     let url = &seqmark_client::local::servers_in(&home.path(""))[0].url;
     home.run(&format!("next orders --create --store {url}")).ok();
     operator.closes_the_window().sees("Stop the server too?").clicks("Cancel").sees("Open orders");
@@ -35,6 +40,7 @@ fn it_can_quit_and_leave_its_server_running() {
     home.write("script", format!("#!/bin/sh\necho $$ >{pid:?}\nexec {seqmark:?} \"$@\"\n"));
     // Copied by another process: a file cannot be run while a fork of this one has it open to write.
     shell("install script noting").ok();
+    home.run("init").ok();
     let mut operator =
         Operator::start(Surroundings { server_program: Some(home.path("noting")), ..surroundings(&home) });
     operator.clicks("Start a local server").sees("No sequences yet");
@@ -92,6 +98,22 @@ fn a_connection_is_saved_with_its_authority_and_without_its_token() {
         .sees("Production");
     again.clicks("Connections").clicks("Forget Live").sees_no("Open Live");
     assert!(!home.read("admin.json").contains("cert.pem"));
+}
+
+#[test]
+fn a_viewers_connection_to_this_accounts_server_never_becomes_an_admins() {
+    let home = Sandbox::default();
+    let server = home.serve_by(&mut home.seqmark("serve --listen 127.0.0.1:0"));
+    let viewer = home.run("token create v --role viewer").ok();
+    Operator::start(surroundings(&home))
+        .sees("admin (admin)")
+        .clicks("Connections")
+        .fills("Server URL", &server.url)
+        .fills("Token", &viewer)
+        .fills("Connection name", "Looking")
+        .clicks("Save and connect")
+        .sees("v (viewer)");
+    Operator::start(surroundings(&home)).sees("Enter a token for").sees_no("admin (admin)");
 }
 
 #[test]

@@ -224,7 +224,7 @@ fn a_deleted_name_is_previewed_as_it_will_be_and_can_be_brought_back() {
     let (home, server, mut operator) = connected(&[r#"{"name": "orders", "start": 5000, "step": 10}"#]);
     server.next("orders");
     home.run("autocreate on ord*").ok();
-    operator.sees("Autocreate is on").clicks("orders").clicks("Delete").sees("the next draw creates");
+    operator.sees("Autocreate is on").clicks("orders").clicks("Delete").sees("the next draw can bring");
     operator.types("orders").hits(Key::Enter).sees("No sequences yet");
     operator.presses(CTRL, Key::N).types("ORDERS").sees("5,001   5,002   5,003").clicks("Cancel");
     operator

@@ -145,6 +145,7 @@ fn a_first_start_saves_an_admin_token_that_only_its_owner_can_read() {
 fn the_local_token_is_that_of_the_server_that_started_last() {
     let home = Sandbox::default();
     for store in ["a.db", "b.db", "a.db"] {
+        home.run(&format!("init --store {store}")).ok();
         let server = home.serve_by(&mut home.seqmark(&format!("serve --listen 127.0.0.1:0 --store {store}")));
         server.call_as(&home.run("token local").ok(), "GET /v1/server", "").json(200);
     }
@@ -169,13 +170,6 @@ fn tls_works_with_a_private_authority() {
     home.run("serve --listen 127.0.0.1:0 --tls-cert key.pem --tls-key key.pem").fails(1, "TLS certificate");
     home.write("other.pem", rcgen::KeyPair::generate().unwrap().serialize_pem());
     home.run("serve --listen 127.0.0.1:0 --tls-cert cert.pem --tls-key other.pem").fails(1, "TLS key");
-}
-
-#[test]
-fn listening_beyond_loopback_without_tls_is_warned_of() {
-    let home = Sandbox::default();
-    assert!(!home.serve("").log().contains("without TLS"));
-    assert!(home.serve("--listen 0.0.0.0:0").log().contains("without TLS"));
 }
 
 #[test]

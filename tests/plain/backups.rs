@@ -41,7 +41,7 @@ fn a_lost_store_needs_a_margin_and_comes_back_with_autocreate_off() {
     assert!(home.run("audit --store new.db").ok().contains("create-token"));
 
     // A server that was started on nothing has another store, which cannot vouch for the old one.
-    let server = home.serve("--store fresh.db");
+    let server = home.serve_new("fresh.db");
     let restore = |more: &str| {
         Ran::of(
             home.seqmark(&format!("restore saved --store {} {more}", server.url))

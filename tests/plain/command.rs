@@ -168,23 +168,22 @@ fn the_default_store_is_in_the_data_folder_and_never_the_current_one() {
     }
     create(&[("SEQMARK_HOME", "relative".into())]).fails(1, "absolute");
     assert!(home.pipe("name,next\na,1", "import csv - --store imported.db").err.contains("Made a new store"));
-    assert!(home.serve("--store served.db").log().contains("Made a new store"));
 }
 
 #[test]
 fn the_smaller_options_do_what_they_say() {
     let home = Sandbox::default();
-    for line in ["create Orders --cycle", "create other"] {
+    for line in ["create Orders --cycle", "create other", "create low --max 2", "next low -n 2"] {
         home.run(line).ok();
     }
     assert!(home.run("list ORD --json").ok().contains(r#""total":1"#));
     assert!(home.run("alter orders --no-cycle --json").ok().contains(r#""cycle":false"#));
     assert!(home.run("autocreate on p --block-size 7 --json").ok().contains(r#""block_size":7"#));
-    let mut quiet = home.seqmark(&format!("serve --listen 0.0.0.0:{}", seqmark_tests::free_port()));
+    let mut quiet = home.seqmark(&format!("serve --listen 127.0.0.1:{}", seqmark_tests::free_port()));
     let _server = Running::start(
         quiet.env("SEQMARK_LOG", "warn").stderr(std::fs::File::create(home.path("log")).unwrap()),
     );
-    seqmark_tests::eventually("it warns", || home.read("log").contains("without TLS").then_some(()));
+    seqmark_tests::eventually("it warns", || home.read("log").contains("exhausted").then_some(()));
     assert!(!home.read("log").contains("INFO"));
 }
 

@@ -82,12 +82,13 @@ fn a_row_that_is_edited_or_removed_by_hand_is_noticed() {
     }
 }
 
-/// The note goes too, as when a whole folder is put back, so that only a holder can tell.
+/// The note goes too, and the operator wrongly says that nothing was lost, so that only a holder can tell.
 fn put_the_copy_back(home: &Sandbox) {
     for file in ["seqmark.db", "seqmark.db-wal", "seqmark.db-shm", "seqmark.db-note"] {
         fs::remove_file(home.path(file)).unwrap();
     }
     fs::copy(home.path("copy"), home.store()).unwrap();
+    home.run("recover --margin 0").ok();
 }
 
 #[test]

@@ -64,6 +64,7 @@ fn a_record_that_is_damaged_and_a_counter_that_is_down_stop_only_themselves() {
     own.execute_batch("ALTER TABLE away RENAME TO t").unwrap();
     assert_eq!(home.run("next a").ok(), "102");
     home.run("next row").fails(1, "is paused");
+    home.run("resume row").fails(1, "recover again");
     home.run("next gone --create").fails(1, "damaged");
     ["recover --margin 100", "alter row --no-paused"].into_iter().for_each(|line| drop(home.run(line).ok()));
     assert_eq!(home.run("next row").ok(), "5100");
@@ -103,7 +104,7 @@ fn a_server_tells_of_it_and_recovers_by_its_route() {
         "{metrics}"
     );
     eventually("it is logged", || server.log().contains("may have lost commits").then_some(()));
-    server.call("POST /v1/recover", r#"{"margin": 0}"#).refused(400, "invalid");
+    server.call("POST /v1/recover", r#"{"margin": 0}"#).refused(409, "would-reissue");
     assert_eq!(server.call("POST /v1/recover", r#"{"margin": "100"}"#).json(200)["moved"], 1);
     assert!(server.call("GET /v1/store", "").json(200)["gone_back"].is_null());
     assert_eq!(server.next("a"), 102);
@@ -119,13 +120,8 @@ fn a_restore_with_a_margin_recovers_it_too() {
 }
 
 #[test]
-fn format_1_only_warns_and_an_upgrade_does_not_forget() {
-    let home = rewound(released::LOWER_FORMAT);
-    let drawn = home.run("next a");
-    assert!(drawn.err.contains("Warning: the store may have lost commits"), "{drawn:?}");
-    drawn.ok();
-    home.run("upgrade").ok();
-    home.run("next a").fails(1, "seqmark recover");
+fn a_store_of_format_1_refuses_too() {
+    rewound(released::LOWER_FORMAT).run("next a").fails(1, "seqmark recover");
 }
 
 #[test]

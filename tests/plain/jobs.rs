@@ -112,6 +112,6 @@ fn pruning_removes_only_what_is_older() {
         home.database().audit(&Default::default()).unwrap().into_iter().map(|entry| entry.action).collect();
     assert_eq!(
         (actions, home.run("next orders").ok()),
-        (["prune", "prune", "alter"].map(String::from).into(), "1040".into())
+        (["prune", "prune", "alter", "upgrade"].map(String::from).into(), "1040".into())
     );
 }

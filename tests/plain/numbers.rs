@@ -130,12 +130,10 @@ fn a_scattered_range_is_drawn_whole_across_ways_and_a_restore_and_no_viewer_sees
 }
 
 #[test]
-fn a_store_of_format_1_takes_none_of_them_until_it_is_upgraded() {
+fn a_store_of_format_1_takes_each_of_them() {
     let home = Sandbox::default();
     std::fs::copy(seqmark_tests::in_repository("tests/released/1.0.0/sqlite.db"), home.store()).unwrap();
     let all = ["--format A{n}", "--kind scattered", "--ledger", "--kind time --bits 53"];
-    all.iter().for_each(|flags| home.run(&format!("create new {flags}")).fails(1, "run `upgrade`"));
-    home.run("upgrade").ok();
     (0..).zip(all).for_each(|(place, flags)| drop(home.run(&format!("create new{place} {flags}")).ok()));
 }
 

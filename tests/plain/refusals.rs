@@ -144,7 +144,7 @@ fn a_refusal_is_the_same_on_the_fast_path_and_keeps_the_connection() {
 #[test]
 fn a_client_that_never_reads_or_never_asks_is_cut_off() {
     let home = Sandbox::default();
-    let server = &home.serve("");
+    let server = &home.serve("--idle-timeout 10");
     server.create(r#"{"name": "a"}"#);
     let flood = |request: String| {
         let mut stream = TcpStream::connect(server.address()).unwrap();

@@ -1,31 +1,17 @@
 //! The conformance suite, on each store that needs only Rust.
 
+use std::io;
+
 use seqmark_core::{Admin, Change};
-use seqmark_folder::{Folder, NativeFiles};
+use seqmark_folder::{Files, Folder, NativeFiles};
 use seqmark_store::conformance;
-use seqmark_tests::{Sandbox, name, released};
+use seqmark_tests::{Sandbox, name};
 
 #[test]
 fn sqlite_conforms() {
     let home = Sandbox::default();
     conformance::check(|| home.database());
     conformance::check_backend(|| home.database().store());
-}
-
-#[test]
-fn sqlite_conforms_in_format_1() {
-    let home = Sandbox::default();
-    home.database();
-    rusqlite::Connection::open(home.store()).unwrap().execute_batch(released::LOWER_FORMAT).unwrap();
-    conformance::check(|| home.database());
-    conformance::check_backend(|| home.database().store());
-}
-
-#[test]
-fn a_backend_with_only_the_methods_of_the_first_release_conforms() {
-    let home = Sandbox::default();
-    conformance::check(|| released::through_first_interface(home.store()));
-    conformance::check_backend(|| released::through_first_interface(home.store()).store());
 }
 
 #[test]
@@ -48,7 +34,7 @@ fn a_folder_refuses_to_change_many_at_once() {
     }
     let refusal = folder.store().apply(&definitions, &Default::default()).unwrap_err();
     assert!(refusal.message.contains("cannot write many records at once"), "{refusal}");
-    assert_eq!(folder.recover(seqmark_core::Count::ONE).unwrap().moved, 2);
+    assert_eq!(folder.recover(1).unwrap().moved, 2);
 }
 
 #[test]
@@ -70,4 +56,57 @@ fn no_store_is_made_beside_one_of_the_other_kind() {
     std::fs::create_dir(with_folder.path("draft-0")).unwrap();
     create(&with_folder).unwrap();
     with_folder.run("next a --create").fails(1, "has a store of seqmark-file.wasm");
+}
+
+/// A folder as Windows would show it.
+struct OnWindows(NativeFiles);
+
+impl Files for OnWindows {
+    fn list(&self, folder: &str) -> io::Result<Vec<String>> {
+        self.0.list(folder)
+    }
+    fn read(&self, file: &str) -> io::Result<Vec<u8>> {
+        self.0.read(file)
+    }
+    fn write_new(&self, file: &str, contents: &[u8]) -> io::Result<()> {
+        self.0.write_new(file, contents)
+    }
+    fn rename(&self, from: &str, to: &str) -> io::Result<()> {
+        self.0.rename(from, to)
+    }
+    fn remove_file(&self, file: &str) -> io::Result<()> {
+        self.0.remove_file(file)
+    }
+    fn make_folder(&self, folder: &str) -> io::Result<()> {
+        if folder.contains('?') {
+            Err(io::ErrorKind::InvalidFilename.into())
+        } else {
+            self.0.make_folder(folder)
+        }
+    }
+    fn remove_folder(&self, folder: &str) -> io::Result<()> {
+        self.0.remove_folder(folder)
+    }
+    fn sync_folder(&self, folder: &str) -> io::Result<()> {
+        self.0.sync_folder(folder)
+    }
+    fn random(&self) -> u64 {
+        self.0.random()
+    }
+    fn now_ms(&self) -> u64 {
+        self.0.now_ms()
+    }
+    fn pause(&self, time: std::time::Duration) {
+        self.0.pause(time);
+    }
+}
+
+#[test]
+fn a_folder_on_windows_can_be_read_and_not_written() {
+    let home = Sandbox::default();
+    let create = Change::Create(Default::default());
+    Folder(NativeFiles(home.path(""))).change(&name("a"), &create).unwrap();
+    let folder = Folder(OnWindows(NativeFiles(home.path(""))));
+    assert_eq!(folder.list().unwrap().len(), 1);
+    assert!(folder.change(&name("b"), &create).unwrap_err().message.contains("on Windows"));
 }

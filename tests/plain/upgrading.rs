@@ -1,4 +1,4 @@
-//! Format 1 stays as it is until `upgrade`. `tests/upgrade` does that beside release 1.0.0 itself.
+//! Format 1 stays as it is until the first write, or `upgrade`.
 
 use std::fs;
 
@@ -14,7 +14,7 @@ fn first_release() -> Sandbox {
 }
 
 #[test]
-fn reading_changes_no_byte_and_writing_keeps_the_format() {
+fn reading_changes_no_byte_and_the_first_write_raises_the_format() {
     let home = first_release();
     for line in ["list", "show orders", "status", "audit", "overview", "export"] {
         home.run(line).ok();
@@ -22,11 +22,9 @@ fn reading_changes_no_byte_and_writing_keeps_the_format() {
     assert!(fs::read(home.store()).unwrap() == fs::read(&each("sqlite.db")[0]).unwrap());
     home.run("backup saved").ok();
     assert!(home.read("saved").starts_with(r#"{"seqmark_backup":1,"#));
-    home.run("next new --create").ok();
-    for line in ["replication synchronous", "alter new --paused"] {
-        home.run(line).fails(1, "run `upgrade`");
-    }
-    assert_eq!(home.run("status --json").ok(), r#"{"format":1,"gone_back":null,"synchronous":false}"#);
+    home.run("next orders").ok();
+    assert_eq!(home.run("status --json").ok(), r#"{"format":2,"gone_back":null,"synchronous":false}"#);
+    assert!(home.run("audit --action upgrade").ok().contains("format"));
 }
 
 #[test]

@@ -155,6 +155,8 @@ impl Sandbox {
             "SEQMARK_URL",
             "PGPASSWORD",
             "MYSQL_PWD",
+            "PGPORT",
+            "PGSSLMODE",
         ] {
             command.env_remove(variable);
         }

@@ -64,6 +64,12 @@ impl Sandbox {
         )
     }
 
+    /// Makes a store, unless it is there, and serves it.
+    pub fn serve_new(&self, store: &str) -> Served {
+        self.run(&format!("init --store {store}")).ok();
+        self.serve(&format!("--store {store}"))
+    }
+
     /// Starts a server by any command, and waits until it listens.
     pub fn serve_by(&self, command: &mut Command) -> Served {
         let log = self.path(&format!("server-{}.log", fastrand::u64(..)));

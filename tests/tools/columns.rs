@@ -54,6 +54,7 @@ fn a_columns_ids_and_type_are_checked_and_its_password_is_kept(database: &mut dy
 fn a_distant_store_does_an_operators_jobs(database: &mut dyn DatabaseServer) {
     let (home, relay) = (Sandbox::default(), Relay::distant(&database.address(), Duration::from_millis(3)));
     let store = format!("--store {}", database.url_through(&relay.address));
+    home.run(&format!("init {store}")).ok();
     let (first, second) = (home.serve(&store), home.serve(&store));
     let run = |line: &str| home.run(&format!("{line} {store}")).ok();
     home.write("ids.toml", (0..600).map(|place| format!("[sequences.s{place}]\n")).collect::<String>());

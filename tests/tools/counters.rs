@@ -8,8 +8,8 @@ use serde_json::json;
 use crate::databases::on_each_database;
 
 on_each_database!(a_row_shows_what_was_asked_for_and_is_never_trusted_to_go_back);
-on_each_database!(with_sequences: a_native_sequence_is_shared_and_never_set
-);
+on_each_database!(with_sequences: a_native_sequence_is_shared_and_never_set);
+on_each_database!(with_sequences: values_that_end_blocks_are_shared_with_hibernates_pooled_optimiser);
 
 fn a_row_shows_what_was_asked_for_and_is_never_trusted_to_go_back(database: &mut dyn DatabaseServer) {
     let home = Sandbox::default();
@@ -117,7 +117,8 @@ fn a_native_sequence_is_shared_and_never_set(database: &mut dyn DatabaseServer) 
     (0..3).for_each(|_| home.run("next a").fails(1, "move it forward in its database"));
     home.run("next a").ok();
 
-    create("b --holds native-blocks --table fifties").ok();
+    create("b --holds native-blocks --table fifties").fails(1, "say which end");
+    create("b --holds native-block-starts --table fifties").ok();
     assert_eq!(
         ([server.next("b"), server.next("b")], database.sql(&nextval("fifties"))),
         ([1, 2], "51".into())
@@ -128,7 +129,8 @@ fn a_native_sequence_is_shared_and_never_set(database: &mut dyn DatabaseServer) 
     assert!(home.run("alter b --no-counter").ok().ends_with("is 251."));
     create("c --holds native --table fifties").ok();
     home.run("delete c").ok();
-    assert_eq!(home.run("next c --create").ok(), "251");
+    home.run("create c --step 1").ok();
+    assert_eq!(home.run("next c").ok(), "251");
     database.sql("ALTER SEQUENCE ones RESTART");
     home.run("next a").fails(1, "error (store-rewound)");
     database.sql("ALTER SEQUENCE ones RESTART WITH 100000");
@@ -151,6 +153,24 @@ fn a_native_sequence_is_shared_and_never_set(database: &mut dyn DatabaseServer) 
         database.sql(&nextval("small")).parse::<i64>().unwrap() <= 111,
         "`auto` took more than its share"
     );
+}
+
+/// To that optimiser the first value, 1, stands for itself, and each later one for the 50 IDs up to it.
+fn values_that_end_blocks_are_shared_with_hibernates_pooled_optimiser(database: &mut dyn DatabaseServer) {
+    let home = Sandbox::default();
+    database.sql("CREATE SEQUENCE pooled INCREMENT BY 50 CACHE 1");
+    let nextval = if database.scheme() == "postgres" { "nextval('pooled')" } else { "NEXTVAL(pooled)" };
+    home.run(&format!("create p --counter {} --holds native-block-ends --table pooled", database.url())).ok();
+    let (server, mut drawn) = (home.serve(""), Vec::new());
+    for count in [1, 70, 3, 50] {
+        let printed = home.run(&format!("next p -n {count}")).ok();
+        drawn.push(printed.lines().map(|id| id.parse().unwrap()).collect());
+        let end: i64 = database.sql(&format!("SELECT {nextval}")).parse().unwrap();
+        drawn.extend([(end - 49..=end).collect(), vec![server.next("p")]]);
+    }
+    home.run("alter p --no-counter").ok();
+    drawn.push(vec![home.run("next p").ok().parse().unwrap()]);
+    assert_eq!(assert_rising_and_unique(drawn)[..3], [1, 2, 3]);
 }
 
 #[test]

@@ -92,6 +92,7 @@ fn each_released_store_opens_whole_and_a_newer_one_is_refused(database: &mut dyn
 
 fn a_server_waits_for_its_database(database: &mut dyn DatabaseServer) {
     let (home, address) = (Sandbox::default(), format!("127.0.0.1:{}", free_port()));
+    home.run(&format!("init --store {}", database.url())).ok();
     database.kill();
     let mut serve = home.seqmark(&format!("serve --listen {address} --store {}", database.url()));
     let _server = Running::start(
@@ -122,7 +123,8 @@ fn a_server_waits_for_its_database(database: &mut dyn DatabaseServer) {
 fn three_servers_repeat_nothing_whatever_is_killed(database: &mut dyn DatabaseServer) {
     const NAMES: [&str; 3] = ["auto", "one", "row"];
     let (home, relay) = (Sandbox::default(), Relay::to(&database.address()));
-    let url = database.url_through(&relay.address);
+    // The relay looks for commits.
+    let url = database.url_through(&relay.address) + "?sslmode=disable";
     database.sql("CREATE TABLE mine (value BIGINT)");
     for line in [
         "create auto".into(),
@@ -202,12 +204,8 @@ fn check_tls_and_warning<D: DatabaseServer>(risk: &str, start: impl FnOnce(Sandb
     }
     let database = start(theirs);
     home.run(&format!("create a --store {}?sslmode=verify-full", database.url())).fails(1, "UnknownIssuer");
-    let server = home.serve(&format!("--store {}?sslmode=verify-full&sslrootcert=cert.pem", database.url()));
-    assert!(
-        server.log().contains(&format!("may lose commits, and so repeat IDs: {risk}")),
-        "{}",
-        server.log()
-    );
+    let server = home.serve_new(&format!("{}?sslmode=verify-full&sslrootcert=cert.pem", database.url()));
+    assert!(server.log().contains(&format!("in the store's database, {risk}")), "{}", server.log());
 }
 
 mod tls_is_verified_and_settings_that_lose_commits_are_warned_of {

@@ -82,7 +82,7 @@ fn imports_auto_increments(database: &MysqlServer) {
          INSERT INTO orders VALUES (7), (2100000000); DELETE FROM orders WHERE id > 7",
     );
     home.run("create shop.orders").ok();
-    home.run(&format!("import mysql {} --match o* --prefix shop.", database.url())).ok();
+    home.run(&format!("import mysql {} --match o* --prefix shop. --keep-password", database.url())).ok();
     let all = home.database().list().unwrap();
     let found: Vec<_> = all.iter().map(|each| (each.name.as_str(), each.next)).collect();
     assert_eq!(found, [("shop.o dd", Some(1)), ("shop.orders", Some(2_100_000_001))]);

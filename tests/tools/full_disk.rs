@@ -8,8 +8,7 @@ use seqmark_tests::{ADMIN_TOKEN, Sandbox, program};
 fn blocks_in_memory_serve_through_a_full_disk_and_the_server_recovers() {
     let home = Sandbox::default();
     fs::create_dir(home.path("disk")).unwrap();
-    let script =
-        r#"mount -t tmpfs -o size=4m none disk && exec "$0" serve --store disk/ids.db --listen 127.0.0.1:0"#;
+    let script = r#"mount -t tmpfs -o size=4m none disk && SEQMARK_HOME=$PWD/disk exec "$0" serve --listen 127.0.0.1:0"#;
     let mut command = home.command("unshare");
     command
         .args(["--map-root-user", "--mount", "sh", "-c", script])

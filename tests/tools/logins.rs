@@ -60,8 +60,9 @@ fn a_counters_password_can_come_from_the_environment_and_is_never_logged() {
     let (home, database) = (Sandbox::default(), Postgres::start(Sandbox::default(), &[]));
     database.sql("CREATE SEQUENCE q");
     let (store, bare) = (database.url(), database.url().replace(":s3cret", ""));
-    let mut create =
-        home.seqmark(&format!("create q --counter {bare} --holds native --table q --store {bare}"));
+    let mut create = home.seqmark(&format!(
+        "create q --counter {bare} --holds native --table q --keep-password --store {bare}"
+    ));
     Ran::of(create.env("PGPASSWORD", "s3cret")).ok();
     let mut serve = home.seqmark(&format!("serve --listen 127.0.0.1:0 --store {store}"));
     let server = home.serve_by(serve.envs([
@@ -74,4 +75,17 @@ fn a_counters_password_can_come_from_the_environment_and_is_never_logged() {
     // The server's own password is not for any host that an admin may name.
     let body = serde_json::json!({"name": "b", "counter": {"url": bare, "kind": "native", "table": "q"}});
     assert!(server.call("POST /v1/sequences", &body.to_string()).refused(500, "other").contains("password"));
+}
+
+#[test]
+fn an_import_stores_no_password_unless_it_is_told_to() {
+    let (home, database) = (Sandbox::default(), Postgres::start(Sandbox::default(), &[]));
+    database.sql("CREATE TABLE t (id serial)");
+    let is_stored = || String::from_utf8_lossy(&std::fs::read(home.store()).unwrap()).contains("s3cret");
+    let mut import = home.seqmark(&format!("import postgres {}", database.url().replace(":s3cret", "")));
+    assert!(Ran::of(import.env("PGPASSWORD", "s3cret")).err.contains("--keep-password"));
+    home.run(&format!("import postgres {}", database.url())).ok();
+    assert!(!is_stored() && home.run("check").out.contains("unreadable"));
+    Ran::of(import.arg("--keep-password")).ok();
+    assert!(is_stored() && home.run("check").ok().contains("safe"));
 }

@@ -3,6 +3,7 @@
 mod alerts;
 mod checker;
 mod clock;
+mod clones;
 mod columns;
 mod copy;
 mod counters;
@@ -14,6 +15,7 @@ mod full_disk;
 mod hosts;
 mod logins;
 mod manual;
+mod mounts;
 mod numbers;
 mod outages;
 mod packages;

@@ -119,9 +119,9 @@ fn the_systemd_units_command_serves_a_store_that_is_there() {
     let (home, text) = (Sandbox::default(), page("docs/operations.md").replace("\\\n", ""));
     let unit = blocks(&text, "ini").next().unwrap();
     let line = unit.lines().find_map(|line| line.strip_prefix("ExecStart=/usr/local/bin/seqmark ")).unwrap();
-    let line = line.replace("/etc/seqmark/", "").replace("0.0.0.0:8282", "127.0.0.1:0");
+    let line = line.replace("/etc/seqmark/", "").replace(":8282", ":0");
     home.certificate();
     home.run(&line).fails(1, "there is no store");
-    home.run("create orders").ok();
+    home.run("init").ok();
     assert!(home.serve_by(&mut home.seqmark(&line)).url.starts_with("https://"));
 }

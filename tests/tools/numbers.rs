@@ -50,7 +50,7 @@ fn a_hundred_thousand_keys_get_one_number_each_and_leave_no_gap() {
     // A server that cannot reach its store does not start.
     let serve = || {
         to_database.inject(|_| Fault::None);
-        home.serve(&format!("--store {}", database.url_through(&to_database.address)))
+        home.serve_new(&database.url_through(&to_database.address))
     };
     let mut servers = [serve(), serve()];
     servers[0].create(r#"{"name": "inv", "ledger": true, "format": "N{n}"}"#);

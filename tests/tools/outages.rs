@@ -16,7 +16,7 @@ on_each_database!(
 
 fn a_held_block_outlasts_the_database_and_an_idle_server_sees_it_return(database: &mut dyn DatabaseServer) {
     let home = Sandbox::default();
-    let server = home.serve(&format!("--store {}", database.url()));
+    let server = home.serve_new(&database.url());
     server.create(r#"{"name": "a", "block_size": 3}"#);
     assert_eq!(server.next("a"), 1);
     database.kill();
@@ -77,7 +77,7 @@ fn a_crowd_of_callers_shares_a_few_connections() {
     let link = Relay::to(&database.address());
     let url = database.url_through(&link.address);
     database.sql("CREATE TABLE t (k TEXT PRIMARY KEY, v BIGINT)");
-    let server = &home.serve(&format!("--store {url}"));
+    let server = &home.serve_new(&url);
     let counter =
         serde_json::json!({"url": url, "kind": "next", "table": "t", "column": "v", "key_column": "k"});
     (0..50).for_each(|place| {

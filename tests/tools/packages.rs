@@ -44,6 +44,8 @@ fn each_released_program_passes() {
         for is_node in [true, false] {
             let home = Sandbox::default();
             let server = home.serve("");
+            // The changelog's step for such a program.
+            home.run("init --store ids.db").ok();
             let mut program = if is_node {
                 // Node looks for packages beside the program.
                 let packages = prepared("SEQMARK_TEST_NODE").join("node_modules");

@@ -21,7 +21,7 @@ fn each_database(check: fn(&dyn DatabaseServer)) {
 fn a_held_head_and_a_held_record_stop_no_other_draw() {
     each_database(|database| {
         let home = Sandbox::default();
-        let server = home.serve(&format!("--store {}", database.url()));
+        let server = home.serve_new(&database.url());
         for sequence in ["held", "free"] {
             server.create(&format!(r#"{{"name": "{sequence}", "block_size": 1}}"#));
             assert_eq!(server.next(sequence), 1);
@@ -44,7 +44,7 @@ fn a_draw_from_a_record_that_is_remembered_is_one_round_trip() {
     each_database(|database| {
         let (home, link, trips) =
             (Sandbox::default(), Relay::to(&database.address()), Arc::new(AtomicUsize::new(0)));
-        let server = home.serve(&format!("--store {}", database.url_through(&link.address)));
+        let server = home.serve_new(&database.url_through(&link.address));
         server.create(r#"{"name": "counted", "block_size": 1}"#);
         let counting = trips.clone();
         link.inject(move |piece| {
@@ -58,49 +58,6 @@ fn a_draw_from_a_record_that_is_remembered_is_one_round_trip() {
         assert_eq!([(); 50].map(|()| server.next("counted"))[49], 50);
         // The first is read, and usage is saved every two seconds.
         assert!((51..75).contains(&trips.load(SeqCst)), "{trips:?}");
-    });
-}
-
-#[test]
-fn a_backend_of_the_first_release_sees_the_keys_that_were_given_while_it_waited() {
-    each_database(|database| {
-        let url = database.url();
-        Sandbox::default().run(&format!("create a --ledger --store {url}")).ok();
-        let stores =
-            [Database::open(&url, IfMissing::Fail).unwrap(), released::through_first_interface(&url)];
-        let together = &std::sync::Barrier::new(stores.len());
-        let race = |store: &Database| -> Vec<_> {
-            let draw = |key: i64| {
-                together.wait();
-                store.keyed_number(&name("a"), &key.to_string()).map(|number| number.value)
-            };
-            (1..=200).map(draw).collect()
-        };
-        let expected: Vec<_> = (1..=200).map(|number| Ok(Some(number))).collect();
-        thread::scope(|scope| {
-            for racer in stores.each_ref().map(|store| scope.spawn(|| race(store))) {
-                assert_eq!(racer.join().unwrap(), expected);
-            }
-        });
-    });
-}
-
-#[test]
-fn format_1_and_a_backend_of_the_first_release_conform_beside_todays() {
-    each_database(|database| {
-        let (url, turn) = (database.url(), AtomicUsize::new(0));
-        let either = || match turn.fetch_add(1, SeqCst) % 2 {
-            0 => Database::open(&url, IfMissing::Create).unwrap(),
-            _ => released::through_first_interface(&url),
-        };
-        for lowering in ["SELECT 1", released::LOWER_FORMAT] {
-            either();
-            database.sql(lowering);
-            conformance::check(either);
-            conformance::check_backend(|| either().store());
-            conformance::check_backend(|| Database::open(&url, IfMissing::Fail).unwrap().store());
-            database.sql(&format!("DROP TABLE {}", seqmark_tables::TABLES.join(", ")));
-        }
     });
 }
 
@@ -125,7 +82,7 @@ fn galeras_nodes_conform_together_and_refuse_a_native_counter() {
 #[test]
 fn servers_that_race_on_galeras_nodes_repeat_nothing() {
     let (cluster, home) = (Galera::start(), Sandbox::default());
-    let serve = |address: &String| home.serve(&format!("--store {}", cluster.url_through(address)));
+    let serve = |address: &String| home.serve_new(&cluster.url_through(address));
     let servers: Vec<_> = cluster.addresses().iter().map(serve).collect();
     servers[0].create(r#"{"name": "s", "block_size": 1}"#);
     assert_rising_and_unique(thread::scope(|scope| {
@@ -142,7 +99,7 @@ fn servers_that_race_on_galeras_nodes_repeat_nothing() {
 #[test]
 fn a_promoted_standby_is_noticed_at_once_unless_it_was_declared_synchronous() {
     for (is_synchronous, lowering, refuses) in
-        [(false, "", true), (true, "", false), (false, released::LOWER_FORMAT, false)]
+        [(false, "", true), (true, "", false), (false, released::LOWER_FORMAT, true)]
     {
         let (mut pair, home) = (Failover::start(is_synchronous), Sandbox::default());
         let url = pair.url();
@@ -177,7 +134,7 @@ fn a_dump_that_is_loaded_and_another_server_are_noticed() {
         [(postgres.url(), &reload as &dyn Fn(), "it is a copy"), (mariadb.url(), &swap, "has failed over")]
     {
         let home = Sandbox::default();
-        let server = home.serve(&format!("--store {url}"));
+        let server = home.serve_new(&url);
         server.create(r#"{"name": "a", "block_size": 1}"#);
         assert_eq!(server.next("a"), 1);
         change();

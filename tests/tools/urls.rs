@@ -1,5 +1,7 @@
 //! The URL that works in psql or mysql, or that a hosted database hands out, works here.
 
+use std::sync::atomic::Ordering::SeqCst;
+
 use seqmark_tests::*;
 
 fn openssl(home: &Sandbox, line: &str) {
@@ -62,12 +64,13 @@ fn check(home: &Sandbox, database: &dyn DatabaseServer, cases: &[(&str, &str)]) 
     }
 }
 
-/// A counter whose URL has no password gets it from the variable, and keeps it for draws that lack that.
+/// A counter whose URL has no password gets it from the variable only if that may be kept, for draws that lack it.
 fn check_counters_password(home: &Sandbox, database: &dyn DatabaseServer, variable: (&str, &str)) {
     database.sql("CREATE TABLE t (v INT)");
     let url = database.url().replace(":s3cret", "");
     let mut create = home.seqmark(&format!("create c --counter {url} --holds next --table t --column v"));
-    Ran::of(create.env(variable.0, variable.1)).ok();
+    Ran::of(create.env(variable.0, variable.1)).fails(1, "--keep-password");
+    Ran::of(create.arg("--keep-password")).ok();
     assert_eq!(home.run("next c").ok(), "1");
 }
 
@@ -129,7 +132,12 @@ fn postgres_takes_libpqs_options_and_environment() {
                 "ok",
             ),
             ("PGPASSWORD=wrong postgres://LOGIN@127.0.0.1:PORT/ids", "ok"),
-            (&format!("PGPORT={dead} PGSSLMODE=require postgres://LOGIN@127.0.0.1:PORT/ids"), "ok"),
+            (&format!("PGPORT={dead} postgres://LOGIN@127.0.0.1:PORT/ids"), "ok"),
+            ("PGPORT=PORT postgres://LOGIN@127.0.0.1/ids", "ok"),
+            ("PGSSLMODE=require postgres://LOGIN@127.0.0.1:PORT/ids", "does not support TLS"),
+            ("PGSSLMODE=require postgres://LOGIN@127.0.0.1:PORT/ids?sslmode=disable", "ok"),
+            ("PGCHANNELBINDING=require postgres://LOGIN@127.0.0.1:PORT/ids", "channel binding"),
+            ("PGSERVICE=live postgres://LOGIN@127.0.0.1:PORT/ids", "reads no service file"),
             ("PGPASSWORD=wrong postgres://seqmark@127.0.0.1:PORT/ids", "password authentication failed"),
             ("postgres://seqmark@127.0.0.1:PORT/ids?password=s3cret&colour=red", "colour"),
             ("postgres://LOGIN@127.0.0.1:PORT/ids?sslmode=maybe", "sslmode is disable, allow"),
@@ -181,6 +189,12 @@ fn the_certificate_from_postgresqls_manual_is_trusted_when_it_is_given() {
                 "invalid peer certificate",
             ),
             ("postgres://LOGIN@localhost:PORT/ids?sslmode=prefer", "ok"),
+            ("PGSSLMODE=require postgres://LOGIN@localhost:PORT/ids", "ok"),
+            ("PGSSLMODE=verify-full PGSSLROOTCERT=server.crt postgres://LOGIN@localhost:PORT/ids", "ok"),
+            (
+                "PGSSLMODE=require PGSSLROOTCERT=other.crt postgres://LOGIN@localhost:PORT/ids",
+                "invalid peer certificate",
+            ),
             ("postgres://LOGIN@localhost:PORT/ids?sslmode=disable", "no encryption"),
             ("postgres://seqmark:wrong@localhost:PORT/ids", "password authentication failed"),
             ("postgres://LOGIN@localhost:PORT/ids?sslrootcert=missing.crt", "missing.crt"),
@@ -232,6 +246,29 @@ fn postgres_trusts_the_systems_authorities_and_takes_a_clients_certificate() {
 }
 
 #[test]
+fn tls_is_used_wherever_a_database_offers_it() {
+    let home = Sandbox::default();
+    self_signed(&home, "server", "localhost");
+    let postgres = postgres_with_tls(&home, "host all all 127.0.0.1/32 scram-sha-256", &[]);
+    let mariadb =
+        MysqlServer::mariadb(copy_of(&home), &["--ssl-cert=../server.crt", "--ssl-key=../server.key"]);
+    for database in [&postgres as &dyn DatabaseServer, &mariadb] {
+        let link = Relay::to(&database.address());
+        let is_in_clear = std::sync::Arc::new(std::sync::atomic::AtomicBool::new(false));
+        let seen = is_in_clear.clone();
+        link.inject(move |piece| {
+            seen.fetch_or(String::from_utf8_lossy(piece).contains("seqmark_store"), SeqCst);
+            Fault::None
+        });
+        for (options, expected) in [("", false), ("?sslmode=disable", true)] {
+            home.run(&format!("next a --create --store {}{options}", database.url_through(&link.address)))
+                .ok();
+            assert_eq!(is_in_clear.load(SeqCst), expected, "{}{options}", database.scheme());
+        }
+    }
+}
+
+#[test]
 fn a_certificate_of_version_1_passes_unchecked_or_when_it_is_given_itself() {
     let home = Sandbox::default();
     self_signed(&home, "ca", "authority");
@@ -266,6 +303,7 @@ fn mariadb_takes_mysqls_options_and_environment() {
         &database,
         &[
             ("mysql://edwards:s3cret@127.0.0.1:PORT/ids", "ok"),
+            ("MYSQL_HOST=127.0.0.1 MYSQL_TCP_PORT=PORT mysql://LOGIN@/ids", "ok"),
             ("mysql://crowded:s3cret@127.0.0.1:PORT/ids", "error (unavailable)"),
             (
                 "MYSQL_PWD=s3cret mysql://seqmark@127.0.0.1:PORT/ids?reconnect=true&connect-timeout=5&tcp_keepalive_time_ms=9000",

@@ -25,6 +25,8 @@ fn an_operator_connects_once_and_the_keyring_remembers_the_token() {
         "1280x800x24",
         "-nolisten",
         "tcp",
+        // Or it would turn a client away just after another has left.
+        "-noreset",
     ]));
     let in_home = |program: &std::ffi::OsStr| {
         let mut command = home.command(program);
@@ -98,5 +100,17 @@ fn an_operator_connects_once_and_the_keyring_remembers_the_token() {
         eventually("the sequence is created", || {
             (server.call("GET /v1/sequences/orders", "").status == 200).then_some(())
         });
+    }
+}
+
+#[test]
+fn with_no_display_it_says_so_in_a_sentence() {
+    let home = Sandbox::default();
+    for display in ["", home.path("gone").to_str().unwrap()] {
+        let mut app = home.command(program("seqmark-admin"));
+        let ran =
+            Ran::of(app.env("DISPLAY", display).env_remove("WAYLAND_DISPLAY").env_remove("WAYLAND_SOCKET"));
+        assert!(ran.err.lines().count() == 1 && !ran.err.contains(".rs"), "{ran:?}");
+        ran.fails(1, "Seqmark cannot open a display.");
     }
 }

@@ -10,8 +10,9 @@ use serde::{Deserialize, Serialize};
 pub struct CounterJson {
     /// `postgres://` or `mysql://`, or a SQLite file's absolute path. Replies leave out the password.
     pub url: String,
-    /// `next` or `last`, for what a table's cell holds; `native`, or `native-blocks` if each value
-    /// of the sequence owns a block of its increment.
+    /// `next` or `last`, for what a table's cell holds; `native`; or `native-block-starts` or
+    /// `native-block-ends`, if each value of the sequence owns a block of its increment. A sequence that has
+    /// `native-blocks` keeps it, and that means the start.
     pub kind: String,
     /// Default: the connection's own.
     pub schema: Option<String>,

@@ -9,6 +9,10 @@ pub(crate) fn count<'de, D: Deserializer<'de>>(from: D) -> Result<u64, D::Error>
     digits(from, Count::parse).map(Count::get)
 }
 
+pub(crate) fn margin<'de, D: Deserializer<'de>>(from: D) -> Result<u64, D::Error> {
+    digits(from, seqmark_core::parse_margin)
+}
+
 /// Refuses a field that is left out, though it may be `null`.
 pub(crate) fn required<'de, D: Deserializer<'de>, T: Deserialize<'de>>(
     from: D,

@@ -4,7 +4,6 @@ use jiff::Timestamp;
 use seqmark_core::Recovered;
 use serde::{Deserialize, Serialize};
 
-use crate::number::count;
 use crate::{Period, Token, TokenStatus};
 
 /// Options for a restore.
@@ -40,8 +39,8 @@ pub struct ServerInfo {
 #[serde(deny_unknown_fields)]
 #[non_exhaustive]
 pub struct RecoverRequest {
-    /// More IDs than any one sequence can have reserved in the time that was lost.
-    #[serde(deserialize_with = "count")]
+    /// More IDs than any one sequence can have reserved in the time that was lost, or 0 if nothing was.
+    #[serde(deserialize_with = "crate::number::margin")]
     pub margin: u64,
 }
 

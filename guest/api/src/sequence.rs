@@ -56,6 +56,9 @@ pub struct SequenceJson {
     pub used: f64,
     /// If the store was rewound, the furthest ID known to be reserved. Advance past it.
     pub rewound: Option<Wide>,
+    /// The lowest and the highest ID that a server or a program has reserved to issue later, and may still have.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub lent: Option<[Wide; 2]>,
     /// The last ID that this server issued since it started.
     pub last_issued: Option<Wide>,
     /// IDs a second, over about the last minute.
@@ -101,6 +104,7 @@ impl SequenceJson {
             left: sequence.left.to_string(),
             used: sequence.used(),
             rewound: sequence.rewound.map(Wide),
+            lent: sequence.lent.map(|ends| ends.map(Wide)),
             last_issued: activity.last_issued.map(Wide),
             rate: activity.rate,
             trend: activity.trend,
@@ -152,6 +156,7 @@ impl TryFrom<SequenceJson> for Outcome {
             next: plain(json.next),
             left: json.left.parse().map_err(|_| Code::Other.error("the server's `left` is not a number"))?,
             rewound: plain(json.rewound),
+            lent: json.lent.map(|ends| ends.map(|Wide(id)| id)),
             activity: Some(Activity {
                 last_issued: plain(json.last_issued),
                 rate: json.rate,

@@ -2,8 +2,8 @@
 
 use crate::reservation::{no_ledgers, not_found};
 use crate::{
-    Activity, Change, Code, Count, Definition, Extended, ExtendedRules, LedgerLine, LedgerPage, LedgerQuery,
-    Name, Record, Result, Rules,
+    Activity, Change, Code, Definition, Extended, ExtendedRules, LedgerLine, LedgerPage, LedgerQuery, Name,
+    Record, Result, Rules,
 };
 
 /// A sequence as users see it.
@@ -23,6 +23,8 @@ pub struct Sequence {
     pub left: u64,
     /// If the store was rewound, the furthest ID known to be reserved.
     pub rewound: Option<i64>,
+    /// The lowest and the highest ID that a holder has reserved to issue later. It may still have any of them.
+    pub lent: Option<[i64; 2]>,
     /// How it is being used, where the store keeps track.
     pub activity: Option<Activity>,
 }
@@ -196,13 +198,8 @@ pub trait Admin {
     }
 
     /// Moves every sequence on by a margin and switches autocreate off, after the store has gone back.
-    fn recover(&self, _margin: Count) -> Result<Recovered> {
+    /// A margin of 0 says that nothing was lost, and moves nothing.
+    fn recover(&self, _margin: u64) -> Result<Recovered> {
         Err(Code::Invalid.error("this store cannot be recovered"))
     }
-}
-
-/// Whether a store's location is a Seqmark server, rather than a file or a database.
-pub fn is_server_url(location: &str) -> bool {
-    let scheme = location.split_once("://").map_or("", |(scheme, _)| scheme.trim());
-    scheme.eq_ignore_ascii_case("http") || scheme.eq_ignore_ascii_case("https")
 }

@@ -3,7 +3,7 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use crate::error::refuse;
-use crate::{BlockSize, Definition, Name, Options, Pattern, Result, STORE_RULES_MAX};
+use crate::{BlockSize, Definition, Name, Options, Pattern, Record, Result, STORE_RULES_MAX};
 
 /// Whether the names that match a pattern are created on first use, and how.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -158,12 +158,16 @@ impl ExtendedRules {
         Options { max: self.max_of(&rule.pattern), ..rule.options() }
     }
 
-    /// A sentence for whoever deletes a name that a draw would create again.
-    pub fn note_on_deleting(&self, name: &Name) -> Option<String> {
+    /// A sentence for whoever deletes a sequence that a draw would bring back.
+    pub fn note_on_deleting(&self, record: &Record) -> Option<String> {
+        self.note_on_name(record.name()).filter(|_| record.may_return_by_itself())
+    }
+
+    /// The same, for any sequence of a name.
+    pub fn note_on_name(&self, name: &Name) -> Option<String> {
         let rule = self.base.deciding(name).filter(|rule| rule.enabled)?;
-        let max = self.max_of(&rule.pattern).map_or("no max".into(), |max| format!("a max of {max}"));
         Some(format!(
-            "The autocreate rule \"{}\" is on, so the next draw creates {name} again, with a step of 1, {max} and none of its other settings. To stop draws, pause it instead.",
+            "The autocreate rule \"{}\" is on, so the next draw can bring {name} back as it was. To stop draws, pause it instead.",
             rule.pattern.as_str()
         ))
     }

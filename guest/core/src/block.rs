@@ -156,3 +156,8 @@ impl Iterator for Cursor {
         self.split(1).map(Block::first)
     }
 }
+
+/// Reads a number of IDs to skip, which may be none.
+pub fn parse_margin(text: &str) -> Result<u64> {
+    if text.trim() == "0" { Ok(0) } else { Count::parse(text).map(Count::get) }
+}

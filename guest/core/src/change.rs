@@ -74,6 +74,7 @@ impl Change {
         let allow_reuse =
             matches!(self, Change::Create(options) | Change::Alter { options, .. } if options.allow_reuse);
         record.check_numbering(old, allow_reuse)?;
+        record.check_databases(old)?;
         record.tidy_numbering();
         let range = |record: &Record| {
             let Definition { min, max, step, .. } = record.definition;
@@ -186,6 +187,14 @@ fn concerns_holders(old: &Record, new: &Record) -> bool {
 
 fn create(record: &mut Record, options: &Options, notes: &mut Vec<String>) -> Result<()> {
     let definition = Definition::new_in_bits(options, Some(record.extras.bits()))?;
+    let old_step = record.definition.step;
+    if old_step > 1 && options.step.is_none() && record.definition.layout.is_none() {
+        refuse!(
+            WouldReissue,
+            "{} had a step of {old_step} before it was deleted, and the IDs in between may be another shard's; undelete it, or give a step",
+            record.name
+        );
+    }
     redefine(record, definition, options.allow_reuse)?;
     if let Some(free) = record.first_free() {
         // On the new definition's own progression: a shard's stripe must stay its stripe.

@@ -3,7 +3,8 @@
 use std::fmt;
 
 use crate::error::refuse;
-use crate::{Block, Definition, Name, Record, Request, Reservation, Result};
+use crate::location::check_database;
+use crate::{Block, Definition, Feed, Name, Record, Request, Reservation, Result};
 
 const TEXT_CHARS_MAX: usize = 1_000;
 
@@ -19,16 +20,23 @@ pub enum CounterKind {
     Last,
     /// The database's own sequence. Each ID is a `nextval`.
     Native,
-    /// The database's own sequence, each value of which owns a block of its increment.
+    /// The database's own sequence, each value of which starts a block of its increment.
+    NativeBlockStarts,
+    /// The same, where each value ends its block.
+    NativeBlockEnds,
+    /// As [`NativeBlockStarts`](Self::NativeBlockStarts), from a release that did not ask which end was meant.
+    /// A sequence can keep it, but not be given it.
     NativeBlocks,
 }
 
 impl CounterKind {
     /// Every kind, with its spelling.
-    pub const ALL: [(CounterKind, &str); 4] = [
+    pub const ALL: [(CounterKind, &str); 6] = [
         (CounterKind::Next, "next"),
         (CounterKind::Last, "last"),
         (CounterKind::Native, "native"),
+        (CounterKind::NativeBlockStarts, "native-block-starts"),
+        (CounterKind::NativeBlockEnds, "native-block-ends"),
         (CounterKind::NativeBlocks, "native-blocks"),
     ];
 
@@ -36,7 +44,10 @@ impl CounterKind {
     pub fn parse(text: &str) -> Result<CounterKind> {
         match CounterKind::ALL.iter().find(|(_, spelling)| *spelling == text) {
             Some((kind, _)) => Ok(*kind),
-            None => refuse!(Invalid, "a counter's kind is next, last, native or native-blocks"),
+            None => refuse!(
+                Invalid,
+                "a counter's kind is next, last, native, native-block-starts or native-block-ends"
+            ),
         }
     }
 
@@ -47,7 +58,15 @@ impl CounterKind {
 
     /// Whether the database keeps it as a sequence, not in a table.
     pub fn is_native(self) -> bool {
-        matches!(self, CounterKind::Native | CounterKind::NativeBlocks)
+        self == CounterKind::Native || self.owns_blocks()
+    }
+
+    /// Whether each of its values stands for a block of IDs.
+    pub fn owns_blocks(self) -> bool {
+        matches!(
+            self,
+            CounterKind::NativeBlockStarts | CounterKind::NativeBlockEnds | CounterKind::NativeBlocks
+        )
     }
 }
 
@@ -89,12 +108,6 @@ impl Counter {
         (&self.url, &self.schema, &self.table) == (&other.url, &other.schema, &other.table)
     }
 
-    /// This counter with a password that is percent-encoded, unless it has one already.
-    pub fn or_password(mut self, encoded: Option<String>) -> Counter {
-        self.password = self.password.or(encoded);
-        self
-    }
-
     /// The database, with its password if this copy has it.
     pub fn secret_url(&self) -> String {
         crate::password::join(&self.url, self.password.as_ref())
@@ -115,7 +128,6 @@ impl Counter {
             );
         }
         let problem = match (self.kind.is_native(), &self.column, &self.key_column) {
-            _ if self.url.contains("password=") => "takes its password before the @ of its URL",
             _ if definition.cycle => "cannot cycle",
             (true, Some(_), _) | (true, _, Some(_)) => "that is a native sequence has no columns",
             (false, None, _) => "in a table needs the column that holds its value",
@@ -166,6 +178,28 @@ impl Record {
     /// The counter, if the sequence has one and is not deleted.
     pub fn counter(&self) -> Option<&Counter> {
         self.definition()?.counter.as_deref()
+    }
+
+    /// Refuses a counter or a column that a change has added, if it is in doubt what or where that is.
+    pub(crate) fn check_databases(&self, old: Option<&Record>) -> Result<()> {
+        let old_counter = old.and_then(Record::counter);
+        if let Some(counter) = self.counter() {
+            if old_counter.is_none_or(|old| old.url != counter.url) {
+                check_database(&counter.url)?;
+            }
+            if counter.kind == CounterKind::NativeBlocks
+                && old_counter.is_none_or(|old| old.kind != counter.kind)
+            {
+                refuse!(
+                    Invalid,
+                    "say which end of its block a value of the sequence is, since programs that disagree repeat IDs: \
+                     native-block-ends, as in Hibernate's default optimiser, pooled; or native-block-starts, as in pooled-lo"
+                );
+            }
+        }
+        let old_feeds = old.map(|old| old.extras.feeds()).unwrap_or_default();
+        let is_new = |feed: &&Feed| !old_feeds.iter().any(|old| old.url() == feed.url());
+        self.extras.feeds().iter().filter(is_new).try_for_each(|feed| check_database(feed.url()))
     }
 
     /// This record without the passwords of its counter and of the columns that it feeds.
@@ -242,7 +276,7 @@ impl Record {
                 block.first()
             );
         }
-        (self.tidemark, self.resume_at) = (Some(block.last()), None);
+        self.reserved(request, block);
         let auto = self.definition.block_size == crate::BlockSize::Auto;
         Ok(Reservation { block, generation: self.generation, auto, layout: None })
     }
@@ -271,6 +305,7 @@ impl Record {
     pub fn remember(&mut self, worked: &Record) {
         let Some(tidemark) = worked.tidemark.filter(|_| worked.generation == self.generation) else { return };
         self.cover(tidemark);
+        self.lend(worked.lent);
         let natural = Record { resume_at: None, ..self.clone() };
         if self.definition.distance(self.upcoming(), natural.upcoming()) >= 0 {
             *self = natural;

@@ -125,6 +125,11 @@ impl Feed {
         &self.url
     }
 
+    /// The same column, with no password.
+    pub fn without_password(self) -> Feed {
+        Feed { password: None, ..self }
+    }
+
     /// The database, with its password if this copy has it.
     pub fn secret_url(&self) -> String {
         password::join(&self.url, self.password.as_ref())
@@ -153,12 +158,17 @@ impl Extras {
 impl Record {
     /// Adds the columns that some settings name to those that it feeds, as far as there is room.
     pub(crate) fn add_feeds(&mut self, given: &Extras) -> Result<()> {
-        let (Some(setting), own) = (Setting::named(FEEDS), self.feeds()) else { return Ok(()) };
-        let is_new =
-            |feed: &Feed| !own.iter().any(|known| (known.path(), known.url()) == (feed.path(), feed.url()));
-        let new = given.feeds().into_iter().filter(is_new);
-        let all: Vec<_> = own.iter().cloned().chain(new).take(SEQUENCE_FEEDS_MAX).collect();
-        if all.len() == own.len() || self.extras.resets() {
+        let (Some(setting), mut all) = (Setting::named(FEEDS), self.feeds()) else { return Ok(()) };
+        for feed in given.feeds() {
+            crate::location::check_database(feed.url())?;
+            let is_full = all.len() >= SEQUENCE_FEEDS_MAX;
+            match all.iter_mut().find(|known| (known.path(), known.url()) == (feed.path(), feed.url())) {
+                Some(known) => known.password = feed.password.or(known.password.take()),
+                None if is_full => {}
+                None => all.push(feed),
+            }
+        }
+        if all == self.feeds() || self.extras.resets() {
             return Ok(());
         }
         let mut extras = Extras::default();

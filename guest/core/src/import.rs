@@ -1,7 +1,9 @@
 //! Taking over a sequence from another tool.
 
 use crate::error::refuse;
-use crate::{Change, Extras, Kind, Layout, Name, Options, REQUEST_IDS_MAX, Record, Result};
+use crate::{
+    Change, Extended, Extras, Kind, Layout, Name, Options, REQUEST_IDS_MAX, Record, Result, Sequence,
+};
 
 /// A sequence as another tool has it.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -126,16 +128,22 @@ impl Import {
     }
 }
 
-impl From<crate::Sequence> for Import {
-    fn from(sequence: crate::Sequence) -> Import {
-        let definition = &sequence.definition;
-        let after_rewind = sequence.rewound.map(|seen| seen.checked_add(definition.step));
-        let next = match (sequence.next, after_rewind) {
-            (Some(next), Some(free)) => {
-                free.map(|free| if definition.distance(next, free) > 0 { free } else { next })
-            }
-            (next, _) => next,
-        };
-        Import { options: definition.options(), next, name: sequence.name }
+impl From<Extended<Sequence>> for Extended<Import> {
+    fn from(sequence: Extended<Sequence>) -> Extended<Import> {
+        sequence.map(|sequence| Import {
+            options: sequence.definition.options(),
+            next: sequence.first_free(),
+            name: sequence.name,
+        })
+    }
+}
+
+impl Sequence {
+    /// The ID from which another store could go on. It is past any that a holder has reported.
+    pub fn first_free(&self) -> Option<i64> {
+        let (next, definition) = (self.next?, &self.definition);
+        let Some(seen) = self.rewound else { return Some(next) };
+        let free = seen.checked_add(definition.step)?;
+        Some(if definition.distance(next, free) > 0 { free } else { next })
     }
 }

@@ -27,6 +27,7 @@ mod layout;
 mod layout_text;
 mod ledger;
 mod limits;
+mod location;
 mod name;
 mod numbering;
 mod password;
@@ -44,9 +45,9 @@ mod timed;
 mod undelete;
 mod wit;
 
-pub use admin::{Admin, Outcome, Recovered, Sequence, creating_if_missing, is_server_url, upgrade_summary};
+pub use admin::{Admin, Outcome, Recovered, Sequence, creating_if_missing, upgrade_summary};
 pub use autocreate::{ExtendedRules, Rule, Rules};
-pub use block::{Block, Count, Cursor};
+pub use block::{Block, Count, Cursor, parse_margin};
 pub use change::{Change, HOLDERS_NOTE, Target};
 pub use counter::{Counter, CounterKind};
 pub use definition::{BlockSize, Definition, Options};
@@ -66,6 +67,7 @@ pub use ledger::{
     Fate, KEY_CHARS_MAX, LedgerLine, LedgerPage, LedgerPlace, LedgerQuery, REASON_CHARS_MAX, check_key,
 };
 pub use limits::*;
+pub use location::{check_path, is_server_url, scheme};
 pub use name::Name;
 pub use pattern::Pattern;
 pub use preview::Preview;

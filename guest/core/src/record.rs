@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 
 use crate::numbering::Numbering;
 use crate::rewind::Report;
-use crate::{Definition, Extras, Name, Position, Sequence};
+use crate::{Block, Definition, Extras, Name, Position, Request, Sequence};
 
 /// All that a store keeps for one name. Only this crate changes it.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -36,6 +36,9 @@ pub struct Record {
     pub(crate) passwords: BTreeMap<String, String>,
     #[cfg_attr(feature = "serde", serde(default, skip_serializing_if = "Option::is_none"))]
     pub(crate) numbering: Option<Box<Numbering>>,
+    /// The lowest and the highest ID of the blocks that were larger than their holders needed at once.
+    #[cfg_attr(feature = "serde", serde(default, skip_serializing_if = "Option::is_none"))]
+    pub(crate) lent: Option<[i64; 2]>,
 }
 
 impl Record {
@@ -55,6 +58,7 @@ impl Record {
             needs: Vec::new(),
             passwords: BTreeMap::new(),
             numbering: None,
+            lent: None,
         }
     }
 
@@ -104,6 +108,7 @@ impl Record {
             next: if left > 0 { self.upcoming().try_into().ok() } else { wraps_to },
             left: left.try_into().unwrap_or(u64::MAX),
             rewound: self.rewound.map(|seen| seen.tidemark),
+            lent: self.lent,
             activity: None,
         }
     }
@@ -158,6 +163,22 @@ impl Record {
     pub(crate) fn cover(&mut self, id: i64) {
         if self.tidemark.is_none_or(|tidemark| self.definition.distance(tidemark, id) > 0) {
             self.tidemark = Some(id);
+        }
+    }
+
+    /// Notes that a holder may keep any ID between two.
+    pub(crate) fn lend(&mut self, ends: Option<[i64; 2]>) {
+        let Some([one, other]) = ends else { return };
+        let [lowest, highest] = self.lent.unwrap_or([one, one]);
+        self.lent = Some([lowest.min(one).min(other), highest.max(one).max(other)]);
+    }
+
+    /// Takes note of a block that has been reserved for a request.
+    pub(crate) fn reserved(&mut self, request: &Request, block: Block) {
+        (self.tidemark, self.resume_at) = (Some(block.last()), None);
+        // A time-ordered block is dropped after a second.
+        if request.want.is_some() && block.count() > 1 && self.definition.layout.is_none() {
+            self.lend(Some([block.first(), block.last()]));
         }
     }
 

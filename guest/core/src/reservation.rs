@@ -2,8 +2,8 @@
 
 use crate::error::refuse;
 use crate::{
-    Block, BlockSize, Change, Clock, Code, Count, Error, Layout, Name, Number, Options, Purpose, Record,
-    Result, Rules, Shaped,
+    Block, BlockSize, Clock, Code, Count, Error, Layout, Name, Number, Options, Purpose, Record, Result,
+    Rules, Shaped,
 };
 
 /// `auto` adds at most this fraction of what is left, so that gaps cannot eat a small range.
@@ -117,7 +117,7 @@ pub fn reserve_or_create(
     if draft.as_ref().is_none_or(|record| record.deleted)
         && let Some(options) = options()?
     {
-        Change::Create(options).apply(&mut draft, name, clock.now_ms())?;
+        Record::autocreate(&mut draft, name, options, clock.now_ms())?;
     }
     let Some(mut record) = draft else { return Err(not_found(name)) };
     if let Some(seen) = record.rewound {
@@ -191,7 +191,7 @@ impl Record {
             self.generation = self.generation.saturating_add(1);
             self.wrapped = true;
         }
-        (self.tidemark, self.resume_at) = (Some(block.last()), None);
+        self.reserved(request, block);
         Ok(Reservation { block, generation: self.generation, auto, layout: None })
     }
 }

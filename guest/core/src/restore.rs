@@ -78,12 +78,26 @@ impl Record {
         }
         kept.wrapped |= kept.definition.cycle && other.wrapped && other.generation >= kept.generation;
         kept.generation = kept.generation.max(other.generation);
+        kept.lend(other.lent);
         (kept.rewound, kept.reporters) = (live.rewound, live.reporters.clone());
         kept.version = live.version;
         if kept != *live || (margin > 0 && live.may_be_held()) {
             kept.version += 1;
         }
         Some(kept)
+    }
+
+    /// This record paused, if it runs towards IDs that a backup's has given on its way in the other direction.
+    pub fn paused_against(&self, backup: &Record) -> Option<Record> {
+        let own = &self.definition;
+        let their_beginning = backup.definition.beginning();
+        // The backup's margin has no end that is known, so all from its beginning on may have been given.
+        let meets = own.distance(self.upcoming(), their_beginning) >= 0
+            && own.distance(backup.definition.end(), own.end()) >= 0;
+        let mut paused = Some(self.clone()).filter(|_| meets && !self.numbering().has_clashed)?;
+        paused.pause_for_clash();
+        paused.version += 1;
+        Some(paused)
     }
 
     /// What an import or a restore has planned, moved past the draws that `live` has had since.
@@ -104,6 +118,7 @@ impl Record {
     pub fn edited_over(mut self, live: Option<&Record>) -> Record {
         // There are no draws while a change to the numbering waits.
         let Some(live) = live.filter(|live| !live.deleted && self.numbers_like(live)) else { return self };
+        self.lend(live.lent);
         if self.merge_numbering(live, 0).is_ok() && self.extras.resets() {
             return self;
         }

@@ -141,7 +141,9 @@ fn run<S: Runnable>() -> Result<()> {
                 .map(|raised| say(upgrade_summary(raised)));
         }
         ["recover"] => {
-            let margin = arguments.value("margin", Count::parse)?.ok_or_else(|| misused("give --margin"))?;
+            let margin = arguments
+                .value("margin", seqmark_core::parse_margin)?
+                .ok_or_else(|| misused("give --margin"))?;
             let recovered = arguments.finish().and_then(|()| S::with(|store| store.recover(margin)))?;
             [recovered.summary()].iter().chain(&recovered.notes).for_each(|line| say(line));
             return Ok(());
@@ -203,7 +205,13 @@ fn next<S: Runnable>(name: Name, mut arguments: Arguments) -> Result<()> {
     let create = arguments.switch("create");
     arguments.finish()?;
     let draw = |count| Drawn::reserve(&store, &name, Purpose::Numbers, count);
-    let make = || apply::<S>(&name, &Change::Create(Options::default()).into());
+    // One that was deleted comes back as it was.
+    let make = || match S::with(|store| store.undelete(&name)) {
+        Err(error) if error.code == Code::NotFound => {
+            apply::<S>(&name, &Change::Create(Options::default()).into())
+        }
+        undeleted => undeleted.map(|outcome| say(&outcome.summary_for("Undeleted"))),
+    };
     S::with(|store| Ok(seqmark_core::portions(store, &name, count)))?.try_for_each(|count| {
         let drawn =
             if create { seqmark_core::creating_if_missing(|| draw(count), make)? } else { draw(count)? };

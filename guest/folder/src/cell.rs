@@ -69,6 +69,12 @@ impl<F: Files> Cell<'_, F> {
     ) -> Result<Option<Revision>> {
         let contents = seal(value, found.map_or(format, |found| found.format.max(format)))?;
         let stem = self.stem(found.and_then(|found| turn_of(&found.stem)).unwrap_or(0).saturating_add(1));
+        if !self.files.renames_once() {
+            return Err(Code::Invalid.error(
+                "this folder is on Windows or on one of its file systems, where two programs can both rename one file, \
+                 and so be given the same IDs; move its sequences to a store of the command with `seqmark import folder`",
+            ));
+        }
         let won = match found {
             Some(found) => self.swap(found, &stem, &contents),
             None => self.make(&stem, &contents),

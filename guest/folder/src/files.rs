@@ -27,6 +27,15 @@ pub trait Files {
     fn now_ms(&self) -> u64;
     /// Waits.
     fn pause(&self, time: Duration);
+    /// Whether only one of several renames of a file succeeds. Windows opens a file and then renames it,
+    /// so each program that has got it open succeeds. WASI does not tell what the system is, but only Windows
+    /// and its file systems refuse a `?` in a name.
+    fn renames_once(&self) -> bool {
+        let makes = |name: String| self.make_folder(&name).map(|()| self.remove_folder(&name)).is_ok();
+        let draft = format!("draft-{:016x}", self.random());
+        // Where nothing can be made, the write will fail with its own cause.
+        makes(format!("{draft}?")) || !makes(draft)
+    }
     /// The other folders that the program was given, each with the names in it.
     fn neighbours(&self) -> Vec<(String, Vec<String>)> {
         Vec::new()

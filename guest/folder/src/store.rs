@@ -3,9 +3,8 @@
 use std::time::Duration;
 
 use seqmark_core::{
-    Admin, Change, Clock, Code, Count, Extended, ExtendedRules, LedgerLine, LedgerPage, LedgerQuery, Name,
-    Number, Outcome, Purpose, Record, Recovered, Request, Reservation, Reserve, Result, Rules, Sequence,
-    Shaped,
+    Admin, Change, Clock, Code, Extended, ExtendedRules, LedgerLine, LedgerPage, LedgerQuery, Name, Number,
+    Outcome, Purpose, Record, Recovered, Request, Reservation, Reserve, Result, Rules, Sequence, Shaped,
 };
 use seqmark_records::{Store, World};
 
@@ -154,7 +153,7 @@ impl<F: Files> Admin for Folder<F> {
         self.existing()?.upgrade()
     }
 
-    fn recover(&self, margin: Count) -> Result<Recovered> {
+    fn recover(&self, margin: u64) -> Result<Recovered> {
         self.existing()?.recover(margin)
     }
 }

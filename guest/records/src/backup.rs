@@ -44,7 +44,7 @@ fn put(out: &mut impl Write, before: &str, value: &impl Serialize) -> Result<()>
 }
 
 impl<R: Records, W: World> Store<R, W> {
-    /// Writes one state of the store. Its format is the store's, so release 1.0.0 reads that of format 1.
+    /// Writes one state of the store. Its format is the store's.
     pub fn backup(&mut self, out: &mut dyn Write) -> Result<()> {
         let made_at = self.now();
         self.in_snapshot(|store, head| {

@@ -251,24 +251,14 @@ impl<R: Records, W: World> Store<R, W> {
         }
     }
 
-    /// Refuses, or in format 1 warns, if the store has gone back.
-    pub(crate) fn check_serving(&self, head: &Head) -> Result<()> {
-        match head.gone_back_error() {
-            Some(error) if head.format > 1 => return Err(error),
-            Some(error) => self.world.warn(&error.message),
-            None => {}
-        }
-        Ok(())
-    }
-
-    /// The same, after committing any news that the head has. That counts as a lost race.
+    /// Refuses if the store has gone back. Any news that the head has is committed, and counts as a lost race.
     pub(crate) fn admit_draws(&mut self, head: &Head) -> Result<()> {
         if !head.has_news() {
-            return self.check_serving(head);
+            return head.check_serving();
         }
         self.records.release();
         let kept = self.touch();
-        self.check_serving(head).and(kept)?;
+        head.check_serving().and(kept)?;
         Err(self.lost("the store's head was changed just now"))
     }
 }

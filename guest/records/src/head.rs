@@ -1,10 +1,10 @@
 //! What a store keeps about itself, and how it notices that it has gone back.
 
-use seqmark_core::{Code, Error, ExtendedRules, Record, Result};
+use seqmark_core::{Code, Error, Result};
 use serde::{Deserialize, Serialize};
 
-use crate::Revision;
 use crate::job::Job;
+use crate::{DURABLE, Revision, Sign, Signs};
 
 /// The newest format of a store and of a backup.
 pub const FORMAT: i64 = 2;
@@ -13,7 +13,7 @@ pub const FORMAT: i64 = 2;
 #[derive(Clone, Debug, Default, PartialEq)]
 #[non_exhaustive]
 pub struct Head {
-    /// Only an upgrade changes it.
+    /// The first write raises it to [`FORMAT`].
     pub format: i64,
     /// Random. A restore keeps it.
     pub identity: String,
@@ -54,6 +54,12 @@ impl Lineage {
 pub struct Evidence {
     /// The database's lineage, if it has one.
     pub lineage: Option<Lineage>,
+    /// All else that tells where it is.
+    pub signs: Signs,
+    /// The head's row has been through a dump since it was last written.
+    pub is_from_a_dump: bool,
+    /// Its file has several names.
+    pub is_linked: bool,
     /// A stamp that the head had before it was read, from a note outside the store.
     pub noted_stamp: Option<i64>,
 }
@@ -64,12 +70,18 @@ pub struct Evidence {
 pub struct State {
     #[serde(skip_serializing_if = "Option::is_none")]
     pub(crate) lineage: Option<Lineage>,
+    /// Apart from the lineage, which release 1.1.0 compares exactly. That release drops these.
+    #[serde(skip_serializing_if = "Signs::is_empty")]
+    pub(crate) signs: Signs,
     /// The operator has declared that a failover loses nothing.
     #[serde(skip_serializing_if = "std::ops::Not::not")]
     pub(crate) synchronous: bool,
     /// Why the store is taken to have lost commits.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub(crate) gone_back: Option<String>,
+    /// That is certain, and not only possible.
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    pub(crate) is_behind: bool,
     /// The recovery that is under way.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub(crate) recovery: Option<u64>,
@@ -79,41 +91,107 @@ pub struct State {
     pub(crate) reported_names: u64,
 }
 
+impl State {
+    /// Where the store was last known to be.
+    pub fn signs(&self) -> &Signs {
+        &self.signs
+    }
+
+    /// Whether each commit must be on a replica before anyone is told of it.
+    pub fn is_synchronous(&self) -> bool {
+        self.synchronous
+    }
+}
+
 impl Head {
     /// That of a new store.
     pub fn new(identity: &str) -> Head {
         Head { format: FORMAT, identity: identity.into(), ..Head::default() }
     }
 
-    /// Why the evidence says that the store has gone back, if it does.
-    fn suspicion(&self) -> Option<String> {
-        if self.evidence.noted_stamp.is_some_and(|noted| noted > self.stamp) {
-            return Some("its file is older than the note beside it says".into());
-        }
-        let (known, found) = self.state.lineage.as_ref().zip(self.evidence.lineage.as_ref())?;
-        let (what, from, to) = if known.cluster != found.cluster {
-            ("it is a copy, or its cluster was rebuilt", &known.cluster, &found.cluster)
-        } else if known.primary != found.primary && !self.state.synchronous {
-            ("its database has failed over", &known.primary, &found.primary)
-        } else {
-            return None;
-        };
-        Some(format!("{what} (from {from:?} to {to:?})"))
+    fn is_behind_its_note(&self) -> bool {
+        self.evidence.noted_stamp.is_some_and(|noted| noted > self.stamp)
     }
 
-    /// Whether the evidence has to be committed before anything is drawn.
+    fn lineages(&self) -> Option<(&Lineage, &Lineage)> {
+        self.state.lineage.as_ref().zip(self.evidence.lineage.as_ref())
+    }
+
+    fn has_failed_over(&self) -> bool {
+        let differs = |sign| self.state.signs.differs(&self.evidence.signs, sign);
+        self.lineages().is_some_and(|(known, found)| known.primary != found.primary)
+            || differs(Sign::Timeline)
+            || differs(Sign::Started)
+    }
+
+    /// Why the evidence says that the store has gone back, if it does.
+    fn suspicion(&self) -> Option<String> {
+        let (known, found) = (&self.state.signs, &self.evidence.signs);
+        if self.is_behind_its_note() {
+            return Some("its file is older than the note of its last commit says".into());
+        }
+        if self.evidence.is_from_a_dump {
+            return Some("it was loaded from a dump".into());
+        }
+        if let Some((from, to)) = self.lineages().filter(|(from, to)| from.cluster != to.cluster) {
+            let (from, to) = (&from.cluster, &to.cluster);
+            return Some(format!("it is a copy, or its cluster was rebuilt (from {from:?} to {to:?})"));
+        }
+        if let Some(cause) = known.of_a_copy(found) {
+            return Some(cause.into());
+        }
+        if self.state.synchronous && self.has_failed_over() {
+            return None;
+        }
+        if let Some((from, to)) = self.lineages().filter(|(from, to)| from.primary != to.primary) {
+            return Some(format!(
+                "its database has failed over (from {:?} to {:?})",
+                from.primary, to.primary
+            ));
+        }
+        // Such a database can lose the commit that first notes when it was started.
+        let is_fragile = found.get(Sign::Fragile).is_some_and(|value| value != DURABLE);
+        if is_fragile && known.get(Sign::Fragile).is_none() && self.name_count > 0 {
+            return Some("its database runs with fsync or full_page_writes off, and may have crashed".into());
+        }
+        known.of_another_server(found).map(Into::into)
+    }
+
+    /// Refuses a file that was opened by a second name. SQLite keeps a log for each name.
+    pub fn check_name(&self, place: &str) -> Result<()> {
+        let name = |signs: &Signs| signs.get(Sign::Name).map(String::from);
+        if !self.evidence.is_linked || name(&self.state.signs) == name(&self.evidence.signs) {
+            return Ok(());
+        }
+        let way_out = match self.state.signs.get(Sign::Path) {
+            Some(first) => format!("use {first}, or remove the other links"),
+            None => "remove the other links".into(),
+        };
+        Err(Code::WouldReissue.error(format!(
+            "{place} is a hard link, and under two names a store would give each ID twice; {way_out}"
+        )))
+    }
+
+    /// Whether the head has to be written before anything is drawn.
     pub fn has_news(&self) -> bool {
-        self.suspicion().is_some() || (self.state.lineage.is_none() && self.evidence.lineage.is_some())
+        self.format < FORMAT
+            || self.suspicion().is_some()
+            || (self.evidence.lineage.is_some() && self.evidence.lineage != self.state.lineage)
+            || self.state.signs.news(&self.evidence.signs).next().is_some()
     }
 
     /// Takes the evidence into the state, where it lasts and every process sees it.
     pub(crate) fn absorb_evidence(&mut self) {
         let suspicion = self.suspicion();
-        if suspicion.is_none() && self.state.lineage.is_some() {
-            return;
+        if suspicion.is_some() || self.has_failed_over() {
+            // What cannot be read here and now is of the old place, and would stop the store again.
+            (self.state.lineage, self.state.signs) = Default::default();
         }
         self.state.lineage = self.evidence.lineage.clone().or(self.state.lineage.take());
+        self.state.signs.learn(&self.evidence.signs);
+        self.state.is_behind |= self.is_behind_its_note();
         self.stamp = self.stamp.max(self.evidence.noted_stamp.unwrap_or(i64::MIN));
+        self.evidence.is_from_a_dump = false;
         if let Some(cause) = suspicion {
             let kept = self.keep_unfinished_job().map(|kept| format!(", and {kept}")).unwrap_or_default();
             // Whatever a recovery had done by now may be lost too.
@@ -126,40 +204,26 @@ impl Head {
         self.suspicion().or_else(|| self.state.gone_back.clone())
     }
 
-    /// What a draw is told if the store has gone back. In format 1 it is only a warning.
-    pub(crate) fn gone_back_error(&self) -> Option<Error> {
-        self.gone_back().map(|cause| {
-            Code::StoreRewound.error(format!(
-                "the store may have lost commits, and so could repeat IDs: {cause}; \
-                 repeat any change that was lost, and then run `seqmark recover --margin N`"
-            ))
-        })
+    /// Whether a recovery must skip some IDs, whatever the operator believes.
+    pub(crate) fn needs_a_margin(&self) -> bool {
+        self.is_behind_its_note() || self.state.is_behind || self.state.recovery.is_some()
+    }
+
+    /// Refuses if the store has gone back.
+    pub fn check_serving(&self) -> Result<()> {
+        self.gone_back().map_or(Ok(()), |cause| Err(self.gone_back_error(&cause)))
+    }
+
+    fn gone_back_error(&self, cause: &str) -> Error {
+        let or_none = if self.needs_a_margin() { "" } else { ", or 0 if you know that nothing was lost" };
+        Code::StoreRewound.error(format!(
+            "the store may have lost commits, and so could repeat IDs: {cause}; repeat any change that was lost, \
+             and then run `seqmark recover --margin N`, where N is more IDs than any sequence can have used since{or_none}"
+        ))
     }
 
     /// Whether no block that is reserved under this head may be issued.
     pub fn stops_draws(&self) -> bool {
-        self.has_news() || (self.format > 1 && self.state.gone_back.is_some())
-    }
-
-    /// Refuses a record that needs more than this version has, or than release 1.0.0 would respect.
-    pub(crate) fn check_may_keep(&self, record: &Record) -> Result<()> {
-        record.check_needs()?;
-        record
-            .needs()
-            .first()
-            .map_or(Ok(()), |feature| self.need_format_2(&format!("the setting `{feature}`")))
-    }
-
-    pub(crate) fn check_may_keep_rules(&self, rules: &ExtendedRules) -> Result<()> {
-        if rules.has_extras() { self.need_format_2("an autocreate rule's max") } else { Ok(()) }
-    }
-
-    pub(crate) fn need_format_2(&self, what: &str) -> Result<()> {
-        if self.format > 1 {
-            return Ok(());
-        }
-        Err(Code::Invalid.error(format!(
-            "{what} needs a store of format 2, and this one has format 1; once no program of release 1.0.0 uses it, run `upgrade`"
-        )))
+        self.has_news() || self.state.gone_back.is_some()
     }
 }

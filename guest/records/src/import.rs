@@ -118,7 +118,7 @@ impl<R: Records, W: World> Store<R, W> {
                     names += 1;
                 }
                 let (record, imported) = plan_import(import, live, margin, now_ms)?;
-                record.map_or(Ok(()), |record| head.check_may_keep(&record))?;
+                record.map_or(Ok(()), |record| record.check_needs())?;
                 each(imported)
             })
         };

@@ -180,8 +180,8 @@ impl<R: Records, W: World> Store<R, W> {
         if self.records.is_whole() {
             return Ok(Way::Whole { is_own: false });
         }
-        // Release 1.0.0 cannot read a staged record, and staging needs commits of several to be atomic.
-        if self.head()?.format == 1 || self.records.page_records() == 1 {
+        // Staging needs commits of several to be atomic.
+        if self.records.page_records() == 1 {
             return self.ask(Records::begin_whole).map(|()| Way::Whole { is_own: true });
         }
         let (id, actor) = (self.world.random(), self.actor.to_string());

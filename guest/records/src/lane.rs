@@ -45,6 +45,17 @@ pub struct Issued {
     pub number: Option<Number>,
 }
 
+impl Issued {
+    /// All of a reservation that was made for exactly one draw.
+    pub fn of(draw: Draw, request: &Request, reserved: &Shaped, now_ms: u64) -> Result<Issued> {
+        let mut held = Held::default();
+        held.accept_shaped(request, reserved, now_ms)?;
+        let block = held.take_for(draw.purpose, draw.ask, || now_ms);
+        let late = || Code::Unavailable.error("the block came too late to be issued; try again");
+        block.map(|block| draw.issued(&held, block)).ok_or_else(late)
+    }
+}
+
 impl Draw {
     /// One ID or one number.
     pub fn one(purpose: Purpose) -> Draw {
@@ -170,7 +181,8 @@ impl<T> Lane<T> {
         }
     }
 
-    fn drop_block(&mut self) {
+    /// Gives up the IDs that it holds, and those of a refill that is under way.
+    pub fn drop_block(&mut self) {
         self.held.drop_block();
         (self.drops, self.is_serving) = (self.drops + 1, false);
     }

@@ -2,7 +2,7 @@
 
 use std::collections::{BTreeMap, HashSet};
 
-use seqmark_core::{Code, Count, Extended, ExtendedRules, Record, Recovered, Result, Rule, Rules};
+use seqmark_core::{Code, Count, ExtendedRules, Record, Recovered, Result, Rule, Rules};
 
 use crate::counters::CounterPosition;
 use crate::{FORMAT, Head, Hold, Records, Store, StoreStatus, Transaction, World};
@@ -105,20 +105,20 @@ impl<R: Records, W: World> Transaction<'_, R, W> {
             old.leave_native(*next);
         }
         let (name, now_ms) = (old.name(), self.store.world.now_ms());
-        let new = old.recovered(margin.get(), now_ms);
+        let mut new = old.recovered(margin.get(), now_ms);
         let (is_live, mut note) =
             (new.definition().is_some(), margin_note(&old, None, &new, margin.get(), now_ms));
-        let mut slot = Some(new);
-        if let Some(Err(error)) = heard.filter(|_| old.counter().is_some()) {
-            let mut advice = "Recover again when it can be read, before anyone draws from it";
-            if self.head.format > 1 {
-                Extended::pausing(true).apply(&mut slot, name, now_ms)?;
-                advice = "It is paused. When it can be read, recover again, and then `resume` it";
+        match heard.filter(|_| old.counter().is_some()) {
+            Some(Err(error)) => {
+                new.pause_for_unread_counter();
+                note = Some(format!(
+                    "No margin covers {name}, whose counter could not be read: {error}. It is paused. When it can be read, recover again, and then `resume` it."
+                ));
             }
-            note =
-                Some(format!("No margin covers {name}, whose counter could not be read: {error}. {advice}."));
+            Some(Ok(_)) => new.note_counter_read(),
+            None => {}
         }
-        slot.map_or(Ok(()), |new| self.put(new, "recover", &self.store.actor.clone()))?;
+        self.put(new, "recover", &self.store.actor.clone())?;
         Ok((is_live, note))
     }
 
@@ -133,8 +133,12 @@ impl<R: Records, W: World> Transaction<'_, R, W> {
 
 impl<R: Records, W: World> Store<R, W> {
     /// Moves every record on by a margin, and switches autocreate off. Nothing is reserved meanwhile,
-    /// nor after a failure, so it can be run again.
-    pub fn recover(&mut self, margin: Count) -> Result<Recovered> {
+    /// nor after a failure, so it can be run again. A margin of 0 is the operator's word that nothing was lost.
+    pub fn recover(&mut self, margin: u64) -> Result<Recovered> {
+        if margin == 0 {
+            return self.serve_again();
+        }
+        let margin = Count::new(margin)?;
         let (id, mut recovered) = (self.world.random(), Recovered::default());
         let unfinished = self.transact(&[], |transaction| {
             let state = &mut transaction.head.state;
@@ -173,12 +177,28 @@ impl<R: Records, W: World> Store<R, W> {
             transaction.check_recovery(id)?;
             transaction.head.state.recovery = None;
             transaction.head.state.gone_back = None;
+            transaction.head.state.is_behind = false;
             transaction.audit_store("recover", "margin", "", &margin.get().to_string());
             transaction.switch_autocreate_off(None)
         })?;
         recovered.notes =
             LOST.map(String::from).into_iter().chain(unfinished).chain(Vec::from(notes)).collect();
         Ok(recovered)
+    }
+
+    /// Lets the store go on from where it is.
+    fn serve_again(&mut self) -> Result<Recovered> {
+        self.transact(&[], |transaction| {
+            if let Some(cause) = transaction.head.gone_back().filter(|_| transaction.head.needs_a_margin()) {
+                return Err(Code::WouldReissue.error(format!(
+                    "a margin of 0 would repeat IDs, since {cause}; give more IDs than any sequence can have used in the time that was lost"
+                )));
+            }
+            if transaction.head.state.gone_back.take().is_some() {
+                transaction.audit_store("recover", "margin", "", "0");
+            }
+            Ok(Recovered::default())
+        })
     }
 
     /// The last word of each counter that these records have, by key.
@@ -192,11 +212,11 @@ impl<R: Records, W: World> Store<R, W> {
     /// Raises the store to the newest format, and says whether it was in an older one.
     pub fn upgrade(&mut self) -> Result<bool> {
         let is_raised = self.transact(&[], |transaction| {
-            let old = std::mem::replace(&mut transaction.head.format, FORMAT);
-            if old < FORMAT {
-                transaction.audit_store("upgrade", "format", &old.to_string(), &FORMAT.to_string());
+            let is_old = transaction.old_format < FORMAT;
+            if is_old {
+                transaction.touch();
             }
-            Ok(old < FORMAT)
+            Ok(is_old)
         })?;
         self.retrying(|store| store.ask(Records::finish_upgrade)).map(|()| is_raised)
     }
@@ -205,10 +225,10 @@ impl<R: Records, W: World> Store<R, W> {
     pub fn set_synchronous(&mut self, synchronous: bool) -> Result<StoreStatus> {
         self.transact(&[], |transaction| {
             let head = &mut transaction.head;
-            head.need_format_2("a declaration of replication")?;
-            // Said after a failover, it would only be a way round the recovery.
-            head.gone_back_error().filter(|_| synchronous).map_or(Ok(()), Err)?;
-            head.state.lineage = head.evidence.lineage.clone().or(head.state.lineage.take());
+            if synchronous {
+                // Said after a failover, it would only be a way round the recovery.
+                head.check_serving()?;
+            }
             let was = std::mem::replace(&mut head.state.synchronous, synchronous);
             if was != synchronous {
                 transaction.audit_store(

@@ -1,6 +1,6 @@
 //! Merging a backup into a store.
 
-use seqmark_core::{Code, Count, Feed, Name, Record, Result};
+use seqmark_core::{Code, Feed, Name, Record, Result};
 use sha2::{Digest, Sha256};
 
 use crate::backup::Pass;
@@ -80,8 +80,12 @@ impl Plan for Restoring<'_> {
         record.check_needs()?;
         let made_ms = self.backup.made_at.as_millisecond().try_into().unwrap_or(0);
         let Some(merged) = record.clone().restored_from(made_ms, live, self.margin, now_ms) else {
-            told.notes.push(format!("{name} now runs in the other direction, and was left as it is."));
-            return Ok((None, told));
+            let paused = live.and_then(|live| live.paused_against(record));
+            told.notes.push(match paused {
+                Some(_) => format!("{name} now runs in the other direction, towards IDs that the backup's has given, so it is paused: use another name."),
+                None => format!("{name} now runs in the other direction, and was left as it is."),
+            });
+            return Ok((paused, told));
         };
         match (live.and_then(|live| live.extended_at(now_ms)), merged.extended_at(now_ms)) {
             (_, None) => {}
@@ -230,7 +234,7 @@ impl<R: Records, W: World> Store<R, W> {
                 "The store had gone back, so every sequence has been moved on by the margin once more."
                     .into(),
             );
-            restored.notes.extend(self.recover(Count::nearest(margin))?.notes);
+            restored.notes.extend(self.recover(margin)?.notes);
         }
         Ok(restored)
     }

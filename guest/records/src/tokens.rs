@@ -116,9 +116,6 @@ impl<R: Records, W: World> Transaction<'_, R, W> {
     }
 
     pub(crate) fn set_tokens(&mut self, tokens: &[LimitedToken]) -> Result<()> {
-        if tokens.iter().any(|token| !token.limits.is_empty()) {
-            self.head.need_format_2("suspending or limiting a token")?;
-        }
         self.set_setting(TOKENS, &tokens)
     }
 

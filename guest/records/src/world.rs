@@ -18,9 +18,6 @@ pub trait World {
     /// A number that no other process will come up with.
     fn random(&self) -> u64;
 
-    /// Tells the operator of a danger that stops nothing. The same one may be told at every draw.
-    fn warn(&self, _warning: &str) {}
-
     /// Begins a transaction in a counter's database.
     fn open_counter(&self, counter: &Counter) -> Result<Box<dyn OpenCounter>> {
         Err(Code::Other.error(format!("the counter {counter} is in a database that this store cannot use")))
@@ -66,8 +63,8 @@ pub trait OpenCounter {
     /// Takes values from a native sequence. Other people's may come between them.
     fn next_values(&mut self, count: u64) -> Result<Vec<i64>>;
 
-    /// Returns once all that was written or taken is durable. If that cannot be done, it says why.
-    fn commit(self: Box<Self>) -> Result<Option<String>>;
+    /// Returns once all that was written or taken is durable.
+    fn commit(self: Box<Self>) -> Result<()>;
 
     /// Sentences on how its database can lose commits.
     fn risks(self: Box<Self>) -> Result<Vec<String>>;

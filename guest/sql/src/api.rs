@@ -6,14 +6,16 @@ use seqmark_api::{
     ReservationJson, ReserveQuery, ReserveRequest, RestartRequest, Settings, Upgraded, VoidRequest,
     read_query,
 };
-use seqmark_core::{Change, Code, Count, Extended, Name, Result};
+use seqmark_core::{Change, Code, Extended, Name, Result};
 use seqmark_exports::sequence::drop_block;
 use seqmark_exports::sequence::types::Error;
 use seqmark_records::encode;
+use seqmark_tables::{FileFacts, former_path};
 use serde::de::DeserializeOwned;
 
 use crate::bindings::exports::seqmark::hosting::api::Guest;
 use crate::bindings::seqmark::hosting::system;
+use crate::host::Host;
 use crate::store::{InDatabase, create, store};
 
 impl Guest for InDatabase {
@@ -54,10 +56,13 @@ fn call(action: &str, name: &str, body: &str) -> Result<String> {
             return encode(&store().void(&Name::parse(name)?, &number, &reason)?);
         }
         "ledger" => return encode(&store().ledger(&Name::parse(name)?, &read_query(query)?)?),
+        "check-path" => return seqmark_core::check_path(name).map(|()| String::new()),
+        "former-path" => return Ok(former_path(&mut Host).unwrap_or_default()),
+        "file" => return read::<FileFacts>(body)?.evidence().map(Host::set_file).map(|()| String::new()),
         "describe" => return encode(&ExtendedJson::of(&store().describe(&Name::parse(name)?)?, now())),
         "list" => return encode(&list_after(&Name::fold(name))?),
         "recover" => {
-            let recovered = store().recover(Count::new(read::<RecoverRequest>(body)?.margin)?)?;
+            let recovered = store().recover(read::<RecoverRequest>(body)?.margin)?;
             return encode(&RecoveredJson::from(recovered));
         }
         "undelete" => return encode(&ExtendedJson::changed(&store().undelete(&Name::parse(name)?)?, now())),

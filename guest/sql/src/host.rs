@@ -5,14 +5,21 @@ use std::time::Duration;
 
 use seqmark_core::Result;
 use seqmark_records::{Hold, World, damaged};
-use seqmark_tables::{Connection, Connections, Mode, Param, Row};
+use seqmark_tables::{Connection, Connections, FileEvidence, Mode, Param, Row};
 
 use crate::bindings::seqmark::hosting::{sql, system};
 
 pub struct Host;
 
 thread_local! {
-    static LAST_WARNING: RefCell<String> = const { RefCell::new(String::new()) };
+    static FILE: RefCell<Option<FileEvidence>> = const { RefCell::new(None) };
+}
+
+impl Host {
+    /// Keeps what the host has told of the database's file, for the calls that follow.
+    pub fn set_file(file: FileEvidence) {
+        FILE.set(Some(file));
+    }
 }
 
 impl World for Host {
@@ -26,12 +33,6 @@ impl World for Host {
 
     fn random(&self) -> u64 {
         system::random()
-    }
-
-    fn warn(&self, warning: &str) {
-        if LAST_WARNING.replace(warning.into()) != warning {
-            system::warn(warning);
-        }
     }
 }
 
@@ -61,6 +62,10 @@ impl Connection for Host {
     fn rollback(&mut self) -> Result<()> {
         sql::rollback();
         Ok(())
+    }
+
+    fn file(&self) -> Option<FileEvidence> {
+        FILE.with_borrow(Clone::clone)
     }
 
     fn read_note(&mut self) -> Option<String> {

@@ -3,6 +3,7 @@
 use seqmark_core::{Code, Result};
 use seqmark_records::Hold;
 
+use crate::FileEvidence;
 use crate::statements::{READ_HEAD, READ_NAME, READ_RECORD, READ_STATE};
 
 type EachRow<'a> = &'a mut dyn FnMut(&dyn Row) -> Result<()>;
@@ -60,7 +61,8 @@ pub trait Connection: Send {
     /// `'name', name_key` for a key that only `seqmark_names` has. It begins a transaction if told to,
     /// and ends one that holds nothing.
     ///
-    /// A database server does this in one round trip, and adds `'lineage', cluster, primary`.
+    /// A database server does this in one round trip, and adds the row `'lineage', cluster, primary,
+    /// is_from_a_dump`. That goes on with the key and the value of each [sign](seqmark_records::Sign), and an empty key.
     fn look_up(&mut self, begins: bool, hold: Hold, keys: &[&str], each: EachRow) -> Result<()> {
         if begins {
             self.begin(if matches!(hold, Hold::Nothing | Hold::Snapshot) {
@@ -87,6 +89,26 @@ pub trait Connection: Send {
     /// key. It is called only if the connections [lock rows](Connections::locks_rows).
     fn swap_each(&mut self, _swaps: &[Swap], _each: EachRow) -> Result<Vec<bool>> {
         Err(Code::Other.error("this database cannot lock single rows"))
+    }
+
+    /// Fails unless the database makes each commit wait for a replica, and has done so until now.
+    fn check_replicated(&mut self) -> Result<()> {
+        Ok(())
+    }
+
+    /// In the transaction that is open, undoes what shows that the store was loaded from a dump.
+    fn forget_dump(&mut self) -> Result<()> {
+        Ok(())
+    }
+
+    /// Puts all commits in the database's own file, if it has a log beside that.
+    fn empty_log(&mut self) -> Result<()> {
+        Ok(())
+    }
+
+    /// What is known of the database's file, if it has one.
+    fn file(&self) -> Option<FileEvidence> {
+        None
     }
 
     /// The note that is kept outside the database, if there is one and it can be read.

@@ -2,11 +2,13 @@
 //! [`Connection`] that runs statements. The statements are the same for each database.
 
 mod connection;
+mod file;
 mod note;
 mod rows;
 mod statements;
 mod tables;
 
 pub use connection::{Connection, Connections, Mode, Param, Row, Swap, Within};
+pub use file::{FileEvidence, FileFacts, former_path};
 pub use statements::{READ_HEAD, READ_RECORD, READ_STATE, TABLES, UNSETTLED, schema};
 pub use tables::{Opened, Tables};

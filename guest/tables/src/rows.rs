@@ -4,7 +4,9 @@
 use std::collections::HashMap;
 
 use seqmark_core::{Result, check_format};
-use seqmark_records::{FORMAT, Found, Head, Lineage, Revision, Scanned, State, Stored, damaged, decode};
+use seqmark_records::{
+    Evidence, FORMAT, Found, Head, Lineage, Revision, Scanned, State, Stored, damaged, decode,
+};
 
 use crate::{Row, UNSETTLED};
 
@@ -70,7 +72,7 @@ pub(crate) struct Seen {
 pub(crate) struct Gathered {
     head: Option<Head>,
     state: Option<State>,
-    lineage: Option<Lineage>,
+    evidence: Evidence,
     /// `None` for a name whose record is gone.
     pub records: HashMap<Box<str>, Option<Seen>>,
 }
@@ -80,7 +82,7 @@ impl Gathered {
         match row.text(0)? {
             "head" => self.head = Some(head(row)?),
             "state" => self.state = Some(decode(unseal(row)?)?),
-            "lineage" => self.lineage = Some(Lineage::new(row.text(1)?, row.text(2)?)),
+            "lineage" => self.evidence = evidence(row)?,
             "name" => drop(self.records.entry(row.text(1)?.into()).or_default()),
             _ => {
                 let key = row.text(1)?;
@@ -100,7 +102,7 @@ impl Gathered {
             .take()
             .or((head.format == 1).then(State::default))
             .ok_or_else(|| damaged("its state is gone"))?;
-        head.evidence.lineage = self.lineage.take();
+        head.evidence = std::mem::take(&mut self.evidence);
         Ok(head)
     }
 
@@ -115,6 +117,19 @@ impl Gathered {
             }
         }
     }
+}
+
+fn evidence(row: &dyn Row) -> Result<Evidence> {
+    let mut evidence = Evidence::default();
+    let lineage = Lineage::new(row.text(1)?, row.text(2)?);
+    evidence.lineage = (lineage != Lineage::default()).then_some(lineage);
+    evidence.is_from_a_dump = row.int(3)? != 0;
+    let mut column = 4;
+    while !row.text(column)?.is_empty() {
+        evidence.signs.set(row.text(column)?, row.text(column + 1)?);
+        column += 2;
+    }
+    Ok(evidence)
 }
 
 fn head(row: &dyn Row) -> Result<Head> {

@@ -60,9 +60,19 @@ impl CounterForm {
             (CounterKind::Next, "Cell: next free ID"),
             (CounterKind::Last, "Cell: last used ID"),
             (CounterKind::Native, "Native sequence"),
-            (CounterKind::NativeBlocks, "Native, in blocks"),
         ];
         choice(ui, &mut self.kind, &kinds);
+        let blocks = [
+            (CounterKind::NativeBlockStarts, "Native: a value starts a block"),
+            (CounterKind::NativeBlockEnds, "Native: a value ends a block"),
+        ];
+        choice(ui, &mut self.kind, &blocks);
+        if self.kind.owns_blocks() {
+            note(
+                ui,
+                "All its users must agree. In Hibernate a value ends its block, unless the optimiser is pooled-lo.",
+            );
+        }
         Field::text("Database URL").example("postgres://user:password@host/database").show(ui, &mut self.url);
         note(ui, "The server never gives the password back. To change anything here, type it again.");
         ui.columns_const(|[left, right]| {

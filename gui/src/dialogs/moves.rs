@@ -113,7 +113,7 @@ impl Form for Destroy {
     }
 
     fn see(&mut self, data: &Snapshot) {
-        self.rule_note = data.rules.as_ref().and_then(|rules| rules.note_on_deleting(&self.sequence.name));
+        self.rule_note = data.rules.as_ref().and_then(|rules| rules.note_on_name(&self.sequence.name));
     }
 
     fn ui(&mut self, ui: &mut Ui, is_new: bool, _: &mut Vec<Command>) {

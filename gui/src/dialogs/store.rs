@@ -1,7 +1,7 @@
 //! Recovering the whole store.
 
 use egui::Ui;
-use seqmark_core::{Count, Recovered};
+use seqmark_core::{Recovered, parse_margin};
 
 use super::{Form, Submit};
 use crate::command::Command;
@@ -27,7 +27,7 @@ impl Form for RecoverStore {
             return recovered.notes.iter().for_each(|text| drop(ui.label(text)));
         }
         ui.label("Every sequence moves on by a margin, and autocreate is switched off. First make sure that the old database cannot come back, and repeat any create, advance, import or alter that was lost.");
-        let checked = Count::parse(&self.margin);
+        let checked = parse_margin(&self.margin);
         Field::number("Margin, in IDs")
             .example("1,000,000")
             .problem(&checked)
@@ -35,12 +35,12 @@ impl Form for RecoverStore {
             .show(ui, &mut self.margin);
         note(
             ui,
-            "Give more IDs than any one sequence can have reserved in the time that was lost. A gap is harmless, so be generous.",
+            "Give more IDs than any one sequence can have reserved in the time that was lost. A gap is harmless, so be generous. Give 0 only if you know that nothing was lost.",
         );
     }
 
     fn submit(&self) -> Option<Submit> {
-        let write = Count::parse(&self.margin).map(Write::RecoverStore);
+        let write = parse_margin(&self.margin).map(Write::RecoverStore);
         self.done.is_none().then_some(Submit { label: "Move every sequence on", tone: Tone::Accent, write })
     }
 

@@ -143,10 +143,10 @@ pub fn banners(ui: &mut Ui, known: &Known, situation: Situation, commands: &mut 
         let offer = |action: Action| action.refusal(situation).is_none().then_some((action.label(), action));
         let store = known.data().and_then(|data| data.store.as_ref());
         match store {
-            Some(StoreStatus { gone_back: Some(cause), format, .. }) => {
-                let effect = if *format > 1 { "It reserves nothing" } else { "It can repeat IDs" };
-                let text =
-                    format!("The store may have lost commits: {cause}. {effect} until it is recovered.");
+            Some(StoreStatus { gone_back: Some(cause), .. }) => {
+                let text = format!(
+                    "The store may have lost commits: {cause}. It reserves nothing until it is recovered."
+                );
                 show(Tone::Bad, &text, offer(Action::RecoverStore));
             }
             Some(StoreStatus { format: 1, .. }) if offer(Action::Upgrade).is_some() => {

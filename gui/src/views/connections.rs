@@ -20,6 +20,8 @@ pub struct ConnectView {
     replaces: Option<Connection>,
     pub busy: Option<&'static str>,
     pub problem: Option<String>,
+    /// Where the local server found no store.
+    pub missing_store: Option<String>,
 }
 
 impl ConnectView {
@@ -51,7 +53,9 @@ impl ConnectView {
             ui.set_max_width(ui.available_width().min(680.0));
             ui.scope(|ui| saved.iter().for_each(|connection| self.saved_ui(ui, connection, commands)));
             card(ui, |ui| self.form_ui(ui, saved, commands));
-            if let Some(is_found) = can_start {
+            if let Some(place) = self.missing_store.clone() {
+                card(ui, |ui| self.new_store_ui(ui, &place, commands));
+            } else if let Some(is_found) = can_start {
                 card(ui, |ui| {
                     let missing = "The program seqmark is neither beside this one nor on the PATH.";
                     let refusal = self.busy.or((!is_found).then_some(missing));
@@ -60,7 +64,7 @@ impl ConnectView {
                         |ui| subtitle(ui, "No server yet?"),
                         |ui| button(ui, "Start a local server", Tone::Plain, refusal),
                     ) {
-                        commands.push(Command::StartServer);
+                        commands.push(Command::StartServer { makes_store: false });
                     }
                     note(
                         ui,
@@ -71,6 +75,23 @@ impl ConnectView {
                         },
                     );
                 });
+            }
+        });
+    }
+
+    fn new_store_ui(&mut self, ui: &mut Ui, place: &str, commands: &mut Vec<Command>) {
+        subtitle(ui, "Make a new store?");
+        ui.label(format!("There is no store at {place}."));
+        note(
+            ui,
+            "A new one starts every sequence from the beginning. If there was one before, put it back or restore a backup instead.",
+        );
+        ui.horizontal(|ui| {
+            if button(ui, "Make the store", Tone::Accent, self.busy) {
+                commands.push(Command::StartServer { makes_store: true });
+            }
+            if button(ui, "Do not make it", Tone::Plain, self.busy) {
+                self.missing_store = None;
             }
         });
     }

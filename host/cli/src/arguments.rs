@@ -28,6 +28,8 @@ pub struct Arguments {
 
 #[derive(Subcommand)]
 pub enum Command {
+    /// Make a store, if there is none. Its sequences start from the beginning
+    Init,
     /// Create a sequence, and the store if there is none
     Create {
         #[arg(value_parser = Name::parse)]
@@ -105,7 +107,13 @@ pub enum Command {
     /// Stop reserving IDs. Servers refuse within two seconds, and other programs keep the IDs that they have
     Pause(Which),
     /// Reserve IDs again after a pause
-    Resume(Which),
+    Resume {
+        #[command(flatten)]
+        which: Which,
+        /// Lift a pause by which a restore or a recovery keeps IDs from repeating
+        #[arg(long, conflicts_with = "pattern")]
+        allow_reuse: bool,
+    },
     /// Delete a sequence, or many, keeping each tidemark in case the name is created again
     Delete(Which),
     /// Bring back a deleted sequence, or many. Each goes on from its tidemark
@@ -135,9 +143,13 @@ pub enum Command {
         action: crate::tokens::Action,
     },
     /// Write a backup of the store, which may be in use
-    Backup { file: PathBuf },
+    Backup {
+        /// - for stdout
+        file: PathBuf,
+    },
     /// Merge a backup into the store. No tidemark moves back
     Restore {
+        /// - for stdin
         file: PathBuf,
         /// More IDs than any sequence can have used since the backup. Needed if the store is lost
         #[arg(long, value_name = "N", value_parser = Count::parse)]
@@ -156,11 +168,11 @@ pub enum Command {
     ///
     /// First repeat any create, advance, import or alter that was lost, since the margin covers only draws.
     Recover {
-        /// More IDs than any sequence can have reserved in the time that was lost
-        #[arg(long, value_name = "N", value_parser = Count::parse)]
-        margin: Count,
+        /// More IDs than any sequence can have reserved in the time that was lost, or 0 if nothing was
+        #[arg(long, value_name = "N", value_parser = seqmark_core::parse_margin)]
+        margin: u64,
     },
-    /// Raise a store of release 1.0.0 to the newest format, which that release refuses
+    /// Raise a store of release 1.0.0 to the newest format now, and not at its first write
     Upgrade,
     /// Show the store's format, and whether it has gone back
     Status,

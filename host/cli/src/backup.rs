@@ -1,54 +1,53 @@
 //! `seqmark backup` and `seqmark restore`.
 
 use std::fs::File;
-use std::io::{self, Read};
+use std::io::{self, Write};
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result};
 use jiff::Timestamp;
 use seqmark_core::{Code, Count};
+use seqmark_formats::backups::check_replaces;
 use seqmark_store::{Database, backend_at};
 
 use crate::interrupt;
 use crate::output::{Output, lines, say};
 use crate::store::{Location, actor, announce};
 
-/// How every backup begins.
-const BACKUP_START: &[u8] = b"{\"seqmark_backup\":";
 const SUCCESSOR_MARK: &str = ".restored-";
 
 pub fn backup(at: &Location, file: &Path) -> Result<()> {
-    // A slip of the fingers must not overwrite the store itself, or anything else.
-    let mut start = Vec::new();
-    let is_there =
-        File::open(file).and_then(|old| old.take(BACKUP_START.len() as u64).read_to_end(&mut start)).is_ok();
-    if is_there && !BACKUP_START.starts_with(&start) {
-        return Err(Code::AlreadyExists
-            .error(format!("{} is not a backup, so it is not overwritten", file.display()))
-            .into());
+    let store = at.existing()?;
+    if file == "-" {
+        let mut out = io::stdout().lock();
+        return store.backup_to(&mut out).map_err(Into::into).and_then(|()| Ok(out.flush()?));
     }
-    let (store, whole) = (at.existing()?, std::path::absolute(file)?);
+    // A symbolic link is written through, not replaced.
+    let whole = std::fs::canonicalize(file).or_else(|_| std::path::absolute(file))?;
     let failure = || format!("cannot write {}", file.display());
     let mut draft = interrupt::draft(|| tempfile::NamedTempFile::new_in(whole.parent().unwrap_or(file)))
         .with_context(failure)?;
     store.backup_to(&mut draft)?;
-    draft.as_file().sync_all().and_then(|()| Ok(draft.persist(file)?)).with_context(failure)?;
+    check_replaces(draft.path(), file, store.status()?.gone_back.is_some())?;
+    draft.as_file().sync_all().and_then(|()| Ok(draft.persist(&whole)?)).with_context(failure)?;
     say(format_args!("Wrote {}.", file.display()));
     Ok(())
 }
 
 /// A pipe is kept in a temporary file.
 fn rereadable(path: &Path) -> io::Result<File> {
-    let mut file = File::open(path)?;
-    if file.metadata()?.is_file() {
-        return Ok(file);
-    }
+    let mut source: Box<dyn io::Read> = match path == "-" {
+        true => Box::new(io::stdin()),
+        false if path.is_file() => return File::open(path),
+        false => Box::new(File::open(path)?),
+    };
     let mut kept = tempfile::tempfile()?;
-    io::copy(&mut file, &mut kept).map(|_| kept)
+    io::copy(&mut source, &mut kept).map(|_| kept)
 }
 
 /// Beside the old one, and named for when it was made.
 fn successor(file: &Path) -> PathBuf {
+    let file = if file == "-" { Path::new("seqmark.backup") } else { file };
     let old = file.file_name().unwrap_or_default().to_string_lossy();
     let stem = old.split_once(SUCCESSOR_MARK).map_or(&*old, |(stem, _)| stem);
     file.with_file_name(format!("{stem}{SUCCESSOR_MARK}{}", Timestamp::now().strftime("%Y%m%dT%H%M%SZ")))

@@ -8,6 +8,7 @@ use seqmark_core::{Code, Feed, Name};
 use crate::output::{Output, say, table};
 use crate::sequences::id;
 use crate::store::{Location, Store};
+use crate::stored_url::stored_url;
 
 #[derive(Args)]
 #[command(next_help_heading = "Columns that get its IDs, for `seqmark check`")]
@@ -29,14 +30,11 @@ impl FeedOptions {
         !self.feeds.is_empty() && !self.no_feeds
     }
 
-    pub fn setting(&self) -> seqmark_core::Result<Option<String>> {
+    pub fn setting(&self, keep_password: bool) -> seqmark_core::Result<Option<String>> {
         if self.feeds.len() > 1 && self.feeds.len() != self.feeds_column.len() {
             return Err(Code::Invalid.error("give --feeds once, or once for each --feeds-column"));
         }
-        let feed = |(url, column): (&String, &String)| match std::path::absolute(url) {
-            Ok(path) if !url.contains("://") => Feed::new(&path.to_string_lossy(), column),
-            _ => Feed::new(&seqmark_store::url_with_ambient_password(url), column),
-        };
+        let feed = |(url, column): (&String, &String)| Feed::new(&stored_url(url, keep_password)?, column);
         let feeds: Vec<_> =
             self.feeds.iter().cycle().zip(&self.feeds_column).map(feed).collect::<Result<_, _>>()?;
         Ok((self.no_feeds || !feeds.is_empty()).then(|| Feed::write_all(&feeds)))

@@ -1,8 +1,10 @@
 //! The options that put a sequence's counter in the user's own database.
 
 use clap::Args;
-use clap::builder::{PossibleValuesParser, TypedValueParser};
-use seqmark_core::{Counter, CounterKind};
+use clap::builder::{PossibleValue, PossibleValuesParser, TypedValueParser};
+use seqmark_core::{Counter, CounterKind, Result, scheme};
+
+use crate::stored_url::stored_url;
 
 #[derive(Args)]
 #[command(next_help_heading = "A counter in your own database")]
@@ -10,9 +12,9 @@ pub struct CounterOptions {
     /// postgres://... or mysql://..., or a SQLite file's absolute path
     #[arg(long, value_name = "URL", requires_all = ["table", "holds"])]
     counter: Option<String>,
-    /// What it is: a cell with the next free ID or the last used, or a native sequence, whose values may own blocks
+    /// What it is: a cell with the next free ID or the last used, or a native sequence, whose values may start or end blocks
     #[arg(long, value_name = "KIND", requires = "counter",
-        value_parser = PossibleValuesParser::new(CounterKind::ALL.map(|(_, spelling)| spelling)).try_map(|kind| CounterKind::parse(&kind)))]
+        value_parser = PossibleValuesParser::new(CounterKind::ALL.map(|(kind, spelling)| PossibleValue::new(spelling).hide(kind == CounterKind::NativeBlocks))).try_map(|kind| CounterKind::parse(&kind)))]
     holds: Option<CounterKind>,
     /// The table, or the native sequence
     #[arg(long, value_name = "NAME", requires = "counter")]
@@ -35,13 +37,15 @@ pub struct CounterOptions {
 }
 
 impl CounterOptions {
-    pub fn setting(self) -> Option<Option<Counter>> {
+    pub fn setting(self, keep_password: bool) -> Result<Option<Option<Counter>>> {
         let (Some(url), Some(kind), Some(table)) = (self.counter, self.holds, self.table) else {
-            return self.no_counter.then_some(None);
+            return Ok(self.no_counter.then_some(None));
         };
+        // A relative path could be the wrong file, whose counter would start again.
+        let url = if scheme(&url).is_some() { stored_url(&url, keep_password)? } else { url };
         let mut counter = Counter::at(&url, kind, &table);
         (counter.schema, counter.column, counter.key_column, counter.key) =
             (self.schema, self.column, self.key_column, self.key);
-        Some(Some(seqmark_store::with_ambient_password(counter)))
+        Ok(Some(Some(counter)))
     }
 }

@@ -79,10 +79,22 @@ impl Drawer {
         Ok(Box::new(parts.into_iter().flat_map(Drawn::numbers).map(|number| number.text)))
     }
 
+    /// Brings a deleted sequence back as it was, if it may be created. Made anew, it would lose its step or its format.
+    pub fn undelete(&self, name: &Name) -> Result<()> {
+        if !self.create || !self.store.describe(name).is_err_and(|error| error.code == Code::NotFound) {
+            return Ok(());
+        }
+        match self.store.undelete(name) {
+            Err(error) if [Code::NotFound, Code::AlreadyExists].contains(&error.code) => Ok(()),
+            undeleted => undeleted.map(|outcome| say(outcome.summary_for("Undeleted"))),
+        }
+    }
+
     /// Runs work that needs the sequence, creating that if it is missing and may be created.
     pub fn with_sequence<T>(&self, name: &Name, work: impl Fn() -> Result<T>) -> Result<T> {
         self.check_spelling(name)?;
         let create = || {
+            self.undelete(name)?;
             let change = Change::Create(Options::default());
             self.store.change(name, &change).map(|outcome| say(outcome.summary(&change)))
         };

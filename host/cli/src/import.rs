@@ -6,14 +6,14 @@ use std::path::PathBuf;
 use anyhow::{Context, Result};
 use clap::{Args, ValueEnum};
 use seqmark_api::Imported;
-use seqmark_core::{Code, Count, Extended, FEEDS, Feed, Import, Name, Pattern, Record, Setting};
+use seqmark_core::{Code, Extended, FEEDS, Feed, Import, Name, Pattern, Record, Setting, parse_margin};
 use seqmark_folder::{Folder, NativeFiles};
 use seqmark_formats::csv;
 use seqmark_formats::mycat::{with_backticks, without_backticks};
 use seqmark_records::plan_import;
 use seqmark_store::{
     IfMissing, Survey, now_ms, survey_auto_increments, survey_native_sequences, table_rows,
-    url_with_ambient_password,
+    url_with_ambient_options, url_with_ambient_password,
 };
 
 use crate::import_differences::Differences;
@@ -50,7 +50,7 @@ pub struct ImportArguments {
     #[arg(value_name = "FILE_OR_URL", env = "SEQMARK_IMPORT_FROM", hide_env_values = true)]
     from: PathBuf,
     /// Skip this many more IDs of each sequence
-    #[arg(long, value_name = "N", value_parser = margin, default_value_t = 0)]
+    #[arg(long, value_name = "N", value_parser = parse_margin, default_value_t = 0)]
     margin: u64,
     /// For mycat-time: what to call the sequence [default: GLOBAL]
     #[arg(long, value_parser = Name::parse)]
@@ -61,16 +61,15 @@ pub struct ImportArguments {
     /// Put this before each name
     #[arg(long, value_name = "TEXT", default_value = "", hide_default_value = true)]
     prefix: String,
+    /// Store the database's password, unencrypted, so that servers can check the columns that the sequences feed
+    #[arg(long)]
+    keep_password: bool,
     /// Show what would happen, and change nothing
     #[arg(long)]
     dry_run: bool,
     /// Importing again must move these, and not make twins of them.
     #[arg(skip)]
     backticked: HashSet<String>,
-}
-
-fn margin(text: &str) -> seqmark_core::Result<u64> {
-    if text.trim() == "0" { Ok(0) } else { Count::parse(text).map(Count::get) }
 }
 
 fn mycat_table(url: &str) -> seqmark_core::Result<Vec<Import>> {
@@ -100,24 +99,25 @@ fn backticked_keys(store: &Store) -> seqmark_core::Result<HashSet<String>> {
     Ok(keys)
 }
 
-fn has_first_format(store: &Store) -> seqmark_core::Result<bool> {
-    match store.status() {
-        // A server of release 1.0.0 has no such route.
-        Err(error) if error.code == Code::NotFound => Ok(true),
-        status => Ok(status?.format == 1),
-    }
-}
-
 enum Found {
     /// A file that has been checked. Its rows take far more memory than its text.
     Csv(Vec<u8>),
     Listed(Vec<Extended<Import>>),
 }
 
-impl From<Survey> for Found {
-    fn from(survey: Survey) -> Found {
+impl Found {
+    fn surveyed(survey: Survey, keep_password: bool) -> Found {
         survey.notes.iter().for_each(say);
-        let with_feeds = |(import, feeds): (Import, Vec<Feed>)| {
+        let has_password = |feed: &Feed| feed.secret_url() != feed.url();
+        if !keep_password && survey.feeds.iter().flatten().any(has_password) {
+            say(
+                "The password is not stored, so the columns that the sequences feed cannot be checked yet. To store it, unencrypted, import again with --keep-password.",
+            );
+        }
+        let with_feeds = |(import, mut feeds): (Import, Vec<Feed>)| {
+            if !keep_password {
+                feeds = feeds.into_iter().map(Feed::without_password).collect();
+            }
             let (mut import, setting) =
                 (Extended::from(import), Setting::named(FEEDS).expect("it is a setting"));
             if !feeds.is_empty() && import.extras.set(setting, &Feed::write_all(&feeds)).is_err() {
@@ -200,10 +200,15 @@ impl ImportArguments {
             }
             Source::Kettle => crate::kettle::imports(&crate::kettle::read_config(&self.from)?)?,
             Source::MycatTable => mycat_table(&url)?,
-            Source::Postgres | Source::Mariadb => {
-                return Ok(survey_native_sequences(&url_with_ambient_password(&url))?.into());
+            Source::Postgres | Source::Mariadb | Source::Mysql => {
+                let url = url_with_ambient_options(&url)?;
+                let url = url_with_ambient_password(&url).unwrap_or(url);
+                let survey = match self.source {
+                    Source::Mysql => survey_auto_increments(&url),
+                    _ => survey_native_sequences(&url),
+                };
+                return Ok(Found::surveyed(survey?, self.keep_password));
             }
-            Source::Mysql => return Ok(survey_auto_increments(&url_with_ambient_password(&url))?.into()),
             Source::Folder => {
                 let records =
                     Folder(NativeFiles(self.from.clone())).records().with_context(|| url.to_string())?;
@@ -215,7 +220,7 @@ impl ImportArguments {
                 }
                 records.iter().try_for_each(Record::check_needs)?;
                 return Ok(Found::Listed(
-                    records.iter().filter_map(Record::extended).map(|each| each.map(Import::from)).collect(),
+                    records.iter().filter_map(Record::extended).map(Into::into).collect(),
                 ));
             }
         };
@@ -223,7 +228,7 @@ impl ImportArguments {
     }
 
     pub fn run(mut self, at: &Location, output: Output) -> Result<()> {
-        let (mut found, mut report) = (self.read()?, Listing::new(output, ["NAME", "ACTION", ">NEXT"])?);
+        let (found, mut report) = (self.read()?, Listing::new(output, ["NAME", "ACTION", ">NEXT"])?);
         let mut tell = |each: Imported| {
             let next = each.next.map_or("exhausted".into(), |next| next.0.to_string());
             report.push(&each, || [each.name.clone(), each.action.clone(), next])
@@ -244,13 +249,6 @@ impl ImportArguments {
         if let Some(store) = store {
             if matches!(self.source, Source::MycatFile | Source::MycatTable) {
                 self.backticked = backticked_keys(&store)?;
-            }
-            if let (Source::Postgres | Source::Mariadb | Source::Mysql, Found::Listed(imports)) =
-                (self.source, &mut found)
-                && has_first_format(&store)?
-            {
-                say("The store has format 1, so the columns that the sequences feed are not recorded.");
-                imports.iter_mut().for_each(|import| import.extras = Default::default());
             }
             let mut differences = Differences::default();
             store.import_from(

@@ -32,6 +32,7 @@ mod settings;
 mod sql;
 mod stamp;
 mod store;
+mod stored_url;
 mod tokens;
 
 use std::io::{self, ErrorKind, Write};
@@ -67,6 +68,7 @@ fn main() -> ExitCode {
 fn run(arguments: Arguments, output: Output) -> Result<()> {
     let at = &Location { given: arguments.store, ca_cert: arguments.ca_cert };
     match arguments.command {
+        Command::Init => maintenance::init(at),
         Command::Create { name, settings } => sequences::create(at, output, &name, settings.options()?),
         Command::Next(next) => next.run(at, output),
         Command::Ledger(ledger) => ledger.run(at, output),
@@ -90,7 +92,11 @@ fn run(arguments: Arguments, output: Output) -> Result<()> {
             which.alter(at, output, options, if_version, adds_feeds)
         }
         Command::Pause(which) => which.change(at, output, Extended::pausing(true), BulkChange::pausing(true)),
-        Command::Resume(which) => {
+        Command::Resume { which, allow_reuse: true } => {
+            let options = Extended::read(&[("paused", "false"), ("allow_reuse", "true")])?;
+            which.alter(at, output, options, None, false)
+        }
+        Command::Resume { which, .. } => {
             which.change(at, output, Extended::pausing(false), BulkChange::pausing(false))
         }
         Command::Undelete(which) => which.undelete(at, output),

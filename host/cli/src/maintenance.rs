@@ -4,7 +4,8 @@ use anyhow::Result;
 use clap::ValueEnum;
 use jiff::Timestamp;
 use seqmark_api::{RecoveredJson, StoreStatus, Upgraded};
-use seqmark_core::{Count, upgrade_summary};
+use seqmark_core::{Code, upgrade_summary};
+use seqmark_store::IfMissing;
 
 use crate::output::{Output, lines, say, table};
 use crate::store::Location;
@@ -17,7 +18,20 @@ pub enum Replication {
     Asynchronous,
 }
 
-pub fn recover(at: &Location, output: Output, margin: Count) -> Result<()> {
+pub fn init(at: &Location) -> Result<()> {
+    if at.server_urls().is_some() {
+        return Err(Code::Invalid
+            .error("a server has its store already; check --store and SEQMARK_STORE")
+            .into());
+    }
+    let database = at.database(IfMissing::Create)?;
+    if !database.is_new() {
+        say(format_args!("There is a store at {} already.", database.place()));
+    }
+    Ok(())
+}
+
+pub fn recover(at: &Location, output: Output, margin: u64) -> Result<()> {
     let recovered = at.existing()?.recover(margin)?;
     output.either(&RecoveredJson::from(recovered.clone()), || {
         lines([recovered.summary()]).inspect(|()| recovered.notes.iter().for_each(say))
@@ -48,9 +62,7 @@ pub fn status(at: &Location, output: Output) -> Result<()> {
 pub fn declare(at: &Location, output: Output, kind: Replication) -> Result<()> {
     let status = at.existing()?.set_synchronous(kind == Replication::Synchronous)?;
     if status.synchronous {
-        say(
-            "A failover now needs no recovery. If a replica that lacks commits is ever promoted, IDs will repeat.",
-        );
+        say("A failover now needs no recovery. Nothing is reserved while no replica confirms it.");
     }
     show(output, &status)
 }

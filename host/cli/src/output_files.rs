@@ -29,6 +29,9 @@ impl Draft {
         if seqmark_formats::is_sqlite(path) {
             return refuse("is a database; write to another name");
         }
+        if seqmark_formats::backups::is_backup(path) {
+            return refuse("is a backup; write to another name");
+        }
         if Handle::from_path(path).is_ok_and(|output| inputs.iter().any(|input| input.is(&output))) {
             return refuse("is an input too; write to another name");
         }

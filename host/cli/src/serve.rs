@@ -6,7 +6,7 @@ use std::time::Duration;
 
 use anyhow::Result;
 use clap::Args;
-use seqmark_api::{DEFAULT_ADDRESS, Operations, Role, Token};
+use seqmark_api::{DEFAULT_ADDRESS, Role, Token};
 use seqmark_client::local;
 use seqmark_core::{Code, Name};
 use seqmark_formats::sql::AutoIncrement;
@@ -17,8 +17,6 @@ use crate::store::{Location, actor};
 use crate::{kettle, log};
 
 const FIRST_TOKEN_NAME: &str = "admin";
-/// A shorter token could be guessed.
-const GIVEN_TOKEN_CHARS_ADVISED: usize = 20;
 
 #[derive(Args)]
 #[command(
@@ -44,7 +42,7 @@ pub struct Serve {
     /// Let web pages from this origin call the API, such as https://shop.example. Give it once for each
     #[arg(long, value_name = "URL")]
     allow_origin: Vec<Origin>,
-    /// Fail if there is no store, rather than start a new one. Use it in production
+    /// Fail if there is no store. Without this, the default store is made if the server listens only on loopback
     #[arg(long)]
     no_create: bool,
     /// How often to read the columns that sequences feed; 0 reads them only on request [default: 15]
@@ -59,6 +57,12 @@ pub struct Serve {
     /// The certificate's PEM private key
     #[arg(long, value_name = "FILE", requires = "tls_cert")]
     tls_key: Option<PathBuf>,
+    /// Take plain text from beyond loopback, as from a proxy that does the TLS
+    #[arg(long)]
+    no_tls: bool,
+    /// How long an HTTP connection may wait for its next request. Keep it above your load balancer's [default: 75]
+    #[arg(long, value_name = "SECONDS", value_parser = clap::value_parser!(u32).range(1..))]
+    idle_timeout: Option<u32>,
     /// Replace the sequence service of the Carte server that this file configures. Stop Carte first
     #[arg(long, value_name = "FILE")]
     kettle_config: Option<PathBuf>,
@@ -101,6 +105,12 @@ impl Serve {
                 .into());
         }
         config.carte.web_app_name = carte.and_then(|carte| carte.web_app_name.clone());
+        config.allows_plain_text = self.no_tls;
+        if let Some(seconds) = self.idle_timeout {
+            config.idle_timeout = Duration::from_secs(seconds.into());
+        }
+        config.admin_token = std::env::var("SEQMARK_ADMIN_TOKEN").ok().filter(|token| !token.is_empty());
+        config.check()?;
         Ok(config)
     }
 
@@ -125,30 +135,22 @@ impl Serve {
                 "Kettle's clients will need tokens for passwords; to keep their logins, give --kettle-passwords"
             );
         }
-        let open = || at.database(if self.no_create { IfMissing::Fail } else { IfMissing::Create });
+        // Anywhere else, a missing store is an empty volume or a wrong path.
+        let may_create = !self.no_create && at.given.is_none() && config.public_address().is_none();
+        let open = || at.database(if may_create { IfMissing::Create } else { IfMissing::Fail });
         // A database server may only be starting too. A file that cannot be used needs a person.
-        let is_networked = at.path_or_url()?.to_string_lossy().contains("://");
+        let is_networked = seqmark_core::scheme(&at.path_or_url()?.to_string_lossy()).is_some();
         let database = if is_networked { wait_for_store(&config, open)? } else { open()? };
         // Whoever makes a store has been told already.
         if !database.is_new() {
             database.warnings().iter().for_each(|warning| tracing::warn!("{warning}"));
         }
-        if database.status().is_ok_and(|status| status.format == 1) {
-            tracing::warn!(
-                "the store has format 1, so writers take turns, and it only warns if it has gone back; once no program of release 1.0.0 uses it, run `seqmark upgrade`"
-            );
-        }
         if let Some((path, carte)) = carte {
             let carte = kettle::Carte::take_over(&database, carte, path)?;
             config.carte.adopt = Some(Box::new(move |name| carte.adopt(name)));
         }
-        config.admin_token = std::env::var("SEQMARK_ADMIN_TOKEN").ok().filter(|token| !token.is_empty());
-        match &config.admin_token {
-            Some(token) if token.len() < GIVEN_TOKEN_CHARS_ADVISED => {
-                tracing::warn!("SEQMARK_ADMIN_TOKEN is short enough to guess")
-            }
-            Some(_) => {}
-            None => make_first_token(&database)?,
+        if config.admin_token.is_none() {
+            make_first_token(&database)?;
         }
         let server = Server::start(database.clone(), config)?;
         let url = server.url().to_owned();
@@ -159,6 +161,9 @@ impl Serve {
             tracing::info!("speaking MySQL on {address}");
         }
         server.run_until_signal(|| tracing::info!(store = database.place(), "listening on {url}"))?;
+        if let Err(error) = database.close() {
+            tracing::warn!("{error}");
+        }
         tracing::info!("stopped");
         Ok(())
     }

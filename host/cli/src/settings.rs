@@ -10,6 +10,9 @@ pub struct Settings {
     /// Accept repeats: to switch cycle off after a wrap, take a format that may give an earlier number, or give up a counter that cannot be read
     #[arg(long)]
     allow_reuse: bool,
+    /// If the URL of a counter or a column has no password, store the one in PGPASSWORD, ~/.pgpass or MYSQL_PWD
+    #[arg(long)]
+    keep_password: bool,
     #[command(flatten)]
     counter: crate::counter::CounterOptions,
     #[command(flatten)]
@@ -23,11 +26,15 @@ impl Settings {
 
     pub fn options(self) -> Result<Extended<Options>> {
         let mut options = Extended::from(Options {
-            counter: self.counter.setting(),
+            counter: self.counter.setting(self.keep_password)?,
             allow_reuse: self.allow_reuse,
             ..Options::default()
         });
-        let mut given = self.given.0.into_iter().chain(Setting::named(FEEDS).zip(self.feeds.setting()?));
+        let mut given = self
+            .given
+            .0
+            .into_iter()
+            .chain(Setting::named(FEEDS).zip(self.feeds.setting(self.keep_password)?));
         given.try_for_each(|(setting, text)| options.set(setting, &text)).map(|()| options)
     }
 }

@@ -22,7 +22,7 @@ pub struct Sql {
     /// Also fill this key where an INSERT leaves it out or gives NULL, from the sequence named after the table. Can be repeated
     #[arg(long, value_name = "TABLE.COLUMN[=SEQUENCE]", value_parser = AutoIncrement::parse)]
     auto_increment: Vec<AutoIncrement>,
-    /// Fill a key although the script also computes or copies it, which cannot be checked
+    /// Fill a key although the script also gives it values that cannot be checked
     #[arg(long, requires = "auto_increment")]
     trust_keys: bool,
     /// Whose SQL it is [default: that of the program which dumped it, or else MySQL's]
@@ -76,7 +76,7 @@ impl Sql {
         let (mut input, drawer) = (Input::open(&self.file)?, Drawer::open(at, self.create)?.for_sql());
         let mut surveyed = Survey::default();
         if !self.auto_increment.is_empty() {
-            let mut present = Present::new(&drawer);
+            let mut present = Present::new(&drawer, "--trust-keys", self.trust_keys);
             input.preread(|file, input| {
                 let note = &mut |name: &_, id, line| present.note(name, id, line, input);
                 self.script().survey_all(file, self.trust_keys, note).map(|found| surveyed = found)

@@ -48,6 +48,9 @@ pub struct Stamp {
     /// In JSON, write IDs as strings, which JavaScript cannot round
     #[arg(long, requires = "sequence")]
     as_text: bool,
+    /// Keep IDs that a running program could have reserved too. Give it if they came from this sequence
+    #[arg(long, requires = "only_missing")]
+    trust_ids: bool,
     /// Create the sequence, and the store, if they are missing
     #[arg(long, requires = "sequence")]
     create: bool,
@@ -187,6 +190,12 @@ impl Stamp {
     }
 
     pub fn run(self, at: &Location) -> Result<()> {
+        if let Some(path) = self.left_over() {
+            let cause = format!(
+                "{path} is left from a run with more partitions, and would have some of these rows too; move it away first"
+            );
+            return Err(Code::AlreadyExists.error(cause).into());
+        }
         let mut inputs: Vec<_> = self.files.iter().map(|path| Input::open(path)).collect::<Result<_>>()?;
         let drafts: Vec<_> =
             self.output_paths()?.iter().map(|path| Draft::new(path, &inputs)).collect::<Result<_>>()?;
@@ -196,7 +205,10 @@ impl Stamp {
             stamper = stamper.keyed_by(column)?;
         }
         let both = drawer.as_ref().zip(self.sequence.as_ref());
-        let extras = match both.map(|(drawer, name)| drawer.store.describe_extended(name)).transpose() {
+        let describe = |(drawer, name): (&Drawer, &Name)| {
+            drawer.undelete(name).and_then(|()| drawer.store.describe_extended(name))
+        };
+        let extras = match both.map(describe).transpose() {
             // The first draw will create a plain one, or say that it is missing.
             Err(error) if error.code == Code::NotFound => Default::default(),
             found => found?.map(|found| found.extras).unwrap_or_default(),
@@ -207,7 +219,7 @@ impl Stamp {
                 .into());
         }
         if let Some((drawer, name)) = both.filter(|_| self.only_missing) {
-            let mut present = Present::new(drawer);
+            let mut present = Present::new(drawer, "--trust-ids", self.trust_ids);
             for input in &mut inputs {
                 input.preread(|file, input| match extras.format() {
                     None => stamper.survey(file, |id, line| present.note(name, id, line, input)),
@@ -252,11 +264,6 @@ impl Stamp {
         }
         outputs.into_iter().try_for_each(|mut output| output.flush()).context("cannot write the output")?;
         publish(drafts)?;
-        self.left_over().inspect(|path| {
-            say(format_args!(
-                "{path} is left from a run with more partitions, and its rows may be here twice."
-            ))
-        });
         Ok(())
     }
 }

@@ -26,21 +26,19 @@ impl Location {
     /// A database's location. The default is never in the current folder: a `cd` must not start a
     /// sequence again.
     pub fn path_or_url(&self) -> Result<OsString> {
-        self.given.clone().map_or_else(|| Ok(local::data_folder()?.join("seqmark.db").into()), Ok)
+        self.given.clone().map_or_else(|| Ok(local::default_store()?.into()), Ok)
     }
 
     pub fn database(&self, if_missing: IfMissing) -> Result<Database> {
         let database = Database::open(self.path_or_url()?, if_missing).map_err(|error| match error.code {
             Code::NotFound => Code::NotFound
-                .error(format!("{error}; check --store, or make a new one with `seqmark create`")),
+                .error(format!("{error}; check --store. If it is lost, restore a backup. If there never was one, run `seqmark init`")),
             _ => error,
         })?;
         if database.is_new() {
             announce(&database);
         }
-        Ok(database
-            .acting_as(actor())
-            .on_warning(|warning| say(format_args!("Warning: {}.", warning.trim_end_matches('.')))))
+        Ok(database.acting_as(actor()))
     }
 
     pub fn open(&self, if_missing: IfMissing) -> Result<Store> {

@@ -3,11 +3,12 @@
 //!
 //! Each store has `IDENTITY.url` and `IDENTITY.token` in `servers`, under [`data_folder`].
 
+use std::fs;
 use std::io::{self, Write};
 use std::path::{Path, PathBuf};
-use std::{env, fs};
 
 use seqmark_core::{Code, Result};
+pub use seqmark_machine::{data_folder, default_store};
 
 /// A server that this account has started.
 pub struct LocalServer {
@@ -15,16 +16,6 @@ pub struct LocalServer {
     pub url: String,
     /// The admin token that its first start made, unless it was given one.
     pub token: Option<String>,
-}
-
-/// Seqmark's folder in the account's data folder, or `SEQMARK_HOME`.
-pub fn data_folder() -> Result<PathBuf> {
-    let chosen = env::var_os("SEQMARK_HOME").filter(|folder| !folder.is_empty()).map(PathBuf::from);
-    let folder = chosen.or_else(|| Some(dirs::data_local_dir()?.join("seqmark")));
-    // A relative one would move with each `cd`, and the sequences would start again.
-    folder
-        .filter(|folder| folder.is_absolute())
-        .ok_or_else(|| Code::Invalid.error("there is no data folder; set SEQMARK_HOME to an absolute path"))
 }
 
 /// Saves a store's first admin token, readable only by this account, and returns its path.

@@ -81,7 +81,7 @@ impl Builder {
                 use seqmark_store::{Database, IfMissing};
                 let if_missing = if self.create_store { IfMissing::Create } else { IfMissing::Fail };
                 let advise = |error: seqmark_core::Error| match error.code {
-                    Code::NotFound => Code::NotFound.error(format!("{error}; `open_or_create` makes one")),
+                    Code::NotFound => Code::NotFound.error(format!("{error}; check the path. If there never was one, `seqmark init` or `open_or_create` makes it")),
                     _ => error,
                 };
                 self.over_managed(Database::open(location, if_missing).map_err(advise)?)

@@ -1,6 +1,7 @@
 //! A thread's own block of IDs.
 
 use seqmark_core::{Block, Code, Cursor, HeldBlock, Name, Result, is_fresh};
+use seqmark_machine::Life;
 
 use crate::Seqmark;
 use crate::fork::Process;
@@ -31,14 +32,17 @@ struct Supply {
     expiring: Option<(Cursor, u64)>,
     /// Scattered IDs, which it gets in the same way.
     listed: Option<std::vec::IntoIter<i64>>,
+    /// On a machine that tells of snapshots, all IDs come in that way, with a look at its life before each.
+    watched: Option<(Cursor, Life)>,
 }
 
 impl Handle {
     pub(crate) fn new(seqmark: Seqmark, name: Name) -> Handle {
+        let watched = Life::is_watched().then(|| (Cursor::default(), Life::now()));
         Handle {
             cursor: Cursor::default(),
             process: seqmark.process(),
-            supply: Box::new(Supply { seqmark, name, ask: 1, expiring: None, listed: None }),
+            supply: Box::new(Supply { seqmark, name, ask: 1, expiring: None, listed: None, watched }),
         }
     }
 
@@ -49,7 +53,7 @@ impl Handle {
         loop {
             match self.cursor.next() {
                 Some(id) => return Ok(id),
-                None => self.cursor = self.supply.block()?.into_iter(),
+                None => self.cursor = self.supply.next()?.into_iter(),
             }
         }
     }
@@ -57,6 +61,20 @@ impl Handle {
 
 impl Supply {
     #[cold]
+    fn next(&mut self) -> Result<Block> {
+        loop {
+            let Some((ids, life)) = &mut self.watched else { return self.block() };
+            let now = Life::now();
+            if *life != now {
+                (self.expiring, self.listed, self.ask) = (None, None, 1);
+            } else if let Some(id) = ids.next() {
+                return Block::new(id, 1, 1);
+            }
+            self.watched = Some((Cursor::default(), now));
+            self.watched = Some((self.block()?.into_iter(), now));
+        }
+    }
+
     fn block(&mut self) -> Result<Block> {
         if let Some(id) = self.listed.as_mut().and_then(Iterator::next) {
             return Block::new(id, 1, 1);

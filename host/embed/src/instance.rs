@@ -9,6 +9,7 @@ use std::sync::LazyLock;
 use std::time::SystemTime;
 
 use seqmark_core::{Code, Count, Error, HeldBlock, Name, Position, Purpose, Request, Result, Shaped};
+use seqmark_machine::Life;
 use wasmtime::component::{Component, HasSelf, Linker};
 use wasmtime::{Config, Engine, Store};
 
@@ -190,6 +191,8 @@ pub(crate) struct Instance {
     component: AllocatorPre<Exchange>,
     /// Made on demand, and again after a trap. What the old one held is a gap.
     running: Option<Running>,
+    /// That in which its blocks were reserved.
+    life: Life,
 }
 
 impl Instance {
@@ -200,7 +203,11 @@ impl Instance {
                 failure(&format!("cannot load {} as a Seqmark allocator", path.display()), &error)
             })
         };
-        Ok(Instance { component: path.map_or_else(|| BUNDLED.clone(), load)?, running: None })
+        Ok(Instance {
+            life: Life::now(),
+            component: path.map_or_else(|| BUNDLED.clone(), load)?,
+            running: None,
+        })
     }
 
     fn call<T>(&mut self, call: impl FnOnce(&mut Running) -> wasmtime::Result<T>) -> Result<T> {
@@ -217,13 +224,17 @@ impl Instance {
         })
     }
 
-    /// Draws, giving the component `supplied` if it asks for a block.
+    /// Draws, giving the component `supplied` if it asks for a block. Blocks from another `life` are dropped first.
     pub fn draw<D: Draw>(
         &mut self,
         name: &str,
         draw: D,
         supplied: Option<Shaped>,
+        life: Life,
     ) -> Result<Drawn<D::Issued>> {
+        if std::mem::replace(&mut self.life, life) != life {
+            self.running = None;
+        }
         self.call(|running| {
             running.store.data_mut().supplied = supplied;
             Ok(match (draw.call(running, name)?, std::mem::take(running.store.data_mut()).wanted) {

@@ -2,10 +2,11 @@
 //!
 //! ```
 //! # let folder = tempfile::tempdir()?;
-//! # std::env::set_current_dir(&folder)?;
+//! # unsafe { std::env::set_var("SEQMARK_HOME", folder.path()) };
+//! # unsafe { std::env::remove_var("SEQMARK_STORE") };
 //! use seqmark_embed::{Options, Seqmark};
 //!
-//! let ids = Seqmark::open_or_create("ids.db")?;
+//! let ids = Seqmark::open_default()?;
 //! ids.create_if_missing("orders", Options::default())?;
 //! assert_eq!(ids.next_value("orders")?, 1);
 //!
@@ -15,8 +16,8 @@
 //! ```
 //!
 //! A [`Seqmark`] and each [`Handle`] keep unissued IDs in memory. In the child of a `fork` they fail,
-//! from the first ID. **Never resume two copies of a machine's snapshot**: nothing tells them apart, and
-//! both would issue the same IDs.
+//! from the first ID. If Linux tells that its virtual machine was resumed from a snapshot, they drop
+//! those IDs. Two copies of any other snapshot would issue the same ones.
 //!
 //! | Feature | Gives |
 //! |---|---|

@@ -4,6 +4,7 @@ use std::sync::Arc;
 use std::thread::{self, JoinHandle};
 
 use seqmark_core::{Count, Position, Purpose, Request, Reserve, Result, Shaped};
+use seqmark_machine::Life;
 
 /// A holder whose blocks are smaller draws so little that it can afford to wait for them.
 const AHEAD_IDS_MIN: u64 = 1_024;
@@ -14,7 +15,7 @@ pub(crate) type SharedStore = Arc<dyn Reserve + Send + Sync>;
 pub(crate) struct Refill {
     /// Kept here as well as in the component, so that a rewind is still caught after a trap.
     seen: Option<Position>,
-    ahead: Option<JoinHandle<Result<Shaped>>>,
+    ahead: Option<(Life, JoinHandle<Result<Shaped>>)>,
 }
 
 impl Refill {
@@ -44,18 +45,17 @@ impl Refill {
         if fetch_ahead && keeps && wants_many && reservation.block.count() >= AHEAD_IDS_MIN {
             let (store, request) = (store.clone(), Request { need: Count::ONE, seen: self.seen, ..request });
             // With no thread to be had, the next caller waits instead.
-            self.ahead = thread::Builder::new()
-                .name("seqmark-ahead".into())
-                .spawn(move || reserve(&store, &request))
-                .ok();
+            let (life, builder) = (Life::now(), thread::Builder::new().name("seqmark-ahead".into()));
+            self.ahead = builder.spawn(move || reserve(&store, &request)).ok().map(|thread| (life, thread));
         }
         Ok(reservation)
     }
 
     /// The block fetched ahead. If that failed, asking again will give a fresher reason.
     pub fn take_ahead(&mut self) -> Option<Shaped> {
-        let reservation = self.ahead.take()?.join().ok()?.ok()?;
+        let (life, thread) = self.ahead.take()?;
+        let reservation = thread.join().ok()?.ok()?;
         self.seen = Some(reservation.position());
-        Some(reservation)
+        (life == Life::now()).then_some(reservation)
     }
 }

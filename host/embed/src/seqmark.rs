@@ -9,6 +9,7 @@ use seqmark_core::{
     Admin, Block, Change, Code, Extended, LedgerLine, LedgerPage, LedgerQuery, Name, Options, Outcome,
     Result, Sequence,
 };
+use seqmark_machine::Life;
 
 use crate::fork::Process;
 use crate::instance::{Draw, Drawn, Ids, Instance, OneNumber};
@@ -47,6 +48,15 @@ impl Seqmark {
     /// Opens the store in a file or at a URL. It is an error if there is none.
     pub fn open(store: impl AsRef<OsStr>) -> Result<Seqmark> {
         Seqmark::builder().open(store)
+    }
+
+    /// Opens the store that the `seqmark` command would. That is `SEQMARK_STORE`, which must exist, or else
+    /// the one in this account's data folder, which is made if need be.
+    pub fn open_default() -> Result<Seqmark> {
+        match std::env::var_os("SEQMARK_STORE") {
+            Some(store) => Seqmark::open(store),
+            None => Seqmark::open_or_create(seqmark_machine::default_store()?),
+        }
     }
 
     /// Opens a store, making it if there is none. A path that is wrong then starts every sequence
@@ -182,7 +192,7 @@ impl Seqmark {
 
     /// Draws from memory. `None` means that the store is needed.
     pub(crate) fn try_draw<D: Draw>(&self, name: &str, draw: D) -> Result<Option<D::Issued>> {
-        match self.shared()?.instance.lock().draw(name, draw, None)? {
+        match self.shared()?.instance.lock().draw(name, draw, None, Life::now())? {
             Drawn::Issued(block) => Ok(Some(block)),
             Drawn::Needs(_) => Ok(None),
         }
@@ -193,17 +203,26 @@ impl Seqmark {
             return Ok(block);
         }
         let shared = self.shared()?;
-        let attempt = |supplied| shared.instance.lock().draw(name, draw, supplied);
         shared.with_refill(&Name::parse(name)?, |refill| {
-            // Whoever had the lock before may have brought enough.
-            let request = match attempt(None)? {
-                Drawn::Issued(block) => return Ok(block),
-                Drawn::Needs(request) => request,
-            };
-            let purpose = shared.instance.lock().knows_shapes().then(|| draw.purpose());
-            match attempt(Some(refill.reserve(&shared.store, request, purpose, shared.fetch_ahead)?))? {
-                Drawn::Issued(block) => Ok(block),
-                Drawn::Needs(_) => Err(Code::Other.error("the component asked for two blocks in one call")),
+            loop {
+                // Whoever had the lock before may have brought enough.
+                let life = Life::now();
+                let request = match shared.instance.lock().draw(name, draw, None, life)? {
+                    Drawn::Issued(block) => return Ok(block),
+                    Drawn::Needs(request) => request,
+                };
+                let purpose = shared.instance.lock().knows_shapes().then(|| draw.purpose());
+                let reserved = refill.reserve(&shared.store, request, purpose, shared.fetch_ahead)?;
+                let mut instance = shared.instance.lock();
+                if life != Life::now() {
+                    continue;
+                }
+                return match instance.draw(name, draw, Some(reserved), life)? {
+                    Drawn::Issued(block) => Ok(block),
+                    Drawn::Needs(_) => {
+                        Err(Code::Other.error("the component asked for two blocks in one call"))
+                    }
+                };
             }
         })
     }

@@ -1,5 +1,6 @@
 //! Other tools' files, as Seqmark reads and writes them. An error names the line and the cause.
 
+pub mod backups;
 mod chunks;
 pub mod csv;
 pub mod definitions;

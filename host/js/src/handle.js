@@ -14,10 +14,12 @@ export class Handle {
   /** @type {BigInt64Array} */
   #values = new BigInt64Array(0);
   #place = 0;
-  /** It is 0 for IDs that expire, so that each of those goes the slow way. */
+  /** It is 0 for IDs that expire, and on a machine that tells of snapshots, so that each of those goes the slow way. */
   #end = 0;
   #takenMs = 0;
   #expiresMs = 0;
+  /** @type {number | undefined} */
+  #lifeSeen;
 
   /** @param {Supply} supply @param {string} name @param {{ count: number }} drops */
   constructor(supply, name, drops) {
@@ -48,7 +50,9 @@ export class Handle {
 
   #take() {
     const nowMs = Date.now();
-    const isFresh = this.#end > 0 || (this.#takenMs <= nowMs && nowMs < this.#expiresMs);
+    const life = this.#supply.holder.life?.();
+    const isFresh =
+      life === this.#lifeSeen && (this.#end > 0 || (this.#takenMs <= nowMs && nowMs < this.#expiresMs));
     if (this.#place >= this.#values.length || !isFresh || this.#dropsSeen !== this.#drops.count) {
       const { values, expiresMs } = this.#supply.take(this.#name, this.#most(), nowMs);
       if (values.length === 0) {
@@ -57,10 +61,11 @@ export class Handle {
       }
       [this.#values, this.#place, this.#dropsSeen] = [values, 0, this.#drops.count];
       [this.#end, this.#takenMs, this.#expiresMs] = [
-        expiresMs ? 0 : values.length,
+        expiresMs || life !== undefined ? 0 : values.length,
         nowMs,
-        Number(expiresMs ?? 0),
+        Number(expiresMs ?? Infinity),
       ];
+      this.#lifeSeen = life;
     }
     return this.#values[this.#place++];
   }

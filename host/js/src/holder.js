@@ -50,9 +50,13 @@ function checkFits(reply) {
 
 export class Holder {
   #instance;
+  /** That in which its blocks were reserved. */
+  #lifeSeen;
 
-  /** @param {WebAssembly.Module} module */
-  constructor(module) {
+  /** @param {WebAssembly.Module} module @param {(() => number) | undefined} life */
+  constructor(module, life) {
+    this.life = life;
+    this.#lifeSeen = life?.();
     const unused = () => {
       throw new Error("`holder` calls no import");
     };
@@ -61,8 +65,17 @@ export class Holder {
     });
   }
 
+  /** Drops the blocks that another copy of this machine may have too, and those that are on their way. */
+  #checkLife() {
+    const life = this.life?.();
+    if (life === this.#lifeSeen) return;
+    this.dropAll();
+    this.#lifeSeen = life;
+  }
+
   /** @param {string} name @param {number} most @param {number} nowMs @returns {Taken} */
   take(name, most, nowMs) {
+    this.#checkLife();
     return this.#instance.call(
       `${HOLDER}#take`,
       [named(name), [u32, most], [u64, BigInt(nowMs)]],
@@ -72,6 +85,7 @@ export class Holder {
 
   /** @param {string} name @param {bigint} count */
   takeBlock(name, count) {
+    this.#checkLife();
     return this.#instance.call(
       `${HOLDER}#take-block`,
       [named(name), [u64, count], [u64, now()]],
@@ -81,6 +95,7 @@ export class Holder {
 
   /** @param {string} name */
   takeNumber(name) {
+    this.#checkLife();
     return this.#instance.call(`${HOLDER}#take-number`, [named(name), [u64, now()]], returns.takeNumber);
   }
 

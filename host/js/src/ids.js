@@ -18,13 +18,14 @@ export class Ids {
   /** By key, how often the IDs of a sequence that has handles were dropped. @type {Map<string, { count: number }>} */
   #drops = new Map();
 
-  /** @param {WebAssembly.Module} module @param {api.Store} store @param {api.OpenOptions} options */
-  constructor(module, store, { fetchAhead = true } = {}) {
+  /** @param {WebAssembly.Module} module @param {api.Store | undefined} store @param {api.OpenOptions} options
+   * @param {() => number} [life] It changes when the machine is resumed from a snapshot. */
+  constructor(module, store, { fetchAhead = true } = {}, life = undefined) {
     if (typeof store?.reserve !== "function") {
       throw new SeqmarkError("invalid", "`open` takes a store, such as server(url, token)");
     }
     this.#store = store;
-    this.#supply = new Supply(new Holder(module), store, fetchAhead);
+    this.#supply = new Supply(new Holder(module, life), store, fetchAhead);
   }
 
   /** @param {string} name */

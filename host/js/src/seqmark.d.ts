@@ -195,7 +195,8 @@ export interface OpenOptions {
   fetchAhead?: boolean;
 }
 
-export function open(store: Store, options?: OpenOptions): Promise<Ids>;
+/** In Node, with no arguments, it opens the `seqmark` command's store: `SEQMARK_STORE`, or else `sqlite()`. */
+export function open(...given: [] | [store: Store, options?: OpenOptions]): Promise<Ids>;
 
 export interface ServerOptions {
   /** How long to wait for one reply, in milliseconds. Default: 10,000. */
@@ -207,8 +208,14 @@ export interface ServerOptions {
 /** One or more servers that share a store. */
 export function server(urls: string | string[], token: string, options?: ServerOptions): ServerStore;
 
-/** Node only, with better-sqlite3: a file that the command can share. The first `create` makes it. */
-export function sqlite(path: string): Store;
+export interface SqliteOptions {
+  /** Make the file if it is missing. Every sequence in a new one starts from the beginning. Default: false. */
+  create?: boolean;
+}
+
+/** Node only, with better-sqlite3: a file that the command can share. With no arguments it is the one in this
+ * account's data folder, which the first `create` makes. */
+export function sqlite(...given: [] | [path: string, options?: SqliteOptions]): Store;
 
 /** What is used of a Durable Object's `ctx.storage`. */
 export interface SqlStorage {

@@ -5,19 +5,24 @@
 
 import { randomUUID } from "node:crypto";
 import fs from "node:fs";
-import { dirname, join, resolve } from "node:path";
+import { basename, dirname, join, resolve } from "node:path";
 import { setTimeout as sleep } from "node:timers/promises";
 
 import { SeqmarkError, asError } from "./error.js";
-import { speakingJson } from "./json.js";
+import { plain, speakingJson } from "./json.js";
+import { defaultStore, fileFacts, readOrNothing } from "./machine.js";
 import { SqlStore } from "./sql.js";
 
 /** @import * as api from "./seqmark.js" */
 /** @import { Connection } from "./sql.js" */
 /** @import Driver from "better-sqlite3" */
 
+/** When a file that is missing is made. @typedef {"now" | "at-create" | "never"} Made */
+
 /** "SQMK", in the file's header. */
 const APPLICATION_ID = 0x5351_4d4b;
+/** Twice what the command and the server let the log grow to. */
+const LOG_BYTES_MAX = 8 << 20;
 const LOCK_WAIT_MS = 4_000;
 /** A draw waits for a lock in steps of this, and lets the event loop run in between. */
 const LOCK_STEP_MS = 10;
@@ -50,13 +55,7 @@ function connection(db, path) {
         row.map(String),
       );
     },
-    readNote() {
-      try {
-        return fs.readFileSync(note, "utf8");
-      } catch {
-        return "";
-      }
-    },
+    readNote: () => readOrNothing(note),
     writeNote(text) {
       try {
         fs.writeFileSync(note, text, {
@@ -89,9 +88,12 @@ class File {
   #Database;
   #store;
   #path;
+  #made;
+  #isMountChecked = false;
 
-  /** @param {typeof Driver} Database @param {SqlStore} store @param {string} path */
-  constructor(Database, store, path) {
+  /** @param {typeof Driver} Database @param {SqlStore} store @param {string} path @param {Made} made */
+  constructor(Database, store, path, made) {
+    this.#made = made;
     this.#Database = Database;
     this.#store = store;
     this.#path = path;
@@ -102,10 +104,42 @@ class File {
     const db = new this.#Database(path, { fileMustExist: true, timeout });
     try {
       // On macOS, only `fullfsync` reaches the disk.
-      return work(db.exec("PRAGMA synchronous = FULL; PRAGMA fullfsync = ON; PRAGMA cell_size_check = ON"));
+      db.exec("PRAGMA synchronous = FULL; PRAGMA fullfsync = ON; PRAGMA cell_size_check = ON");
+      return work(db.exec(`PRAGMA wal_autocheckpoint = 0; PRAGMA journal_size_limit = ${LOG_BYTES_MAX / 2}`));
     } finally {
       db.close();
     }
+  }
+
+  /**
+   * Up to 3.51.2, SQLite can lose commits if it copies its log while another program writes. So it is never left
+   * to do that by itself, and does it here with the writers locked out. The last connection to close has them
+   * locked out too.
+   * @param {Driver.Database} db @param {string} path
+   */
+  #shortenLog(db, path) {
+    try {
+      if (fs.statSync(`${path}-wal`).size <= LOG_BYTES_MAX) return;
+      this.#using(
+        path,
+        LOCK_STEP_MS,
+        (lock) => lock.exec("BEGIN IMMEDIATE") && db.pragma("wal_checkpoint(PASSIVE)"),
+      );
+    } catch {
+      // The next call tries again.
+    }
+  }
+
+  /** @param {Connection} open @param {string} file @param {string} path */
+  #tellOfFile(open, file, path) {
+    const former = this.#store.call(open, "former-path", "", "");
+    const facts = {
+      ...fileFacts(file, path),
+      mounts: this.#isMountChecked ? "" : readOrNothing("/proc/self/mountinfo"),
+      former_note: former && readOrNothing(`${former}-note`),
+    };
+    this.#store.call(open, "file", "", JSON.stringify(facts));
+    this.#isMountChecked = file === path;
   }
 
   /** It is filled under another name, so that nobody sees half a store. */
@@ -117,11 +151,14 @@ class File {
         `${folder} has a store of seqmark-file.wasm, and a second would start every sequence again`,
       );
     }
+    const lasting = dirname(fs.mkdirSync(folder, { recursive: true }) ?? this.#path);
     const draft = join(folder, `.seqmark-${randomUUID()}`);
     fs.writeFileSync(draft, "", { flag: "wx", mode: 0o600 });
     try {
       this.#using(draft, LOCK_WAIT_MS, (db) => {
-        this.#store.create({ ...connection(db, draft), readNote: () => "", writeNote() {} });
+        const open = { ...connection(db, draft), readNote: () => "", writeNote() {} };
+        this.#tellOfFile(open, draft, join(fs.realpathSync(folder), basename(this.#path)));
+        this.#store.create(open);
         db.exec(`PRAGMA application_id = ${APPLICATION_ID}; PRAGMA journal_mode = WAL`);
       });
       fs.linkSync(draft, this.#path);
@@ -132,27 +169,42 @@ class File {
     }
     if (process.platform === "win32") return;
     // A store that vanished in a power cut would start again.
-    const directory = fs.openSync(folder, "r");
-    try {
-      fs.fsyncSync(directory);
-    } finally {
-      fs.closeSync(directory);
+    for (let each = folder; ; each = dirname(each)) {
+      const directory = fs.openSync(each, "r");
+      try {
+        fs.fsyncSync(directory);
+      } finally {
+        fs.closeSync(directory);
+      }
+      if (each === lasting) return;
     }
   }
 
   /** @param {number} timeout @param {string} action @param {string} name @param {string} body */
   call(timeout, action, name, body) {
     try {
-      if (action === "create" && !isThere(this.#path)) this.#create();
-      if (!isThere(this.#path))
-        throw new SeqmarkError("not-found", `there is no store at ${this.#path}; \`create\` makes one`);
+      const mayMake = this.#made === "now" || (this.#made === "at-create" && action === "create");
+      if (mayMake && !isThere(this.#path)) this.#create();
+      if (!isThere(this.#path)) {
+        const advice =
+          this.#made === "never"
+            ? "check the path. If there never was one, `seqmark init` or `sqlite(path, { create: true })` makes it"
+            : "`create` makes one";
+        throw new SeqmarkError("not-found", `there is no store at ${this.#path}; ${advice}`);
+      }
+      // One that goes missing later is lost, and not new.
+      this.#made = "never";
       // Links are followed, because the log and the note lie beside the real file.
       const path = fs.realpathSync(this.#path);
       return this.#using(path, timeout, (db) => {
         if (db.pragma("application_id", { simple: true }) !== APPLICATION_ID) {
           throw new SeqmarkError("other", `${path} is not a Seqmark store, but another program's database`);
         }
-        return this.#store.call(connection(db, path), action, name, body);
+        const open = connection(db, path);
+        this.#tellOfFile(open, path, path);
+        const reply = this.#store.call(open, action, name, body);
+        this.#shortenLog(db, path);
+        return reply;
       });
     } catch (error) {
       throw translate(this.#path, error);
@@ -160,28 +212,33 @@ class File {
   }
 }
 
-/** @param {string} path */
-async function load(path) {
+/** @param {string} given @param {string} path @param {Made} made */
+async function load(given, path, made) {
   const driver = await import("better-sqlite3").catch((cause) => {
     throw asError(cause, "invalid", "a file as the store needs `npm install better-sqlite3`");
   });
   const module = await WebAssembly.compile(
     await fs.promises.readFile(new URL("seqmark-sql.core.wasm", import.meta.url)),
   );
-  return new File(driver.default, new SqlStore(module), path);
+  const store = new SqlStore(module);
+  store.call(/** @type {Connection} */ ({}), "check-path", given, "");
+  return new File(driver.default, store, path, made);
 }
 
 /** @type {typeof api.sqlite} */
-export function sqlite(given) {
-  if (typeof given !== "string" || given === "" || given.includes("://")) {
+export function sqlite(...all) {
+  const [given, options = {}] = all.length > 0 ? all : [defaultStore()];
+  if (typeof given !== "string" || given === "" || /^\s*\w+:\/\//.test(given)) {
     throw new SeqmarkError("invalid", "`sqlite` takes a file's path; for a URL, use a server");
   }
-  // Absolute, so that neither a later `chdir` nor a name like `:memory:` changes its meaning.
+  // Absolute, so that a later `chdir` does not change its meaning.
   const path = resolve(given);
+  const { create } = /** @type {api.SqliteOptions} */ (plain(options));
+  const made = create === true ? "now" : all.length === 0 ? "at-create" : "never";
   /** @type {Promise<File> | undefined} */
   let loading;
   return speakingJson(async (action, name, body) => {
-    const file = await (loading ??= load(path));
+    const file = await (loading ??= load(given, path, made));
     if (!/^(reserve|number)/.test(action)) return file.call(LOCK_WAIT_MS, action, name, body);
     for (const began = performance.now(); ; await sleep(1)) {
       try {

@@ -9,7 +9,7 @@ export { SeqmarkError } from "./error.js";
 export { server } from "./server.js";
 
 /** @type {typeof import("./seqmark.js").open} */
-export const open = async (store, options) => new Ids(holder, store, options);
+export const open = async (...[store, options]) => new Ids(holder, store, options);
 
 /** @type {typeof import("./seqmark.js").durableObject} */
 export const durableObject = (storage) => overStorage(sqlStore, storage);

@@ -110,7 +110,7 @@ impl Catalog {
             (Some(_), None) => tracing::info!("the store has been recovered"),
             _ => {}
         }
-        self.is_refusing = self.gone_back.is_some() && head.format > 1;
+        self.is_refusing = self.gone_back.is_some();
         self.has_news = head.has_news() && self.gone_back.is_some();
         Ok(())
     }

@@ -3,13 +3,19 @@
 use std::net::SocketAddr;
 use std::time::Duration;
 
-use seqmark_core::{Name, Result};
+use seqmark_core::{Code, Name, Result};
 use seqmark_formats::sql::AutoIncrement;
 use seqmark_store::MysqlEndpoint;
 
 use crate::carte::Carte;
 use crate::origin::Origin;
 use crate::tls::Tls;
+
+const PUBLIC_TOKEN_CHARS_MIN: usize = 20;
+
+pub(crate) fn is_public(address: SocketAddr) -> bool {
+    !address.ip().to_canonical().is_loopback()
+}
 
 /// How to serve. Start from [`Config::new`] and set fields.
 #[non_exhaustive]
@@ -22,6 +28,10 @@ pub struct Config {
     pub mysql_upstream: Option<MysqlUpstream>,
     /// Serve HTTPS, and offer TLS to MySQL clients.
     pub tls: Option<Tls>,
+    /// Take connections in plain text from beyond loopback, as from a proxy that does the TLS.
+    pub allows_plain_text: bool,
+    /// How long an HTTP connection may wait for its next request. The default outlasts load balancers' 60 seconds.
+    pub idle_timeout: Duration,
     /// An admin token beside those in the store. It is kept only in memory.
     pub admin_token: Option<String>,
     /// What Kettle's clients expect of the Carte server that this one replaces.
@@ -41,11 +51,34 @@ impl Config {
             mysql_listen: None,
             mysql_upstream: None,
             tls: None,
+            allows_plain_text: false,
+            idle_timeout: Duration::from_secs(75),
             admin_token: None,
             carte: Carte::default(),
             allowed_origins: Vec::new(),
             check_every: Some(Duration::from_secs(15)),
         }
+    }
+
+    /// One of its addresses that other machines can reach, if it has any.
+    pub fn public_address(&self) -> Option<SocketAddr> {
+        [self.listen].into_iter().chain(self.mysql_listen).find(|address| is_public(*address))
+    }
+
+    /// Refuses to put the tokens at risk on a network.
+    pub fn check(&self) -> Result<()> {
+        let Some(address) = self.public_address() else { return Ok(()) };
+        if self.tls.is_none() && !self.allows_plain_text {
+            return Err(Code::Invalid.error(format!(
+                "on {address} anyone on the network could read the tokens; give --tls-cert and --tls-key, or --no-tls if a proxy does the TLS"
+            )));
+        }
+        if self.admin_token.as_ref().is_some_and(|token| token.len() < PUBLIC_TOKEN_CHARS_MIN) {
+            return Err(Code::Invalid.error(format!(
+                "on {address} anyone on the network could guess SEQMARK_ADMIN_TOKEN; give it {PUBLIC_TOKEN_CHARS_MIN} random characters or more"
+            )));
+        }
+        Ok(())
     }
 }
 

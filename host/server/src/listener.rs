@@ -8,8 +8,7 @@ use tokio::net::{TcpListener, TcpStream};
 use tokio::runtime::Runtime;
 use tokio::sync::watch;
 
-/// How long a handshake, a request's head or its body may take, an HTTP connection may idle, and a
-/// client may leave a reply unread.
+/// How long a handshake, a request's head or its body may take, and a client may leave a reply unread.
 pub(crate) const READ_TIMEOUT: Duration = Duration::from_secs(10);
 /// Closing with input unread would reset the connection, and the client could miss the refusal.
 pub(crate) const LINGER: Duration = Duration::from_secs(1);
@@ -84,4 +83,16 @@ pub(crate) fn runtime() -> Result<Runtime> {
         .thread_name("seqmark-io")
         .build();
     runtime.map_err(|error| Code::Other.error(format!("cannot start the server's threads: {error}")))
+}
+
+/// Each connection takes a file, and many systems allow only 1,024 until a program asks for more.
+pub(crate) fn raise_open_files_limit() {
+    #[cfg(unix)]
+    {
+        use rustix::process::{Resource, Rlimit, getrlimit, setrlimit};
+        let maximum = getrlimit(Resource::Nofile).maximum;
+        if let Err(error) = setrlimit(Resource::Nofile, Rlimit { current: maximum, maximum }) {
+            tracing::debug!(%error, "cannot raise the limit on open files");
+        }
+    }
 }

@@ -8,7 +8,7 @@ use seqmark_core::{Code, Result};
 use seqmark_store::Database;
 use tokio::runtime::Runtime;
 
-use crate::config::Config;
+use crate::config::{Config, is_public};
 use crate::listener::{self, Stopper};
 use crate::state::State;
 use crate::tls::Certificate;
@@ -30,32 +30,31 @@ pub struct Server {
 impl Server {
     /// Starts serving a store, on threads of its own.
     pub fn start(database: Database, mut config: Config) -> Result<Server> {
+        config.check()?;
+        listener::raise_open_files_limit();
+        let (idle_timeout, allows_plain_text) = (config.idle_timeout, config.allows_plain_text);
         let upstream = config.mysql_upstream.take();
         let certificate = config.tls.as_ref().map(Certificate::load).transpose()?;
         let (tls, check_every) = (certificate.clone().map(Certificate::acceptor), config.check_every);
         let runtime = listener::runtime()?;
         let (socket, mut address) = runtime.block_on(listener::bind(config.listen))?;
-        if tls.is_none() && !address.ip().is_loopback() {
-            tracing::warn!(
-                "listening on {address} without TLS: anyone on the network can read the tokens; use --tls-cert and --tls-key"
-            );
-        }
         if address.ip().is_unspecified() {
             address.set_ip(Ipv4Addr::LOCALHOST.into());
         }
         let url = format!("{}://{address}", if tls.is_some() { "https" } else { "http" });
         let mysql =
             config.mysql_listen.map(|address| runtime.block_on(listener::bind(address))).transpose()?;
-        let state = Arc::new(State::new(database.on_warning(|warning| tracing::warn!("{warning}")), config)?);
+        let state = Arc::new(State::new(database, config)?);
         let (stopper, stopping) = Stopper::new();
         let mysql_address = mysql.map(|(socket, address)| {
-            let door = Arc::new(crate::mysql::Door::new(state.clone(), tls.clone(), upstream));
+            let needs_tls = is_public(address) && !allows_plain_text;
+            let door = Arc::new(crate::mysql::Door::new(state.clone(), tls.clone(), needs_tls, upstream));
             runtime.spawn(listener::accept(socket, stopping.clone(), move |stream, peer, stopping| {
                 door.clone().serve(stream, peer, stopping)
             }));
             address
         });
-        let door = Arc::new(crate::http::Door::new(state.clone(), tls)?);
+        let door = Arc::new(crate::http::Door::new(state.clone(), tls, idle_timeout)?);
         runtime.spawn(listener::accept(socket, stopping, move |stream, peer, stopping| {
             door.clone().serve(stream, peer, stopping)
         }));

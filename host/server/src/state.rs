@@ -57,7 +57,7 @@ impl State {
             store_readable: AtomicBool::new(true),
             followed: Mutex::new((
                 Instant::now(),
-                database.store().head().is_ok_and(|head| head.format > 1 && head.gone_back().is_some()),
+                database.store().head().is_ok_and(|head| head.gone_back().is_some()),
             )),
             is_stopping: AtomicBool::new(false),
             columns: Columns::default(),

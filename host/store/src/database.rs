@@ -3,8 +3,8 @@
 use std::sync::Arc;
 
 use seqmark_core::{
-    Admin, Change, Count, Extended, ExtendedRules, LedgerLine, LedgerPage, LedgerQuery, Name, Number,
-    Outcome, Purpose, Record, Recovered, Request, Reservation, Reserve, Result, Rules, Sequence, Shaped,
+    Admin, Change, Extended, ExtendedRules, LedgerLine, LedgerPage, LedgerQuery, Name, Number, Outcome,
+    Purpose, Record, Recovered, Request, Reservation, Reserve, Result, Rules, Sequence, Shaped,
 };
 use seqmark_records::KeyedCall;
 use seqmark_tables::{Opened, Tables};
@@ -57,11 +57,9 @@ impl Database {
         Database { actor: actor.into(), ..self.clone() }
     }
 
-    /// The same store, which tells `warn`, and not stderr, of each danger that a draw meets and that
-    /// does not stop it.
-    pub fn on_warning(mut self, warn: fn(&str)) -> Database {
-        self.system.on_warning = Some(warn);
-        self
+    /// Closes its connections, and leaves a SQLite store whole in its one file. A later call connects again.
+    pub fn close(&self) -> Result<()> {
+        self.pool.close()
     }
 
     /// The store's logic, for one caller. It takes a connection only while it needs one.
@@ -174,7 +172,7 @@ impl Admin for Database {
         self.store().upgrade()
     }
 
-    fn recover(&self, margin: Count) -> Result<Recovered> {
+    fn recover(&self, margin: u64) -> Result<Recovered> {
         self.store().recover(margin)
     }
 }

@@ -1,6 +1,10 @@
-//! Telling whether a path still leads to the same file.
+//! Telling which file a path leads to.
 
 use std::path::Path;
+use std::time::UNIX_EPOCH;
+use std::{fs, io};
+
+use seqmark_tables::FileFacts;
 
 pub(crate) type FileId = Option<(u64, u64)>;
 
@@ -22,11 +26,31 @@ pub(crate) use file_id_by_stat as file_id;
 #[cfg(unix)]
 pub(crate) fn file_id_by_stat(path: &Path) -> FileId {
     use std::os::unix::fs::MetadataExt;
-    std::fs::metadata(path).ok().map(|file| (file.dev(), file.ino()))
+    fs::metadata(path).ok().map(|file| (file.dev(), file.ino()))
 }
 
 /// Windows does not let a file that SQLite has open be replaced.
 #[cfg(not(unix))]
 pub(crate) fn file_id(_: &Path) -> FileId {
     None
+}
+
+/// The facts of a file that is at `path`, or is a draft beside it that will be.
+pub(crate) fn facts(file: &Path, path: &Path) -> io::Result<FileFacts> {
+    let (about, folder) = (fs::metadata(file)?, fs::canonicalize(path.parent().unwrap_or(path))?);
+    let born = about.created().ok().and_then(|time| time.duration_since(UNIX_EPOCH).ok());
+    let facts = FileFacts {
+        path: folder.join(path.file_name().unwrap_or_default()).to_string_lossy().into(),
+        born: born.filter(|born| !born.is_zero()).map(|born| born.as_nanos().to_string()).unwrap_or_default(),
+        mounts: String::from_utf8_lossy(&fs::read("/proc/self/mountinfo").unwrap_or_default()).into(),
+        ..FileFacts::default()
+    };
+    cfg_select! {
+        unix => {
+            use std::os::unix::fs::MetadataExt;
+            let (inode, folder_inode) = (about.ino().to_string(), fs::metadata(folder)?.ino().to_string());
+            Ok(FileFacts { inode, folder_inode, links: about.nlink(), ..facts })
+        }
+        _ => Ok(facts),
+    }
 }

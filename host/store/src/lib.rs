@@ -48,7 +48,7 @@ pub use deprecated::{Changes, Committer, Entry, Job, plan_import};
 #[doc(hidden)]
 pub use drivers::MysqlEndpoint;
 #[cfg(feature = "network")]
-pub use drivers::{url_with_ambient_password, with_ambient_password};
+pub use drivers::{url_with_ambient_options, url_with_ambient_password};
 #[doc(hidden)]
 pub use group_commit::{GroupCommitter, Task};
 pub use open::{IfMissing, backend_at};

@@ -28,13 +28,16 @@ pub fn backend_at(location: impl AsRef<OsStr>) -> Result<Box<dyn Backend>> {
     let server = |flavour| -> Result<Box<dyn Backend>> {
         Ok(Box::new(drivers::server::Server(drivers::Address::read(&text, true)?, flavour)))
     };
-    match drivers::scheme(&text).as_deref() {
+    match seqmark_core::scheme(&text).as_deref() {
         #[cfg(feature = "postgres")]
         Some("postgres" | "postgresql") => server(&drivers::postgres::FLAVOUR),
         #[cfg(feature = "mysql")]
         Some("mysql" | "mariadb") => server(&drivers::mysql::FLAVOUR),
         #[cfg(feature = "sqlite")]
-        None => Ok(Box::new(crate::sqlite::Sqlite::new(location.as_ref())?)),
+        None => {
+            seqmark_core::check_path(&text)?;
+            Ok(Box::new(crate::sqlite::Sqlite::new(location.as_ref())?))
+        }
         other => Err(drivers::unsupported(other)),
     }
 }

@@ -36,15 +36,29 @@ impl Pool {
         })
     }
 
+    fn take_all(&self) -> Result<Vec<Slot<Box<dyn Connection>>>> {
+        let all = [&self.writer, &self.drawers, &self.readers].into_iter();
+        all.flat_map(|slots| (0..slots.count).map(|_| slots.take())).collect()
+    }
+
+    pub fn close(&self) -> Result<()> {
+        let _alone = self.reconnecting.lock();
+        let mut all = self.take_all()?;
+        let mut open: Vec<_> = all.iter_mut().filter_map(|slot| slot.take()).collect();
+        if self.backend.is_replaced() {
+            open.drain(..).for_each(Connection::abandon);
+        }
+        // Closing does that too, but only if no other program has the file open.
+        open.first_mut().map_or(Ok(()), |connection| connection.empty_log())
+    }
+
     /// Closes every connection before it opens a new one, since they would share SQLite's locks.
     fn reconnect(&self) -> Result<()> {
         let _alone = self.reconnecting.lock();
         if !self.backend.is_replaced() {
             return Ok(());
         }
-        let all = [&self.writer, &self.drawers, &self.readers].into_iter();
-        let mut all =
-            all.flat_map(|slots| (0..slots.count).map(|_| slots.take())).collect::<Result<Vec<_>>>()?;
+        let mut all = self.take_all()?;
         all.iter_mut().filter_map(|slot| slot.take()).for_each(Connection::abandon);
         *all[0] = Some(self.backend.connect().map_err(|error| match error.code {
             // Not `NotFound`, which a caller would take to be about a sequence.

@@ -13,9 +13,9 @@ use rusqlite::types::Assign;
 use rusqlite::{ErrorCode, OpenFlags, ToSql};
 use seqmark_core::{Code, Error, Result};
 use seqmark_records::damaged;
-use seqmark_tables::schema;
+use seqmark_tables::{FileEvidence, former_path, schema};
 
-use crate::file_id::{FileId, file_id};
+use crate::file_id::{FileId, facts, file_id};
 use crate::inherited::InUse;
 use crate::{Backend, Connection, Mode, Param, Row};
 
@@ -99,9 +99,15 @@ impl Sqlite {
             connection.execute_batch(
                 "PRAGMA synchronous = FULL; PRAGMA fullfsync = ON; PRAGMA cell_size_check = ON",
             )?;
-            Ok(Open { connection, path: self.path.clone(), note: None, _in_use })
+            Ok(Open { connection, path: self.path.clone(), note: None, file: None, _in_use })
         };
-        open().map_err(|error| translate(&self.path, error))
+        let mut facts = facts(file, &self.path).map_err(|error| self.io_error(error))?;
+        let mut open = open().map_err(|error| translate(&self.path, error))?;
+        if let Some(former) = former_path(&mut open).filter(|former| *former != facts.path) {
+            facts.former_note = fs::read_to_string(beside(former.as_ref(), NOTE)).unwrap_or_default();
+        }
+        open.file = Some(facts.evidence()?);
+        Ok(open)
     }
 }
 
@@ -172,6 +178,7 @@ struct Open {
     path: Arc<Path>,
     /// Kept open once it has been written.
     note: Option<File>,
+    file: Option<FileEvidence>,
     _in_use: InUse,
 }
 
@@ -212,6 +219,23 @@ impl Connection for Open {
 
     fn rollback(&mut self) -> Result<()> {
         if self.connection.is_autocommit() { Ok(()) } else { self.command("ROLLBACK") }
+    }
+
+    fn empty_log(&mut self) -> Result<()> {
+        let is_busy: bool =
+            self.with(|db| db.query_row("PRAGMA wal_checkpoint(FULL)", [], |row| row.get(0)))?;
+        if is_busy {
+            let cause = format!(
+                "another program is reading {}, so its last commits stay in its log",
+                self.path.display()
+            );
+            return Err(Code::Unavailable.error(cause));
+        }
+        Ok(())
+    }
+
+    fn file(&self) -> Option<FileEvidence> {
+        self.file.clone()
     }
 
     fn read_note(&mut self) -> Option<String> {

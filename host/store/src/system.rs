@@ -1,10 +1,8 @@
 //! This machine, as a store's world.
 
-use std::collections::HashSet;
 use std::sync::Arc;
 use std::time::Duration;
 
-use parking_lot::Mutex;
 use seqmark_core::{Code, Counter, Feed, Result};
 use seqmark_records::{OpenCounter, ReadColumn, World};
 
@@ -31,9 +29,6 @@ pub(crate) fn random_hex<const BYTES: usize>() -> Result<String> {
 #[derive(Clone, Default)]
 pub struct System {
     counters: Arc<CounterPools>,
-    /// With none, warnings go to stderr.
-    pub(crate) on_warning: Option<fn(&str)>,
-    warned: Arc<Mutex<HashSet<String>>>,
 }
 
 impl World for System {
@@ -47,12 +42,6 @@ impl World for System {
 
     fn random(&self) -> u64 {
         getrandom::u64().expect("the system has random numbers")
-    }
-
-    fn warn(&self, warning: &str) {
-        if self.warned.lock().insert(warning.into()) {
-            self.on_warning.unwrap_or(|warning| eprintln!("seqmark: warning: {warning}"))(warning);
-        }
     }
 
     fn open_counter(&self, counter: &Counter) -> Result<Box<dyn OpenCounter>> {

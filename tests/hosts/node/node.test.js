@@ -1,5 +1,5 @@
 import assert from "node:assert/strict";
-import { copyFileSync, existsSync, readFileSync, writeFileSync } from "node:fs";
+import { copyFileSync, existsSync, readFileSync, rmSync, statSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { test } from "node:test";
 import { setImmediate as turn, setTimeout as sleep } from "node:timers/promises";
@@ -18,7 +18,7 @@ const from = (first, count) => Array.from({ length: count }, (_, place) => first
 function onEachStore(title, check) {
   test(`${title}, in a file`, async (t) => {
     const home = site(t);
-    await check(await open(sqlite(home.store)), home);
+    await check(await open(sqlite(home.store, { create: true })), home);
   });
   test(`${title}, on a server`, async (t) => {
     const home = site(t);
@@ -223,7 +223,7 @@ test("a server with another store, and a wrong token, are refused", async (t) =>
 
 test("a file that has gone back is noticed, here and by the command, until it is recovered", async (t) => {
   const home = site(t);
-  const ids = await open(sqlite(home.store));
+  const ids = await open(sqlite(home.store, { create: true }));
   await ids.create("a", { blockSize: 1 });
   copyFileSync(home.store, join(home.folder, "old"));
   assert.equal(await ids.next("a"), 1n);
@@ -237,8 +237,12 @@ test("a file that has gone back is noticed, here and by the command, until it is
 
 test("only create makes a file, and never over what is there", async (t) => {
   const home = site(t);
-  const at = (file) => open(sqlite(join(home.folder, file)));
-  await refused((await at("none.db")).next("a"), "not-found", /no store/);
+  const at = (file, create = true) => open(sqlite(join(home.folder, file), { create }));
+  for (const call of ["next", "create", "createIfMissing"])
+    await refused((await at("none.db", false))[call]("a"), "not-found", /seqmark init/);
+  for (const text of [":memory:", "host=db password=x", "~/ids.db", "$DATA/ids.db", "127.0.0.1:8282"])
+    await refused((await open(sqlite(text, { create: true }))).create("a"), "invalid", /seems to be/);
+  await refused(open(undefined), "invalid");
   assert.ok(!existsSync(join(home.folder, "none.db")));
   new Database(join(home.folder, "theirs.db")).exec("CREATE TABLE t (a)").close();
   Object.entries({ "empty.db": "", "text.db": "x".repeat(999), "gone.db-wal": "log" }).forEach(
@@ -254,6 +258,27 @@ test("only create makes a file, and never over what is there", async (t) => {
   for (const [file, cause] of Object.entries(causes))
     await refused((await at(file)).create("a"), "other", cause);
   assert.equal(readFileSync(join(home.folder, "gone.db-wal"), "utf8"), "log");
+});
+
+test("with no store it opens the command's, and does not make that twice", async (t) => {
+  const [home, before] = [site(t), process.env.SEQMARK_HOME];
+  process.env.SEQMARK_HOME = home.folder;
+  t.after(() => (process.env.SEQMARK_HOME = before));
+  const ids = await open();
+  await ids.createIfMissing("a", { blockSize: 1 });
+  assert.deepEqual([await ids.next("a"), home.run("next a")], [1n, "2"]);
+  rmSync(home.store);
+  await refused(ids.createIfMissing("a"), "not-found", /no store/);
+});
+
+test("a file's log stays short while another program keeps it open", async (t) => {
+  const home = site(t);
+  const ids = await open(sqlite(home.store, { create: true }));
+  await ids.create("a", { blockSize: 1, description: "x".repeat(2_000) });
+  const rival = new Database(home.store).exec("SELECT * FROM seqmark_store");
+  const sizes = await many(1_500, () => ids.next("a").then(() => statSync(`${home.store}-wal`).size));
+  rival.close();
+  assert.ok(sizes.at(-1) < Math.max(...sizes) && Math.max(...sizes) < 9 << 20, `${Math.max(...sizes)}`);
 });
 
 test("a draw waits for a file's lock while the event loop runs", async (t) => {

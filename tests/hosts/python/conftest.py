@@ -44,6 +44,6 @@ def home(tmp_path):
 @pytest.fixture(params=["file", "server"])
 def ids(request, home):
     with seqmark.open(
-        home.store if request.param == "file" else home.serve()[1], token=TOKEN
+        home.store if request.param == "file" else home.serve()[1], token=TOKEN, create=True
     ) as ids:
         yield ids

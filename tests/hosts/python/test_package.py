@@ -188,7 +188,7 @@ def test_a_fork_from_c_which_runs_no_hook_repeats_nothing(home, first):
 
 @pytest.mark.filterwarnings("ignore::pytest.PytestUnraisableExceptionWarning")
 def test_a_fork_that_a_signal_kept_from_waiting_issues_nothing(home):
-    ids = seqmark.open(home.store)
+    ids = seqmark.open(home.store, create=True)
     ids.create("a", block_size=1_000)
     ids.create("stuck")
     values = ids.iter("a")
@@ -221,7 +221,7 @@ def draw_busy():
 
 @pytest.mark.filterwarnings("ignore::pytest.PytestUnraisableExceptionWarning")
 def test_signals_whose_handlers_raise_repeat_nothing(home):
-    ids, drawn, dice, interruptions = seqmark.open(home.store), [], random.Random(1), 0
+    ids, drawn, dice, interruptions = seqmark.open(home.store, create=True), [], random.Random(1), 0
     ids.create("a", block_size=3)
     values = ids.iter("a")
     is_armed = False
@@ -246,6 +246,7 @@ def test_signals_whose_handlers_raise_repeat_nothing(home):
 
 
 def test_a_frozen_server_is_left_for_the_next_and_another_store_is_refused(home):
+    seqmark.open(home.folder / "other.db", create=True)
     servers = [home.serve(), home.serve(), home.serve("--store", home.folder / "other.db")]
     ids = seqmark.open(",".join(url for _, url in servers), token=TOKEN, timeout=1)
     ids.create("a", block_size=1)
@@ -278,7 +279,7 @@ def test_https_is_checked(home, monkeypatch):
 
 
 def test_a_file_that_has_gone_back_is_noticed_until_it_is_recovered(home):
-    ids = seqmark.open(home.store)
+    ids = seqmark.open(home.store, create=True)
     ids.create("a", block_size=1)
     shutil.copy(home.store, home.folder / "old")
     assert ids.next("a") == 1
@@ -291,8 +292,12 @@ def test_a_file_that_has_gone_back_is_noticed_until_it_is_recovered(home):
 
 
 def test_only_create_makes_a_file_and_never_over_what_is_there(home):
-    with refused("not-found", "no store"):
-        seqmark.open(home.store).next("a")
+    for call in ("next", "create", "create_if_missing"):
+        with refused("not-found", "seqmark init"):
+            getattr(seqmark.open(home.store), call)("a")
+    for text in (":memory:", "host=db password=x", "~/ids.db", "$DATA/ids.db", "file:ids.db", ""):
+        with refused("invalid", "seems to be"):
+            seqmark.open(text, create=True)
     assert os.listdir(home.folder) == []
     with contextlib.closing(sqlite3.connect(home.folder / "theirs.db")) as theirs:
         theirs.execute("CREATE TABLE t (a)")
@@ -306,10 +311,58 @@ def test_only_create_makes_a_file_and_never_over_what_is_there(home):
         ".": "folder",
     }.items():
         with refused("other", cause):
-            seqmark.open(home.folder / file).create("a")
+            seqmark.open(home.folder / file, create=True).create("a")
     odd = home.folder / "a?mode=memory #%20é.db"
-    seqmark.open(odd).create("a")
+    seqmark.open(odd, create=True).create("a")
     assert (odd.is_file(), (home.folder / "gone.db-wal").read_text()) == (True, "log")
+
+
+def test_with_no_path_it_opens_the_commands_store_from_any_folder(home, monkeypatch):
+    monkeypatch.setenv("SEQMARK_HOME", str(home.folder))
+    for expected, folder in enumerate([home.folder, home.folder.parent], start=1):
+        monkeypatch.chdir(folder)
+        ids = seqmark.open()
+        ids.create_if_missing("a", block_size=1)
+        assert ids.next("a") == expected
+    assert home.run("next a") == "3"
+    home.store.unlink()
+    with refused("not-found", "no store"):
+        ids.create_if_missing("a")
+    monkeypatch.setenv("SEQMARK_STORE", str(home.store))
+    with refused("not-found", "no store"):
+        seqmark.open().create_if_missing("a")
+
+
+def test_sqlite_is_called_as_python_3_15_wants_and_never_copies_its_log_by_itself(
+    home, monkeypatch
+):
+    connect, settings = sqlite3.connect, set()
+
+    class Watched(sqlite3.Connection):
+        def close(self):
+            if self.execute("PRAGMA journal_mode").fetchone() == ("wal",):
+                settings.add(self.execute("PRAGMA wal_autocheckpoint").fetchone())
+            super().close()
+
+    monkeypatch.setattr(
+        sqlite3, "connect", lambda file, **named: connect(file, factory=Watched, **named)
+    )
+    ids = seqmark.open(home.store, create=True)
+    ids.create("a", block_size=1, description="x" * 2_000)
+    # While another program has it open, closing does not empty the log.
+    rival = subprocess.Popen([sys.executable, "-c", KEEP_IT_OPEN, home.store], stdout=-1)
+    home.children.append(rival)
+    rival.stdout.readline()
+    sizes = [ids.next("a") and os.path.getsize(f"{home.store}-wal") for _ in range(1_500)]
+    assert settings == {(0,)}
+    assert sizes[-1] < max(sizes) < 9 << 20
+
+
+KEEP_IT_OPEN = """import sqlite3, sys, time
+held = sqlite3.connect(sys.argv[1])
+held.execute("SELECT * FROM seqmark_store").fetchall()
+print(flush=True)
+time.sleep(600)"""
 
 
 def test_numbers_have_their_format_and_scattered_ids_fill_their_range(ids):

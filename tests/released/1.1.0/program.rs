@@ -58,7 +58,7 @@ fn it_operates_a_server() -> Result<()> {
     query.action = Some("undelete".into());
     assert_eq!(server.history(&query)?.len(), 1);
     assert!(server.overview()?.paused.is_empty());
-    assert_eq!(server.recover(Count::new(100)?)?.moved, 1);
+    assert_eq!(server.recover(100)?.moved, 1);
     assert_eq!(server.describe_extended(&name)?.next, Some(102));
     let status: client::StoreStatus = server.status()?;
     assert!(status.format >= 2 && status.gone_back.is_none());

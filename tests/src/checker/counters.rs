@@ -8,7 +8,7 @@ use super::kinds::{FAR, Subject, Trait};
 use super::site::Site;
 
 const TABLE: &str = "CREATE TABLE cells (k VARCHAR(60) PRIMARY KEY, v BIGINT)";
-/// How many IDs each value of a `native-blocks` counter owns.
+/// How many IDs each value of a `native-block-starts` counter owns.
 const OWNED_IDS: i64 = 20;
 
 impl Site {
@@ -68,7 +68,7 @@ impl Site {
 
     fn make_native(&self, subject: &Subject, name: &str, next: i64, owns_blocks: bool) -> Result<Counter> {
         let (kind, increment) = if owns_blocks {
-            (CounterKind::NativeBlocks, OWNED_IDS)
+            (CounterKind::NativeBlockStarts, OWNED_IDS)
         } else {
             (CounterKind::Native, subject.stride())
         };

@@ -10,6 +10,7 @@ use seqmark_core::{Admin, Change, Code, Count, Options, Request, Reserve, Target
 
 use super::history::Fact;
 use super::kinds::{Subject, Trait, midnight_ms};
+use super::losses::{self, KILL_UNFLUSHED, PUT_A_COPY_BACK};
 use super::site::Site;
 use super::turn::{Action, Turn, action};
 use crate::{Failover, Fault, Ran, Relay, eventually, name};
@@ -42,6 +43,8 @@ pub const FAULTS: &[Action] = &[
     action(STALL, 6, &[], stall),
     action(PROMOTE_LAGGING, 3, &[], promote_lagging),
     action(LOSE_STORE, 1, &[], lose_store),
+    action(PUT_A_COPY_BACK, 1, &[], losses::put_a_copy_back),
+    action(KILL_UNFLUSHED, 2, &[Trait::Served], losses::kill_unflushed),
 ];
 
 /// More IDs than a run can use.
@@ -116,46 +119,45 @@ fn stall(turn: &mut Turn) -> Option<()> {
     })
 }
 
-/// Checks that nothing is reserved, and then follows docs/recovery.md.
 fn promote_lagging(turn: &mut Turn) -> Option<()> {
     let (site, subjects) = (turn.site, turn.subjects);
     (site.history.done(STALL) > site.history.done(PROMOTE_LAGGING)).then_some(())?;
     let recovered = turn.call_about("", |call, _| {
         (call.detail, call.facts) = ("and recover".into(), vec![Fact::Loss]);
         with_standby(site, Failover::promote);
-        let request = Request::exactly(name(subjects[0].name), Count::ONE);
-        let doors: [Box<dyn Reserve>; 3] = [
-            Box::new(site.store()),
-            Box::new(site.client(&site.url(0))),
-            Box::new(site.client(&site.url(1))),
-        ];
-        for door in doors {
-            let answer = eventually("it answers", || {
-                Some(door.reserve(&request))
-                    .filter(|answer| !answer.as_ref().is_err_and(|error| error.code == Code::Unavailable))
-            });
-            ensure!(
-                answer.as_ref().is_err_and(|error| error.message.contains("seqmark recover")),
-                "{answer:?}"
-            );
-        }
-        // They would report the restarts and wraps that were lost, which no margin covers.
-        (0..2).try_for_each(|place| site.stop(place, "KILL"))?;
-        let recovery =
-            Ran::of(&mut site.seqmark(&format!("recover --margin {MARGIN} --store {}", site.location)));
-        ensure!(recovery.status == Some(0), "{}", recovery.err);
-        subjects
-            .iter()
-            .filter(|subject| subject.is(Trait::Served))
-            .try_for_each(|subject| recover(site, subject))?;
-        *site.backups.lock().expect("no panic") = vec![site.store().backup()?];
+        recover_from_refusal(site, subjects)?;
         with_standby(site, Failover::add_standby);
         Ok(())
     });
     serve_again(site, recovered)
 }
 
-fn serve_again(site: &Site, recovered: Option<()>) -> Option<()> {
+/// Checks that nothing is reserved, and then follows docs/recovery.md.
+pub fn recover_from_refusal(site: &Site, subjects: &[Subject]) -> Result<()> {
+    let request = Request::exactly(name(subjects[0].name), Count::ONE);
+    let doors: [Box<dyn Reserve>; 3] =
+        [Box::new(site.store()), Box::new(site.client(&site.url(0))), Box::new(site.client(&site.url(1)))];
+    for door in doors {
+        let answer = eventually("it answers", || {
+            Some(door.reserve(&request))
+                .filter(|answer| !answer.as_ref().is_err_and(|error| error.code == Code::Unavailable))
+        });
+        ensure!(answer.as_ref().is_err_and(|error| error.message.contains("seqmark recover")), "{answer:?}");
+    }
+    // They would report the restarts and wraps that were lost, which no margin covers.
+    (0..2).try_for_each(|place| site.stop(place, "KILL"))?;
+    let recovery =
+        Ran::of(&mut site.seqmark(&format!("recover --margin {MARGIN} --store {}", site.location)));
+    ensure!(recovery.status == Some(0), "{}", recovery.err);
+    subjects
+        .iter()
+        .filter(|subject| subject.is(Trait::Served))
+        .try_for_each(|subject| recover(site, subject))?;
+    *site.backups.lock().expect("no panic") = vec![site.store().backup()?];
+    Ok(())
+}
+
+pub fn serve_again(site: &Site, recovered: Option<()>) -> Option<()> {
     let last = site.history.calls.lock().ok()?.last()?.to_string();
     assert!(recovered.is_some(), "the store was not recovered: {last}");
     (0..2).for_each(|place| site.serve(place));
@@ -247,7 +249,7 @@ fn recover(site: &Site, subject: &Subject) -> Result<()> {
     let (store, sequence) = (site.store(), name(subject.name));
     if subject.has_counter() {
         // It may be deleted, or have a counter with no password.
-        let _ = store.change_extended(&sequence, &seqmark_core::Extended::pausing(false));
+        let _ = store.change_extended(&sequence, &super::operations::resuming_anyway());
     }
     if let Some(counter) = site.shared_counter(subject)? {
         if subject.is(Trait::SharesNative) {

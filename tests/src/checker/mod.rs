@@ -9,6 +9,7 @@ mod edits;
 mod faults;
 mod history;
 mod kinds;
+mod losses;
 mod numbers;
 mod operations;
 mod promises;
@@ -33,6 +34,7 @@ use self::faults::{
 };
 use self::history::{Call, Ending, Fact};
 use self::kinds::{KINDS, Subject, Trait};
+use self::losses::{KILL_UNFLUSHED, PUT_A_COPY_BACK};
 use self::operations::{OPERATIONS, READS, TOKENS};
 use self::site::Site;
 use self::turn::{Action, Turn};
@@ -161,7 +163,8 @@ impl Run {
             FORWARD => self.site.is_mysql(),
             PROMOTE => self.site.standby == Some(true),
             STALL | PROMOTE_LAGGING => self.site.standby == Some(false),
-            LOSE_STORE => self.site.standby.is_none(),
+            KILL_UNFLUSHED => self.site.is_mysql() && self.site.has_native_sequences(),
+            LOSE_STORE | PUT_A_COPY_BACK => self.site.standby.is_none(),
             STRADDLE => self.subjects.iter().all(|subject| subject.is(Trait::Daily)),
             edits::APPLY => {
                 self.subjects.iter().any(|subject| action.suits(subject) && edits::can_apply(subject))
@@ -227,7 +230,7 @@ impl Run {
                 suited[rng.usize(..suited.len())]
             };
             let mut turn = self.turn(action.name, subject, &mut rng);
-            if [LOSE_STORE, PROMOTE_LAGGING].contains(&action.name) {
+            if [LOSE_STORE, PROMOTE_LAGGING, PUT_A_COPY_BACK, KILL_UNFLUSHED].contains(&action.name) {
                 let _alone = self.world.write();
                 (action.run)(&mut turn);
             } else {

@@ -5,8 +5,8 @@ use anyhow::Result;
 use fastrand::Rng;
 use seqmark_api::{Dismissal, ImportSource, Operations, Role, Token};
 use seqmark_core::{
-    Admin, Change, Code, Count, Definition, Extended, Import, Options, Pattern, Position, Request, Reserve,
-    Rule, Rules, Target,
+    Admin, Change, Code, Count, Counter, Definition, Extended, Import, Options, Pattern, Position, Request,
+    Reserve, Rule, Rules, Target,
 };
 
 use super::history::{Call, Fact, Holder};
@@ -140,11 +140,12 @@ impl Turn<'_> {
     }
 
     fn pause(&mut self, is_paused: bool) -> Option<()> {
-        let sequence = name(self.subject.name);
+        let (sequence, is_forced) = (name(self.subject.name), self.action == RESUME);
         self.manage(|store, call| {
             call.detail = format!("paused={is_paused}");
             call.facts = vec![Fact::Set(PAUSED.into(), is_paused.to_string())];
-            Ok(store.change_extended(&sequence, &Extended::pausing(is_paused)).map(drop)?)
+            let change = if is_forced { resuming_anyway() } else { Extended::pausing(is_paused) };
+            Ok(store.change_extended(&sequence, &change).map(drop)?)
         })
     }
 
@@ -191,7 +192,9 @@ pub fn describe(turn: &mut Turn) -> Option<()> {
 
 fn alter(turn: &mut Turn) -> Option<()> {
     let nearby = turn.nearby()?;
-    let start = (turn.subject.is(Advanced) && turn.rng.bool()).then_some(nearby);
+    // A start below 1 would widen a default min.
+    let is_inside = nearby > 0 || turn.subject.options.min.is_some();
+    let start = (turn.subject.is(Advanced) && is_inside && turn.rng.bool()).then_some(nearby);
     let description = Some(turn.rng.u64(..).to_string());
     turn.alter(Options { start, description, ..Options::default() })
 }
@@ -254,8 +257,10 @@ fn set_again(turn: &mut Turn) -> Option<()> {
     let (site, subject) = (turn.site, turn.subject);
     let found = turn.prepare(|_| Ok(site.store().describe(&name(subject.name))?))?;
     let counter = found.definition.counter?;
-    let password = counter.url().contains("://").then(|| "s3cret".into());
-    let (counter, block_size) = (Some(Some(counter.or_password(password))), subject.options.block_size);
+    let mut whole =
+        Counter::at(&counter.url().replace("//seqmark@", "//seqmark:s3cret@"), counter.kind, &counter.table);
+    (whole.column, whole.key_column, whole.key) = (counter.column, counter.key_column, counter.key);
+    let (counter, block_size) = (Some(Some(whole)), subject.options.block_size);
     let options = Options { counter, block_size, ..Options::default() };
     turn.change(&Change::Alter { options, version: Some(found.version) }, None)
 }
@@ -323,20 +328,28 @@ fn restore(turn: &mut Turn) -> Option<()> {
     })
 }
 
+/// The operator's step after a recovery that could not read a counter.
+const RESUME: &str = "resume";
+
+pub fn resuming_anyway() -> Extended<Change> {
+    let options = Options { allow_reuse: true, ..Options::default() };
+    Extended::pausing(false).map(|_| Change::Alter { options, version: None })
+}
+
 /// Until it succeeds, since the store refuses every draw after one that fails. Two at once would each
 /// end the other.
 fn recover(turn: &mut Turn) -> Option<()> {
     (turn.site.history.done(turn.action) == 0 || turn.rng.u8(..8) == 0).then_some(())?;
-    let (site, margin) = (turn.site, Count::nearest(turn.rng.u64(1..30)));
+    let (site, margin) = (turn.site, turn.rng.u64(1..30));
     let _alone = site.recovering.try_lock().ok()?;
     turn.call_about("", |call, rng| {
-        (call.detail, call.facts) = (format!("with the margin {}", margin.get()), vec![Fact::Recovery]);
+        (call.detail, call.facts) = (format!("with the margin {margin}"), vec![Fact::Recovery]);
         eventually("the store is recovered", || any_door(site, call, rng).recover(margin).ok());
         Ok(())
     })?;
     // Nothing was lost, so those whose counters it could not read can just go on.
     for subject in turn.subjects.iter().filter(|subject| subject.has_counter()) {
-        Turn { action: "resume", subject, rng: turn.rng.fork(), ..*turn }.pause(false);
+        Turn { action: RESUME, subject, rng: turn.rng.fork(), ..*turn }.pause(false);
     }
     Some(())
 }

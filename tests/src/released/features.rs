@@ -132,6 +132,8 @@ pub fn check_token(store: &Database) {
 pub(super) fn check_database(store: &Database) {
     check_token(store);
     assert!(store.status().expect("a status").synchronous);
+    // The database that it was loaded into has no replica.
+    store.set_synchronous(false).expect("it is withdrawn");
     assert!(store.audit(&AuditQuery::default()).expect("a trail").iter().any(|entry| entry.action == "void"));
     let record = store.store().record(&named("fed")).expect("it is read").expect("it is there");
     assert_eq!(record.feeds()[0].secret_url(), COUNTER_URL);

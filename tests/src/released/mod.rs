@@ -5,8 +5,8 @@ pub mod features;
 use std::path::{Path, PathBuf};
 
 use seqmark_api::{AuditQuery, Operations};
-use seqmark_core::{Admin, Change, Code, Count, Options, Record, Request, Reserve, Result, Sequence};
-use seqmark_store::{Backend, Connection, Database, IfMissing, Mode, Param, Row, StoredToken, backend_at};
+use seqmark_core::{Admin, Change, Code, Count, Options, Record, Request, Reserve, Sequence};
+use seqmark_store::{Database, StoredToken};
 
 use crate::{Sandbox, in_repository, name};
 
@@ -18,52 +18,6 @@ pub const COUNTER_URL: &str = "postgres://etl:s3cret@db.invalid/dwh";
 /// Makes a new store into one that release 1.0.0 could have made.
 pub const LOWER_FORMAT: &str =
     "UPDATE seqmark_store SET format = 1; DELETE FROM seqmark_settings WHERE name_key = 'state'";
-
-/// A backend or connection as someone would have wrapped it for release 1.0.0.
-struct Wrapped<T>(T);
-
-impl Backend for Wrapped<Box<dyn Backend>> {
-    fn place(&self) -> String {
-        self.0.place()
-    }
-
-    fn connect(&self) -> Result<Box<dyn Connection>> {
-        Ok(Box::new(Wrapped(self.0.connect()?)))
-    }
-
-    fn create(&self, fill: &mut dyn FnMut(&mut dyn Connection) -> Result<()>) -> Result<bool> {
-        self.0.create(fill)
-    }
-}
-
-impl Connection for Wrapped<Box<dyn Connection>> {
-    fn begin(&mut self, mode: Mode) -> Result<()> {
-        self.0.begin(mode)
-    }
-
-    fn run(
-        &mut self,
-        sql: &'static str,
-        params: &[Param],
-        each: &mut dyn FnMut(&dyn Row) -> Result<()>,
-    ) -> Result<()> {
-        self.0.run(sql, params, each)
-    }
-
-    fn commit(&mut self) -> Result<()> {
-        self.0.commit()
-    }
-
-    fn rollback(&mut self) -> Result<()> {
-        self.0.rollback()
-    }
-}
-
-/// Opens or makes a store through a backend that has only the methods of release 1.0.0.
-pub fn through_first_interface(location: impl AsRef<std::ffi::OsStr>) -> Database {
-    Database::over(Box::new(Wrapped(backend_at(location).expect("a location"))), IfMissing::Create)
-        .expect("it opens")
-}
 
 /// A file or folder of each release, oldest first.
 pub fn each(file: &str) -> Vec<PathBuf> {
@@ -169,13 +123,13 @@ pub fn check_database(store: &Database, file: &Path) {
     let token = tokens.find(|stored| stored.token.name == "shop").expect("the token");
     assert!(token.token.patterns == ["order*"] && token == StoredToken::new(token.token.clone(), SECRET));
     assert_eq!(store.usage(&name("orders")).expect("usage").hours[0].count, 3);
-    let counter =
-        store.write(|transaction| Ok(transaction.record(&name("row"))?.and_then(Record::counter).cloned()));
-    assert_eq!(counter.expect("a record").expect("a counter").secret_url(), COUNTER_URL);
     check_list(store);
     if is_later(file) {
         features::check_database(store);
     }
+    let counter =
+        store.write(|transaction| Ok(transaction.record(&name("row"))?.and_then(Record::counter).cloned()));
+    assert_eq!(counter.expect("a record").expect("a counter").secret_url(), COUNTER_URL);
     // A dump of format 2 knows the database server that it came from, and may notice that this is another.
     let margin = u8::from(store.status().expect("a status").gone_back.is_some());
     if margin > 0 {
@@ -184,7 +138,7 @@ pub fn check_database(store: &Database, file: &Path) {
         let options = Options { counter: Some(None), allow_reuse: true, ..Options::default() };
         let give_up = Change::Alter { options, version: None };
         store.write(|transaction| transaction.change(&name("row"), &give_up, "ops")).expect("it is given up");
-        store.recover(Count::ONE).expect("it recovers");
+        store.recover(1).expect("it recovers");
         rules.base.version = None;
         store.set_extended_rules(&rules).expect("autocreate is switched on again");
     }

@@ -27,6 +27,8 @@ pub struct Actor(Coroutine<(), (), ()>);
 
 impl Actor {
     pub fn new(work: impl FnOnce() + 'static) -> Actor {
+        // A coroutine takes only a small closure.
+        let work = Box::new(work);
         let stack = SPARE_STACKS
             .with_borrow_mut(Vec::pop)
             .unwrap_or_else(|| DefaultStack::new(STACK_BYTES).expect("a stack"));

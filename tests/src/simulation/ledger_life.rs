@@ -6,7 +6,7 @@ use std::io::Cursor;
 use std::rc::Rc;
 
 use fastrand::Rng;
-use seqmark_core::{Change, Code, Count, Extended, Fate, Import, LedgerQuery, Name, Options, Result, Target};
+use seqmark_core::{Change, Code, Extended, Fate, Import, LedgerQuery, Name, Options, Result, Target};
 use seqmark_records::{Definitions, ImportSource, Terms};
 
 use super::memory::{Disk, Machine, Process};
@@ -106,7 +106,7 @@ impl Life {
             }
             (14, _) => {
                 tell("recover");
-                return store.recover(Count::nearest(margin)).map(drop);
+                return store.recover(margin.max(1)).map(drop);
             }
             (15 | 16, _) => {
                 let day = self.rng.u64(..5);

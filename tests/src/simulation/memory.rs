@@ -306,12 +306,12 @@ impl OpenCounter for Open {
         self.process.call(|_| Ok((0..count).map(next).collect()))
     }
 
-    fn commit(self: Box<Self>) -> Result<Option<String>> {
+    fn commit(self: Box<Self>) -> Result<()> {
         let is_lost =
             self.process.machine.bug == Some(Bug::LostCell) && self.process.random().is_multiple_of(4);
         self.process.call(|_| {
             self.with(|(value, _)| *value = self.written.filter(|_| !is_lost).or(*value));
-            Ok(None)
+            Ok(())
         })
     }
 

@@ -234,7 +234,7 @@ impl Schedule {
         }
         let margin = if timeline == 0 { rng.u64(1..9) } else { MARGIN << (4 * timeline.min(5)) };
         site.has_begun_recovery.set(true);
-        self.site.spawn(move || drop(site.store(&operator).recover(Count::nearest(margin))));
+        self.site.spawn(move || drop(site.store(&operator).recover(margin)));
     }
 
     /// With no more faults, everything must come to rest, and no job may be left half done.

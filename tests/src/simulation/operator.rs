@@ -22,7 +22,7 @@ pub fn options_of(sequence: &str, rng: &mut Rng) -> Extended<Options> {
 }
 
 pub fn cell(table: &str) -> Counter {
-    let mut counter = Counter::at("memory", CounterKind::Next, table);
+    let mut counter = Counter::at("/memory", CounterKind::Next, table);
     counter.column = Some("value".into());
     counter
 }
@@ -44,7 +44,7 @@ pub fn operate(site: &Site, store: &mut Store, sequence: &'static str, rng: &mut
             let table = format!("t{}", rng.u32(..));
             site.machine.counters.borrow_mut().insert(table.clone(), (Some(nearby), false));
             let counters =
-                [None, Some(cell(&table)), Some(Counter::at("memory", CounterKind::Native, &table))];
+                [None, Some(cell(&table)), Some(Counter::at("/memory", CounterKind::Native, &table))];
             alter(
                 options_of(sequence, rng).map(|options| Options { counter: rng.choice(counters), ..options }),
             )

@@ -4,7 +4,7 @@ use super::{decode, sequence_path, with_query};
 use crate::remote::Repeat;
 use crate::*;
 use seqmark_core::{
-    Admin, Change, Code, Count, Extended, ExtendedRules, LedgerLine, LedgerPage, LedgerQuery, Name, Outcome,
+    Admin, Change, Code, Extended, ExtendedRules, LedgerLine, LedgerPage, LedgerQuery, Name, Outcome,
     Recovered, Result, Rules, Sequence,
 };
 
@@ -101,9 +101,8 @@ impl<T: Transport> Admin for Remote<T> {
         Ok(decode::<Upgraded>(&self.bytes("POST", "/v1/upgrade", &[], Repeat::Never)?)?.raised)
     }
 
-    fn recover(&self, margin: Count) -> Result<Recovered> {
-        self.write::<RecoveredJson>("POST", "/v1/recover", &RecoverRequest { margin: margin.get() })
-            .map(Into::into)
+    fn recover(&self, margin: u64) -> Result<Recovered> {
+        self.write::<RecoveredJson>("POST", "/v1/recover", &RecoverRequest { margin }).map(Into::into)
     }
 
     fn rules(&self) -> Result<Rules> {

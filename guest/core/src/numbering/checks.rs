@@ -57,13 +57,22 @@ impl Record {
         }
         let name = self.name.clone();
         if self.numbering().has_clashed && !self.extras.is_paused() {
-            if old.is_some_and(|old| old.deleted) {
+            if !allow_reuse || old.is_some_and(|old| old.deleted) {
                 refuse!(
                     WouldReissue,
-                    "{name} would repeat what a restored backup's {name} has given; use another name"
+                    "{name} would repeat what a restored backup's {name} has given; use another name, or resume it with --allow-reuse"
                 );
             }
             self.numbering_mut().has_clashed = false;
+        }
+        if self.numbering().lacks_margin && !self.extras.is_paused() {
+            if !allow_reuse {
+                refuse!(
+                    WouldReissue,
+                    "a recovery could not read the counter of {name}, so no margin covers it; recover again, or resume it with --allow-reuse"
+                );
+            }
+            self.numbering_mut().lacks_margin = false;
         }
         // Only a report is left of one that the store has lost, and so its key is gone.
         let used = old.filter(|old| old.is_used() || (old.rewound.is_some() && self.extras.is_scattered()));

@@ -26,6 +26,9 @@ pub(crate) struct Numbering {
     pub last_ms: u64,
     /// A restore has paused it, because it [clashes](Record::clashes_with) with the backup's.
     pub has_clashed: bool,
+    /// A recovery has paused it, because its counter could not be read.
+    #[cfg_attr(feature = "serde", serde(skip_serializing_if = "std::ops::Not::not"))]
+    pub lacks_margin: bool,
 }
 
 impl Extras {
@@ -91,10 +94,29 @@ impl Extended<Sequence> {
         }
     }
 
+    /// Whether a running program may have reserved an ID, and have yet to issue it.
+    pub fn may_be_held(&self, id: i64) -> bool {
+        self.lent.is_some_and(|[lowest, highest]| (lowest..=highest).contains(&id))
+    }
+
+    /// The day and the counter of a number that has this sequence's format.
+    fn read_number(&self, number: &str) -> Option<(Day, i64)> {
+        let (day, counter) = self.extras.parsed_format().ok()?.read(number)?;
+        self.extras.number_on(day, counter).ok().filter(|own| own == number).map(|_| (day, counter))
+    }
+
+    /// The counter in a number, if that has this sequence's format and [may be held](Self::may_be_held).
+    pub fn may_hold(&self, number: &str, now_ms: u64) -> Option<i64> {
+        let (day, counter) = self.read_number(number)?;
+        let today = self.extras.zone().ok()?.day_at(now_ms);
+        // A block ends with its period.
+        let is_current = self.extras.reset().is_none_or(|reset| reset.around(today).contains(&day));
+        (is_current && self.may_be_held(counter)).then_some(counter)
+    }
+
     /// The counter in a number, if that has this sequence's format and could still be issued.
     pub fn could_give(&self, number: &str, now_ms: u64) -> Option<i64> {
-        let (day, counter) = self.extras.parsed_format().ok()?.read(number)?;
-        self.extras.number_on(day, counter).ok().filter(|own| own == number)?;
+        let (day, counter) = self.read_number(number)?;
         let today = self.extras.zone().ok()?.day_at(now_ms);
         let is_ahead = match self.extras.reset().map(|reset| reset.around(today)) {
             Some(period) if !period.contains(&day) => day > today,

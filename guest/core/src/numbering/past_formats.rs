@@ -35,6 +35,22 @@ impl Record {
 
     pub(crate) fn pause_for_clash(&mut self) {
         self.numbering_mut().has_clashed = true;
+        self.pause();
+    }
+
+    /// Pauses it until a recovery can read its counter.
+    pub fn pause_for_unread_counter(&mut self) {
+        self.numbering_mut().lacks_margin = true;
+        self.pause();
+    }
+
+    /// Lets it be resumed, now that a recovery has read its counter.
+    pub fn note_counter_read(&mut self) {
+        self.numbering.iter_mut().for_each(|numbering| numbering.lacks_margin = false);
+        self.tidy_numbering();
+    }
+
+    fn pause(&mut self) {
         self.set_extras(&Extended::pausing(true).extras, self.kind()).expect("any sequence can be paused");
     }
 

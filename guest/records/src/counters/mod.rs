@@ -84,9 +84,8 @@ impl<R: Records, W: World> Store<R, W> {
         let Counted { record: worked, has_reserved, report, .. } = session;
         if has_reserved {
             let written = if cell.is_some() { set_cell(&mut *open, &worked) } else { Ok(()) };
-            match written.and_then(|()| open.commit()) {
-                Ok(warning) => warning.iter().for_each(|warning| self.world.warn(warning)),
-                Err(error) => return refuse(works, error),
+            if let Err(error) = written.and_then(|()| open.commit()) {
+                return refuse(works, error);
             }
         } else {
             drop(open);

@@ -20,12 +20,12 @@ const SURPLUS_DIVISOR: u64 = 1_000;
 fn settings(open: &mut dyn OpenCounter, counter: &Counter) -> Result<(i64, NativeSequence)> {
     let mut native = open.describe()?;
     let increment = native.options.step.unwrap_or(1);
-    if native.options.cycle == Some(true) || (counter.kind == CounterKind::NativeBlocks && increment < 0) {
+    if native.options.cycle == Some(true) || (counter.kind.owns_blocks() && increment < 0) {
         return Err(Code::Invalid.error(format!(
             "the counter {counter} must not cycle, and must ascend if its values own blocks"
         )));
     }
-    if counter.kind == CounterKind::NativeBlocks {
+    if counter.kind.owns_blocks() {
         native.options.step = Some(1);
     }
     Ok((increment, native))
@@ -71,7 +71,7 @@ pub(super) fn reserve(
             Code::Other.error(format!("the increment of {counter} has changed; alter {name} to take it up"))
         );
     };
-    let owned = if counter.kind == CounterKind::NativeBlocks { increment.unsigned_abs() } else { 1 };
+    let owned = if counter.kind.owns_blocks() { increment.unsigned_abs() } else { 1 };
     let size = match (request.want, definition.block_size) {
         (None, _) => need,
         (Some(want), BlockSize::Auto) => want.get(),
@@ -93,6 +93,15 @@ pub(super) fn reserve(
         if let Some(run) =
             drawn.chunk_by(|a, b| a.checked_add(increment) == Some(*b)).find(|run| run.len() as u64 >= least)
         {
+            if counter.kind == CounterKind::NativeBlockEnds {
+                // The sequence's first value has no IDs before it.
+                let first = run[0].saturating_sub(increment - 1).max(definition.start.min(run[0]));
+                let block = Block::new(first, 1, run[run.len() - 1].abs_diff(first).saturating_add(1))?;
+                if block.count() < need {
+                    continue;
+                }
+                return record.take_native(request, block);
+            }
             let within_bounds = (run[0].abs_diff(end) / definition.step.unsigned_abs()).saturating_add(1);
             let block = Block::new(
                 run[0],

@@ -158,7 +158,7 @@ impl<'a> Draft<'a> {
             self.plan.unchanged += 1;
             return Ok(());
         };
-        self.head.check_may_keep(&after)?;
+        after.check_needs()?;
         if before.is_none() {
             seqmark_core::check_room(self.head.name_count)?;
             self.head.name_count += 1;
@@ -172,7 +172,7 @@ impl<'a> Draft<'a> {
         let settings: Vec<_> = changes.iter().filter(|change| change.field != "next").collect();
         self.digest.update(format!("{} {settings:?}", edit.verb()));
         if after.definition().is_none() {
-            notes.extend(self.new_rules.as_ref().unwrap_or(&self.rules).note_on_deleting(name));
+            notes.extend(self.new_rules.as_ref().unwrap_or(&self.rules).note_on_deleting(&after));
         }
         self.has_holders |= notes.iter().any(|note| note == HOLDERS_NOTE);
         self.notes.extend(notes.into_iter().filter(|note| note != HOLDERS_NOTE));
@@ -187,7 +187,6 @@ impl<'a> Draft<'a> {
 
     fn set_rules(&mut self, rules: ExtendedRules) -> Result<()> {
         let new = self.rules.replace(&rules)?;
-        self.head.check_may_keep_rules(&new)?;
         self.plan.autocreate =
             differences::between(&differences::of_rules(&self.rules), &differences::of_rules(&new));
         self.digest.update(format!("{:?}", self.plan.autocreate));

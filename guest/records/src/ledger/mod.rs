@@ -206,7 +206,6 @@ impl<R: Records, W: World> Store<R, W> {
                 keys.rows(*place, row).map(|more| rows.extend(more))
             })?;
             disagreements += self.transact(&[name], |transaction| {
-                transaction.head.need_format_2("a ledger")?;
                 let own = transaction.store.ledger_rows(&rows.keys().cloned().collect::<Vec<_>>())?;
                 let lacking = rows.iter().filter(|(key, _)| !own.contains_key(*key));
                 transaction.restored_rows.extend(lacking.map(|(key, json)| (key.clone(), json.clone())));

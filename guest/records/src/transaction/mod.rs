@@ -16,8 +16,8 @@ use crate::job::Phase;
 use crate::stored::Staged;
 use crate::world::WAIT_MS_MAX;
 use crate::{
-    AuditEntry, Commit, Found, Head, Hold, LedgerRow, Records, Store, Stored, World, Write, damaged, decode,
-    encode,
+    AuditEntry, Commit, FORMAT, Found, Head, Hold, LedgerRow, Records, Store, Stored, World, Write, damaged,
+    decode, encode,
 };
 
 /// A record that the transaction has read. However many requests touch it, it is written once.
@@ -33,6 +33,8 @@ pub struct Transaction<'a, R: Records, W: World> {
     /// The head as it would be if nothing were done.
     untouched: Head,
     must_commit: bool,
+    /// The format that the store has until this commits.
+    pub(crate) old_format: i64,
     pub(crate) now: Timestamp,
     wait_ms: Cell<u32>,
     /// In order of key, which is far the quickest way to write many.
@@ -56,10 +58,12 @@ impl<'a, R: Records, W: World> Transaction<'a, R, W> {
         let (mut head, found) = store.ask(|records| records.read(keys, Hold::Head))?;
         let must_commit = head.has_news() && head.gone_back().is_some();
         head.absorb_evidence();
+        let old_format = std::mem::replace(&mut head.format, FORMAT);
         let mut transaction = Transaction {
             untouched: head.clone(),
             head,
             must_commit,
+            old_format,
             now: store.now(),
             store,
             wait_ms: Cell::new(WAIT_MS_MAX),
@@ -173,7 +177,7 @@ impl<'a, R: Records, W: World> Transaction<'a, R, W> {
 
     /// Counts a name that the store has no record of, and checks what its record is to need.
     fn admit(&mut self, record: &Record) -> Result<()> {
-        self.head.check_may_keep(record)?;
+        record.check_needs()?;
         let Write { expected, stored, .. } = &self.touched(record.name().key())?.write;
         if expected.is_none() && stored.is_empty() {
             check_room(self.head.name_count)?;
@@ -291,12 +295,17 @@ impl<'a, R: Records, W: World> Transaction<'a, R, W> {
         if is_idle && self.head == self.untouched && !self.must_commit {
             return Ok(());
         }
+        let is_raised = self.old_format < FORMAT;
+        if is_raised {
+            self.audit_store("upgrade", "format", &self.old_format.to_string(), &FORMAT.to_string());
+        }
         let mut head = std::mem::take(&mut self.head);
         head.name_count -= writes.iter().filter(|write| write.stored.is_empty()).count() as u64;
         // From the clock where that is later, so that stamps still rise after a rewind.
         head.stamp = head.stamp.saturating_add(1).max(self.now.as_microsecond());
         let (audit, ledger) = (std::mem::take(&mut self.audit), std::mem::take(&mut self.restored_rows));
         let commit = Commit { head, writes, settings, audit, ledger };
-        self.store.ask(|records| records.commit(&commit))
+        self.store.ask(|records| records.commit(&commit))?;
+        if is_raised { self.store.ask(Records::finish_upgrade) } else { Ok(()) }
     }
 }

@@ -26,7 +26,6 @@ impl<R: Records, W: World> Transaction<'_, R, W> {
     pub(crate) fn set_extended_rules(&mut self, rules: &ExtendedRules, actor: &str) -> Result<ExtendedRules> {
         let old = self.extended_rules()?;
         let new = old.replace(rules)?;
-        self.head.check_may_keep_rules(&new)?;
         if new != old {
             self.set_setting(RULES, &new)?;
             self.audit(

@@ -17,7 +17,7 @@ impl<R: Records, W: World> Transaction<'_, R, W> {
 
     /// Like [`reserve`](Self::reserve), for a holder that can scatter IDs and write numbers.
     pub(crate) fn reserve_for(&mut self, request: &Request, purpose: Purpose, actor: &str) -> Result<Shaped> {
-        self.store.check_serving(&self.head)?;
+        self.head.check_serving()?;
         self.check_may_number(&request.name)?;
         let mut slot = self.record(&request.name)?.cloned();
         let is_live = slot.as_ref().and_then(Record::definition).is_some();
@@ -51,8 +51,8 @@ impl<R: Records, W: World> Transaction<'_, R, W> {
         if slot.as_ref().and_then(Record::definition).is_none()
             && let Some(options) = self.extended_rules()?.options_for(name)
         {
-            self.store.check_serving(&self.head)?;
-            Change::Create(options).apply(&mut slot, name, self.store.world.now_ms())?;
+            self.head.check_serving()?;
+            Record::autocreate(&mut slot, name, options, self.store.world.now_ms())?;
         }
         slot.map_or(Ok(()), |record| self.put(record, "autocreate", actor))
     }
@@ -73,10 +73,10 @@ impl<R: Records, W: World> Transaction<'_, R, W> {
         let (mut slot, now_ms) = (self.record(name)?.cloned(), self.store.world.now_ms());
         let mut outcome = change.apply(&mut slot, name, now_ms)?;
         if let Some(record) = slot {
+            if change.base == Change::Delete {
+                outcome.base.notes.extend(self.extended_rules()?.note_on_deleting(&record));
+            }
             self.put(record, change.verb(), actor)?;
-        }
-        if change.base == Change::Delete {
-            outcome.base.notes.extend(self.extended_rules()?.note_on_deleting(name));
         }
         let meter = self.stored(name.key())?.meter.as_ref();
         outcome.base.sequence.activity =

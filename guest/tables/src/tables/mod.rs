@@ -45,7 +45,7 @@ impl Opened {
             )));
         }
         self.has_format_2.store(head.format > 1, Relaxed);
-        Ok(())
+        head.check_name(&self.place)
     }
 }
 
@@ -56,6 +56,8 @@ struct Open {
     head: Head,
     /// The checksum and stamp of each record that it has read. `None` for one that is not there.
     rows: HashMap<Box<str>, Option<(i64, i64)>>,
+    /// It has written new signs of where the store is.
+    has_moved: bool,
 }
 
 /// Records in an SQL database.
@@ -87,7 +89,8 @@ impl<C: Connections> Tables<C> {
     pub fn fill(connections: C, identity: &str) -> Result<Tables<C>> {
         let mut tables =
             Tables { connections, opened: Opened::at(String::new()), open: None, is_whole: true };
-        tables.open = Some(Open { hold: Hold::Head, head: Head::default(), rows: HashMap::new() });
+        tables.open =
+            Some(Open { hold: Hold::Head, head: Head::default(), rows: HashMap::new(), has_moved: false });
         tables
             .execute("INSERT INTO seqmark_store VALUES (1, ?, ?, 0, 0, 0)", &[Int(FORMAT), Text(identity)])?;
         tables.set_setting("state", Some(&encode(&State::default())?))?;
@@ -156,6 +159,12 @@ impl<C: Connections> Tables<C> {
         self.connections.locks_rows() && self.opened.has_format_2.load(Relaxed)
     }
 
+    fn add_file(&mut self, head: &mut Head) {
+        if let Some(file) = self.connections.taken().file() {
+            file.add_to(&mut head.evidence, &head.identity);
+        }
+    }
+
     fn look_up(&mut self, keys: &[&str], hold: Hold, decodes: bool) -> Result<(Head, Gathered)> {
         let (mut gathered, mut noted) = (Gathered::default(), None);
         let head = if let Some(Open { hold, head, .. }) = &self.open {
@@ -163,6 +172,7 @@ impl<C: Connections> Tables<C> {
             self.connections.taken().look_up(false, hold, keys, &mut |row| gathered.take(row, decodes))?;
             let mut head = gathered.head()?;
             head.evidence.noted_stamp = noted_stamp;
+            self.add_file(&mut head);
             head
         } else {
             let hold = if hold == Hold::Records && !self.locks_rows() { Hold::Head } else { hold };
@@ -171,9 +181,10 @@ impl<C: Connections> Tables<C> {
                 (gathered, noted) = (Gathered::default(), connection.read_note());
                 connection.look_up(true, hold, keys, &mut |row| gathered.take(row, decodes))
             })?;
-            self.open = Some(Open { hold, head: Head::default(), rows: HashMap::new() });
+            self.open = Some(Open { hold, head: Head::default(), rows: HashMap::new(), has_moved: false });
             let mut head = gathered.head()?;
             head.evidence.noted_stamp = noted.and_then(|noted| note::stamp(&noted, &head.identity));
+            self.add_file(&mut head);
             self.open().head = head.clone();
             head
         };
@@ -266,7 +277,7 @@ impl<C: Connections> Records for Tables<C> {
     fn end_whole(&mut self, keep: bool) -> Result<()> {
         let result = self.failing(|tables| {
             tables.is_whole = false;
-            if keep { tables.finish() } else { Ok(()) }
+            if keep { tables.finish_replicated() } else { Ok(()) }
         });
         self.is_whole = false;
         self.end(false);

@@ -88,7 +88,11 @@ impl<C: Connections> Tables<C> {
             "UPDATE seqmark_store SET format = ?, stamp = ?, name_count = ?, audit_count = ? WHERE id = 1",
             &[Int(head.format), Int(head.stamp), Int(counts[0]), Int(counts[1])],
         )?;
-        let old = &self.open().head;
+        if self.open().head.evidence.is_from_a_dump && !head.evidence.is_from_a_dump {
+            self.connections.taken().forget_dump()?;
+        }
+        let Open { head: old, has_moved, .. } = self.open();
+        *has_moved |= head.state.signs() != old.state.signs();
         if (head.format, &head.state) != (old.format, &old.state) {
             self.set_setting("state", Some(&encode(&head.state)?))?;
         }
@@ -97,16 +101,35 @@ impl<C: Connections> Tables<C> {
         Ok(())
     }
 
+    /// Commits what no ID depends on.
     pub(super) fn finish(&mut self) -> Result<()> {
+        self.commit_open(false)
+    }
+
+    /// Commits, and fails if the store is declared synchronous and no replica may have the commit.
+    pub(super) fn finish_replicated(&mut self) -> Result<()> {
+        let is_synchronous = self.open().head.state.is_synchronous();
+        self.commit_open(is_synchronous)
+    }
+
+    fn commit_open(&mut self, needs_replica: bool) -> Result<()> {
         if self.is_whole {
             return Ok(());
         }
-        let Open { hold, head, .. } = self.open();
+        let Open { hold, head, has_moved, .. } = self.open();
+        let has_moved = *has_moved;
         // Not over a note that is ahead, until the head has taken that in.
         let note = (*hold == Hold::Head && !head.has_news()).then(|| note::text(&head.identity, head.stamp));
         let connection = self.connections.taken();
         connection.commit()?;
         note.inspect(|note| connection.write_note(note));
+        if has_moved {
+            // So that a copy of the file alone has the signs. If a reader is in the way, a later commit does it.
+            let _ = connection.empty_log();
+        }
+        if needs_replica {
+            connection.check_replicated()?;
+        }
         self.end(true);
         Ok(())
     }
@@ -127,8 +150,13 @@ impl<C: Connections> Tables<C> {
         self.connections.take(Hold::Records, &mut |connection: &mut dyn Connection| {
             connection.swap_each(&swaps, &mut |row| gathered.take(row, false)).map(|each| made = each)
         })?;
+        let head =
+            gathered.head().and_then(|head| match head.state.is_synchronous() && !head.stops_draws() {
+                true => self.connections.taken().check_replicated().map(|()| head),
+                false => Ok(head),
+            });
         self.connections.give_back(true);
-        let head = gathered.head()?;
+        let head = head?;
         self.opened.check(&head)?;
         if head.format == 1 || made.len() != swaps.len() {
             return Err(lost("the store's format"));
@@ -158,6 +186,10 @@ impl<C: Connections> Tables<C> {
             if !is_met || revision != commit.head.revision {
                 return Err(lost("the store"));
             }
+            if commit.head.state.is_synchronous() {
+                // Beforehand too, so that a change which is refused is not made.
+                tables.connections.taken().check_replicated()?;
+            }
             let new: Vec<_> = commit.writes.iter().filter(|write| write.expected.is_none()).collect();
             // With both of its tables emptied, every name would pass for a new one.
             if !new.is_empty()
@@ -182,7 +214,7 @@ impl<C: Connections> Tables<C> {
                 tables.execute("INSERT INTO seqmark_audit VALUES (?, ?, ?)", &params)?;
             }
             tables.open().rows.clear();
-            tables.save_head(commit.head.clone()).and_then(|()| tables.finish())
+            tables.save_head(commit.head.clone()).and_then(|()| tables.finish_replicated())
         })
     }
 
@@ -197,17 +229,16 @@ impl<C: Connections> Tables<C> {
                 tables.release();
                 return Ok((head, vec![None; writes.len()]));
             }
-            // For the note, and for release 1.0.0, which follows stamps alone.
+            // For the note.
             head.stamp = head.stamp.saturating_add(holds_head.into());
-            let stamp = if head.format > 1 { UNSETTLED } else { head.stamp };
             let save = |(write, is_met): (&Write, bool)| {
-                is_met.then(|| tables.save(head.format, write, stamp)).transpose()
+                is_met.then(|| tables.save(head.format, write, UNSETTLED)).transpose()
             };
             let revisions = writes.iter().zip(is_met).map(save).collect::<Result<_>>()?;
             if holds_head {
                 tables.save_head(head.clone())?;
             }
-            tables.finish().map(|()| (head, revisions))
+            tables.finish_replicated().map(|()| (head, revisions))
         })
     }
 }

@@ -6,7 +6,6 @@ use seqmark_store::rows::{Column, Source, Target, cells};
 
 use super::{Copy, each_batch, place_of, refuse};
 use crate::draw::Drawer;
-use crate::output::say;
 use crate::present::Present;
 use crate::store::Location;
 
@@ -58,12 +57,16 @@ impl<'a> Stamping<'a> {
                     return Err(Code::WouldReissue.error(cause).into());
                 }
                 Ok(_) => {}
+                Err(_) if self.copy.trust_ids => {}
                 Err(error) => {
-                    say(format_args!("Warning: the IDs that a target has already were not checked: {error}."))
+                    let cause = format!(
+                        "the IDs that a target has cannot be checked: {error}; if they all came from {name}, add --trust-ids"
+                    );
+                    return Err(Code::WouldReissue.error(cause).into());
                 }
             }
         }
-        let mut present = Present::new(&self.drawer).counting("row");
+        let mut present = Present::new(&self.drawer, "--trust-ids", self.copy.trust_ids).counting("row");
         for source in sources.iter_mut().filter(|_| self.copy.only_missing) {
             let Some(place) = place_of(&source.columns, column) else {
                 return refuse(format!(

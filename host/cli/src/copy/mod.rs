@@ -55,6 +55,9 @@ pub struct Copy {
     /// Draw one ID for the whole run
     #[arg(long, requires = "sequence")]
     once: bool,
+    /// Go on although IDs that are kept, or that a target has, cannot be checked. Give it if they came from this sequence
+    #[arg(long, requires = "sequence")]
+    trust_ids: bool,
     /// Create the sequence, and the store, if they are missing
     #[arg(long, requires = "sequence")]
     create: bool,

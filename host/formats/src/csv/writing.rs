@@ -1,7 +1,7 @@
 //! Writing sequences and ledgers, so that a spreadsheet will neither run a cell nor round it.
 
 use super::{EXHAUSTED, HEADER, guarded};
-use seqmark_core::{Extended, Import, Layout, LedgerLine, Sequence, Setting};
+use seqmark_core::{Extended, Layout, LedgerLine, Sequence, Setting};
 use std::io;
 
 /// A spreadsheet keeps 15 digits of a number.
@@ -49,7 +49,7 @@ impl<W: io::Write> Writer<W> {
         let definition = &sequence.definition;
         let row: [String; HEADER.len()] = [
             guarded(sequence.name.as_str()),
-            Import::from(sequence.base.clone()).next.map_or(EXHAUSTED.into(), |next| exact(Some(next))),
+            sequence.first_free().map_or(EXHAUSTED.into(), |next| exact(Some(next))),
             exact(sequence.tidemark),
             exact(Some(definition.start)),
             exact(Some(definition.step)),

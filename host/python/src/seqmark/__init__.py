@@ -1,6 +1,6 @@
 """Unique 64-bit IDs. A crash can leave a gap, but never repeats an ID.
 
-ids = seqmark.open("ids.db")
+ids = seqmark.open()
 ids.create_if_missing("orders", start=100)
 ids.next("orders")
 """

@@ -8,6 +8,7 @@ import re
 import threading
 import weakref
 from collections.abc import Callable, Iterator, Mapping
+from types import EllipsisType
 from typing import Any, Literal, NoReturn, Self, Unpack
 from urllib.parse import quote
 
@@ -17,24 +18,36 @@ from ._file import File
 from ._fork import OURS
 from ._holder import Holder
 from ._lane import Lane
+from ._machine import default_store
 from ._sequence import LedgerLine, Recovered, Sequence, Settings, read_line, read_sequence
 from ._server import Server
 from ._store import Store
 
 
-def open(store: str | os.PathLike[str], *, token: str | None = None, timeout: float = 10) -> "Ids":
-    """Opens a SQLite file, which the first `create` makes, or a server.
+def open(
+    store: str | os.PathLike[str] | EllipsisType = ...,
+    *,
+    create: bool = False,
+    token: str | None = None,
+    timeout: float = 10,
+) -> "Ids":
+    """Opens a SQLite file or a server. With neither, it opens the `seqmark` command's store.
+
+    That is `SEQMARK_STORE`, or else the file in this account's data folder, which the first
+    `Ids.create` makes. Any other file is made only with `create`.
 
     Separate the URLs of several servers with commas. `token` defaults to `SEQMARK_TOKEN`, and
     `timeout` is the seconds to wait for one reply.
     """
+    # Not for `None`, which is a variable that was meant to hold a store.
+    if store is ...:
+        if "SEQMARK_STORE" not in os.environ:
+            return Ids(File(default_store(), "now" if create else "at-create"))
+        store = os.environ["SEQMARK_STORE"]
     if not isinstance(store, str | os.PathLike):
         raise Error("invalid", f"a store is a path or a URL, not {type(store).__name__}")
-    # As a new file, it would start the server's sequences again.
-    if isinstance(store, str) and re.match(r"\s*([\w.-]+|\[.*]):\d+\s*(,|/?$)", store):
-        raise Error("invalid", f"for a server, write http://{store}; for a file, ./{store}")
-    if not isinstance(store, str) or "://" not in store:
-        return Ids(File(store))
+    if not isinstance(store, str) or not re.match(r"\s*\w+://", store):
+        return Ids(File(store, "now" if create else "never"))
     if not store.strip().lower().startswith("http"):
         raise Error(
             "invalid", "a store is a file or a Seqmark server; put one before that database"
@@ -168,7 +181,7 @@ class Ids:
         return Recovered(reply["moved"], reply["notes"])
 
     def drop_all(self) -> None:
-        """Gives up every ID in memory. Call it first on resuming a snapshot; a fork does it itself."""
+        """Gives up every ID in memory. A fork does that by itself, and so does a snapshot that Linux tells of."""
         _fork.notice()
         self._drop_all()
 

@@ -31,6 +31,7 @@ class Lane:
         while (taken := take()) is None:
             wanted = self._holder.ask(self._name, count, is_block=purpose == "block")
             self._holder.supply(wanted, reserve(self._store, wanted, purpose))
+            notice()
         return taken
 
     def take(self, most: int) -> tuple["array[int]", range | None]:

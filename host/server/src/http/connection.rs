@@ -5,6 +5,7 @@ use std::future::poll_fn;
 use std::net::IpAddr;
 use std::pin::{Pin, pin};
 use std::sync::Arc;
+use std::time::Duration;
 
 use hyper::server::conn::http1;
 use hyper_util::rt::{TokioIo, TokioTimer};
@@ -20,6 +21,15 @@ use crate::listener::{LINGER, READ_TIMEOUT, Stopping};
 const HEAD_BYTES_MAX: usize = 64 * 1024;
 /// Room for the head of a plain draw.
 const FAST_PATH_BYTES: usize = 2 * 1024;
+
+/// Why hyper has given a connection back.
+enum Ending {
+    Closed,
+    /// No request has begun.
+    Idle,
+    /// With half a request, which hyper does not answer.
+    Stalled,
+}
 
 impl Door {
     pub async fn serve(self: Arc<Self>, stream: TcpStream, peer: IpAddr, stopping: Stopping) {
@@ -42,10 +52,18 @@ impl Door {
         mut stopping: Stopping,
     ) {
         let mut stream = BufReader::with_capacity(FAST_PATH_BYTES, stream);
-        let is_stalled = match self.fast_path(&mut stream, peer, &mut stopping).await {
-            Ok(true) => self.hand_to_hyper(&mut stream, peer, &mut stopping).await,
-            Ok(false) => false,
-            Err(_) => return,
+        let mut idled = Duration::ZERO;
+        let is_stalled = loop {
+            let ending = match self.fast_path(&mut stream, peer, &mut stopping, idled).await {
+                Ok(true) => self.hand_to_hyper(&mut stream, peer, &mut stopping).await,
+                Ok(false) => Ending::Closed,
+                Err(_) => return,
+            };
+            match ending {
+                Ending::Idle => idled = self.head_timeout(),
+                Ending::Stalled => break true,
+                Ending::Closed => break false,
+            }
         };
         let farewell = async {
             if is_stalled {
@@ -64,19 +82,23 @@ impl Door {
         let _ = timeout(LINGER, farewell).await;
     }
 
-    /// Returns whether the connection ended with half a request, which hyper does not answer.
+    /// hyper has one limit, for idling and for reading a head.
+    fn head_timeout(&self) -> Duration {
+        READ_TIMEOUT.min(self.idle_timeout)
+    }
+
     async fn hand_to_hyper(
         &self,
         stream: impl AsyncRead + AsyncWrite + Unpin,
         peer: IpAddr,
         stopping: &mut Stopping,
-    ) -> bool {
+    ) -> Ending {
         let service = hyper::service::service_fn(|request| {
             Box::pin(async move { Ok::<_, Infallible>(self.answer(request, peer).await) })
         });
         let mut connection = http1::Builder::new()
             .timer(TokioTimer::new())
-            .header_read_timeout(READ_TIMEOUT)
+            .header_read_timeout(self.head_timeout())
             // A client may close its own half once it has sent a change, and still needs the reply.
             .half_close(true)
             .max_buf_size(HEAD_BYTES_MAX)
@@ -93,6 +115,10 @@ impl Door {
             connection.poll_without_shutdown(context)
         })
         .await;
-        ended.is_err_and(|error| error.is_timeout()) && !connection.into_parts().read_buf.is_empty()
+        match ended {
+            Err(error) if error.is_timeout() && connection.into_parts().read_buf.is_empty() => Ending::Idle,
+            Err(error) if error.is_timeout() => Ending::Stalled,
+            _ => Ending::Closed,
+        }
     }
 }

@@ -1,6 +1,7 @@
 //! What every HTTP connection shares.
 
 use std::sync::Arc;
+use std::time::Duration;
 
 use axum::Router;
 use axum::http::HeaderValue;
@@ -15,15 +16,16 @@ pub(crate) struct Door {
     pub(super) router: Router,
     pub(super) identity: HeaderValue,
     pub(super) tls: Option<TlsAcceptor>,
+    pub(super) idle_timeout: Duration,
 }
 
 impl Door {
-    pub fn new(state: Arc<State>, tls: Option<TlsAcceptor>) -> Result<Door> {
+    pub fn new(state: Arc<State>, tls: Option<TlsAcceptor>, idle_timeout: Duration) -> Result<Door> {
         let identity = state
             .database
             .identity()
             .try_into()
             .map_err(|_| Code::Other.error("the store's identity is damaged"))?;
-        Ok(Door { router: router(state.clone()), identity, state, tls })
+        Ok(Door { router: router(state.clone()), identity, state, tls, idle_timeout })
     }
 }

@@ -5,6 +5,8 @@ use axum::extract::State;
 use axum::http::HeaderMap;
 use axum::http::header::{ACCEPT, CONTENT_TYPE};
 use axum::response::{IntoResponse, Response};
+use headers_accept::Accept;
+use mediatype::{MediaType, media_type};
 use seqmark_api::{
     BlockJson, BlockRequest, DrawQuery, NumberJson, NumberRequest, ReservationJson, ReserveQuery,
     ReserveRequest, Value, Wide,
@@ -42,8 +44,23 @@ pub(super) async fn next(
     Ok(([(CONTENT_TYPE, kind)], body).into_response())
 }
 
+/// Whether an `Accept` header puts plain text before JSON.
 pub(super) fn wants_text(accept: &[u8]) -> bool {
-    accept.starts_with(b"text/plain")
+    const JSON: MediaType = media_type!(APPLICATION / JSON);
+    const PLAIN: MediaType = media_type!(TEXT / PLAIN);
+    const IN_UTF_8: MediaType = media_type!(TEXT / PLAIN; CHARSET = UTF_8);
+    match accept {
+        // Parsing these would cost as much as the draw.
+        b"*/*" | b"application/json" => false,
+        b"text/plain" => true,
+        _ => {
+            // The library tells `utf-8` from `UTF-8`.
+            let accept = String::from_utf8_lossy(accept).to_ascii_uppercase().parse::<Accept>().ok();
+            accept.is_some_and(|accept| {
+                accept.negotiate(&[JSON, PLAIN, IN_UTF_8]).is_some_and(|best| *best != JSON)
+            })
+        }
+    }
 }
 
 /// Writes the body of a reply to `next`, and returns its type.

@@ -7,7 +7,7 @@ use std::io::{self, Write};
 use std::net::IpAddr;
 use std::pin::pin;
 use std::sync::Arc;
-use std::time::SystemTime;
+use std::time::{Duration, SystemTime};
 
 use seqmark_api::STORE_HEADER;
 use seqmark_core::{Name, Purpose};
@@ -20,7 +20,7 @@ use super::extract::sequence_in;
 use super::reply::Refusal;
 use super::{authorization, draws};
 use crate::access::{Caller, Visitor};
-use crate::listener::{READ_TIMEOUT, Stopping};
+use crate::listener::Stopping;
 
 const HEADERS_MAX: usize = 16;
 
@@ -34,15 +34,18 @@ struct Plain {
 
 impl Door {
     /// Serves plain draws. Returns true if hyper is to go on, and false if the connection is done.
+    /// It has `idled` for so long already.
     pub(super) async fn fast_path(
         &self,
         stream: &mut (impl AsyncBufRead + AsyncWrite + Unpin),
         address: IpAddr,
         stopping: &mut Stopping,
+        idled: Duration,
     ) -> io::Result<bool> {
-        let (mut stop, mut idle) = (pin!(stopping.wait()), pin!(sleep(READ_TIMEOUT)));
+        let patience = self.idle_timeout.saturating_sub(idled);
+        let (mut stop, mut idle) = (pin!(stopping.wait()), pin!(sleep(patience)));
         let (mut reply, mut body, mut date) = (Vec::new(), Vec::new(), (None, String::new()));
-        let mut answered = Instant::now();
+        let mut answered = Instant::now().checked_sub(idled).unwrap_or_else(Instant::now);
         loop {
             let plain = tokio::select! {
                 biased;
@@ -50,10 +53,10 @@ impl Door {
                 received = stream.fill_buf() => self.recognise(received?),
                 () = &mut idle => {
                     // Moved only when it rings, since a timer for each request would cost as much as the draw.
-                    if answered.elapsed() >= READ_TIMEOUT {
+                    if answered.elapsed() >= self.idle_timeout {
                         return Ok(false);
                     }
-                    idle.as_mut().reset(answered + READ_TIMEOUT);
+                    idle.as_mut().reset(answered + self.idle_timeout);
                     continue;
                 }
             };

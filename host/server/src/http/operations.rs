@@ -1,16 +1,18 @@
 //! Routes for the audit trail, imports, backups and rewinds.
 
+use std::io::{self, BufWriter, Write};
+
 use axum::Json;
 use axum::body::Body;
 use axum::extract::State;
 use axum::http::header::CONTENT_TYPE;
 use axum::response::IntoResponse;
-#[cfg(feature = "openapi")]
-use seqmark_api::ImportRequest;
 use seqmark_api::{
-    AuditPage, BULK_BYTES_MAX, Dismissal, Dismissed, ExtendedImports, HistoryQuery, ImportReport,
-    ImportSource, Operations, RestoreQuery, Restored, Rewinds,
+    AuditPage, BULK_BYTES_MAX, Dismissal, Dismissed, ExtendedImports, HistoryQuery, ImportSource, Operations,
+    RestoreQuery, Restored, Rewinds,
 };
+#[cfg(feature = "openapi")]
+use seqmark_api::{ImportReport, ImportRequest};
 use seqmark_core::Code;
 
 use super::body::{self, Spooled};
@@ -37,25 +39,38 @@ pub(super) async fn import(
     State(state): Shared,
     AnAdmin(caller): AnAdmin,
     Sent(mut body): Sent<ExtendedImports>,
-) -> Reply<ImportReport> {
+) -> Result<impl IntoResponse, Refusal> {
+    // The report goes by way of a file too, since it can have a million rows.
     let import = move |state: &crate::state::State| {
-        let (margin, dry_run, mut report) =
-            (body.margin, body.dry_run, ImportReport { sequences: Vec::new() });
+        let failed =
+            |error: io::Error| Code::Unavailable.error(format!("cannot keep the report in a file: {error}"));
+        let (margin, dry_run, mut sequences) = (body.margin, body.dry_run, 0_u64);
+        let mut report = BufWriter::new(body::spool());
+        report.write_all(br#"{"sequences":["#).map_err(failed)?;
         let source: ImportSource = &mut |take| body.drain().try_for_each(|import| take(import?));
         state.store_for(&caller).import_from(source, margin, dry_run, &mut |imported| {
-            report.sequences.push(imported);
-            Ok(())
+            report.write_all(if sequences > 0 { b"," } else { b"" }).map_err(failed)?;
+            sequences += 1;
+            serde_json::to_writer(&mut report, &imported).map_err(|error| failed(error.into()))
         })?;
-        tracing::info!(actor = &*caller.actor, sequences = report.sequences.len(), dry_run, "import");
+        tracing::info!(actor = &*caller.actor, sequences, dry_run, "import");
         // Which drops the blocks of the sequences that moved.
-        state.catalog().map(|_| report)
+        drop(state.catalog()?);
+        report.write_all(b"]}").and_then(|()| Spooled::new(report.into_inner()?)).map_err(failed)
     };
-    Ok(Json(state.blocking(import).await?))
+    Ok(([(CONTENT_TYPE, "application/json")], Body::new(state.blocking(import).await?)))
 }
+
+/// A backup, which is to be kept as it is. It begins with `{"seqmark_backup":`, and has a checksum.
+#[cfg(feature = "openapi")]
+#[derive(utoipa::ToSchema)]
+#[schema(value_type = String, format = Binary, content_media_type = "application/octet-stream")]
+#[expect(dead_code, reason = "only its schema is used")]
+pub(super) struct BackupFile(Vec<u8>);
 
 /// Download a backup
 #[cfg_attr(feature = "openapi", utoipa::path(get, path = "/v1/backup", tag = "operations",
-    responses((status = 200, description = "A file to keep as it is.", content_type = "application/octet-stream"))))]
+    responses((status = 200, description = "A file to keep as it is.", body = BackupFile, content_type = "application/octet-stream"))))]
 pub(super) async fn backup(
     State(state): Shared,
     AnAdmin(caller): AnAdmin,
@@ -73,7 +88,7 @@ pub(super) async fn backup(
 ///
 /// No tidemark moves back. This body may be as large as 1 GiB.
 #[cfg_attr(feature = "openapi", utoipa::path(post, path = "/v1/restore", tag = "operations", params(RestoreQuery),
-    request_body(content_type = "application/octet-stream", description = "A backup."),
+    request_body(content = BackupFile, content_type = "application/octet-stream", description = "A backup."),
     responses((status = 200, description = "What was done.", body = Restored))))]
 pub(super) async fn restore(
     State(state): Shared,

@@ -5,7 +5,7 @@ use axum::extract::State;
 use seqmark_api::{
     Operations, PruneRequest, Pruned, RecoverRequest, RecoveredJson, Replication, StoreStatus, Upgraded,
 };
-use seqmark_core::{Admin, Count};
+use seqmark_core::Admin;
 
 use super::extract::{AnAdmin, Sent, Shared, Who};
 use super::reply::Reply;
@@ -47,7 +47,8 @@ pub(super) async fn upgrade(State(state): Shared, AnAdmin(caller): AnAdmin) -> R
 
 /// Recover a store that has gone back
 ///
-/// Every sequence moves on by the margin, and autocreate is switched off. Read the notes.
+/// Every sequence moves on by the margin, and autocreate is switched off. Read the notes. A margin of 0
+/// says that nothing was lost, and moves nothing.
 #[cfg_attr(feature = "openapi", utoipa::path(post, path = "/v1/recover", tag = "store", request_body = RecoverRequest,
     responses((status = 200, description = "What was done, and what no margin covers.", body = RecoveredJson))))]
 pub(super) async fn recover(
@@ -56,7 +57,7 @@ pub(super) async fn recover(
     Sent(body): Sent<RecoverRequest>,
 ) -> Reply<RecoveredJson> {
     let recover = move |state: &crate::state::State| {
-        let recovered = state.store_for(&caller).recover(Count::new(body.margin)?)?;
+        let recovered = state.store_for(&caller).recover(body.margin)?;
         tracing::info!(actor = &*caller.actor, body.margin, recovered.moved, "recover");
         // Which drops the blocks that it holds.
         state.catalog().map(|_| recovered.into())

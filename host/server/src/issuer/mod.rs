@@ -13,6 +13,7 @@ use std::time::{Duration, Instant};
 use parking_lot::{Mutex, MutexGuard, RwLock};
 use prometheus_client::metrics::histogram::Histogram;
 use seqmark_core::{Ask, Block, Code, Count, Name, Purpose, Request, Result, Shaped};
+use seqmark_machine::Life;
 use seqmark_records::{Draw, Issued, Lane, Tally, Waiter};
 use seqmark_store::{Database, GroupCommitter, now_ms};
 use tokio::sync::oneshot;
@@ -50,6 +51,34 @@ struct Counted {
     unsaved: u64,
     /// By token and address, since the last report.
     callers: HashMap<(Arc<str>, IpAddr), Tally>,
+    /// That in which the lane's block was reserved.
+    life: Life,
+    /// Capped tokens that have asked for IDs past the lane's, each with the last ID that the lane then held.
+    overtaking: HashMap<Arc<str>, i64>,
+}
+
+impl Counted {
+    /// The lane, without any block that another copy of this machine may have too.
+    #[inline]
+    fn lane(&mut self) -> &mut Lane<Reply<Issued>> {
+        let now = Life::now();
+        if std::mem::replace(&mut self.life, now) != now {
+            self.lane.drop_block();
+        }
+        &mut self.lane
+    }
+
+    /// Whether a capped token's draw must go past the lane. Dropping the lane's block for it would let it use up
+    /// far more than its cap. Its later draws follow, so that its IDs keep rising.
+    fn overtakes(&mut self, token: &Arc<str>, draw: Draw) -> bool {
+        if !draw.fresh && (self.overtaking.is_empty() || draw.consecutive) {
+            return false;
+        }
+        let held = self.lane.blocks();
+        self.overtaking.retain(|_, last| held.iter().any(|block| block.last() == *last));
+        self.overtaking.extend(held.last().filter(|_| draw.fresh).map(|block| (token.clone(), block.last())));
+        draw.fresh || self.overtaking.contains_key(token)
+    }
 }
 
 pub(crate) struct Issuer {
@@ -102,10 +131,19 @@ impl Issuer {
     ) -> Result<Issued, Refused> {
         let (Ask::Exactly(count) | Ask::UpTo(count)) = draw.ask;
         self.admit(visitor, name, count)?;
+        let overtakes = || match self.existing(name) {
+            Some(served) => served.state.lock().overtakes(&visitor.actor, draw),
+            None => draw.fresh,
+        };
+        if visitor.is_capped() && overtakes() {
+            let request = Request::exactly(name.clone(), count);
+            let reserved = self.reserve_admitted(visitor, request.clone(), draw.purpose).await?;
+            return Ok(Issued::of(draw, &request, &reserved, now_ms())?);
+        }
         let reply = {
             let served = self.served(name);
             let mut state = served.state.lock();
-            if let Some(issued) = state.lane.take(draw, now_ms) {
+            if let Some(issued) = state.lane().take(draw, now_ms) {
                 self.count(&served, &mut state, issued.block.count());
                 self.note_caller(&served, &mut state, visitor, issued.block.count());
                 self.refill(&served, state);
@@ -132,6 +170,15 @@ impl Issuer {
         purpose: Purpose,
     ) -> Result<Shaped, Refused> {
         self.admit(visitor, &request.name, request.need)?;
+        Ok(self.reserve_admitted(visitor, request, purpose).await?)
+    }
+
+    async fn reserve_admitted(
+        self: &Arc<Self>,
+        visitor: &Visitor,
+        request: Request,
+        purpose: Purpose,
+    ) -> Result<Shaped> {
         let (sender, reply) = oneshot::channel();
         self.committer.note_caller();
         self.committer.submit(Box::new(Reserving {
@@ -143,7 +190,7 @@ impl Issuer {
             reply: sender,
             result: None,
         }));
-        Ok(await_store(reply, &self.reserve_waits).await?)
+        await_store(reply, &self.reserve_waits).await
     }
 
     #[inline]
@@ -197,6 +244,7 @@ impl Issuer {
             self.committer.submit(Box::new(Refilling {
                 issuer: self.clone(),
                 served: served.clone(),
+                life: Life::now(),
                 refill,
             }));
         }

@@ -2,7 +2,8 @@
 
 use std::sync::{Arc, mpsc};
 
-use seqmark_core::{BlockSize, Count, Name, Purpose, Record, Request, Result, Shaped};
+use seqmark_core::{BlockSize, Code, Count, Name, Purpose, Record, Request, Result, Shaped};
+use seqmark_machine::Life;
 use seqmark_records::{Issued, Refill, Session, Work};
 use seqmark_store::{Task, now_ms};
 
@@ -12,6 +13,8 @@ use crate::access::Visitor;
 pub(super) struct Refilling {
     pub issuer: Arc<Issuer>,
     pub served: Arc<Served>,
+    /// That in which it was asked for.
+    pub life: Life,
     pub refill: Refill<Reply<Issued>>,
 }
 
@@ -23,17 +26,20 @@ impl Work for Refilling {
     fn run(&mut self, session: &mut dyn Session) {
         let Served { name, state } = &*self.served;
         let record = session.record(name).ok().flatten();
-        let copy = self.refill.begin(&mut state.lock().lane, record, |reply| !reply.is_closed());
+        let copy = self.refill.begin(state.lock().lane(), record, |reply| !reply.is_closed());
         self.refill.run(name, copy, session, now_ms);
     }
 }
 
 impl Task for Refilling {
     fn finish(self: Box<Self>, committed: &Result<()>) {
-        let Refilling { issuer, served, refill } = *self;
+        let Refilling { issuer, served, life, refill } = *self;
         issuer.note_commit(committed);
         let mut state = served.state.lock();
-        let replies = state.lane.finish(refill, committed, now_ms());
+        let resumed =
+            || Err(Code::Unavailable.error("the server's machine was resumed from a snapshot; try again"));
+        let outcome = if life == Life::now() { committed.clone() } else { resumed() };
+        let replies = state.lane().finish(refill, &outcome, now_ms());
         replies
             .iter()
             .flat_map(|(_, result)| result)

@@ -25,6 +25,7 @@ use tokio::time::timeout;
 use tokio_rustls::TlsAcceptor;
 
 use self::client::Client;
+use self::failure::Failure;
 use self::forward::Upstream;
 use self::login::Greeting;
 use self::packets::{PacketLimits, Packets, Stream};
@@ -35,13 +36,25 @@ use crate::state::State;
 pub(crate) struct Door {
     state: Arc<State>,
     tls: Option<TlsAcceptor>,
+    needs_tls: bool,
     upstream: Option<Upstream>,
     connections: AtomicU32,
 }
 
 impl Door {
-    pub fn new(state: Arc<State>, tls: Option<TlsAcceptor>, forwarding: Option<MysqlUpstream>) -> Door {
-        Door { state, tls, upstream: forwarding.map(Upstream::new), connections: AtomicU32::new(1) }
+    pub fn new(
+        state: Arc<State>,
+        tls: Option<TlsAcceptor>,
+        needs_tls: bool,
+        forwarding: Option<MysqlUpstream>,
+    ) -> Door {
+        Door {
+            state,
+            tls,
+            needs_tls,
+            upstream: forwarding.map(Upstream::new),
+            connections: AtomicU32::new(1),
+        }
     }
 
     pub async fn serve(self: Arc<Self>, stream: TcpStream, peer: IpAddr, stopping: Stopping) {
@@ -68,6 +81,9 @@ impl Door {
             () = stopping.wait() => return Ok(()),
         }
         let Some(tls) = self.tls.as_ref().filter(|_| login::asks_for_tls(&packet)) else {
+            if self.needs_tls {
+                return packets.refuse(Failure::login("this port takes only connections with TLS")).await;
+            }
             return self.converse(packets, &greeting, packet, peer, stopping).await;
         };
         // The start of the TLS handshake may have been read already.

@@ -76,24 +76,23 @@ impl Open {
         })
     }
 
-    fn end(&mut self) -> Result<Option<String>> {
-        let risk = self.with(|driver, counter| match counter.kind.is_native() {
+    fn end(&mut self) -> Result<()> {
+        self.with(|driver, counter| match counter.kind.is_native() {
             true => native::commit_durably(driver, counter),
-            false => driver.execute("COMMIT").map(|()| None),
+            false => driver.commit("", &mut |_| Ok(())),
         })?;
         self.has_ended = true;
-        Ok(risk.map(|risk| self.may_lose(&risk)))
-    }
-
-    fn may_lose(&self, risk: &str) -> String {
-        format!("The counter {} may lose commits, and so repeat IDs: {risk}.", self.counter)
+        Ok(())
     }
 
     fn end_with_risks(&mut self) -> Result<Vec<String>> {
         let risks = self
             .with(|driver, counter| drivers::risks(driver, counter.schema.as_deref(), &[&counter.table]))?;
-        let mut sentences: Vec<_> = risks.iter().map(|risk| self.may_lose(risk)).collect();
-        sentences.extend(self.end()?);
+        let mut sentences: Vec<_> = risks
+            .iter()
+            .map(|risk| format!("In the database of the counter {}, {risk}.", self.counter))
+            .collect();
+        self.end()?;
         sentences
             .extend(drivers::exposure(self.counter.url()).map(|exposure| format!("Warning: {exposure}.")));
         Ok(sentences)
@@ -119,7 +118,7 @@ impl OpenCounter for Open {
         self.with(|driver, counter| native::next_values(driver, counter, count))
     }
 
-    fn commit(mut self: Box<Self>) -> Result<Option<String>> {
+    fn commit(mut self: Box<Self>) -> Result<()> {
         self.end()
     }
 
@@ -133,6 +132,6 @@ impl OpenCounter for Open {
             return self.end_with_risks();
         }
         self.with(native::check_grants)?;
-        Ok([self.end_with_risks()?, self.with(native::columns_ahead)?].concat())
+        Ok([self.end_with_risks()?, self.with(native::check_columns)?].concat())
     }
 }

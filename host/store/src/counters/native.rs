@@ -5,10 +5,7 @@ use seqmark_core::{Code, Counter, Options, Result};
 use seqmark_records::NativeSequence;
 
 use super::columns;
-use crate::drivers::{Dialect, Driver, whole};
-
-/// Written in a MariaDB counter's database, where that is the only way to make a draw durable.
-const FLUSH_TABLE: &str = "seqmark_flush";
+use crate::drivers::{Dialect, Driver, mysql_flush, whole};
 
 pub(super) fn describe(
     driver: &mut Box<dyn Driver>,
@@ -68,6 +65,18 @@ pub(super) fn check_grants(driver: &mut Box<dyn Driver>, counter: &Counter) -> R
             "the counter {counter} is a native sequence on Galera, whose nodes can give the same value; use a cell"
         )));
     }
+    if driver.dialect() == Dialect::Mysql {
+        let schema = counter.schema.as_deref().map_or("DATABASE()".into(), |schema| driver.literal(schema));
+        let engines = driver.column(&format!(
+            "SELECT engine FROM information_schema.tables WHERE table_schema = {schema} AND table_name = {} AND engine <> 'InnoDB'",
+            driver.literal(&counter.table)
+        ))?;
+        if let Some(engine) = engines.first() {
+            return Err(Code::Invalid.error(format!(
+                "the counter {counter} has ENGINE = {engine}, so a crash can take it back; run: ALTER TABLE {sequence} ENGINE = InnoDB"
+            )));
+        }
+    }
     let advice = format!("its user needs GRANT {grants} {sequence}");
     match driver.rows(&probe) {
         Ok(rows) if rows.is_empty() => Ok(()),
@@ -77,53 +86,42 @@ pub(super) fn check_grants(driver: &mut Box<dyn Driver>, counter: &Counter) -> R
     }
 }
 
-/// Sentences on the columns that the sequence fills, and that may have an ID which it has yet to give.
-pub(super) fn columns_ahead(driver: &mut Box<dyn Driver>, counter: &Counter) -> Result<Vec<String>> {
+/// Refuses if a column that the sequence fills has an ID which it has yet to give. Otherwise it gives
+/// sentences on the columns that could not be read.
+pub(super) fn check_columns(driver: &mut Box<dyn Driver>, counter: &Counter) -> Result<Vec<String>> {
     let (schema, mut notes) = (counter.schema.as_deref(), Vec::new());
     let native = describe(driver, schema, &counter.table)?;
-    if let Some((column, id)) = columns::furthest(driver, schema, &counter.table, &native, &mut notes)? {
-        notes.push(format!(
-            "The column {column} has the ID {id}, which its sequence has yet to give. Move the sequence past that in its database before anyone draws."
-        ));
+    match columns::furthest(driver, schema, &counter.table, &native, &mut notes)? {
+        Some((column, id)) => Err(Code::WouldReissue.error(format!(
+            "the column {column} has the ID {id}, which its sequence has yet to give; first move the sequence past that in its database"
+        ))),
+        None => Ok(notes),
     }
-    Ok(notes)
 }
 
 /// Ends the transaction, and returns once all that the sequence has given is on disk, and on any
-/// synchronous replica. If that cannot be done, it returns why.
+/// synchronous replica.
 ///
 /// A commit alone is not enough. A value can rest on a log record that another session wrote and has
 /// not flushed, and a transaction that only drew has nothing of its own to wait for. So this writes
 /// something later in the same log.
-pub(super) fn commit_durably(driver: &mut Box<dyn Driver>, counter: &Counter) -> Result<Option<String>> {
+pub(super) fn commit_durably(driver: &mut Box<dyn Driver>, counter: &Counter) -> Result<()> {
     if driver.dialect() == Dialect::Postgres {
         // In a transaction of its own, since a refused draw may have aborted ours.
         let begin = driver.dialect().begin_write();
         let script = format!("COMMIT; {begin}; SELECT pg_logical_emit_message(true, 'seqmark', ''); COMMIT");
-        return driver.execute(&script).map(|()| None);
+        return driver.execute(&script);
     }
     let is_replicated = driver.column("COMMIT; SELECT @@rpl_semi_sync_master_enabled + 0")? == ["1"];
-    let table = driver.qualified(counter.schema.as_deref(), FLUSH_TABLE);
-    let write =
-        format!("INSERT INTO {table} VALUES (CONNECTION_ID() % 64, 0) ON DUPLICATE KEY UPDATE n = n + 1");
-    let create =
-        format!("CREATE TABLE IF NOT EXISTS {table} (id INT PRIMARY KEY, n BIGINT) ENGINE = InnoDB; {write}");
-    let flush = "FLUSH LOCAL ENGINE LOGS";
+    let schema = counter.schema.as_deref();
     // A flush touches nothing of the user's, but waits for no replica.
-    let ways = if is_replicated { [&*write, &*create, flush] } else { [flush, &*write, &*create] };
-    for way in ways {
-        match driver.execute(way) {
-            Ok(()) if is_replicated && way == flush => break,
-            Ok(()) => return Ok(None),
-            Err(error) if error.code == Code::Unavailable => return Err(error),
-            Err(_) => {}
-        }
+    if is_replicated && !mysql_flush::write_after(&mut **driver, schema)? {
+        return Err(Code::Other.error(format!(
+            "MariaDB waits for no replica after a NEXTVAL, and the user of {counter} may write nothing that does; \
+             grant it CREATE, SELECT, INSERT and UPDATE on the table seqmark_flush beside it"
+        )));
     }
-    let or_flush = if is_replicated { "" } else { ", or RELOAD" };
-    Ok(Some(format!(
-        "MariaDB does not wait for a NEXTVAL to be durable, and its user may do nothing that does wait; \
-         grant it CREATE, SELECT, INSERT and UPDATE on {table}{or_flush}"
-    )))
+    mysql_flush::flush(&mut **driver, schema)
 }
 
 pub(super) fn next_values(driver: &mut Box<dyn Driver>, counter: &Counter, values: u64) -> Result<Vec<i64>> {

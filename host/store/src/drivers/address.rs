@@ -26,6 +26,7 @@ pub(crate) struct Address {
     pub tls: Tls,
     /// For one host.
     pub connect_timeout: Duration,
+    pub gives_connect_timeout: bool,
     /// What is left for the driver.
     pub options: Vec<(String, String)>,
     /// The URL without its password.
@@ -58,7 +59,7 @@ impl Address {
     pub fn read(text: &str, uses_environment: bool) -> Result<Address> {
         let mut address = Address::parse(text)?;
         if uses_environment {
-            address.fill_from(&|name| std::env::var(name).ok().filter(|value| !value.is_empty()));
+            address.fill_from(&super::environment::variable)?;
         }
         if address.user.is_empty() || address.database.is_empty() {
             return Err(refuse("needs a user and a database"));
@@ -107,9 +108,7 @@ impl Address {
             shown_options.extend((!is_secret).then_some(pair));
             address.set(option, value)?;
         }
-        if address.ports.iter().any(|port| !port.is_empty() && port.parse::<u16>().is_err()) {
-            return Err(refuse("has a port that is not a number up to 65535"));
-        }
+        address.check_ports()?;
         let login = if user.is_empty() { String::new() } else { format!("{user}@") };
         let query =
             if shown_options.is_empty() { String::new() } else { format!("?{}", shown_options.join("&")) };
@@ -117,7 +116,7 @@ impl Address {
         Ok(address)
     }
 
-    fn set(&mut self, option: String, value: String) -> Result<()> {
+    pub(super) fn set(&mut self, option: String, value: String) -> Result<()> {
         match &*option {
             "host" => self.hosts = list(&value),
             "port" => self.ports = list(&value),
@@ -130,9 +129,17 @@ impl Address {
                 let given =
                     u64::try_from(seconds).ok().filter(|seconds| *seconds > 0).map(Duration::from_secs);
                 self.connect_timeout = given.unwrap_or(CONNECT_TIMEOUT_MAX).min(CONNECT_TIMEOUT_MAX);
+                self.gives_connect_timeout = true;
             }
             _ if self.tls.set(&option, &value, self.is_postgres)? => {}
             _ => self.options.push((option, value)),
+        }
+        Ok(())
+    }
+
+    pub(super) fn check_ports(&self) -> Result<()> {
+        if self.ports.iter().any(|port| !port.is_empty() && port.parse::<u16>().is_err()) {
+            return Err(refuse("has a port that is not a number up to 65535"));
         }
         Ok(())
     }
@@ -144,6 +151,11 @@ impl Address {
     /// The port of the host in a place, if one is given.
     pub fn port(&self, place: usize) -> Option<u16> {
         self.ports.get(place).or(self.ports.first())?.parse().ok()
+    }
+
+    #[cfg(feature = "mysql")]
+    pub fn is_mysql_socket(&self) -> bool {
+        self.option("socket").is_some() || self.hosts.first().is_some_and(|host| host.starts_with('/'))
     }
 
     pub fn error(&self, may_pass: bool, cause: impl std::fmt::Display) -> Error {
@@ -207,16 +219,6 @@ mod tests {
         ] {
             assert_eq!(parts(url), expected);
         }
-    }
-
-    #[test]
-    fn pgport_counts_only_for_a_url_with_no_host() -> Result<()> {
-        for (url, port) in [("postgres://u:p@h/d", None), ("postgres://u:p@/d", Some(7))] {
-            let mut address = Address::parse(url)?;
-            address.fill_from(&|name| (name == "PGPORT").then(|| "7".into()));
-            assert_eq!(address.port(0), port, "{url}");
-        }
-        Ok(())
     }
 
     #[test]

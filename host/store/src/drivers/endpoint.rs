@@ -4,9 +4,9 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use rustls::ClientConfig;
-use seqmark_core::{Code, Result};
+use seqmark_core::{Code, Result, scheme};
 
-use super::{Address, certificates, scheme};
+use super::{Address, certificates};
 
 /// What a `mysql://` URL says. It has the password, and so no `Debug`.
 #[non_exhaustive]
@@ -47,7 +47,8 @@ impl MysqlEndpoint {
             config.alpn_protocols.clear();
             Result::<_>::Ok(Arc::new(config))
         };
-        let attempts = address.tls.attempts().iter().map(|check| check.map(config).transpose());
+        let attempts = if address.is_mysql_socket() { &[None] } else { address.tls.attempts() };
+        let attempts = attempts.iter().map(|check| check.map(config).transpose());
         let host = address.option("socket").or(address.hosts.first().map(String::as_str));
         Ok(MysqlEndpoint {
             host: host.filter(|host| !host.is_empty()).unwrap_or("localhost").into(),

@@ -3,7 +3,7 @@
 use std::path::{Path, PathBuf};
 
 use percent_encoding::{NON_ALPHANUMERIC, utf8_percent_encode};
-use seqmark_core::Counter;
+use seqmark_core::{Code, Result};
 
 use super::Address;
 
@@ -12,60 +12,131 @@ const PACKAGED_SOCKETS: &str = "/var/run/postgresql";
 
 type Variables<'a> = &'a dyn Fn(&str) -> Option<String>;
 
-/// A counter with the password that psql or mysql would use for its URL here, unless it has one. The
-/// store then keeps that for every server.
-pub fn with_ambient_password(counter: Counter) -> Counter {
-    let password = ambient_password(counter.url());
-    counter.or_password(password)
+/// libpq's variables for the options that go to the driver as they are. The driver refuses those that it
+/// cannot honour, so that no demand for safety is ignored.
+const DRIVER_VARIABLES: [(&str, &str); 10] = [
+    ("PGOPTIONS", "options"),
+    ("PGAPPNAME", "application_name"),
+    ("PGCHANNELBINDING", "channel_binding"),
+    ("PGTARGETSESSIONATTRS", "target_session_attrs"),
+    ("PGSSLNEGOTIATION", "sslnegotiation"),
+    ("PGGSSENCMODE", "gssencmode"),
+    ("PGREQUIREAUTH", "require_auth"),
+    ("PGREQUIREPEER", "requirepeer"),
+    ("PGSSLCRL", "sslcrl"),
+    ("PGSSLCRLDIR", "sslcrldir"),
+];
+
+pub(super) fn variable(name: &str) -> Option<String> {
+    std::env::var(name).ok().filter(|value| !value.is_empty())
 }
 
-/// Like [`with_ambient_password`], for the URL of a column that a sequence feeds.
-pub fn url_with_ambient_password(url: &str) -> String {
-    let lacks_one = |login: &str| login.split_once("://").is_some_and(|(_, user)| !user.contains(':'));
-    match (url.rsplit_once('@').filter(|(login, _)| lacks_one(login)), ambient_password(url)) {
-        (Some((login, place)), Some(password)) => format!("{login}:{password}@{place}"),
-        _ => url.into(),
+fn encode(text: &str) -> String {
+    utf8_percent_encode(text, NON_ALPHANUMERIC).to_string()
+}
+
+/// A URL with the options that psql or mysql would take from the environment here, so that it means the same
+/// to every server that finds it in a store. It gets no password. Anything else is given back as it is.
+pub fn url_with_ambient_options(url: &str) -> Result<String> {
+    let Ok(address) = Address::parse(url) else { return Ok(url.into()) };
+    let mut whole = url.trim().to_owned();
+    for (option, value) in address.ambient_options(&variable)? {
+        let mark = if whole.contains('?') { '&' } else { '?' };
+        whole += &format!("{mark}{option}={}", encode(&value));
     }
+    Ok(whole)
 }
 
-fn ambient_password(url: &str) -> Option<String> {
+/// A URL that has no password, with the one that psql or mysql would use for it here.
+pub fn url_with_ambient_password(url: &str) -> Option<String> {
+    let (login, place) = url.rsplit_once('@')?;
+    let (_, user) = login.split_once("://")?;
     let password = Address::read(url, true).ok()?.password;
-    // It is kept for the place before the URL's last `@`, which must be the user's.
-    let has_user = url.rsplit_once('@').is_some_and(|(login, _)| !login.contains('?'));
-    (has_user && !password.is_empty()).then(|| utf8_percent_encode(&password, NON_ALPHANUMERIC).to_string())
+    // It goes before the URL's last `@`, which must be the user's.
+    (!user.contains([':', '?']) && !password.is_empty())
+        .then(|| format!("{login}:{}@{place}", encode(&password)))
 }
 
 impl Address {
-    pub(super) fn fill_from(&mut self, variable: Variables) {
+    /// The options that the environment adds to those of the URL, as a URL would spell them.
+    fn ambient_options(&self, variable: Variables) -> Result<Vec<(&'static str, String)>> {
+        let mut added = Vec::new();
+        let mut add = |is_given: bool, option, value: Option<String>| {
+            added.extend(value.filter(|_| !is_given).map(|value| (option, value)));
+        };
+        let has_host = self.hosts.iter().any(|host| !host.is_empty());
+        let has_port = self.ports.iter().any(|port| !port.is_empty());
+        if !self.is_postgres {
+            let host = variable("MYSQL_HOST").or_else(|| variable("MYSQL_UNIX_PORT"));
+            add(has_host || self.option("socket").is_some(), "host", host);
+            add(has_port, "port", variable("MYSQL_TCP_PORT"));
+            return Ok(added);
+        }
+        if variable("PGSERVICE").is_some() && !(has_host && has_port && self.tls.is_chosen()) {
+            return Err(Code::Invalid.error(
+                "PGSERVICE is set, and Seqmark reads no service file; unset it, or give the URL a host, a port and an sslmode",
+            ));
+        }
+        add(has_host, "host", variable("PGHOST"));
+        add(self.option("hostaddr").is_some(), "hostaddr", variable("PGHOSTADDR"));
+        add(has_port, "port", variable("PGPORT"));
+        add(self.gives_connect_timeout, "connect_timeout", variable("PGCONNECT_TIMEOUT"));
+        for (name, option) in DRIVER_VARIABLES {
+            add(self.option(option).is_some(), option, variable(name));
+        }
+        let usual = |name: &str| {
+            let file = Path::new(&variable("HOME")?).join(".postgresql").join(name);
+            file.is_file().then(|| file.to_string_lossy().into_owned())
+        };
+        let required =
+            variable("PGREQUIRESSL").filter(|is_on| is_on.starts_with('1')).map(|_| "require".into());
+        let mode = variable("PGSSLMODE").or(required).filter(|_| !self.tls.is_chosen());
+        let authorities = variable("PGSSLROOTCERT").or_else(|| mode.as_ref().and_then(|_| usual("root.crt")));
+        // As in psql, authorities alone do not make TLS a must, unless they are the system's.
+        let is_preferred = authorities.as_ref().is_some_and(|file| file != "system");
+        let mode = mode.or(is_preferred.then(|| "prefer".into()));
+        // To psql, `require` checks only against authorities that were named.
+        let mode = mode.map(|mode| if mode == "require" { "no-verify".into() } else { mode });
+        add(self.tls.is_chosen(), "sslmode", mode);
+        add(self.tls.names_authorities(), "sslrootcert", authorities);
+        add(
+            self.tls.certificate.is_some(),
+            "sslcert",
+            variable("PGSSLCERT").or_else(|| usual("postgresql.crt")),
+        );
+        add(
+            self.tls.certificate.is_some(),
+            "sslkey",
+            variable("PGSSLKEY").or_else(|| usual("postgresql.key")),
+        );
+        Ok(added)
+    }
+
+    pub(super) fn fill_from(&mut self, variable: Variables) -> Result<()> {
+        for (option, value) in self.ambient_options(variable)? {
+            self.set(option.into(), value)?;
+        }
+        self.check_ports()?;
         let fill = |part: &mut String, found: &dyn Fn() -> Option<String>| {
             if part.is_empty() {
                 *part = found().unwrap_or_default();
             }
         };
-        let wants_password = !self.gives_password;
-        if !self.is_postgres {
-            return fill(&mut self.password, &|| variable("MYSQL_PWD").filter(|_| wants_password));
+        if self.is_postgres {
+            fill(&mut self.user, &|| variable("PGUSER").or_else(|| whoami::username().ok()));
+            fill(&mut self.database, &|| variable("PGDATABASE").or_else(|| Some(self.user.clone())));
         }
-        // A URL that names its host keeps its port too. PGPORT could lead it to another store.
-        if self.hosts.iter().all(String::is_empty) {
-            self.hosts = variable("PGHOST").iter().flat_map(|list| list.split(',')).map(Into::into).collect();
-            if self.port(0).is_none() {
-                self.ports =
-                    variable("PGPORT").iter().flat_map(|list| list.split(',')).map(Into::into).collect();
-            }
+        if self.gives_password {
+            return Ok(());
         }
-        fill(&mut self.user, &|| variable("PGUSER").or_else(|| whoami::username().ok()));
-        fill(&mut self.database, &|| variable("PGDATABASE").or_else(|| Some(self.user.clone())));
-        if !wants_password {
-            return;
-        }
-        fill(&mut self.password, &|| variable("PGPASSWORD"));
+        fill(&mut self.password, &|| variable(if self.is_postgres { "PGPASSWORD" } else { "MYSQL_PWD" }));
         let named =
             self.option("passfile").map(Into::into).or_else(|| variable("PGPASSFILE")).map(PathBuf::from);
         let file = named.or_else(|| Some(std::env::home_dir()?.join(".pgpass")));
-        if self.password.is_empty() {
+        if self.is_postgres && self.password.is_empty() {
             self.password = file.and_then(|file| self.password_in(&file)).unwrap_or_default();
         }
+        Ok(())
     }
 
     /// Its hosts, with PostgreSQL's socket in the place of one that is not given.

@@ -10,8 +10,13 @@ mod endpoint;
 mod environment;
 #[cfg(feature = "mysql")]
 pub(crate) mod mysql;
+pub(crate) mod mysql_flush;
+#[cfg_attr(not(feature = "mysql"), expect(dead_code))]
+mod mysql_signs;
 #[cfg(feature = "postgres")]
 pub(crate) mod postgres;
+#[cfg(feature = "postgres")]
+mod postgres_signs;
 mod risks;
 #[cfg(feature = "network")]
 mod script;
@@ -22,14 +27,14 @@ pub(crate) mod sqlite;
 #[cfg(feature = "network")]
 mod tls;
 
-use seqmark_core::{Code, Result};
+use seqmark_core::{Code, Result, scheme};
 
 #[cfg(feature = "network")]
 pub(crate) use self::address::Address;
 #[cfg(feature = "mysql-endpoint")]
 pub use self::endpoint::MysqlEndpoint;
 #[cfg(feature = "network")]
-pub use self::environment::{url_with_ambient_password, with_ambient_password};
+pub use self::environment::{url_with_ambient_options, url_with_ambient_password};
 pub(crate) use self::risks::risks;
 
 #[derive(Clone, Copy, PartialEq)]
@@ -95,6 +100,11 @@ pub(crate) trait Driver: Send {
     /// Runs statements, in one round trip but on Galera, stopping at the first that fails.
     fn send(&mut self, script: &str, each: EachRow) -> Result<()>;
 
+    /// Runs statements that each end with a semicolon, commits, and returns once that is on disk.
+    fn commit(&mut self, script: &str, each: EachRow) -> Result<()> {
+        self.send(&format!("{script}COMMIT"), each)
+    }
+
     /// Text as a literal that means the same under any of the database's settings.
     fn literal(&self, text: &str) -> String;
 }
@@ -113,6 +123,15 @@ impl dyn Driver {
         Ok(rows)
     }
 
+    /// The rows, or `None` if the database refuses the statement for good.
+    #[cfg_attr(not(feature = "network"), allow(dead_code))]
+    pub fn try_rows(&mut self, script: &str) -> Result<Option<Vec<Vec<Option<String>>>>> {
+        match self.rows(script) {
+            Err(error) if error.code == Code::Other => Ok(None),
+            rows => rows.map(Some),
+        }
+    }
+
     /// The first cell of each row, with NULL as empty.
     pub fn column(&mut self, script: &str) -> Result<Vec<String>> {
         Ok(self
@@ -129,10 +148,6 @@ impl dyn Driver {
     pub fn qualified(&self, schema: Option<&str>, name: &str) -> String {
         self.dialect().qualified(schema, name)
     }
-}
-
-pub(crate) fn scheme(location: &str) -> Option<String> {
-    location.split_once("://").map(|(scheme, _)| scheme.to_ascii_lowercase())
 }
 
 pub(crate) fn unsupported(scheme: Option<&str>) -> seqmark_core::Error {

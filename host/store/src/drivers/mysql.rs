@@ -9,7 +9,7 @@ use seqmark_tables::{Swap, UNSETTLED};
 
 use super::server::Flavour;
 use super::tls::Check;
-use super::{Address, Dialect, Driver, EachRow};
+use super::{Address, Dialect, Driver, EachRow, mysql_flush, mysql_signs};
 
 /// Strict, so that a value too large for its column is refused and not clamped. A session that has
 /// gone quiet is ended, since inside a transaction it holds everyone's lock.
@@ -27,28 +27,12 @@ pub(crate) const FLAVOUR: Flavour = Flavour {
     // Bytes, so that no collation takes two names for one. A folded character is 9 bytes at most.
     key_type: "VARBINARY(1800)",
     text_type: "LONGBLOB",
-    lineage,
+    lineage: mysql_signs::lineage,
+    check_replicated: mysql_signs::check_replicated,
+    forget_dump: mysql_signs::FORGET_DUMP,
     by_key: " FORCE INDEX (PRIMARY)",
     swaps,
 };
-
-/// Each node of a Galera cluster has an identity of its own, and they all have every commit.
-fn lineage(driver: &mut Box<dyn Driver>) -> Result<Option<String>> {
-    let found = driver.rows(
-        "SHOW GLOBAL STATUS LIKE 'wsrep_cluster_state_uuid'; SHOW GLOBAL VARIABLES LIKE 'server_uuid'",
-    )?;
-    let value =
-        |name| found.iter().find(|row| row[0].as_deref() == Some(name)).and_then(|row| row[1].as_deref());
-    Ok(Some(
-        match value("wsrep_cluster_state_uuid").filter(|uuid| !uuid.trim_matches(['0', '-']).is_empty()) {
-            Some(uuid) => format!("SELECT 'lineage', {}, ''", driver.literal(uuid)),
-            None => format!(
-                "SELECT 'lineage', '', @@GLOBAL.{}",
-                value("server_uuid").map_or("server_id", |_| "server_uuid")
-            ),
-        },
-    ))
-}
 
 /// An `UPDATE` cannot skip a locked row, so it is given a key only if a query has locked that row.
 fn swaps(driver: &dyn Driver, swaps: &[Swap]) -> String {
@@ -130,7 +114,9 @@ pub(crate) fn open(address: &Address, patience: Option<Duration>) -> Result<Conn
         .write_timeout(patience)
         .from_hash_map(&theirs.cloned().collect())
         .map_err(|error| refuse(&error))?;
-    address.tls.connect(|check| {
+    address.tls.connect(false, |check| {
+        // As in its own client, there is no TLS on a socket.
+        let check = check.filter(|_| !address.is_mysql_socket());
         let options = options.clone().ssl_opts(check.map(|check| ssl_options(address, check)));
         Conn::new(options).map_err(|error| translate(address, &error))
     })
@@ -224,6 +210,15 @@ impl Driver for Mysql {
             each(&cells.collect::<Result<Vec<_>, _>>().map_err(|error| self.address.error(false, error))?)?;
         }
         Ok(())
+    }
+
+    fn commit(&mut self, script: &str, each: EachRow) -> Result<()> {
+        let mut is_lax = false;
+        self.send(&format!("{script}COMMIT; {}", mysql_flush::IS_LAX), &mut |row| {
+            is_lax = row == [Some("lax")];
+            if is_lax { Ok(()) } else { each(row) }
+        })?;
+        if is_lax { mysql_flush::flush(self, None) } else { Ok(()) }
     }
 
     fn literal(&self, text: &str) -> String {

@@ -12,7 +12,7 @@ use tokio_postgres_rustls::MakeRustlsConnect;
 
 use super::server::Flavour;
 use super::tls::Check;
-use super::{Address, Dialect, Driver, EachRow, certificates};
+use super::{Address, Dialect, Driver, EachRow, certificates, postgres_signs};
 
 pub(crate) const FLAVOUR: Flavour = Flavour {
     connect,
@@ -24,23 +24,12 @@ pub(crate) const FLAVOUR: Flavour = Flavour {
     lock_creation: "SELECT 1 FROM pg_advisory_xact_lock(x'53514D4B'::int)",
     key_type: "TEXT COLLATE \"C\"",
     text_type: "TEXT",
-    lineage,
+    lineage: postgres_signs::lineage,
+    check_replicated: postgres_signs::check_replicated,
+    forget_dump: "",
     by_key: "",
     swaps,
 };
-
-/// A dump that is loaded gives the table another OID. The timeline is taken from the log that is being
-/// written, since the control file has the old one until a checkpoint. A standby tells nothing.
-fn lineage(driver: &mut Box<dyn Driver>) -> Result<Option<String>> {
-    let sql = "SELECT 'lineage', concat(system_identifier, '/', to_regclass('seqmark_store')::oid), \
-               left(pg_walfile_name(pg_current_wal_lsn()), 8) FROM pg_control_system() WHERE NOT pg_is_in_recovery()";
-    match driver.execute(sql) {
-        Ok(()) => Ok(Some(sql.into())),
-        Err(error) if error.code == Code::Unavailable => Err(error),
-        // Some hosted databases withhold these functions.
-        Err(_) => Ok(None),
-    }
-}
 
 fn swaps(driver: &dyn Driver, swaps: &[Swap]) -> String {
     let keys: Vec<_> = swaps.iter().map(|swap| driver.literal(swap.key)).collect();
@@ -96,6 +85,10 @@ fn block_on<T: Send>(runtime: &Runtime, work: impl Future<Output = T> + Send) ->
 }
 
 fn config(address: &Address) -> Result<Config> {
+    if address.option("gssencmode") == Some("require") {
+        return Err(Code::Invalid
+            .error(format!("{}: Seqmark cannot encrypt with GSSAPI; use sslmode", address.shown)));
+    }
     let mut config = String::new();
     for (option, value) in address.options.iter().filter(|(option, _)| !NEEDLESS.contains(&&**option)) {
         let (option, value) = match (&**option, &**value) {
@@ -130,7 +123,7 @@ pub(crate) fn connect(address: &Address) -> Result<Box<dyn Driver>> {
 
 pub(crate) fn open(address: &Address) -> Result<Postgres> {
     let config = config(address)?;
-    address.tls.connect(|check| connect_with(address, config.clone(), check))
+    address.tls.connect(true, |check| connect_with(address, config.clone(), check))
 }
 
 fn connect_with(address: &Address, mut config: Config, check: Option<Check>) -> Result<Postgres> {

@@ -24,14 +24,19 @@ pub(super) struct Script {
 }
 
 impl Script {
-    pub fn new(lineage: Option<String>, driver: Box<dyn Driver>, flavour: &'static Flavour) -> Script {
-        let after_head = lineage.map_or(READ_STATE.into(), |lineage| format!("{READ_STATE}; {lineage}"));
+    pub fn new(lineage: &str, driver: Box<dyn Driver>, flavour: &'static Flavour) -> Script {
+        let after_head = format!("{READ_STATE}; {lineage}");
         Script { driver, flavour, after_head, pending: String::new(), last: "", mode: Mode::Read }
     }
 
     fn send(&mut self, script: &str, each: &mut dyn FnMut(&dyn Row) -> Result<()>) -> Result<()> {
         self.last = "";
         self.driver.send(&(std::mem::take(&mut self.pending) + script), &mut |cells| each(&Cells(cells)))
+    }
+
+    fn send_and_commit(&mut self, script: &str, each: &mut dyn FnMut(&dyn Row) -> Result<()>) -> Result<()> {
+        self.last = "";
+        self.driver.commit(&(std::mem::take(&mut self.pending) + script), &mut |cells| each(&Cells(cells)))
     }
 }
 
@@ -74,7 +79,20 @@ impl Connection for Script {
     }
 
     fn commit(&mut self) -> Result<()> {
-        self.send("COMMIT", &mut |_| Ok(()))
+        self.send_and_commit("", &mut |_| Ok(()))
+    }
+
+    fn check_replicated(&mut self) -> Result<()> {
+        (self.flavour.check_replicated)(&mut self.driver).map_err(|cause| {
+            cause.code.error(format!(
+                "the store's replication is declared synchronous, but a replica may lack its commits: {cause}; \
+                 put that right, or run `seqmark replication asynchronous`"
+            ))
+        })
+    }
+
+    fn forget_dump(&mut self) -> Result<()> {
+        self.run(self.flavour.forget_dump, &[], &mut |_| Ok(()))
     }
 
     fn rollback(&mut self) -> Result<()> {
@@ -118,11 +136,11 @@ impl Connection for Script {
     ) -> Result<Vec<bool>> {
         let (begin, mut made) = (self.driver.dialect().begin_write(), vec![false; swaps.len()]);
         let script = format!(
-            "{begin}; {}; {READ_HEAD}; {}; COMMIT",
+            "{begin}; {}; {READ_HEAD}; {}; ",
             (self.flavour.swaps)(&*self.driver, swaps),
             self.after_head
         );
-        self.send(&script, &mut |row| {
+        self.send_and_commit(&script, &mut |row| {
             if row.text(0)? != "won" {
                 return each(row);
             }

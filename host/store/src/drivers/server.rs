@@ -22,8 +22,12 @@ pub(crate) struct Flavour {
     pub lock_creation: &'static str,
     pub key_type: &'static str,
     pub text_type: &'static str,
-    /// Readies a connection, and gives a query for the row `'lineage', cluster, primary`, if there is one.
-    pub lineage: fn(&mut Box<dyn Driver>) -> Result<Option<String>>,
+    /// Readies a connection, and gives a query for the row of [`Connection::look_up`] that has the lineage.
+    pub lineage: fn(&mut Box<dyn Driver>) -> Result<String>,
+    /// As [`Connection::check_replicated`]. An error has only the cause.
+    pub check_replicated: fn(&mut Box<dyn Driver>) -> Result<()>,
+    /// The statement for [`Connection::forget_dump`], if the lineage's row can call for that.
+    pub forget_dump: &'static str,
     /// Follows the records' table, so that a query locks only the rows that it names.
     pub by_key: &'static str,
     /// Makes the swaps whose rows are free and unchanged. Rows of `'won', places` say which, counting from 1.
@@ -52,7 +56,7 @@ impl Server {
 
     /// Where there is a store that this user does not see, unless the URL chooses its own schema.
     fn store_out_of_sight(&self, driver: &mut Box<dyn Driver>) -> Result<Option<String>> {
-        let is_chosen = self.0.option("options").is_some_and(|options| options.contains("search_path"));
+        let is_chosen = self.0.shown.contains("search_path");
         let Some(sql) = self.1.stores_out_of_sight.filter(|_| !is_chosen) else { return Ok(None) };
         Ok(driver.column(sql)?.first().map(|schema| {
             format!(
@@ -75,7 +79,7 @@ impl Backend for Server {
                 self.store_out_of_sight(&mut driver)?.map(|hint| format!(", but {hint}")).unwrap_or_default();
             return Err(Code::NotFound.error(format!("there is no store at {}{elsewhere}", self.0.shown)));
         }
-        Ok(Box::new(Script::new((self.1.lineage)(&mut driver)?, driver, self.1)))
+        Ok(Box::new(Script::new(&(self.1.lineage)(&mut driver)?, driver, self.1)))
     }
 
     fn create(&self, fill: &mut dyn FnMut(&mut dyn Connection) -> Result<()>) -> Result<bool> {
@@ -102,7 +106,7 @@ impl Backend for Server {
         if driver.dialect() == Dialect::Mysql {
             driver.execute("BEGIN")?;
         }
-        let mut script = Script::new(lineage, driver, self.1);
+        let mut script = Script::new(&lineage, driver, self.1);
         fill(&mut script)?;
         // MySQL commits before it drops.
         script.pending += &format!("DROP TABLE {UNFINISHED}; ");
@@ -114,16 +118,11 @@ impl Backend for Server {
     }
 
     fn warnings(&self) -> Vec<String> {
-        let risks = (self.1.connect)(&self.0).and_then(|mut driver| {
-            let blind = (self.1.lineage)(&mut driver)?
-                .is_none()
-                .then(|| "it does not tell its timeline, so a failover goes unnoticed".into());
-            Ok(super::risks(&mut driver, None, TABLES)?.into_iter().chain(blind).collect())
-        });
+        let risks = (self.1.connect)(&self.0).and_then(|mut driver| super::risks(&mut driver, None, TABLES));
         let risks = risks.unwrap_or_else(|error| vec![format!("its settings cannot be read ({error})")]);
         risks
             .into_iter()
-            .map(|risk| format!("the database may lose commits, and so repeat IDs: {risk}"))
+            .map(|risk| format!("in the store's database, {risk}"))
             .chain(self.0.exposure())
             .collect()
     }

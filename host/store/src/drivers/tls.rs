@@ -70,6 +70,15 @@ impl Tls {
         Ok(true)
     }
 
+    /// Whether the URL says how to use TLS.
+    pub fn is_chosen(&self) -> bool {
+        self.mode.is_some() || self.names_authorities
+    }
+
+    pub fn names_authorities(&self) -> bool {
+        self.names_authorities
+    }
+
     pub fn attempts(&self) -> Attempts {
         match self.mode {
             // A public authority vouches for anyone, so then the name is all that there is to check.
@@ -78,21 +87,24 @@ impl Tls {
             Some(NO_VERIFY) if self.ca_file.is_some() => VERIFY_CA,
             Some(mode) => mode,
             None if self.names_authorities => VERIFY_FULL,
-            None if self.certificate.is_some() => PREFER,
-            None => ALLOW,
+            None => PREFER,
         }
     }
 
-    /// Calls `attempt` with each way to connect, until one works or the server is found to be down.
-    pub fn connect<T>(&self, attempt: impl Fn(Option<Check>) -> Result<T>) -> Result<T> {
+    /// Calls `attempt` with each way to connect, until one works or the server is found to be down. PostgreSQL
+    /// can have other rules for a login without TLS. MySQL is tried without only if it has none.
+    pub fn connect<T>(&self, is_postgres: bool, attempt: impl Fn(Option<Check>) -> Result<T>) -> Result<T> {
         let advised = |check| attempt(check).map_err(advise);
+        // A server that has no TLS, or wants nothing else, gave its real reason to the other attempt.
+        let is_about_tls = |error: &Error| {
+            ["TLS", "Tls", "SSL", "encryption", "secure"].iter().any(|sign| error.message.contains(sign))
+        };
         match (advised(self.attempts()[0]), self.attempts().get(1)) {
-            (Err(first), Some(check)) if first.code != Code::Unavailable || first.message.contains("SSL") => {
-                // A server that has no TLS, or wants nothing else, gave its real reason to the other attempt.
-                let is_about_tls = |error: &Error| {
-                    ["TLS", "SSL", "encryption", "secure"].iter().any(|sign| error.message.contains(sign))
-                };
-                advised(*check).map_err(|second| if is_about_tls(&first) { second } else { first })
+            (Err(first), Some(check)) if is_about_tls(&first) => advised(*check),
+            (Err(first), Some(check))
+                if first.code != Code::Unavailable && (is_postgres || check.is_some()) =>
+            {
+                advised(*check).map_err(|_| first)
             }
             (result, _) => result,
         }

@@ -60,7 +60,7 @@ pub enum Selection<'a> {
 
 /// A URL's address, or `None` for a file.
 fn address_of(location: &str) -> Result<Option<Address>> {
-    match drivers::scheme(location).as_deref() {
+    match seqmark_core::scheme(location).as_deref() {
         Some("postgres" | "postgresql" | "mysql" | "mariadb") => Address::read(location, true).map(Some),
         None => Ok(None),
         Some(_) => {
@@ -72,9 +72,10 @@ fn address_of(location: &str) -> Result<Option<Address>> {
 /// A URL as it is, or a file's one path. `sqlite://` may come before that.
 pub fn locate(given: &str) -> Result<String> {
     let path = given.strip_prefix("sqlite://").unwrap_or(given);
-    if path.contains("://") {
+    if seqmark_core::scheme(path).is_some() {
         return Ok(given.into());
     }
+    seqmark_core::check_path(path)?;
     let found =
         std::fs::canonicalize(path).map_err(|error| Code::NotFound.error(format!("{path}: {error}")))?;
     Ok(found.to_string_lossy().into())

@@ -19,7 +19,7 @@ pub fn mariadb() {
 
 fn as_the_store(database: &impl DatabaseServer, row_updates: impl Fn() -> Load) {
     let home = on_disk();
-    let (server, on_sqlite) = (home.serve(&format!("--store {}", database.url())), home.serve(""));
+    let (server, on_sqlite) = (home.serve_new(&database.url()), home.serve(""));
     for server in [&server, &on_sqlite] {
         server.create(r#"{"name": "s0"}"#);
     }

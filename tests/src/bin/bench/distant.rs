@@ -42,6 +42,7 @@ fn measure(database: &impl DatabaseServer) {
     let (home, link) =
         (on_disk(), Relay::distant(&database.address(), Duration::from_millis(LATENCY_MS.into())));
     let store = format!("--store {}", database.url_through(&link.address));
+    home.run(&format!("init {store}")).ok();
     let servers = [(); 3].map(|()| home.serve(&store));
     for place in 0..17 {
         servers[0].create(&format!(r#"{{"name": "s{place}", "block_size": 1}}"#));

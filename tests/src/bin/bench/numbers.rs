@@ -25,8 +25,7 @@ pub fn ledger() {
     // The full ledger has a store to itself, so that the other's table is empty too.
     let databases = [(); 2].map(|()| Postgres::start(on_disk(), &[]));
     let home = on_disk();
-    let [empty, full] =
-        databases.each_ref().map(|database| home.serve(&format!("--store {}", database.url())));
+    let [empty, full] = databases.each_ref().map(|database| home.serve_new(&database.url()));
     let made = std::cell::Cell::new(0);
     let on_a_new_one = || {
         let sequence = made.replace(made.get() + 1);

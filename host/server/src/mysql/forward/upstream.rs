@@ -110,6 +110,10 @@ impl Upstream {
             let attempt = self.log_in(tls.clone(), (wishes | NEEDED, collation, database));
             match timeout(self.endpoint.connect_timeout, attempt).await {
                 Ok(Ok(connected)) => return Ok(connected),
+                // Like MySQL's own client, it goes without TLS only if the database has none.
+                Ok(Err(new)) if tls.is_some() && failure.is_none() && !new.message.contains("TLS") => {
+                    return Err(new);
+                }
                 // A database that has no TLS gave its real reason to the other attempt.
                 Ok(Err(new)) => {
                     failure = failure.filter(|first| !first.message.contains("TLS")).or(Some(new))
