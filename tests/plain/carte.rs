@@ -80,3 +80,17 @@ fn a_row_that_the_file_no_longer_names_is_read_one_last_time() {
     home.run("advance orders --to 900000").ok();
     assert_eq!(home.run("next orders").ok(), "900000");
 }
+
+#[test]
+fn its_encoding_and_its_nameless_rows_are_taken_as_carte_takes_them() {
+    let home = edited(&[("UTF-8", "ISO-8859-1"), ("dwh.db", "entrepôt.db")]);
+    home.write("carte.xml", home.read("carte.xml").chars().map(|c| c as u8).collect::<Vec<_>>());
+    std::fs::rename(home.path("dwh.db"), home.path("entrepôt.db")).unwrap();
+    let nameless = "INSERT INTO AUTO_TABLE VALUES (NULL, 1), ('', 2)";
+    rusqlite::Connection::open(home.path("entrepôt.db")).unwrap().execute_batch(nameless).unwrap();
+    let server = serve(&home, "");
+    assert_eq!([server.log().contains("is passed over"), server.log().contains("refused")], [true, false]);
+    assert_eq!([home.run("next orders").ok(), home.run("next lines").ok()], ["570000", "42"]);
+    draw(&server);
+    assert!(server.log().contains("password is wrong"), "{}", server.log());
+}

@@ -4,9 +4,7 @@ use std::io::{Read, Write};
 use std::net::TcpStream;
 use std::time::{Duration, Instant};
 
-use seqmark_tests::{ADMIN_TOKEN, Ran, Sandbox, mysql_login, program};
-
-use crate::mistakes::unserved;
+use seqmark_tests::{ADMIN_TOKEN, Ran, Sandbox, mysql_login, program, unserved};
 
 #[test]
 fn beyond_loopback_tokens_need_tls_and_length() {

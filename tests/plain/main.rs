@@ -16,6 +16,7 @@ mod core_module;
 mod counters;
 mod crashes;
 mod damage;
+mod doubts;
 mod embed;
 mod exposure;
 mod forks;

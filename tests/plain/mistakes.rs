@@ -3,14 +3,7 @@
 use std::fs;
 
 use seqmark_core::{Admin, Extended, Import};
-use seqmark_tests::{ADMIN_TOKEN, Ran, Running, Sandbox, eventually, name};
-
-/// Runs a server that must refuse to start. One that does start fails the test, instead of hanging it.
-pub fn unserved(command: &mut std::process::Command) -> Ran {
-    let mut server = Running::start(command.stderr(std::process::Stdio::piped()));
-    eventually("the server ends", || server.0.try_wait().unwrap());
-    server.finish()
-}
+use seqmark_tests::{ADMIN_TOKEN, Ran, Sandbox, name, unserved};
 
 #[test]
 fn a_server_makes_only_the_default_store_and_only_on_loopback() {

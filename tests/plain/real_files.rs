@@ -19,10 +19,7 @@ fn rows_get_ids_and_what_is_doubtful_is_told() {
             "Owner;A\nid;day;text;sum\n1;1.2.;x;3",
             "Line 2 is taken for the header",
         ),
-        ("", "Owner,A\n\nday,sum\n1/2,3\n", "id,Owner,A\n\n1,day,sum\n2,1/2,3", "--header-line 3"),
         ("", "a,b,c\nx,\"-1\"\t,y\nx,\t\"1,2\",y\n", "id,a,b,c\n1,x,\"-1\"\t,y\n2,x,\t\"1,2\",y", ""),
-        ("", "a@example.org\nb@example.org\n", "id,a@example.org\n1,b@example.org", "--no-header"),
-        ("", "SKU-1a,red\nSKU-22,blue\n", "id,SKU-1a,red\n1,SKU-22,blue", "--no-header"),
         ("", "a,b,c\nx,1,\ny,2\n", "id,a,b,c\n1,x,1,\n2,y,2", "Line 3 has fewer cells"),
         ("--only-missing", "id,a\nNULL,x\n\\N,y\n-5,z\n", "id,a\n1,x\n2,y\n-5,z", ""),
     ] {
@@ -31,6 +28,13 @@ fn rows_get_ids_and_what_is_doubtful_is_told() {
         let ran = home.pipe(input, &format!("stamp --sequence s {options}"));
         assert!(ran.err.contains(warning) && ran.err.is_empty() == warning.is_empty(), "{ran:?}");
         assert_eq!(ran.ok(), expected);
+    }
+    for (input, way_out) in [
+        ("Owner,A\n\nday,sum\n1/2,3\n", "line 1 or line 3; say which with --header-line"),
+        ("a@example.org\nb@example.org\n", "--no-header"),
+        ("SKU-1a,red\nSKU-22,blue\n", "--no-header"),
+    ] {
+        Sandbox::default().pipe(input, "stamp --sequence s --create").fails(1, way_out);
     }
 }
 

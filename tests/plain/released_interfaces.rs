@@ -104,12 +104,14 @@ fn the_wit_guard_tells_a_break_from_an_addition() {
 /// can be for requests and for replies, so it may neither gain nor lose a required member.
 fn first_break(old: &Value, new: &Value, place: &str) -> Option<String> {
     const PROSE: [&str; 6] = ["openapi", "info", "summary", "description", "tags", "example"];
-    let is_required = |value: &Value| value["required"] == true;
+    // A file to upload was always needed, whether or not that was said.
+    let is_required =
+        |value: &Value| value["required"] == true || value["content"]["application/octet-stream"].is_object();
     let is_kept = match (old, new) {
         (Value::Object(members), Value::Object(_)) => {
             let required = |value: &Value| match &value["required"] {
                 Value::Array(names) => names.len(),
-                other => usize::from(*other == true),
+                _ => usize::from(is_required(value)),
             };
             let demands = |value: &Value| {
                 let parameters = value["parameters"].as_array().into_iter().flatten();

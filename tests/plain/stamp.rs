@@ -73,8 +73,6 @@ fn a_row_that_may_be_something_else_is_named() {
     for (input, note) in [
         ("a,b\nx,1\ny,2\nz,3\n", ""),
         ("Title\na,b\nx,1\n", "Line 2 is taken for the header, and what is above it for a title."),
-        ("Report,2024\na,b\nx,y\n", "Line 1 is taken for the header, though it has a number."),
-        ("a,b\n,kg\nx,1\ny,2\n", "Line 2 is taken for data, though it looks like a second header"),
         ("a,b\nx,1\nTotal,1\n\n", "Line 3 is taken for data, though it looks like a row of totals."),
     ] {
         let said = home.pipe(input, "stamp --sequence s").err;

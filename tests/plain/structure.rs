@@ -36,7 +36,12 @@ fn the_servers_modules_import_each_other_in_no_cycle() {
     for (folder, parent) in [("", "crate::"), ("http", "super::"), ("mysql", "super::")] {
         let mut imports: Vec<(String, String)> = Vec::new();
         for file in std::fs::read_dir(root.join(folder)).unwrap().map(|file| file.unwrap().path()) {
-            let (text, own) = (text_in(&file), file.file_stem().unwrap().display().to_string());
+            let (mut text, own) = (text_in(&file), file.file_stem().unwrap().display().to_string());
+            if file.is_dir() && !folder.is_empty() {
+                // Further in, `super` is that module itself.
+                text = text.replace(parent, "").replace(&format!("crate::{folder}::"), parent)
+                    + &text_in(&file.join("mod.rs"));
+            }
             // An item straight from the parent would be a cycle through that.
             assert!(!text.split(parent).skip(1).any(|rest| rest.starts_with(char::is_uppercase)), "{file:?}");
             let used = text.split(parent).skip(1).flat_map(|rest| match rest.strip_prefix('{') {

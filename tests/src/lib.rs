@@ -14,6 +14,7 @@ pub mod released;
 mod sandbox;
 mod served;
 pub mod simulation;
+mod tap;
 
 use std::path::{Path, PathBuf};
 use std::time::{Duration, Instant};
@@ -29,7 +30,8 @@ pub use postgres::Postgres;
 pub use relay::{Fault, Relay};
 pub use sandbox::{Ran, Running, Sandbox};
 use seqmark_core::Name;
-pub use served::{ADMIN_TOKEN, Answer, Served};
+pub use served::{ADMIN_TOKEN, Answer, Served, unserved};
+pub use tap::Tap;
 
 /// A path in the repository.
 pub fn in_repository(path: &str) -> PathBuf {

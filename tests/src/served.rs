@@ -7,7 +7,7 @@ use std::process::Command;
 use seqmark_client::{Client, Settings};
 use serde_json::Value;
 
-use crate::{Running, Sandbox, eventually, free_port};
+use crate::{Ran, Running, Sandbox, eventually, free_port};
 
 /// The admin token of servers that [`Sandbox::serve`] starts.
 pub const ADMIN_TOKEN: &str = "an-admin-token-for-the-tests";
@@ -52,6 +52,13 @@ impl Answer {
         );
         problem["detail"].as_str().expect("a reason").into()
     }
+}
+
+/// Runs a server that must refuse to start. One that does start fails the test, instead of hanging it.
+pub fn unserved(command: &mut Command) -> Ran {
+    let mut server = Running::start(command.stderr(std::process::Stdio::piped()));
+    eventually("the server ends", || server.0.try_wait().expect("a child"));
+    server.finish()
 }
 
 impl Sandbox {

@@ -2,11 +2,11 @@
 
 use seqmark_tests::{DatabaseServer, MysqlServer, Postgres, Ran, Sandbox};
 
-fn sqlite(home: &Sandbox, file: &str, statements: &str) -> String {
+pub fn sqlite(home: &Sandbox, file: &str, statements: &str) -> String {
     Ran::of(home.command("sqlite3").args(["-tabs", file, statements])).ok()
 }
 
-fn copy(home: &Sandbox, line: &str, query: &str) -> Ran {
+pub fn copy(home: &Sandbox, line: &str, query: &str) -> Ran {
     let mut command = home.seqmark(&format!("copy {line}"));
     Ran::of(command.args((!query.is_empty()).then_some(["--query", query]).into_iter().flatten()))
 }
@@ -125,7 +125,7 @@ fn columns_are_checked_before_an_id_is_drawn_and_a_failure_leaves_nothing() {
     for (query, cause) in [
         ("SELECT 1 n, 2 other", "has no column \"other\""),
         ("SELECT now() at", "\"n\" needs a value"),
-        ("SELECT 1 n, now()::timestamp at", "only one has a time zone"),
+        ("SELECT 1 n, now()::timestamp at", "--time-zone"),
         ("SELECT 1 n", "seqmark advance s --past 7"),
     ] {
         copy(&home, &line, query).fails(1, cause);

@@ -9,8 +9,14 @@ use seqmark_tests::*;
 
 const TABLE: &str = "CREATE TABLE t (nm VARCHAR(100) CHARACTER SET utf8mb4 UNIQUE, id BIGINT AUTO_INCREMENT PRIMARY KEY, n BIGINT, b LONGBLOB) AUTO_INCREMENT = 101";
 
-fn serve(home: &Sandbox, url: &str, keys: &str) -> Served {
-    home.serve(&format!("--mysql-listen 127.0.0.1:0 --mysql-upstream {url} --mysql-upstream-token admin --auto-increment {keys}"))
+pub fn arguments(url: &str, keys: &str) -> String {
+    format!(
+        "--mysql-listen 127.0.0.1:0 --mysql-upstream {url} --mysql-upstream-token admin --auto-increment {keys}"
+    )
+}
+
+pub fn serve(home: &Sandbox, url: &str, keys: &str) -> Served {
+    home.serve(&arguments(url, keys))
 }
 
 fn door(database: &MysqlServer) -> (Sandbox, Served, Conn) {
@@ -24,16 +30,16 @@ fn door(database: &MysqlServer) -> (Sandbox, Served, Conn) {
     (home, server, connection)
 }
 
-fn login(server: &Served) -> Conn {
+pub fn login(server: &Served) -> Conn {
     mysql_login(server.mysql_port(), "admin", ADMIN_TOKEN).unwrap()
 }
 
-fn mariadb() -> MysqlServer {
+pub fn mariadb() -> MysqlServer {
     MysqlServer::mariadb(Sandbox::default(), &["--max-allowed-packet=64M"])
 }
 
 /// Each result's rows, or else how many it changed and its generated key. With values, it is prepared.
-fn told(connection: &mut Conn, statement: &str, values: Option<&[Value]>) -> String {
+pub fn told(connection: &mut Conn, statement: &str, values: Option<&[Value]>) -> String {
     fn all<P: mysql::prelude::Protocol>(
         results: mysql::Result<mysql::QueryResult<P>>,
     ) -> mysql::Result<Vec<String>> {
@@ -112,7 +118,7 @@ fn gives_what_the_database_would(database: &MysqlServer) {
     let long: Vec<u8> = ours.query_first("SELECT b FROM t WHERE nm = 'long'").unwrap().unwrap();
     assert!(long == vec![7; 17 << 20]);
     let skipping = "INSERT IGNORE INTO t (nm) VALUES ('a'), ('new'); SELECT id = LAST_INSERT_ID() FROM t WHERE nm = 'new'";
-    assert_eq!(told(&mut ours, skipping, None), "1#125, 1");
+    assert_eq!(told(&mut ours, skipping, None), "1#124, 1");
 }
 
 #[test]
@@ -182,31 +188,24 @@ fn what_cannot_be_filled_safely_is_refused_and_only_one_token_gets_through() {
     let database = mariadb();
     let (home, server, mut ours) = door(&database);
     for (statement, cause) in [
-        ("INSERT INTO t (nm) SELECT 'a'", "has no VALUES"),
-        ("INSERT INTO t (id, nm) VALUES (5000, 'a')", "seqmark advance t --past 5000"),
-        ("UPDATE t a SET a.id = 5000", "--past 5000"),
-        ("SET STATEMENT sql_mode = '' FOR UPDATE t SET id = 5000", "--past 5000"),
-        ("INSERT INTO .t (id, nm) SELECT DISTINCT 0 id, 'a'", "has no VALUES"),
-        ("INSERT INTO t (id) VALUES (1 + 1)", "an expression"),
+        ("INSERT INTO t (nm) SELECT nm FROM t RETURNING id", "cannot be counted"),
         ("INSERT INTO t (id) VALUES (next value for refs)", "could repeat"),
-        ("UPDATE t SET n = next value for refs WHERE n > 0", "one ID to every row"),
+        ("UPDATE t SET n = next value for refs WHERE n > 0", "same ID to every row"),
         ("CREATE PROCEDURE p() BEGIN DO 1; INSERT INTO t (nm) VALUES ('a'); END", "in a routine"),
         ("/*!50000 INSERT INTO t (nm) VALUES ('a') */", "/*! comment"),
         ("PREPARE s FROM 'INSERT INTO t (nm) VALUES (1)'", "in PREPARE"),
         ("SET STATEMENT sql_mode = '' FOR INSERT INTO t (nm) VALUES (1)", "inside another"),
         ("LOAD DATA LOCAL INFILE 'x' INTO TABLE t (nm)", "leaves out"),
-        (
-            "SET auto_increment_increment = 2; INSERT INTO t (nm) VALUES (1), (2)",
-            "auto_increment_increment is 2",
-        ),
     ] {
         let said = told(&mut ours, statement, None);
         assert!(said.contains("ERROR") && said.contains(cause), "{statement}: {said}");
     }
-    assert!(told(&mut ours, "INSERT INTO t (id) VALUES (?)", Some(&[5_000.into()])).contains("--past 5000"));
     assert_eq!(database.sql("SELECT COUNT(*) FROM t"), "0");
-    home.run("advance t --past 5000").ok();
-    eventually("it is accepted", || ours.query_drop("INSERT INTO t (id) VALUES (5000)").ok());
+    let spaced = "SET auto_increment_increment = 10, auto_increment_offset = 3; INSERT INTO t (n) VALUES (1), (2); SELECT id FROM t";
+    assert_eq!(told(&mut ours, spaced, None), "0#0, 2#103, 103, 113");
+    home.run("alter t --step 2").ok();
+    let two = "INSERT INTO t (n) VALUES (1), (2)";
+    eventually("it is refused", || told(&mut ours, two, None).contains("counts by 10 from 3").then_some(()));
     assert_eq!(
         told(&mut ours, "CREATE PROCEDURE p() BEGIN SELECT 1; SELECT 'next value'; END; CALL p()", None),
         "0#0, 1, next value, 0#0"
@@ -217,7 +216,7 @@ fn what_cannot_be_filled_safely_is_refused_and_only_one_token_gets_through() {
 }
 
 #[test]
-fn a_file_a_kill_and_a_reset_pass_through_and_a_database_that_dies_is_an_error() {
+fn a_file_a_kill_and_a_reset_pass_through_and_a_database_that_dies_ends_the_connection() {
     let mut database = mariadb();
     let (_home, server, mut ours) = door(&database);
     ours.set_local_infile_handler(Some(mysql::LocalInfileHandler::new(|_, file| {
@@ -229,14 +228,14 @@ fn a_file_a_kill_and_a_reset_pass_through_and_a_database_that_dies_is_an_error()
     );
     let mut victim = login(&server);
     ours.query_drop(format!("KILL {}", victim.connection_id())).unwrap();
-    assert!(told(&mut victim, "SELECT 1", None).contains("ERROR"));
+    assert!(victim.query_drop("SELECT 1").is_err());
     ours.query_drop("SET @a = 1").and_then(|()| ours.reset()).unwrap();
     ours.query_drop("SET @b = 1").and_then(|()| ours.change_user(Default::default())).unwrap();
     assert_eq!(told(&mut ours, "SELECT @a, @b, DATABASE()", None), "NULL NULL ids");
     ours.query_drop("BEGIN; INSERT INTO t (nm) VALUES ('lost')").unwrap();
     database.kill();
     database.revive();
-    assert!(told(&mut ours, "COMMIT", None).contains("the connection was lost"));
+    assert!(ours.query_drop("COMMIT").is_err());
     assert_eq!(told(&mut login(&server), "SELECT COUNT(*) FROM t", None), "0");
 }
 

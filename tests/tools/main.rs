@@ -1,13 +1,18 @@
 //! End-to-end tests that need other programs. `tests/run` installs them and puts them on the PATH.
 
 mod alerts;
+mod applications;
 mod checker;
 mod clock;
 mod clones;
 mod columns;
 mod copy;
+mod copy_tables;
+mod copy_types;
 mod counters;
 mod databases;
+mod door_rivals;
+mod door_twins;
 mod dumps;
 mod durability;
 mod forwarding;

@@ -83,6 +83,7 @@ fn mycats_table_is_imported_past_either_version_of_its_function() {
     database.sql("CREATE TABLE MYCAT_SEQUENCE (name VARCHAR(50), current_value BIGINT, increment INT); INSERT INTO MYCAT_SEQUENCE VALUES ('GLOBAL', 100000, 100), ('`shop`.`T`', 5, 5)");
     home.run(&format!("import mycat-table {}", database.url())).ok();
     assert_eq!([home.run("next global").ok(), home.run("next shop.t").ok()], ["100100", "10"]);
+    assert!(home.run("show global --json").ok().contains(r#""block_size":100,"#));
 }
 
 fn an_import_starts_past_the_columns_that_a_sequence_fills(database: &mut dyn DatabaseServer) {

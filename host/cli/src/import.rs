@@ -6,7 +6,9 @@ use std::path::PathBuf;
 use anyhow::{Context, Result};
 use clap::{Args, ValueEnum};
 use seqmark_api::Imported;
-use seqmark_core::{Code, Extended, FEEDS, Feed, Import, Name, Pattern, Record, Setting, parse_margin};
+use seqmark_core::{
+    BlockSize, Code, Count, Extended, FEEDS, Feed, Import, Name, Pattern, Record, Setting, parse_margin,
+};
 use seqmark_folder::{Folder, NativeFiles};
 use seqmark_formats::csv;
 use seqmark_formats::mycat::{with_backticks, without_backticks};
@@ -76,16 +78,19 @@ fn mycat_table(url: &str) -> seqmark_core::Result<Vec<Import>> {
     let read = |table| table_rows(url, None, table, "name", ["current_value", "increment"]);
     // Whether a table's name has a letter case depends on the server that made it.
     let rows = read("MYCAT_SEQUENCE").or_else(|error| read("mycat_sequence").map_err(|_| error))?;
-    let import =
-        |(name, values): (String, [Option<i64>; 2])| match values {
-            // One version of Mycat's function keeps the first ID of the newest block, and the other its last.
-            [Some(current), Some(increment @ 1..)] => Ok(Import::counting_from(
-                without_backticks(&Name::parse(name.trim())?),
-                current.checked_add(increment),
-            )),
-            _ => Err(Code::Invalid
-                .error(format!("the row {name:?} needs a current_value and an increment above 0"))),
+    let import = |(name, values): (String, [Option<i64>; 2])| {
+        let [Some(current), Some(increment @ 1..)] = values else {
+            return Err(Code::Invalid
+                .error(format!("the row {name:?} needs a current_value and an increment above 0")));
         };
+        // One version of Mycat's function keeps the first ID of the newest block, and the other its last.
+        let mut import = Import::counting_from(
+            without_backticks(&Name::parse(name.trim())?),
+            current.checked_add(increment),
+        );
+        import.options.block_size = Some(BlockSize::Fixed(Count::nearest(increment.unsigned_abs())));
+        Ok(import)
+    };
     rows.into_iter().map(import).collect()
 }
 

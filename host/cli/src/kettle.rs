@@ -56,8 +56,8 @@ pub fn logins(config: Option<(&Path, &mut Config)>, file: Option<&Path>) -> anyh
 /// A row: its sequence's name, its key as the table spells it, and its value.
 type Row = (Name, String, Option<i64>);
 
-/// A table's rows, by the key of their name.
-fn rows(table: &Table) -> Result<BTreeMap<String, Row>> {
+/// A table's rows, by the key of their name. Nobody can ask for one that has no name.
+fn rows(table: &Table, passed_over: fn(String)) -> Result<BTreeMap<String, Row>> {
     let counter = &table.counter;
     let [key_column, column] =
         [&counter.key_column, &counter.column].map(|column| column.as_deref().unwrap_or_default());
@@ -66,8 +66,16 @@ fn rows(table: &Table) -> Result<BTreeMap<String, Row>> {
         table_rows(&counter.secret_url(), counter.schema.as_deref(), &counter.table, key_column, [column])?
     {
         // A CHAR column pads its values.
-        let name = Name::parse(key.trim())
-            .map_err(|error| Code::Invalid.error(format!("a row of {}: {error}", counter.table)))?;
+        let name = match Name::parse(key.trim()) {
+            Ok(name) => name,
+            Err(error) => {
+                passed_over(format!(
+                    "a row of {} is no sequence, and is passed over: {error}",
+                    counter.table
+                ));
+                continue;
+            }
+        };
         if let Some((twin, ..)) = rows.insert(name.key().to_owned(), (name, key, value)) {
             return Err(Code::Invalid.error(format!(
                 "{} has more than one row for {twin}; keep only the furthest",
@@ -85,7 +93,13 @@ struct Tables(BTreeMap<String, Result<BTreeMap<String, Row>>>);
 impl Tables {
     fn row(&mut self, table: &Table, name: &Name) -> Result<Option<&Row>> {
         let place = format!("{} {:?}", table.counter, table.counter.key_column);
-        Ok(self.0.entry(place).or_insert_with(|| rows(table)).as_ref().map_err(Clone::clone)?.get(name.key()))
+        Ok(self
+            .0
+            .entry(place)
+            .or_insert_with(|| rows(table, drop))
+            .as_ref()
+            .map_err(Clone::clone)?
+            .get(name.key()))
     }
 }
 
@@ -93,7 +107,7 @@ pub fn imports(config: &Config) -> Result<Vec<Import>> {
     let mut found = BTreeMap::new();
     if let Some((table, _)) = &config.autosequence {
         found.extend(
-            rows(table)?.into_iter().map(|(key, (name, _, value))| {
+            rows(table, crate::output::say)?.into_iter().map(|(key, (name, _, value))| {
                 (key, Import::counting_from(name, value.or(Some(table.start))))
             }),
         );
@@ -140,7 +154,7 @@ impl Carte {
                     (sequence.name.clone(), table.options(counter.key.as_deref().unwrap_or_default())),
                 );
             }
-            tolerate(rows(table).map(|rows| {
+            tolerate(rows(table, |cause| tracing::warn!("{cause}")).map(|rows| {
                 wanted.extend(
                     rows.into_iter().map(|(key, (name, spelled, _))| (key, (name, table.options(&spelled)))),
                 )
@@ -211,7 +225,7 @@ impl Carte {
             Err(error) if error.code == Code::NotFound => {}
             found => return found.map(drop),
         }
-        match rows(table)?.remove(name.key()) {
+        match rows(table, drop)?.remove(name.key()) {
             Some((name, key, _)) => self.define(&name, table.options(&key)),
             None if *autocreate => self.define(name, table.options(name.as_str())),
             None => Ok(()),

@@ -39,6 +39,9 @@ pub struct Serve {
     /// Fill this key in forwarded INSERTs, from the sequence named after the table. Can be repeated
     #[arg(long, value_name = "TABLE.COLUMN[=SEQUENCE]", requires = "mysql_upstream", value_parser = AutoIncrement::parse)]
     auto_increment: Vec<AutoIncrement>,
+    /// Start although one of those tables is missing from a database that has others, since it has yet to be made
+    #[arg(long, requires = "auto_increment")]
+    await_tables: bool,
     /// Let web pages from this origin call the API, such as https://shop.example. Give it once for each
     #[arg(long, value_name = "URL")]
     allow_origin: Vec<Origin>,
@@ -88,7 +91,9 @@ impl Serve {
         let mut config = Config::new(self.listen.map_or_else(|| address(&fallback).map_err(unusable), Ok)?);
         config.mysql_listen = self.mysql_listen;
         if let Some((url, token)) = self.mysql_upstream.as_ref().zip(self.mysql_upstream_token.as_ref()) {
-            config.mysql_upstream = Some(MysqlUpstream::new(url, token, &self.auto_increment)?);
+            let upstream =
+                config.mysql_upstream.insert(MysqlUpstream::new(url, token, &self.auto_increment)?);
+            upstream.awaits_tables = self.await_tables;
         }
         if let Some(seconds) = self.check_every {
             config.check_every = (seconds > 0).then(|| Duration::from_secs(seconds.into()));

@@ -7,7 +7,7 @@ use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result};
 use clap::{ArgGroup, Args, ValueEnum};
-use seqmark_core::{Code, Name};
+use seqmark_core::{Code, Extended, Name, Sequence};
 use seqmark_formats::Ids;
 use seqmark_formats::rows::{Format, KeyType, Numbers, Partitioning, Reading, Stamper, Stamping, Stamps};
 
@@ -22,6 +22,8 @@ use crate::store::Location;
 const PARTITIONS_MAX: usize = 500;
 /// Shared between the outputs.
 const BUFFER_BYTES: usize = 4 << 20;
+/// More than any sequence will give.
+const LIFETIME_IDS: i64 = 1 << 40;
 const PLACEHOLDER: &str = "{partition}";
 
 #[derive(Args)]
@@ -45,9 +47,12 @@ pub struct Stamp {
     /// For a ledger: the column that has each row's key. Run again, it gives the same numbers
     #[arg(long, value_name = "COLUMN", requires = "sequence", conflicts_with = "once")]
     key_column: Option<String>,
-    /// In JSON, write IDs as strings, which JavaScript cannot round
+    /// In JSON, write IDs as strings [default: if they can pass 2^53, which JavaScript would round]
     #[arg(long, requires = "sequence")]
     as_text: bool,
+    /// In JSON, write IDs as numbers, even if they can pass 2^53
+    #[arg(long, requires = "sequence", conflicts_with = "as_text")]
+    as_number: bool,
     /// Keep IDs that a running program could have reserved too. Give it if they came from this sequence
     #[arg(long, requires = "only_missing")]
     trust_ids: bool,
@@ -138,7 +143,7 @@ impl Partitions {
 }
 
 impl Stamp {
-    fn stamper(&self) -> Stamper {
+    fn stamper(&self, is_wide: bool) -> Stamper {
         let format = match (self.format, self.delimiter) {
             (Some(FormatName::Jsonl), _) => Some(Format::JsonLines),
             (_, Some(delimiter)) => Some(Format::Delimited(delimiter)),
@@ -150,7 +155,7 @@ impl Stamp {
             sequence,
             column: self.column.clone(),
             only_missing: self.only_missing,
-            as_text: self.as_text,
+            as_text: self.as_text || is_wide && !self.as_number,
         });
         let count =
             self.partitions.as_ref().and_then(|names| NonZeroU16::new(names.0.len().try_into().ok()?));
@@ -199,20 +204,21 @@ impl Stamp {
         let mut inputs: Vec<_> = self.files.iter().map(|path| Input::open(path)).collect::<Result<_>>()?;
         let drafts: Vec<_> =
             self.output_paths()?.iter().map(|path| Draft::new(path, &inputs)).collect::<Result<_>>()?;
-        let (mut stamper, drawer) =
-            (self.stamper(), self.sequence.as_ref().map(|_| Drawer::open(at, self.create)).transpose()?);
-        if let Some(column) = &self.key_column {
-            stamper = stamper.keyed_by(column)?;
-        }
+        let drawer = self.sequence.as_ref().map(|_| Drawer::open(at, self.create)).transpose()?;
         let both = drawer.as_ref().zip(self.sequence.as_ref());
         let describe = |(drawer, name): (&Drawer, &Name)| {
             drawer.undelete(name).and_then(|()| drawer.store.describe_extended(name))
         };
-        let extras = match both.map(describe).transpose() {
+        let described = match both.map(describe).transpose() {
             // The first draw will create a plain one, or say that it is missing.
-            Err(error) if error.code == Code::NotFound => Default::default(),
-            found => found?.map(|found| found.extras).unwrap_or_default(),
+            Err(error) if error.code == Code::NotFound => None,
+            found => found?,
         };
+        let mut stamper = self.stamper(described.as_ref().is_some_and(can_pass_2_to_the_53));
+        if let Some(column) = &self.key_column {
+            stamper = stamper.keyed_by(column)?;
+        }
+        let extras = described.map(|found| found.extras).unwrap_or_default();
         if extras.has_ledger() && self.key_column.is_none() {
             return Err(Code::Invalid
                 .error("a ledger needs a key for each row; name their column with --key-column")
@@ -266,6 +272,21 @@ impl Stamp {
         publish(drafts)?;
         Ok(())
     }
+}
+
+/// In practice, that is: a sequence that counts from 1 never gets there.
+fn can_pass_2_to_the_53(sequence: &Extended<Sequence>) -> bool {
+    let definition = &sequence.definition;
+    let next = sequence.next.unwrap_or(definition.end());
+    let reach = match definition.layout.is_some() || sequence.extras.is_scattered() {
+        true => [definition.min, definition.max],
+        false => [
+            next,
+            next.saturating_add(definition.step.saturating_mul(LIFETIME_IDS))
+                .clamp(definition.min, definition.max),
+        ],
+    };
+    reach.iter().any(|id| id.unsigned_abs() >= 1 << 53)
 }
 
 /// The first that `draw` gives, for ever. It is drawn only once.

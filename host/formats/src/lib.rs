@@ -28,7 +28,15 @@ pub fn is_sqlite(path: &Path) -> bool {
 
 /// A file's text: UTF-8, or whatever its byte order mark says.
 fn text(bytes: &[u8]) -> Result<std::borrow::Cow<'_, str>> {
-    let (text, encoding, is_malformed) = encoding_rs::UTF_8.decode(bytes);
+    text_in(encoding_rs::UTF_8, bytes)
+}
+
+/// The same, for a file that says how it is encoded.
+fn text_in<'a>(
+    encoding: &'static encoding_rs::Encoding,
+    bytes: &'a [u8],
+) -> Result<std::borrow::Cow<'a, str>> {
+    let (text, encoding, is_malformed) = encoding.decode(bytes);
     if is_malformed {
         let line = text.split('\u{FFFD}').next().unwrap_or_default().matches('\n').count() + 1;
         return Err(at_line(line, format!("this is not {}; save the file as UTF-8", encoding.name())));

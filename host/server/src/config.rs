@@ -87,11 +87,18 @@ pub struct MysqlUpstream {
     pub(crate) endpoint: MysqlEndpoint,
     pub(crate) token: Name,
     pub(crate) keys: Vec<AutoIncrement>,
+    /// A key's table that is missing has yet to be made, and is not misspelt.
+    pub awaits_tables: bool,
 }
 
 impl MysqlUpstream {
     /// `token` is the name of the only token that may use it, and `keys` are the columns to fill.
     pub fn new(url: &str, token: &Name, keys: &[AutoIncrement]) -> Result<MysqlUpstream> {
-        Ok(MysqlUpstream { endpoint: MysqlEndpoint::read(url)?, token: token.clone(), keys: keys.into() })
+        Ok(MysqlUpstream {
+            endpoint: MysqlEndpoint::read(url)?,
+            token: token.clone(),
+            keys: keys.into(),
+            awaits_tables: false,
+        })
     }
 }

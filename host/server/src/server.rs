@@ -46,14 +46,16 @@ impl Server {
             config.mysql_listen.map(|address| runtime.block_on(listener::bind(address))).transpose()?;
         let state = Arc::new(State::new(database, config)?);
         let (stopper, stopping) = Stopper::new();
-        let mysql_address = mysql.map(|(socket, address)| {
+        let open_door = |(socket, address)| {
             let needs_tls = is_public(address) && !allows_plain_text;
             let door = Arc::new(crate::mysql::Door::new(state.clone(), tls.clone(), needs_tls, upstream));
+            runtime.block_on(door.check())?;
             runtime.spawn(listener::accept(socket, stopping.clone(), move |stream, peer, stopping| {
                 door.clone().serve(stream, peer, stopping)
             }));
-            address
-        });
+            Ok::<_, seqmark_core::Error>(address)
+        };
+        let mysql_address = mysql.map(open_door).transpose()?;
         let door = Arc::new(crate::http::Door::new(state.clone(), tls, idle_timeout)?);
         runtime.spawn(listener::accept(socket, stopping, move |stream, peer, stopping| {
             door.clone().serve(stream, peer, stopping)

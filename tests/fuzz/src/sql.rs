@@ -1,6 +1,6 @@
 //! Scripts, and queries to a server.
 
-use seqmark_formats::sql::forwarding::{Filler, Place, Planning};
+use seqmark_formats::sql::forwarding::{Filler, Forcing, Known, Objects, Place, Planning, Target, mentions};
 use seqmark_formats::sql::{AutoIncrement, Dialect, Script, bind, parse_query};
 
 use crate::drawn::{Drawn, MARK, has};
@@ -30,18 +30,25 @@ fn fill(input: &[u8], script: impl Fn() -> Script) -> Option<()> {
 
 /// A statement on its way to a database, under each way of reading it.
 pub fn forwarded(input: &[u8]) {
-    let keys = [AutoIncrement::parse("t.id").expect("a key")];
-    let columns = [b"a".to_vec(), b"id".to_vec()];
-    for (mode, character_set) in
-        [("", "utf8mb4"), ("NO_BACKSLASH_ESCAPES,ANSI_QUOTES", "utf8"), ("MSSQL", "gbk")]
-    {
-        let mut filler = Filler::new(&keys);
+    let known = Known { columns: Some(vec![b"a".to_vec(), b"id".to_vec()]), has_fresh_objects: true };
+    for (mode, character_set, forcing) in [
+        ("", "utf8mb4", Forcing::Never),
+        ("", "utf8mb4", Forcing::Always),
+        ("NO_BACKSLASH_ESCAPES,ANSI_QUOTES", "utf8", Forcing::Never),
+        ("MSSQL", "gbk", Forcing::IfEveryRowIsNew),
+    ] {
+        let (key, databases) =
+            (AutoIncrement::parse("t.id").expect("a key"), vec![("shop".into(), "shop".into())]);
+        let target =
+            Target { key, base: 0, databases, others: Vec::new(), forcing, is_shared: true, refusal: None };
+        let mut filler = Filler::default();
+        filler.set_objects(&Objects { targets: vec![target], ..Objects::default() }.into());
         filler.set_session(mode.as_bytes(), character_set.as_bytes(), b"shop");
-        let Ok(Planning::Planned(plan)) = filler.read(input, Some(&columns)) else { continue };
+        let Ok(Planning::Planned(plan)) = filler.read(input, &known) else { continue };
         let is_new = |place: &Place| matches!(place, Place::Key | Place::Next(_));
-        let must_be_read =
-            plan.places.iter().any(|place| *place != Place::Parameter) || !plan.given.is_empty();
-        assert!(filler.may_need_filling(input) || !must_be_read, "it would have passed unread");
+        let is_read = Filler::may_need_reading(input) && filler.may_need_filling(input)
+            || mentions(input, &["row_count"]);
+        assert!(is_read || plan.is_idle(), "it would have passed unread");
         if has(input, MARK) {
             continue;
         }
@@ -52,7 +59,7 @@ pub fn forwarded(input: &[u8]) {
         });
         drawn.assert_each_is_once_in(&output);
         assert_eq!(drawn.all().count(), plan.places.iter().filter(|place| is_new(place)).count());
-        if let Ok(Planning::Planned(again)) = filler.read(&output, Some(&columns)) {
+        if let Ok(Planning::Planned(again)) = filler.read(&output, &known) {
             assert!(!again.places.iter().any(is_new), "a place was left unfilled: {}", output.escape_ascii());
         }
     }

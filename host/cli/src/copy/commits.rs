@@ -52,7 +52,7 @@ impl Destination {
     }
 }
 
-pub fn commit(mut all: Vec<Destination>, table: &str) -> Result<()> {
+pub fn commit(mut all: Vec<Destination>, options: &str) -> Result<()> {
     all.iter_mut().try_for_each(|destination| destination.target.finish())?;
     // Held to the end, so that no interrupt comes between the commits, or before the advice.
     let (mut drafts, mut unfinished, mut has_committed) = (interrupt::hold_off(), 0, false);
@@ -82,8 +82,7 @@ pub fn commit(mut all: Vec<Destination>, table: &str) -> Result<()> {
                     drafts.retain(|draft| *draft != path);
                     advice += &format!(" --from {}", shlex::try_quote(&path.to_string_lossy())?);
                 }
-                advice +=
-                    &format!(" --to {} --to-table {}", shlex::try_quote(&place)?, shlex::try_quote(table)?);
+                advice += &format!(" --to {} {options}", shlex::try_quote(&place)?);
             }
         }
         say(advice);

@@ -42,9 +42,31 @@ impl<'a> Stamping<'a> {
         columns
     }
 
+    /// Refuses to replace IDs that other rows of the copy refer to, which would then have the wrong parents.
+    fn check_references(&self, sources: &[Source], targets: &[Target]) -> Result<()> {
+        let column = &self.copy.column;
+        for source in sources.iter().filter(|_| self.copy.replace) {
+            let referring = targets
+                .iter()
+                .flat_map(|target| target.referring_to(column))
+                .chain(source.referring_to(column));
+            if let Some(child) = { referring }.find(|child| place_of(&source.columns, child).is_some()) {
+                return refuse(format!(
+                    "the column {child:?} refers to the IDs that --replace would change; keep those with --only-missing, or put the new ones in another --column"
+                ));
+            }
+        }
+        Ok(())
+    }
+
     /// Refuses if the targets, or rows whose IDs are to be kept, have one that the sequence could still issue.
     pub fn check(&self, sources: &mut [Source], targets: &[Target]) -> Result<()> {
         let (Sequence { name, definition, .. }, column) = (&self.sequence.base, &self.copy.column);
+        self.check_references(sources, targets)?;
+        if let Some(number) = self.sequence.next_number(seqmark_store::now_ms()).filter(|_| self.has_format())
+        {
+            targets.iter().try_for_each(|target| target.admit(column, &number))?;
+        }
         let is_ordered = !self.has_format() && !self.sequence.extras.is_scattered() && !definition.cycle;
         let ahead: Option<IdSet> = self.sequence.ids_ahead().filter(|_| is_ordered);
         for (target, ahead) in targets.iter().zip(ahead.iter().cycle()) {

@@ -11,9 +11,10 @@ use std::thread;
 use anyhow::Result;
 use clap::Args;
 use indicatif::{ProgressBar, ProgressFinish, ProgressStyle};
+use jiff::tz::{TimeZone, TimeZoneDatabase};
 use seqmark_core::{Code, Name};
 use seqmark_formats::rows::{KeyType, Partitioning};
-use seqmark_store::rows::{Column, Selection, Source, Target, cells, find_column, locate};
+use seqmark_store::rows::{Column, Landing, Selection, Source, Target, cells, find_column, locate};
 
 use self::commits::Destination;
 use self::ids::Stamping;
@@ -61,6 +62,12 @@ pub struct Copy {
     /// Create the sequence, and the store, if they are missing
     #[arg(long, requires = "sequence")]
     create: bool,
+    /// The zone of times that have none, for a column that is a moment on one side only
+    #[arg(long, value_name = "ZONE", value_parser = zone)]
+    time_zone: Option<TimeZone>,
+    /// Go on although a target has a trigger that could change or drop rows
+    #[arg(long)]
+    allow_triggers: bool,
     /// Route rows to the targets by this column, as `stamp` does
     #[arg(long, value_name = "COLUMN")]
     partition_by: Option<String>,
@@ -71,6 +78,11 @@ pub struct Copy {
 
 fn refuse<T>(cause: impl Into<String>) -> Result<T> {
     Err(Code::Invalid.error(cause.into()).into())
+}
+
+fn zone(name: &str) -> Result<TimeZone, &'static str> {
+    let found = TimeZoneDatabase::bundled().get(name.trim()).ok().filter(|zone| zone.iana_name().is_some());
+    found.ok_or("give a name such as Europe/Berlin, or UTC")
 }
 
 fn place_of(columns: &[Column], name: &str) -> Option<usize> {
@@ -140,7 +152,15 @@ impl Copy {
             self.table.as_deref().map(Selection::Table).or(self.query.as_deref().map(Selection::Query));
         let mut sources: Vec<_> =
             from.iter().map(|location| Source::open(location, selection)).collect::<Result<_, _>>()?;
-        let open = |location: &String| Target::open(location, &self.to_table, from.contains(location));
+        let landing =
+            Landing { is_read: false, zone: self.time_zone.clone(), allows_triggers: self.allow_triggers };
+        let open = |location: &String| {
+            Target::open(
+                location,
+                &self.to_table,
+                Landing { is_read: from.contains(location), ..landing.clone() },
+            )
+        };
         let mut targets: Vec<_> = to.iter().map(open).collect::<Result<_, _>>()?;
         let mut stamping = self.sequence.as_ref().map(|name| Stamping::new(at, name, &self)).transpose()?;
         let mut shapes = Vec::new();
@@ -179,6 +199,17 @@ impl Copy {
             })?;
         }
         drop(bar);
-        commits::commit(destinations, &self.to_table)
+        commits::commit(destinations, &self.options_of_targets()?)
+    }
+
+    /// As a command would have them.
+    fn options_of_targets(&self) -> Result<String> {
+        let zone =
+            self.time_zone.iter().filter_map(TimeZone::iana_name).flat_map(|name| ["--time-zone", name]);
+        let words = ["--to-table", &self.to_table]
+            .into_iter()
+            .chain(zone)
+            .chain(self.allow_triggers.then_some("--allow-triggers"));
+        Ok(shlex::try_join(words)?)
     }
 }

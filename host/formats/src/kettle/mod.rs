@@ -108,8 +108,19 @@ impl Config {
     }
 }
 
+/// A declaration that can be read as ASCII is not in UTF-16, whatever it says.
+fn declared_encoding(bytes: &[u8]) -> &'static encoding_rs::Encoding {
+    match quick_xml::Reader::from_reader(bytes.trim_ascii_start()).read_event() {
+        Ok(quick_xml::events::Event::Decl(declaration)) => {
+            declaration.encoder().map(|own| own.output_encoding())
+        }
+        _ => None,
+    }
+    .unwrap_or(encoding_rs::UTF_8)
+}
+
 fn with_root<T>(bytes: &[u8], variable: Variables, read: impl FnOnce(Element) -> Result<T>) -> Result<T> {
-    let text = crate::text(bytes)?;
+    let text = crate::text_in(declared_encoding(bytes), bytes)?;
     // XML allows nothing before its declaration, but editors put blank lines there.
     let skipped = text.len() - text.trim_start().len();
     let blank_lines = text[..skipped].matches('\n').count();

@@ -6,6 +6,7 @@ use seqmark_core::{Code, Name, Result};
 
 use super::Reading;
 use super::delimited::{self, Stop};
+use super::nothing::is_nothing;
 use crate::at_line;
 use crate::chunks::count_lines;
 
@@ -21,12 +22,18 @@ pub(super) struct Sampled {
     /// With its line ending.
     pub span: Range<usize>,
     pub cells: Vec<String>,
+    /// It has a quote that is not around a cell, as if it were split in the wrong places.
+    has_stray_quote: bool,
 }
 
 impl Sampled {
     /// How many cells it has, up to the last that is not empty.
     pub fn width(&self) -> usize {
         self.cells.iter().rposition(|cell| !cell.is_empty()).map_or(0, |last| last + 1)
+    }
+
+    fn filled(&self) -> impl Iterator<Item = &String> {
+        self.cells.iter().filter(|cell| !cell.is_empty())
     }
 
     /// The column with this name, in any letter case.
@@ -75,7 +82,17 @@ fn sample(
         let cell = |span: &Range<usize>| {
             String::from_utf8_lossy(&delimited::unquoted(&rest[span.clone()])).trim().to_owned()
         };
-        let row = Sampled { line, span: at..at + extent.length, cells: cells.iter().map(cell).collect() };
+        let is_stray = |span: &Range<usize>| {
+            let raw = &rest[span.clone()];
+            raw.contains(&b'"') && *delimited::unquoted(raw) == *raw
+        };
+        let has_stray_quote = cells.iter().any(is_stray);
+        let row = Sampled {
+            line,
+            span: at..at + extent.length,
+            cells: cells.iter().map(cell).collect(),
+            has_stray_quote,
+        };
         rows.extend((row.width() > 0).then_some(row));
         (at, line) = (at + extent.length, line + 1 + count_lines(&rest[..extent.content]));
     }
@@ -89,7 +106,7 @@ pub(super) fn is_json_lines(text: &[u8]) -> bool {
         || lines.take(2).any(|line| line.starts_with(b"{\"") && line.ends_with(b"}"))
 }
 
-/// The delimiter that gives the most rows the same number of cells.
+/// The delimiter that gives the most rows the same number of cells. One that is only inside quotes loses a tie.
 pub(super) fn find_delimiter(text: &[u8], quotes: Option<bool>, is_last: bool) -> Result<u8> {
     // Excel's way of saying so.
     if let [b's', b'e', b'p', b'=', delimiter, b'\r' | b'\n', ..] = text
@@ -98,12 +115,13 @@ pub(super) fn find_delimiter(text: &[u8], quotes: Option<bool>, is_last: bool) -
         return Ok(*delimiter);
     }
     let score = |delimiter| {
-        let widths: Vec<_> =
-            sample(text, delimiter, quotes, is_last).0.iter().map(|row| row.cells.len()).collect();
+        let rows = sample(text, delimiter, quotes, is_last).0;
+        let widths: Vec<_> = rows.iter().map(|row| row.cells.len()).collect();
+        let fits_quotes = quotes == Some(false) || !rows.iter().any(|row| row.has_stray_quote);
         let rows_of = |width: usize| widths.iter().filter(|each| **each == width).count();
         // One that is not in the first row must be in most, or that row is no title.
         let is_likely = |width: &usize| *width > 1 && (widths[0] > 1 || rows_of(*width) >= rows_of(1).min(3));
-        widths.iter().copied().filter(is_likely).map(|width| (rows_of(width), width)).max()
+        widths.iter().copied().filter(is_likely).map(|width| (rows_of(width), fits_quotes, width)).max()
     };
     let mut scores = DELIMITERS.map(|delimiter| (score(delimiter), delimiter));
     scores.sort_by_key(|(score, _)| std::cmp::Reverse(*score));
@@ -118,7 +136,7 @@ pub(super) fn find_delimiter(text: &[u8], quotes: Option<bool>, is_last: bool) -
 }
 
 /// The first row of the table, below any title, and what the user should be told about that choice.
-/// `None` if the file has nothing in it.
+/// `None` if the file has nothing in it. A choice that is in doubt is refused.
 pub(super) fn find_first_row(
     text: &[u8],
     delimiter: u8,
@@ -140,19 +158,32 @@ pub(super) fn find_first_row(
     if reading.no_header {
         return Ok(Some((rows.swap_remove(0), Vec::new())));
     }
-    // A title has only its first cell.
     let is_table =
         |place: &usize| rows[*place..].iter().filter(|row| row.cells.len() > 1).count() >= (*place).min(2);
     let place = rows.iter().position(|row| row.width() > 1).filter(is_table).unwrap_or(0);
-    let (place, later) = match header_below(&rows[place..]) {
-        Some((below, true)) => (place + below, None),
-        found => (place, found.map(|(below, _)| rows[place + below].line)),
-    };
-    let mut notes = doubts(&rows[place], &rows[place + 1..], place > 0)?;
-    notes.extend(later.map(|line| {
-        format!("Line {line} is taken for data, though it could be the header. If it is, use --header-line {line}.")
-    }));
-    Ok(Some((rows.swap_remove(place), notes)))
+    let place = place + below_titles(&rows[place..])?;
+    let place = place + below_preamble(&rows[place..])?;
+    let header = rows.remove(place);
+    check_header(&header, &rows[place..])?;
+    let title = (place > 0)
+        .then(|| format!("Line {} is taken for the header, and what is above it for a title.", header.line));
+    Ok(Some((header, title.into_iter().collect())))
+}
+
+fn either<T>(one: &Sampled, other: &Sampled) -> Result<T> {
+    let (one, other) = (one.line, other.line);
+    Err(Code::Invalid
+        .error(format!("the header could be line {one} or line {other}; say which with --header-line")))
+}
+
+/// How many rows are titles, though their one cell is not the first. A data frame's header can look the same.
+fn below_titles(rows: &[Sampled]) -> Result<usize> {
+    let Some(place @ 1..) = rows.iter().position(|row| row.filled().count() > 1) else { return Ok(0) };
+    match (&rows[place], &rows[place + 1..]) {
+        (row, below) if heads_numbers(row, below) => Ok(place),
+        (row, _) if row.cells.iter().any(|cell| is_number(cell)) => Ok(0),
+        (row, _) => either(&rows[0], row),
+    }
 }
 
 fn is_number(cell: &str) -> bool {
@@ -170,23 +201,35 @@ fn heads_numbers(row: &Sampled, below: &[Sampled]) -> bool {
         && row.cells.iter().enumerate().any(heads)
 }
 
-/// A later row that looks like the header, as under a bank's lines about the account, and whether it
-/// surely is.
-fn header_below(rows: &[Sampled]) -> Option<(usize, bool)> {
-    let widest = rows.iter().map(Sampled::width).max()?;
+/// How many rows come before the header, as a bank's lines about the account do.
+fn below_preamble(rows: &[Sampled]) -> Result<usize> {
+    let widest = rows.iter().map(Sampled::width).max().unwrap_or(0);
     let is_words =
-        |row: &Sampled| row.cells[..row.width()].iter().all(|cell| !cell.is_empty() && !is_number(cell));
+        |row: &Sampled| row.cells[..row.width()].iter().all(|cell| !is_nothing(cell) && !is_number(cell));
     let follows_blank = |place: usize| rows[place - 1].span.end < rows[place].span.start;
-    let first_wide = rows.iter().position(|row| row.width() == widest)?;
-    if first_wide > 0 {
-        let (row, below) = (&rows[first_wide], &rows[first_wide + 1..]);
-        return is_words(row).then(|| (first_wide, follows_blank(first_wide) || heads_numbers(row, below)));
-    }
+    let first_wide = rows.iter().position(|row| row.width() == widest).unwrap_or(0);
+    let is_sure = first_wide > 0
+        && is_words(&rows[first_wide])
+        && (follows_blank(first_wide) || heads_numbers(&rows[first_wide], &rows[first_wide + 1..]));
+    let header = if is_sure { first_wide } else { 0 };
     let is_other = |place: &usize| {
         let (row, below) = (&rows[*place], &rows[place + 1..]);
-        follows_blank(*place) && is_words(row) && row.cells != rows[0].cells && heads_numbers(row, below)
+        let is_set_apart = *place == first_wide
+            || heads_digits(row, below)
+            || follows_blank(*place) && heads_numbers(row, below);
+        row.width() == widest && is_words(row) && row.cells != rows[header].cells && is_set_apart
     };
-    (1..rows.len()).find(is_other).map(|place| (place, false))
+    (header + 1..rows.len()).find(is_other).map_or(Ok(header), |other| either(&rows[header], &rows[other]))
+}
+
+/// Whether digits begin just below a row, and go on to the end, as dates and amounts do. A footer may be narrower.
+fn heads_digits(row: &Sampled, below: &[Sampled]) -> bool {
+    let has_digit = |cell: &String| cell.contains(|c: char| c.is_ascii_digit());
+    let below: Vec<_> = below.iter().filter(|other| other.width() >= row.width()).collect();
+    let heads = |column: &usize| {
+        !has_digit(&row.cells[*column]) && below.iter().all(|other| has_digit(&other.cells[*column]))
+    };
+    (0..row.width()).filter(heads).count() * below.len() > 1
 }
 
 /// Whether a heading has the form of all the cells below it, as an address or a code has.
@@ -208,28 +251,33 @@ fn is_like_its_cells(header: &Sampled, below: &[Sampled]) -> bool {
     !below.is_empty() && header.cells.iter().enumerate().any(is_like)
 }
 
-/// Reasons to think that a row which was taken for the header is not, or not all of it.
-fn doubts(header: &Sampled, below: &[Sampled], has_title: bool) -> Result<Vec<String>> {
-    let line = header.line;
-    if header.cells.first().is_some_and(|cell| is_number(cell)) {
-        let cause = "it starts with a number, so it does not look like a header; say which it is with --no-header or --header-line";
-        return Err(at_line(line, cause));
-    }
-    let title =
-        has_title.then(|| format!("Line {line} is taken for the header, and what is above it for a title."));
-    let sign = match () {
-        () if header.cells.iter().any(|cell| is_number(cell)) => Some("has a number"),
-        () => is_like_its_cells(header, below).then_some("looks like the rows below it"),
+/// Whether a row's only numbers count up by one, as the years of a table's columns do.
+fn counts_up(row: &Sampled) -> bool {
+    let numbers: Vec<_> =
+        row.filled().filter(|cell| is_number(cell)).map(|cell| cell.parse::<u32>().ok()).collect();
+    numbers.len() > 2
+        && numbers
+            .windows(2)
+            .all(|pair| pair[1].is_some() && pair[0].and_then(|one| one.checked_add(1)) == pair[1])
+}
+
+/// Refuses a row that may not be the header, or not all of it.
+fn check_header(header: &Sampled, below: &[Sampled]) -> Result<()> {
+    let sign = if header.cells.first().is_some_and(|cell| is_number(cell)) {
+        "starts with a number"
+    } else if header.cells.iter().any(|cell| is_number(cell)) && !counts_up(header) {
+        "has a number"
+    } else if is_like_its_cells(header, below) {
+        "looks like the rows below it"
+    } else {
+        let is_second = |(first, rest): &(&Sampled, &[Sampled])| {
+            rest.len() > 1 && heads_numbers(first, rest) && !first.filled().any(|cell| is_nothing(cell))
+        };
+        return below.split_first().filter(is_second).map_or(Ok(()), |(second, _)| either(header, second));
     };
-    let numbers = sign.map(|sign| {
-        format!("Line {line} is taken for the header, though it {sign}. If it is not, use --no-header or --header-line.")
-    });
-    let second = below.split_first().filter(|(first, rest)| rest.len() > 1 && heads_numbers(first, rest));
-    let second = second.map(|(row, _)| {
-        format!(
-            "Line {} is taken for data, though it looks like a second header or a row of units.",
-            row.line
-        )
-    });
-    Ok(title.into_iter().chain(numbers).chain(second).collect())
+    let line = header.line;
+    Err(at_line(
+        line,
+        format!("it {sign}, so it may be no header; say which with --header-line {line} or --no-header"),
+    ))
 }

@@ -3,6 +3,7 @@
 mod delimited;
 mod header;
 mod json;
+mod nothing;
 mod partition;
 mod reader;
 mod stamper;

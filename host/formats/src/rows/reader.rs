@@ -9,7 +9,7 @@ use seqmark_core::{Code, Name, Result};
 
 use super::delimited::{self, Extent, Stop};
 use super::header::{self, Sampled};
-use super::{Format, Reading, json};
+use super::{Format, Reading, json, nothing};
 use crate::chunks::{BYTE_ORDER_MARK, Chunks, count_lines};
 use crate::{StreamError, at_line};
 
@@ -214,13 +214,8 @@ impl<R: Read> Reader<R> {
 
     /// What is in an ID's cell. Databases and data frames have words for nothing, and no ID is one of them.
     pub fn id(&self, span: &Range<usize>) -> Value<'_> {
-        const NOTHING: [&str; 8] = ["NULL", "\\N", "(null)", "<null>", "NA", "#N/A", "NaN", "None"];
         match self.value(Some(span)) {
-            Value::Untyped(cell)
-                if NOTHING.iter().any(|word| cell.trim_ascii().eq_ignore_ascii_case(word.as_bytes())) =>
-            {
-                Value::Null
-            }
+            Value::Untyped(cell) if nothing::is_null(&cell) => Value::Null,
             value => value,
         }
     }

@@ -4,6 +4,7 @@ use std::collections::HashMap;
 
 use seqmark_core::{Code, Name, Result, check_key};
 
+use super::nothing::is_nothing;
 use super::reader::Value;
 use super::{Format, delimited};
 use crate::{Draw, Ids};
@@ -56,7 +57,17 @@ fn read_key<'a>(cell: &'a Value) -> Result<&'a str> {
         }
         Value::Text(text) => text,
     };
-    check_key(key.trim()).map(|()| key.trim())
+    let key = key.trim();
+    let is_rounded =
+        key.contains(['.', ',']) && key.contains("E+") && key.replace(',', ".").parse::<f64>().is_ok();
+    if is_nothing(key) || ["true", "false", "{}", "[]"].iter().any(|word| key.eq_ignore_ascii_case(word)) {
+        return Err(refuse(&format!("it has no key, but {key:?}, which any other file could have too")));
+    } else if is_rounded {
+        return Err(refuse(&format!(
+            "its key {key} was rounded by a spreadsheet, so others could have it too"
+        )));
+    }
+    check_key(key).map(|()| key)
 }
 
 /// A number as a cell or a member's value.

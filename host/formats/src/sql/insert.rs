@@ -76,6 +76,20 @@ fn column_list<'a>(rest: &mut Cursor<'a>) -> Option<(usize, Cursor<'a>)> {
     (!list.is_empty() || !has_values).then_some((at, list))
 }
 
+/// What follows the columns, in what [`AutoIncrement::insert`] has given.
+pub(super) fn rows_of(rest: Cursor) -> Cursor {
+    let mut rest = past_table(rest);
+    column_list(&mut rest);
+    rest
+}
+
+/// A name for a key that is put first, if some rows are followed by MySQL's `AS new (a, b)`.
+fn alias_of_key(rows: Cursor) -> Option<Edit> {
+    let mut alias = rows.before(&["ON"]).after(&["AS"])?;
+    let (at, _) = alias.text().and_then(|_| alias.parentheses())?;
+    Some(Edit::text(at..at, "seqmark_key".into(), ", "))
+}
+
 /// Whether what [`AutoIncrement::insert`] has given goes by the order of the table's columns.
 pub(super) fn names_no_columns(rest: Cursor) -> bool {
     let mut rest = past_table(rest);
@@ -118,11 +132,11 @@ impl AutoIncrement {
             match self.assigned(statement.before(&["ON", "AS", "RETURNING"])).next() {
                 Some(value) => found.key_is(value),
                 None if statement.is_empty() => {}
-                None => found.edits.push(Edit {
-                    before: format!("{quoted} = "),
-                    after: ", ",
-                    ..Edit::id(at..at, sequence)
-                }),
+                None => {
+                    let key =
+                        Edit { before: format!("{quoted} = "), after: ", ", ..Edit::id(at..at, sequence) };
+                    found.edits.extend([key].into_iter().chain(alias_of_key(statement)));
+                }
             }
             return Ok(());
         }
@@ -196,7 +210,8 @@ impl AutoIncrement {
             }
         }
         // More rows can follow, from a query.
-        found.given.extend(statement.any(&["UNION"]).then_some(Given::Computed));
+        found.given.extend(statement.any(&["UNION", "INTERSECT", "EXCEPT"]).then_some(Given::Copied));
+        found.edits.extend(alias_of_key(statement).filter(|_| place.is_none()));
         Ok(())
     }
 }

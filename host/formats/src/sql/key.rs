@@ -20,6 +20,9 @@ pub struct AutoIncrement {
 }
 
 pub(super) fn is_same(name: &[u8], wanted: &str) -> bool {
+    if name.is_ascii() && wanted.is_ascii() {
+        return name.eq_ignore_ascii_case(wanted.as_bytes());
+    }
     Name::fold(&String::from_utf8_lossy(name)) == Name::fold(wanted)
 }
 
@@ -44,9 +47,49 @@ impl AutoIncrement {
         }
     }
 
+    /// The same sequence, for a column of a table in one database.
+    pub fn at(&self, database: &str, table: &str, column: &str) -> AutoIncrement {
+        AutoIncrement {
+            database: Some(database.into()),
+            table: table.into(),
+            column: column.into(),
+            ..self.clone()
+        }
+    }
+
+    /// Its database, unless it is for the table of that name in any.
+    pub fn database(&self) -> Option<&str> {
+        self.database.as_deref()
+    }
+
+    /// Its table.
+    pub fn table(&self) -> &str {
+        &self.table
+    }
+
+    /// Its column.
+    pub fn column(&self) -> &str {
+        &self.column
+    }
+
+    /// Where its keys come from.
+    pub fn sequence(&self) -> &Name {
+        &self.sequence
+    }
+
+    /// Whether it is for this table.
+    pub fn is_for(&self, database: &str, table: &str) -> bool {
+        is_same(table.as_bytes(), &self.table)
+            && (self.database.is_none() || self.is_only_in(database.as_bytes()))
+    }
+
+    pub(super) fn is_only_in(&self, database: &[u8]) -> bool {
+        self.database.as_ref().is_some_and(|own| is_same(database, own))
+    }
+
     /// Takes note of a connection's current database.
     pub(super) fn enter(&mut self, database: &[u8]) {
-        self.is_elsewhere = self.database.as_ref().is_some_and(|own| !is_same(database, own));
+        self.is_elsewhere = self.database.is_some() && !self.is_only_in(database);
     }
 
     pub(super) fn quoted_column(&self) -> String {
@@ -104,7 +147,8 @@ impl AutoIncrement {
         })
     }
 
-    pub(super) fn key(&self) -> String {
+    /// As `table.column`.
+    pub fn key(&self) -> String {
         format!("{}.{}", self.table, self.column)
     }
 }

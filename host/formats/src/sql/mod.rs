@@ -12,6 +12,7 @@ mod lexer;
 mod natives;
 mod query;
 mod reuse;
+mod row_functions;
 mod script;
 
 pub use dialect::Dialect;

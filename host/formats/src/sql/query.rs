@@ -72,6 +72,8 @@ pub struct Query {
     pub statement: Statement,
     /// The database that a `USE` chooses.
     pub database: Option<String>,
+    /// Whether a transaction is open afterwards, if it begins or ends one.
+    pub is_in_transaction: Option<bool>,
 }
 
 /// The statements of [`parse_queries`].
@@ -92,13 +94,14 @@ pub fn parse_queries(text: &[u8]) -> Result<Vec<Query>> {
         let mut cursor = Cursor { text, tokens: &tokens };
         if !cursor.is_empty() {
             let statement = statement(cursor)?.ok_or_else(|| unanswerable(&text[cursor.span()]))?;
+            let is_in_transaction = opens_transaction(cursor);
             let database = cursor.words(&["USE"]).then(|| cursor.text()).flatten().map(|name| lossy(&name));
-            statements.push(Query { statement, database });
+            statements.push(Query { statement, database, is_in_transaction });
         }
     }
     // Clients send comments on their own, and old settings inside them.
     Ok(if statements.is_empty() {
-        vec![Query { statement: Statement::Nothing(None), database: None }]
+        vec![Query { statement: Statement::Nothing(None), database: None, is_in_transaction: None }]
     } else {
         statements
     })
@@ -115,6 +118,14 @@ pub fn bind(text: &[u8], mut value: impl FnMut() -> String) -> Vec<u8> {
     }
     bound.extend_from_slice(&text[copied..]);
     bound
+}
+
+fn opens_transaction(mut statement: Cursor) -> Option<bool> {
+    if statement.any(&["BEGIN", "START"]) {
+        return Some(true);
+    }
+    let ends_one = statement.any(&["COMMIT", "ROLLBACK"]) && !statement.contains("TO");
+    ends_one.then(|| statement.after(&["AND", "CHAIN"]).is_some())
 }
 
 fn unanswerable(statement: &[u8]) -> Error {

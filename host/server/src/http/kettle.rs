@@ -78,7 +78,8 @@ pub(super) async fn identify(
         Code::Denied.error("the user or password is wrong; a token works as any user's password"),
     )
     .status(StatusCode::UNAUTHORIZED);
-    Err(([(WWW_AUTHENTICATE, "Basic realm=\"Kettle\"")], refuse(&refusal)).into_response())
+    let reply = if login.is_empty() { reply_to(&refusal) } else { refuse(&refusal) };
+    Err(([(WWW_AUTHENTICATE, "Basic realm=\"Kettle\"")], reply).into_response())
 }
 
 fn xml(status: StatusCode, root: &str) -> Response {
@@ -87,7 +88,13 @@ fn xml(status: StatusCode, root: &str) -> Response {
     (status, headers, format!("<?xml version=\"1.0\" encoding=\"UTF-8\"?>\n{root}\n")).into_response()
 }
 
+/// Kettle's step shows little of a reply, so the cause is logged too.
 pub(super) fn refuse(refusal: &Refusal) -> Response {
+    tracing::warn!(status = refusal.status_code().as_u16(), cause = ?refusal.problem.detail, "a request of Kettle's was refused");
+    reply_to(refusal)
+}
+
+fn reply_to(refusal: &Refusal) -> Response {
     let response = xml(
         refusal.status_code(),
         &format!("<seq><error>{}</error></seq>", quick_xml::escape::escape(&refusal.problem.detail)),

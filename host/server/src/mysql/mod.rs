@@ -57,6 +57,14 @@ impl Door {
         }
     }
 
+    /// Refuses an upstream in which keys would repeat, or would not be filled.
+    pub async fn check(&self) -> seqmark_core::Result<()> {
+        match &self.upstream {
+            Some(upstream) => upstream.check(&self.state).await,
+            None => Ok(()),
+        }
+    }
+
     pub async fn serve(self: Arc<Self>, stream: TcpStream, peer: IpAddr, stopping: Stopping) {
         if let Err(error) = self.greet(Packets::new(stream), peer, stopping).await {
             tracing::debug!(%error, "a MySQL connection failed");

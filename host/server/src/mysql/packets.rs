@@ -68,6 +68,14 @@ impl<S: Stream> Packets<S> {
         self.codec.reset_seq_id();
     }
 
+    /// Expects the reply to a command of one packet, when several commands were sent together.
+    pub fn await_reply(&mut self) {
+        self.codec.reset_seq_id();
+        self.codec
+            .encode(&mut &[0][..], &mut BytesMut::new())
+            .expect("there is no limit, and no compression");
+    }
+
     /// Sends what is queued, and reads the next packet. Once that has begun, it must not stall.
     pub async fn receive(&mut self, packet: &mut Vec<u8>) -> io::Result<()> {
         self.flush().await?;

@@ -28,6 +28,8 @@ pub(super) struct Session {
     connection: u32,
     /// It changes nothing, as a draw is never rolled back, but drivers read it back.
     autocommit: bool,
+    /// So does this.
+    is_in_transaction: bool,
     /// By key.
     previous: HashMap<Box<str>, i64>,
     last_insert_id: i64,
@@ -58,7 +60,14 @@ pub(super) fn headings(statement: &Statement) -> Vec<Heading<'_>> {
 
 impl Session {
     pub fn new(connection: u32) -> Session {
-        Session { database: None, connection, autocommit: true, previous: HashMap::new(), last_insert_id: 0 }
+        Session {
+            database: None,
+            connection,
+            autocommit: true,
+            is_in_transaction: false,
+            previous: HashMap::new(),
+            last_insert_id: 0,
+        }
     }
 
     pub fn reset(&mut self) {
@@ -79,6 +88,7 @@ impl Session {
     pub fn status(&self, is_more: bool) -> StatusFlags {
         let mut status = StatusFlags::empty();
         status.set(StatusFlags::SERVER_STATUS_AUTOCOMMIT, self.autocommit);
+        status.set(StatusFlags::SERVER_STATUS_IN_TRANS, self.is_in_transaction);
         status.set(StatusFlags::SERVER_MORE_RESULTS_EXISTS, is_more);
         status
     }
@@ -87,11 +97,13 @@ impl Session {
         &mut self,
         state: &Arc<State>,
         caller: &Visitor,
-        Query { statement, database, .. }: &'a Query,
+        Query { statement, database, is_in_transaction, .. }: &'a Query,
     ) -> Result<Option<Table<'a>>> {
         database.iter().try_for_each(|database| self.choose_database(database.as_bytes()))?;
         let rows = match statement {
             Statement::Nothing(autocommit) => {
+                let commits = *autocommit == Some(true) && !self.autocommit;
+                self.is_in_transaction = is_in_transaction.unwrap_or(self.is_in_transaction && !commits);
                 self.autocommit = autocommit.unwrap_or(self.autocommit);
                 return Ok(None);
             }

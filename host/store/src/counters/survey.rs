@@ -7,7 +7,7 @@ use seqmark_core::{
 use super::{columns, native};
 use crate::drivers::{self, Dialect, Driver, whole};
 
-/// Every row of a table, as its key and some numbers, any of which may be NULL.
+/// Every row of a table, as its key and some numbers, any of which may be NULL. A key that is NULL is empty.
 pub fn table_rows<const N: usize>(
     url: &str,
     schema: Option<&str>,
@@ -24,9 +24,7 @@ pub fn table_rows<const N: usize>(
     ))?;
     check_import_size(rows.len())?;
     let read = |row: Vec<Option<String>>| {
-        let key = row[0]
-            .clone()
-            .ok_or_else(|| Code::Invalid.error(format!("a row of {table} has NULL for its name")))?;
+        let key = row[0].clone().unwrap_or_default();
         let mut values = [None; N];
         for (value, cell) in values.iter_mut().zip(&row[1..]) {
             *value = cell

@@ -3,21 +3,28 @@
 //! Between a [`Source`] and a [`Target`], rows are in the [text](cells) of PostgreSQL's `COPY`. So from one
 //! PostgreSQL to another they are never taken apart.
 
+mod catalog;
 pub mod cells;
 mod kept;
 mod mysql;
+mod numbers;
 mod postgres;
+mod spellings;
 mod sqlite;
 mod table;
+mod target;
+mod times;
 mod types;
 mod values;
 
-use seqmark_core::{Code, Feed, IdSet, Name, Result};
+use seqmark_core::{Code, Feed, Name, Result};
 
+use self::catalog::Reference;
 pub use self::kept::{KEPT_SUFFIX, write_kept_header};
-use self::table::{Declared, Table};
+use self::table::Table;
+pub use self::target::{Landing, Target};
 pub use self::types::Column;
-use self::types::Family;
+use self::values::Pair;
 use crate::drivers::{self, Address, Dialect};
 
 /// About how much of a source is handled at a time.
@@ -31,7 +38,7 @@ pub type EachBatch<'a> = &'a mut dyn FnMut(Vec<u8>) -> Result<()>;
 pub fn convert_value(cell: &[u8], from: (usize, &str), to: (usize, &str)) -> Result<String> {
     let dialects = [Dialect::Postgres, Dialect::Mysql, Dialect::Sqlite];
     let [from, to] = [from, to].map(|(place, type_name)| Column::new("c", type_name, dialects[place]));
-    values::convert(cell, &from, &to).map(|value| format!("{value:?}"))
+    Pair { from, to, zone: None }.convert(cell).map(|value| format!("{value:?}"))
 }
 
 trait Reader: Send {
@@ -39,13 +46,18 @@ trait Reader: Send {
 }
 
 trait Writer {
-    /// `columns` pairs each of the rows' columns with the table's.
-    fn write(&mut self, rows: Vec<u8>, columns: &[(Column, Column)]) -> Result<()>;
+    fn write(&mut self, rows: Vec<u8>, columns: &[Pair]) -> Result<()>;
 
-    /// Does all that can fail, short of the commit.
-    fn finish(&mut self) -> Result<()>;
+    /// Does all that can fail, short of the commit. That includes moving native sequences past their columns.
+    fn finish(&mut self, sequences: &[Counted]) -> Result<()>;
 
     fn commit(&mut self) -> Result<()>;
+}
+
+/// A column that was given values, and the native sequence that gives it others. Both are SQL.
+struct Counted {
+    column: String,
+    sequence: String,
 }
 
 /// Which rows to read.
@@ -87,6 +99,7 @@ pub struct Source {
     pub shown: String,
     /// In order.
     pub columns: Vec<Column>,
+    references: Vec<Reference>,
     reader: Box<dyn Reader>,
 }
 
@@ -94,22 +107,36 @@ impl Source {
     /// Finds the columns, at what [`locate`] has given. Only rows that were [kept](KEPT_SUFFIX) need no selection.
     pub fn open(location: &str, selection: Option<Selection>) -> Result<Source> {
         let address = address_of(location)?;
-        let query = |dialect| match selection {
+        if address.is_none() && location.ends_with(KEPT_SUFFIX) {
+            let (columns, reader) = kept::reader(location)?;
+            return Ok(Source { shown: location.into(), columns, references: Vec::new(), reader });
+        }
+        let (query, references) = match selection {
             Some(Selection::Table(table)) => {
-                Ok(format!("SELECT * FROM {}", Table::read(table)?.quoted(dialect)))
+                let (table, mut driver) = (Table::read(table)?, drivers::connect(location)?);
+                (table.whole(&mut driver)?, table.references(&mut driver)?)
             }
             Some(Selection::Query(query)) => {
-                Ok(query.trim_end_matches([';', ' ', '\t', '\r', '\n']).to_owned())
+                (query.trim_end_matches([';', ' ', '\t', '\r', '\n']).to_owned(), Vec::new())
             }
-            None => Err(Code::Invalid.error("say which rows to copy, with --table or --query")),
+            None => return Err(Code::Invalid.error("say which rows to copy, with --table or --query")),
         };
         let (columns, reader) = match &address {
-            Some(address) if address.is_postgres => postgres::reader(address, query(Dialect::Postgres)?),
-            Some(address) => mysql::reader(address, &query(Dialect::Mysql)?),
-            None if location.ends_with(KEPT_SUFFIX) => kept::reader(location),
-            None => sqlite::reader(location, query(Dialect::Sqlite)?),
+            Some(address) if address.is_postgres => postgres::reader(address, query),
+            Some(address) => mysql::reader(address, &query),
+            None => sqlite::reader(location, query),
         }?;
-        Ok(Source { shown: address.map_or(location.into(), |address| address.shown), columns, reader })
+        Ok(Source {
+            shown: address.map_or(location.into(), |address| address.shown),
+            columns,
+            references,
+            reader,
+        })
+    }
+
+    /// The columns of its table that refer to one of that same table's.
+    pub fn referring_to(&self, column: &str) -> Vec<&str> {
+        referring_to(&self.references, column)
     }
 
     /// Reads them all. It can be done again.
@@ -118,112 +145,13 @@ impl Source {
     }
 }
 
-/// A table to add rows to, in one transaction. Dropping it undoes them.
-pub struct Target {
-    /// Its URL without the password, or its path.
-    pub shown: String,
-    location: String,
-    table: Table,
-    declared: Vec<Declared>,
-    /// Those of the rows that come next, each with its own.
-    columns: Vec<(Column, Column)>,
-    writer: Box<dyn Writer>,
-}
-
-impl Target {
-    /// Finds the table's columns. `is_read` says that the same database is being read from.
-    pub fn open(location: &str, table: &str, is_read: bool) -> Result<Target> {
-        let (address, table) = (address_of(location)?, Table::read(table)?);
-        let shown = address.as_ref().map_or(location.into(), |address| address.shown.clone());
-        let declared = table.columns(&mut drivers::connect(location)?, &shown)?;
-        let writer = match &address {
-            Some(address) if address.is_postgres => {
-                postgres::writer(address, table.quoted(Dialect::Postgres))
-            }
-            Some(address) => mysql::writer(address, table.quoted(Dialect::Mysql)),
-            None => sqlite::writer(location, table.quoted(Dialect::Sqlite), is_read),
-        }?;
-        Ok(Target { shown, location: location.into(), table, declared, columns: Vec::new(), writer })
-    }
-
-    fn own(&self, name: &str) -> Result<&Declared> {
-        let names = self.declared.iter().map(|declared| &*declared.column.name);
-        let missing = || {
-            let names = names.clone().collect::<Vec<_>>().join(", ");
-            self.refuse(&format!(
-                "{} has no column {name:?}, but {names}; leave it out or rename it with --query",
-                self.table
-            ))
-        };
-        Ok(&self.declared[find_column(names.clone(), name).ok_or_else(missing)?])
-    }
-
-    fn refuse(&self, cause: &str) -> seqmark_core::Error {
-        Code::Invalid.error(format!("{}: {cause}", self.shown))
-    }
-
-    /// Says what columns the next rows have, and refuses any that the table cannot take.
-    pub fn expect(&mut self, columns: &[Column]) -> Result<()> {
-        let mut pairs: Vec<(Column, Column)> = Vec::new();
-        for column in columns {
-            let Declared { column: own, is_generated, .. } = self.own(&column.name)?;
-            let (name, from, to) = (&own.name, &column.type_name, &own.type_name);
-            let advice = match (column.family, own.family) {
-                (Family::Timestamp, Family::Instant) | (Family::Instant, Family::Timestamp) => {
-                    "only one has a time zone, so convert it with --query"
-                }
-                _ => "convert it with --query, or change its type",
-            };
-            let problem = match () {
-                () if *is_generated => "is generated; leave it out with --query".into(),
-                () if pairs.iter().any(|(_, earlier)| earlier.name == *name) => "is given twice".into(),
-                () if !column.suits(own) => format!("is {to}, which cannot hold {from} exactly; {advice}"),
-                () => {
-                    pairs.push((column.clone(), own.clone()));
-                    continue;
-                }
-            };
-            return Err(self.refuse(&format!("the column {name:?} {problem}")));
-        }
-        let is_given = |declared: &Declared| pairs.iter().any(|(_, own)| own.name == declared.column.name);
-        if let Some(left) = self.declared.iter().find(|declared| declared.is_required && !is_given(declared))
-        {
-            return Err(self.refuse(&format!(
-                "the column {:?} needs a value, and the rows have none",
-                left.column.name
-            )));
-        }
-        self.columns = pairs;
-        Ok(())
-    }
-
-    /// The furthest of some IDs that a column has already.
-    pub fn furthest(&self, column: &str, ids: &IdSet, descends: bool) -> Result<Option<i64>> {
-        let own = &self.own(column)?.column;
-        if !own.is_numeric() {
-            return Err(self.refuse(&format!("the column {column:?} is not one of numbers")));
-        }
-        let path = (self.table.schema.as_deref(), &*self.table.name, &*own.name);
-        crate::columns::furthest(&mut drivers::connect(&self.location)?, path, descends, ids)
-    }
-
-    /// Adds rows. One that would not arrive exactly is an error that names its column.
-    pub fn write(&mut self, rows: Vec<u8>) -> Result<()> {
-        self.writer.write(rows, &self.columns).map_err(|error| match error.code {
-            Code::Invalid => self.refuse(&error.message),
-            _ => error,
-        })
-    }
-
-    /// Does all that can fail, short of the commit.
-    pub fn finish(&mut self) -> Result<()> {
-        self.writer.finish()
-    }
-
-    /// If this fails as `unavailable`, the rows may be there or not.
-    pub fn commit(mut self) -> Result<()> {
-        self.writer.commit()
-    }
+fn referring_to<'a>(references: &'a [Reference], column: &str) -> Vec<&'a str> {
+    let pairs =
+        references.iter().filter(|reference| reference.is_to_itself).flat_map(|reference| &reference.columns);
+    pairs
+        .filter(|(own, theirs)| own != theirs && Name::fold(theirs) == Name::fold(column))
+        .map(|(own, _)| &**own)
+        .collect()
 }
 
 /// The place of the name that is spelled so, or else of one that differs only in letter case.

@@ -8,10 +8,11 @@ use mysql::prelude::Queryable;
 use mysql::{Conn, Statement};
 use seqmark_core::{Code, Result};
 
+use super::catalog::Reference;
 use super::table::column_list;
 use super::types::Family;
-use super::values::{self, Value};
-use super::{BATCH_BYTES, Batches, Column, EachBatch, Reader, Writer, cells};
+use super::values::{self, Pair, Value};
+use super::{BATCH_BYTES, Batches, Column, Counted, EachBatch, Reader, Writer, cells};
 use crate::drivers::mysql::{open, translate};
 use crate::drivers::{Address, Dialect};
 
@@ -19,6 +20,8 @@ use crate::drivers::{Address, Dialect};
 const SETTINGS: &str = "SET NAMES utf8mb4; SET SESSION time_zone = '+00:00', wait_timeout = 86400, net_write_timeout = 86400, \
     sql_select_limit = DEFAULT";
 const BINARY: u16 = 63;
+/// Warnings that say nothing of a value: of the binary log's format, and of what is deprecated.
+const HARMLESS_WARNINGS: [u32; 3] = [1_592, 1_287, 1_681];
 
 fn connect(address: &Address, statements: &str) -> Result<Conn> {
     let mut connection = open(address, None)?;
@@ -70,7 +73,7 @@ fn write_cell(value: &mysql::Value, column: &Column, row: &mut Vec<u8>) -> std::
     use mysql::Value::*;
     let fraction =
         |micros: u32| format!(".{micros:06}").trim_end_matches('0').trim_end_matches('.').to_owned();
-    match (value, column.family) {
+    match (value, &column.family) {
         (NULL, _) => row.extend(cells::NULL),
         (Bytes(bytes), Family::Bytes) => cells::write_bytes(bytes, row),
         (Bytes(bits), _) if column.type_name == "bit" => {
@@ -83,7 +86,7 @@ fn write_cell(value: &mysql::Value, column: &Column, row: &mut Vec<u8>) -> std::
         (Double(number), _) => write!(row, "{number:?}")?,
         (Date(year, month, day, ..), Family::Date) => write!(row, "{year:04}-{month:02}-{day:02}")?,
         (Date(year, month, day, hour, minute, second, micros), family) => {
-            let (fraction, zone) = (fraction(*micros), if family == Family::Instant { "+00" } else { "" });
+            let (fraction, zone) = (fraction(*micros), if *family == Family::Instant { "+00" } else { "" });
             write!(row, "{year:04}-{month:02}-{day:02} {hour:02}:{minute:02}:{second:02}{fraction}{zone}")?;
         }
         (Time(is_negative, days, hours, minute, second, micros), _) => {
@@ -111,12 +114,34 @@ struct Writing {
     address: Address,
     connection: Conn,
     table: String,
+    /// A query for each foreign key that is checked only at the end, which finds a row that breaks it.
+    orphans: Vec<String>,
 }
 
-pub(super) fn writer(address: &Address, table: String) -> Result<Box<dyn Writer>> {
+/// MySQL checks a foreign key at each row, or not at all. So the `deferred` ones are checked here.
+pub(super) fn writer(address: &Address, table: String, deferred: &[Reference]) -> Result<Box<dyn Writer>> {
+    let orphan = |Reference { parent, columns, .. }: &Reference| {
+        let (mut is_set, mut is_parent) = (Vec::new(), Vec::new());
+        for [own, theirs] in
+            columns.iter().map(|(own, theirs)| [own, theirs].map(|name| Dialect::Mysql.identifier(name)))
+        {
+            is_set.push(format!("child.{own} IS NOT NULL"));
+            is_parent.push(format!("child.{own} = parent.{theirs}"));
+        }
+        let [own, theirs] = [&columns[0].0, &columns[0].1].map(|name| Dialect::Mysql.identifier(name));
+        format!(
+            "SELECT CONCAT('{}', child.{own}) FROM {table} child LEFT JOIN {parent} parent ON {} WHERE {} AND parent.{theirs} IS NULL LIMIT 1 LOCK IN SHARE MODE",
+            format!("{} ", columns[0].0).replace('\'', "''"),
+            is_parent.join(" AND "),
+            is_set.join(" AND ")
+        )
+    };
+    let orphans: Vec<_> = deferred.iter().map(orphan).collect();
     // The mode also decides what a backslash in a string means.
     let begin = "SET SESSION sql_mode = 'STRICT_ALL_TABLES,NO_AUTO_VALUE_ON_ZERO,NO_BACKSLASH_ESCAPES', sql_notes = 1; BEGIN";
-    Ok(Box::new(Writing { address: address.clone(), connection: connect(address, begin)?, table }))
+    let connection =
+        connect(address, &format!("SET foreign_key_checks = {}; {begin}", u8::from(orphans.is_empty())))?;
+    Ok(Box::new(Writing { address: address.clone(), connection, table, orphans }))
 }
 
 impl Writing {
@@ -127,7 +152,7 @@ impl Writing {
             return Ok(());
         }
         let warnings: Vec<(String, u32, String)> = self.connection.query("SHOW WARNINGS").map_err(failed)?;
-        match warnings.iter().find(|(.., message)| message.contains("column")) {
+        match warnings.iter().find(|(_, code, _)| !HARMLESS_WARNINGS.contains(code)) {
             Some((.., message)) => {
                 Err(Code::Invalid.error(format!("a value would not arrive exactly: {message}")))
             }
@@ -137,7 +162,7 @@ impl Writing {
 }
 
 impl Writer for Writing {
-    fn write(&mut self, rows: Vec<u8>, columns: &[(Column, Column)]) -> Result<()> {
+    fn write(&mut self, rows: Vec<u8>, columns: &[Pair]) -> Result<()> {
         let mut statement =
             format!("INSERT INTO {} ({}) VALUES ", self.table, column_list(columns, Dialect::Mysql));
         let (head, mut rows) = (statement.len(), cells::rows(&rows).peekable());
@@ -163,8 +188,27 @@ impl Writer for Writing {
         Ok(())
     }
 
-    fn finish(&mut self) -> Result<()> {
-        self.connection.ping().map_err(|error| translate(&self.address, &error))
+    fn finish(&mut self, sequences: &[Counted]) -> Result<()> {
+        let failed = |error| translate(&self.address, &error);
+        for query in &self.orphans {
+            if let Some(value) = self.connection.query_first::<Vec<u8>, _>(query).map_err(failed)? {
+                return Err(Code::Invalid
+                    .error(format!("a row's {} refers to no row", String::from_utf8_lossy(&value))));
+            }
+        }
+        for Counted { column, sequence } in sequences {
+            let query = format!(
+                "SELECT CAST(IF(increment < 0, MIN({column}), MAX({column})) AS SIGNED) FROM {}, {sequence}",
+                self.table
+            );
+            if let Some(furthest) =
+                self.connection.query_first::<Option<i64>, _>(query).map_err(failed)?.flatten()
+            {
+                // That never takes a sequence back.
+                self.connection.query_drop(format!("DO SETVAL({sequence}, {furthest})")).map_err(failed)?;
+            }
+        }
+        self.connection.ping().map_err(failed)
     }
 
     fn commit(&mut self) -> Result<()> {

@@ -4,9 +4,9 @@ use rusqlite::Connection;
 use rusqlite::types::ValueRef;
 use seqmark_core::{Code, Result};
 
-use super::table::column_list;
-use super::values::{self, Value};
-use super::{Batches, Column, EachBatch, Reader, Writer, cells};
+use super::table::{Table, column_list};
+use super::values::{self, Pair, Value};
+use super::{Batches, Column, Counted, EachBatch, Reader, Writer, cells};
 use crate::drivers::Dialect;
 use crate::drivers::sqlite::{open, translate};
 
@@ -57,18 +57,26 @@ struct Writing {
     connection: Connection,
     path: String,
     table: String,
+    /// If its foreign keys are checked only at the end: its name, and how many rows broke them before.
+    deferred: Option<(String, i64)>,
 }
 
-pub(super) fn writer(path: &str, table: String, is_read: bool) -> Result<Box<dyn Writer>> {
-    let connection = open(path)?;
+fn orphans(connection: &Connection, table: &str) -> rusqlite::Result<i64> {
+    connection.query_row("SELECT COUNT(*) FROM pragma_foreign_key_check(?)", [table], |row| row.get(0))
+}
+
+pub(super) fn writer(path: &str, table: &Table, is_read: bool, defers: bool) -> Result<Box<dyn Writer>> {
+    let (connection, failed) = (open(path)?, |error| translate(path, &error));
     // Pages cannot go to the file while it is being read, and waiting for that would never end.
-    let begin = format!("PRAGMA cache_spill = {}; BEGIN", !is_read);
-    connection.execute_batch(&begin).map_err(|error| translate(path, &error))?;
-    Ok(Box::new(Writing { connection, path: path.into(), table }))
+    let begin = format!("PRAGMA cache_spill = {}; BEGIN; PRAGMA defer_foreign_keys = {defers}", !is_read);
+    let before = defers.then(|| orphans(&connection, &table.name)).transpose().map_err(failed)?;
+    connection.execute_batch(&begin).map_err(failed)?;
+    let deferred = before.map(|count| (table.name.clone(), count));
+    Ok(Box::new(Writing { connection, path: path.into(), table: table.quoted(Dialect::Sqlite), deferred }))
 }
 
 impl Writer for Writing {
-    fn write(&mut self, rows: Vec<u8>, columns: &[(Column, Column)]) -> Result<()> {
+    fn write(&mut self, rows: Vec<u8>, columns: &[Pair]) -> Result<()> {
         let (list, marks) = (column_list(columns, Dialect::Sqlite), vec!["?"; columns.len()].join(", "));
         let failed = |error| translate(&self.path, &error);
         // The table's own rule could drop a row, or replace another.
@@ -93,8 +101,12 @@ impl Writer for Writing {
         Ok(())
     }
 
-    fn finish(&mut self) -> Result<()> {
-        Ok(())
+    fn finish(&mut self, _: &[Counted]) -> Result<()> {
+        let Some((table, before)) = &self.deferred else { return Ok(()) };
+        match orphans(&self.connection, table).map_err(|error| translate(&self.path, &error))? - before {
+            ..=0 => Ok(()),
+            count => Err(Code::Invalid.error(format!("a row refers to no row, and there are {count} such"))),
+        }
     }
 
     fn commit(&mut self) -> Result<()> {

@@ -1,14 +1,14 @@
-//! One value on its way into a column. Databases round and convert without a word, so what they would
-//! change is refused here. What they refuse themselves, such as a number that is too large, is left to them.
+//! One value on its way into a column. Databases round and convert without a word, so a value goes only by a
+//! way that is known to keep it. What they refuse themselves, such as a number that is too large, is left to them.
 
 use std::borrow::Cow;
 
-use jiff::Timestamp;
-use jiff::civil::{Date, DateTime, Time};
-use seqmark_core::{Code, Result};
+use jiff::tz::TimeZone;
+use seqmark_core::{Code, Error, Result};
 
-use super::cells;
-use super::types::{Affinity, Column, Family};
+use super::numbers::{Number, fits_scale, is_decimal};
+use super::types::{Affinity, Column, Family, Range, Spelling};
+use super::{cells, times};
 
 const SHOWN_CHARS_MAX: usize = 40;
 
@@ -22,169 +22,187 @@ pub(super) enum Value<'a> {
     Bytes(Vec<u8>),
 }
 
-/// The value to give `to`, for a cell of `from`.
-pub(super) fn convert<'a>(cell: &'a [u8], from: &Column, to: &Column) -> Result<Value<'a>> {
-    let Some(bytes) = from.text_of(cell) else { return Ok(Value::Null) };
-    let refuse = |cause: &str| {
-        let shown: String =
-            String::from_utf8_lossy(from.untagged(cell)).chars().take(SHOWN_CHARS_MAX).collect();
-        Code::Invalid
-            .error(format!("the column {:?} is {}, and cannot hold {shown:?} {cause}", to.name, to.type_name))
-    };
-    let text = match bytes {
-        Cow::Borrowed(bytes) => str::from_utf8(bytes).ok().map(Cow::from),
-        Cow::Owned(bytes) => String::from_utf8(bytes).ok().map(Cow::from),
-    };
-    let text = text.ok_or_else(|| refuse("since it is not UTF-8"))?;
-    let read = match (from.family, cell.first()) {
-        (Family::Any(_), Some(b'i')) => Some((Family::Exact, text)),
-        (Family::Any(_), Some(b'r')) => Some((Family::Double, text)),
-        (Family::Any(_), Some(b'b')) => Some((Family::Bytes, text)),
-        (Family::Any(_), _) if to.family == Family::Bytes => {
-            Some((Family::Bytes, format!("\\x{}", hex::encode(&*text)).into()))
-        }
-        (Family::Any(_), _) => read_as(text, to.family),
-        (family, _) => Some((family, text)),
-    };
-    read.filter(|(_, text)| !to.would_change(text, from))
-        .and_then(|(family, text)| fit(family, text, to))
-        .ok_or_else(|| refuse("exactly"))
+/// A column of some rows, and the table's column that it goes to.
+#[derive(Clone)]
+pub(super) struct Pair {
+    pub from: Column,
+    pub to: Column,
+    /// That of times which have none.
+    pub zone: Option<TimeZone>,
 }
 
-/// SQLite keeps decimals and times as text. It must be of the form that is wanted, and have a zone only then.
-fn read_as(text: Cow<str>, wanted: Family) -> Option<(Family, Cow<str>)> {
-    let instant = text.parse::<Timestamp>().ok();
-    let family = match wanted {
-        Family::Exact | Family::Single | Family::Double => is_decimal(&text).then_some(Family::Exact)?,
-        Family::Instant => return Some((wanted, format!("{}+00", instant?.strftime("%F %T%.f")).into())),
-        Family::Timestamp if instant.is_none() => {
-            return Some((wanted, text.parse::<DateTime>().ok()?.strftime("%F %T%.f").to_string().into()));
-        }
-        Family::Date => (text.parse::<Date>().ok()?.to_string() == text).then_some(wanted)?,
-        Family::Time => {
-            let is_plain = text.contains(':') && text.chars().all(|c| c.is_ascii_digit() || ":.".contains(c));
-            text.parse::<Time>().ok().filter(|_| is_plain).map(|_| wanted)?
-        }
-        Family::Timestamp => return None,
-        Family::Boolean => {
-            let place =
-                ["f", "false", "t", "true"].iter().position(|word| text.eq_ignore_ascii_case(word))?;
-            return Some((wanted, if place < 2 { "f" } else { "t" }.into()));
-        }
-        _ => Family::Text,
-    };
-    Some((family, text))
-}
+impl Pair {
+    pub fn refuse(&self, value: &[u8], cause: &str) -> Error {
+        let shown: String = String::from_utf8_lossy(value).chars().take(SHOWN_CHARS_MAX).collect();
+        Code::Invalid.error(format!(
+            "the column {:?} is {}, and cannot hold {shown:?} {cause}",
+            self.to.name, self.to.type_name
+        ))
+    }
 
-fn is_decimal(text: &str) -> bool {
-    let (whole, fraction) =
-        text.trim_start_matches('-').split_once('.').unwrap_or((text.trim_start_matches('-'), "0"));
-    !text.starts_with("--")
-        && [whole, fraction]
-            .iter()
-            .all(|part| !part.is_empty() && part.bytes().all(|byte| byte.is_ascii_digit()))
-}
+    /// The value to give the table, for a cell.
+    pub fn convert<'a>(&self, cell: &'a [u8]) -> Result<Value<'a>> {
+        let refuse = |cause: &str| self.refuse(self.from.untagged(cell), cause);
+        let text = match self.from.text_of(cell) {
+            None if self.to.lacks_null => {
+                return Err(Code::Invalid.error(format!(
+                    "the column {:?} cannot hold NULL; give it a value, or leave it out, with --query",
+                    self.to.name
+                )));
+            }
+            None => return Ok(Value::Null),
+            Some(Cow::Borrowed(bytes)) => str::from_utf8(bytes).ok().map(Cow::from),
+            Some(Cow::Owned(bytes)) => String::from_utf8(bytes).ok().map(Cow::from),
+        };
+        let text = text.ok_or_else(|| refuse("since it is not UTF-8"))?;
+        let (family, text) = self.read(cell.first(), text).ok_or_else(|| refuse("exactly"))?;
+        let (family, text) = match (&*family, &self.to.family, &self.zone) {
+            (Family::Timestamp, Family::Instant, None) | (Family::Instant, Family::Timestamp, None) => {
+                return Err(refuse("since only one of them has a zone; name the other's with --time-zone"));
+            }
+            (Family::Timestamp, Family::Instant, Some(zone))
+            | (Family::Instant, Family::Timestamp, Some(zone)) => {
+                let moved = if *family == Family::Timestamp {
+                    times::instant_of(&text, zone)
+                } else {
+                    times::time_of(&text, zone)
+                };
+                let moved =
+                    moved.ok_or_else(|| refuse("since in that zone its time comes twice or never"))?;
+                (Cow::Borrowed(&self.to.family), moved.into())
+            }
+            _ => (family, text),
+        };
+        self.fit(&family, text).ok_or_else(|| refuse("exactly"))
+    }
 
-/// A decimal without the zeros that end its fraction.
-fn trimmed(decimal: &str) -> &str {
-    if decimal.contains('.') { decimal.trim_end_matches('0').trim_end_matches('.') } else { decimal }
-}
+    /// What a cell is. SQLite says that of each, and keeps decimals and times as text.
+    fn read<'a>(&self, tag: Option<&u8>, text: Cow<'a, str>) -> Option<(Cow<'_, Family>, Cow<'a, str>)> {
+        let (family, text) = match (&self.from.family, tag, &self.to.family) {
+            (Family::Any(_), Some(b'i'), _) => (Family::Exact(Range::All), text),
+            (Family::Any(_), Some(b'r'), _) => (Family::Double, text),
+            (Family::Any(_), Some(b'b'), _) => (Family::Bytes, text),
+            (Family::Any(_), _, Family::Bytes) => {
+                (Family::Bytes, format!("\\x{}", hex::encode(&*text)).into())
+            }
+            (Family::Any(_), _, Family::Exact(_) | Family::Single | Family::Double) => {
+                (Family::Exact(Range::All), Some(text).filter(|text| is_decimal(text))?)
+            }
+            (
+                Family::Any(_),
+                _,
+                wanted @ (Family::Date | Family::Time | Family::Timestamp | Family::Instant),
+            ) => times::read(&text, wanted).map(|(family, text)| (family, text.into()))?,
+            (Family::Any(_), _, Family::Boolean) => {
+                let place =
+                    ["f", "false", "t", "true"].iter().position(|word| text.eq_ignore_ascii_case(word))?;
+                (Family::Boolean, if place < 2 { "f" } else { "t" }.into())
+            }
+            (Family::Any(_), ..) => (Family::Text(Spelling::Any), text),
+            (family, ..) => return Some((Cow::Borrowed(family), text)),
+        };
+        Some((Cow::Owned(family), text))
+    }
 
-/// How many digits after the point a number or a time needs.
-fn scale(text: &str) -> usize {
-    let fraction = text
-        .split_once('.')
-        .map_or("", |(_, rest)| rest.split(|c: char| !c.is_ascii_digit()).next().unwrap_or(""));
-    fraction.trim_end_matches('0').len()
-}
+    /// The list of the ways that keep a value.
+    fn fit<'a>(&self, from: &Family, text: Cow<'a, str>) -> Option<Value<'a>> {
+        use Family::*;
+        let to = &self.to;
+        let number = match from {
+            Boolean => Some(Number::Decimal(if text == "t" { "1" } else { "0" })),
+            Exact(_) => Some(Number::Decimal(&text)),
+            Single => Some(Number::Single(text.parse().ok()?)),
+            Double => Some(Number::Double(text.parse().ok()?)),
+            _ => None,
+        };
+        let as_text = |text: Cow<'a, str>| match from {
+            Boolean => Cow::from(if text == "t" { "true" } else { "false" }),
+            Instant if text.ends_with("+00") => format!("{text}:00").into(),
+            _ => text,
+        };
+        match (from, &to.family) {
+            (Bytes, Bytes | Any(_)) => {
+                let bytes = hex::decode(text.strip_prefix("\\x")?).ok()?;
+                to.size.is_none_or(|size| bytes.len().try_into() == Ok(size)).then_some(Value::Bytes(bytes))
+            }
+            (Bytes, _) => None,
+            (Exact(_), Exact(Range::All)) if to.size.is_none() && is_decimal(&text) => {
+                Some(Value::Exact(text))
+            }
+            (_, Boolean | Exact(_) | Single | Double) => self.fit_number(number?),
+            (Boolean, Any(_)) => Some(Value::Exact(number?.digits().into())),
+            (Exact(_), Any(Affinity::None)) if text.parse::<i64>().is_err() => Some(Value::Text(text)),
+            (Exact(_) | Single | Double, Any(Affinity::Number | Affinity::Real | Affinity::None)) => {
+                self.fit_number(number?)
+            }
+            (_, Any(Affinity::Number | Affinity::Real)) => self.fit_text_among_numbers(as_text(text)),
+            (_, Any(_)) => Some(Value::Text(as_text(text))),
+            (_, Text(spelling)) => {
+                let text = as_text(text);
+                // Databases cut spaces off the end of text that is too long.
+                let has_room = to
+                    .size
+                    .is_none_or(|size| text.chars().count().try_into().is_ok_and(|count: i64| count <= size));
+                (has_room && spelling.keeps(&text, &self.from, to)).then_some(Value::Text(text))
+            }
+            // PostgreSQL is asked whether it reads back the same.
+            (Text(_) | Other | Exact(_) | Single | Double, Other) => Some(Value::Text(text)),
+            (Instant, Instant) if !to.is_postgres => Some(Value::Text(
+                text.strip_suffix("+00").filter(|text| fits_scale(text, to.size))?.to_owned().into(),
+            )),
+            (Date, Date | Timestamp) | (Time, Time) | (Timestamp, Timestamp) | (Instant, Instant) => {
+                fits_scale(&text, to.size).then_some(Value::Text(text))
+            }
+            _ => None,
+        }
+    }
 
-/// The float that prints as a decimal, if there is one.
-fn float_of(decimal: &str) -> Option<f64> {
-    decimal.parse::<f64>().ok().filter(|float| !is_decimal(decimal) || float.to_string() == trimmed(decimal))
-}
+    fn fit_number(&self, number: Number) -> Option<Value<'static>> {
+        let (to, is_decimal_source) = (&self.to, matches!(number, Number::Decimal(_)));
+        // Only PostgreSQL has NaN, and MySQL has no infinity either.
+        let float = |float: f64| {
+            let has_it = float.is_finite()
+                || to.is_postgres
+                || float.is_infinite() && matches!(to.family, Family::Any(_));
+            (has_it && (to.size.is_none() || fits_scale(&number.digits(), to.size)))
+                .then_some(Value::Float(float))
+        };
+        let digits = match to.family {
+            Family::Single => return float(number.as_single()?.into()),
+            Family::Double | Family::Any(Affinity::Real) => return float(number.as_double()?),
+            Family::Any(_) if !is_decimal_source => return float(number.as_double()?),
+            _ => number.digits(),
+        };
+        let is_kept = match to.family {
+            Family::Boolean => ["0", "1"].contains(&&*digits),
+            Family::Any(_) if digits.parse::<i64>().is_err() => return float(number.as_double()?),
+            Family::Exact(Range::Bits) => digits.parse::<u64>().is_ok(),
+            Family::Exact(Range::Years) => matches!(digits.parse(), Ok(0 | 1_901..=2_155)),
+            _ => fits_scale(&digits, to.size) && (is_decimal(&digits) || to.is_postgres),
+        };
+        is_kept.then(|| Value::Exact(digits.into()))
+    }
 
-fn fit<'a>(from: Family, text: Cow<'a, str>, to: &Column) -> Option<Value<'a>> {
-    use Family::*;
-    let has_room = |text: &str| to.size.is_none_or(|size| scale(text) <= size);
-    let number = || match from {
-        Boolean => Some(Cow::from(if text == "t" { "1" } else { "0" })),
-        Exact => Some(text.clone()),
-        // With no exponent.
-        Single | Double => text.parse::<f64>().ok().map(|float| float.to_string().into()),
-        _ => None,
-    };
-    // Only PostgreSQL has NaN, and MySQL has no infinity either.
-    let finite = |float: &f64| {
-        float.is_finite() || to.is_postgres || (float.is_infinite() && matches!(to.family, Any(_)))
-    };
-    Some(match (from, to.family) {
-        (Bytes, Bytes | Any(_)) => {
-            let bytes = hex::decode(text.strip_prefix("\\x")?).ok()?;
-            Value::Bytes(Some(bytes).filter(|bytes| to.size.is_none_or(|size| size == bytes.len()))?)
+    /// SQLite makes a number of any text that reads as one, so it must print the same again.
+    fn fit_text_among_numbers<'a>(&self, text: Cow<'a, str>) -> Option<Value<'a>> {
+        let before_nul = text.split('\0').next().unwrap_or_default();
+        let Some(float) =
+            before_nul.trim().parse::<f64>().ok().filter(|_| text.contains(|c: char| c.is_ascii_digit()))
+        else {
+            return Some(Value::Text(text));
+        };
+        if float.fract() != 0.0 {
+            return (float.is_finite() && float.to_string() == text).then_some(Value::Float(float));
         }
-        (Bytes, _) | (_, Bytes) => return None,
-        (_, Boolean) => Value::Exact(number().filter(|number| ["0", "1"].contains(&&**number))?),
-        (_, Exact) => {
-            let number =
-                number().filter(|number| has_room(number) && (is_decimal(number) || to.is_postgres))?;
-            Value::Exact(if to.size == Some(0) { trimmed(&number).to_owned().into() } else { number })
-        }
-        (_, Double | Any(Affinity::Real)) if let Some(number) = number() => {
-            Value::Float(float_of(&number).filter(|float| finite(float) && has_room(&number))?)
-        }
-        (_, Single) => {
-            let (number, single) =
-                number().and_then(|number| Some((float_of(&number)?, number.parse::<f32>().ok()?)))?;
-            let is_same =
-                number.is_nan() || f64::from(single) == number || single.to_string() == number.to_string();
-            Value::Float(
-                Some(f64::from(single))
-                    .filter(|float| is_same && finite(float) && has_room(&single.to_string()))?,
-            )
-        }
-        (Single | Double, Any(Affinity::Number | Affinity::None)) => {
-            Value::Float(text.parse().ok().filter(finite)?)
-        }
-        (Boolean, Any(_)) => Value::Exact(number()?),
-        (Exact, Any(Affinity::Number)) if trimmed(&text).parse::<i64>().is_ok() => {
-            Value::Exact(trimmed(&text).to_owned().into())
-        }
-        (Exact, Any(Affinity::Number)) => Value::Float(float_of(&text).filter(finite)?),
-        (Exact, Any(Affinity::None)) if text.parse::<i64>().is_ok() => Value::Exact(text),
-        // It would become a number.
-        (_, Any(Affinity::Number | Affinity::Real)) if let Ok(float) = text.trim().parse::<f64>() => {
-            let reads_back = match float.fract() == 0.0 {
-                true => {
-                    to.family == Any(Affinity::Number)
-                        && text.parse().is_ok_and(|whole: i64| whole.to_string() == text)
-                }
-                false => float.to_string() == text,
-            };
-            Value::Text(Some(text).filter(|text| reads_back || !text.contains(|c: char| c.is_ascii_digit()))?)
-        }
-        (Instant, Any(_) | Text) if text.ends_with("+00") => fit(Text, format!("{text}:00").into(), to)?,
-        (Boolean, Text) => Value::Text(if text == "t" { "true" } else { "false" }.into()),
-        // Databases cut spaces off the end of text that is too long.
-        (_, Text) => {
-            Value::Text(Some(text).filter(|text| to.size.is_none_or(|size| text.chars().count() <= size))?)
-        }
-        (Text | Other | Exact | Single | Double, Other) | (_, Any(_)) => Value::Text(text),
-        (Instant, Instant) if !to.is_postgres => {
-            Value::Text(text.strip_suffix("+00").filter(|text| has_room(text))?.to_owned().into())
-        }
-        (Date, Date | Timestamp) | (Time, Time) | (Timestamp, Timestamp) | (Instant, Instant) => {
-            Value::Text(Some(text).filter(|text| has_room(text))?)
-        }
-        _ => return None,
-    })
+        let is_same = self.to.family == Family::Any(Affinity::Number)
+            && text.parse().is_ok_and(|whole: i64| whole.to_string() == text);
+        is_same.then_some(Value::Exact(text))
+    }
 }
 
 /// Each value of a row.
-pub(super) fn of_row<'a>(
-    row: &'a [u8],
-    columns: &'a [(Column, Column)],
-) -> impl Iterator<Item = Result<Value<'a>>> {
-    cells::split(row).zip(columns).map(|(cell, (from, to))| convert(cell, from, to))
+pub(super) fn of_row<'a>(row: &'a [u8], columns: &'a [Pair]) -> impl Iterator<Item = Result<Value<'a>>> {
+    cells::split(row).zip(columns).map(|(cell, pair)| pair.convert(cell))
 }
 
 #[cfg(test)]
@@ -195,7 +213,7 @@ mod tests {
     #[test]
     fn what_a_database_would_change_without_a_word_is_refused() {
         for (from, cell, to, expected) in [
-            ((Postgres, "numeric"), "1.230", (Mysql, "decimal(9,2)"), r#"Exact("1.230")"#),
+            ((Postgres, "numeric"), "1.230", (Mysql, "decimal(9,2)"), r#"Exact("1.23")"#),
             ((Postgres, "numeric"), "1.235", (Mysql, "decimal(9,2)"), "refused"),
             ((Postgres, "numeric"), "2.5", (Postgres, "integer"), "refused"),
             ((Postgres, "numeric"), "NaN", (Mysql, "decimal(9,2)"), "refused"),
@@ -254,8 +272,8 @@ mod tests {
             ((Sqlite, ""), "t1); DROP", (Mysql, "int"), "refused"),
         ] {
             let [from, to] = [from, to].map(|(dialect, type_name)| Column::new("c", type_name, dialect));
-            let got =
-                convert(cell.as_bytes(), &from, &to).map_or("refused".into(), |value| format!("{value:?}"));
+            let pair = Pair { from, to: to.clone(), zone: None };
+            let got = pair.convert(cell.as_bytes()).map_or("refused".into(), |value| format!("{value:?}"));
             assert_eq!(got, expected, "{cell} into {}", to.type_name);
         }
     }

@@ -43,19 +43,40 @@ pub fn mysql_protocol() {
     loads("NEXT VALUE FOR / MariaDB's own", ours, theirs, AtLeast(1.0));
 }
 
+/// On one thread, as the door is on two cores. Gives its port.
+fn copying_relay(port: u16) -> u16 {
+    use tokio::net::{TcpListener, TcpStream};
+    let runtime = tokio::runtime::Builder::new_current_thread().enable_io().build().unwrap();
+    let listener = runtime.block_on(TcpListener::bind("127.0.0.1:0")).unwrap();
+    let own = listener.local_addr().unwrap().port();
+    let carry = move |mut client: TcpStream| async move {
+        let mut server = TcpStream::connect(("127.0.0.1", port)).await?;
+        client.set_nodelay(true).and(server.set_nodelay(true))?;
+        tokio::io::copy_bidirectional(&mut client, &mut server).await
+    };
+    let accept = async move {
+        while let Ok((client, _)) = listener.accept().await {
+            tokio::spawn(carry(client));
+        }
+    };
+    std::thread::spawn(move || runtime.block_on(accept));
+    own
+}
+
 pub fn forwarded_inserts() {
     let (home, mariadb) = (on_disk(), MysqlServer::mariadb(on_disk(), &[]));
     mariadb.sql("CREATE TABLE own (id BIGINT AUTO_INCREMENT PRIMARY KEY, nm VARCHAR(50)); CREATE TABLE filled LIKE own");
     home.run("create filled").ok();
     let upstream = format!("--mysql-upstream {} --mysql-upstream-token admin", mariadb.url());
     let server = home.serve(&format!("--mysql-listen 127.0.0.1:0 {upstream} --auto-increment filled.id"));
-    let [ours, theirs] = in_turns([
-        &|| {
-            mysql_queries(server.mysql_port(), "admin", ADMIN_TOKEN, "INSERT INTO filled (nm) VALUES ('Ada')")
-        },
-        &|| mysql_queries(mariadb.port(), "seqmark", "s3cret", "INSERT INTO own (nm) VALUES ('Ada')"),
+    let (relay, own) = (copying_relay(mariadb.port()), "INSERT INTO own (nm) VALUES ('Ada')");
+    let [ours, relayed, theirs] = in_turns([
+        &|| mysql_queries(server.mysql_port(), "admin", ADMIN_TOKEN, &own.replace("own", "filled")),
+        &|| mysql_queries(relay, "seqmark", "s3cret", own),
+        &|| mysql_queries(mariadb.port(), "seqmark", "s3cret", own),
     ]);
     loads("INSERTs through the door / MariaDB's own AUTO_INCREMENT", ours, theirs, AtLeast(0.7));
+    loads("the limit: through a relay that only copies bytes / the same", relayed, theirs, AtLeast(0.7));
 }
 
 pub fn copy() {

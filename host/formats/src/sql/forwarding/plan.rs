@@ -1,15 +1,15 @@
 //! The places in one statement that get a value, and writing them in.
 
-use super::refuse;
+use super::{Insert, Objects, refuse};
+use crate::sql::Dialect;
 use crate::sql::cursor::Cursor;
 use crate::sql::insert::Edit;
 use crate::sql::lexer::Kind;
-use crate::sql::reuse::{NEXT_VALUE_FOR, may_repeat};
+use crate::sql::reuse::{NEXT_VALUE_FOR, check_used_once};
 use seqmark_core::{Name, Result};
 
 /// A place in a statement that gets a value.
 #[derive(Clone, Debug, PartialEq)]
-#[non_exhaustive]
 pub enum Place {
     /// The key of a new row.
     Key,
@@ -19,10 +19,12 @@ pub enum Place {
     Previous(Name),
     /// The connection that a `KILL` names.
     Connection(i64),
+    /// `ROW_COUNT()`, which statements of ours may have changed. With NULL, it is left to the database.
+    RowCount,
     /// One of the client's `?`.
     Parameter,
-    /// One that is a key of this sequence. With `true`, a NULL there asks for a new key.
-    KeyParameter(Name, bool),
+    /// One that is a value of one of the server's keys. With `true`, a NULL there asks for a new one.
+    KeyParameter(usize, bool),
 }
 
 impl Place {
@@ -32,59 +34,43 @@ impl Place {
     }
 }
 
-/// An INSERT into a table whose key is filled.
-#[derive(Clone, Debug)]
-#[non_exhaustive]
-pub struct Insert {
-    /// The key's sequence.
-    pub sequence: Name,
-    /// The table, as the statement spells it.
-    pub table: Vec<u8>,
-    /// The key's column, in backticks.
-    pub column: String,
-    /// It may leave rows out, or update others in their place.
-    pub may_skip_rows: bool,
-    /// The statement itself tells the database its first key, with `LAST_INSERT_ID(key)`.
-    pub tells_first_key: bool,
-    /// A key of 0 asks for a new one.
-    pub fills_zero: bool,
-}
-
 /// What to do about one statement.
 #[derive(Default)]
-#[non_exhaustive]
 pub struct Plan {
     /// Where it ends, with its semicolon.
     pub end: usize,
     /// In the order of the text.
     pub places: Vec<Place>,
-    /// The keys that it gives itself, and their sequences.
-    pub given: Vec<(Name, i64)>,
-    /// Set if the statement is an INSERT into a table whose key is filled.
+    /// The values that it gives some of the server's keys itself.
+    pub given: Vec<(usize, i64)>,
+    /// The keys to which it may give values that only their tables will show.
+    pub unseen: Vec<usize>,
+    /// The keys whose AUTO_INCREMENT it sets, each with the value before the next.
+    pub floors: Vec<(usize, i64)>,
+    /// The keys whose tables it renames, each with the new database and name.
+    pub renamed: Vec<(usize, String, String)>,
+    /// Set if the statement is an INSERT that may need keys.
     pub inserted: Option<Insert>,
     /// Each with an ID has the index of its place.
     pub(super) edits: Vec<Edit>,
 }
 
 /// What came of reading a statement.
-#[non_exhaustive]
 pub enum Planning {
     /// It is understood.
     Planned(Plan),
     /// It must be read again, with the columns of this table.
     NeedsColumns(Vec<u8>),
+    /// It must be read again, once it is known whether its table has just been made.
+    NeedsObjects,
 }
 
 impl Plan {
     /// The text, with what `value` gives for the index of each place that is not the client's.
     pub fn write(&self, text: &[u8], output: &mut Vec<u8>, mut value: impl FnMut(usize) -> String) {
-        let tells = self.inserted.as_ref().is_some_and(|inserted| inserted.tells_first_key);
-        let (first_key, mut copied) = (self.places.iter().position(|place| tells && *place == Place::Key), 0);
+        let mut copied = 0;
         for Edit { span, before, id, after, .. } in &self.edits {
-            let value = match *id {
-                Some(place) if *id == first_key => format!("LAST_INSERT_ID({})", value(place)),
-                place => place.map(&mut value).unwrap_or_default(),
-            };
+            let value = id.map(&mut value).unwrap_or_default();
             [&text[copied..span.start], before.as_bytes(), value.as_bytes(), after.as_bytes()]
                 .iter()
                 .for_each(|piece| output.extend_from_slice(piece));
@@ -92,15 +78,26 @@ impl Plan {
         }
         output.extend_from_slice(&text[copied..]);
     }
-}
 
-impl Plan {
+    /// Whether the statement can pass as if it had not been read.
+    pub fn is_idle(&self) -> bool {
+        self.places.iter().all(|place| *place == Place::Parameter)
+            && self.inserted.is_none()
+            && [self.given.len(), self.unseen.len(), self.floors.len(), self.renamed.len()] == [0; 4]
+    }
+
     fn add(&mut self, edit: Edit, place: Place) {
         self.edits.push(Edit { id: Some(self.places.len()), ..edit });
         self.places.push(place);
     }
 
-    pub(super) fn find_sequences(&mut self, statement: Cursor) -> Result<()> {
+    /// Finds all places but those of keys. A sequence that the database has is left to it.
+    pub(super) fn find_values(
+        &mut self,
+        statement: Cursor,
+        objects: &Objects,
+        database: &[u8],
+    ) -> Result<()> {
         let mut rest = statement;
         if rest.words(&["KILL"]) {
             while rest.any(&["HARD", "SOFT", "QUERY", "CONNECTION"]) {}
@@ -112,19 +109,34 @@ impl Plan {
         }
         let selected = rest.words(&["SELECT"]).then(|| rest.before(&["FROM", "LIMIT", "INTO"]));
         let columns: Vec<_> = selected.into_iter().flat_map(Cursor::items).map(Cursor::span).collect();
+        let counts_rows = { statement }.any(&["SELECT", "INSERT", "REPLACE", "UPDATE", "SET", "DO"]);
+        let is_native = |name: &Name| match objects.native(name, database) {
+            Some(native) => native.refusal.as_ref().map_or(Ok(true), refuse),
+            None => Ok(false),
+        };
         // A name is passed whole, since it can hold the keywords.
         while !rest.is_empty() {
             let (start, is_next) = (rest, rest.words(&NEXT_VALUE_FOR));
-            if !is_next && !rest.words(&["PREVIOUS", "VALUE", "FOR"]) {
-                rest.next();
+            let (place, before, after) = if is_next || rest.words(&["PREVIOUS", "VALUE", "FOR"]) {
+                let name = rest.sequence()?;
+                if is_native(&name)? {
+                    continue;
+                }
+                (if is_next { Place::Next(name) } else { Place::Previous(name) }, "", "")
+            } else if counts_rows && rest.words(&["ROW_COUNT"]) && rest.symbol(b'(') && rest.symbol(b')') {
+                (Place::RowCount, "IFNULL(", ", ROW_COUNT())")
+            } else {
+                rest = start;
+                if rest.words(&["NEXTVAL"]) && rest.symbol(b'(') {
+                    rest.name().map_or(Ok(false), |name| is_native(&name))?;
+                } else {
+                    rest.next();
+                }
                 continue;
-            }
-            let (name, span) = (rest.sequence()?, start.span_to(rest));
+            };
+            let span = start.span_to(rest);
             let label = String::from_utf8_lossy(&statement.text[span.clone()]).replace('`', "``");
-            self.add(
-                Edit::id(span.clone(), 0),
-                if is_next { Place::Next(name) } else { Place::Previous(name) },
-            );
+            self.add(Edit { before: before.into(), after, ..Edit::id(span.clone(), 0) }, place);
             // A column keeps the label that it would have had.
             if label.is_ascii()
                 && columns.binary_search_by_key(&(span.start, span.end), |it| (it.start, it.end)).is_ok()
@@ -132,10 +144,8 @@ impl Plan {
                 self.edits.push(Edit::text(span.end..span.end, format!(" AS `{label}`"), ""));
             }
         }
-        if self.places.iter().any(|place| matches!(place, Place::Next(_))) && may_repeat(statement, false)? {
-            return refuse(
-                "`next value for` would give one ID to every row that this statement finds; select the ID first",
-            );
+        if self.places.iter().any(|place| matches!(place, Place::Next(_))) {
+            check_used_once(statement, false, Dialect::Mysql)?;
         }
         Ok(())
     }

@@ -258,6 +258,7 @@ impl Script {
             }
             let own =
                 Cursor { tokens: &tokens[..tokens.partition_point(|token| token.span().start < end)], text };
+            self.follow_database(own).map_err(|error| at_line(self.line, error))?;
             if let Some(copy) = copy_data::begun_by(own) {
                 for watched in &mut self.keys {
                     watched.cell = watched.key.cell_in(copy).map_err(|error| at_line(self.line, error))?;

@@ -10,7 +10,7 @@ use crate::sql::given::Given;
 use crate::sql::insert::{Edit, Findings, may_skip_rows};
 use crate::sql::lexer::Kind;
 use crate::sql::natives::{self, Use};
-use crate::sql::reuse::{NEXT_VALUE_FOR, may_repeat};
+use crate::sql::reuse::{NEXT_VALUE_FOR, check_used_once};
 
 impl Script {
     fn place_of(&mut self, name: Name) -> usize {
@@ -48,8 +48,8 @@ impl Script {
                 rest.next();
             }
         }
-        if self.edits.len() > first_edit && may_repeat(statement, is_in_body)? {
-            self.doubt("one ID goes to every row that the statement finds, so it should find only one");
+        if self.edits.len() > first_edit {
+            check_used_once(statement, is_in_body, self.lexer.dialect)?;
         }
         if is_moved {
             self.doubt("the script says where the database's own sequence starts, and Seqmark's of that name may not; check, and advance it");
@@ -103,6 +103,34 @@ impl Script {
         {
             self.doubt("\\' is read as a quote inside a string, as in MySQL; if it ends one, use --dialect or --no-backslash-escapes");
         }
+    }
+
+    /// Follows a statement or a client's command that chooses where tables are looked for.
+    pub(super) fn follow_database(&mut self, mut statement: Cursor) -> Result<()> {
+        let is_command = statement.symbol(b'\\');
+        let is_path = statement.words(&["SET"]) && {
+            statement.any(&["SESSION", "LOCAL"]);
+            statement.any(&["search_path", "SCHEMA"])
+        };
+        let words: &[&str] = if is_command { &["u", "c", "connect"] } else { &["USE"] };
+        if !is_path && !statement.any(words) {
+            return Ok(());
+        }
+        let _ = is_path && (statement.words(&["TO"]) || statement.symbol(b'='));
+        let names = statement.items().filter_map(|mut item| item.text());
+        // A user's own schema, or the default, is not known here.
+        let names: Vec<_> =
+            names.filter(|name| name != b"$user" && !name.eq_ignore_ascii_case(b"DEFAULT")).collect();
+        for KeyUse { key, .. } in &mut self.keys {
+            if names.iter().skip(1).any(|name| key.is_only_in(name)) {
+                return Err(Code::Invalid.error(format!(
+                    "with this search_path it is not clear which schema's {} is meant; put its own schema first",
+                    key.key()
+                )));
+            }
+            names.first().inspect(|name| key.enter(name));
+        }
+        Ok(())
     }
 
     fn fill_key(

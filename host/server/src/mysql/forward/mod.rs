@@ -1,9 +1,16 @@
-//! Forwarding a connection to a database. Packets pass as they are, but for statements that need IDs.
+//! Forwarding a connection to a database. Packets pass as they are, and an INSERT is told its first key.
 
+mod inserts;
+mod inspector;
 mod keys;
+mod outgoing;
 mod prepared;
 mod relay;
+mod rivals;
+mod schema;
+mod session;
 mod statements;
+mod survey;
 mod upstream;
 
 use std::collections::HashMap;
@@ -16,12 +23,13 @@ use seqmark_formats::sql::forwarding::Filler;
 use self::keys::Keys;
 use self::prepared::Kept;
 use self::relay::ReplyShape;
+use self::session::Session;
 pub(super) use self::upstream::Upstream;
 use self::upstream::{Connected, FORWARDING, Link};
 use super::client::Client;
 use super::failure::Failure;
 use super::login::Login;
-use super::packets::{PacketLimits, Stream};
+use super::packets::Stream;
 use crate::access::Visitor;
 
 /// Why a command got no further.
@@ -38,19 +46,37 @@ impl From<Error> for Stop {
     }
 }
 
+impl From<Stop> for Failure {
+    fn from(stop: Stop) -> Failure {
+        match stop {
+            Stop::Refused(failure) => failure,
+            Stop::Client(error) | Stop::Upstream(error) => error.into(),
+        }
+    }
+}
+
+impl Stop {
+    /// For a step after which the connection would not be as it was. Closing it undoes what is not committed.
+    fn fatal(self) -> Stop {
+        match self {
+            Stop::Refused(failure) => Stop::Upstream(io::Error::other(failure.message)),
+            other => other,
+        }
+    }
+}
+
 struct Forwarder<'a, 'b, S> {
     upstream: &'a Upstream,
     client: &'a mut Client<'b, S>,
     link: Link,
     /// The database's last packet.
     packet: Vec<u8>,
+    /// The last that was sent to it, which is kept for its memory.
+    command: Vec<u8>,
     filler: Filler,
-    /// The filler has the connection's settings as they are now.
-    knows_settings: bool,
+    session: Session,
     takes_batches: bool,
     keys: Keys,
-    /// What `LAST_INSERT_ID()` must give, which the database has yet to be told.
-    owed_last_id: Option<i64>,
     prepared: HashMap<u32, Kept>,
     last_prepared: u32,
 }
@@ -73,11 +99,11 @@ pub(super) async fn serve(
         client,
         link,
         packet: Vec::new(),
-        filler: upstream.filler.clone(),
-        knows_settings: false,
+        command: Vec::new(),
+        filler: Filler::default(),
+        session: Session::default(),
         takes_batches: login.capabilities.contains(CapabilityFlags::CLIENT_MULTI_STATEMENTS),
         keys: Keys::default(),
-        owed_last_id: None,
         prepared: HashMap::new(),
         last_prepared: 0,
     };
@@ -91,20 +117,21 @@ pub(super) async fn serve(
 impl<S: Stream> Forwarder<'_, '_, S> {
     async fn run(&mut self, login: &Login, welcome: &[u8]) -> io::Result<()> {
         self.client.packets.pass(welcome);
-        while let Some(caller) = self.client.next_command(login).await? {
+        self.client.packets.flush().await?;
+        self.begin_session().await.map_err(|stop| io::Error::other(Failure::from(stop).message))?;
+        while let Some(caller) = self.next_command(login).await? {
             let command = std::mem::take(&mut self.client.packet);
             match self.forward(&caller, &command).await {
                 Ok(()) => {}
-                Err(Stop::Refused(failure)) => self.client.packets.fail(&failure),
+                Err(Stop::Refused(failure)) => {
+                    (self.session.row_count, self.session.has_interposed) = (Some(-1), true);
+                    self.client.packets.fail(&failure);
+                }
                 Err(Stop::Client(error)) => return Err(error),
-                // Whether the command took effect is not known, so nothing is sent again.
+                // The client finds its connection closed, as it would have. Nothing is sent again.
                 Err(Stop::Upstream(error)) => {
-                    self.client.packets.limits = PacketLimits::DRAWING;
-                    return self
-                        .client
-                        .packets
-                        .refuse(Failure::upstream(format!("the connection was lost ({error})")))
-                        .await;
+                    tracing::warn!(%error, "a connection to the database was lost");
+                    return self.client.packets.flush().await.and(Err(error));
                 }
             }
             self.client.packet = command;
@@ -112,10 +139,28 @@ impl<S: Stream> Forwarder<'_, '_, S> {
         Ok(())
     }
 
+    /// A pool tests an idle connection by reading from it, so one that the database closes must close at once.
+    async fn next_command(&mut self, login: &Login) -> io::Result<Option<Visitor>> {
+        self.client.packets.flush().await?;
+        self.link.flush().await?;
+        self.link.begin_command();
+        tokio::select! {
+            biased;
+            caller = self.client.next_command(login) => return caller,
+            farewell = self.link.receive(&mut self.packet) => farewell?,
+        }
+        self.client.packets.begin_command();
+        self.pass_on();
+        self.client.packets.flush().await.and(Err(io::ErrorKind::ConnectionAborted.into()))
+    }
+
     async fn forward(&mut self, caller: &Visitor, packet: &[u8]) -> Result<(), Stop> {
         use Command::*;
         let (is, body) =
             (|commands: &[Command]| commands.iter().any(|command| *command as u8 == packet[0]), &packet[1..]);
+        if !is(&[COM_QUERY, COM_STMT_PREPARE, COM_STMT_EXECUTE, COM_STMT_SEND_LONG_DATA, COM_STMT_CLOSE]) {
+            self.session.row_count = is(&[COM_PING, COM_INIT_DB]).then_some(0);
+        }
         match () {
             () if is(&[COM_QUERY]) => return self.query(caller, body).await,
             () if is(&[COM_STMT_PREPARE]) => return self.prepare(body).await,
@@ -127,11 +172,16 @@ impl<S: Stream> Forwarder<'_, '_, S> {
                 return self.exchange(packet, ReplyShape::List).await;
             }
             () if is(&[COM_PING, COM_STATISTICS, COM_REFRESH, COM_DEBUG]) => {}
-            () if is(&[COM_INIT_DB]) => self.knows_settings = false,
+            () if is(&[COM_INIT_DB]) => self.session.knows_settings = false,
             () if is(&[COM_SET_OPTION]) => self.takes_batches = body == [0, 0],
             () if is(&[COM_RESET_CONNECTION]) => {
-                (self.knows_settings, self.owed_last_id, self.keys) = (false, None, Keys::default());
+                // A reset need not make the database forget that.
+                let lingering = self.session.lingering.take();
+                (self.session, self.keys) =
+                    (Session { lingering, row_count: Some(0), ..Session::default() }, Keys::default());
                 self.prepared.clear();
+                self.exchange(packet, ReplyShape::Packet).await?;
+                return self.begin_session().await;
             }
             () if is(&[COM_PROCESS_KILL]) => {
                 let named = body.try_into().map_or(0, u32::from_le_bytes);

@@ -1,23 +1,24 @@
 //! Prepared statements on their way to the database.
 
+use mysql_common::constants::Command;
+use seqmark_formats::sql::forwarding::{Forcing, Insert, Outline, Place, Plan, Rows};
+
+use super::inserts::Filling;
+use super::outgoing::{Form, Outgoing};
 use super::relay::ReplyShape;
-use super::statements::{looks_back, refuse};
+use super::statements::{Keying, refuse};
 use super::{Forwarder, Stop};
 use crate::access::Visitor;
 use crate::mysql::packets::Stream;
 use crate::mysql::parameters::{self, HEAD_BYTES, Parameter};
-use mysql_common::constants::Command;
-use seqmark_formats::sql::forwarding::{Place, Plan, keeps_settings};
 
 /// MariaDB's clients name the statement that they have just prepared so, without waiting for its ID.
 const LAST_PREPARED: u32 = u32::MAX;
 
 /// A prepared statement.
 pub(super) struct Kept {
-    /// `None` if it passes untouched.
-    plan: Option<Plan>,
-    keeps_settings: bool,
-    looks_back: bool,
+    plan: Plan,
+    outline: Outline,
     kinds: Vec<[u8; 2]>,
     /// For each of the client's parameters, whether it has come ahead.
     are_long: Vec<bool>,
@@ -27,7 +28,7 @@ impl<S: Stream> Forwarder<'_, '_, S> {
     /// Each place of ours becomes a parameter, which the client is not told of.
     pub(super) async fn prepare(&mut self, text: &[u8]) -> Result<(), Stop> {
         self.last_prepared = 0;
-        let plan = if self.filler.may_need_filling(text) { self.plan(text).await? } else { Plan::default() };
+        let plan = if self.concerns_us(text, true).await? { self.plan(text).await? } else { Plan::default() };
         let hidden = plan.places.iter().filter(|place| !place.is_parameter()).count();
         self.link.begin_command();
         self.link.send(|packet| {
@@ -54,12 +55,8 @@ impl<S: Stream> Forwarder<'_, '_, S> {
         if columns > 0 {
             self.pass_list(false).await?;
         }
-        let plan = Some(plan).filter(|plan| {
-            !plan.given.is_empty() || plan.places.iter().any(|place| *place != Place::Parameter)
-        });
-        let (keeps_settings, looks_back, are_long) =
-            (keeps_settings(text), looks_back(text), vec![false; shown.into()]);
-        self.prepared.insert(id, Kept { plan, keeps_settings, looks_back, kinds: Vec::new(), are_long });
+        let (outline, are_long) = (Outline::of(text), vec![false; shown.into()]);
+        self.prepared.insert(id, Kept { plan, outline, kinds: Vec::new(), are_long });
         self.last_prepared = id;
         Ok(())
     }
@@ -89,48 +86,38 @@ impl<S: Stream> Forwarder<'_, '_, S> {
     }
 
     async fn execute_kept(&mut self, caller: &Visitor, packet: &[u8], kept: &mut Kept) -> Result<(), Stop> {
-        if !kept.looks_back {
-            self.tell_last_id().await?;
-        }
-        self.knows_settings &= kept.keeps_settings;
-        let Some(plan) = &kept.plan else {
-            self.begin(packet);
-            return self.finish(None, false).await.map(drop);
+        let Kept { plan, outline, kinds, are_long } = kept;
+        let mut keying = Keying { has_long_data: are_long.contains(&true), ..Keying::of(plan) };
+        let form = if plan.is_idle() {
+            Form::Packet(packet)
+        } else {
+            let (head, body) = packet.split_at(HEAD_BYTES.min(packet.len()));
+            let Some(read) = parameters::read(body, kinds, are_long) else {
+                return refuse("the statement's parameters cannot be read");
+            };
+            let mut read = read.into_iter();
+            let theirs: Vec<_> =
+                plan.places.iter().map(|place| place.is_parameter().then(|| read.next()).flatten()).collect();
+            let forcing = match &plan.inserted {
+                Some(insert) => self.forcing_now(insert).await?,
+                None => Forcing::Never,
+            };
+            keying.take_parameters(plan, &theirs, forcing)?;
+            Form::Run(head, theirs)
         };
-        let read =
-            packet.get(HEAD_BYTES..).and_then(|body| parameters::read(body, &mut kept.kinds, &kept.are_long));
-        let mut theirs = read.into_iter().flatten();
-        let (mut all, mut given) = (Vec::with_capacity(plan.places.len()), plan.given.clone());
-        let fills_zero = plan.inserted.as_ref().is_some_and(|inserted| inserted.fills_zero);
-        for place in &plan.places {
-            let parameter = place.is_parameter().then(|| theirs.next());
-            all.push(match (place, parameter) {
-                (_, Some(None)) => return refuse("the statement's parameters cannot be read"),
-                (Place::KeyParameter(name, may_fill), Some(Some(key))) => match key.whole() {
-                    id if *may_fill && (key.is_null() || (fills_zero && id == Some(0))) => None,
-                    Some(id) if !(fills_zero && id == 0) => {
-                        given.push((name.clone(), id));
-                        Some(key)
-                    }
-                    _ => return refuse("a key must be a whole number, or in a row of VALUES it can be NULL"),
-                },
-                (_, parameter) => parameter.flatten(),
-            });
+        let outgoing = Outgoing { form, plan, outline: *outline, values: Vec::new(), is_more: false };
+        self.run_statement(caller, outgoing, keying).await.map(drop)
+    }
+
+    /// A trigger may have been made since the statement was prepared.
+    async fn forcing_now(&mut self, insert: &Insert) -> Result<Forcing, Stop> {
+        let now = self.schema().await?.objects.targets[insert.base].forcing;
+        let needed = if insert.is_all_new { Forcing::IfEveryRowIsNew } else { Forcing::Always };
+        match insert.rows {
+            Rows::Placed(then) => Ok(then.min(now)),
+            _ if now >= needed => Ok(now),
+            _ => refuse("the statement's table has changed how its keys must be filled; prepare it again"),
         }
-        self.keys.check(self.client.state, caller, &given).await?;
-        let (values, keys) = self
-            .values(caller, plan, |place| plan.places[place].is_parameter() && all[place].is_none())
-            .await?;
-        let all: Vec<_> =
-            all.into_iter().zip(values).map(|(theirs, ours)| theirs.unwrap_or(Parameter::of(ours))).collect();
-        self.link.begin_command();
-        self.link.send(|sent| {
-            sent.extend(&packet[..HEAD_BYTES.min(packet.len())]);
-            if !all.is_empty() {
-                parameters::write(&all, sent);
-            }
-        });
-        self.finish(plan.inserted.as_ref().zip(keys), false).await.map(drop)
     }
 
     /// Sends long data for a statement, resets it or closes it. Only a reset is answered.
@@ -142,8 +129,8 @@ impl<S: Stream> Forwarder<'_, '_, S> {
             return self.exchange(&packet, ReplyShape::Packet).await;
         } else if packet[0] == Command::COM_STMT_CLOSE as u8 {
             self.prepared.remove(&id);
-        } else if let (Some(Kept { plan: Some(plan), are_long, .. }), Some(number)) =
-            (self.prepared.get_mut(&id), packet.get_mut(5..7))
+        } else if let (Some(Kept { plan, are_long, .. }), Some(number)) =
+            (self.prepared.get_mut(&id).filter(|kept| !kept.plan.is_idle()), packet.get_mut(5..7))
         {
             let theirs = usize::from(u16::from_le_bytes([number[0], number[1]]));
             let own = (0..=u16::MAX).zip(&plan.places).filter(|(_, place)| place.is_parameter()).nth(theirs);
@@ -152,5 +139,45 @@ impl<S: Stream> Forwarder<'_, '_, S> {
         }
         self.begin(&packet);
         self.link.flush().await.map_err(Stop::Upstream)
+    }
+}
+
+impl Keying {
+    /// Sorts the parameters that are keys into those that a row has, and those that it is to be given.
+    fn take_parameters(
+        &mut self,
+        plan: &Plan,
+        theirs: &[Option<Parameter>],
+        forcing: Forcing,
+    ) -> Result<(), Stop> {
+        let fills_zero = plan.inserted.as_ref().is_some_and(|insert| insert.fills_zero);
+        let (mut left, mut own, mut unknown) = (Vec::new(), 0, 0);
+        for (place, pair) in plan.places.iter().zip(theirs).enumerate() {
+            let (Place::KeyParameter(base, is_of_a_row), Some(key)) = pair else { continue };
+            match key.whole() {
+                id if *is_of_a_row && (key.is_null() || fills_zero && id == Some(0)) => left.push(place),
+                Some(id) => {
+                    self.given.push((*base, id));
+                    own += usize::from(*is_of_a_row);
+                }
+                None => {
+                    self.unseen.push(*base);
+                    unknown += usize::from(*is_of_a_row);
+                }
+            }
+        }
+        let Some(Filling::Written(places)) = &mut self.filling else { return Ok(()) };
+        places.extend(left);
+        places.sort_unstable();
+        self.is_all_new = own + unknown == 0;
+        let rows = places.len();
+        match unknown {
+            0 if rows == 0 => self.filling = None,
+            0 if self.is_all_new && forcing > Forcing::Never => self.filling = Some(Filling::Forced(rows)),
+            0 => {}
+            _ if rows == 0 && forcing == Forcing::Always => self.filling = Some(Filling::Forced(unknown)),
+            _ => return refuse("here a key must be a whole number, or NULL"),
+        }
+        Ok(())
     }
 }

@@ -6,12 +6,21 @@ use bytes::BufMut;
 use mysql_common::constants::{Command, StatusFlags};
 use mysql_common::io::{BufMutExt, ParseBuf};
 
+use super::upstream::Link;
 use super::{Forwarder, Stop};
 use crate::mysql::failure::Failure;
 use crate::mysql::packets::Stream;
 
 const MORE: u16 = StatusFlags::SERVER_MORE_RESULTS_EXISTS.bits();
+const AUTOCOMMIT: u16 = StatusFlags::SERVER_STATUS_AUTOCOMMIT.bits();
+const IN_TRANSACTION: u16 = StatusFlags::SERVER_STATUS_IN_TRANS.bits();
 const NULL: u8 = 0xFB;
+const SHOW_WARNINGS: &[u8] = b"SHOW WARNINGS";
+
+/// A session's status as it is where each statement commits by itself.
+pub(super) fn committed(status: u16) -> u16 {
+    status & !IN_TRANSACTION | AUTOCOMMIT
+}
 
 /// The form of a reply that has no results.
 pub(super) enum ReplyShape {
@@ -24,7 +33,7 @@ pub(super) enum ReplyShape {
 pub(super) struct Done {
     pub affected_rows: u64,
     pub last_insert_id: u64,
-    status: u16,
+    pub status: u16,
     rest: Vec<u8>,
 }
 
@@ -39,23 +48,60 @@ impl Done {
         })
     }
 
-    /// Only an INSERT of several rows is summed up, after the count of warnings.
-    pub fn is_of_one_row(&self) -> bool {
-        self.rest.len() <= 3
-    }
-
-    pub fn has_no_duplicates(&self) -> bool {
-        let summary = String::from_utf8_lossy(&self.rest);
-        summary.contains(&format!("Records: {}  Duplicates: 0 ", self.affected_rows))
+    /// No fewer than the rows that an INSERT was given. Its summary begins with their number, in any language.
+    pub fn rows(&self) -> u64 {
+        // After the count of warnings, and the summary's length.
+        let summary = String::from_utf8_lossy(self.rest.get(3..).unwrap_or_default());
+        let given = summary.split(|c: char| !c.is_ascii_digit()).find_map(|digits| digits.parse().ok());
+        given.unwrap_or(self.affected_rows)
     }
 }
 
-/// How a statement's results ended.
+/// How a statement's results ended. The first two have yet to be sent.
 pub(super) enum Ending {
-    /// This has yet to be sent.
     Done(Done),
+    Failed(Vec<u8>),
     Rows,
-    Failed,
+    /// With an error among its rows.
+    Cut,
+}
+
+/// Its cells, with NULL as empty.
+pub(super) type Row = Vec<Vec<u8>>;
+
+/// The reply to a statement of ours.
+pub(super) struct Answer {
+    pub rows: Vec<Row>,
+    /// The session's, if there were no rows.
+    pub status: u16,
+}
+
+/// Runs a statement of our own.
+pub(super) async fn ask(link: &mut Link, statement: &[u8]) -> Result<Answer, Stop> {
+    link.begin_command();
+    link.pass(&[&[Command::COM_QUERY as u8], statement].concat());
+    let (mut packet, mut rows, mut lists, mut is_first) = (Vec::new(), Vec::new(), 0, true);
+    while lists < 2 {
+        link.receive(&mut packet).await.map_err(Stop::Upstream)?;
+        match *packet.first().ok_or_else(senseless)? {
+            0 if is_first => {
+                return Ok(Answer { rows, status: Done::read(&packet).ok_or_else(senseless)?.status });
+            }
+            0xFF => return Err(Stop::Refused(Failure::read(&packet))),
+            _ if is_end_of_list(&packet) => lists += 1,
+            _ if lists == 1 => {
+                let mut row = ParseBuf(&packet);
+                let cell = || match row.0.first()? {
+                    &NULL => row.checked_eat(1).map(|_| Vec::new()),
+                    _ => row.checked_eat_lenenc_str().map(Vec::from),
+                };
+                rows.push(std::iter::from_fn(cell).collect());
+            }
+            _ => {}
+        }
+        is_first = false;
+    }
+    Ok(Answer { rows, status: 0 })
 }
 
 fn senseless() -> Stop {
@@ -109,7 +155,17 @@ impl<S: Stream> Forwarder<'_, '_, S> {
         Ok(None)
     }
 
-    pub(super) fn pass_done(&mut self, done: &Done, is_more: bool) {
+    pub(super) fn pass_ending(&mut self, ending: &Ending, is_more: bool) {
+        self.session.row_count = Some(-1);
+        match ending {
+            Ending::Done(done) => self.pass_done(done, is_more),
+            Ending::Failed(packet) => self.client.packets.pass(packet),
+            Ending::Rows | Ending::Cut => {}
+        }
+    }
+
+    fn pass_done(&mut self, done: &Done, is_more: bool) {
+        self.session.row_count = done.affected_rows.try_into().ok();
         self.client.packets.send(|packet| {
             packet.put_u8(0);
             packet.put_lenenc_int(done.affected_rows);
@@ -127,10 +183,7 @@ impl<S: Stream> Forwarder<'_, '_, S> {
                     done if done.status & MORE == 0 => return Ok(Ending::Done(done)),
                     _ => self.pass_on(),
                 },
-                0xFF => {
-                    self.pass_on();
-                    return Ok(Ending::Failed);
-                }
+                0xFF => return Ok(Ending::Failed(self.packet.clone())),
                 NULL => self.pass_file().await?,
                 _ => {
                     self.pass_on();
@@ -142,14 +195,14 @@ impl<S: Stream> Forwarder<'_, '_, S> {
                         other => other,
                     };
                     match status {
-                        None => return Ok(Ending::Failed),
+                        None => return Ok(Ending::Cut),
                         Some(status) if status & MORE == 0 => return Ok(Ending::Rows),
                         Some(_) => {}
                     }
                 }
             }
             // One of several statements can have changed anything.
-            self.knows_settings = false;
+            self.session.knows_settings = false;
         }
     }
 
@@ -164,26 +217,40 @@ impl<S: Stream> Forwarder<'_, '_, S> {
         Ok(())
     }
 
-    /// Runs a statement of our own, and gives its rows, with NULL as empty.
-    pub(super) async fn ask(&mut self, statement: &[u8]) -> Result<Vec<Vec<Vec<u8>>>, Stop> {
-        self.begin(&[&[Command::COM_QUERY as u8], statement].concat());
-        let (mut rows, mut lists) = (Vec::new(), 0);
-        let mut first = Some(self.receive().await?).filter(|first| *first != 0);
-        while let Some(byte) = first {
-            if byte == 0xFF {
-                return Err(Stop::Refused(Failure::read(&self.packet)));
+    /// Keeps the last statement's warnings, as they would be shown with no transaction open.
+    pub(super) async fn keep_warnings(&mut self) -> Result<(), Stop> {
+        self.begin(&[&[Command::COM_QUERY as u8], SHOW_WARNINGS].concat());
+        let (mut packets, mut lists) = (Vec::new(), 0);
+        while lists < 2 {
+            if self.receive().await? == 0xFF {
+                return Ok(());
             } else if is_end_of_list(&self.packet) {
+                let status = committed(u16::from_le_bytes([self.packet[3], self.packet[4]]));
+                self.packet[3..].copy_from_slice(&status.to_le_bytes());
                 lists += 1;
-            } else if lists == 1 {
-                let mut row = ParseBuf(&self.packet);
-                let cell = || match row.0.first()? {
-                    &NULL => row.checked_eat(1).map(|_| Vec::new()),
-                    _ => row.checked_eat_lenenc_str().map(Vec::from),
-                };
-                rows.push(std::iter::from_fn(cell).collect());
             }
-            first = if lists < 2 { Some(self.receive().await?) } else { None };
+            packets.push(self.packet.clone());
         }
-        Ok(rows)
+        self.session.warnings = packets;
+        Ok(())
+    }
+
+    /// Answers a query from what was kept, if it asks for that.
+    pub(super) fn show_kept_warnings(&mut self, text: &[u8]) -> bool {
+        let text = text.trim_ascii();
+        if self.session.warnings.is_empty()
+            || !text.strip_suffix(b";").unwrap_or(text).eq_ignore_ascii_case(SHOW_WARNINGS)
+        {
+            return false;
+        }
+        self.session.warnings.iter().for_each(|packet| self.client.packets.pass(packet));
+        self.pass_ending(&Ending::Rows, false);
+        true
+    }
+
+    /// Runs a statement of our own in the client's session.
+    pub(super) async fn ask(&mut self, statement: &[u8]) -> Result<Answer, Stop> {
+        self.session.has_interposed = true;
+        ask(&mut self.link, statement).await
     }
 }

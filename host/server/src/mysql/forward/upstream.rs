@@ -10,13 +10,14 @@ use mysql_common::io::ParseBuf;
 use mysql_common::packets::{AuthPlugin, AuthSwitchRequest, HandshakePacket};
 use parking_lot::Mutex;
 use seqmark_core::Name;
-use seqmark_formats::sql::forwarding::Filler;
 use seqmark_store::MysqlEndpoint;
 use tokio::net::TcpStream;
 use tokio::time::timeout;
 use tokio_rustls::TlsConnector;
 use tokio_rustls::rustls::ClientConfig;
 
+use super::inspector::Inspector;
+use super::schema::Knowledge;
 use crate::config::MysqlUpstream;
 use crate::mysql::failure::Failure;
 use crate::mysql::login::Login;
@@ -39,7 +40,9 @@ pub(super) type Link = Packets<Box<dyn Stream>>;
 pub(in crate::mysql) struct Upstream {
     endpoint: MysqlEndpoint,
     token: Name,
-    pub(super) filler: Filler,
+    pub(super) awaits_tables: bool,
+    pub(super) knowledge: Knowledge,
+    pub(super) inspector: Inspector,
     /// As it last greeted us.
     version: Mutex<Option<Vec<u8>>>,
     /// Held by whoever is finding that out.
@@ -63,10 +66,24 @@ impl From<io::Error> for Failure {
 }
 
 impl Upstream {
-    pub fn new(MysqlUpstream { endpoint, token, keys }: MysqlUpstream) -> Upstream {
+    pub fn new(MysqlUpstream { endpoint, token, keys, awaits_tables }: MysqlUpstream) -> Upstream {
         endpoint.exposure.iter().for_each(|exposure| tracing::warn!("{exposure}"));
-        let (version, asking, ids) = Default::default();
-        Upstream { endpoint, token, filler: Filler::new(&keys), version, asking, ids }
+        let (version, asking, ids, inspector) = Default::default();
+        Upstream {
+            endpoint,
+            token,
+            awaits_tables,
+            knowledge: Knowledge::of(keys),
+            inspector,
+            version,
+            asking,
+            ids,
+        }
+    }
+
+    /// The one that the URL names.
+    pub(super) fn database(&self) -> &str {
+        &self.endpoint.database
     }
 
     pub fn is_for(&self, login: &Login) -> bool {

@@ -1,0 +1,174 @@
+//! Keeping a table's new keys clear of rows that got theirs elsewhere.
+//!
+//! A row that the door does not fill gets the key after the table's highest, which is just the one that Seqmark
+//! would give next. A plain INSERT then fails, and is run again. Any other could lose a row, so the table is
+//! looked at first. Once such a row has been seen, spare IDs follow each INSERT's keys, for those rows to take.
+
+use std::time::Duration;
+
+use seqmark_core::{Block, Code, IdSet};
+use seqmark_formats::sql::forwarding::Insert;
+
+use super::keys::Drawer;
+use super::schema::{Schema, Table};
+use super::{Forwarder, Stop};
+use crate::mysql::failure::Failure;
+use crate::mysql::packets::Stream;
+
+const SPARE_IDS: u64 = 1_000;
+/// A column and its sequence can spare IDs if they have so many left.
+const AMPLE_IDS: u64 = 1 << 44;
+/// Where they cannot, what could lose a row is refused until no rival has been seen for so long.
+const QUIET: Duration = Duration::from_secs(600);
+pub(super) const ATTEMPTS_MAX: usize = 20;
+const DUPLICATE_KEY: u16 = 1062;
+
+pub(super) fn crowded(table: &Table) -> Stop {
+    Code::Unavailable
+        .error(format!(
+            "other connections keep taking the keys that were drawn for {}; try again",
+            table.quoted
+        ))
+        .into()
+}
+
+impl<S: Stream> Forwarder<'_, '_, S> {
+    /// The highest or the lowest of some keys that a row has, even one that is not committed.
+    async fn find_key(&mut self, table: &Table, keys: &IdSet, is_lowest: bool) -> Result<Option<i64>, Stop> {
+        let (Table { column, quoted, .. }, IdSet { range, divisor, remainders, .. }) = (table, keys);
+        let (lowest, highest) = (*range.start().max(&1), range.end());
+        let mut query =
+            format!("SELECT {column} FROM {quoted} WHERE {column} BETWEEN {lowest} AND {highest}");
+        if *divisor > 1 {
+            query +=
+                &format!(" AND {column} % {divisor} BETWEEN {} AND {}", remainders.start(), remainders.end());
+        }
+        query += if is_lowest { " ORDER BY 1 LIMIT 1" } else { " ORDER BY 1 DESC LIMIT 1" };
+        let apart =
+            if self.session.has_locked_tables { None } else { self.upstream.inspect(&query).await.ok() };
+        let rows = match apart {
+            Some(rows) => rows,
+            None => self.ask(query.as_bytes()).await?.rows,
+        };
+        Ok(String::from_utf8_lossy(&rows.concat().concat()).parse().ok())
+    }
+
+    /// The lowest, for a statement that has been run. Its own result must stand, even if the table cannot be read.
+    pub(super) async fn find_key_after(&mut self, table: &Table, keys: &IdSet) -> Result<Option<i64>, Stop> {
+        match self.find_key(table, keys, true).await {
+            Err(Stop::Refused(_)) => Ok(None),
+            found => found,
+        }
+    }
+
+    /// Moves a table's sequence past its rows.
+    async fn catch_up(&mut self, by: Drawer<'_>, table: &Table) -> Result<(), Stop> {
+        if let Some((ahead, descends)) = self.keys.ahead(by, &table.sequence).await?
+            && let Some(key) = self.find_key(table, &ahead, descends).await?
+        {
+            self.keys.pass(by, &table.sequence, &[key], true).await?;
+        }
+        self.upstream.knowledge.note_caught_up(table);
+        Ok(())
+    }
+
+    /// The same for every table of a key, after a statement that has succeeded and so cannot be refused.
+    pub(super) async fn catch_up_after(
+        &mut self,
+        by: Drawer<'_>,
+        schema: &Schema,
+        base: usize,
+    ) -> Result<(), Stop> {
+        for table in schema.tables.iter().filter(|table| table.base == base) {
+            match self.catch_up(by, table).await {
+                Err(Stop::Refused(failure)) => {
+                    tracing::warn!(table = table.quoted, "its sequence may be behind it: {}", failure.message)
+                }
+                other => other?,
+            }
+        }
+        Ok(())
+    }
+
+    pub(super) async fn has_ample_ids(&mut self, by: Drawer<'_>, table: &Table) -> Result<bool, Stop> {
+        let sequence = self.keys.described(by, &table.sequence).await?;
+        let end = table.key_max.min(sequence.definition.max);
+        Ok(!sequence.extras.is_scattered()
+            && sequence.next.is_some_and(|next| next < end && end.abs_diff(next) > AMPLE_IDS))
+    }
+
+    /// Gets out of the way of whoever has taken one of our keys.
+    pub(super) async fn make_way(&mut self, by: Drawer<'_>, table: &Table) -> Result<(), Stop> {
+        if self.upstream.knowledge.note_rival(table.base) {
+            tracing::warn!(
+                table = table.quoted,
+                "a row got a key that Seqmark held, so something inserts without passing through here; take AUTO_INCREMENT off the column to stop it"
+            );
+        }
+        self.catch_up(by, table).await?;
+        if self.has_ample_ids(by, table).await? {
+            self.keys.for_rows(by, &table.sequence, 1, SPARE_IDS).await?;
+        }
+        Ok(())
+    }
+
+    /// Keys for some rows. Unless a clash would only be an error that can be put right, no row has any of them.
+    pub(super) async fn free_keys(
+        &mut self,
+        by: Drawer<'_>,
+        table: &Table,
+        insert: &Insert,
+        rows: u64,
+        can_repeat: bool,
+    ) -> Result<Block, Stop> {
+        if !self.upstream.knowledge.is_caught_up(table) {
+            match self.catch_up(by, table).await {
+                // Its user may only insert.
+                Err(Stop::Refused(Failure { number: 1142 | 1143, .. })) => {
+                    self.upstream.knowledge.note_caught_up(table)
+                }
+                other => other?,
+            }
+        }
+        let must_look = insert.may_lose_rows || !(can_repeat && table.is_transactional && table.is_unique);
+        for _ in 0..ATTEMPTS_MAX {
+            let seen = self.upstream.knowledge.rival_seen(table.base);
+            let has_spare = seen.is_some() && self.has_ample_ids(by, table).await?;
+            if insert.may_lose_rows && !has_spare && seen.is_some_and(|at| at.elapsed() < QUIET) {
+                return Err(Code::WouldReissue
+                    .error(format!(
+                        "rows are being added to {} without passing through Seqmark, so this statement could overwrite or lose one; \
+                         take AUTO_INCREMENT off the column, or make it a BIGINT",
+                        table.quoted
+                    ))
+                    .into());
+            }
+            let keys =
+                self.keys.for_rows(by, &table.sequence, rows, if has_spare { SPARE_IDS } else { 0 }).await?;
+            if !must_look || self.find_key(table, &keys.into(), true).await?.is_none() {
+                return Ok(keys);
+            }
+            self.make_way(by, table).await?;
+        }
+        Err(crowded(table))
+    }
+
+    /// The key that a statement has failed on, if it is one of these and some row has it.
+    pub(super) async fn clash(
+        &mut self,
+        table: &Table,
+        failure: &[u8],
+        keys: &IdSet,
+    ) -> Result<Option<i64>, Stop> {
+        let Failure { number, message, .. } = Failure::read(failure);
+        // The message is in the server's language.
+        let mut named = message.split(|c: char| !c.is_ascii_digit()).filter_map(|digits| digits.parse().ok());
+        match named
+            .find(|key| keys.contains(*key))
+            .filter(|_| number == DUPLICATE_KEY && table.is_transactional)
+        {
+            Some(key) => self.find_key_after(table, &IdSet::stepping(key, 1, key)).await,
+            None => Ok(None),
+        }
+    }
+}
