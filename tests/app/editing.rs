@@ -226,7 +226,8 @@ fn a_deleted_name_is_previewed_as_it_will_be_and_can_be_brought_back() {
     home.run("autocreate on ord*").ok();
     operator.sees("Autocreate is on").clicks("orders").clicks("Delete").sees("the next draw can bring");
     operator.types("orders").hits(Key::Enter).sees("No sequences yet");
-    operator.presses(CTRL, Key::N).types("ORDERS").sees("5,001   5,002   5,003").clicks("Cancel");
+    operator.presses(CTRL, Key::N).types("ORDERS").sees("had a step of 10 before it was deleted");
+    operator.fills("Step", "1").sees("5,001   5,002   5,003").clicks("Cancel");
     operator
         .clicks("Deleted")
         .clicks("orders")
