@@ -258,6 +258,21 @@ fn a_column_without_auto_increment_is_filled_and_keeps_all_others_out() {
     assert!(told(&mut login(&server), "CALL p()", None).contains("doesn't have a default value"));
 }
 
+#[test]
+fn a_temporary_table_is_filled_too() {
+    let (home, database) = (Sandbox::default(), mariadb());
+    home.run("create orders --start 101").ok();
+    let server = serve(&home, &database.url(), "orders.id");
+    let insert = "INSERT INTO orders (note) VALUES ('a'), ('b')";
+    assert!(told(&mut login(&server), insert, None).contains("1146"));
+    for (definition, expected) in [(ORDERS, "2#101, a, b"), ("CREATE TABLE orders (note TEXT)", "2#0, a, b")]
+    {
+        let mut ours = login(&server);
+        ours.query_drop(definition.replace("TABLE", "TEMPORARY TABLE")).unwrap();
+        assert_eq!(told(&mut ours, &format!("{insert}; SELECT note FROM orders"), None), expected);
+    }
+}
+
 /// Its user cannot see the trigger, which would take a key that is forced.
 #[test]
 fn a_user_with_few_grants_gets_the_same_keys() {

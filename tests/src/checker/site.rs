@@ -114,6 +114,7 @@ impl Site {
                 &self.location_for(place + 1),
                 "--mysql-upstream-token",
                 FORWARD,
+                "--await-tables",
             ]);
             serve.args(KINDS.iter().map(|(table, ..)| format!("--auto-increment={table}.id")));
         }

@@ -90,6 +90,7 @@ impl Turn<'_> {
     }
 
     /// The same, for a draw that can fail after it has learnt some of its IDs, and so notes them as it goes.
+    /// If it has noted them all, their spacing need not be the sequence's step.
     fn draw_in_steps(
         &mut self,
         (holder, since): (Holder, Time),
@@ -99,10 +100,10 @@ impl Turn<'_> {
             self.call(|call, rng| {
                 (call.holder, call.since) = (Some(holder), since);
                 let block = draw(&mut call.facts, rng)?;
-                call.facts =
-                    vec![Fact::Issued(block.into_iter().collect()), Fact::Saw(EXISTS.into(), "true".into())];
-                call.facts
-                    .extend((block.count() > 1).then(|| Fact::Saw("step".into(), block.step().to_string())));
+                let issued = Fact::Issued(block.into_iter().collect());
+                let shows_step = block.count() > 1 && !call.facts.contains(&issued);
+                call.facts = vec![issued, Fact::Saw(EXISTS.into(), "true".into())];
+                call.facts.extend(shows_step.then(|| Fact::Saw("step".into(), block.step().to_string())));
                 Ok(())
             })
         })
@@ -224,6 +225,8 @@ fn forward(turn: &mut Turn) -> Option<()> {
             connection.query(format!("SELECT id FROM `{table}` WHERE n = {tag} ORDER BY id"))?;
         let block = Block::new(first, keys.get(1).map_or(1, |second| second - first), count as u64)?;
         ensure!(block.into_iter().eq(keys.iter().copied()), "the table is damaged: {keys:?} for {block:?}");
+        // A sequence with a step of 1 is spaced to suit the database.
+        facts.extend((block.step() > 1).then_some(Fact::Issued(keys)));
         Ok(block)
     })
 }

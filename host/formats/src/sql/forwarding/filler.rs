@@ -121,26 +121,34 @@ impl Filler {
             } else if let Some(rest) = key.insert(statement) {
                 let table = self.table_before(statement, rest);
                 let is_it = |database: &String| is_same(&table.database, database);
-                let Some((_, database)) = target.databases.iter().find(|(own, _)| is_it(own)) else {
-                    if !known.has_fresh_objects && !target.others.iter().any(is_it) {
-                        return Ok(Planning::NeedsObjects);
-                    } else if target.databases.is_empty() && target.others.iter().any(is_it) {
+                let listed =
+                    target.databases.iter().find(|(own, _)| is_it(own)).map(|(_, database)| database);
+                if listed.is_none() && target.others.iter().any(is_it) {
+                    if target.databases.is_empty() {
                         return refuse(format!(
                             "--auto-increment names {}, and the table has no such column",
                             key.key()
                         ));
                     }
                     continue;
-                };
+                } else if listed.is_none() && !known.has_fresh_objects {
+                    return Ok(Planning::NeedsObjects);
+                }
+                // If the database does not list it, it is a temporary table, which only this session sees.
+                let own_database = String::from_utf8_lossy(&table.database);
+                let database = listed.map_or(&*own_database, |database| database);
                 target.refusal.as_ref().map_or(Ok(()), refuse)?;
-                if known.columns.is_none() && names_no_columns(rest) {
+                if known.columns.is_none() && (listed.is_none() || names_no_columns(rest)) {
                     return Ok(Planning::NeedsColumns(table.text.into()));
                 }
                 let mut key = key.clone();
                 key.place = known.columns.iter().flatten().position(|name| is_same(name, &key.column));
-                let takes_the_value = calls(statement, &self.objects.inserting_functions);
+                if listed.is_none() && key.place.is_none() {
+                    continue;
+                }
+                let must_write = listed.is_none() || calls(statement, &self.objects.inserting_functions);
                 let (forcing, fills_zero) =
-                    (if takes_the_value { Forcing::Never } else { target.forcing }, self.fills_zero);
+                    (if must_write { Forcing::Never } else { target.forcing }, self.fills_zero);
                 given.extend(
                     Inserting { statement, rest, key, target, database, forcing, fills_zero }
                         .plan(&mut plan)?,

@@ -121,7 +121,9 @@ impl<S: Stream> Forwarder<'_, '_, S> {
         rows: u64,
         can_repeat: bool,
     ) -> Result<Block, Stop> {
-        if !self.upstream.knowledge.is_caught_up(table) {
+        if table.is_temporary {
+            return Ok(self.keys.for_rows(by, &table.sequence, rows, 0).await?);
+        } else if !self.upstream.knowledge.is_caught_up(table) {
             match self.catch_up(by, table).await {
                 // Its user may only insert.
                 Err(Stop::Refused(Failure { number: 1142 | 1143, .. })) => {

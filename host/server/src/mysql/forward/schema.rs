@@ -1,5 +1,6 @@
 //! What is known of the database's tables, and keeping that up to date.
 
+use std::borrow::Cow;
 use std::collections::HashMap;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicU64, Ordering::SeqCst};
@@ -11,6 +12,7 @@ use seqmark_formats::sql::AutoIncrement;
 use seqmark_formats::sql::forwarding::{Insert, Objects};
 
 use super::Stop;
+use super::survey::quoted;
 use super::upstream::Upstream;
 use crate::mysql::failure::Failure;
 use crate::state::State;
@@ -21,6 +23,7 @@ const LIFE_MIN: Duration = Duration::from_secs(1);
 const LIFE_READINGS: u32 = 20;
 
 /// A table whose key is filled.
+#[derive(Clone)]
 pub(super) struct Table {
     /// Which of the keys it has.
     pub base: usize,
@@ -35,6 +38,8 @@ pub(super) struct Table {
     pub is_transactional: bool,
     /// The key alone is unique.
     pub is_unique: bool,
+    /// No other connection can add rows to it.
+    pub is_temporary: bool,
 }
 
 /// Something in the database that counts beside Seqmark.
@@ -55,8 +60,25 @@ pub(super) struct Schema {
 }
 
 impl Schema {
-    pub fn table_of(&self, insert: &Insert) -> Option<&Table> {
-        self.tables.iter().find(|table| table.base == insert.base && table.database == insert.database)
+    /// One that the database does not list is taken for a temporary table.
+    pub fn table_of(&self, insert: &Insert) -> Cow<'_, Table> {
+        let (base, database) = (insert.base, &insert.database);
+        let temporary = || {
+            let key = &self.objects.targets[base].key;
+            Cow::Owned(Table {
+                base,
+                database: database.clone(),
+                quoted: format!("{}.{}", quoted(database), quoted(key.table())),
+                column: quoted(key.column()),
+                sequence: key.sequence().clone(),
+                key_max: i64::MAX,
+                is_transactional: false,
+                is_unique: false,
+                is_temporary: true,
+            })
+        };
+        let listed = self.tables.iter().find(|table| table.base == base && table.database == *database);
+        listed.map_or_else(temporary, Cow::Borrowed)
     }
 }
 

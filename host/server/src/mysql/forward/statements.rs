@@ -186,9 +186,7 @@ impl<S: Stream> Forwarder<'_, '_, S> {
             None => self.send(&outgoing, None).await?,
             Some((insert, filling)) => {
                 let schema = self.schema().await?;
-                let Some(table) = schema.table_of(insert) else {
-                    return refuse("the statement's table has gone; prepare it again");
-                };
+                let table = &*schema.table_of(insert);
                 // A cluster changes how it counts whenever a node comes or goes.
                 self.session.knows_settings &= !schema.is_galera;
                 self.learn_settings().await?;

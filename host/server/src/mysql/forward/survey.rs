@@ -173,8 +173,9 @@ impl Survey<'_> {
             is_shared: false,
             refusal: None,
         };
-        let named: Vec<_> =
-            self.listed.iter().filter(|[database, name, _]| key.is_for(database, name)).cloned().collect();
+        let is_named =
+            |[database, name, kind]: &&[String; 3]| kind != "SEQUENCE" && key.is_for(database, name);
+        let named: Vec<_> = self.listed.iter().filter(is_named).cloned().collect();
         for [database, name, kind] in named {
             let own = format!("table_schema = {} AND table_name = {}", literal(&database), literal(&name));
             let column = literal(key.column());
@@ -200,6 +201,7 @@ impl Survey<'_> {
                 key_max: most_of(&column_type),
                 is_transactional: is_transactional == "1",
                 is_unique: is_unique == "1",
+                is_temporary: false,
                 database: database.clone(),
             };
             let is_automatic = is_automatic == "1" && kind != "VIEW";
