@@ -17,6 +17,7 @@ mod dumps;
 mod durability;
 mod forwarding;
 mod full_disk;
+mod golden;
 mod hosts;
 mod logins;
 mod manual;
