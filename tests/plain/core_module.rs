@@ -115,7 +115,7 @@ impl Host {
             Ok(memory.write(caller, parameter(" out").unwrap_i32().try_into()?, &reply)?)
         };
         linker.func_new(needed.module(), "reserve", needed.ty().unwrap_func().clone(), reserve).unwrap();
-        linker.func_wrap(needed.module(), "now-ms", seqmark_store::now_ms).unwrap();
+        linker.func_wrap(needed.module(), "now-ms", seqmark_drivers::now_ms).unwrap();
         let mut store = Store::new(&engine, Some(1 << 53));
         let instance = linker.instantiate(&mut store, &module).unwrap();
         Host(store, instance)

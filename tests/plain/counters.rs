@@ -6,7 +6,7 @@ use std::sync::mpsc;
 
 use seqmark_api::Operations;
 use seqmark_core::*;
-use seqmark_store::{Committer, Database, Job, Session};
+use seqmark_drivers::{Committer, Database, Job, Session};
 use seqmark_tests::{Sandbox, name};
 
 fn counted(home: &Sandbox) -> rusqlite::Connection {

@@ -3,9 +3,9 @@
 use std::fs;
 
 use seqmark_core::*;
+use seqmark_drivers::{Database, IfMissing};
 use seqmark_embed::Seqmark;
 use seqmark_folder::{Folder, NativeFiles};
-use seqmark_store::{Database, IfMissing};
 use seqmark_tests::{Sandbox, name};
 
 /// Draws as `next --create` does, which is the way most likely to start again.

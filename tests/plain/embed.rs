@@ -5,8 +5,8 @@ use std::sync::{Arc, Mutex};
 use std::thread;
 
 use seqmark_core::Admin;
+use seqmark_drivers::Database;
 use seqmark_embed::*;
-use seqmark_store::Database;
 use seqmark_tests::{ADMIN_TOKEN, Sandbox, assert_rising_and_unique, eventually, in_repository, name};
 use wasmtime::component::{Component, Linker};
 

@@ -51,7 +51,7 @@ fn a_store_has_ten_thousand_tokens_of_a_hundred_patterns() {
     let backup: serde_json::Value = serde_json::from_slice(&home.database().backup().unwrap()).unwrap();
     let mut content = backup["content"].clone();
     let token = |place| {
-        seqmark_store::StoredToken::new(Token::new(&format!("t{place:05}"), Role::Viewer, &[]), "secret")
+        seqmark_drivers::StoredToken::new(Token::new(&format!("t{place:05}"), Role::Viewer, &[]), "secret")
     };
     (content["identity"], content["tokens"]) =
         ("another".into(), serde_json::json!((2..10_000).map(token).collect::<Vec<_>>()));

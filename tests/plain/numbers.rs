@@ -93,7 +93,7 @@ fn a_list_has_only_kinds_that_release_1_0_0_knows() {
     assert_eq!((kinds, server.client().list().unwrap().len()), ([json!("plain"), json!("plain")], 2));
     let shown = home.run("list").ok();
     assert!(shown.contains("scattered"), "{shown}");
-    let (began_ms, id) = (seqmark_store::now_ms(), server.next("narrow"));
+    let (began_ms, id) = (seqmark_drivers::now_ms(), server.next("narrow"));
     assert!(id < 1 << 53 && (id >> 12).cast_unsigned() + 1_288_834_974_657 + 2_000 > began_ms, "{id}");
 }
 
@@ -118,8 +118,10 @@ fn a_scattered_range_is_drawn_whole_across_ways_and_a_restore_and_no_viewer_sees
     assert!(["export", "show pins", "audit"].iter().all(|line| !home.run(line).ok().contains(key)));
     home.run("backup saved").ok();
     home.run("restore saved --margin 10 --store new.db").ok();
-    let restored =
-        seqmark_store::Database::open(home.path("new.db").to_str().unwrap(), seqmark_store::IfMissing::Fail);
+    let restored = seqmark_drivers::Database::open(
+        home.path("new.db").to_str().unwrap(),
+        seqmark_drivers::IfMissing::Fail,
+    );
     let left = restored.unwrap().describe(&name("pins")).unwrap().left;
     ids.extend(read(home.run(&format!("next pins -n {left} --store new.db")).ok()));
     home.run("next pins --store new.db").fails(1, "exhausted");

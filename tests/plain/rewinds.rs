@@ -100,7 +100,7 @@ fn reports_on_unknown_names_are_bounded_and_listed_and_go_together() {
     let rogue = issuer(&home, "rogue");
     let seen = Some(Position { generation: 0, tidemark: 5 });
     let request = |place| Request { seen, ..Request::exactly(name(&format!("n{place:04}")), Count::ONE) };
-    let flood = |transaction: &mut seqmark_store::Transaction| {
+    let flood = |transaction: &mut seqmark_drivers::Transaction| {
         let mut codes = (0..STORE_REPORTED_NAMES_MAX)
             .map(|place| transaction.reserve(&request(place), "rogue").unwrap_err().code);
         Ok(codes.all(|code| code == Code::StoreRewound))

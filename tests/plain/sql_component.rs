@@ -58,7 +58,7 @@ impl sql::Host for Host {
 
 impl system::Host for Host {
     fn now_ms(&mut self) -> u64 {
-        seqmark_store::now_ms()
+        seqmark_drivers::now_ms()
     }
 
     fn random(&mut self) -> u64 {

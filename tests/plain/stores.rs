@@ -3,8 +3,8 @@
 use std::io;
 
 use seqmark_core::{Admin, Change};
+use seqmark_drivers::conformance;
 use seqmark_folder::{Files, Folder, NativeFiles};
-use seqmark_store::conformance;
 use seqmark_tests::{Sandbox, name};
 
 #[test]

@@ -3,8 +3,8 @@
 use std::thread;
 use std::time::Duration;
 
+use seqmark_drivers::now_ms;
 use seqmark_embed::Seqmark;
-use seqmark_store::now_ms;
 use seqmark_tests::{Sandbox, assert_rising_and_unique, assert_timely};
 
 fn timely(draw: impl FnOnce() -> Vec<i64>) -> Vec<i64> {

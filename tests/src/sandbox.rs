@@ -4,7 +4,7 @@ use std::ffi::OsStr;
 use std::path::PathBuf;
 use std::process::{Child, Command, Stdio};
 
-use seqmark_store::{Database, IfMissing};
+use seqmark_drivers::{Database, IfMissing};
 use tempfile::TempDir;
 
 /// The current folder, the temporary folder and Seqmark's data folder of what runs in it.
@@ -127,7 +127,7 @@ impl Sandbox {
     /// Creates the sequences `s0`, `s1` and so on in its default store.
     pub fn fill(&self, sequences: u32) {
         let create = seqmark_core::Change::Create(Default::default());
-        let fill = |transaction: &mut seqmark_store::Transaction| {
+        let fill = |transaction: &mut seqmark_drivers::Transaction| {
             (0..sequences).try_for_each(|place| {
                 transaction.change(&crate::name(&format!("s{place}")), &create, "tests").map(drop)
             })

@@ -4,7 +4,7 @@
 use std::collections::HashMap;
 
 use rusqlite::types::Value;
-use seqmark_store::rows::{Column, Landing, Selection, Source, Target, cells};
+use seqmark_drivers::rows::{Column, Landing, Selection, Source, Target, cells};
 use seqmark_tests::*;
 
 /// The first letter says what its values are: exact, single, double, boolean, text, padded text, JSON, bytes or times.

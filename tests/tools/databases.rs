@@ -4,7 +4,7 @@ use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering::SeqCst};
 use std::thread;
 
 use seqmark_core::*;
-use seqmark_store::{Database, IfMissing, conformance};
+use seqmark_drivers::{Database, IfMissing, conformance};
 use seqmark_tests::*;
 
 /// Makes a test on each database of functions that take one. MySQL has no native sequences.

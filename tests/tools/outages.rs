@@ -4,7 +4,7 @@ use std::thread;
 use std::time::Duration;
 
 use seqmark_core::{Admin, Change, Code};
-use seqmark_store::{Database, IfMissing};
+use seqmark_drivers::{Database, IfMissing};
 use seqmark_tests::*;
 
 use crate::databases::on_each_database;

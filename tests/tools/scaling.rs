@@ -5,8 +5,8 @@ use std::sync::atomic::{AtomicUsize, Ordering::SeqCst};
 use std::thread;
 
 use seqmark_core::{Admin, Count, Request, Reserve};
+use seqmark_drivers::{Database, IfMissing, conformance};
 use seqmark_records::{Hold, Records};
-use seqmark_store::{Database, IfMissing, conformance};
 use seqmark_tests::{
     DatabaseServer, Failover, Fault, Galera, MysqlServer, Postgres, Ran, Relay, Sandbox, Served,
     assert_rising_and_unique, eventually, name, released,

@@ -135,11 +135,11 @@ fn both_standalone_components_issue_time_ordered_ids() {
         assert!(
             run(&["--invoke", r#"create("events", {layout: "time:worker=9"})"#, file]).contains("worker=9")
         );
-        let began = seqmark_store::now_ms();
+        let began = seqmark_drivers::now_ms();
         let one = run(&["--invoke", r#"next-value("events")"#, file]).replace(['o', 'k', '(', ')'], "");
         let more = run(&[file, "next", "events", "-n", "5000"]);
         let ids = [one.as_str()].into_iter().chain(more.lines()).map(|id| id.parse().unwrap()).collect();
-        let (ids, ended) = (seqmark_tests::assert_rising_and_unique([ids]), seqmark_store::now_ms());
+        let (ids, ended) = (seqmark_tests::assert_rising_and_unique([ids]), seqmark_drivers::now_ms());
         assert!(ids.len() == 5_001 && ids.iter().all(|id| id >> 12 & 1023 == 9));
         ids.iter().for_each(|id| seqmark_tests::assert_timely(*id, began, ended));
     }

@@ -7,8 +7,8 @@ use std::path::{Path, PathBuf};
 use anyhow::{Context, Result};
 use jiff::Timestamp;
 use seqmark_core::{Code, Count};
+use seqmark_drivers::{Database, backend_at};
 use seqmark_formats::backups::check_replaces;
-use seqmark_store::{Database, backend_at};
 
 use crate::interrupt;
 use crate::output::{Output, lines, say};

@@ -6,10 +6,10 @@ use std::collections::HashSet;
 use seqmark_core::{
     Change, Code, Count, Drawn, Name, Options, Purpose, Result, creating_if_missing, portions,
 };
+use seqmark_drivers::IfMissing;
 use seqmark_formats::Ids;
 use seqmark_formats::mycat::without_backticks;
 use seqmark_formats::rows::Numbers;
-use seqmark_store::IfMissing;
 
 use crate::output::say;
 use crate::store::{Location, Store};

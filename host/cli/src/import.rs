@@ -9,14 +9,14 @@ use seqmark_api::Imported;
 use seqmark_core::{
     BlockSize, Code, Count, Extended, FEEDS, Feed, Import, Name, Pattern, Record, Setting, parse_margin,
 };
+use seqmark_drivers::{
+    IfMissing, Survey, now_ms, survey_auto_increments, survey_native_sequences, table_rows,
+    url_with_ambient_options, url_with_ambient_password,
+};
 use seqmark_folder::{Folder, NativeFiles};
 use seqmark_formats::csv;
 use seqmark_formats::mycat::{with_backticks, without_backticks};
 use seqmark_records::plan_import;
-use seqmark_store::{
-    IfMissing, Survey, now_ms, survey_auto_increments, survey_native_sequences, table_rows,
-    url_with_ambient_options, url_with_ambient_password,
-};
 
 use crate::import_differences::Differences;
 use crate::input::read_file;

@@ -4,8 +4,8 @@ use std::collections::BTreeMap;
 use std::path::Path;
 
 use seqmark_core::{Admin, Change, Code, Import, Name, Options, Result};
+use seqmark_drivers::{Database, table_rows};
 use seqmark_formats::kettle::{Config, Logins, Table};
-use seqmark_store::{Database, table_rows};
 
 use crate::input::read_file;
 

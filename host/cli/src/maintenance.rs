@@ -5,7 +5,7 @@ use clap::ValueEnum;
 use jiff::Timestamp;
 use seqmark_api::{RecoveredJson, StoreStatus, Upgraded};
 use seqmark_core::{Code, upgrade_summary};
-use seqmark_store::IfMissing;
+use seqmark_drivers::IfMissing;
 
 use crate::output::{Output, lines, say, table};
 use crate::store::Location;

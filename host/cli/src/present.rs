@@ -52,7 +52,7 @@ impl Present<'_> {
         // An apostrophe keeps a spreadsheet from taking it for something else.
         let spellings = [number.trim(), number.trim().trim_start_matches('\'')];
         self.note_if(name, line, input, |sequence| {
-            let now_ms = seqmark_store::now_ms();
+            let now_ms = seqmark_drivers::now_ms();
             let ahead =
                 spellings.iter().find_map(|number| sequence.could_give(number, now_ms)).map(Danger::Ahead);
             ahead.or_else(|| {

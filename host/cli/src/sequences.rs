@@ -4,7 +4,7 @@ use anyhow::Result;
 use jiff::Timestamp;
 use seqmark_api::{ExtendedJson, SequenceJson, Wide};
 use seqmark_core::{Change, Extended, FEEDS, Name, Options, Outcome, Sequence};
-use seqmark_store::IfMissing;
+use seqmark_drivers::IfMissing;
 
 use crate::output::{Listing, Output, say, table};
 use crate::store::{Location, Store};
@@ -12,7 +12,7 @@ use crate::store::{Location, Store};
 pub fn create(at: &Location, output: Output, name: &Name, options: Extended<Options>) -> Result<()> {
     let change = options.map(Change::Create);
     // First, so that a bad definition does not leave a new store behind.
-    change.apply(&mut None, name, seqmark_store::now_ms())?;
+    change.apply(&mut None, name, seqmark_drivers::now_ms())?;
     apply(&at.open(IfMissing::Create)?, output, name, &change)
 }
 
@@ -48,7 +48,7 @@ pub fn percent(share: f64) -> String {
 }
 
 fn next_number(sequence: &Extended<Sequence>) -> Option<String> {
-    sequence.extras.format().and_then(|_| sequence.next_number(seqmark_store::now_ms()))
+    sequence.extras.format().and_then(|_| sequence.next_number(seqmark_drivers::now_ms()))
 }
 
 pub fn list(at: &Location, output: Output, search: Option<&str>, deleted: bool) -> Result<()> {

@@ -9,9 +9,9 @@ use clap::Args;
 use seqmark_api::{DEFAULT_ADDRESS, Role, Token};
 use seqmark_client::local;
 use seqmark_core::{Code, Name};
+use seqmark_drivers::{Database, IfMissing, new_secret};
 use seqmark_formats::sql::AutoIncrement;
 use seqmark_server::{Config, MysqlUpstream, Origin, Server, Tls, wait_for_store};
-use seqmark_store::{Database, IfMissing, new_secret};
 
 use crate::store::{Location, actor};
 use crate::{kettle, log};
@@ -176,7 +176,7 @@ impl Serve {
 
 /// Gives a store that has no admin one. The secret is saved first, so that it cannot be lost.
 fn make_first_token(database: &Database) -> seqmark_core::Result<()> {
-    let is_admin = |stored: &seqmark_store::StoredToken| stored.token.role == Role::Admin;
+    let is_admin = |stored: &seqmark_drivers::StoredToken| stored.token.role == Role::Admin;
     if database.stored_tokens()?.iter().any(is_admin) {
         return Ok(());
     }

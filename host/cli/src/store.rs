@@ -7,7 +7,7 @@ use std::sync::Arc;
 use seqmark_api::Operations;
 use seqmark_client::{Settings, local};
 use seqmark_core::{Code, Result, is_server_url};
-use seqmark_store::{Database, IfMissing};
+use seqmark_drivers::{Database, IfMissing};
 
 use crate::output::say;
 

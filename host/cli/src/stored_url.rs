@@ -1,7 +1,7 @@
 //! The URL of a user's database, as a store is to keep it for every server.
 
 use seqmark_core::{Result, check_path, scheme};
-use seqmark_store::{url_with_ambient_options, url_with_ambient_password};
+use seqmark_drivers::{url_with_ambient_options, url_with_ambient_password};
 
 use crate::output::say;
 

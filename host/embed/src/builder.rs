@@ -78,7 +78,7 @@ impl Builder {
     fn open_database(self, location: &OsStr) -> Result<Seqmark> {
         cfg_select! {
             feature = "database" => {
-                use seqmark_store::{Database, IfMissing};
+                use seqmark_drivers::{Database, IfMissing};
                 let if_missing = if self.create_store { IfMissing::Create } else { IfMissing::Fail };
                 let advise = |error: seqmark_core::Error| match error.code {
                     Code::NotFound => Code::NotFound.error(format!("{error}; check the path. If there never was one, `seqmark init` or `open_or_create` makes it")),

@@ -9,8 +9,8 @@ use jiff::Timestamp;
 use parking_lot::{Mutex, RwLock};
 use seqmark_api::{Limits, Role, Token};
 use seqmark_core::{Code, Error, Name, Pattern, Result};
+use seqmark_drivers::{Database, StoredToken, TokenHash, hash_token};
 use seqmark_records::{Allowance, LimitedToken};
-use seqmark_store::{Database, StoredToken, TokenHash, hash_token};
 
 /// What the audit trail calls the token that the server was started with. No stored one can be
 /// called this, as those have no colon.

@@ -1,7 +1,7 @@
 //! Holding a token to its caps.
 
 use seqmark_core::{Code, Error};
-use seqmark_store::now_ms;
+use seqmark_drivers::now_ms;
 
 use crate::access::Caller;
 

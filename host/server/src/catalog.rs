@@ -7,8 +7,8 @@ use std::ops::Bound;
 use jiff::Timestamp;
 use seqmark_api::{ListQuery, Rewind, Rewinds, Sort, page_rows};
 use seqmark_core::{Extended, FEEDS, Name, Record, Result, Sequence, Warning};
+use seqmark_drivers::Database;
 use seqmark_records::{Follower, Meter, News};
-use seqmark_store::Database;
 
 use crate::access::Caller;
 

@@ -4,8 +4,8 @@ use std::net::SocketAddr;
 use std::time::Duration;
 
 use seqmark_core::{Code, Name, Result};
+use seqmark_drivers::MysqlEndpoint;
 use seqmark_formats::sql::AutoIncrement;
-use seqmark_store::MysqlEndpoint;
 
 use crate::carte::Carte;
 use crate::origin::Origin;

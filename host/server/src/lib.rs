@@ -2,7 +2,7 @@
 //!
 //! ```
 //! use seqmark_server::{Config, Server};
-//! use seqmark_store::{Database, IfMissing};
+//! use seqmark_drivers::{Database, IfMissing};
 //!
 //! # let folder = tempfile::tempdir()?;
 //! let store = Database::open(folder.path().join("ids.db"), IfMissing::Create)?;

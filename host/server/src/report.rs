@@ -112,7 +112,7 @@ impl Reporter {
             for (other, spent) in others().filter_map(|other| Some((other, other.spent.get(&key)?))) {
                 let before = heard.get(&other.id).and_then(|spent| spent.get(&key)).unwrap_or(&0);
                 if spent > before {
-                    caller.uses.allowance.lock().hear(cap, spent - before, seqmark_store::now_ms());
+                    caller.uses.allowance.lock().hear(cap, spent - before, seqmark_drivers::now_ms());
                 }
             }
         }

@@ -5,7 +5,7 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use seqmark_core::{Code, Result};
-use seqmark_store::Database;
+use seqmark_drivers::Database;
 use tokio::runtime::Runtime;
 
 use crate::config::{Config, is_public};

@@ -7,8 +7,8 @@ use std::time::{Duration, Instant};
 use parking_lot::{Mutex, MutexGuard};
 use prometheus_client::metrics::histogram::Histogram;
 use seqmark_core::{Admin, Change, Code, Extended, Name, Outcome, Result, Sequence};
+use seqmark_drivers::Database;
 use seqmark_records::CallerHistory;
-use seqmark_store::Database;
 
 use crate::access::{Access, Caller};
 use crate::carte::Carte;

@@ -120,7 +120,7 @@ fn account(state: &State) {
         state.issuer.note_commit(&Ok(()));
     }
     state.issuer.save_usage();
-    let idle = state.stale_catalog().follower.idle(seqmark_store::now_ms());
+    let idle = state.stale_catalog().follower.idle(seqmark_drivers::now_ms());
     if let Err(error) = store.settle(&idle).and_then(|()| store.tend_job()) {
         tracing::debug!(error = error.message, "the store cannot be tidied just now");
     }

@@ -2,8 +2,8 @@
 
 use std::io::Cursor;
 
+use seqmark_drivers::rows::{cells, convert_value};
 use seqmark_records::Backup;
-use seqmark_store::rows::{cells, convert_value};
 
 use crate::drawn::has;
 use crate::parameters;
@@ -15,7 +15,8 @@ const PASSWORD: &str = "Zq7hidden";
 pub fn url(input: &[u8]) {
     for scheme in ["postgres", "mysql"].iter().filter(|_| !has(input, PASSWORD)) {
         let url = format!("{scheme}://user:{PASSWORD}@{}", String::from_utf8_lossy(input));
-        let shown = seqmark_store::backend_at(url).map_or_else(|error| error.message, |found| found.place());
+        let shown =
+            seqmark_drivers::backend_at(url).map_or_else(|error| error.message, |found| found.place());
         assert!(!shown.contains(PASSWORD), "{shown}");
     }
 }

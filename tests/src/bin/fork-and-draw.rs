@@ -2,8 +2,8 @@
 //! It is a program of its own because a test's process has other threads.
 
 use seqmark_core::{Count, Request, Reserve, Result};
+use seqmark_drivers::{Database, IfMissing};
 use seqmark_embed::Seqmark;
-use seqmark_store::{Database, IfMissing};
 use seqmark_tests::name;
 
 fn show(way: &str, drawn: Result<i64>) {

@@ -7,8 +7,8 @@ use std::path::{Path, PathBuf};
 use anyhow::{Context, Result};
 use seqmark_api::{Operations, Role, Token};
 use seqmark_core::*;
+use seqmark_drivers::{Database, IfMissing};
 use seqmark_folder::{Folder, NativeFiles};
-use seqmark_store::{Database, IfMissing};
 use seqmark_tests::released::{COUNTER_URL, SECRET, features, flags};
 use seqmark_tests::{DatabaseServer, MysqlServer, Postgres, Ran, Sandbox, copy_folder, in_repository, name};
 

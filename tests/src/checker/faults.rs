@@ -214,7 +214,7 @@ fn move_clock(turn: &mut Turn) -> Option<()> {
 fn straddle(turn: &mut Turn) -> Option<()> {
     let midnight_ms = midnight_ms(turn.site.history.origin_ms);
     let (away, late) =
-        (midnight_ms.checked_signed_diff(seqmark_store::now_ms())? / 1_000, turn.rng.usize(..2));
+        (midnight_ms.checked_signed_diff(seqmark_drivers::now_ms())? / 1_000, turn.rng.usize(..2));
     set_clock(turn, late, away + 1)?;
     set_clock(turn, 1 - late, away - 3)
 }

@@ -150,7 +150,7 @@ impl History {
     pub fn new() -> History {
         History {
             origin: Instant::now(),
-            origin_ms: seqmark_store::now_ms(),
+            origin_ms: seqmark_drivers::now_ms(),
             calls: Mutex::default(),
             done: Mutex::default(),
         }

@@ -36,7 +36,7 @@ pub fn draw(turn: &mut Turn) -> Option<()> {
             let (store, mut held) = (turn.any_reserver(), Held::default());
             turn.draw(holder, |_| {
                 let (ask, purpose, now_ms) =
-                    (seqmark_core::Ask::ONE, Purpose::Numbers, seqmark_store::now_ms());
+                    (seqmark_core::Ask::ONE, Purpose::Numbers, seqmark_drivers::now_ms());
                 let block = match held.take_for(purpose, ask, || now_ms) {
                     Some(block) => block,
                     None => held.refill_and_take_for(&sequence, purpose, ask, now_ms, |request| {

@@ -8,8 +8,8 @@ use std::sync::{Mutex, OnceLock, RwLock};
 use anyhow::{Result, ensure};
 use fastrand::Rng;
 use seqmark_client::{Client, Settings};
+use seqmark_drivers::{Database, IfMissing};
 use seqmark_folder::{Folder, NativeFiles};
-use seqmark_store::{Database, IfMissing};
 
 use super::history::{History, Time};
 use super::kinds::KINDS;

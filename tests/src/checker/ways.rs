@@ -271,7 +271,7 @@ fn reserve(turn: &mut Turn) -> Option<()> {
     };
     let mut held = Held::default();
     turn.draw(holder, |rng| {
-        let (ask, now_ms) = (Ask::Exactly(some(rng)), seqmark_store::now_ms());
+        let (ask, now_ms) = (Ask::Exactly(some(rng)), seqmark_drivers::now_ms());
         let taken = held.take(ask, || now_ms);
         Ok(taken.map_or_else(
             || held.refill_and_take(&sequence, ask, now_ms, |request| store.reserve(request)),

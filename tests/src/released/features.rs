@@ -8,7 +8,7 @@ use seqmark_core::{
     Admin, Change, Code, Count, Drawn, Extended, Fate, Feed, LedgerQuery, Name, Options, Pattern, Purpose,
     Reserve, Target,
 };
-use seqmark_store::Database;
+use seqmark_drivers::Database;
 
 use super::COUNTER_URL;
 use crate::name;

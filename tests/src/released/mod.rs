@@ -6,7 +6,7 @@ use std::path::{Path, PathBuf};
 
 use seqmark_api::{AuditQuery, Operations};
 use seqmark_core::{Admin, Change, Code, Count, Options, Record, Request, Reserve, Sequence};
-use seqmark_store::{Database, StoredToken};
+use seqmark_drivers::{Database, StoredToken};
 
 use crate::{Sandbox, in_repository, name};
 

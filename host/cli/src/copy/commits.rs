@@ -7,7 +7,7 @@ use std::io::Write;
 
 use anyhow::{Context, Result};
 use seqmark_core::Code;
-use seqmark_store::rows::{Column, KEPT_SUFFIX, Target, cells, write_kept_header};
+use seqmark_drivers::rows::{Column, KEPT_SUFFIX, Target, cells, write_kept_header};
 use tempfile::NamedTempFile;
 
 use crate::interrupt;

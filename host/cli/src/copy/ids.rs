@@ -2,7 +2,7 @@
 
 use anyhow::Result;
 use seqmark_core::{Code, Extended, IdSet, Name, Sequence, parse_number};
-use seqmark_store::rows::{Column, Source, Target, cells};
+use seqmark_drivers::rows::{Column, Source, Target, cells};
 
 use super::{Copy, each_batch, place_of, refuse};
 use crate::draw::Drawer;
@@ -63,7 +63,8 @@ impl<'a> Stamping<'a> {
     pub fn check(&self, sources: &mut [Source], targets: &[Target]) -> Result<()> {
         let (Sequence { name, definition, .. }, column) = (&self.sequence.base, &self.copy.column);
         self.check_references(sources, targets)?;
-        if let Some(number) = self.sequence.next_number(seqmark_store::now_ms()).filter(|_| self.has_format())
+        if let Some(number) =
+            self.sequence.next_number(seqmark_drivers::now_ms()).filter(|_| self.has_format())
         {
             targets.iter().try_for_each(|target| target.admit(column, &number))?;
         }

@@ -13,8 +13,8 @@ use clap::Args;
 use indicatif::{ProgressBar, ProgressFinish, ProgressStyle};
 use jiff::tz::{TimeZone, TimeZoneDatabase};
 use seqmark_core::{Code, Name};
+use seqmark_drivers::rows::{Column, Landing, Selection, Source, Target, cells, find_column, locate};
 use seqmark_formats::rows::{KeyType, Partitioning};
-use seqmark_store::rows::{Column, Landing, Selection, Source, Target, cells, find_column, locate};
 
 use self::commits::Destination;
 use self::ids::Stamping;

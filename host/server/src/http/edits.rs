@@ -6,7 +6,7 @@ use axum::Json;
 use axum::extract::State;
 use seqmark_api::{ApplyRequest, BulkRequest, ChangePlan, Operations, Terms};
 use seqmark_core::Result;
-use seqmark_store::Database;
+use seqmark_drivers::Database;
 
 use super::extract::{AViewer, Sent, Shared};
 use super::reply::Reply;

@@ -7,8 +7,8 @@ use axum::extract::State;
 use axum::http::StatusCode;
 use seqmark_api::{CreatedToken, Operations, Token, TokenChange, TokenList, TokenStatus, TokenStatuses};
 use seqmark_core::{Code, Name};
+use seqmark_drivers::Transaction;
 use seqmark_records::LimitedToken;
-use seqmark_store::Transaction;
 
 use super::extract::{AnAdmin, Named, Sent, Shared};
 use super::reply::{Refusal, Reply};

@@ -13,9 +13,9 @@ use std::time::{Duration, Instant};
 use parking_lot::{Mutex, MutexGuard, RwLock};
 use prometheus_client::metrics::histogram::Histogram;
 use seqmark_core::{Ask, Block, Code, Count, Name, Purpose, Request, Result, Shaped};
+use seqmark_drivers::{Database, GroupCommitter, now_ms};
 use seqmark_machine::Life;
 use seqmark_records::{Draw, Issued, Lane, Tally, Waiter};
-use seqmark_store::{Database, GroupCommitter, now_ms};
 use tokio::sync::oneshot;
 
 use self::tasks::{Counting, Refilling, Reserving};

@@ -3,9 +3,9 @@
 use std::sync::{Arc, mpsc};
 
 use seqmark_core::{BlockSize, Code, Count, Name, Purpose, Record, Request, Result, Shaped};
+use seqmark_drivers::{Task, now_ms};
 use seqmark_machine::Life;
 use seqmark_records::{Issued, Refill, Session, Work};
-use seqmark_store::{Task, now_ms};
 
 use super::{Issuer, Reply, Served};
 use crate::access::Visitor;

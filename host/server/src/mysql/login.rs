@@ -9,7 +9,7 @@ use mysql_common::packets::{
     AuthMoreData, AuthPlugin, AuthSwitchRequest, HandshakePacket, HandshakeResponse, SslRequest,
 };
 use mysql_common::proto::MySerialize;
-use seqmark_store::TokenHash;
+use seqmark_drivers::TokenHash;
 
 use super::failure::Failure;
 use super::packets::{Packets, Stream};

@@ -47,7 +47,7 @@ pub(super) async fn check(
         other_spellings(name, database).into_iter().map(|other| (caller.sees(&other), other)).collect();
     let (name, actor) = (name.clone(), caller.actor.clone());
     // In one write with the creation, so that two spellings cannot both be first.
-    let create = move |transaction: &mut seqmark_store::Transaction| {
+    let create = move |transaction: &mut seqmark_drivers::Transaction| {
         let is_missing = transaction.record(&name)?.and_then(Record::definition).is_none();
         let would_be_made = transaction.rules()?.options_for(&name).is_some();
         // Of names that it may not use, a caller learns only what it must.

@@ -6,8 +6,8 @@ use std::thread;
 use std::time::Instant;
 
 use seqmark_core::{Count, Layout, Position, Request, Reserve};
+use seqmark_drivers::{Database, now_ms};
 use seqmark_embed::Seqmark;
-use seqmark_store::{Database, now_ms};
 use seqmark_tests::{in_repository, name};
 use wasmtime::component::{Component, HasSelf, Linker};
 use wasmtime::{Engine, Store};

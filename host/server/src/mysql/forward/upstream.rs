@@ -10,7 +10,7 @@ use mysql_common::io::ParseBuf;
 use mysql_common::packets::{AuthPlugin, AuthSwitchRequest, HandshakePacket};
 use parking_lot::Mutex;
 use seqmark_core::Name;
-use seqmark_store::MysqlEndpoint;
+use seqmark_drivers::MysqlEndpoint;
 use tokio::net::TcpStream;
 use tokio::time::timeout;
 use tokio_rustls::TlsConnector;

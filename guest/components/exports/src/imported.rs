@@ -1,0 +1,77 @@
+//! `seqmark:ids/store`: the store that a host provides.
+
+use seqmark_core::{
+    Count, Error, Name, Position, Purpose, Request, Reservation, Reserve, Result, Shaped, Source,
+};
+
+pub(crate) use self::bindings::seqmark::ids::store;
+
+#[doc(hidden)]
+pub mod bindings {
+    wit_bindgen::generate!({
+        path: "../../../wit",
+        inline: "package seqmark:exports; world hosted { import seqmark:ids/store@1.0.0; }",
+        world: "seqmark:exports/hosted",
+        with: {
+            "seqmark:ids/types@1.0.0": crate::sequence::types,
+            "seqmark:ids/store@1.0.0": generate,
+        },
+    });
+}
+
+/// The host's store.
+#[derive(Default)]
+pub struct Imported;
+
+impl From<&Request> for store::Request {
+    fn from(request: &Request) -> store::Request {
+        store::Request {
+            key: request.name.key().into(),
+            name: request.name.as_str().into(),
+            need: request.need.get(),
+            want: request.want.map(Count::get),
+            seen: request
+                .seen
+                .map(|seen| store::Position { generation: seen.generation, tidemark: seen.tidemark }),
+        }
+    }
+}
+
+impl TryFrom<store::Request> for Request {
+    type Error = Error;
+
+    fn try_from(request: store::Request) -> Result<Request> {
+        Ok(Request {
+            name: Name::parse(&request.name)?,
+            need: Count::new(request.need)?,
+            want: request.want.map(Count::nearest),
+            seen: request.seen.map(|seen| Position { generation: seen.generation, tidemark: seen.tidemark }),
+        })
+    }
+}
+
+impl TryFrom<store::Reservation> for Shaped {
+    type Error = Error;
+
+    fn try_from(store::Reservation { block, generation, auto, layout }: store::Reservation) -> Result<Self> {
+        Shaped::read(block.try_into()?, generation, auto, layout.as_deref())
+    }
+}
+
+impl Reserve for Imported {
+    fn reserve(&self, request: &Request) -> Result<Reservation> {
+        let shaped = self.reserve_for(request, Purpose::Block)?;
+        shaped.check(&request.name, Purpose::Block).map(|()| shaped.base)
+    }
+
+    /// The import has no place for the purpose. The holder refuses a reply that does not suit it.
+    fn reserve_for(&self, request: &Request, _: Purpose) -> Result<Shaped> {
+        store::reserve(&request.into())?.try_into()
+    }
+}
+
+impl Source for Imported {
+    fn now_ms(&self) -> u64 {
+        store::now_ms()
+    }
+}

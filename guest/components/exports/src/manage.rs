@@ -1,0 +1,62 @@
+//! `seqmark:hosting/manage`.
+
+use seqmark_core::{Admin, Change, Extended, LedgerLine, LedgerQuery, Name};
+
+use self::bindings::exports::seqmark::hosting::manage::{Fields, Guest, LedgerPage};
+use crate::admin::change;
+use crate::sequence::types::Error;
+use crate::{Component, Own, Standalone};
+
+#[doc(hidden)]
+pub mod bindings {
+    wit_bindgen::generate!({
+        path: "../../../wit",
+        inline: "package seqmark:exports; world managed { export seqmark:hosting/manage@1.1.0; }",
+        world: "seqmark:exports/managed",
+        with: {
+            "seqmark:ids/types@1.0.0": crate::sequence::types,
+            "seqmark:hosting/manage@1.1.0": generate,
+        },
+        pub_export_macro: true,
+        export_macro_name: "export_manage",
+        default_bindings_module: "seqmark_exports::manage::bindings",
+    });
+}
+
+impl<S: Standalone> Guest for Component<Own<S>> {
+    fn create_with(name: String, settings: Fields) -> Result<Fields, Error> {
+        Ok(write(change::<S>(&name, &Extended::read(&settings)?.map(Change::Create))?.fields()))
+    }
+
+    fn alter_with(name: String, settings: Fields) -> Result<Fields, Error> {
+        let alteration = Extended::read(&settings)?.map(|options| Change::Alter { options, version: None });
+        Ok(write(change::<S>(&name, &alteration)?.fields()))
+    }
+
+    fn describe_all(name: String) -> Result<Fields, Error> {
+        Ok(write(S::with(|store| store.describe_extended(&Name::parse(&name)?))?.fields()))
+    }
+
+    fn void_number(name: String, number: String, reason: String) -> Result<Fields, Error> {
+        Ok(write_line(S::with(|store| store.void(&Name::parse(&name)?, &number, &reason))?))
+    }
+
+    fn read_ledger(name: String, after: Option<String>) -> Result<LedgerPage, Error> {
+        let mut query = LedgerQuery::default();
+        query.after = after;
+        let page = S::with(|store| store.ledger(&Name::parse(&name)?, &query))?;
+        Ok(LedgerPage { lines: page.lines.into_iter().map(write_line).collect(), next: page.next })
+    }
+}
+
+fn write(fields: impl IntoIterator<Item = (&'static str, String)>) -> Fields {
+    fields
+        .into_iter()
+        .filter(|(_, value)| !value.is_empty())
+        .map(|(key, value)| (key.into(), value))
+        .collect()
+}
+
+fn write_line(line: LedgerLine) -> Fields {
+    write(LedgerLine::COLUMNS.iter().copied().zip(line.cells()))
+}

@@ -1,0 +1,124 @@
+//! Reading a column of the user's own: its type, and its furthest IDs.
+
+use std::ops::RangeInclusive;
+
+use seqmark_core::{Code, Feed, IdSet, Result};
+use seqmark_records::Column;
+
+use crate::connectors::{Dialect, Driver, whole};
+
+/// A column's type, and the furthest of its IDs in each set. No transaction may be open.
+pub(crate) fn read(
+    driver: &mut Box<dyn Driver>,
+    feed: &Feed,
+    descends: bool,
+    sets: &[IdSet],
+) -> Result<Column> {
+    let query = type_query(&**driver, feed);
+    let Some(type_name) = driver.column(&query)?.pop() else {
+        return Err(Code::NotFound
+            .error("its user can see no such column; check the spelling, letter case and grants"));
+    };
+    let Some(fits) = fits(driver.dialect(), &type_name) else {
+        return Err(Code::Invalid.error(format!("its type, {type_name}, is not one of numbers")));
+    };
+    let (mut column, path) =
+        (Column::new(type_name, fits), (feed.schema.as_deref(), &*feed.table, &*feed.column));
+    column.furthest = sets.iter().map(|set| furthest(driver, path, descends, set)).collect::<Result<_>>()?;
+    Ok(column)
+}
+
+/// The furthest ID in a set that a column of numbers has. No transaction may be open.
+pub(crate) fn furthest(
+    driver: &mut Box<dyn Driver>,
+    (schema, table, column): (Option<&str>, &str, &str),
+    descends: bool,
+    set: &IdSet,
+) -> Result<Option<i64>> {
+    let (dialect, table, column) =
+        (driver.dialect(), driver.qualified(schema, table), driver.identifier(column));
+    let mut rows =
+        format!("FROM {table} WHERE {column} BETWEEN {} AND {}", set.range.start(), set.range.end());
+    if set.divisor > 1 {
+        // In SQL, a negative number leaves a negative remainder.
+        let exact = if dialect == Dialect::Postgres { "::numeric" } else { "" };
+        let [above, below] = [0, set.divisor].map(|less| {
+            let [low, high] = [set.remainders.start(), set.remainders.end()]
+                .map(|left| i128::from(*left) - i128::from(less));
+            format!("{column}{exact} % {} BETWEEN {low} AND {high}", set.divisor)
+        });
+        rows += &format!(" AND ({above} OR {below})");
+    }
+    let extreme = format!("{}({column})", if descends { "MIN" } else { "MAX" });
+    // A policy that hides rows is to be an error. The time limits are inside that of a reply.
+    let query = match dialect {
+        Dialect::Postgres => {
+            format!(
+                "SET LOCAL row_security = off; SET LOCAL statement_timeout = '10s'; SELECT {extreme}::bigint {rows}"
+            )
+        }
+        Dialect::Mysql => format!(
+            "/*M! SET STATEMENT max_statement_time = 10 FOR */ SELECT /*+ MAX_EXECUTION_TIME(10000) */ CAST({extreme} AS SIGNED) {rows}"
+        ),
+        Dialect::Sqlite => format!("SELECT CAST({extreme} AS INTEGER) {rows}"),
+    };
+    let cell = driver.column(&format!("{}; {query}", dialect.begin_read())).map(|cells| cells.concat());
+    let ended = driver.execute("ROLLBACK");
+    cell.and_then(|cell| ended.and_then(|()| (!cell.is_empty()).then(|| whole(&cell)).transpose()))
+}
+
+fn type_query(driver: &(dyn Driver + 'static), Feed { schema, table, column, .. }: &Feed) -> String {
+    let (column, named_schema) =
+        (driver.literal(column), schema.as_ref().map(|schema| driver.literal(schema)));
+    match driver.dialect() {
+        Dialect::Postgres => format!(
+            "SELECT CASE typtype WHEN 'd' THEN format_type(typbasetype, typtypmod) ELSE format_type(atttypid, atttypmod) END \
+             FROM pg_attribute JOIN pg_type y ON y.oid = atttypid WHERE attrelid = to_regclass({}) AND attname = {column}",
+            driver.literal(&driver.qualified(schema.as_deref(), table))
+        ),
+        Dialect::Mysql => format!(
+            "SELECT column_type FROM information_schema.columns WHERE table_schema = {} AND table_name = {} \
+             AND CONVERT(column_name USING utf8mb4) COLLATE utf8mb4_general_ci = {column}",
+            named_schema.unwrap_or("DATABASE()".into()),
+            driver.literal(table)
+        ),
+        Dialect::Sqlite => format!(
+            "SELECT type FROM pragma_table_xinfo({}, {}) WHERE name = {column} COLLATE NOCASE",
+            driver.literal(table),
+            named_schema.unwrap_or("'main'".into())
+        ),
+    }
+}
+
+/// The whole numbers that a type holds exactly, if it is one of numbers.
+pub(crate) fn fits(dialect: Dialect, type_name: &str) -> Option<RangeInclusive<i64>> {
+    let name = type_name.to_lowercase();
+    let has = |parts: &[&str]| parts.iter().any(|part| name.contains(part));
+    let mut words = name.split(['(', ')', ',', ' ']).filter(|word| !word.is_empty());
+    let bits = |bits: u32| {
+        if has(&["unsigned"]) { (0, (1i128 << bits) - 1) } else { (-1 << (bits - 1), (1 << (bits - 1)) - 1) }
+    };
+    let within = |most: i128| (if has(&["unsigned"]) { 0 } else { -most }, most);
+    let (low, high) = match words.next().unwrap_or_default() {
+        // SQLite goes by parts of the type's name, and enforces no size.
+        _ if dialect == Dialect::Sqlite && !has(&["int"]) && has(&["char", "clob", "text"]) => return None,
+        _ if dialect == Dialect::Sqlite && !has(&["int"]) && has(&["real", "floa", "doub"]) => {
+            within(1 << 53)
+        }
+        _ if dialect == Dialect::Sqlite => return Some(i64::MIN..=i64::MAX),
+        "tinyint" => bits(8),
+        "smallint" => bits(16),
+        "mediumint" => bits(24),
+        "int" | "integer" => bits(32),
+        "bigint" => bits(64),
+        "real" | "float" => within(1 << 24),
+        "double" => within(1 << 53),
+        "numeric" | "decimal" => {
+            let [precision, scale] =
+                [20, 0].map(|default| words.next().and_then(|word| word.parse().ok()).unwrap_or(default));
+            within(10i128.pow(u32::saturating_sub(precision, scale).min(20)) - 1)
+        }
+        _ => return None,
+    };
+    Some(low.try_into().unwrap_or(i64::MIN)..=high.try_into().unwrap_or(i64::MAX))
+}

@@ -1,0 +1,60 @@
+//! Durable stores for Seqmark sequences.
+//!
+//! A [`Database`] is a store in an SQL database. Its logic is that of `seqmark-records`. This crate
+//! brings the drivers, the connections, the threads and the clock.
+//!
+//! ```
+//! use seqmark_core::{Admin, Change, Count, Name, Options, Request, Reserve};
+//! use seqmark_drivers::{Database, IfMissing};
+//!
+//! # let folder = tempfile::tempdir()?;
+//! # let path = folder.path().join("ids.db");
+//! let store = Database::open(&path, IfMissing::Create)?;
+//! let orders = Name::parse("orders")?;
+//! store.change(&orders, &Change::Create(Options::default()))?;
+//! let block = store.reserve(&Request::exactly(orders, Count::new(50)?))?.block;
+//! assert_eq!((block.first(), block.last()), (1, 50));
+//! # Ok::<(), Box<dyn std::error::Error>>(())
+//! ```
+
+mod backend;
+mod columns;
+mod connectors;
+mod counters;
+mod database;
+mod deprecated;
+#[cfg(feature = "sqlite")]
+mod file_id;
+mod group_commit;
+#[cfg(feature = "sqlite")]
+mod inherited;
+mod open;
+mod operations;
+mod pool;
+#[cfg(feature = "rows")]
+#[doc(hidden)]
+pub mod rows;
+mod slots;
+#[cfg(feature = "sqlite")]
+mod sqlite;
+mod system;
+
+pub use backend::Backend;
+#[cfg(feature = "mysql-endpoint")]
+#[doc(hidden)]
+pub use connectors::MysqlEndpoint;
+#[cfg(feature = "network")]
+pub use connectors::{url_with_ambient_options, url_with_ambient_password};
+pub use counters::{Survey, native_sequences, survey_auto_increments, survey_native_sequences, table_rows};
+pub use database::{Database, Store, Transaction};
+#[expect(deprecated)]
+pub use deprecated::{Changes, Committer, Entry, Job, plan_import};
+#[doc(hidden)]
+pub use group_commit::{GroupCommitter, Task};
+pub use open::{IfMissing, backend_at};
+pub use pool::Pooled;
+#[cfg(feature = "conformance")]
+pub use seqmark_records::conformance;
+pub use seqmark_records::{Meter, Session, StoredToken, TokenHash, hash_token};
+pub use seqmark_tables::{Connection, Mode, Param, Row};
+pub use system::{System, new_secret, now_ms};
