@@ -1,29 +1,30 @@
 //! The app's state, its frame, and the running of commands.
 
 use egui::{CentralPanel, Context, Frame, ThemePreference, Ui, ViewportCommand};
-use seqmark_core::{Change, Extended};
+use seqmark_core::Change;
 
-use crate::command::{Action, Command, Page, Situation};
-use crate::connecting::{Secrets, Surroundings};
+use crate::command::{Action, Command, Form, Page, Situation};
 use crate::design::format::sentence;
 use crate::design::theme::{install_theme, palette};
-use crate::dialogs::{self, Dialog, Form};
+use crate::dialogs::{self, Dialog};
 use crate::export::Contents;
 use crate::launcher::Launched;
-use crate::link::Known;
+use crate::link::{Known, Server};
+use crate::secrets::Secrets;
 use crate::settings::Settings;
+use crate::surroundings::Surroundings;
 use crate::tasks::Tasks;
 use crate::views::chrome::{self, Toast};
 use crate::views::connections::ConnectView;
 use crate::workspace::Workspace;
-use crate::write::{Done, Failed, Server, Write};
+use crate::write::{Done, Failed, Write};
 
 pub struct App {
     pub(crate) ctx: Context,
     pub(crate) surroundings: Surroundings,
     pub(crate) settings: Settings,
     pub(crate) secrets: Secrets,
-    pub(crate) tasks: Tasks,
+    pub(crate) tasks: Tasks<App>,
     pub(crate) page: Page,
     pub(crate) connect: ConnectView,
     pub(crate) workspace: Option<Workspace>,
@@ -240,9 +241,9 @@ impl App {
                     .collect();
                 self.show(dialogs::ChangeMany::form(picked, &filter))
             }
-            (Action::Pause, Some(sequence)) => self.show(dialogs::Question::pause(sequence.base.name)),
+            (Action::Pause, Some(sequence)) => self.show(dialogs::Question::pause(sequence.name)),
             (Action::Resume, Some(sequence)) => self.run(
-                Command::Send(Write::Change(sequence.base.name, Extended::pausing(false))),
+                Command::Send(Write::Change(sequence.name, Change::pausing(false))),
                 known,
                 situation,
             ),
@@ -280,11 +281,11 @@ impl App {
         match (result, &mut self.dialog) {
             (Ok(Done::Said(text)), _) => {
                 match write {
-                    Write::Change(name, Extended { base: Change::Create(_), .. }) => {
+                    Write::Change(name, Change::Create(_)) => {
                         self.page = Page::Sequences;
                         workspace.open(name.clone());
                     }
-                    Write::Change(_, Extended { base: Change::Delete, .. }) => workspace.detail = None,
+                    Write::Change(_, Change::Delete) => workspace.detail = None,
                     Write::Batch(..) => workspace.table.picked.clear(),
                     Write::RevokeToken(_) => workspace.tokens.open = None,
                     Write::SetRules(_) => workspace.autocreate.saved(),

@@ -4,7 +4,7 @@ use std::io::{self, BufWriter, Write};
 use std::path::Path;
 
 use seqmark_client::{Admin, Client, Operations};
-use seqmark_core::{Code, Error, Extended, Name, Result, Sequence};
+use seqmark_core::{Code, Error, Name, Result, Sequence};
 use seqmark_formats::{backups, csv, definitions};
 
 use crate::design::format::counted;
@@ -22,7 +22,7 @@ pub enum Contents {
 fn each_shown(
     client: &Client,
     filter: &Filter,
-    mut each: impl FnMut(&Extended<Sequence>) -> Result<()>,
+    mut each: impl FnMut(&Sequence) -> Result<()>,
 ) -> Result<String> {
     if filter.deleted {
         return Err(Code::Invalid.error("deleted sequences cannot be exported; a backup has them"));
@@ -33,7 +33,7 @@ fn each_shown(
             sequence.name.key().contains(&search) && (!filter.warned || sequence.warning().is_some());
         count += u64::from(is_shown);
         if is_shown {
-            sequence.extras.check_known(&sequence.name).and_then(|()| each(&sequence))
+            sequence.definition.check_known(&sequence.name).and_then(|()| each(&sequence))
         } else {
             Ok(())
         }
@@ -70,7 +70,7 @@ pub fn export(
             let done = each_shown(client, filter, |sequence| {
                 definitions::write_sequence(&mut out, sequence).map_err(failed)
             })?;
-            definitions::write_rules(&mut out, &client.extended_rules()?).map_err(failed).map(|()| done)?
+            definitions::write_rules(&mut out, &client.rules()?).map_err(failed).map(|()| done)?
         }
         Contents::Ledger(name) => {
             let mut rows = csv::LedgerWriter::new(&mut out).map_err(failed)?;

@@ -7,7 +7,8 @@ use seqmark_api::{ImportReport, ImportSource, Imported, Problem};
 use seqmark_client::Operations;
 use seqmark_core::{Code, Result};
 
-use crate::write::{Server, read_file};
+use crate::input::read_file;
+use crate::link::Server;
 
 /// The command's word for each, its label, and an example of where it is.
 pub const SOURCES: [(&str, &str, &str); 9] = [

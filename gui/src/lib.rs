@@ -12,14 +12,17 @@ mod dialogs;
 mod export;
 mod icon;
 mod import;
+mod input;
 mod launcher;
 mod link;
+mod secrets;
 mod settings;
+mod surroundings;
 mod tasks;
 mod views;
 mod workspace;
 mod write;
 
 pub use app::App;
-pub use connecting::Surroundings;
 pub use icon::icon;
+pub use surroundings::Surroundings;

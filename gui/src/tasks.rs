@@ -4,17 +4,15 @@ use std::sync::mpsc::{Receiver, Sender, channel};
 
 use egui::Context;
 
-use crate::App;
+type Finish<State> = Box<dyn FnOnce(&mut State) + Send>;
 
-type Finish = Box<dyn FnOnce(&mut App) + Send>;
-
-pub struct Tasks {
+pub struct Tasks<State> {
     ctx: Context,
-    finished: (Sender<Finish>, Receiver<Finish>),
+    finished: (Sender<Finish<State>>, Receiver<Finish<State>>),
 }
 
-impl Tasks {
-    pub fn new(ctx: &Context) -> Tasks {
+impl<State: 'static> Tasks<State> {
+    pub fn new(ctx: &Context) -> Self {
         Tasks { ctx: ctx.clone(), finished: channel() }
     }
 
@@ -22,18 +20,18 @@ impl Tasks {
     pub fn spawn<T: Send + 'static>(
         &self,
         work: impl FnOnce() -> T + Send + 'static,
-        finish: impl FnOnce(&mut App, T) + Send + 'static,
+        finish: impl FnOnce(&mut State, T) + Send + 'static,
     ) {
         let (ctx, finished) = (self.ctx.clone(), self.finished.0.clone());
         std::thread::spawn(move || {
             let result = work();
-            if finished.send(Box::new(move |app| finish(app, result))).is_ok() {
+            if finished.send(Box::new(move |state| finish(state, result))).is_ok() {
                 ctx.request_repaint();
             }
         });
     }
 
-    pub fn next_finished(&self) -> Option<Finish> {
+    pub fn next_finished(&self) -> Option<Finish<State>> {
         self.finished.1.try_recv().ok()
     }
 }

@@ -1,7 +1,7 @@
 //! One open connection, and the state of the screens that show it.
 
 use egui::Ui;
-use seqmark_core::{Extended, Name, Sequence};
+use seqmark_core::{Name, Sequence};
 
 use crate::command::{Command, Page, Situation};
 use crate::design::widgets::placeholder;
@@ -43,7 +43,7 @@ impl Workspace {
     }
 
     /// The sequence that an action would be about: the open one, or the one under the table's cursor.
-    pub fn subject<'a>(&self, page: Page, known: &'a Known) -> Option<&'a Extended<Sequence>> {
+    pub fn subject<'a>(&self, page: Page, known: &'a Known) -> Option<&'a Sequence> {
         let data = known.data().filter(|_| page == Page::Sequences)?;
         match &self.detail {
             Some(view) => data.sequence(&view.name),
@@ -55,7 +55,7 @@ impl Workspace {
         Situation {
             role: known.data().map(|data| data.server.token.role),
             has_sequence: self.subject(page, known).is_some(),
-            is_paused: self.subject(page, known).is_some_and(|sequence| sequence.extras.is_paused()),
+            is_paused: self.subject(page, known).is_some_and(|sequence| sequence.definition.paused),
         }
     }
 

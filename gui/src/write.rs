@@ -1,13 +1,14 @@
 //! Everything that the app can ask a server to do. It runs off the UI thread.
 
+use crate::input::read_file;
+use crate::link::Server;
 use std::path::PathBuf;
-use std::sync::Arc;
 
 use seqmark_api::{Bulk, ChangePlan, CreatedToken, Dismissal, Imported, Terms, Token, TokenChange};
-use seqmark_client::{Admin, Client, Operations, Settings};
+use seqmark_client::{Admin, Client, Operations};
 use seqmark_core::{
-    Block, Change, Code, Count, Drawn, Error, Extended, ExtendedRules, Name, Pattern, Purpose, Recovered,
-    Reserve, Result, Sequence, Target, upgrade_summary,
+    Block, Change, Code, Count, Drawn, Error, Name, Pattern, Purpose, Recovered, Result, Rules, Sequence,
+    Target, upgrade_summary,
 };
 
 use crate::design::format::{counted, grouped};
@@ -15,20 +16,9 @@ use crate::export::Contents;
 use crate::import::Import;
 use crate::link::Filter;
 
-/// As for the command.
-const FILE_BYTES_MAX: u64 = 256 << 20;
-
-/// Where a write goes.
-pub struct Server {
-    pub client: Arc<Client>,
-    pub url: String,
-    pub login: Settings,
-    /// `seqmark`, for what the app leaves to it.
-    pub program: Option<PathBuf>,
-}
-
 /// A change to many sequences, which is previewed before it is made.
 #[derive(Clone, PartialEq)]
+#[expect(clippy::large_enum_variant, reason = "there is one at a time")]
 pub enum Batch {
     Bulk(Bulk),
     Apply { file: String, delete_others: Option<Pattern> },
@@ -42,9 +32,8 @@ pub enum Foreseen {
 }
 
 #[derive(Clone)]
-#[expect(clippy::large_enum_variant, reason = "there is one at a time")]
 pub enum Write {
-    Change(Name, Extended<Change>),
+    Change(Name, Change),
     Draw(Name, Count),
     DrawNumbers(Name, Count),
     DrawKeyed(Name, String),
@@ -53,10 +42,9 @@ pub enum Write {
         number: String,
         reason: String,
     },
-    Undelete(Name),
     Batch(Batch, Terms),
     CheckColumns(Name),
-    SetRules(ExtendedRules),
+    SetRules(Rules),
     AlterToken(Name, TokenChange),
     CreateToken(Token),
     RevokeToken(Name),
@@ -78,6 +66,7 @@ pub enum Write {
     },
 }
 
+#[expect(clippy::large_enum_variant, reason = "there is one at a time")]
 pub enum Done {
     Said(String),
     Drew(Block),
@@ -90,21 +79,21 @@ pub enum Done {
 pub struct Failed {
     pub error: Error,
     /// After a conflict, the sequence as someone else has left it.
-    pub theirs: Option<Extended<Sequence>>,
+    pub theirs: Option<Sequence>,
 }
 
 impl Write {
     /// What a production connection asks before going ahead. An export or a preview changes nothing there.
     pub fn question(&self) -> Option<String> {
         Some(match self {
-            Write::Change(name, Extended { base: Change::Advance(Target::To(id)), .. }) => format!("Advance {name} to {}?", grouped(*id)),
-            Write::Change(name, Extended { base: Change::Advance(Target::Past(id)), .. }) => format!("Advance {name} past {}?", grouped(*id)),
+            Write::Change(name, Change::Advance(Target::To(id))) => format!("Advance {name} to {}?", grouped(*id)),
+            Write::Change(name, Change::Advance(Target::Past(id))) => format!("Advance {name} past {}?", grouped(*id)),
             Write::Change(name, change) => crate::design::format::sentence(&format!("{} {name}?", change.verb())),
             Write::Draw(name, count) => format!("Draw {} from {name}?", counted(count.get(), "ID")),
             Write::DrawNumbers(name, count) => format!("Draw {} from {name}?", counted(count.get(), "number")),
             Write::DrawKeyed(name, key) => format!("Draw a number from {name} for the key {key:?}?"),
             Write::Void { number, .. } => format!("Void {number}?"),
-            Write::SetRules(rules) if rules.base.list.iter().any(|rule| rule.enabled) => {
+            Write::SetRules(rules) if rules.list.iter().any(|rule| rule.enabled) => {
                 "Save the autocreate rules? With autocreate on, a misspelt name starts a new sequence and repeats IDs.".into()
             }
             Write::SetRules(_) => "Save the autocreate rules?".into(),
@@ -115,7 +104,6 @@ impl Write {
             Write::RecoverStore(margin) => format!("Move every sequence on by {}?", counted(*margin, "ID")),
             Write::Upgrade => "Upgrade the store? Programs of release 1.0.0 will refuse it.".into(),
             Write::Dismiss(_) => "Dismiss the report? If it was true, IDs will repeat.".into(),
-            Write::Undelete(name) => format!("Undelete {name}?"),
             Write::AlterToken(name, _) => format!("Change the token {name}?"),
             Write::Batch(_, terms) if !terms.dry_run => "Make the changes that the preview shows?".into(),
             Write::Export { .. } | Write::Batch(..) | Write::CheckColumns(_) => return None,
@@ -125,9 +113,7 @@ impl Write {
     pub fn send(&self, server: &Server) -> Result<Done, Box<Failed>> {
         self.attempt(server).map_err(|error| {
             let theirs = match self {
-                Write::Change(name, _) if error.code == Code::Conflict => {
-                    server.client.describe_extended(name).ok()
-                }
+                Write::Change(name, _) if error.code == Code::Conflict => server.client.describe(name).ok(),
                 _ => None,
             };
             Box::new(Failed { error, theirs })
@@ -138,12 +124,9 @@ impl Write {
         let client = &*server.client;
         Ok(Done::Said(match self {
             Write::Change(name, change) => {
-                let outcome = client.change_extended(name, change)?;
+                let outcome = client.change(name, change)?;
                 with_notes(outcome.summary(change), &outcome.notes)
             }
-            Write::Undelete(name) => client
-                .undelete(name)
-                .map(|outcome| with_notes(outcome.summary_for("Undeleted"), &outcome.notes))?,
             Write::Batch(batch, terms) => match batch.run(server, terms)? {
                 foreseen if terms.dry_run => return Ok(Done::Foresaw(batch.clone(), foreseen)),
                 Foreseen::Plan(plan) => plan.summary(false),
@@ -166,7 +149,7 @@ impl Write {
             Write::Void { name, number, reason } => client.void(name, number, reason)?.voiding_summary(),
             Write::CreateToken(token) => return client.create_token(token).map(Done::Token),
             Write::SetRules(rules) => {
-                client.set_extended_rules(rules).map(|_| "Saved the autocreate rules.".into())?
+                client.set_rules(rules).map(|_| "Saved the autocreate rules.".into())?
             }
             Write::RevokeToken(name) => client.revoke_token(name).map(|()| format!("Revoked {name}."))?,
             Write::Recover { margin, all } => recover(client, *margin, *all)?,
@@ -194,15 +177,6 @@ impl Batch {
             }
         }
     }
-}
-
-/// Reads a whole file, and names it in any error.
-pub fn read_file<T>(path: &str, parse: impl FnOnce(&[u8]) -> Result<T>) -> Result<T> {
-    let refuse = |cause: &dyn std::fmt::Display| Code::Invalid.error(format!("cannot use {path}: {cause}"));
-    if std::fs::metadata(path).is_ok_and(|file| file.len() > FILE_BYTES_MAX || !file.is_file()) {
-        return Err(refuse(&format!("it is not a file of up to {} MiB", FILE_BYTES_MAX >> 20)));
-    }
-    parse(&std::fs::read(path).map_err(|error| refuse(&error.kind()))?).map_err(|error| refuse(&error))
 }
 
 fn with_notes(summary: String, notes: &[String]) -> String {

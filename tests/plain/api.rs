@@ -158,7 +158,8 @@ fn the_openapi_document_in_the_docs_is_the_one_served_and_describes_the_code() {
     let home = Sandbox::default();
     let served = home.serve("").call("GET /openapi.json", "");
     assert!(std::fs::read_to_string(in_repository("docs/openapi.json")).unwrap() == served.text);
-    let (file, generated) = (in_repository("host/server/openapi.json"), seqmark_server::generate_openapi());
+    let (file, generated) =
+        (in_repository("host/server/openapi.json"), seqmark_api::routes::generate_openapi());
     if std::env::var_os("SEQMARK_BLESS").is_some() {
         std::fs::write(&file, &generated).unwrap();
     }

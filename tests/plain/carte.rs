@@ -69,7 +69,7 @@ fn after_an_import_the_tables_are_left_behind() {
 fn a_row_that_the_file_no_longer_names_is_read_one_last_time() {
     let home = edited(&[]);
     drop(serve(&home, ""));
-    let counter = home.database().describe(&name("orders")).unwrap().definition.counter.unwrap();
+    let counter = home.database().describe(&name("orders")).unwrap().kind().counter().cloned().unwrap();
     let (table, column) = (&counter.table, counter.column.as_deref().unwrap());
     let script = format!("CREATE TABLE moved AS SELECT * FROM {table}; UPDATE {table} SET {column} = 900000");
     rusqlite::Connection::open(counter.url()).unwrap().execute_batch(&script).unwrap();

@@ -1,6 +1,7 @@
 //! A file that has gone back is noticed, and refuses until it is recovered. `tools` has the same for
 //! database servers.
 
+use seqmark_tests::InMemory;
 use std::fs;
 
 use seqmark_api::{ImportSource, Operations};
@@ -77,7 +78,7 @@ fn an_import_whose_end_is_lost_is_kept_and_can_be_run_again_before_the_recovery(
     let imports: Vec<_> =
         (0..1_200).map(|place| Import::counting_from(name(&format!("s{place}")), Some(500))).collect();
     let source: ImportSource = &mut |take| {
-        imports.iter().try_for_each(|import| take(import.clone().into()))?;
+        imports.iter().try_for_each(|import| take(import.clone()))?;
         let file = rusqlite::Connection::open(home.store()).unwrap();
         file.execute("VACUUM INTO ?", [home.path("old").to_str()]).map(drop).unwrap();
         Ok(())

@@ -1,5 +1,6 @@
 //! Imports and restores that take many commits, and pruning.
 
+use seqmark_tests::InMemory;
 use std::sync::mpsc;
 use std::thread;
 
@@ -30,7 +31,7 @@ fn draws_go_on_while_an_import_is_unseen_and_then_it_is_all_there_or_none() {
         let ((tell, halfway), (go_on, told)) = (mpsc::channel(), mpsc::channel());
         let importer = thread::spawn(move || {
             let source: ImportSource = &mut |take| {
-                (0..NAMES).try_for_each(|place| take(import(place).into()))?;
+                (0..NAMES).try_for_each(|place| take(import(place)))?;
                 tell.send(()).unwrap();
                 told.recv().unwrap()
             };

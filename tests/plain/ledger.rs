@@ -1,6 +1,6 @@
 //! Ledgers: keys, voids, and accounting for every number.
 
-use seqmark_core::{Admin, Change, Code, Extended, Reserve};
+use seqmark_core::{Admin, Change, Code};
 use seqmark_embed::Seqmark;
 use seqmark_folder::{Folder, NativeFiles};
 use seqmark_tests::{Sandbox, name};
@@ -165,8 +165,8 @@ fn stamping_a_file_again_gives_its_keys_the_same_numbers() {
 fn a_folder_keeps_one_too_and_it_is_listed_in_pages() {
     let home = Sandbox::default();
     let folder = Folder(NativeFiles(home.path("")));
-    let create = Extended::read(&[("ledger", "true")]).unwrap().map(Change::Create);
-    folder.change_extended(&name("inv"), &create).unwrap();
+    let create = Change::Create(seqmark_core::Options::read(&[("ledger", "true")]).unwrap());
+    folder.change(&name("inv"), &create).unwrap();
     for number in (1..=1_100).chain([1, 700]) {
         assert_eq!(folder.keyed_number(&name("inv"), &format!("k{number}")).unwrap().value, Some(number));
     }

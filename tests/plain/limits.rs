@@ -1,6 +1,7 @@
 //! Each limit that the manual states, at its edge.
 
 use seqmark_api::{Operations, Role, Token};
+use seqmark_tests::InMemory;
 use seqmark_tests::Sandbox;
 
 #[test]

@@ -1,8 +1,9 @@
 //! An ordinary mistake is refused, and neither repeats an ID nor loses data.
 
+use seqmark_core::Definition;
 use std::fs;
 
-use seqmark_core::{Admin, Extended, Import};
+use seqmark_core::{Admin, Import};
 use seqmark_tests::{ADMIN_TOKEN, Ran, Sandbox, name, unserved};
 
 #[test]
@@ -184,7 +185,7 @@ fn an_id_that_a_running_holder_may_have_is_not_kept() {
 fn a_sequence_that_is_made_into_an_import_keeps_all_its_settings() {
     let home = Sandbox::default();
     home.run("create a --format A-{n} --paused").ok();
-    let sequence = home.database().describe_extended(&name("a")).unwrap();
-    let import = Extended::<Import>::from(sequence.clone());
-    assert!(import.extras.is_paused() && import.extras == sequence.extras, "{import:?}");
+    let sequence = home.database().describe(&name("a")).unwrap();
+    let import = Import::from(sequence.clone());
+    assert_eq!(Definition::new(&import.options), Ok(sequence.definition));
 }

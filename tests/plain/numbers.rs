@@ -167,9 +167,8 @@ fn an_import_refuses_what_would_repeat() {
     home.write("in.csv", "name,next,format\nx,6,A1{n}\n");
     home.run("import csv in.csv").fails(1, "could give the numbers");
     std::fs::create_dir(home.path("ids")).unwrap();
-    let create =
-        seqmark_core::Extended::read(&[("kind", "scattered")]).unwrap().map(seqmark_core::Change::Create);
+    let create = seqmark_core::Change::Create(seqmark_core::Options::read(&[("kind", "scattered")]).unwrap());
     let folder = seqmark_folder::Folder(seqmark_folder::NativeFiles(home.path("ids")));
-    folder.change_extended(&name("p"), &create).unwrap();
+    folder.change(&name("p"), &create).unwrap();
     home.run("import folder ids").fails(1, "move it with a backup");
 }

@@ -101,11 +101,12 @@ fn reports_on_unknown_names_are_bounded_and_listed_and_go_together() {
     let seen = Some(Position { generation: 0, tidemark: 5 });
     let request = |place| Request { seen, ..Request::exactly(name(&format!("n{place:04}")), Count::ONE) };
     let flood = |transaction: &mut seqmark_drivers::Transaction| {
-        let mut codes = (0..STORE_REPORTED_NAMES_MAX)
-            .map(|place| transaction.reserve(&request(place), "rogue").unwrap_err().code);
+        let mut codes = (0..STORE_REPORTED_NAMES_MAX).map(|place| {
+            seqmark_drivers::Session::reserve(transaction, &request(place), "rogue").unwrap_err().code
+        });
         Ok(codes.all(|code| code == Code::StoreRewound))
     };
-    assert_eq!(store.write(flood), Ok(true));
+    assert_eq!(store.store().transact(&[], flood), Ok(true));
     assert!(report(&server, &rogue, "more", 0, 5).refused(409, "store-rewound").contains("limit of 1000"));
     let remotely = |line: &str| {
         Ran::of(home.seqmark(&format!("{line} --store {}", server.url)).env("SEQMARK_TOKEN", ADMIN_TOKEN))

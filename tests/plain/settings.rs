@@ -1,6 +1,7 @@
 //! Each row of the table of settings reaches every place that it should.
 
-use seqmark_core::{Admin, Kind, SETTINGS, Setting, Takes};
+use seqmark_core::KindName;
+use seqmark_core::{Admin, SETTINGS, Setting, Takes};
 use seqmark_tests::{Sandbox, name};
 
 /// A value that is not the default.
@@ -22,7 +23,7 @@ fn each_is_a_flag_a_member_a_column_and_a_line_of_the_audit_trail() {
     let server = home.serve("");
     let schemas = &server.call("GET /openapi.json", "").json(200)["components"]["schemas"];
     for setting @ Setting { key, .. } in SETTINGS {
-        let (value, is_timed) = (sample(setting), !setting.suits(Kind::Plain));
+        let (value, is_timed) = (sample(setting), !setting.suits(KindName::Plain));
         let (flag, member) = match setting.takes {
             Takes::Switch => (setting.flag(), true.into()),
             Takes::Feeds => (
@@ -54,8 +55,13 @@ fn each_is_a_flag_a_member_a_column_and_a_line_of_the_audit_trail() {
     home.write("all.csv", home.run("export").ok());
     seqmark_tests::Ran::of({ imported }.env("SEQMARK_TOKEN", seqmark_tests::ADMIN_TOKEN)).ok();
     for (setting, way) in SETTINGS.iter().flat_map(|setting| [(setting, "flag"), (setting, "json")]) {
-        let sequence = copy.client().describe_extended(&name(&format!("{way}.{}", setting.key))).unwrap();
-        assert_eq!(sequence.options().get(setting).as_deref(), Some(sample(setting)), "{}", setting.key);
+        let sequence = copy.client().describe(&name(&format!("{way}.{}", setting.key))).unwrap();
+        assert_eq!(
+            sequence.definition.options().get(setting).as_deref(),
+            Some(sample(setting)),
+            "{}",
+            setting.key
+        );
     }
 }
 

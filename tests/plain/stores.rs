@@ -30,7 +30,7 @@ fn a_folder_refuses_to_change_many_at_once() {
     for each in ["a", "b"] {
         folder.change(&name(each), &Change::Create(Default::default())).unwrap();
         let options = seqmark_core::Options { start: Some(500), ..Default::default() };
-        definitions.sequences.push((name(each), options.into()));
+        definitions.sequences.push((name(each), options));
     }
     let refusal = folder.store().apply(&definitions, &Default::default()).unwrap_err();
     assert!(refusal.message.contains("cannot write many records at once"), "{refusal}");

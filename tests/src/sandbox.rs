@@ -129,10 +129,10 @@ impl Sandbox {
         let create = seqmark_core::Change::Create(Default::default());
         let fill = |transaction: &mut seqmark_drivers::Transaction| {
             (0..sequences).try_for_each(|place| {
-                transaction.change(&crate::name(&format!("s{place}")), &create, "tests").map(drop)
+                transaction.change(&crate::name(&format!("s{place}")), &create).map(drop)
             })
         };
-        self.database().write(fill).expect("the store has room");
+        self.database().store().transact(&[], fill).expect("the store has room");
     }
 
     /// Writes `cert.pem` and `key.pem` for 127.0.0.1, and returns the options that serve with them.

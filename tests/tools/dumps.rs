@@ -117,10 +117,10 @@ fn an_imported_sequence_warns_at_the_limit_of_its_narrowest_column() {
     let (home, database) = (Sandbox::default(), Postgres::start(Sandbox::default(), &[]));
     database.sql("CREATE SEQUENCE wide; CREATE TABLE narrow (id int DEFAULT nextval('wide')); SELECT setval('wide', 2147483640)");
     home.run(&format!("import postgres {}", database.url())).ok();
-    let wide = home.database().describe_extended(&name("wide")).unwrap();
+    let wide = home.database().describe(&name("wide")).unwrap();
     assert_eq!(
         (wide.definition.warn_at, wide.warning().map(|it| it.as_str())),
         (Some(2_147_483_647), Some("running-out"))
     );
-    assert_eq!(wide.extras.feeds()[0].path(), "public.narrow.id");
+    assert_eq!(wide.definition.feeds[0].path(), "public.narrow.id");
 }

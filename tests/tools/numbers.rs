@@ -5,7 +5,7 @@ use std::thread;
 use std::time::Duration;
 
 use seqmark_client::Settings;
-use seqmark_core::{Admin, Fate, LedgerLine, Reserve};
+use seqmark_core::{Admin, Fate, LedgerLine};
 use seqmark_embed::Seqmark;
 use seqmark_tests::*;
 

@@ -34,10 +34,10 @@ fn a_held_block_outlasts_the_database_and_an_idle_server_sees_it_return(database
 fn a_writer_that_stalls_holds_up_the_others_for_a_while_only(database: &mut dyn DatabaseServer) {
     let [stalled, other] = [(); 2].map(|()| Database::open(database.url(), IfMissing::Create).unwrap());
     let create = || other.change(&name("a"), &Change::Create(Default::default()));
-    let late = stalled.write(|transaction| {
+    let late = stalled.store().transact(&[], |transaction| {
         assert_eq!(create().unwrap_err().code, Code::Unavailable);
         eventually("the database ends the session", || create().ok());
-        transaction.change(&name("b"), &Change::Create(Default::default()), "tests")
+        transaction.change(&name("b"), &Change::Create(Default::default()))
     });
     assert_eq!((late.unwrap_err().code, other.list().unwrap().len()), (Code::Unavailable, 1));
 }

@@ -143,14 +143,14 @@ pub fn parts(Parts { at_ms, datacenter, worker, counter }: Parts) -> String {
 /// When a sequence will reach its ceiling: a headline, and what it rests on.
 pub fn runs_out(sequence: &Sequence) -> (String, String) {
     const CENTURY: f64 = 3.15576e9;
-    let trend = match sequence.definition.layout {
+    let trend = match sequence.kind().layout() {
         Some(_) => "by the clock".into(),
         None => format!("at {}/s", rough(sequence.activity.unwrap_or_default().pace())),
     };
     match (sequence.seconds_left(), sequence.warning()) {
         (_, Some(Warning::Exhausted)) => ("Exhausted".into(), "no IDs are left".into()),
         (_, Some(Warning::PastCeiling)) => ("Past its ceiling".into(), "it still issues".into()),
-        (None, _) if sequence.definition.cycle => ("Never".into(), "it cycles".into()),
+        (None, _) if sequence.kind().cycles() => ("Never".into(), "it cycles".into()),
         (None, _) => ("No forecast".into(), "it has not been used lately".into()),
         (Some(CENTURY..), _) => ("Not in 100 years".into(), trend),
         (Some(seconds), _) => {

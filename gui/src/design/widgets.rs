@@ -246,3 +246,11 @@ pub fn facts<'a>(ui: &mut Ui, facts: impl IntoIterator<Item = (&'a str, String)>
     }
     ui.add_space(MEDIUM);
 }
+
+pub fn scroll_by_page_keys(ui: &Ui) {
+    let presses = |key| ui.input(|input| input.num_presses(key)) as f32;
+    ui.scroll_with_delta(egui::vec2(
+        0.0,
+        (presses(egui::Key::PageUp) - presses(egui::Key::PageDown)) * ui.clip_rect().height() * 0.8,
+    ));
+}

@@ -91,7 +91,7 @@ impl Preview {
             LINE_HEIGHT,
             self.lines.len(),
             |ui, shown| {
-                crate::views::scroll_by_page_keys(ui);
+                crate::design::widgets::scroll_by_page_keys(ui);
                 for [name, action, changes] in &self.lines[shown] {
                     ui.horizontal(|ui| {
                         cell(ui, 170.0, |ui| names::label(ui, name, theme::body(), palette(ui).text));

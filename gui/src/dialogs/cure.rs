@@ -55,7 +55,7 @@ impl Form for Cure {
     }
 
     fn see(&mut self, data: &Snapshot) {
-        self.sequence = data.sequence(&self.name).map(|sequence| sequence.base.clone());
+        self.sequence = data.sequence(&self.name).cloned();
     }
 
     fn ui(&mut self, ui: &mut Ui, _: bool, _: &mut Vec<Command>) {
@@ -97,7 +97,7 @@ impl Form for Cure {
 
     fn submit(&self) -> Option<Submit> {
         let label = if self.check.ahead.is_some() { "Advance past it" } else { "Warn at its limit" };
-        let write = self.tried().map(|_| Write::Change(self.name.clone(), self.change.clone().into()));
+        let write = self.tried().map(|_| Write::Change(self.name.clone(), self.change.clone()));
         Some(Submit { label, tone: Tone::Accent, write })
     }
 }

@@ -1,7 +1,7 @@
 //! Drawing IDs by hand.
 
 use egui::{RichText, Ui};
-use seqmark_core::{Block, Code, Count, Extended, Extras, Layout, Name, Sequence, check_key};
+use seqmark_core::{Block, Code, Count, Kind, Name, Sequence, check_key};
 
 use super::{Form, Submit};
 use crate::command::Command;
@@ -19,8 +19,7 @@ pub struct Draw {
     name: Name,
     count: String,
     drawn: Option<Block>,
-    layout: Option<Layout>,
-    extras: Extras,
+    kind: Kind,
     /// For a ledger.
     key: String,
     /// What came in the place of a block.
@@ -28,13 +27,12 @@ pub struct Draw {
 }
 
 impl Draw {
-    pub fn new(sequence: &Extended<Sequence>) -> Draw {
+    pub fn new(sequence: &Sequence) -> Draw {
         Draw {
             name: sequence.name.clone(),
             count: String::new(),
             drawn: None,
-            layout: sequence.definition.layout,
-            extras: sequence.extras.clone(),
+            kind: sequence.kind().clone(),
             key: String::new(),
             numbers: Vec::new(),
         }
@@ -56,11 +54,11 @@ impl Draw {
 
     fn write(&self) -> seqmark_core::Result<Write> {
         let name = self.name.clone();
-        if self.extras.has_ledger() {
+        if self.kind.has_ledger() {
             return check_key(self.key.trim()).map(|()| Write::DrawKeyed(name, self.key.trim().into()));
         }
         match optional(&self.count, Count::parse)?.unwrap_or(Count::ONE) {
-            count if self.extras.format().is_none() && !self.extras.is_scattered() => {
+            count if self.kind.format().is_none() && !self.kind.is_scattered() => {
                 Ok(Write::Draw(name, count))
             }
             count if count.get() <= LISTED_IDS_MAX => Ok(Write::DrawNumbers(name, count)),
@@ -79,7 +77,7 @@ impl Form for Draw {
 
     fn ui(&mut self, ui: &mut Ui, is_new: bool, commands: &mut Vec<Command>) {
         let checked = self.write();
-        if self.extras.has_ledger() {
+        if self.kind.has_ledger() {
             Field::text("Key").example("order-1042").problem(&checked).focus(is_new).show(ui, &mut self.key);
             note(ui, "A new key gets the next number, and an old one gets its number again.");
         } else {
@@ -109,7 +107,7 @@ impl Form for Draw {
             let text =
                 if is_one { grouped(first) } else { format!("{} to {}", grouped(first), grouped(last)) };
             ui.label(RichText::new(text).font(theme::digits(18.0)));
-            if let Some(Ok(first)) = self.layout.map(|layout| layout.decode(first)) {
+            if let Some(Ok(first)) = self.kind.layout().map(|layout| layout.decode(first)) {
                 note(ui, parts(first));
             }
             ui.horizontal(|ui| {

@@ -2,8 +2,7 @@
 
 use egui::{Grid, RichText, Ui};
 use seqmark_core::{
-    BlockSize, Change, Code, Definition, Extended, Name, Options, Preview, Result, Sequence, Setting,
-    parse_number,
+    BlockSize, Change, Code, Definition, Name, Options, Preview, Result, Sequence, parse_number,
 };
 
 use super::settings_form::{SettingsForm, flags};
@@ -23,11 +22,11 @@ pub struct Editor {
     form: SettingsForm,
     allow_reuse: bool,
     /// The sequence as it was when the edit began. `None` for a new one.
-    base: Option<Extended<Sequence>>,
+    base: Option<Sequence>,
     /// The sequence as someone else has left it meanwhile.
-    theirs: Option<Extended<Sequence>>,
+    theirs: Option<Sequence>,
     /// For a new one: the deleted sequence of its name, which it will carry on from.
-    deleted: Option<Extended<Sequence>>,
+    deleted: Option<Sequence>,
     url: String,
 }
 
@@ -44,7 +43,7 @@ impl Editor {
         }
     }
 
-    pub fn duplicating(original: &Extended<Sequence>, url: String) -> Editor {
+    pub fn duplicating(original: &Sequence, url: String) -> Editor {
         Editor {
             name: format!("{} copy", original.name.as_str()),
             form: SettingsForm::of(original).unshared(),
@@ -52,7 +51,7 @@ impl Editor {
         }
     }
 
-    pub fn editing(sequence: Extended<Sequence>, url: String) -> Editor {
+    pub fn editing(sequence: Sequence, url: String) -> Editor {
         Editor {
             name: sequence.name.as_str().into(),
             form: SettingsForm::of(&sequence),
@@ -61,20 +60,21 @@ impl Editor {
         }
     }
 
-    fn options(&self) -> Result<Extended<Options>> {
+    fn options(&self) -> Result<Options> {
         let mut options = self.form.options(self.base.as_ref())?;
-        options.base.allow_reuse = self.allow_reuse && options.cycle == Some(false);
+        options.allow_reuse = self.allow_reuse && options.cycle == Some(false);
         Ok(options)
     }
 
-    fn change(&self) -> Result<Extended<Change>> {
-        Ok(self.options()?.map(|options| match &self.base {
+    fn change(&self) -> Result<Change> {
+        let options = self.options()?;
+        Ok(match &self.base {
             Some(base) => Change::Alter { options, version: Some(base.version) },
             None => Change::Create(options),
-        }))
+        })
     }
 
-    fn preview(&self) -> Result<Extended<Preview>> {
+    fn preview(&self) -> Result<Preview> {
         let name = Name::parse(self.name.trim()).or_else(|_| Name::parse("new"))?;
         self.change()?.preview(self.base.as_ref().or(self.deleted.as_ref()), &name, PREVIEW_IDS, now_ms())
     }
@@ -94,32 +94,20 @@ impl Editor {
     }
 
     /// Puts this operator's changes on top of the other's.
-    fn rebase(&mut self, theirs: Extended<Sequence>) {
-        let merge = |mine: Extended<Options>| {
-            let mut merged = theirs.clone();
-            merged.base.definition = theirs.definition.with(&mine)?;
-            Setting::extras().try_for_each(|each| {
-                mine.get(each).map_or(Ok(()), |value| merged.extras.set(each, &value))
-            })?;
-            Ok(merged)
-        };
-        if let Ok(merged) = self.options().and_then(merge) {
-            self.form = SettingsForm::of(&merged);
+    fn rebase(&mut self, theirs: Sequence) {
+        if let Ok(definition) = self.options().and_then(|mine| theirs.definition.with(&mine)) {
+            self.form = SettingsForm::of(&Sequence { definition, ..theirs.clone() });
         }
         self.base = Some(theirs);
     }
 
-    fn conflict_ui(&mut self, ui: &mut Ui, theirs: Extended<Sequence>) {
+    fn conflict_ui(&mut self, ui: &mut Ui, theirs: Sequence) {
         let text = "Someone else changed this sequence first, so your edit was not saved.";
         let keep = banner(ui, Tone::Bad, text, Some("Apply mine to theirs"));
         if let (Some(base), Ok(preview)) = (&self.base, self.preview()) {
             compare(
                 ui,
-                &[
-                    ("When you began", base),
-                    ("Theirs", &theirs),
-                    ("Yours", &preview.map(|preview| preview.outcome.sequence)),
-                ],
+                &[("When you began", base), ("Theirs", &theirs), ("Yours", &preview.outcome.sequence)],
             );
         }
         if keep {
@@ -129,26 +117,28 @@ impl Editor {
         }
     }
 
-    fn preview_ui(&self, ui: &mut Ui, preview: &Extended<Preview>) {
-        let after = &preview.clone().map(|preview| preview.outcome.sequence);
+    fn preview_ui(&self, ui: &mut Ui, preview: &Preview) {
+        let after = &preview.outcome.sequence;
         ui.spacing_mut().item_spacing.y = SMALL;
         let label = note(
             ui,
-            match (after.extras.format(), after.extras.is_scattered()) {
+            match (after.definition.kind.format(), after.definition.kind.is_scattered()) {
                 (_, true) => "Examples: the real order depends on a key that only the store has",
                 (Some(_), _) => "Next numbers",
                 (None, _) => "Next IDs",
             },
         );
-        let number = |id: &i64| after.extras.format().and_then(|_| after.number(*id, now_ms()).ok());
-        let mut ids: Vec<_> =
-            preview.ids.iter().map(|id| number(id).unwrap_or_else(|| grouped(*id))).collect();
+        let mut ids: Vec<_> = preview
+            .ids
+            .iter()
+            .map(|id| after.number(*id, now_ms()).unwrap_or_else(|| grouped(*id)))
+            .collect();
         // Four long ones would not fit.
         let shown = if ids.iter().any(|id| id.chars().count() > 15) { 2 } else { PREVIEW_IDS };
         ids.truncate(shown);
         ids.push(if ids.len() < shown { "then exhausted" } else { "…" }.into());
         ui.label(RichText::new(ids.join("   ")).monospace()).labelled_by(label.id);
-        if after.definition.counter.is_some() {
+        if after.definition.kind.counter().is_some() {
             note(ui, "If the counter already has a value, that decides instead.");
         }
         note(ui, crash_cost(after));
@@ -156,9 +146,9 @@ impl Editor {
             let text = "A sequence of this name was deleted, and this one carries on from it. To have its settings back too, undelete it instead.";
             ui.label(RichText::new(text).font(theme::caption()).color(palette(ui).warn));
         }
-        if let Some(base) = self.base.as_ref().filter(|base| {
-            (&base.definition, &base.extras) != (&after.definition, &after.extras) && self.theirs.is_none()
-        }) {
+        if let Some(base) =
+            self.base.as_ref().filter(|base| base.definition != after.definition && self.theirs.is_none())
+        {
             ui.separator();
             compare(ui, &[("Before", base), ("After", after)]);
             preview.outcome.notes.iter().for_each(|text| drop(note(ui, text)));
@@ -166,14 +156,12 @@ impl Editor {
     }
 }
 
-fn crash_cost(sequence: &Extended<Sequence>) -> String {
+fn crash_cost(sequence: &Sequence) -> String {
     match sequence.definition.block_size {
-        _ if sequence.extras.has_ledger() => {
+        _ if sequence.kind().has_ledger() => {
             "A crash skips nothing. Every number needs a key, and waits for the disk.".into()
         }
-        _ if sequence.definition.layout.is_some() => {
-            "They follow the clock, so they always have gaps.".into()
-        }
+        _ if sequence.kind().is_timed() => "They follow the clock, so they always have gaps.".into(),
         BlockSize::Fixed(size) if size.get() == 1 => {
             "A crash skips no IDs but those being drawn at that moment. Every draw waits for the disk.".into()
         }
@@ -193,7 +181,7 @@ fn crash_cost(sequence: &Extended<Sequence>) -> String {
 }
 
 /// The fields that differ between some versions, side by side.
-fn compare(ui: &mut Ui, versions: &[(&str, &Extended<Sequence>)]) {
+fn compare(ui: &mut Ui, versions: &[(&str, &Sequence)]) {
     let fields: Vec<_> = versions.iter().map(|(_, sequence)| sequence.fields()).collect();
     let width = (ui.available_width() - 80.0) / versions.len() as f32 - LARGE;
     Grid::new(versions.len())
@@ -208,7 +196,7 @@ fn compare(ui: &mut Ui, versions: &[(&str, &Extended<Sequence>)]) {
             ui.end_row();
             for (place, (field, first)) in fields[0].iter().enumerate() {
                 if *field == "tidemark"
-                    || (*field == "next" && versions[0].1.definition.layout.is_some())
+                    || (*field == "next" && versions[0].1.definition.kind.is_timed())
                     || fields.iter().all(|version| version[place].1 == *first)
                 {
                     continue;
@@ -261,7 +249,7 @@ impl Form for Editor {
             let checked = Name::parse(self.name.trim());
             Field::text("Name").example("orders").problem(&checked).focus(is_new).show(ui, &mut self.name);
         }
-        let defaults = self.preview().map(|preview| preview.base.outcome.sequence.definition);
+        let defaults = self.preview().map(|preview| preview.outcome.sequence.definition);
         self.form.ui(ui, &defaults.unwrap_or_else(|_| Definition::default()), is_new && self.base.is_some());
         let options = self.options();
         if options.as_ref().is_ok_and(|options| options.cycle == Some(false)) {
@@ -282,8 +270,7 @@ impl Form for Editor {
     fn submit(&self) -> Option<Submit> {
         let write = || {
             self.preview()?;
-            if self.theirs.is_some() || (self.base.is_some() && self.options()? == Options::default().into())
-            {
+            if self.theirs.is_some() || (self.base.is_some() && self.options()? == Options::default()) {
                 return Err(Code::Invalid.error(if self.theirs.is_some() {
                     "look at their change first"
                 } else {

@@ -52,10 +52,7 @@ impl FeedsForm {
 }
 
 /// The `seqmark` options that say the same, but for the passwords.
-pub fn flags(text: &str) -> Vec<String> {
-    let both = |feed: Feed| [format!("--feeds={}", feed.url()), format!("--feeds-column={}", feed.path())];
-    ["--no-feeds".into()]
-        .into_iter()
-        .chain(Feed::read_all(text).into_iter().flatten().flat_map(both))
-        .collect()
+pub fn flags(feeds: &[Feed]) -> Vec<String> {
+    let both = |feed: &Feed| [format!("--feeds={}", feed.url()), format!("--feeds-column={}", feed.path())];
+    ["--no-feeds".into()].into_iter().chain(feeds.iter().flat_map(both)).collect()
 }

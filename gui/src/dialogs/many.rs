@@ -3,8 +3,8 @@
 use std::collections::BTreeMap;
 
 use egui::Ui;
-use seqmark_api::{Bulk, BulkChange, Selection, parse_setting};
-use seqmark_core::{Code, Extended, Kind, Name, Options, Pattern, Result, SETTINGS, Setting, Takes};
+use seqmark_api::{Bulk, Selection, parse_setting};
+use seqmark_core::{Change, Code, KindName, Name, Options, Pattern, Result, SETTINGS, Setting, Takes};
 
 use super::Form;
 use super::batch::{BatchForm, Previewed};
@@ -40,7 +40,7 @@ fn offered() -> Vec<&'static Setting> {
         .iter()
         .filter(|each| {
             is_typed(each.takes)
-                && each.suits(Kind::Plain)
+                && each.suits(KindName::Plain)
                 && !["start", "format", "time_zone"].contains(&each.key)
         })
         .collect();
@@ -63,13 +63,13 @@ impl ChangeMany {
         })
     }
 
-    fn options(&self) -> Result<Extended<Options>> {
-        let mut options = Extended::<Options>::default();
+    fn options(&self) -> Result<Options> {
+        let mut options = Options::default();
         for setting in offered() {
             let typed = self.texts.get(setting.key).filter(|text| !text.trim().is_empty());
             typed.map_or(Ok(()), |text| options.set(setting, text))?;
         }
-        if options == Extended::default() {
+        if options == Options::default() {
             Err(Code::Invalid.error("give a setting to change"))
         } else {
             Ok(options)
@@ -129,11 +129,11 @@ impl BatchForm for ChangeMany {
             false => Selection::Names(self.selected.clone()),
         };
         let change = match self.verb {
-            Verb::Alter => BulkChange::Alter(Box::new(self.options()?)),
-            Verb::Pause | Verb::Resume => BulkChange::pausing(self.verb == Verb::Pause),
-            Verb::Delete => BulkChange::Delete,
-            Verb::Undelete => BulkChange::Undelete,
+            Verb::Alter => Change::alter(self.options()?),
+            Verb::Pause | Verb::Resume => Change::pausing(self.verb == Verb::Pause),
+            Verb::Delete => Change::Delete,
+            Verb::Undelete => Change::Undelete,
         };
-        Ok(Batch::Bulk(Bulk::new(selection, change)))
+        Ok(Batch::Bulk(Bulk { selection, change }))
     }
 }

@@ -21,7 +21,6 @@ mod tokens;
 mod void;
 
 use egui::{Frame, Id, Key, Modal, ScrollArea, Ui};
-use seqmark_core::Result;
 
 pub use self::cure::Cure;
 pub use self::draw::Draw;
@@ -38,66 +37,13 @@ pub use self::recover::Recover;
 pub use self::store::RecoverStore;
 pub use self::tokens::NewToken;
 pub use self::void::Void;
-use crate::command::Command;
+use crate::command::{Command, Form, Submit};
 use crate::design::format::sentence;
 use crate::design::names;
 use crate::design::theme::{self, SMALL, palette};
 use crate::design::widgets::{Tone, banner, button, split};
-use crate::link::{Snapshot, Wants};
 use crate::settings::Connection;
-use crate::write::{Done, Failed, Write};
-
-/// A dialog's main button.
-pub struct Submit {
-    label: &'static str,
-    tone: Tone,
-    /// What it sends, or why it cannot yet.
-    write: Result<Write>,
-}
-
-pub trait Form {
-    fn title(&self) -> String;
-
-    fn width(&self) -> f32 {
-        440.0
-    }
-
-    /// `is_new` is true when a field should take the keyboard.
-    fn ui(&mut self, ui: &mut Ui, is_new: bool, commands: &mut Vec<Command>);
-
-    fn submit(&self) -> Option<Submit> {
-        None
-    }
-
-    /// What goes at the left of the buttons.
-    fn footer(&self, _: &mut Ui, _: &mut Vec<Command>) {}
-
-    /// The label of the button that closes it, if it has one.
-    fn dismissal(&self) -> Option<&'static str> {
-        Some("Cancel")
-    }
-
-    /// Takes a result that is to be shown here, with the dialog still open.
-    fn succeeded(&mut self, _: Done) {}
-
-    /// Returns what is left for the frame to say.
-    fn failed(&mut self, failed: Failed) -> Option<String> {
-        Some(failed.error.message)
-    }
-
-    /// The name to suggest, if its file is one to write.
-    fn saves_as(&self) -> Option<String> {
-        None
-    }
-
-    fn file_chosen(&mut self, _: String) {}
-
-    /// Adds what it needs fetched.
-    fn want(&self, _: &mut Wants) {}
-
-    /// Takes what it needs from what has been fetched.
-    fn see(&mut self, _: &Snapshot) {}
-}
+use crate::write::{Done, Failed};
 
 pub struct Dialog {
     pub form: Box<dyn Form>,

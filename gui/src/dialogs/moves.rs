@@ -1,7 +1,7 @@
 //! Advancing, restarting and deleting.
 
 use egui::{RichText, Ui};
-use seqmark_core::{Change, Code, Extended, Name, Result, Sequence, Target, parse_number};
+use seqmark_core::{Change, Code, Kind, Name, Result, Sequence, Target, parse_number};
 
 use super::{Form, Submit};
 use crate::command::Command;
@@ -12,8 +12,8 @@ use crate::link::Snapshot;
 use crate::write::Write;
 
 /// Checks a change by the server's own rules, and gives the ID that would come next.
-fn try_out(sequence: &Extended<Sequence>, change: Result<Change>) -> Result<(Write, Option<i64>)> {
-    let change = Extended::from(change?);
+fn try_out(sequence: &Sequence, change: Result<Change>) -> Result<(Write, Option<i64>)> {
+    let change = change?;
     let next = change.preview(Some(sequence), &sequence.name, 0, format::now_ms())?.outcome.sequence.next;
     Ok((Write::Change(sequence.name.clone(), change), next))
 }
@@ -26,13 +26,13 @@ fn positions(ui: &mut Ui, sequence: &Sequence, tried: &Result<(Write, Option<i64
 }
 
 pub struct Advance {
-    sequence: Extended<Sequence>,
+    sequence: Sequence,
     past: bool,
     value: String,
 }
 
 impl Advance {
-    pub fn new(sequence: Extended<Sequence>) -> Advance {
+    pub fn new(sequence: Sequence) -> Advance {
         Advance { sequence, past: false, value: String::new() }
     }
 
@@ -58,11 +58,9 @@ impl Form for Advance {
         positions(ui, &self.sequence, &tried);
         note(
             ui,
-            match &self.sequence.extras {
-                extras if extras.has_ledger() => {
-                    "The ledger shows the numbers in between as skipped, for good."
-                }
-                extras if extras.is_scattered() => {
+            match self.sequence.kind() {
+                Kind::Ledger { .. } => "The ledger shows the numbers in between as skipped, for good.",
+                Kind::Scattered { .. } => {
                     "The value is a position in its range, and not an ID. As many IDs are skipped, for good."
                 }
                 _ => {
@@ -83,7 +81,7 @@ impl Form for Advance {
 
 /// A restart or a delete, for which the name must be typed.
 pub struct Destroy {
-    sequence: Extended<Sequence>,
+    sequence: Sequence,
     /// Where to restart. `None` for a delete.
     at: Option<String>,
     typed: String,
@@ -92,11 +90,11 @@ pub struct Destroy {
 }
 
 impl Destroy {
-    pub fn restart(sequence: Extended<Sequence>) -> Destroy {
+    pub fn restart(sequence: Sequence) -> Destroy {
         Destroy { at: Some(String::new()), ..Destroy::delete(sequence) }
     }
 
-    pub fn delete(sequence: Extended<Sequence>) -> Destroy {
+    pub fn delete(sequence: Sequence) -> Destroy {
         Destroy { sequence, at: None, typed: String::new(), rule_note: None }
     }
 
@@ -113,7 +111,10 @@ impl Form for Destroy {
     }
 
     fn see(&mut self, data: &Snapshot) {
-        self.rule_note = data.rules.as_ref().and_then(|rules| rules.note_on_name(&self.sequence.name));
+        self.rule_note = data
+            .rules
+            .as_ref()
+            .and_then(|rules| rules.note_on_deleting(&self.sequence.name, &self.sequence.definition));
     }
 
     fn ui(&mut self, ui: &mut Ui, is_new: bool, _: &mut Vec<Command>) {

@@ -1,7 +1,7 @@
 //! Dialogs that only ask whether to go ahead.
 
 use egui::Ui;
-use seqmark_core::{Extended, Name};
+use seqmark_core::{Change, Name};
 
 use super::{Form, Submit};
 use crate::command::Command;
@@ -27,7 +27,7 @@ impl Question {
             ],
             label: "Pause sequence",
             tone: Tone::Bad,
-            write: Write::Change(name, Extended::pausing(true)),
+            write: Write::Change(name, Change::pausing(true)),
         }
     }
 

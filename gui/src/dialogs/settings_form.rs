@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 
 use egui::Ui;
 use seqmark_api::parse_setting;
-use seqmark_core::{Definition, Extended, FEEDS, Kind, Options, Result, SETTINGS, Sequence, Setting, Takes};
+use seqmark_core::{Definition, KindName, Options, Result, SETTINGS, Sequence, Setting, Takes};
 
 use super::counter_form::{self, CounterForm};
 use super::feeds_form::{self, FeedsForm};
@@ -37,14 +37,14 @@ fn blank(setting: &Setting) -> Option<&'static str> {
 }
 
 impl SettingsForm {
-    pub fn of(sequence: &Extended<Sequence>) -> SettingsForm {
-        let options = sequence.options();
+    pub fn of(sequence: &Sequence) -> SettingsForm {
+        let options = sequence.definition.options();
         let text =
             |setting: &'static Setting| Some((setting.key, setting_value(setting, &options.get(setting)?)));
         SettingsForm {
             texts: SETTINGS.iter().filter_map(text).collect(),
-            counter: CounterForm::of(sequence.definition.counter.as_deref()),
-            feeds: FeedsForm::of(&sequence.extras.feeds()),
+            counter: CounterForm::of(sequence.kind().counter()),
+            feeds: FeedsForm::of(&sequence.definition.feeds),
         }
     }
 
@@ -53,8 +53,8 @@ impl SettingsForm {
         SettingsForm { texts: self.texts, ..SettingsForm::default() }
     }
 
-    fn kind(&self) -> Kind {
-        self.texts.get(KIND).and_then(|text| Kind::parse(text).ok()).unwrap_or_default()
+    fn kind(&self) -> KindName {
+        self.texts.get(KIND).and_then(|text| KindName::parse(text).ok()).unwrap_or_default()
     }
 
     fn offered(&self) -> impl Iterator<Item = &'static Setting> + use<> {
@@ -68,9 +68,9 @@ impl SettingsForm {
     }
 
     /// The settings that are given, and that differ from `base` if there is one.
-    pub fn options(&self, base: Option<&Extended<Sequence>>) -> Result<Extended<Options>> {
+    pub fn options(&self, base: Option<&Sequence>) -> Result<Options> {
         let (was, mut options) =
-            (base.map(Extended::options).unwrap_or_default(), Extended::<Options>::default());
+            (base.map(|base| base.definition.options()).unwrap_or_default(), Options::default());
         for setting in self.offered() {
             let feeds = (setting.takes == Takes::Feeds).then(|| self.feeds.text()).transpose()?;
             let typed = feeds.as_ref().or(self.texts.get(setting.key));
@@ -79,9 +79,9 @@ impl SettingsForm {
             let [new, old] = [new, was.get(setting)].map(|value| value.or(blank(setting).map(Into::into)));
             new.filter(|new| Some(new) != old.as_ref()).map_or(Ok(()), |new| options.set(setting, &new))?;
         }
-        let counter = self.counter.counter().filter(|_| self.kind() == Kind::Plain);
-        let old = base.and_then(|base| base.definition.counter.as_deref());
-        options.base.counter = (counter.as_ref() != old).then_some(counter);
+        let counter = self.counter.counter().filter(|_| self.kind() == KindName::Plain);
+        let old = base.and_then(|base| base.definition.kind.counter());
+        options.counter = (counter.as_ref() != old).then_some(counter);
         Ok(options)
     }
 
@@ -91,7 +91,7 @@ impl SettingsForm {
 
     /// `defaults` is what the empty fields come to.
     pub fn ui(&mut self, ui: &mut Ui, defaults: &Definition, focus: bool) {
-        let defaults = Extended::from(defaults.options());
+        let defaults = defaults.options();
         let hint = |setting: &Setting| match defaults.get(setting).filter(|_| blank(setting).is_none()) {
             Some(value) => format!("Default: {}", setting_value(setting, &value)),
             None if setting.takes == Takes::NumberOrNone => "e.g. 2,147,483,647 for an INT column".into(),
@@ -100,7 +100,9 @@ impl SettingsForm {
             None => format!("Default: {}", setting_value(setting, setting.default)),
         };
         let is_wide = |setting: &&Setting| setting.takes == Takes::Switch;
-        let is_here = |setting: &&Setting| ![KIND, FEEDS].contains(&setting.key) && self.is_shown(setting);
+        let is_here = |setting: &&Setting| {
+            setting.key != KIND && setting.takes != Takes::Feeds && self.is_shown(setting)
+        };
         let (wide, narrow): (Vec<_>, Vec<_>) = self.offered().filter(is_here).partition(is_wide);
         for pair in narrow.chunks(2) {
             ui.columns(2, |columns| {
@@ -110,10 +112,10 @@ impl SettingsForm {
             });
         }
         wide.into_iter().for_each(|setting| self.setting_ui(ui, setting, &hint(setting), false));
-        if self.kind() == Kind::Plain {
+        if self.kind() == KindName::Plain {
             self.counter.ui(ui);
         }
-        if self.kind() != Kind::Scattered {
+        if self.kind() != KindName::Scattered {
             self.feeds.ui(ui);
         }
     }
@@ -149,7 +151,7 @@ impl SettingsForm {
 }
 
 /// The `seqmark` options that say the same.
-pub fn flags(options: &Extended<Options>) -> Vec<String> {
+pub fn flags(options: &Options) -> Vec<String> {
     let flag = |setting: &Setting| {
         Some(match (setting.flag(), setting.takes, &*options.get(setting)?) {
             (flag, Takes::Switch, "true") => format!("--{flag}"),
@@ -163,7 +165,7 @@ pub fn flags(options: &Extended<Options>) -> Vec<String> {
         .iter()
         .filter(|setting| setting.takes != Takes::Feeds)
         .filter_map(flag)
-        .chain(options.extras.get(FEEDS).into_iter().flat_map(feeds_form::flags))
+        .chain(options.feeds.iter().flat_map(|feeds| feeds_form::flags(feeds)))
         .chain(counter)
         .chain(options.allow_reuse.then(|| "--allow-reuse".into()))
         .collect()

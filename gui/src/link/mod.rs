@@ -3,6 +3,7 @@
 mod snapshot;
 mod steady;
 
+use std::path::PathBuf;
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
@@ -141,4 +142,13 @@ fn tick_while_stale(ctx: &Context, shared: &Shared) {
             ctx.request_repaint();
         }
     }
+}
+
+/// Where a write goes.
+pub struct Server {
+    pub client: Arc<Client>,
+    pub url: String,
+    pub login: Settings,
+    /// `seqmark`, for what the app leaves to it.
+    pub program: Option<PathBuf>,
 }

@@ -1,11 +1,11 @@
 //! One round of fetching.
 
 use seqmark_api::{
-    AuditEntry, Callers, ColumnCheck, HistoryQuery, ListQuery, Overview, Period, Rewinds, Role, ServerInfo,
-    Sort, StoreStatus, TokenStatus, Usage,
+    AuditEntry, AuditQuery, Callers, ColumnCheck, ListQuery, Overview, Period, Rewinds, Role, SequenceJson,
+    ServerInfo, Sort, StoreStatus, TokenStatus, Usage, routes,
 };
 use seqmark_client::{Admin, Client, Operations};
-use seqmark_core::{Code, Extended, ExtendedRules, FEEDS, LedgerPage, LedgerQuery, Name, Result, Sequence};
+use seqmark_core::{Code, LedgerPage, LedgerQuery, Name, Result, Rules, Sequence};
 
 use super::steady;
 
@@ -37,7 +37,7 @@ pub struct Wants {
     pub callers: Option<(Name, Period)>,
     pub tokens: bool,
     pub token_usage: Option<(Name, Period)>,
-    pub audit: Option<HistoryQuery>,
+    pub audit: Option<AuditQuery>,
 }
 
 impl Wants {
@@ -56,11 +56,11 @@ pub struct Rows {
     pub filter: Filter,
     pub offset: u64,
     pub total: u64,
-    pub sequences: Vec<Extended<Sequence>>,
+    pub sequences: Vec<Sequence>,
 }
 
 impl Rows {
-    pub fn get(&self, place: u64) -> Option<&Extended<Sequence>> {
+    pub fn get(&self, place: u64) -> Option<&Sequence> {
         self.sequences.get(usize::try_from(place.checked_sub(self.offset)?).ok()?)
     }
 }
@@ -69,7 +69,7 @@ impl Rows {
 pub struct Detail {
     pub name: Name,
     /// `None` if there is no such sequence now.
-    pub found: Option<(Extended<Sequence>, Usage)>,
+    pub found: Option<(Sequence, Usage)>,
     /// What the server last found in its columns.
     pub columns: Vec<ColumnCheck>,
 }
@@ -78,14 +78,12 @@ pub struct Detail {
 #[derive(PartialEq)]
 pub struct Snapshot {
     pub server: ServerInfo,
-    /// `None` from a server that is too old to tell.
-    pub store: Option<StoreStatus>,
-    pub rules: Option<ExtendedRules>,
-    /// Empty from a server that is too old to list them.
+    pub store: StoreStatus,
+    pub rules: Option<Rules>,
     pub rewinds: Rewinds,
     pub rows: Option<Rows>,
     pub detail: Option<Detail>,
-    pub deleted: Option<Extended<Sequence>>,
+    pub deleted: Option<Sequence>,
     pub ledger: Option<((Name, LedgerQuery), LedgerPage)>,
     pub overview: Option<Overview>,
     pub callers: Option<((Name, Period), Callers)>,
@@ -96,13 +94,13 @@ pub struct Snapshot {
 
 #[derive(Clone, PartialEq)]
 pub struct History {
-    pub query: HistoryQuery,
+    pub query: AuditQuery,
     pub entries: Vec<AuditEntry>,
     /// The newest entry of the whole trail at the time.
     newest: Vec<AuditEntry>,
 }
 
-/// `None` for what is not there, or what a server is too old to have.
+/// `None` for what is not there.
 fn if_found<T>(result: Result<T>) -> Result<Option<T>> {
     match result {
         Err(error) if error.code == Code::NotFound => Ok(None),
@@ -122,30 +120,28 @@ impl Snapshot {
             };
             wanted.clone().filter(|_| sees_all).map(fetch).transpose()
         };
-        let deleted =
-            wants.deleted.as_ref().filter(|_| sees_all).map(|name| if_found(client.describe_deleted(name)));
-        let overview = (wants.overview && sees_all).then(|| if_found(client.overview()));
+        let deleted = wants.deleted.as_ref().filter(|_| sees_all).map(|name| {
+            if_found(client.call(routes::DESCRIBE_DELETED, Some(name)).and_then(SequenceJson::sequence))
+        });
+        let overview = (wants.overview && sees_all).then(|| client.overview());
         let audit = |query| history(client, query, last.and_then(|last| last.audit.as_ref()));
         let detail = wants.detail.as_ref().map(|name| detail(client, name, sees_all)).transpose()?;
         let recorded = detail.as_ref().filter(|detail| {
-            sees_all && detail.found.iter().any(|(sequence, _)| sequence.extras.has_ledger())
+            sees_all && detail.found.iter().any(|(sequence, _)| sequence.kind().has_ledger())
         });
         let ledger = |Detail { name, .. }: &Detail| {
             client.ledger(name, &wants.ledger).map(|page| ((name.clone(), wants.ledger.clone()), page))
         };
         Ok(Snapshot {
             ledger: recorded.map(ledger).transpose()?,
-            rewinds: (sees_all && server.rewound > 0)
-                .then(|| client.rewinds().ok())
-                .flatten()
-                .unwrap_or_default(),
+            rewinds: if sees_all && server.rewound > 0 { client.rewinds()? } else { Rewinds::default() },
             server,
-            store: if_found(client.status())?,
-            rules: sees_all.then(|| client.extended_rules()).transpose()?,
+            store: client.status()?,
+            rules: sees_all.then(|| client.rules()).transpose()?,
             rows: wants.rows.as_ref().map(|(filter, offset)| rows(client, filter, *offset)).transpose()?,
             detail,
-            deleted: deleted.transpose()?.flatten().map(|sequence| sequence.map(steady::sequence)),
-            overview: overview.transpose()?.flatten().map(steady::overview),
+            deleted: deleted.transpose()?.flatten().map(steady::sequence),
+            overview: overview.transpose()?.map(steady::overview),
             callers: counted(&wants.callers, Client::callers)?,
             tokens: (wants.tokens && is_admin).then(|| tokens(client)).transpose()?,
             token_usage: counted(&wants.token_usage, Client::token_usage)?,
@@ -153,18 +149,18 @@ impl Snapshot {
         })
     }
 
-    /// Whether the server is new enough for an overview, callers and deleted sequences, and the token may see them.
+    /// Whether the token may see the overview, callers and deleted sequences.
     pub fn has_overview(&self) -> bool {
-        self.store.is_some() && self.server.token.role != Role::Issuer
+        self.server.token.role != Role::Issuer
     }
 
     /// The sequence of this name, if it was asked for and is there.
-    pub fn sequence(&self, name: &Name) -> Option<&Extended<Sequence>> {
+    pub fn sequence(&self, name: &Name) -> Option<&Sequence> {
         Some(&self.detail.as_ref().filter(|detail| detail.name == *name)?.found.as_ref()?.0)
     }
 
     /// The same for one that is deleted.
-    pub fn deleted(&self, name: &Name) -> Option<&Extended<Sequence>> {
+    pub fn deleted(&self, name: &Name) -> Option<&Sequence> {
         self.deleted.as_ref().filter(|sequence| sequence.name.key() == name.key())
     }
 }
@@ -176,20 +172,20 @@ fn tokens(client: &Client) -> Result<Vec<TokenStatus>> {
 }
 
 /// A search can go through the whole trail, so it is made again only once that has a new entry.
-fn history(client: &Client, query: &HistoryQuery, last: Option<&History>) -> Result<History> {
-    let mut first = HistoryQuery::default();
-    first.limit = Some(1);
-    let newest = client.history(&first)?;
+fn history(client: &Client, query: &AuditQuery, last: Option<&History>) -> Result<History> {
+    let first = AuditQuery { limit: Some(1), ..AuditQuery::default() };
+    let newest = client.audit(&first)?;
     match last.filter(|last| (&last.query, &last.newest) == (query, &newest)) {
         Some(last) => Ok(last.clone()),
-        None => Ok(History { query: query.clone(), entries: client.history(query)?, newest }),
+        None => Ok(History { query: query.clone(), entries: client.audit(query)?, newest }),
     }
 }
 
 fn rows(client: &Client, filter: &Filter, offset: u64) -> Result<Rows> {
-    let fetch = if filter.deleted { Client::deleted_page } else { Client::extended_page };
-    let page = fetch(
-        client,
+    let route = if filter.deleted { routes::LIST_DELETED } else { routes::LIST };
+    let page = client.get(
+        route,
+        None,
         &ListQuery {
             search: Some(filter.search.clone()),
             warned: Some(filter.warned),
@@ -200,7 +196,7 @@ fn rows(client: &Client, filter: &Filter, offset: u64) -> Result<Rows> {
             after: None,
         },
     )?;
-    let sequences = page.sequences.into_iter().map(|json| Ok(json.sequence()?.map(steady::sequence)));
+    let sequences = page.sequences.into_iter().map(|json| json.sequence().map(steady::sequence));
     Ok(Rows {
         filter: filter.clone(),
         offset,
@@ -210,10 +206,11 @@ fn rows(client: &Client, filter: &Filter, offset: u64) -> Result<Rows> {
 }
 
 fn detail(client: &Client, name: &Name, sees_all: bool) -> Result<Detail> {
-    let both = |sequence: Extended<Sequence>| Ok((sequence.map(steady::sequence), client.usage(name)?));
-    let found = if_found(client.describe_extended(name).and_then(both))?;
+    let both = |sequence: Sequence| Ok((steady::sequence(sequence), client.usage(name)?));
+    let found = if_found(client.describe(name).and_then(both))?;
     let has_columns =
-        sees_all && found.as_ref().is_some_and(|(sequence, _)| sequence.extras.get(FEEDS).is_some());
-    let checks = has_columns.then(|| client.last_checks(name)).transpose()?.unwrap_or_default();
+        sees_all && found.as_ref().is_some_and(|(sequence, _)| !sequence.definition.feeds.is_empty());
+    let checks =
+        has_columns.then(|| client.call(routes::COLUMNS, Some(name))).transpose()?.unwrap_or_default();
     Ok(Detail { name: name.clone(), found, columns: steady::columns(checks.columns) })
 }

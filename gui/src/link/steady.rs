@@ -44,7 +44,7 @@ pub fn sequence(mut sequence: Sequence) -> Sequence {
     if let Some(activity) = &mut sequence.activity {
         activity.trend = f64::from_bits(activity.trend.to_bits() & !((1 << 46) - 1));
     }
-    if let Some(layout) = sequence.definition.layout {
+    if let Some(layout) = sequence.kind().layout() {
         let free = sequence.tidemark.map_or(1, |tidemark| tidemark.saturating_add(1));
         // The timestamp is the top 41 bits, of which 21 are kept.
         let dropped = layout.bits() - 21;
@@ -56,13 +56,14 @@ pub fn sequence(mut sequence: Sequence) -> Sequence {
 
 #[cfg(test)]
 mod tests {
-    use seqmark_core::{Change, Kind, Name, Options, Result};
+    use seqmark_core::{Change, Name, Options, Result};
 
     use super::*;
 
     #[test]
     fn an_idle_time_ordered_sequence_looks_the_same_a_second_later() -> Result<()> {
-        let (now_ms, options) = (1_800_000_000_000, Options { kind: Some(Kind::Time), ..Options::default() });
+        let (now_ms, options) =
+            (1_800_000_000_000, Options { kind: Some(seqmark_core::KindName::Time), ..Options::default() });
         let now = Change::Create(options).apply(&mut None, &Name::parse("events")?, now_ms)?.sequence;
         let later = now.clone().at(now_ms + 1_000);
         assert_ne!(now, later);

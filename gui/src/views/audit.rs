@@ -1,7 +1,7 @@
 //! The audit trail.
 
 use egui::{ComboBox, RichText, ScrollArea, Ui};
-use seqmark_api::{AuditEntry, HistoryQuery, PAGE_ROWS_DEFAULT, Role};
+use seqmark_api::{AuditEntry, AuditQuery, PAGE_ROWS_DEFAULT, Role};
 use seqmark_core::Name;
 
 use super::Scene;
@@ -51,16 +51,18 @@ pub struct AuditView {
 
 impl AuditView {
     /// What every page asks for.
-    fn filter(&self) -> HistoryQuery {
-        let mut query = HistoryQuery::default();
-        query.sequence = Name::parse(self.sequence.trim()).ok().map(Into::into);
-        query.actor = Some(self.actor.trim().to_owned()).filter(|actor| !actor.is_empty());
-        query.action = (self.action > 0).then(|| ACTIONS[self.action].into());
-        (query.since, query.until) = (parse_moment(&self.since).ok(), parse_moment(&self.until).ok());
-        query
+    fn filter(&self) -> AuditQuery {
+        AuditQuery {
+            sequence: Name::parse(self.sequence.trim()).ok().map(Into::into),
+            actor: Some(self.actor.trim().to_owned()).filter(|actor| !actor.is_empty()),
+            action: (self.action > 0).then(|| ACTIONS[self.action].into()),
+            since: parse_moment(&self.since).ok(),
+            until: parse_moment(&self.until).ok(),
+            ..AuditQuery::default()
+        }
     }
 
-    fn query(&self) -> HistoryQuery {
+    fn query(&self) -> AuditQuery {
         let mut query = self.filter();
         query.before = self.pages.last().copied();
         query
@@ -123,7 +125,7 @@ impl AuditView {
         }
         match entries {
             None => scene.absent(ui, scene.situation.role != Some(Role::Issuer), "the audit trail"),
-            Some(entries) if entries.is_empty() && filter != HistoryQuery::default() => placeholder(
+            Some(entries) if entries.is_empty() && filter != AuditQuery::default() => placeholder(
                 ui,
                 "No change matches",
                 "A sequence's name must be whole. Times are this computer's.",

@@ -1,7 +1,7 @@
 //! The autocreate rules.
 
 use egui::{ScrollArea, Ui};
-use seqmark_core::{BlockSize, Code, ExtendedRules, Pattern, Result, Rule, Rules, parse_number};
+use seqmark_core::{BlockSize, Code, Pattern, Result, Rule, Rules, parse_number};
 
 use super::Scene;
 use crate::command::{Command, read_only};
@@ -20,19 +20,23 @@ struct Row {
 }
 
 impl Row {
-    fn of(rule: &Rule, max: Option<i64>) -> Row {
+    fn of(rule: &Rule) -> Row {
         Row {
             pattern: rule.pattern.as_str().into(),
             enabled: rule.enabled,
             start: grouped(rule.start),
-            max: max.map(grouped).unwrap_or_default(),
+            max: rule.max.map(grouped).unwrap_or_default(),
             block_size: block_size(rule.block_size),
         }
     }
 
     fn rule(&self) -> Result<Rule> {
         let rule = Rule::new(Pattern::parse(self.pattern.trim())?, self.enabled);
-        Ok(rule.with(optional(&self.start, parse_number)?, optional(&self.block_size, BlockSize::parse)?))
+        Ok(rule.with(
+            optional(&self.start, parse_number)?,
+            optional(&self.max, parse_number)?,
+            optional(&self.block_size, BlockSize::parse)?,
+        ))
     }
 
     /// Returns whether it is to be removed.
@@ -95,15 +99,10 @@ impl AutocreateView {
             title(ui, "Autocreate");
             return scene.absent(ui, false, "the autocreate rules");
         };
-        let live_rows: Vec<_> =
-            live.base.list.iter().map(|rule| Row::of(rule, live.max_of(&rule.pattern))).collect();
-        let (mut rows, mut version) =
-            self.draft.take().unwrap_or_else(|| (live_rows.clone(), live.base.version));
+        let live_rows: Vec<_> = live.list.iter().map(Row::of).collect();
+        let (mut rows, mut version) = self.draft.take().unwrap_or_else(|| (live_rows.clone(), live.version));
         let checked = rows.iter().map(Row::rule).collect::<Result<_>>().and_then(|list| {
-            let mut rules = ExtendedRules::from(Rules { list, version });
-            for row in &rows {
-                rules.set_max(&Pattern::parse(row.pattern.trim())?, optional(&row.max, parse_number)?);
-            }
+            let rules = Rules { list, version };
             live.replace(&rules).map(|_| rules)
         });
         let locked = scene.situation.role.and_then(read_only);
@@ -136,7 +135,7 @@ impl AutocreateView {
             if checked.as_ref().is_err_and(|error| error.code == Code::Conflict) && !scene.is_busy {
                 let theirs: Vec<_> = live_rows.iter().map(|row| format!("{} {}, from {}", row.pattern, if row.enabled { "on" } else { "off" }, row.start)).collect();
                 if banner(ui, Tone::Bad, &format!("Someone else has changed the rules to: {}.", theirs.join("; ")), Some("Keep my rules")) {
-                    version = live.base.version;
+                    version = live.version;
                 }
             }
         });

@@ -106,7 +106,7 @@ fn status_bar(ui: &mut Ui, connection: Option<&Connection>, known: &Known) {
         let Some(data) = known.data() else { return };
         let token = &data.server.token;
         note(ui, format!("{:.24} ({})", token.name, token.role.as_str()));
-        if data.rules.as_ref().is_some_and(|rules| rules.base.list.iter().any(|rule| rule.enabled)) {
+        if data.rules.as_ref().is_some_and(|rules| rules.list.iter().any(|rule| rule.enabled)) {
             match connection.is_some_and(|connection| connection.production) {
                 true => pill(ui, Tone::Bad, "Autocreate is on in production"),
                 false => pill(ui, Tone::Warn, "Autocreate is on"),
@@ -141,7 +141,7 @@ pub fn banners(ui: &mut Ui, known: &Known, situation: Situation, commands: &mut 
             None => {}
         }
         let offer = |action: Action| action.refusal(situation).is_none().then_some((action.label(), action));
-        let store = known.data().and_then(|data| data.store.as_ref());
+        let store = known.data().map(|data| &data.store);
         match store {
             Some(StoreStatus { gone_back: Some(cause), .. }) => {
                 let text = format!(

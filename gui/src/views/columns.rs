@@ -2,7 +2,7 @@
 
 use egui::Ui;
 use seqmark_api::{ColumnCheck, ColumnProblem};
-use seqmark_core::{Extended, Sequence};
+use seqmark_core::Sequence;
 
 use super::Scene;
 use crate::command::Command;
@@ -18,7 +18,7 @@ pub fn state(check: &ColumnCheck) -> (Tone, &'static str) {
         None => (Tone::Good, "Safe"),
         Some(ColumnProblem::Ahead) => (Tone::Bad, "Ahead"),
         Some(ColumnProblem::Narrow) => (Tone::Warn, "Too narrow"),
-        Some(_) => (Tone::Warn, "Unreadable"),
+        Some(ColumnProblem::Unreadable) => (Tone::Warn, "Unreadable"),
     }
 }
 
@@ -31,7 +31,7 @@ pub fn fix_button(ui: &mut Ui, scene: &mut Scene, check: &ColumnCheck) -> Option
     Some(())
 }
 
-pub fn ui(ui: &mut Ui, scene: &mut Scene, sequence: &Extended<Sequence>, checks: &[ColumnCheck]) {
+pub fn ui(ui: &mut Ui, scene: &mut Scene, sequence: &Sequence, checks: &[ColumnCheck]) {
     ui.spacing_mut().item_spacing.y = SMALL;
     let refusal = (!scene.data.has_overview())
         .then_some("An issuer token cannot check columns.")
@@ -43,7 +43,7 @@ pub fn ui(ui: &mut Ui, scene: &mut Scene, sequence: &Extended<Sequence>, checks:
     ) {
         scene.commands.push(Command::Send(Write::CheckColumns(sequence.name.clone())));
     }
-    for feed in sequence.extras.feeds() {
+    for feed in &sequence.definition.feeds {
         let check = checks.iter().find(|check| (&*check.column, &*check.url) == (&feed.path(), feed.url()));
         let (tone, text) = check.map_or((Tone::Plain, "Not checked"), state);
         ui.separator();

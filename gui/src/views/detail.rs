@@ -1,8 +1,8 @@
 //! One sequence.
 
 use egui::{Key, RichText, ScrollArea, Sense, Ui, vec2};
-use seqmark_api::{ColumnCheck, ColumnProblem, HistoryQuery, Role, Usage};
-use seqmark_core::{Extended, FEEDS, Layout, Name, Sequence, Setting, parse_number};
+use seqmark_api::{AuditQuery, ColumnCheck, ColumnProblem, Role, Usage};
+use seqmark_core::{Change, Layout, Name, Sequence, Takes, parse_number};
 
 use super::callers::{self, By};
 use super::plot::{self, Period};
@@ -40,10 +40,12 @@ impl DetailView {
         }
     }
 
-    fn history(&self) -> HistoryQuery {
-        let mut query = HistoryQuery::default();
-        (query.sequence, query.limit) = (Some(self.name.as_str().into()), Some(HISTORY_ROWS));
-        query
+    fn history(&self) -> AuditQuery {
+        AuditQuery {
+            sequence: Some(self.name.as_str().into()),
+            limit: Some(HISTORY_ROWS),
+            ..AuditQuery::default()
+        }
     }
 
     pub fn wants(&self) -> Wants {
@@ -81,7 +83,7 @@ impl DetailView {
                     Tone::Accent,
                     scene.situation.role.and_then(crate::command::read_only),
                 ) {
-                    scene.commands.push(Command::Send(Write::Undelete(self.name.clone())));
+                    scene.commands.push(Command::Send(Write::Change(self.name.clone(), Change::Undelete)));
                 }
             },
         );
@@ -112,7 +114,7 @@ impl DetailView {
         };
         ui.horizontal_wrapped(|ui| {
             scene.button(ui, Action::Draw, Tone::Accent);
-            let halt = if sequence.extras.is_paused() { Action::Resume } else { Action::Pause };
+            let halt = if sequence.definition.paused { Action::Resume } else { Action::Pause };
             for action in
                 [Action::Edit, Action::Advance, halt, Action::Duplicate, Action::Restart, Action::Delete]
             {
@@ -145,14 +147,14 @@ impl DetailView {
         &mut self,
         ui: &mut Ui,
         scene: &mut Scene,
-        sequence: &Extended<Sequence>,
+        sequence: &Sequence,
         usage: &Usage,
         checks: &[ColumnCheck],
     ) {
         if !sequence.definition.description.is_empty() {
             ui.weak(&sequence.definition.description);
         }
-        if let Some(counter) = &sequence.definition.counter {
+        if let Some(counter) = &sequence.kind().counter() {
             let file = sequence
                 .definition
                 .defined_by
@@ -167,7 +169,7 @@ impl DetailView {
             banner(ui, Tone::Warn, &ahead, None);
         }
         ui.scope(|ui| {
-            if sequence.extras.is_paused() {
+            if sequence.definition.paused {
                 banner(ui, Tone::Warn, "It is paused. Servers issue nothing from it, and other programs only the IDs that they already have.", None);
             }
             for check in checks.iter().filter(|check| check.problem == Some(ColumnProblem::Ahead)) {
@@ -176,10 +178,10 @@ impl DetailView {
             }
         });
         stats(ui, sequence);
-        if let Some(layout) = sequence.definition.layout {
+        if let Some(layout) = sequence.kind().layout() {
             card(ui, |ui| self.decoder(ui, layout, sequence.tidemark));
         }
-        if sequence.extras.has_ledger() {
+        if sequence.kind().has_ledger() {
             card(ui, |ui| ledger::ui(ui, scene, &self.name, &mut self.key));
         }
         card(ui, |ui| range(ui, sequence));
@@ -194,7 +196,7 @@ impl DetailView {
                 )
             });
         }
-        if sequence.extras.get(FEEDS).is_some() {
+        if !sequence.definition.feeds.is_empty() {
             card(ui, |ui| columns::ui(ui, scene, sequence, checks));
         }
         card(ui, |ui| {
@@ -217,24 +219,24 @@ impl DetailView {
     }
 }
 
-fn stats(ui: &mut Ui, sequence: &Extended<Sequence>) {
+fn stats(ui: &mut Ui, sequence: &Sequence) {
     let (activity, (when, basis)) = (sequence.activity.unwrap_or_default(), format::runs_out(sequence));
     let (digits, words) = (
         |text: String| RichText::new(text).font(theme::digits(16.0)),
         |text: &str| RichText::new(text).font(theme::strong(16.0)),
     );
     let id = |id: Option<i64>, if_none| id.map_or(words(if_none), |id| digits(grouped(id)));
-    let next = match sequence.extras.format().and_then(|_| sequence.next_number(format::now_ms())) {
+    let next = match sequence.next_number(format::now_ms()) {
         Some(number) => ("Next number", digits(number), "to be reserved"),
-        None if sequence.extras.is_scattered() => {
+        None if sequence.kind().is_scattered() => {
             ("IDs left", digits(grouped(sequence.left)), "in a scattered order")
         }
-        None if sequence.definition.layout.is_some() => ("Next ID", words("By the clock"), "to be reserved"),
+        None if sequence.kind().is_timed() => ("Next ID", words("By the clock"), "to be reserved"),
         None => ("Next ID", id(sequence.next, "None left"), "to be reserved"),
     };
-    let reserved = match &sequence.extras {
-        extras if extras.is_scattered() => "the last position reserved",
-        extras if extras.resets() => "reserved in this period",
+    let reserved = match sequence.kind() {
+        kind if kind.is_scattered() => "the last position reserved",
+        kind if kind.resets() => "reserved in this period",
         _ => "the last ID reserved",
     };
     let figures = [
@@ -262,7 +264,7 @@ fn stats(ui: &mut Ui, sequence: &Extended<Sequence>) {
     }
 }
 
-fn range(ui: &mut Ui, sequence: &Extended<Sequence>) {
+fn range(ui: &mut Ui, sequence: &Sequence) {
     let definition = &sequence.definition;
     ui.spacing_mut().item_spacing.y = SMALL;
     split(
@@ -284,7 +286,7 @@ fn range(ui: &mut Ui, sequence: &Extended<Sequence>) {
     ui.separator();
     ui.horizontal_wrapped(|ui| {
         ui.spacing_mut().interact_size.y = 20.0;
-        let settings = match definition.layout {
+        let settings = match definition.kind.layout() {
             Some(layout) => [
                 ("Kind", "time-ordered".into()),
                 ("Epoch", seqmark_api::show_time(layout.epoch_ms().cast_unsigned())),
@@ -295,22 +297,20 @@ fn range(ui: &mut Ui, sequence: &Extended<Sequence>) {
                 ("Step", grouped(definition.step)),
                 ("Min", grouped(definition.min)),
                 ("Max", grouped(definition.max)),
-                match sequence.extras.is_scattered() {
+                match sequence.kind().is_scattered() {
                     true => ("Kind", "scattered".into()),
-                    false => ("Cycle", if definition.cycle { "on" } else { "off" }.into()),
+                    false => ("Cycle", if definition.kind.cycles() { "on" } else { "off" }.into()),
                 },
             ],
         };
-        let extra = |setting: &Setting| match sequence.extras.get(setting.key)? {
-            "true" => Some((setting.label, "on".into())),
-            value => Some((setting.label, format::setting_value(setting, value))),
-        };
+        let sparse =
+            definition.sparse_values().into_iter().filter_map(|(setting, value)| match setting.takes {
+                Takes::Feeds => None,
+                Takes::Switch => Some((setting.label, "on".into())),
+                _ => Some((setting.label, format::setting_value(setting, &value))),
+            });
         let block_size = ("Block size", format::block_size(definition.block_size));
-        for (name, value) in settings
-            .into_iter()
-            .chain([block_size])
-            .chain(Setting::extras().filter(|each| each.key != FEEDS).filter_map(extra))
-        {
+        for (name, value) in settings.into_iter().chain([block_size]).chain(sparse) {
             pill(ui, Tone::Plain, &format!("{name}  {value}"));
         }
     });

@@ -14,7 +14,8 @@ mod rows;
 pub mod table;
 pub mod tokens;
 
-use egui::{Key, Ui, vec2};
+use crate::design::widgets::scroll_by_page_keys;
+use egui::Ui;
 use seqmark_api::Role;
 use seqmark_core::Name;
 
@@ -89,12 +90,4 @@ fn scroll_by_keys(ui: &Ui) {
     if has_keyboard(ui) {
         scroll_by_page_keys(ui);
     }
-}
-
-pub fn scroll_by_page_keys(ui: &Ui) {
-    let presses = |key| ui.input(|input| input.num_presses(key)) as f32;
-    ui.scroll_with_delta(vec2(
-        0.0,
-        (presses(Key::PageUp) - presses(Key::PageDown)) * ui.clip_rect().height() * 0.8,
-    ));
 }

@@ -3,7 +3,7 @@
 use egui::{Label, RichText, ScrollArea, Sense, Ui, vec2};
 use jiff::Timestamp;
 use seqmark_api::{Overview, OverviewRow, ServerHealth};
-use seqmark_core::Extended;
+use seqmark_core::Change;
 
 use super::{Scene, columns};
 use crate::command::{Action, Command};
@@ -146,7 +146,7 @@ fn attention(
             });
         }
         for OverviewRow { name, .. } in paused {
-            let resume = |name| Command::Send(Write::Change(name, Extended::pausing(false)));
+            let resume = |name| Command::Send(Write::Change(name, Change::pausing(false)));
             concern(
                 ui,
                 scene,

@@ -2,7 +2,7 @@
 
 use egui::{Align2, Id, Rect, Role, Sense, Stroke, Ui, WidgetInfo, pos2, vec2};
 use seqmark_api::Sort;
-use seqmark_core::{Extended, Sequence};
+use seqmark_core::Sequence;
 
 use crate::design::theme::{self, LARGE, MEDIUM, palette, tint};
 use crate::design::widgets::{Tone, focus_ring, paint_meter};
@@ -29,7 +29,7 @@ const HEADINGS: [(Sort, &str); 7] = [
 /// The columns that fit, with their widths.
 pub struct Columns(Vec<(Sort, &'static str, f32)>);
 
-fn text_of(column: Sort, sequence: &Extended<Sequence>) -> String {
+fn text_of(column: Sort, sequence: &Sequence) -> String {
     match column {
         Sort::Name => sequence.name.as_str().into(),
         Sort::Tidemark => format::id(sequence.tidemark),
@@ -37,13 +37,13 @@ fn text_of(column: Sort, sequence: &Extended<Sequence>) -> String {
         Sort::BlockSize => format::block_size(sequence.definition.block_size),
         Sort::Rate => format::rate(sequence),
         Sort::Used => format::percent(sequence.used()),
-        Sort::Warning if sequence.extras.is_paused() => "Paused".into(),
+        Sort::Warning if sequence.definition.paused => "Paused".into(),
         Sort::Warning => format::warning(sequence).unwrap_or_default(),
     }
 }
 
 /// A row, for a screen reader.
-pub fn spoken(sequence: &Extended<Sequence>) -> String {
+pub fn spoken(sequence: &Sequence) -> String {
     let cells = HEADINGS[1..].iter().map(|(column, heading)| (heading, text_of(*column, sequence)));
     let cells = cells
         .filter(|(_, text)| !text.is_empty() && text != format::NONE)
@@ -130,7 +130,7 @@ impl Columns {
     }
 
     /// Paints a row, or its outline if it has not arrived. Says whether its name had to be shortened.
-    pub fn paint(&self, ui: &Ui, row: Rect, sequence: Option<&Extended<Sequence>>) -> bool {
+    pub fn paint(&self, ui: &Ui, row: Rect, sequence: Option<&Sequence>) -> bool {
         let mut is_shortened = false;
         let (colours, painter) = (palette(ui), ui.painter());
         painter.hline(
@@ -168,7 +168,7 @@ impl Columns {
                 }
                 Sort::Warning if text.is_empty() => {}
                 Sort::Warning => {
-                    let tone = if sequence.extras.is_paused() { Tone::Warn } else { tone };
+                    let tone = if sequence.definition.paused { Tone::Warn } else { tone };
                     let galley = painter.layout_no_wrap(text, theme::caption(), tone.colour(ui));
                     let pill = Rect::from_min_size(
                         pos2(cell.left(), cell.center().y - 10.0),

@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 
 use egui::{EventFilter, Id, Key, Modifiers, Rect, Role, ScrollArea, Sense, Ui, WidgetInfo, vec2};
-use seqmark_core::{Extended, Name, Sequence};
+use seqmark_core::{Name, Sequence};
 
 use super::Scene;
 use super::rows::{self, Columns, ROW_HEIGHT};
@@ -49,7 +49,7 @@ impl TableView {
         Wants::rows_around(&self.filter, self.in_view.start)
     }
 
-    pub fn selected<'a>(&self, rows: &'a Rows) -> Option<&'a Extended<Sequence>> {
+    pub fn selected<'a>(&self, rows: &'a Rows) -> Option<&'a Sequence> {
         rows.sequences
             .iter()
             .find(|sequence| !rows.filter.deleted && Some(&sequence.name) == self.chosen.as_ref())
@@ -63,9 +63,7 @@ impl TableView {
             .replace(place)
             .filter(|_| ui.input(|input| input.modifiers.shift))
             .unwrap_or(place);
-        for Sequence { name, .. } in
-            (from.min(place)..=from.max(place)).filter_map(|place| rows.get(place)).map(|row| &row.base)
-        {
+        for Sequence { name, .. } in (from.min(place)..=from.max(place)).filter_map(|place| rows.get(place)) {
             self.picked.remove(name.key());
             self.picked.extend(is_on.then(|| (name.key().into(), name.clone())));
         }

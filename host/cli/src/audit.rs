@@ -3,7 +3,7 @@
 use anyhow::Result;
 use clap::Args;
 use jiff::Timestamp;
-use seqmark_api::{AuditEntry, AuditPage, FieldChange, HistoryQuery, PAGE_ROWS_MAX, parse_time};
+use seqmark_api::{AuditEntry, AuditPage, AuditQuery, FieldChange, PAGE_ROWS_MAX, parse_time};
 use seqmark_core::Name;
 
 use crate::output::{Output, table};
@@ -44,13 +44,13 @@ pub fn changes(changes: &[FieldChange]) -> String {
 impl Audit {
     pub fn run(self, at: &Location, output: Output) -> Result<()> {
         let (store, mut query, mut entries) =
-            (at.existing()?, HistoryQuery::default(), Vec::<AuditEntry>::new());
+            (at.existing()?, AuditQuery::default(), Vec::<AuditEntry>::new());
         (query.sequence, query.actor, query.action) = (self.name.map(Into::into), self.actor, self.action);
         (query.since, query.until) = (self.since, self.until);
         while entries.len() < self.limit {
             let rows = ((self.limit - entries.len()) as u64).min(PAGE_ROWS_MAX);
             (query.before, query.limit) = (entries.last().map(|entry| entry.id), Some(rows));
-            let page = store.history(&query)?;
+            let page = store.audit(&query)?;
             let is_last = (page.len() as u64) < rows;
             entries.extend(page);
             if is_last {

@@ -2,8 +2,8 @@
 
 use anyhow::Result;
 use clap::{Args, Subcommand};
-use seqmark_api::ExtendedRulesJson;
-use seqmark_core::{BlockSize, Code, ExtendedRules, Pattern, Rule, parse_number};
+use seqmark_api::RulesJson;
+use seqmark_core::{BlockSize, Code, Pattern, Rule, Rules, parse_number};
 
 use crate::output::{Output, table};
 use crate::store::Location;
@@ -44,23 +44,22 @@ impl Action {
     pub fn run(self, at: &Location, output: Output) -> Result<()> {
         let store = at.existing()?;
         // They carry their version back, so that another operator's edit is not overwritten.
-        let mut rules = store.extended_rules()?;
+        let mut rules = store.rules()?;
         let rules = match self {
             Action::List => rules,
-            Action::On(setting) => store.set_extended_rules(setting.apply(&mut rules, true))?,
-            Action::Off(setting) => store.set_extended_rules(setting.apply(&mut rules, false))?,
+            Action::On(setting) => store.set_rules(setting.apply(&mut rules, true))?,
+            Action::Off(setting) => store.set_rules(setting.apply(&mut rules, false))?,
             Action::Remove { pattern } => {
                 let missing =
                     || Code::NotFound.error(format!("there is no autocreate rule \"{}\"", pattern.as_str()));
-                let place = rules.base.list.iter().position(|rule| rule.pattern.key() == pattern.key());
-                rules.base.list.remove(place.ok_or_else(missing)?);
-                rules.set_max(&pattern, None);
-                store.set_extended_rules(&rules)?
+                let place = rules.list.iter().position(|rule| rule.pattern.key() == pattern.key());
+                rules.list.remove(place.ok_or_else(missing)?);
+                store.set_rules(&rules)?
             }
         };
         let row = |rule: &Rule| {
             let state = if rule.enabled { "on" } else { "off" };
-            let max = rules.max_of(&rule.pattern).map_or("-".into(), |max| max.to_string());
+            let max = rule.max.map_or("-".into(), |max| max.to_string());
             [
                 rule.pattern.as_str().into(),
                 state.into(),
@@ -69,17 +68,16 @@ impl Action {
                 max,
             ]
         };
-        output.either(&ExtendedRulesJson::from(&rules), || {
-            table(["PATTERN", "AUTOCREATE", ">START", ">BLOCK SIZE", ">MAX"], rules.base.list.iter().map(row))
+        output.either(&RulesJson::from(&rules), || {
+            table(["PATTERN", "AUTOCREATE", ">START", ">BLOCK SIZE", ">MAX"], rules.list.iter().map(row))
         })
     }
 }
 
 impl Setting {
-    fn apply(self, rules: &mut ExtendedRules, enabled: bool) -> &ExtendedRules {
-        rules.set_max(&self.pattern, self.max.or(rules.max_of(&self.pattern)));
+    fn apply(self, rules: &mut Rules, enabled: bool) -> &Rules {
         let rule = rules.rule(&self.pattern);
-        *rule = Rule { enabled, ..rule.clone() }.with(self.start, self.block_size);
+        *rule = Rule { enabled, ..rule.clone() }.with(self.start, self.max, self.block_size);
         rules
     }
 }

@@ -64,8 +64,7 @@ pub fn restore(
     let margin = margin.map(Count::get);
     let restored = match at.existing() {
         Err(error) if error.code == Code::NotFound => {
-            let made =
-                Database::from_backup_file(backend_at(at.path_or_url()?)?, &mut source, margin, &actor());
+            let made = Database::from_backup(backend_at(at.path_or_url()?)?, &mut source, margin, &actor());
             made.map(|(database, restored)| {
                 announce(&database);
                 restored

@@ -5,8 +5,7 @@ use clap::Args;
 use seqmark_api::{ColumnCheck, ColumnProblem};
 use seqmark_core::{Code, Feed, Name};
 
-use crate::output::{Output, say, table};
-use crate::sequences::id;
+use crate::output::{Output, id, say, table};
 use crate::store::{Location, Store};
 use crate::stored_url::stored_url;
 
@@ -30,14 +29,14 @@ impl FeedOptions {
         !self.feeds.is_empty() && !self.no_feeds
     }
 
-    pub fn setting(&self, keep_password: bool) -> seqmark_core::Result<Option<String>> {
+    pub fn setting(&self, keep_password: bool) -> seqmark_core::Result<Option<Vec<Feed>>> {
         if self.feeds.len() > 1 && self.feeds.len() != self.feeds_column.len() {
             return Err(Code::Invalid.error("give --feeds once, or once for each --feeds-column"));
         }
         let feed = |(url, column): (&String, &String)| Feed::new(&stored_url(url, keep_password)?, column);
         let feeds: Vec<_> =
             self.feeds.iter().cycle().zip(&self.feeds_column).map(feed).collect::<Result<_, _>>()?;
-        Ok((self.no_feeds || !feeds.is_empty()).then(|| Feed::write_all(&feeds)))
+        (self.no_feeds || !feeds.is_empty()).then(|| Feed::distinct(feeds)).transpose()
     }
 }
 

@@ -36,13 +36,14 @@ struct Decoded {
 impl Decode {
     pub fn run(self, at: &Location, output: Output) -> Result<()> {
         let layout = match &self.sequence {
-            Some(name) => at.existing()?.describe_extended(name)?.definition.layout.ok_or_else(|| {
+            Some(name) => at.existing()?.describe(name)?.definition.kind.layout().ok_or_else(|| {
                 Code::Invalid.error(format!("{name} is not time-ordered, so its IDs have no parts"))
             })?,
-            None => Layout::default()
-                .with(&Options { epoch_ms: self.epoch, ..Options::default() })?
-                .with_bits(self.bits)
-                .ok_or_else(|| Code::Invalid.error("--bits is 63 or 53"))?,
+            None => Layout::default().with(&Options {
+                epoch_ms: self.epoch,
+                bits: Some(self.bits),
+                ..Options::default()
+            })?,
         };
         let decode = |&id: &i64| {
             let parts = layout.decode(id)?;

@@ -84,9 +84,9 @@ impl Drawer {
         if !self.create || !self.store.describe(name).is_err_and(|error| error.code == Code::NotFound) {
             return Ok(());
         }
-        match self.store.undelete(name) {
+        match self.store.change(name, &Change::Undelete) {
             Err(error) if [Code::NotFound, Code::AlreadyExists].contains(&error.code) => Ok(()),
-            undeleted => undeleted.map(|outcome| say(outcome.summary_for("Undeleted"))),
+            undeleted => undeleted.map(|outcome| say(outcome.summary(&Change::Undelete))),
         }
     }
 

@@ -1,11 +1,12 @@
 //! Changing one sequence or many, and keeping definitions in a file.
 
+use seqmark_core::Feed;
 use std::path::PathBuf;
 
 use anyhow::Result;
 use clap::Args;
-use seqmark_api::{Bulk, BulkChange, ChangePlan, Planned, Selection, Terms};
-use seqmark_core::{Change, Code, Extended, FEEDS, Name, Options, Pattern, Setting};
+use seqmark_api::{Bulk, ChangePlan, Planned, Selection, Terms};
+use seqmark_core::{Change, Code, Name, Options, Pattern};
 use seqmark_formats::definitions;
 
 use crate::input::read_file;
@@ -25,9 +26,7 @@ struct Conditions {
 
 impl Conditions {
     fn terms(&self) -> Terms {
-        let mut terms = Terms::default();
-        (terms.dry_run, terms.if_plan) = (self.dry_run, self.if_plan.clone());
-        terms
+        Terms { dry_run: self.dry_run, if_plan: self.if_plan.clone() }
     }
 }
 
@@ -68,56 +67,37 @@ impl Which {
         self.name.as_ref().filter(|_| self.conditions.terms() == Terms::default())
     }
 
-    fn by_plan(self, at: &Location, output: Output, change: BulkChange) -> Result<()> {
+    pub fn change(self, at: &Location, output: Output, change: Change) -> Result<()> {
+        if let Some(name) = self.alone() {
+            return sequences::change(at, output, name, change);
+        }
         let selection =
             self.pattern.map_or(Selection::Names(self.name.into_iter().collect()), Selection::Matching);
-        let plan = at.existing()?.change_many(&Bulk::new(selection, change), &self.conditions.terms())?;
+        let plan = at.existing()?.change_many(&Bulk { selection, change }, &self.conditions.terms())?;
         show(output, &plan, self.conditions.dry_run)
-    }
-
-    /// Makes a change, which is given in its form for one sequence and in that for many.
-    pub fn change(
-        self,
-        at: &Location,
-        output: Output,
-        one: Extended<Change>,
-        many: BulkChange,
-    ) -> Result<()> {
-        match self.alone() {
-            Some(name) => sequences::change(at, output, name, one),
-            None => self.by_plan(at, output, many),
-        }
-    }
-
-    pub fn undelete(self, at: &Location, output: Output) -> Result<()> {
-        match self.alone() {
-            Some(name) => sequences::undelete(at, output, name),
-            None => self.by_plan(at, output, BulkChange::Undelete),
-        }
     }
 
     pub fn alter(
         self,
         at: &Location,
         output: Output,
-        mut options: Extended<Options>,
+        mut options: Options,
         mut version: Option<u64>,
         adds_feeds: bool,
     ) -> Result<()> {
-        if let Some(feeds) = Setting::named(FEEDS).filter(|_| adds_feeds) {
+        if adds_feeds {
             let refusal = || {
                 Code::Invalid.error(
                     "columns are added to one sequence at a time; to replace those of many, add --no-feeds",
                 )
             };
-            let old = at.existing()?.describe_extended(self.name.as_ref().ok_or_else(refusal)?)?;
-            let both =
-                [&old.extras, &options.extras].map(|extras| extras.get(FEEDS).unwrap_or_default()).join("\n");
-            options.set(feeds, &both)?;
-            version = version.or(Some(old.version));
+            let old = at.existing()?.describe(self.name.as_ref().ok_or_else(refusal)?)?;
+            let added = options.feeds.take().unwrap_or_default();
+            options.feeds = Some(Feed::distinct(old.definition.feeds.into_iter().chain(added))?);
+            // A plan has its own check that nothing changed meanwhile.
+            version = version.or(self.alone().map(|_| old.version));
         }
-        let many = BulkChange::Alter(Box::new(options.clone()));
-        self.change(at, output, options.map(|options| Change::Alter { options, version }), many)
+        self.change(at, output, Change::Alter { options, version })
     }
 }
 

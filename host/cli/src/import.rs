@@ -6,9 +6,7 @@ use std::path::PathBuf;
 use anyhow::{Context, Result};
 use clap::{Args, ValueEnum};
 use seqmark_api::Imported;
-use seqmark_core::{
-    BlockSize, Code, Count, Extended, FEEDS, Feed, Import, Name, Pattern, Record, Setting, parse_margin,
-};
+use seqmark_core::{BlockSize, Code, Count, Feed, Import, Name, Pattern, Record, parse_margin};
 use seqmark_drivers::{
     IfMissing, Survey, now_ms, survey_auto_increments, survey_native_sequences, table_rows,
     url_with_ambient_options, url_with_ambient_password,
@@ -107,7 +105,7 @@ fn backticked_keys(store: &Store) -> seqmark_core::Result<HashSet<String>> {
 enum Found {
     /// A file that has been checked. Its rows take far more memory than its text.
     Csv(Vec<u8>),
-    Listed(Vec<Extended<Import>>),
+    Listed(Vec<Import>),
 }
 
 impl Found {
@@ -119,17 +117,17 @@ impl Found {
                 "The password is not stored, so the columns that the sequences feed cannot be checked yet. To store it, unencrypted, import again with --keep-password.",
             );
         }
-        let with_feeds = |(import, mut feeds): (Import, Vec<Feed>)| {
+        let with_feeds = |(mut import, mut feeds): (Import, Vec<Feed>)| {
             if !keep_password {
                 feeds = feeds.into_iter().map(Feed::without_password).collect();
             }
-            let (mut import, setting) =
-                (Extended::from(import), Setting::named(FEEDS).expect("it is a setting"));
-            if !feeds.is_empty() && import.extras.set(setting, &Feed::write_all(&feeds)).is_err() {
-                say(format_args!(
+            match Feed::distinct(feeds) {
+                Ok(feeds) if feeds.is_empty() => {}
+                Ok(feeds) => import.options.feeds = Some(feeds),
+                Err(_) => say(format_args!(
                     "{} has too many columns to record; name some with `alter --feeds`.",
                     import.name
-                ));
+                )),
             }
             import
         };
@@ -142,20 +140,20 @@ impl ImportArguments {
     fn each(
         &self,
         found: &Found,
-        each: &mut dyn FnMut(Extended<Import>) -> seqmark_core::Result<()>,
+        each: &mut dyn FnMut(Import) -> seqmark_core::Result<()>,
     ) -> seqmark_core::Result<()> {
         let mut is_empty = true;
-        let mut each = |mut import: Extended<Import>| {
+        let mut each = |mut import: Import| {
             if !self.patterns.is_empty() && !self.patterns.iter().any(|pattern| pattern.matches(&import.name))
             {
                 return Ok(());
             }
             if !self.prefix.is_empty() {
-                import.base.name = Name::parse(&format!("{}{}", self.prefix, import.name.as_str()))?;
+                import.name = Name::parse(&format!("{}{}", self.prefix, import.name.as_str()))?;
             }
             if let Some(old) = with_backticks(&import.name).filter(|old| self.backticked.contains(old.key()))
             {
-                import.base.name = old;
+                import.name = old;
             }
             each(import).map(|()| is_empty = false)
         };
@@ -223,13 +221,13 @@ impl ImportArguments {
                         deleted.name()
                     ));
                 }
-                records.iter().try_for_each(Record::check_needs)?;
+                records.iter().try_for_each(Record::check_known)?;
                 return Ok(Found::Listed(
-                    records.iter().filter_map(Record::extended).map(Into::into).collect(),
+                    records.iter().filter_map(Record::sequence).map(Import::from).collect(),
                 ));
             }
         };
-        Ok(Found::Listed(listed.into_iter().map(Into::into).collect()))
+        Ok(Found::Listed(listed.into_iter().collect()))
     }
 
     pub fn run(mut self, at: &Location, output: Output) -> Result<()> {

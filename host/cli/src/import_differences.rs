@@ -3,7 +3,7 @@
 use std::collections::{HashMap, HashSet};
 
 use seqmark_api::Imported;
-use seqmark_core::{Extended, FEEDS, Import, Name, Options, Result, SETTINGS};
+use seqmark_core::{Import, Name, Options, Result, SETTINGS};
 
 use crate::output::say;
 use crate::store::Store;
@@ -30,14 +30,14 @@ impl Differences {
     pub fn tell(
         self,
         store: &Store,
-        imports: impl FnOnce(&mut dyn FnMut(Extended<Import>) -> Result<()>) -> Result<()>,
+        imports: impl FnOnce(&mut dyn FnMut(Import) -> Result<()>) -> Result<()>,
     ) -> Result<()> {
         let mut theirs = HashMap::new();
         if self.count > 0 {
             imports(&mut |import| {
                 let key = import.name.key().to_owned();
-                let options = import.map(|import| import.options);
-                let is_wanted = self.existing.contains(&key) && options != Options::default().into();
+                let options = import.options;
+                let is_wanted = self.existing.contains(&key) && options != Options::default();
                 theirs.extend(is_wanted.then_some((key, options)));
                 Ok(())
             })?;
@@ -47,9 +47,9 @@ impl Differences {
         }
         store.each_sequence(&mut |sequence| {
             let Some(theirs) = theirs.get(sequence.name.key()) else { return Ok(()) };
-            let own = sequence.options();
+            let own = sequence.definition.options();
             // The start matters no more, and the columns are added.
-            for setting in SETTINGS.iter().filter(|setting| !["start", FEEDS].contains(&setting.key)) {
+            for setting in SETTINGS.iter().filter(|setting| !["start", "feeds"].contains(&setting.key)) {
                 let own = own.get(setting).unwrap_or(setting.default.into());
                 if let Some(value) = theirs.get(setting).filter(|value| *value != own) {
                     let (name, key) = (&sequence.name, setting.key);

@@ -144,8 +144,7 @@ impl Carte {
         let known = carte.store.list()?;
         if let Some((table, _)) = &carte.config.autosequence {
             // Those from earlier starts too, so that the file wins even while its database is down.
-            let earlier =
-                known.iter().filter_map(|sequence| Some((sequence, sequence.definition.counter.as_ref()?)));
+            let earlier = known.iter().filter_map(|sequence| Some((sequence, sequence.kind().counter()?)));
             for (sequence, counter) in earlier.filter(|(sequence, counter)| {
                 sequence.definition.defined_by.is_some() && counter.table == table.counter.table
             }) {
@@ -173,18 +172,12 @@ impl Carte {
         for (name, options) in wanted.values() {
             tolerate(carte.define(name, options.clone()))?;
         }
-        let release = Change::Alter {
-            options: Options { defined_by: Some(None), ..Options::default() },
-            version: None,
-        };
+        let release = Change::alter(Options { defined_by: Some(None), ..Options::default() });
         for dropped in known.iter().filter(|sequence| {
             sequence.definition.defined_by.as_ref() == Some(&carte.file)
                 && !wanted.contains_key(sequence.name.key())
         }) {
-            carte
-                .store
-                .store()
-                .transact(&[], |transaction| transaction.change(&dropped.name, &release, ACTOR))?;
+            carte.store.store().transact(&[], |transaction| transaction.change(&dropped.name, &release))?;
         }
         Ok(carte)
     }
@@ -209,11 +202,12 @@ impl Carte {
                 .record(name)?
                 .and_then(|record| record.sequence())
                 .map(|sequence| sequence.version);
-            let change = version.map_or(Change::Create(options.clone()), |_| Change::Alter {
-                options: options.clone(),
-                version: None,
-            });
-            Ok(Some(transaction.change(name, &change, ACTOR)?.sequence.version) != version)
+            let change = if version.is_some() {
+                Change::alter(options.clone())
+            } else {
+                Change::Create(options.clone())
+            };
+            Ok(Some(transaction.change(name, &change)?.sequence.version) != version)
         })?;
         if is_changed { self.store.catch_up(name) } else { Ok(()) }
     }

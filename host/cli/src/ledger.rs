@@ -29,8 +29,7 @@ impl Ledger {
         each: &mut dyn FnMut(LedgerLine) -> seqmark_core::Result<()>,
     ) -> seqmark_core::Result<()> {
         let Some(key) = &self.key else { return store.each_ledger_line(&self.name, each) };
-        let mut query = LedgerQuery::default();
-        query.key = Some(key.clone());
+        let query = LedgerQuery { key: Some(key.clone()), ..LedgerQuery::default() };
         let unknown = || Code::NotFound.error(format!("the ledger of {} has no key {key:?}", self.name));
         each(store.ledger(&self.name, &query)?.lines.pop().ok_or_else(unknown)?)
     }

@@ -40,8 +40,8 @@ use std::process::ExitCode;
 
 use anyhow::Result;
 use clap::{CommandFactory, Parser};
-use seqmark_api::{BulkChange, Dismissal, Problem};
-use seqmark_core::{Change, Code, Extended, Options};
+use seqmark_api::{Dismissal, Problem};
+use seqmark_core::{Change, Code, Options};
 
 use crate::arguments::{Arguments, Command};
 use crate::output::{Output, say};
@@ -84,25 +84,22 @@ fn run(arguments: Arguments, output: Output) -> Result<()> {
         Command::Show { name } => sequences::show(at, output, &name),
         Command::Alter { which, settings, if_version } => {
             let (adds_feeds, options) = (settings.adds_feeds(), settings.options()?);
-            if options == Options::default().into() {
+            if options == Options::default() {
                 Arguments::command()
                     .error(clap::error::ErrorKind::MissingRequiredArgument, "give a setting to alter")
                     .exit();
             }
             which.alter(at, output, options, if_version, adds_feeds)
         }
-        Command::Pause(which) => which.change(at, output, Extended::pausing(true), BulkChange::pausing(true)),
-        Command::Resume { which, allow_reuse: true } => {
-            let options = Extended::read(&[("paused", "false"), ("allow_reuse", "true")])?;
-            which.alter(at, output, options, None, false)
+        Command::Pause(which) => which.change(at, output, Change::pausing(true)),
+        Command::Resume { which, allow_reuse } => {
+            let options = Options { paused: Some(false), allow_reuse, ..Options::default() };
+            which.change(at, output, Change::alter(options))
         }
-        Command::Resume { which, .. } => {
-            which.change(at, output, Extended::pausing(false), BulkChange::pausing(false))
-        }
-        Command::Undelete(which) => which.undelete(at, output),
+        Command::Undelete(which) => which.change(at, output, Change::Undelete),
         Command::Apply(apply) => apply.run(at, output),
         Command::Advance { name, target } => match target.target() {
-            Some(target) => sequences::change(at, output, &name, Change::Advance(target).into()),
+            Some(target) => sequences::change(at, output, &name, Change::Advance(target)),
             None => rewinds::dismiss(at, output, &Dismissal::new(Some(&name), None)),
         },
         Command::Rewinds { dismiss_from: None } => rewinds::list(at, output),
@@ -110,9 +107,9 @@ fn run(arguments: Arguments, output: Output) -> Result<()> {
             rewinds::dismiss(at, output, &Dismissal::new(None, dismiss_from.as_ref()))
         }
         Command::Restart { name, at: value, allow_reuse } => {
-            sequences::change(at, output, &name, Change::Restart { at: value, allow_reuse }.into())
+            sequences::change(at, output, &name, Change::Restart { at: value, allow_reuse })
         }
-        Command::Delete(which) => which.change(at, output, Change::Delete.into(), BulkChange::Delete),
+        Command::Delete(which) => which.change(at, output, Change::Delete),
         Command::Autocreate { action } => action.unwrap_or_default().run(at, output),
         Command::Audit(audit) => audit.run(at, output),
         Command::Import(import) => import.run(at, output),

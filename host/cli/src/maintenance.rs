@@ -3,7 +3,7 @@
 use anyhow::Result;
 use clap::ValueEnum;
 use jiff::Timestamp;
-use seqmark_api::{RecoveredJson, StoreStatus, Upgraded};
+use seqmark_api::{StoreStatus, Upgraded};
 use seqmark_core::{Code, upgrade_summary};
 use seqmark_drivers::IfMissing;
 
@@ -33,14 +33,14 @@ pub fn init(at: &Location) -> Result<()> {
 
 pub fn recover(at: &Location, output: Output, margin: u64) -> Result<()> {
     let recovered = at.existing()?.recover(margin)?;
-    output.either(&RecoveredJson::from(recovered.clone()), || {
+    output.either(&recovered, || {
         lines([recovered.summary()]).inspect(|()| recovered.notes.iter().for_each(say))
     })
 }
 
 pub fn upgrade(at: &Location, output: Output) -> Result<()> {
     let raised = at.existing()?.upgrade()?;
-    output.either(&Upgraded::from(raised), || lines([upgrade_summary(raised)]))
+    output.either(&Upgraded { raised }, || lines([upgrade_summary(raised)]))
 }
 
 fn show(output: Output, status: &StoreStatus) -> Result<()> {

@@ -1,5 +1,6 @@
 //! Results go to stdout, as text or JSON. Everything else goes to stderr.
 
+use seqmark_api::Wide;
 use std::fmt::Display;
 use std::io::{self, BufRead, BufReader, BufWriter, Seek, Write};
 
@@ -139,4 +140,9 @@ impl<'a, const N: usize> Listing<'a, N> {
         }
         Ok(out.flush()?)
     }
+}
+
+/// An ID in a table.
+pub fn id(id: Option<Wide>) -> String {
+    id.map_or("-".into(), |Wide(id)| id.to_string())
 }

@@ -3,13 +3,13 @@
 use std::collections::BTreeMap;
 
 use anyhow::Result;
-use seqmark_core::{Code, Extended, Name, Sequence};
+use seqmark_core::{Code, Name, Sequence};
 
 use crate::draw::Drawer;
 use crate::output::advance_past;
 
 struct FurthestId {
-    sequence: seqmark_core::Result<Extended<Sequence>>,
+    sequence: seqmark_core::Result<Sequence>,
     /// The furthest ID that it could still issue, and where that is.
     furthest: Option<(i64, u64, String)>,
     /// The first that a running program may hold.
@@ -42,7 +42,7 @@ impl Present<'_> {
     }
 
     pub fn note(&mut self, name: &Name, id: i64, line: u64, input: &str) {
-        self.note_if(name, line, input, |sequence| match sequence.could_give_id(id) {
+        self.note_if(name, line, input, |sequence| match sequence.could_issue(id) {
             true => Some(Danger::Ahead(id)),
             false => sequence.may_be_held(id).then_some(Danger::Held(id)),
         });
@@ -61,15 +61,9 @@ impl Present<'_> {
         });
     }
 
-    fn note_if(
-        &mut self,
-        name: &Name,
-        line: u64,
-        input: &str,
-        danger: impl Fn(&Extended<Sequence>) -> Option<Danger>,
-    ) {
+    fn note_if(&mut self, name: &Name, line: u64, input: &str, danger: impl Fn(&Sequence) -> Option<Danger>) {
         let Some(FurthestId { sequence, furthest, held }) = self.sequences.get_mut(name.key()) else {
-            let sequence = self.drawer.with_sequence(name, || self.drawer.store.describe_extended(name));
+            let sequence = self.drawer.with_sequence(name, || self.drawer.store.describe(name));
             self.sequences.insert(name.key().into(), FurthestId { sequence, furthest: None, held: None });
             return self.note_if(name, line, input, danger);
         };
@@ -87,7 +81,7 @@ impl Present<'_> {
     /// Refuses if a sequence could still issue one of them.
     pub fn check(self) -> Result<()> {
         for FurthestId { sequence, furthest, held } in self.sequences.into_values() {
-            let Extended { base: Sequence { name, .. }, extras, .. } = match sequence {
+            let Sequence { name, definition, .. } = match sequence {
                 // Only a draw makes autocreate act.
                 Err(error) if error.code == Code::NotFound => {
                     Err(Code::NotFound.error(format!("{error}, or use --create")))
@@ -104,7 +98,7 @@ impl Present<'_> {
                 return Err(Code::WouldReissue.error(cause).into());
             }
             let Some((id, line, input)) = furthest else { continue };
-            let advice = match extras.is_scattered() {
+            let advice = match definition.kind.is_scattered() {
                 true => "it is scattered, so it cannot be moved past that; stamp the rows that have no ID by themselves".into(),
                 false => format!("first run: {}", advance_past(name.as_str(), id)),
             };

@@ -13,7 +13,7 @@ use seqmark_drivers::{Database, IfMissing, new_secret};
 use seqmark_formats::sql::AutoIncrement;
 use seqmark_server::{Config, MysqlUpstream, Origin, Server, Tls, wait_for_store};
 
-use crate::store::{Location, actor};
+use crate::store::Location;
 use crate::{kettle, log};
 
 const FIRST_TOKEN_NAME: &str = "admin";
@@ -177,7 +177,7 @@ impl Serve {
 /// Gives a store that has no admin one. The secret is saved first, so that it cannot be lost.
 fn make_first_token(database: &Database) -> seqmark_core::Result<()> {
     let is_admin = |stored: &seqmark_drivers::StoredToken| stored.token.role == Role::Admin;
-    if database.stored_tokens()?.iter().any(is_admin) {
+    if database.store().tokens()?.iter().any(is_admin) {
         return Ok(());
     }
     let saved = database.store().transact(&[], |transaction| {
@@ -190,8 +190,8 @@ fn make_first_token(database: &Database) -> seqmark_core::Result<()> {
             name.insert_str(0, "local-");
         }
         let secret = new_secret()?;
-        transaction.add_token(&Token::new(&name, Role::Admin, &[]), &secret, &actor())?;
-        local::save_token(database.identity(), &secret).map(Some)
+        transaction.add_token(&Token::new(&name, Role::Admin, &[]), &secret)?;
+        Ok(Some(local::save_token(database.identity(), &secret)?))
     })?;
     if let Some(path) = saved {
         tracing::info!(

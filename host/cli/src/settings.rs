@@ -1,7 +1,7 @@
 //! The options of `create` and `alter`, which follow from the table of settings.
 
 use clap::{Arg, ArgAction, ArgMatches, Args, Command, FromArgMatches};
-use seqmark_core::{Extended, FEEDS, Options, Result, SETTINGS, Setting, Takes};
+use seqmark_core::{Options, Result, SETTINGS, Setting, Takes};
 
 #[derive(Args)]
 pub struct Settings {
@@ -24,18 +24,17 @@ impl Settings {
         self.feeds.adds()
     }
 
-    pub fn options(self) -> Result<Extended<Options>> {
-        let mut options = Extended::from(Options {
+    pub fn options(self) -> Result<Options> {
+        let mut options = Options {
             counter: self.counter.setting(self.keep_password)?,
+            feeds: self.feeds.setting(self.keep_password)?,
             allow_reuse: self.allow_reuse,
             ..Options::default()
-        });
-        let mut given = self
-            .given
-            .0
-            .into_iter()
-            .chain(Setting::named(FEEDS).zip(self.feeds.setting(self.keep_password)?));
-        given.try_for_each(|(setting, text)| options.set(setting, &text)).map(|()| options)
+        };
+        for (setting, text) in self.given.0 {
+            options.set(setting, &text)?;
+        }
+        Ok(options)
     }
 }
 
@@ -66,7 +65,7 @@ fn arguments(setting: &'static Setting) -> Vec<Arg> {
         Takes::NumberOrNone => "N|none".into(),
         Takes::BlockSize => "N|auto".into(),
         Takes::Time => "WHEN".into(),
-        _ => "N".into(),
+        Takes::Number => "N".into(),
     };
     let parse = move |text: &str| seqmark_api::parse_setting(setting, text);
     vec![argument.value_name(value_name).value_parser(parse).allow_hyphen_values(true)]

@@ -7,7 +7,7 @@ use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result};
 use clap::{ArgGroup, Args, ValueEnum};
-use seqmark_core::{Code, Extended, Name, Sequence};
+use seqmark_core::{Code, Name, Sequence};
 use seqmark_formats::Ids;
 use seqmark_formats::rows::{Format, KeyType, Numbers, Partitioning, Reading, Stamper, Stamping, Stamps};
 
@@ -207,7 +207,7 @@ impl Stamp {
         let drawer = self.sequence.as_ref().map(|_| Drawer::open(at, self.create)).transpose()?;
         let both = drawer.as_ref().zip(self.sequence.as_ref());
         let describe = |(drawer, name): (&Drawer, &Name)| {
-            drawer.undelete(name).and_then(|()| drawer.store.describe_extended(name))
+            drawer.undelete(name).and_then(|()| drawer.store.describe(name))
         };
         let described = match both.map(describe).transpose() {
             // The first draw will create a plain one, or say that it is missing.
@@ -218,8 +218,8 @@ impl Stamp {
         if let Some(column) = &self.key_column {
             stamper = stamper.keyed_by(column)?;
         }
-        let extras = described.map(|found| found.extras).unwrap_or_default();
-        if extras.has_ledger() && self.key_column.is_none() {
+        let kind = described.map(|found| found.definition).unwrap_or_default().kind;
+        if kind.has_ledger() && self.key_column.is_none() {
             return Err(Code::Invalid
                 .error("a ledger needs a key for each row; name their column with --key-column")
                 .into());
@@ -227,7 +227,7 @@ impl Stamp {
         if let Some((drawer, name)) = both.filter(|_| self.only_missing) {
             let mut present = Present::new(drawer, "--trust-ids", self.trust_ids);
             for input in &mut inputs {
-                input.preread(|file, input| match extras.format() {
+                input.preread(|file, input| match kind.format() {
                     None => stamper.survey(file, |id, line| present.note(name, id, line, input)),
                     Some(_) => stamper.survey_text(file, |number, line| {
                         present.note_number(name, number, line, input);
@@ -254,7 +254,7 @@ impl Stamp {
             }
         };
         let mut keyed = |name: &Name, key: &str| Ok(drawer().store.keyed_number(name, key)?.text);
-        let mut stamps = match (&self.key_column, extras.format()) {
+        let mut stamps = match (&self.key_column, kind.format()) {
             (Some(_), _) => Stamps::Keyed(&mut keyed),
             (None, Some(_)) => Stamps::Numbers(&mut numbers),
             (None, None) => Stamps::Ids(&mut ids),
@@ -275,10 +275,10 @@ impl Stamp {
 }
 
 /// In practice, that is: a sequence that counts from 1 never gets there.
-fn can_pass_2_to_the_53(sequence: &Extended<Sequence>) -> bool {
+fn can_pass_2_to_the_53(sequence: &Sequence) -> bool {
     let definition = &sequence.definition;
     let next = sequence.next.unwrap_or(definition.end());
-    let reach = match definition.layout.is_some() || sequence.extras.is_scattered() {
+    let reach = match definition.kind.is_timed() || sequence.kind().is_scattered() {
         true => [definition.min, definition.max],
         false => [
             next,

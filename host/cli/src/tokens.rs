@@ -83,11 +83,12 @@ fn cap(text: &str) -> seqmark_core::Result<Limit<u64>> {
 
 impl Limits {
     fn change(self) -> TokenChange {
-        let mut change = TokenChange::default();
-        change.expires_at = self.expires.map(|limit| limit.0);
-        change.max_per_request = self.max_per_request.map(|limit| limit.0);
-        change.max_per_minute = self.max_per_minute.map(|limit| limit.0);
-        change
+        TokenChange {
+            expires_at: self.expires.map(|limit| limit.0),
+            max_per_request: self.max_per_request.map(|limit| limit.0),
+            max_per_minute: self.max_per_minute.map(|limit| limit.0),
+            ..TokenChange::default()
+        }
     }
 }
 
@@ -108,7 +109,8 @@ impl Action {
     pub fn run(self, at: &Location, output: Output) -> Result<()> {
         match self {
             Action::List => {
-                let list = TokenList { tokens: at.existing()?.tokens()? };
+                let statuses = at.existing()?.token_statuses()?;
+                let list = TokenList { tokens: statuses.into_iter().map(|status| status.token).collect() };
                 let row = |token: &Token| {
                     let created = token.created_at.map(|at| at.to_string()).unwrap_or_default();
                     [token.name.clone(), token.role.as_str().into(), created, token.patterns.join(", ")]
@@ -118,7 +120,7 @@ impl Action {
                 })
             }
             Action::Status => {
-                let list = TokenStatuses::from(at.existing()?.token_statuses()?);
+                let list = TokenStatuses { tokens: at.existing()?.token_statuses()? };
                 output.either(&list, || show(&list.tokens))
             }
             Action::Usage(usage) => usage.of_token(at, output),

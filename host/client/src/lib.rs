@@ -20,23 +20,22 @@ use std::path::PathBuf;
 use std::time::Duration;
 
 pub use seqmark_api::{
-    AuditEntry, AuditQuery, Bulk, BulkChange, Callers, ChangePlan, ColumnChecks, CreatedToken, Definitions,
-    Dismissal, HistoryQuery, ImportReport, ListQuery, Operations, Overview, Period, Restored, Role,
-    Selection, SequencePage, ServerInfo, Sort, StoreStatus, Terms, Token, TokenChange, TokenStatus, Usage,
+    AuditEntry, AuditQuery, Bulk, Callers, ChangePlan, ColumnChecks, CreatedToken, Definitions, Dismissal,
+    ImportReport, ListQuery, Operations, Overview, Period, Restored, Role, Selection, SequencePage,
+    ServerInfo, Sort, StoreStatus, Terms, Token, TokenChange, TokenStatus, Usage, routes,
 };
 pub use seqmark_core::{
-    Admin, Block, BlockSize, Change, Code, Count, Error, Extended, ExtendedRules, Fate, Import, Kind,
-    LedgerLine, LedgerPage, LedgerQuery, Name, Number, Options, Outcome, Pattern, Request, Reservation,
-    Reserve, Result, Rule, Rules, Sequence, Target,
+    Admin, Block, BlockSize, Change, Code, Count, Error, Fate, Import, Kind, KindName, LedgerLine,
+    LedgerPage, LedgerQuery, Name, Number, Options, Outcome, Pattern, Request, Reservation, Reserve, Result,
+    Rule, Rules, Sequence, Target,
 };
 pub use transport::Ureq;
 
 /// A client. It draws IDs itself, and has the rest through [`Reserve`], [`Admin`] and [`Operations`].
 pub type Client = seqmark_api::Remote<Ureq>;
 
-/// How to talk to a server. Start from a constructor and set fields.
+/// How to talk to a server.
 #[derive(Clone)]
-#[non_exhaustive]
 pub struct Settings {
     /// `None`: the token that this account's own server saved, if the URL is that server's.
     pub token: Option<String>,

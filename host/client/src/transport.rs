@@ -52,7 +52,7 @@ impl Ureq {
             http::Request::builder().method(call.method).uri(format!("{}{}", call.server, call.path));
         let request =
             call.headers.iter().fold(request, |request, (name, value)| request.header(*name, *value));
-        let timeout = if call.bulk { BULK_TIMEOUT } else { self.timeout };
+        let timeout = if call.is_slow { BULK_TIMEOUT } else { self.timeout };
         let mut response = match &mut streams.request {
             Some(body) => self.run(request.body(SendBody::from_reader(body))?, timeout),
             None => self.run(request.body(call.body)?, timeout),

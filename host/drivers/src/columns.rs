@@ -22,10 +22,9 @@ pub(crate) fn read(
     let Some(fits) = fits(driver.dialect(), &type_name) else {
         return Err(Code::Invalid.error(format!("its type, {type_name}, is not one of numbers")));
     };
-    let (mut column, path) =
-        (Column::new(type_name, fits), (feed.schema.as_deref(), &*feed.table, &*feed.column));
-    column.furthest = sets.iter().map(|set| furthest(driver, path, descends, set)).collect::<Result<_>>()?;
-    Ok(column)
+    let path = (feed.schema.as_deref(), &*feed.table, &*feed.column);
+    let furthest = sets.iter().map(|set| furthest(driver, path, descends, set)).collect::<Result<_>>()?;
+    Ok(Column { type_name, fits, furthest })
 }
 
 /// The furthest ID in a set that a column of numbers has. No transaction may be open.

@@ -3,14 +3,14 @@
 use std::sync::Arc;
 
 use seqmark_core::{
-    Admin, Change, Extended, ExtendedRules, LedgerLine, LedgerPage, LedgerQuery, Name, Number, Outcome,
-    Purpose, Record, Recovered, Request, Reservation, Reserve, Result, Rules, Sequence, Shaped,
+    Admin, Change, LedgerLine, LedgerPage, LedgerQuery, Name, Number, Outcome, Record, Recovered, Request,
+    Reservation, Reserve, Result, Rules, Sequence,
 };
 use seqmark_records::KeyedCall;
 use seqmark_tables::{Opened, Tables};
 
 use crate::pool::Pool;
-use crate::{Pooled, StoredToken, System};
+use crate::{Pooled, System};
 
 /// One caller's use of a [`Database`].
 pub type Store = seqmark_records::Store<Tables<Pooled>, System>;
@@ -72,14 +72,6 @@ impl Database {
         Store::new(tables, self.system.clone(), self.actor.clone())
     }
 
-    /// Runs `work` with no other change in between, and makes what it does durable unless it fails.
-    pub fn write<T>(&self, work: impl FnOnce(&mut Transaction) -> Result<T>) -> Result<T> {
-        let mut store = self.store();
-        let mut transaction = store.begin(&[])?;
-        let value = work(&mut transaction)?;
-        transaction.commit().map(|()| value)
-    }
-
     /// A name's record, deleted or not.
     pub fn record_of(&self, name: &Name) -> Result<Option<Record>> {
         self.store().record(name)
@@ -94,62 +86,29 @@ impl Database {
     pub fn keyed_numbers(&self, name: &Name, calls: &[KeyedCall]) -> Result<Vec<Result<Number>>> {
         self.store_for(true).keyed_numbers(name, calls)
     }
-
-    /// Every token, with its hashes.
-    pub fn stored_tokens(&self) -> Result<Vec<StoredToken>> {
-        self.store().tokens()
-    }
 }
 
 impl Reserve for Database {
     fn reserve(&self, request: &Request) -> Result<Reservation> {
         self.store_for(true).reserve(request)
     }
-
-    fn reserve_for(&self, request: &Request, purpose: Purpose) -> Result<Shaped> {
-        self.store_for(true).reserve_for(request, purpose)
-    }
-
-    fn keyed_number(&self, name: &Name, key: &str) -> Result<Number> {
-        self.store_for(true).keyed_number(name, key)
-    }
 }
 
 impl Admin for Database {
+    fn keyed_number(&self, name: &Name, key: &str) -> Result<Number> {
+        self.store_for(true).keyed_number(name, key)
+    }
+
     fn describe(&self, name: &Name) -> Result<Sequence> {
-        Ok(self.describe_extended(name)?.base)
-    }
-
-    fn list(&self) -> Result<Vec<Sequence>> {
-        self.store().list()
-    }
-
-    fn change(&self, name: &Name, change: &Change) -> Result<Outcome> {
-        Ok(self.change_extended(name, &change.clone().into())?.base)
-    }
-
-    fn rules(&self) -> Result<Rules> {
-        self.store().rules()
-    }
-
-    fn set_rules(&self, rules: &Rules) -> Result<Rules> {
-        self.store().set_rules(rules)
-    }
-
-    fn describe_extended(&self, name: &Name) -> Result<Extended<Sequence>> {
         self.store().describe(name)
     }
 
-    fn each_sequence(&self, each: &mut dyn FnMut(Extended<Sequence>) -> Result<()>) -> Result<()> {
+    fn each_sequence(&self, each: &mut dyn FnMut(Sequence) -> Result<()>) -> Result<()> {
         self.store().each_sequence(each)
     }
 
-    fn change_extended(&self, name: &Name, change: &Extended<Change>) -> Result<Extended<Outcome>> {
+    fn change(&self, name: &Name, change: &Change) -> Result<Outcome> {
         self.store().change(name, change)
-    }
-
-    fn undelete(&self, name: &Name) -> Result<Extended<Outcome>> {
-        self.store().undelete(name)
     }
 
     fn void(&self, name: &Name, number: &str, reason: &str) -> Result<LedgerLine> {
@@ -160,12 +119,12 @@ impl Admin for Database {
         self.store().ledger(name, query)
     }
 
-    fn extended_rules(&self) -> Result<ExtendedRules> {
-        self.store().extended_rules()
+    fn rules(&self) -> Result<Rules> {
+        self.store().rules()
     }
 
-    fn set_extended_rules(&self, rules: &ExtendedRules) -> Result<ExtendedRules> {
-        self.store().set_extended_rules(rules)
+    fn set_rules(&self, rules: &Rules) -> Result<Rules> {
+        self.store().set_rules(rules)
     }
 
     fn upgrade(&self) -> Result<bool> {

@@ -22,7 +22,6 @@ mod columns;
 mod connectors;
 mod counters;
 mod database;
-mod deprecated;
 #[cfg(feature = "sqlite")]
 mod file_id;
 mod group_commit;
@@ -32,7 +31,6 @@ mod open;
 mod operations;
 mod pool;
 #[cfg(feature = "rows")]
-#[doc(hidden)]
 pub mod rows;
 mod slots;
 #[cfg(feature = "sqlite")]
@@ -41,15 +39,11 @@ mod system;
 
 pub use backend::Backend;
 #[cfg(feature = "mysql-endpoint")]
-#[doc(hidden)]
 pub use connectors::MysqlEndpoint;
 #[cfg(feature = "network")]
 pub use connectors::{url_with_ambient_options, url_with_ambient_password};
 pub use counters::{Survey, native_sequences, survey_auto_increments, survey_native_sequences, table_rows};
 pub use database::{Database, Store, Transaction};
-#[expect(deprecated)]
-pub use deprecated::{Changes, Committer, Entry, Job, plan_import};
-#[doc(hidden)]
 pub use group_commit::{GroupCommitter, Task};
 pub use open::{IfMissing, backend_at};
 pub use pool::Pooled;

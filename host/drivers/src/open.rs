@@ -1,7 +1,6 @@
 //! Finding, opening and making stores.
 
 use std::ffi::OsStr;
-use std::io::Cursor;
 
 use seqmark_core::{Code, Result};
 use seqmark_records::{Backup, Rereadable, Restored, Store};
@@ -59,16 +58,6 @@ impl Database {
     /// Makes a store from a backup, where there is none. It keeps the lost store's identity, so
     /// that holders which are still running can tell if the margin was too small.
     pub fn from_backup(
-        backend: Box<dyn Backend>,
-        backup: &[u8],
-        margin: Option<u64>,
-        actor: &str,
-    ) -> Result<(Database, Restored)> {
-        Database::from_backup_file(backend, &mut Cursor::new(backup), margin, actor)
-    }
-
-    /// Like [`from_backup`](Self::from_backup), without holding all of the backup.
-    pub fn from_backup_file(
         backend: Box<dyn Backend>,
         file: &mut dyn Rereadable,
         margin: Option<u64>,

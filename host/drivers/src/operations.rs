@@ -1,31 +1,26 @@
 //! A database's side of [`Operations`].
 
-use std::io::{Cursor, Write};
+use std::io::Write;
 
 use jiff::Timestamp;
-use seqmark_core::{Extended, FEEDS, Import, Name, Result, Sequence};
+use seqmark_core::{Name, Result, Sequence};
 use seqmark_records::{
     AuditEntry, AuditQuery, Bulk, CallerHistory, Callers, ChangePlan, ColumnChecks, CreatedToken,
-    Definitions, Dismissal, Dismissed, ImportReport, ImportSource, Imported, Operations, Overview,
-    OverviewBuilder, Period, Pruned, Rereadable, Restored, Rewinds, StoreStatus, Terms, Token, TokenChange,
-    TokenStatus, Usage,
+    Definitions, Dismissal, Dismissed, ImportSource, Imported, Operations, Overview, OverviewBuilder, Period,
+    Pruned, Rereadable, Restored, Rewinds, StoreStatus, Terms, Token, TokenChange, TokenStatus, Usage,
 };
 
 use crate::{Database, new_secret};
 
 impl Operations for Database {
-    fn tokens(&self) -> Result<Vec<Token>> {
-        Ok(self.stored_tokens()?.into_iter().map(|stored| stored.token).collect())
-    }
-
     fn create_token(&self, token: &Token) -> Result<CreatedToken> {
         let secret = new_secret()?;
-        self.store().transact(&[], |transaction| transaction.add_token(token, &secret, &self.actor))?;
+        self.store().transact(&[], |transaction| transaction.add_token(token, &secret))?;
         Ok(CreatedToken { name: token.name.clone(), token: secret })
     }
 
     fn revoke_token(&self, name: &Name) -> Result<()> {
-        self.store().transact(&[], |transaction| transaction.revoke_token(name, &self.actor))
+        self.store().transact(&[], |transaction| transaction.revoke_token(name))
     }
 
     fn audit(&self, query: &AuditQuery) -> Result<Vec<AuditEntry>> {
@@ -34,27 +29,6 @@ impl Operations for Database {
 
     fn usage(&self, name: &Name) -> Result<Usage> {
         self.store().usage(name)
-    }
-
-    fn import(&self, imports: &[Import], margin: u64, dry_run: bool) -> Result<ImportReport> {
-        seqmark_core::check_import_size(imports.len())?;
-        let mut sequences = Vec::new();
-        let source: ImportSource =
-            &mut |take| imports.iter().try_for_each(|import| take(import.clone().into()));
-        self.import_from(source, margin, dry_run, &mut |imported| {
-            sequences.push(imported);
-            Ok(())
-        })?;
-        Ok(ImportReport { sequences })
-    }
-
-    fn backup(&self) -> Result<Vec<u8>> {
-        let mut bytes = Vec::new();
-        self.backup_to(&mut bytes).map(|()| bytes)
-    }
-
-    fn restore(&self, backup: &[u8], margin: Option<u64>) -> Result<Restored> {
-        self.restore_from(&mut Cursor::new(backup), margin)
     }
 
     fn rewinds(&self) -> Result<Rewinds> {
@@ -100,7 +74,7 @@ impl Operations for Database {
     }
 
     fn alter_token(&self, name: &Name, change: &TokenChange) -> Result<TokenStatus> {
-        self.store().transact(&[], |transaction| transaction.alter_token(name, change, &self.actor))?;
+        self.store().transact(&[], |transaction| transaction.alter_token(name, change))?;
         self.store().token_status(name)
     }
 
@@ -112,7 +86,7 @@ impl Operations for Database {
         CallerHistory::default().of_token(&mut self.store(), token, period)
     }
 
-    fn each_deleted(&self, each: &mut dyn FnMut(Extended<Sequence>) -> Result<()>) -> Result<()> {
+    fn each_deleted(&self, each: &mut dyn FnMut(Sequence) -> Result<()>) -> Result<()> {
         self.store().each_record(|record| record.deleted().map_or(Ok(()), &mut *each))
     }
 
@@ -132,7 +106,7 @@ impl Operations for Database {
         let (mut census, mut has_feeds) = (OverviewBuilder::default(), false);
         self.store().each_sequence(&mut |sequence| {
             census.add(&sequence, sequence.warning());
-            has_feeds |= sequence.extras.get(FEEDS).is_some();
+            has_feeds |= !sequence.definition.feeds.is_empty();
             Ok(())
         })?;
         let checks = has_feeds.then(|| self.check_columns(None)).transpose()?;

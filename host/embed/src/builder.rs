@@ -19,9 +19,36 @@ pub struct Builder {
     token: Option<String>,
 }
 
+impl Seqmark {
+    /// Opens the store in a file or at a URL. It is an error if there is none.
+    pub fn open(store: impl AsRef<OsStr>) -> Result<Seqmark> {
+        Seqmark::builder().open(store)
+    }
+
+    /// Opens the store that the `seqmark` command would. That is `SEQMARK_STORE`, which must exist, or else
+    /// the one in this account's data folder, which is made if need be.
+    pub fn open_default() -> Result<Seqmark> {
+        match std::env::var_os("SEQMARK_STORE") {
+            Some(store) => Seqmark::open(store),
+            None => Seqmark::open_or_create(seqmark_machine::default_store()?),
+        }
+    }
+
+    /// Opens a store, making it if there is none. A path that is wrong then starts every sequence
+    /// again, so prefer [`open`](Self::open) once the store exists.
+    pub fn open_or_create(store: impl AsRef<OsStr>) -> Result<Seqmark> {
+        Seqmark::builder().create_store(true).open(store)
+    }
+
+    /// For another component, a store of your own, or a token.
+    pub fn builder() -> Builder {
+        Builder::default()
+    }
+}
+
 impl Builder {
-    /// Loads the component in this file, whose world is `seqmark:ids/allocator`, in place of the
-    /// bundled one.
+    /// Loads the component in this file, in place of the bundled one. Its world is `seqmark:ids/allocator`,
+    /// and it exports `seqmark:hosting/holder` too.
     pub fn component(self, path: impl Into<PathBuf>) -> Builder {
         Builder { component: Some(path.into()), ..self }
     }

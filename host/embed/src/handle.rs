@@ -36,16 +36,18 @@ struct Supply {
     watched: Option<(Cursor, Life)>,
 }
 
-impl Handle {
-    pub(crate) fn new(seqmark: Seqmark, name: Name) -> Handle {
+impl Seqmark {
+    /// A source of one sequence's IDs for one thread. It draws nothing until it is used.
+    pub fn handle(&self, name: &str) -> Result<Handle> {
+        self.process.check()?;
         let watched = Life::is_watched().then(|| (Cursor::default(), Life::now()));
-        Handle {
-            cursor: Cursor::default(),
-            process: seqmark.process(),
-            supply: Box::new(Supply { seqmark, name, ask: 1, expiring: None, listed: None, watched }),
-        }
+        let (seqmark, name) = (self.clone(), Name::parse(name)?);
+        let supply = Box::new(Supply { seqmark, name, ask: 1, expiring: None, listed: None, watched });
+        Ok(Handle { cursor: Cursor::default(), process: self.process, supply })
     }
+}
 
+impl Handle {
     /// The next ID.
     #[inline]
     pub fn next_value(&mut self) -> Result<i64> {

@@ -1,66 +1,45 @@
 //! One running component.
 //!
-//! Its `store.reserve` never waits. It takes down the request and fails; the caller reserves with
-//! the instance unlocked, and calls again with the block. So a sequence that is waiting on its
-//! store holds up no other, and no executor's thread.
+//! It is drawn from through `holder`, which never waits for a store. So a sequence that is waiting for its
+//! block holds up no other, and no executor's thread.
 
 use std::path::Path;
 use std::sync::LazyLock;
 use std::time::SystemTime;
 
-use seqmark_core::{Code, Count, Error, HeldBlock, Name, Position, Purpose, Request, Result, Shaped};
+use seqmark_core::{Code, Count, Error, HeldBlock, Name, Position, Purpose, Request, Reservation, Result};
 use seqmark_machine::Life;
 use wasmtime::component::{Component, HasSelf, Linker};
 use wasmtime::{Config, Engine, Store};
 
-use crate::bindings::later::Later;
-use crate::bindings::{Allocator, AllocatorPre, store, types};
+use crate::bindings::{Held, HeldPre, holder, store, types};
 use crate::fork::Process;
 
 /// Compiled once, however many stores the process opens.
-static BUNDLED: LazyLock<Result<AllocatorPre<Exchange>>> = LazyLock::new(|| {
+static BUNDLED: LazyLock<Result<HeldPre<Imports>>> = LazyLock::new(|| {
     compile(include_bytes!("../seqmark.wasm"))
         .map_err(|error| failure("cannot load the bundled component", &error))
 });
 
-fn compile(bytes: &[u8]) -> wasmtime::Result<AllocatorPre<Exchange>> {
+fn compile(bytes: &[u8]) -> wasmtime::Result<HeldPre<Imports>> {
     let engine = Engine::new(Config::new().parallel_compilation(!Process::is_child()))?;
     let mut linker = Linker::new(&engine);
-    Allocator::add_to_linker::<_, HasSelf<_>>(&mut linker, |exchange| exchange)?;
-    AllocatorPre::new(linker.instantiate_pre(&Component::from_binary(&engine, bytes)?)?)
+    Held::add_to_linker::<_, HasSelf<_>>(&mut linker, |imports| imports)?;
+    HeldPre::new(linker.instantiate_pre(&Component::from_binary(&engine, bytes)?)?)
 }
 
 fn failure(what: &str, error: &wasmtime::Error) -> Error {
     Code::Other.error(format!("{what}: {}", error.root_cause()))
 }
 
-/// What passes through the `store` import during one call.
-#[derive(Default)]
-struct Exchange {
-    supplied: Option<Shaped>,
-    wanted: Option<Request>,
-}
+/// The `store` import, which only `seqmark:ids/sequence` would draw from.
+pub(crate) struct Imports;
 
-impl types::Host for Exchange {}
+impl types::Host for Imports {}
 
-impl store::Host for Exchange {
-    fn reserve(&mut self, request: store::Request) -> Result<store::Reservation, types::Error> {
-        if let Some(shaped) = self.supplied.take() {
-            let (block, layout) = (shaped.block.into(), shaped.layout_text());
-            return Ok(store::Reservation {
-                block,
-                generation: shaped.generation,
-                auto: shaped.auto,
-                layout,
-            });
-        }
-        self.wanted = Some(Request {
-            name: Name::parse(&request.name)?,
-            need: Count::new(request.need)?,
-            want: request.want.map(Count::nearest),
-            seen: request.seen.map(|seen| Position { generation: seen.generation, tidemark: seen.tidemark }),
-        });
-        Err(types::Error::Unavailable(String::new()))
+impl store::Host for Imports {
+    fn reserve(&mut self, _: store::Request) -> Result<store::Reservation, types::Error> {
+        Err(types::Error::Other("this host brings blocks only through `holder`".into()))
     }
 
     fn now_ms(&mut self) -> u64 {
@@ -75,16 +54,24 @@ pub(crate) fn now_ms() -> u64 {
 /// What a call into the component gives. The outer error is a trap.
 type Called<T> = wasmtime::Result<Result<T, types::Error>>;
 
-/// An export to call.
+/// Something to take from the component's memory.
 pub(crate) trait Draw: Copy {
     type Issued;
 
-    fn purpose(self) -> Purpose;
+    /// What a block would be for, how many IDs are wanted of it, and whether it must have them all.
+    fn wants(self) -> (Purpose, u64, bool);
 
-    fn call(self, running: &mut Running, name: &str) -> Called<Self::Issued>;
+    /// `None` if a block is needed.
+    fn take(
+        self,
+        holder: &holder::Guest,
+        store: &mut Store<Imports>,
+        name: &str,
+        now_ms: u64,
+    ) -> Called<Option<Self::Issued>>;
 }
 
-/// Those of `seqmark:ids/sequence`.
+/// The draws of `seqmark:ids/sequence`.
 #[derive(Clone, Copy)]
 pub(crate) enum Ids {
     /// Its block says nothing about the step.
@@ -96,22 +83,31 @@ pub(crate) enum Ids {
 impl Draw for Ids {
     type Issued = HeldBlock;
 
-    fn purpose(self) -> Purpose {
-        if matches!(self, Ids::Value) { Purpose::Ids } else { Purpose::Block }
+    fn wants(self) -> (Purpose, u64, bool) {
+        match self {
+            Ids::Value => (Purpose::Ids, 1, false),
+            Ids::Block(count) => (Purpose::Block, count, true),
+            Ids::UpTo(most) => (Purpose::Block, most, false),
+        }
     }
 
-    fn call(self, Running { store, allocator, .. }: &mut Running, name: &str) -> Called<HeldBlock> {
-        let guest = allocator.seqmark_ids_sequence();
-        let drawn = match self {
-            Ids::Value => guest
-                .call_next_value(store, name)?
-                .map(|first| (types::Block { first, step: 1, count: 1 }, None)),
-            Ids::Block(count) => guest.call_next_block(store, name, count)?.map(|block| (block, None)),
-            Ids::UpTo(count) => {
-                guest.call_next_up_to(store, name, count)?.map(|held| (held.block, held.expires_ms))
-            }
+    fn take(
+        self,
+        holder: &holder::Guest,
+        store: &mut Store<Imports>,
+        name: &str,
+        now_ms: u64,
+    ) -> Called<Option<HeldBlock>> {
+        let (purpose, count, is_exact) = self.wants();
+        let taken = if is_exact {
+            let block = holder.call_take_block(store, name, count, now_ms)?;
+            block.map(|block| block.map(|block| holder::TakenBlock { block, expires_ms: None }))
+        } else {
+            holder.call_take_up_to(store, name, count, purpose == Purpose::Block, now_ms)?
         };
-        Ok(drawn.and_then(|(block, expires_ms)| Ok(HeldBlock { block: block.try_into()?, expires_ms })))
+        let checked =
+            |holder::TakenBlock { block, expires_ms }| Ok(HeldBlock { block: block.try_into()?, expires_ms });
+        Ok(taken.and_then(|taken| taken.map(checked).transpose()))
     }
 }
 
@@ -121,74 +117,62 @@ pub(crate) struct OneNumber;
 impl Draw for OneNumber {
     type Issued = String;
 
-    fn purpose(self) -> Purpose {
-        Purpose::Numbers
+    fn wants(self) -> (Purpose, u64, bool) {
+        (Purpose::Numbers, 1, false)
     }
 
-    fn call(self, Running { store, later, .. }: &mut Running, name: &str) -> Called<String> {
-        match later {
-            Some(later) => later.seqmark_hosting_numbers().call_next_number(store, name, None),
-            None => Ok(Err(types::Error::Invalid(
-                "this component is of release 1.0.0, and has no numbers".into(),
-            ))),
-        }
+    fn take(
+        self,
+        holder: &holder::Guest,
+        store: &mut Store<Imports>,
+        name: &str,
+        now_ms: u64,
+    ) -> Called<Option<String>> {
+        Ok(holder.call_take_number(store, name, now_ms)?.map(|taken| taken.text))
     }
 }
 
-/// From one ID to this many, which need not be evenly spaced.
+/// From one ID to this many, which need not be evenly spaced, and do not expire.
 #[derive(Clone, Copy)]
 pub(crate) struct Several(pub u32);
 
 impl Draw for Several {
     type Issued = Vec<i64>;
 
-    fn purpose(self) -> Purpose {
-        Purpose::Ids
+    fn wants(self) -> (Purpose, u64, bool) {
+        (Purpose::Ids, 1, false)
     }
 
-    fn call(self, running: &mut Running, name: &str) -> Called<Vec<i64>> {
-        // Only this call asks for a block.
-        let mut ids = match Ids::Value.call(running, name)? {
-            Ok(first) => vec![first.block.first()],
-            Err(error) => return Ok(Err(error)),
-        };
-        if let Some(later) = running.later.as_ref().filter(|_| self.0 > 1) {
-            let taken =
-                later.seqmark_hosting_holder().call_take(&mut running.store, name, self.0 - 1, now_ms())?;
-            ids.extend(
-                taken.into_iter().filter(|taken| taken.expires_ms.is_none()).flat_map(|taken| taken.values),
-            );
-        }
-        Ok(Ok(ids))
+    fn take(
+        self,
+        holder: &holder::Guest,
+        store: &mut Store<Imports>,
+        name: &str,
+        now_ms: u64,
+    ) -> Called<Option<Vec<i64>>> {
+        Ok(holder.call_take(store, name, self.0, now_ms)?.map(|mut taken| {
+            if taken.expires_ms.is_some() {
+                taken.values.truncate(1);
+            }
+            Some(taken.values).filter(|ids| !ids.is_empty())
+        }))
     }
 }
 
-/// How a draw ended, short of an error.
-pub(crate) enum Drawn<T> {
-    Issued(T),
-    Needs(Request),
-}
-
-pub(crate) struct Running {
-    store: Store<Exchange>,
-    allocator: Allocator,
-    later: Option<Later>,
+struct Running {
+    store: Store<Imports>,
+    exports: Held,
 }
 
 impl Running {
-    fn start(component: &AllocatorPre<Exchange>) -> wasmtime::Result<Running> {
-        let mut store = Store::new(component.engine(), Exchange::default());
-        let instance = component.instance_pre().instantiate(&mut store)?;
-        Ok(Running {
-            allocator: Allocator::new(&mut store, &instance)?,
-            later: Later::new(&mut store, &instance).ok(),
-            store,
-        })
+    fn start(component: &HeldPre<Imports>) -> wasmtime::Result<Running> {
+        let mut store = Store::new(component.engine(), Imports);
+        Ok(Running { exports: component.instantiate(&mut store)?, store })
     }
 }
 
 pub(crate) struct Instance {
-    component: AllocatorPre<Exchange>,
+    component: HeldPre<Imports>,
     /// Made on demand, and again after a trap. What the old one held is a gap.
     running: Option<Running>,
     /// That in which its blocks were reserved.
@@ -224,44 +208,67 @@ impl Instance {
         })
     }
 
-    /// Draws, giving the component `supplied` if it asks for a block. Blocks from another `life` are dropped first.
-    pub fn draw<D: Draw>(
+    fn on_holder<T>(
+        &mut self,
+        call: impl FnOnce(&holder::Guest, &mut Store<Imports>) -> Called<T>,
+    ) -> Result<T> {
+        Ok(self.call(|Running { store, exports }| call(exports.seqmark_hosting_holder(), store))??)
+    }
+
+    /// Issues from memory, if it can. Blocks from another `life` are dropped first.
+    pub fn take<D: Draw>(
         &mut self,
         name: &str,
         draw: D,
-        supplied: Option<Shaped>,
         life: Life,
-    ) -> Result<Drawn<D::Issued>> {
+        now_ms: u64,
+    ) -> Result<Option<D::Issued>> {
         if std::mem::replace(&mut self.life, life) != life {
             self.running = None;
         }
-        self.call(|running| {
-            running.store.data_mut().supplied = supplied;
-            Ok(match (draw.call(running, name)?, std::mem::take(running.store.data_mut()).wanted) {
-                (Ok(issued), _) => Ok(Drawn::Issued(issued)),
-                (Err(_), Some(request)) => Ok(Drawn::Needs(request)),
-                (Err(error), None) => Err(error.into()),
-            })
-        })?
+        self.on_holder(|holder, store| draw.take(holder, store, name, now_ms))
     }
 
-    /// Whether the component knows the layouts that came after release 1.0.0.
-    pub fn knows_shapes(&self) -> bool {
-        self.running.as_ref().is_some_and(|running| running.later.is_some())
+    /// What to ask the store for, and the same for [`supply`](Self::supply).
+    pub fn ask(&mut self, name: &Name, draw: impl Draw) -> Result<(Request, holder::Wanted)> {
+        let (purpose, count, is_exact) = draw.wants();
+        let wanted =
+            self.on_holder(|holder, store| holder.call_ask(store, name.as_str(), count, is_exact, now_ms()))?;
+        let store::Request { need, want, seen, .. } = wanted.request;
+        let seen = seen.map(|seen| Position { generation: seen.generation, tidemark: seen.tidemark });
+        Ok((
+            Request {
+                name: name.clone(),
+                purpose,
+                need: Count::new(need)?,
+                want: want.map(Count::nearest),
+                seen,
+            },
+            wanted,
+        ))
+    }
+
+    /// Gives it the store's reply, and says whether that was still wanted.
+    pub fn supply(
+        &mut self,
+        wanted: &holder::Wanted,
+        reservation: &Reservation,
+        now_ms: u64,
+    ) -> Result<bool> {
+        let Reservation { block, generation, auto, ref shape } = *reservation;
+        let reservation = store::Reservation { block: block.into(), generation, auto, layout: shape.text() };
+        self.on_holder(|holder, store| holder.call_supply(store, wanted, &reservation, now_ms))
     }
 
     pub fn current_value(&mut self, name: &str) -> Option<i64> {
         // After a trap, the instance that takes over has issued nothing.
-        self.call(|Running { store, allocator, .. }| {
-            allocator.seqmark_ids_sequence().call_current_value(store, name)
-        })
-        .ok()?
+        self.call(|Running { store, exports }| exports.seqmark_ids_sequence().call_current_value(store, name))
+            .ok()?
     }
 
     pub fn drop_block(&mut self, name: &str) {
         // A trap drops the block too.
-        let _ = self.call(|Running { store, allocator, .. }| {
-            allocator.seqmark_ids_sequence().call_drop_block(store, name)
-        });
+        let _ = self
+            .call(|Running { store, exports }| exports.seqmark_ids_sequence().call_drop_block(store, name));
     }
 }

@@ -45,7 +45,7 @@ pub use grant::Grant;
 pub use handle::Handle;
 pub use seqmark::Seqmark;
 pub use seqmark_core::{
-    Block, BlockSize, Change, Code, Count, Error, Extended, Fate, Kind, Layout, LedgerLine, LedgerPage,
-    LedgerQuery, Number, Options, Outcome, Parts, Position, Purpose, Request, Reservation, Reserve, Result,
-    Sequence, Shaped, Target,
+    Admin, Block, BlockSize, Change, Code, Count, Definition, Error, Fate, Format, Kind, KindName, Layout,
+    LedgerLine, LedgerPage, LedgerQuery, Name, Number, Options, Outcome, Parts, Position, Purpose, Request,
+    Reservation, Reserve, Reset, Result, Sequence, Shape, Target, Zone,
 };

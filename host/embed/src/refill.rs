@@ -3,7 +3,7 @@
 use std::sync::Arc;
 use std::thread::{self, JoinHandle};
 
-use seqmark_core::{Count, Position, Purpose, Request, Reserve, Result, Shaped};
+use seqmark_core::{Count, Position, Request, Reservation, Reserve, Result};
 use seqmark_machine::Life;
 
 /// A holder whose blocks are smaller draws so little that it can afford to wait for them.
@@ -15,7 +15,7 @@ pub(crate) type SharedStore = Arc<dyn Reserve + Send + Sync>;
 pub(crate) struct Refill {
     /// Kept here as well as in the component, so that a rewind is still caught after a trap.
     seen: Option<Position>,
-    ahead: Option<(Life, JoinHandle<Result<Shaped>>)>,
+    ahead: Option<(Life, JoinHandle<Result<Reservation>>)>,
 }
 
 impl Refill {
@@ -23,36 +23,30 @@ impl Refill {
         self.seen.is_none()
     }
 
-    /// With no purpose, the component knows only the layouts of release 1.0.0.
     pub fn reserve(
         &mut self,
         store: &SharedStore,
         mut request: Request,
-        purpose: Option<Purpose>,
         fetch_ahead: bool,
-    ) -> Result<Shaped> {
-        let reserve = move |store: &SharedStore, request: &Request| match purpose {
-            Some(purpose) => store.reserve_for(request, purpose),
-            None => store.reserve(request).map(Into::into),
-        };
+    ) -> Result<Reservation> {
         let fetched = self.take_ahead().filter(|fetched| fetched.block.count() >= request.need.get());
         request.seen = self.seen.or(request.seen);
-        let reservation = fetched.map_or_else(|| reserve(store, &request), Ok)?;
+        let reservation = fetched.map_or_else(|| store.reserve(&request), Ok)?;
         self.seen = Some(reservation.position());
         let wants_many = request.want.is_some_and(|want| want > request.need && want.get() >= AHEAD_IDS_MIN);
         // Time-ordered IDs and dates would go stale while they waited.
-        let keeps = reservation.auto && !reservation.expires();
+        let keeps = reservation.auto && !reservation.shape.expires();
         if fetch_ahead && keeps && wants_many && reservation.block.count() >= AHEAD_IDS_MIN {
             let (store, request) = (store.clone(), Request { need: Count::ONE, seen: self.seen, ..request });
             // With no thread to be had, the next caller waits instead.
             let (life, builder) = (Life::now(), thread::Builder::new().name("seqmark-ahead".into()));
-            self.ahead = builder.spawn(move || reserve(&store, &request)).ok().map(|thread| (life, thread));
+            self.ahead = builder.spawn(move || store.reserve(&request)).ok().map(|thread| (life, thread));
         }
         Ok(reservation)
     }
 
     /// The block fetched ahead. If that failed, asking again will give a fresher reason.
-    pub fn take_ahead(&mut self) -> Option<Shaped> {
+    pub fn take_ahead(&mut self) -> Option<Reservation> {
         let (life, thread) = self.ahead.take()?;
         let reservation = thread.join().ok()?.ok()?;
         self.seen = Some(reservation.position());

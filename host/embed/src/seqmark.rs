@@ -1,20 +1,17 @@
 //! The host's one holder, shared by its threads and plugins.
 
 use std::collections::HashMap;
-use std::ffi::OsStr;
 use std::sync::Arc;
 
 use parking_lot::Mutex;
 use seqmark_core::{
-    Admin, Block, Change, Code, Extended, LedgerLine, LedgerPage, LedgerQuery, Name, Options, Outcome,
-    Result, Sequence,
+    Admin, Block, Change, Code, LedgerLine, LedgerPage, LedgerQuery, Name, Options, Outcome, Result, Sequence,
 };
 use seqmark_machine::Life;
 
 use crate::fork::Process;
-use crate::instance::{Draw, Drawn, Ids, Instance, OneNumber};
+use crate::instance::{Draw, Ids, Instance, OneNumber, now_ms};
 use crate::refill::{Refill, SharedStore};
-use crate::{Builder, Handle};
 
 pub(crate) type SharedAdmin = Arc<dyn Admin + Send + Sync>;
 
@@ -23,7 +20,7 @@ pub(crate) type SharedAdmin = Arc<dyn Admin + Send + Sync>;
 pub struct Seqmark {
     /// Reached only through [`Seqmark::shared`].
     shared: Arc<Shared>,
-    process: Process,
+    pub(crate) process: Process,
 }
 
 impl Drop for Seqmark {
@@ -45,31 +42,6 @@ struct Shared {
 }
 
 impl Seqmark {
-    /// Opens the store in a file or at a URL. It is an error if there is none.
-    pub fn open(store: impl AsRef<OsStr>) -> Result<Seqmark> {
-        Seqmark::builder().open(store)
-    }
-
-    /// Opens the store that the `seqmark` command would. That is `SEQMARK_STORE`, which must exist, or else
-    /// the one in this account's data folder, which is made if need be.
-    pub fn open_default() -> Result<Seqmark> {
-        match std::env::var_os("SEQMARK_STORE") {
-            Some(store) => Seqmark::open(store),
-            None => Seqmark::open_or_create(seqmark_machine::default_store()?),
-        }
-    }
-
-    /// Opens a store, making it if there is none. A path that is wrong then starts every sequence
-    /// again, so prefer [`open`](Self::open) once the store exists.
-    pub fn open_or_create(store: impl AsRef<OsStr>) -> Result<Seqmark> {
-        Seqmark::builder().create_store(true).open(store)
-    }
-
-    /// For another component, a store of your own, or a token.
-    pub fn builder() -> Builder {
-        Builder::default()
-    }
-
     pub(crate) fn new(
         instance: Instance,
         store: SharedStore,
@@ -83,14 +55,12 @@ impl Seqmark {
 
     /// In a child, even its locks may be held by threads that are not there.
     fn shared(&self) -> Result<&Shared> {
-        self.process.check().map(|()| &*self.shared)
+        self.process.check()?;
+        seqmark_core::check_not_halted()?;
+        Ok(&self.shared)
     }
 
-    pub(crate) fn process(&self) -> Process {
-        self.process
-    }
-
-    /// The next ID. It costs a lock and a call into the component; a [`Handle`] costs neither.
+    /// The next ID. It costs a lock and a call into the component; a [`Handle`](crate::Handle) costs neither.
     pub fn next_value(&self, name: &str) -> Result<i64> {
         Ok(self.draw(name, Ids::Value)?.block.first())
     }
@@ -108,7 +78,7 @@ impl Seqmark {
     /// The number that a ledger has for a key. It is issued and recorded if the key is new, so it is safe
     /// to call again after any error. Each call goes to the store.
     pub fn keyed_number(&self, name: &str, key: &str) -> Result<String> {
-        Ok(self.shared()?.store.keyed_number(&Name::parse(name)?, key)?.text)
+        Ok(self.admin()?.keyed_number(&Name::parse(name)?, key)?.text)
     }
 
     /// Voids a number of a ledger, and gives its line.
@@ -124,12 +94,6 @@ impl Seqmark {
     /// The last ID that the component issued, to anyone: a handle's whole block counts.
     pub fn current_value(&self, name: &str) -> Option<i64> {
         self.shared().ok()?.instance.lock().current_value(name)
-    }
-
-    /// A source of one sequence's IDs for one thread. It draws nothing until it is used.
-    pub fn handle(&self, name: &str) -> Result<Handle> {
-        self.process.check()?;
-        Ok(Handle::new(self.clone(), Name::parse(name)?))
     }
 
     /// Gives up the IDs held for a sequence, so that the next draw goes to the store. Handles
@@ -152,16 +116,8 @@ impl Seqmark {
     }
 
     /// Like [`create_if_missing`](Self::create_if_missing), with any settings as text, such as `[("format", "INV-{year}-{n:6}"), ("reset", "yearly")]`.
-    pub fn create_if_missing_with(
-        &self,
-        name: &str,
-        settings: &[(&str, &str)],
-    ) -> Result<Extended<Sequence>> {
-        let (parsed, change) = (Name::parse(name)?, Extended::<Options>::read(settings)?.map(Change::Create));
-        seqmark_core::creating_if_missing(
-            || self.admin()?.describe_extended(&parsed),
-            || self.change_extended(name, &change).map(drop),
-        )
+    pub fn create_if_missing_with(&self, name: &str, settings: &[(&str, &str)]) -> Result<Sequence> {
+        self.create_if_missing(name, Options::read(settings)?)
     }
 
     /// A sequence's definition and tidemark.
@@ -169,14 +125,9 @@ impl Seqmark {
         self.admin()?.describe(&Name::parse(name)?)
     }
 
-    /// Creates, alters, advances, restarts or deletes a sequence, and drops its block.
+    /// Creates, alters, advances, restarts, deletes or undeletes a sequence, and drops its block.
     pub fn change(&self, name: &str, change: &Change) -> Result<Outcome> {
-        Ok(self.change_extended(name, &change.clone().into())?.base)
-    }
-
-    /// Like [`change`](Self::change), with any setting.
-    pub fn change_extended(&self, name: &str, change: &Extended<Change>) -> Result<Extended<Outcome>> {
-        let result = self.admin()?.change_extended(&Name::parse(name)?, change);
+        let result = self.admin()?.change(&Name::parse(name)?, change);
         if result.as_ref().err().is_none_or(|error| error.code == Code::Unavailable) {
             self.drop_block(name);
         }
@@ -192,37 +143,33 @@ impl Seqmark {
 
     /// Draws from memory. `None` means that the store is needed.
     pub(crate) fn try_draw<D: Draw>(&self, name: &str, draw: D) -> Result<Option<D::Issued>> {
-        match self.shared()?.instance.lock().draw(name, draw, None, Life::now())? {
-            Drawn::Issued(block) => Ok(Some(block)),
-            Drawn::Needs(_) => Ok(None),
-        }
+        self.shared()?.instance.lock().take(name, draw, Life::now(), now_ms())
     }
 
     pub(crate) fn draw<D: Draw>(&self, name: &str, draw: D) -> Result<D::Issued> {
         if let Some(block) = self.try_draw(name, draw)? {
             return Ok(block);
         }
-        let shared = self.shared()?;
-        shared.with_refill(&Name::parse(name)?, |refill| {
+        let (shared, name) = (self.shared()?, Name::parse(name)?);
+        shared.with_refill(&name, |refill| {
             loop {
-                // Whoever had the lock before may have brought enough.
-                let life = Life::now();
-                let request = match shared.instance.lock().draw(name, draw, None, life)? {
-                    Drawn::Issued(block) => return Ok(block),
-                    Drawn::Needs(request) => request,
-                };
-                let purpose = shared.instance.lock().knows_shapes().then(|| draw.purpose());
-                let reserved = refill.reserve(&shared.store, request, purpose, shared.fetch_ahead)?;
-                let mut instance = shared.instance.lock();
-                if life != Life::now() {
-                    continue;
+                let (life, mut instance) = (Life::now(), shared.instance.lock());
+                // Whoever had the sequence's lock before may have brought enough.
+                if let Some(issued) = instance.take(name.as_str(), draw, life, now_ms())? {
+                    return Ok(issued);
                 }
-                return match instance.draw(name, draw, Some(reserved), life)? {
-                    Drawn::Issued(block) => Ok(block),
-                    Drawn::Needs(_) => {
-                        Err(Code::Other.error("the component asked for two blocks in one call"))
-                    }
-                };
+                let (request, wanted) = instance.ask(&name, draw)?;
+                drop(instance);
+                let purpose = request.purpose;
+                let reservation = refill.reserve(&shared.store, request, shared.fetch_ahead)?;
+                let (mut instance, now_ms) = (shared.instance.lock(), now_ms());
+                if life == Life::now() && instance.supply(&wanted, &reservation, now_ms)? {
+                    reservation.shape.check(&name, purpose)?;
+                    let issued = instance.take(name.as_str(), draw, life, now_ms)?;
+                    return issued.ok_or_else(|| {
+                        Code::Other.error(format!("the store's block for {name} was too short"))
+                    });
+                }
             }
         })
     }

@@ -3,7 +3,7 @@
 use std::io::{self, Write};
 
 use seqmark_api::{CounterJson, Definitions, DefinitionsJson};
-use seqmark_core::{Code, Extended, ExtendedRules, Feed, Result, SETTINGS, Sequence, Takes};
+use seqmark_core::{Code, Feed, Result, Rules, SETTINGS, Sequence, Takes};
 use toml_writer::{ToTomlKey, ToTomlValue};
 
 /// The parser takes some fifty times a file's size in memory.
@@ -50,10 +50,10 @@ fn inline_table<'a>(members: impl IntoIterator<Item = (&'a str, Option<String>)>
 }
 
 /// Writes a sequence's definition. It has no passwords, and does not say how far the sequence has got.
-pub fn write_sequence(out: &mut dyn Write, sequence: &Extended<Sequence>) -> io::Result<()> {
-    let options = sequence.options();
+pub fn write_sequence(out: &mut dyn Write, sequence: &Sequence) -> io::Result<()> {
+    let options = sequence.definition.options();
     writeln!(out, "[sequences.{}]", sequence.name.as_str().to_toml_key())?;
-    for setting in SETTINGS.iter().filter(|each| each.suits(sequence.kind())) {
+    for setting in SETTINGS.iter().filter(|each| each.suits(sequence.kind().name())) {
         let value = match (options.get(setting), setting.takes) {
             (value, Takes::NumberOrNone) => {
                 number_or_word(value.as_deref().filter(|id| !id.is_empty()).unwrap_or("none"))
@@ -68,13 +68,13 @@ pub fn write_sequence(out: &mut dyn Write, sequence: &Extended<Sequence>) -> io:
                         inline_table([("url", Some(feed.url().into())), ("column", Some(feed.path()))])
                     )
                 };
-                format!("[\n{}]", sequence.extras.feeds().iter().map(line).collect::<String>())
+                format!("[\n{}]", sequence.definition.feeds.iter().map(line).collect::<String>())
             }
             (Some(value), _) => value.to_toml_value(),
         };
         writeln!(out, "{} = {value}", setting.key)?;
     }
-    if let Some(counter) = sequence.definition.counter.as_deref() {
+    if let Some(counter) = sequence.kind().counter() {
         let CounterJson { kind, schema, table, column, key_column, key, .. } = counter.into();
         let place = [
             ("url", Some(counter.url().into())),
@@ -96,10 +96,9 @@ pub fn write_sequence(out: &mut dyn Write, sequence: &Extended<Sequence>) -> io:
 }
 
 /// Writes the autocreate rules.
-pub fn write_rules(out: &mut dyn Write, rules: &ExtendedRules) -> io::Result<()> {
-    rules.base.list.iter().try_for_each(|rule| {
-        let (max, size) =
-            (rules.max_of(&rule.pattern).unwrap_or(i64::MAX), number_or_word(&rule.block_size.to_string()));
+pub fn write_rules(out: &mut dyn Write, rules: &Rules) -> io::Result<()> {
+    rules.list.iter().try_for_each(|rule| {
+        let (max, size) = (rule.max.unwrap_or(i64::MAX), number_or_word(&rule.block_size.to_string()));
         writeln!(out, "[autocreate.{}]", rule.pattern.as_str().to_toml_key())?;
         writeln!(
             out,

@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 
 use java_properties::{LineContent, PropertiesIter};
-use seqmark_core::{Code, Import, Kind, Layout, Name, Options, Result, check_import_size, parse_number};
+use seqmark_core::{Code, Import, KindName, Layout, Name, Options, Result, check_import_size, parse_number};
 
 use crate::at_line;
 
@@ -35,7 +35,7 @@ pub fn with_backticks(name: &Name) -> Option<Name> {
 
 /// A time-ordered sequence with the numbers of the node that the file is from.
 pub fn read_time(bytes: &[u8], name: Name) -> Result<Import> {
-    let mut options = Options { kind: Some(Kind::Time), ..Options::default() };
+    let mut options = Options { kind: Some(KindName::Time), ..Options::default() };
     pairs(bytes, |line, key, value| {
         let field = match &*key.to_ascii_uppercase() {
             "WORKID" => &mut options.worker,

@@ -45,7 +45,7 @@ export function writeBody(members) {
 
 /** @param {Record<string, any>} json @returns {any} */
 export function readSequence(json) {
-  // For clients of release 1.0.0, the API calls later kinds plain.
+  // A server of release 1.1.0 has the true kind only in `layout`.
   return readLine({ ...json, kind: json.layout?.split(":")[0] ?? json.kind });
 }
 

@@ -7,10 +7,11 @@ use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 
 use jiff::Timestamp;
 use parking_lot::{Mutex, RwLock};
+use seqmark_api::routes::Needs;
 use seqmark_api::{Limits, Role, Token};
 use seqmark_core::{Code, Error, Name, Pattern, Result};
 use seqmark_drivers::{Database, StoredToken, TokenHash, hash_token};
-use seqmark_records::{Allowance, LimitedToken};
+use seqmark_records::Allowance;
 
 /// What the audit trail calls the token that the server was started with. No stored one can be
 /// called this, as those have no colon.
@@ -89,26 +90,20 @@ impl Caller {
     }
 
     pub fn may_draw(&self, name: &Name) -> Result<()> {
-        if self.token.role == Role::Viewer {
-            Err(self.denied("is a viewer, and may not draw IDs"))
-        } else {
-            self.may_read(name)
-        }
+        self.has(Needs::Issuer).and_then(|()| self.may_read(name))
     }
 
-    pub fn may_view_all(&self) -> Result<()> {
-        if self.token.role == Role::Issuer {
-            Err(self.denied("is an issuer, and this needs a viewer or an admin"))
-        } else {
-            Ok(())
-        }
-    }
-
-    pub fn may_administer(&self) -> Result<()> {
-        if self.token.role == Role::Admin {
-            Ok(())
-        } else {
-            Err(self.denied("is not an admin, and this needs one"))
+    /// Refuses unless its role is enough.
+    pub fn has(&self, needs: Needs) -> Result<()> {
+        match (needs, self.token.role) {
+            (Needs::Issuer, Role::Viewer) => Err(self.denied("is a viewer, and may not draw IDs")),
+            (Needs::Viewer, Role::Issuer) => {
+                Err(self.denied("is an issuer, and this needs a viewer or an admin"))
+            }
+            (Needs::Admin, Role::Issuer | Role::Viewer) => {
+                Err(self.denied("is not an admin, and this needs one"))
+            }
+            _ => Ok(()),
         }
     }
 
@@ -121,7 +116,7 @@ impl Caller {
 pub(crate) struct Access {
     given: Option<StoredToken>,
     /// What `callers` was made from. Held through a reload, so that an older one cannot land later.
-    loaded: Mutex<Option<Vec<LimitedToken>>>,
+    loaded: Mutex<Option<Vec<StoredToken>>>,
     callers: RwLock<HashMap<TokenHash, Arc<Caller>>>,
     /// By the folded names under which MySQL clients log in.
     logins: RwLock<Vec<(String, StoredToken)>>,
@@ -142,19 +137,19 @@ impl Access {
 
     pub fn reload(&self, database: &Database) -> Result<()> {
         let mut loaded = self.loaded.lock();
-        let tokens = database.store().limited_tokens()?;
+        let tokens = database.store().tokens()?;
         if loaded.as_ref() != Some(&tokens) {
-            let all: Vec<_> = tokens.iter().cloned().chain(self.given.clone().map(Into::into)).collect();
-            let entry = |LimitedToken { stored, limits, .. }: &LimitedToken| {
+            let all: Vec<_> = tokens.iter().cloned().chain(self.given.clone()).collect();
+            let entry = |stored: &StoredToken| {
                 let uses = self.with_hash(&stored.hash).map(|old| old.uses.clone()).unwrap_or_default();
                 Ok((
                     stored.hash,
-                    Arc::new(Caller { limits: *limits, uses, ..Caller::new(stored.token.clone())? }),
+                    Arc::new(Caller { limits: stored.limits, uses, ..Caller::new(stored.token.clone())? }),
                 ))
             };
             let callers = all.iter().map(entry).collect::<Result<_>>()?;
             *self.callers.write() = callers;
-            let named = all.into_iter().map(|token| (token.key(), token.stored));
+            let named = all.into_iter().map(|token| (token.key(), token));
             *self.logins.write() =
                 named.chain(self.given.clone().map(|given| (GIVEN_TOKEN_USER.into(), given))).collect();
             *loaded = Some(tokens);

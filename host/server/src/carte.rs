@@ -5,9 +5,8 @@ use seqmark_core::Name;
 type Admit = Box<dyn Fn(&str, &[u8]) -> bool + Send + Sync>;
 type Adopt = Box<dyn Fn(&Name) -> seqmark_core::Result<()> + Send + Sync>;
 
-/// What a Carte server's own files add to Kettle's routes. Start from the default and set fields.
+/// What a Carte server's own files add to Kettle's routes.
 #[derive(Default)]
-#[non_exhaustive]
 pub struct Carte {
     /// The routes are also served under this first segment.
     pub web_app_name: Option<String>,

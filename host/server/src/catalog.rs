@@ -6,7 +6,7 @@ use std::ops::Bound;
 
 use jiff::Timestamp;
 use seqmark_api::{ListQuery, Rewind, Rewinds, Sort, page_rows};
-use seqmark_core::{Extended, FEEDS, Name, Record, Result, Sequence, Warning};
+use seqmark_core::{Name, Record, Result, Sequence, Warning};
 use seqmark_drivers::Database;
 use seqmark_records::{Follower, Meter, News};
 
@@ -16,7 +16,7 @@ use crate::access::Caller;
 const RATES_AGE_MS_MAX: i64 = 1_000;
 
 pub(crate) struct Listed {
-    pub sequence: Extended<Sequence>,
+    pub sequence: Sequence,
     pub used: f64,
     pub warning: Option<Warning>,
     /// The warning that the log last told of.
@@ -33,15 +33,15 @@ impl Listed {
 
     /// Its version, if it feeds columns.
     fn feeding_version(&self) -> Option<u64> {
-        self.sequence.extras.get(FEEDS).map(|_| self.sequence.version)
+        (!self.sequence.definition.feeds.is_empty()).then_some(self.sequence.version)
     }
 
     fn reckon(&mut self, now_ms: i64) {
-        if let Some(now) = self.record.as_ref().and_then(|record| record.extended_at(now_ms.unsigned_abs())) {
+        if let Some(now) = self.record.as_ref().and_then(|record| record.sequence_at(now_ms.unsigned_abs())) {
             self.sequence = now;
         }
-        self.sequence.base.activity = self.meter.as_ref().map(|meter| meter.activity(now_ms));
-        self.sequence.base.keep_up(now_ms.try_into().unwrap_or(0));
+        self.sequence.activity = self.meter.as_ref().map(|meter| meter.activity(now_ms));
+        self.sequence.keep_up(now_ms.try_into().unwrap_or(0));
         (self.used, self.warning) = (self.sequence.used(), self.sequence.warning());
     }
 }
@@ -82,10 +82,10 @@ impl Catalog {
                 let (old, is_deleted) = (rows.remove(name.key()), record.definition().is_none());
                 let was_fed = old.as_ref().and_then(|old| old.feeding_version());
                 deleted.remove(name.key());
-                if let Some(sequence) = record.extended().or_else(|| record.deleted()) {
+                if let Some(sequence) = record.sequence().or_else(|| record.deleted()) {
                     let mut row = Listed {
                         used: 0.0,
-                        record: sequence.extras.resets().then(|| record.clone()),
+                        record: sequence.kind().resets().then(|| record.clone()),
                         sequence,
                         warning: None,
                         logged: old.and_then(|old| old.logged),
@@ -98,7 +98,7 @@ impl Catalog {
                 }
             }
             News::Damaged(error) => tracing::error!(error = error.message, "a sequence cannot be read"),
-            _ => {
+            News::Everything => {
                 (*rows, *deleted, *rewinds) = Default::default();
                 *feeders_changed += 1;
             }
@@ -144,9 +144,7 @@ impl Catalog {
         if (now_ms - self.reckoned_ms).abs() > RATES_AGE_MS_MAX {
             self.rows
                 .values_mut()
-                .filter(|row| {
-                    row.meter.is_some() || row.record.is_some() || row.sequence.definition.layout.is_some()
-                })
+                .filter(|row| row.meter.is_some() || row.record.is_some() || row.sequence.kind().is_timed())
                 .for_each(|row| row.reckon(now_ms));
             self.reckoned_ms = now_ms;
         }
@@ -158,7 +156,7 @@ impl Catalog {
         query: &ListQuery,
         caller: &Caller,
         of_deleted: bool,
-    ) -> Result<(Vec<Extended<Sequence>>, usize)> {
+    ) -> Result<(Vec<Sequence>, usize)> {
         let limit = page_rows(query.limit)?;
         self.reckon();
         let search = query.search.as_deref().map(|text| Name::fold(text.trim())).unwrap_or_default();

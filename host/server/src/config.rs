@@ -18,7 +18,6 @@ pub(crate) fn is_public(address: SocketAddr) -> bool {
 }
 
 /// How to serve. Start from [`Config::new`] and set fields.
-#[non_exhaustive]
 pub struct Config {
     /// Where to listen for HTTP.
     pub listen: SocketAddr,

@@ -33,8 +33,6 @@ mod watch;
 
 pub use carte::Carte;
 pub use config::{Config, MysqlUpstream};
-#[cfg(feature = "openapi")]
-pub use http::generate_openapi;
 pub use http::openapi;
 pub use origin::Origin;
 pub use server::Server;

@@ -31,9 +31,8 @@ fn this_second() -> Timestamp {
 
 impl Reporter {
     pub fn new(port: u16) -> Result<Reporter> {
-        let mut report = ServerReport::default();
-        report.id =
-            format!("{:016x}", getrandom::u64().map_err(|error| Code::Other.error(error.to_string()))?);
+        let id = getrandom::u64().map_err(|error| Code::Other.error(error.to_string()))?;
+        let mut report = ServerReport { id: format!("{id:016x}"), ..ServerReport::default() };
         report.health.name = format!("{}:{port}", whoami::hostname().unwrap_or_default());
         (report.health.version, report.health.started_at) =
             (env!("CARGO_PKG_VERSION").into(), Timestamp::now());

@@ -6,7 +6,7 @@ use std::time::{Duration, Instant};
 
 use parking_lot::{Mutex, MutexGuard};
 use prometheus_client::metrics::histogram::Histogram;
-use seqmark_core::{Admin, Change, Code, Extended, Name, Outcome, Result, Sequence};
+use seqmark_core::{Admin, Change, Code, Name, Outcome, Result, Sequence};
 use seqmark_drivers::Database;
 use seqmark_records::CallerHistory;
 
@@ -72,6 +72,7 @@ impl State {
     pub fn problem(&self) -> Option<&'static str> {
         let (followed, is_refusing) = *self.followed.lock();
         match () {
+            () if seqmark_core::is_halted() => Some("it has found a bug in itself, and must be restarted"),
             () if !self.store_readable.load(Relaxed) => Some("it cannot read its store"),
             () if followed.elapsed() > FOLLOWED_WITHIN => Some("its store is not answering"),
             () if is_refusing => Some("its store may have lost commits, and must be recovered"),
@@ -101,7 +102,7 @@ impl State {
         if let Some(found) = find(&self.access) {
             return Some(found);
         }
-        // One look at a time, so that token_reload_turn cannot use up the threads that admins need.
+        // One look at a time, so that unknown tokens cannot use up the threads that admins need.
         let _turn = self.token_reload_turn.lock().await;
         self.blocking(|state| state.access.reload(&state.database)).await.ok()?;
         find(&self.access)
@@ -123,30 +124,21 @@ impl State {
         self.database.acting_as(caller.actor.clone())
     }
 
-    pub fn describe(&self, name: &Name) -> Result<Extended<Sequence>> {
-        Ok(self.database.describe_extended(name)?.map(|sequence| self.with_last_issued(sequence)))
+    pub fn describe(&self, name: &Name) -> Result<Sequence> {
+        Ok(self.with_last_issued(self.database.describe(name)?))
     }
 
-    pub fn change(
-        &self,
-        caller: &Caller,
-        name: &Name,
-        change: &Extended<Change>,
-    ) -> Result<Extended<Outcome>> {
-        self.change_by(caller, change.verb(), |store| store.change_extended(name, change))
-    }
-
-    pub fn change_by(
-        &self,
-        caller: &Caller,
-        verb: &str,
-        change: impl FnOnce(&Database) -> Result<Extended<Outcome>>,
-    ) -> Result<Extended<Outcome>> {
+    pub fn change(&self, caller: &Caller, name: &Name, change: &Change) -> Result<Outcome> {
         // If the commit is in doubt, the watch will see whether it was made.
-        let outcome = change(&self.store_for(caller))?;
+        let outcome = self.store_for(caller).change(name, change)?;
         self.issuer.changed(&outcome.sequence.name, outcome.sequence.version);
-        tracing::info!(actor = &*caller.actor, sequence = outcome.sequence.name.as_str(), "{verb}");
-        Ok(outcome.map(|outcome| Outcome { sequence: self.with_last_issued(outcome.sequence), ..outcome }))
+        tracing::info!(
+            actor = &*caller.actor,
+            sequence = outcome.sequence.name.as_str(),
+            "{}",
+            change.verb()
+        );
+        Ok(Outcome { sequence: self.with_last_issued(outcome.sequence), ..outcome })
     }
 
     pub fn with_last_issued(&self, mut sequence: Sequence) -> Sequence {

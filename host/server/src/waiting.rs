@@ -50,7 +50,7 @@ pub fn wait_for_store<T>(config: &Config, open: impl Fn() -> Result<T>) -> Resul
 async fn refuse(stream: impl AsyncRead + AsyncWrite + Unpin) {
     let answer = hyper::service::service_fn(async |request: hyper::Request<_>| {
         let waiting = Refusal::from(Code::Unavailable.error("the server is waiting for its store"));
-        Ok::<_, Infallible>(if request.uri().path() == "/healthz" {
+        Ok::<_, Infallible>(if request.uri().path() == seqmark_api::routes::HEALTH.endpoint.path {
             "ok\n".into_response()
         } else {
             waiting.into_response()

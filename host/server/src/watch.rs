@@ -78,7 +78,7 @@ impl Drop for Watch {
 fn warn_of_counters(state: &State) {
     let Ok(mut catalog) = state.catalog() else { return };
     let table_of = |sequence: &Sequence| {
-        let counter = sequence.definition.counter.as_ref()?;
+        let counter = sequence.kind().counter()?;
         Some((
             (counter.url().to_owned(), counter.schema.clone(), counter.table.clone()),
             sequence.name.clone(),

@@ -1,25 +1,25 @@
 //! Files and words that define sequences.
 
+use seqmark_core::Shape;
 use seqmark_core::{
-    BlockSize, Change, Extended, Feed, Import, Layout, Name, Options, Pattern, SETTINGS, Sequence,
-    parse_number,
+    BlockSize, Change, Feed, Import, Name, Options, Pattern, SETTINGS, Sequence, parse_number,
 };
 use seqmark_formats::kettle::{Config, Logins};
 
 const NOW_MS: u64 = 1_800_000_000_000;
 
 /// The sequence that an import makes, which must not start before the other tool has finished.
-fn imported(import: &Extended<Import>) -> Option<Extended<Sequence>> {
+fn imported(import: &Import) -> Option<Sequence> {
     let mut slot = None;
     import.apply(&mut slot, 0, NOW_MS).ok()?;
-    let sequence = slot?.extended_at(NOW_MS)?;
-    if let (Some(ours), Some(theirs), false) = (sequence.next, import.next, sequence.definition.cycle) {
+    let sequence = slot?.sequence_at(NOW_MS)?;
+    if let (Some(ours), Some(theirs), false) = (sequence.next, import.next, sequence.kind().cycles()) {
         assert!(if sequence.definition.step > 0 { ours >= theirs } else { ours <= theirs }, "{import:?}");
     }
     Some(sequence)
 }
 
-fn read_csv(input: &[u8]) -> Option<Vec<Extended<Import>>> {
+fn read_csv(input: &[u8]) -> Option<Vec<Import>> {
     let mut imports = Vec::new();
     let mut keep = |import| {
         imports.push(import);
@@ -37,16 +37,16 @@ pub fn csv(input: &[u8]) {
         let again = read_csv(&file).expect("what is exported can be imported");
         let again = imported(&again[0]).expect("and gives a sequence");
         assert_eq!(
-            (&again.name, &again.definition, again.next, again.extras.format()),
-            (&sequence.name, &sequence.definition, sequence.next, sequence.extras.format())
+            (&again.name, &again.definition, again.next, again.definition.kind.format()),
+            (&sequence.name, &sequence.definition, sequence.next, sequence.kind().format())
         );
     }
 }
 
 pub fn toml(input: &[u8]) {
-    let create = |(name, options): &(Name, Extended<Options>)| {
+    let create = |(name, options): &(Name, Options)| {
         let mut slot = None;
-        options.clone().map(Change::Create).apply(&mut slot, name, NOW_MS).ok().and(slot?.extended())
+        Change::Create(options.clone()).apply(&mut slot, name, NOW_MS).ok().and(slot?.sequence())
     };
     let Ok(definitions) = seqmark_formats::definitions::read(input) else { return };
     for sequence in definitions.sequences.iter().filter_map(create) {
@@ -60,7 +60,7 @@ pub fn toml(input: &[u8]) {
 pub fn mycat(input: &[u8]) {
     let timed = Name::parse("t").and_then(|name| seqmark_formats::mycat::read_time(input, name));
     for import in seqmark_formats::mycat::read(input).iter().flatten().chain(&timed) {
-        imported(&import.clone().into());
+        imported(&import.clone());
     }
 }
 
@@ -85,8 +85,8 @@ pub fn words(input: &[u8]) {
         assert_eq!(digits.parse(), Ok(number.unsigned_abs()));
     }
     assert!(text.parse::<i64>().ok().is_none_or(|number| parse_number(text) == Ok(number)));
-    if let Ok(layout) = Layout::parse(text) {
-        assert_eq!(Layout::parse(&layout.to_string()), Ok(layout));
+    if let Ok(shape) = Shape::parse(Some(text)) {
+        assert_eq!(Shape::parse(shape.text().as_deref()), Ok(shape));
     }
     if let Ok(feeds) = Feed::read_all(text) {
         assert_eq!(Feed::read_all(&Feed::write_all(&feeds)), Ok(feeds));

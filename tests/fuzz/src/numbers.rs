@@ -3,8 +3,7 @@
 use std::collections::HashSet;
 
 use seqmark_core::{
-    Ask, Block, Change, Count, Extended, Held, Name, Options, Purpose, Record, Request, Shaped,
-    reserve_or_create,
+    Ask, Block, Change, Count, Held, Name, Options, Purpose, Record, Request, Reservation, Shape, reserve,
 };
 
 /// A clock that stands still.
@@ -24,18 +23,17 @@ impl seqmark_core::Clock for At {
 const TIMES_MS: [u64; 4] = [1_924_988_400_000, 1_925_074_800_000, 1_927_753_200_000, 1_959_289_200_000];
 
 fn draw(slot: &mut Option<Record>, name: &Name, now_ms: u64) -> Option<Vec<String>> {
-    let request = Request::exactly(name.clone(), Count::nearest(12));
-    let shaped = reserve_or_create(slot, &request, Purpose::Numbers, &At(now_ms), || Ok(None)).ok()?;
-    let told = Shaped::read(shaped.block, shaped.generation, shaped.auto, shaped.layout_text().as_deref());
-    assert_eq!(told.as_ref(), Ok(&shaped), "a holder would read it otherwise");
-    Some(issue(&request, &shaped).expect("a holder takes it"))
+    let request = Request { purpose: Purpose::Numbers, ..Request::exactly(name.clone(), Count::nearest(12)) };
+    let reservation = reserve(slot, &request, "", None, &At(now_ms)).ok()?;
+    let told = Shape::parse(reservation.shape.text().as_deref());
+    assert_eq!(told.as_ref(), Ok(&reservation.shape), "a holder would read it otherwise");
+    Some(issue(&request, &reservation).expect("a holder takes it"))
 }
 
-fn issue(request: &Request, shaped: &Shaped) -> Option<Vec<String>> {
+fn issue(request: &Request, reservation: &Reservation) -> Option<Vec<String>> {
     let mut held = Held::default();
-    held.accept_shaped(request, shaped, 0).ok()?;
-    let next =
-        || held.take_for(Purpose::Numbers, Ask::ONE, || 0).map(|block| held.number(block.first()).text);
+    held.accept(request, reservation, 0).ok()?;
+    let next = || held.take(Purpose::Numbers, Ask::ONE, || 0).map(|block| held.number(block.first()).text);
     Some(std::iter::from_fn(next).collect())
 }
 
@@ -44,20 +42,17 @@ pub fn formats(input: &[u8]) {
     let (name, mut slot, mut given) = (Name::parse("s").expect("a name"), None, HashSet::new());
     for line in String::from_utf8_lossy(input).lines().take(6) {
         let (format, reset) = line.split_once('\t').unwrap_or((line, "never"));
-        let Ok(settings) = Extended::<Options>::read(&[("format", format), ("reset", reset)]) else {
+        let Ok(settings) = Options::read(&[("format", format), ("reset", reset)]) else {
             continue;
         };
-        let change = settings.map(|options| match slot {
-            None => Change::Create(options),
-            Some(_) => Change::Alter { options, version: None },
-        });
+        let change = if slot.is_none() { Change::Create(settings) } else { Change::alter(settings) };
         if change.apply(&mut slot, &name, TIMES_MS[0]).is_err() {
             continue;
         }
         for number in TIMES_MS.into_iter().filter_map(|now_ms| draw(&mut slot, &name, now_ms)).flatten() {
             assert!(given.insert(number.clone()), "{number} came twice");
         }
-        let sequence = slot.as_ref().and_then(|record| record.extended_at(TIMES_MS[0])).expect("it is there");
+        let sequence = slot.as_ref().and_then(|record| record.sequence_at(TIMES_MS[0])).expect("it is there");
         let next = sequence.next_number(TIMES_MS[0]).expect("it has more");
         assert_eq!(sequence.could_give(&next, TIMES_MS[0]), sequence.next, "{next} is not read back");
     }
@@ -66,9 +61,10 @@ pub fn formats(input: &[u8]) {
 /// A holder refuses a layout, or else makes different numbers of a block with it.
 pub fn layout(input: &[u8]) {
     let (text, block) = (String::from_utf8_lossy(input), Block::new(1_000, 1, 12).expect("a block"));
-    let Ok(shaped) = Shaped::read(block, 0, false, Some(&text)) else { return };
-    assert_eq!(Shaped::read(block, 0, false, shaped.layout_text().as_deref()).as_ref(), Ok(&shaped));
+    let Ok(shape) = Shape::parse(Some(&text)) else { return };
+    assert_eq!(Shape::parse(shape.text().as_deref()).as_ref(), Ok(&shape));
     let request = Request::exactly(Name::parse("s").expect("a name"), Count::nearest(12));
-    let numbers = issue(&request, &shaped).unwrap_or_default();
+    let numbers =
+        issue(&request, &Reservation { block, generation: 0, auto: false, shape }).unwrap_or_default();
     assert_eq!(numbers.iter().collect::<HashSet<_>>().len(), numbers.len(), "{numbers:?}");
 }

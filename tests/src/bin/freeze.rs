@@ -1,11 +1,12 @@
 //! Saves what a release promises to keep, in a new folder of `tests/released`: a store of each
 //! kind, a backup, the WIT, the OpenAPI document and the flags. It needs the databases' programs.
 
+use seqmark_tests::InMemory;
 use std::fs;
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result};
-use seqmark_api::{Operations, Role, Token};
+use seqmark_api::{Role, Token};
 use seqmark_core::*;
 use seqmark_drivers::{Database, IfMissing};
 use seqmark_folder::{Folder, NativeFiles};
@@ -26,7 +27,10 @@ fn live_a_little(store: &(impl Admin + Reserve)) -> Result<()> {
     )?;
     create("订单", Options { start: Some(-9_007_199_254_740_993), step: Some(-1), ..plain() })?;
     create("wrapped", Options { max: Some(4), cycle: Some(true), ..plain() })?;
-    create("events", Options { kind: Some(Kind::Time), datacenter: Some(3), worker: Some(9), ..plain() })?;
+    create(
+        "events",
+        Options { kind: Some(KindName::Time), datacenter: Some(3), worker: Some(9), ..plain() },
+    )?;
     ["advanced", "deleted", "rewound", "unused"].into_iter().try_for_each(|each| create(each, plain()))?;
     for sequence in ["Orders", "订单", "wrapped", "wrapped", "events", "deleted"] {
         draw(sequence, 3)?;
@@ -37,7 +41,7 @@ fn live_a_little(store: &(impl Admin + Reserve)) -> Result<()> {
     store
         .reserve(&Request { seen, ..Request::exactly(name("rewound"), Count::ONE) })
         .expect_err("it is behind");
-    let rule = Rule::new(Pattern::parse("tmp.*")?, true).with(Some(1_234), block_size);
+    let rule = Rule::new(Pattern::parse("tmp.*")?, true).with(Some(1_234), None, block_size);
     store.set_rules(&Rules { list: vec![rule], version: None })?;
     Ok(())
 }
@@ -48,9 +52,9 @@ fn fill_database(location: impl AsRef<std::ffi::OsStr>) -> Result<Database> {
     let mut counter = Counter::at(COUNTER_URL, CounterKind::Last, "counters");
     counter.column = Some("value".into());
     let create = Change::Create(Options { counter: Some(Some(counter)), ..Options::default() });
-    store.write(|transaction| {
-        transaction.change(&name("row"), &create, "ops")?;
-        transaction.add_token(&Token::new("shop", Role::Issuer, &["order*"]), SECRET, "ops")
+    store.acting_as("ops").store().transact(&[], |transaction| {
+        transaction.change(&name("row"), &create)?;
+        transaction.add_token(&Token::new("shop", Role::Issuer, &["order*"]), SECRET)
     })?;
     features::add(&store)?;
     features::add_to_database(&store)?;

@@ -1,7 +1,8 @@
 //! Operations that bring a sequence back, or change it along with others.
 
-use seqmark_api::{Bulk, BulkChange, Definitions, Selection, Terms};
-use seqmark_core::{Admin, Extended, Name, Options, Pattern};
+use seqmark_api::{Bulk, Definitions, Selection, Terms};
+use seqmark_core::Change;
+use seqmark_core::{Admin, Name, Options, Pattern};
 
 use super::history::Fact;
 use super::kinds::Trait::*;
@@ -47,7 +48,7 @@ pub fn alter_many(turn: &mut Turn) -> Option<()> {
     let is_previewed = turn.rng.bool();
     turn.operate(subject.name, |store, call| {
         (call.detail, call.facts) = (format!("with {} others", names.len() - 1), altered(&options));
-        let bulk = Bulk::new(Selection::Names(names), BulkChange::Alter(Box::new(options.into())));
+        let bulk = Bulk { selection: Selection::Names(names), change: Change::alter(options) };
         let plan = is_previewed.then(|| store.change_many(&bulk, &Terms::DRY_RUN)).transpose()?;
         Ok(store.change_many(&bulk, &plan.as_ref().map(Terms::as_planned).unwrap_or_default()).map(drop)?)
     })
@@ -56,12 +57,12 @@ pub fn alter_many(turn: &mut Turn) -> Option<()> {
 /// Each half is done to the one name, or by a pattern.
 pub fn delete_and_undelete(turn: &mut Turn) -> Option<()> {
     let (sequence, pattern) = (name(turn.subject.name), Pattern::parse(turn.subject.name).ok()?);
-    [BulkChange::Delete, BulkChange::Undelete].into_iter().try_for_each(|change| {
-        let is_back = change == BulkChange::Undelete;
+    [Change::Delete, Change::Undelete].into_iter().try_for_each(|change| {
+        let is_back = change == Change::Undelete;
         if turn.subject.is(Served) && turn.rng.bool() {
             return turn.operate(turn.subject.name, |store, call| {
                 (call.detail, call.facts) = (format!("{change:?} by a pattern"), vec![exists(is_back)]);
-                let bulk = Bulk::new(Selection::Matching(pattern.clone()), change);
+                let bulk = Bulk { selection: Selection::Matching(pattern.clone()), change };
                 Ok(store.change_many(&bulk, &Terms::default()).map(drop)?)
             });
         }
@@ -70,7 +71,7 @@ pub fn delete_and_undelete(turn: &mut Turn) -> Option<()> {
         }
         turn.manage(|store, call| {
             (call.detail, call.facts) = ("undelete".into(), vec![exists(true)]);
-            Ok(store.undelete(&sequence).map(drop)?)
+            Ok(store.change(&sequence, &Change::Undelete).map(drop)?)
         })
     })
 }
@@ -87,14 +88,12 @@ pub fn apply(turn: &mut Turn) -> Option<()> {
     let subject = Some(turn.subject).filter(|subject| can_apply(subject))?;
     let (others, description) = (turn.others(), Some(turn.rng.u64(..).to_string()));
     let options = Options { description: description.clone(), ..subject.options.clone() };
-    let other =
-        |name| (name, Extended::from(Options { description: description.clone(), ..Options::default() }));
+    let other = |name| (name, Options { description: description.clone(), ..Options::default() });
     turn.operate(subject.name, |store, call| {
         call.detail = format!("with {} others", others.len());
         call.facts = [created(&options, Fact::MaySet), altered(&options), vec![exists(true)]].concat();
-        let mut definitions = Definitions::default();
-        definitions.sequences = others.into_iter().map(other).collect();
-        definitions.sequences.push((name(subject.name), subject.extend(options)));
+        let sequences = others.into_iter().map(other).chain([(name(subject.name), options)]).collect();
+        let definitions = Definitions { sequences, ..Definitions::default() };
         Ok(store.apply(&definitions, &Terms::default()).map(drop)?)
     })
 }

@@ -1,11 +1,11 @@
 //! What goes wrong. A new fault is a row of [`FAULTS`], and a function that causes and ends it.
 
+use crate::in_memory::InMemory;
 use std::thread::sleep;
 use std::time::Duration;
 
 use anyhow::{Result, ensure};
 use fastrand::Rng;
-use seqmark_api::Operations;
 use seqmark_core::{Admin, Change, Code, Count, Options, Request, Reserve, Target};
 
 use super::history::Fact;
@@ -249,7 +249,7 @@ fn recover(site: &Site, subject: &Subject) -> Result<()> {
     let (store, sequence) = (site.store(), name(subject.name));
     if subject.has_counter() {
         // It may be deleted, or have a counter with no password.
-        let _ = store.change_extended(&sequence, &super::operations::resuming_anyway());
+        let _ = store.change(&sequence, &super::operations::resuming_anyway());
     }
     if let Some(counter) = site.shared_counter(subject)? {
         if subject.is(Trait::SharesNative) {
@@ -270,7 +270,7 @@ fn recover(site: &Site, subject: &Subject) -> Result<()> {
     });
     if let Some(furthest) = reached.max().filter(|_| may_be_ahead) {
         if store.describe(&sequence).is_err() {
-            store.change_extended(&sequence, &subject.extend(Change::Create(subject.options.clone())))?;
+            store.change(&sequence, &Change::Create(subject.options.clone()))?;
         }
         store.change(&sequence, &Change::Advance(Target::Past(*furthest)))?;
     }

@@ -1,7 +1,9 @@
 //! The kinds of sequence under test. A new kind is a row of [`KINDS`].
 
 use fastrand::Rng;
-use seqmark_core::{BlockSize, Count, Extended, Extras, Kind, Options};
+use seqmark_core::KindName;
+use seqmark_core::Setting;
+use seqmark_core::{BlockSize, Count, Options};
 
 use self::Trait::*;
 
@@ -54,7 +56,7 @@ pub const KINDS: &[(&str, &[Trait], Define)] = &[
     ("short_cycle", &[Served, Cycles], |rng| cycling(40, rng.u64(3..9), rng)),
     ("time", &[Served, Timed, Removed], timed),
     ("time53", &[Served, Timed, Narrow, Removed], |_| Options {
-        kind: Some(Kind::Time),
+        kind: Some(KindName::Time),
         ..Options::default()
     }),
     ("scattered", &[Served, Scattered, Removed], scattered),
@@ -103,12 +105,12 @@ pub fn sized(size: u64, options: Options) -> Options {
 
 fn timed(rng: &mut Rng) -> Options {
     let options = Options { worker: Some(rng.i64(0..32)), ..Options::default() };
-    Options { kind: Some(Kind::Time), ..options }
+    Options { kind: Some(KindName::Time), ..options }
 }
 
 fn scattered(rng: &mut Rng) -> Options {
     let range = Options { min: Some(1), max: Some(FAR), step: Some(rng.i64(1..6)), ..Options::default() };
-    sized(rng.u64(..9), Options { kind: Some(Kind::Scattered), ..range })
+    sized(rng.u64(..9), Options { kind: Some(KindName::Scattered), ..range })
 }
 
 /// One sequence under test. It is named after its kind.
@@ -117,11 +119,15 @@ pub struct Subject {
     pub traits: &'static [Trait],
     /// What it is created with, each time.
     pub options: Options,
-    pub extras: Extras,
 }
 
 impl Subject {
-    pub fn new(name: &'static str, traits: &'static [Trait], options: Options, origin_ms: u64) -> Subject {
+    pub fn new(
+        name: &'static str,
+        traits: &'static [Trait],
+        mut options: Options,
+        origin_ms: u64,
+    ) -> Subject {
         let hour = midnight_ms(origin_ms) / HOUR_MS % 24;
         let zone = if hour > 12 { format!("Etc/GMT-{}", 24 - hour) } else { format!("Etc/GMT+{hour}") };
         let all = [
@@ -132,15 +138,10 @@ impl Subject {
             (Daily, "time_zone", &zone),
             (Keyed, "ledger", "true"),
         ];
-        let own: Vec<_> =
-            all.iter().filter(|row| traits.contains(&row.0)).map(|row| (row.1, row.2)).collect();
-        let extras = Extended::<Options>::read(&own).expect("valid settings").extras;
-        Subject { name, traits, options, extras }
-    }
-
-    /// Something that creates it, with the settings that [`Options`] has no field for.
-    pub fn extend<T>(&self, base: T) -> Extended<T> {
-        Extended::new(base, self.extras.clone())
+        for (_, key, value) in all.into_iter().filter(|row| traits.contains(&row.0)) {
+            options.set(Setting::named(key).expect("a setting"), value).expect("a valid value");
+        }
+        Subject { name, traits, options }
     }
 
     /// Whether a later ID is always further on.

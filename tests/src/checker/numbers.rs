@@ -1,5 +1,6 @@
 //! The ways in to numbers and ledgers, and what operators do with a ledger.
 
+use seqmark_core::Admin;
 use std::collections::BTreeMap;
 
 use anyhow::ensure;
@@ -12,9 +13,13 @@ use super::turn::Turn;
 use super::ways::one;
 use crate::{ADMIN_TOKEN, name};
 
+trait Store: Reserve + Admin {}
+
+impl<T: Reserve + Admin> Store for T {}
+
 impl Turn<'_> {
     /// The folder, the store or the servers.
-    fn any_reserver(&mut self) -> Box<dyn Reserve> {
+    fn any_reserver(&mut self) -> Box<dyn Store> {
         match self.rng.u8(..3) {
             _ if self.subject.is(InFolder) => Box::new(self.site.folder()),
             0 => Box::new(self.site.store()),
@@ -37,12 +42,13 @@ pub fn draw(turn: &mut Turn) -> Option<()> {
             turn.draw(holder, |_| {
                 let (ask, purpose, now_ms) =
                     (seqmark_core::Ask::ONE, Purpose::Numbers, seqmark_drivers::now_ms());
-                let block = match held.take_for(purpose, ask, || now_ms) {
-                    Some(block) => block,
-                    None => held.refill_and_take_for(&sequence, purpose, ask, now_ms, |request| {
-                        store.reserve_for(request, purpose)
-                    })?,
-                };
+                let block = held.take_or_refill(
+                    &sequence,
+                    purpose,
+                    ask,
+                    || now_ms,
+                    |request| store.reserve(request),
+                )?;
                 one(held.number(block.first()).text.parse()?)
             })
         }

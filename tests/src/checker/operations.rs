@@ -1,12 +1,13 @@
 //! What operators do. A new operation is a row of [`OPERATIONS`], and a function that makes the
 //! call and says what it promises.
 
+use crate::in_memory::InMemory;
 use anyhow::Result;
 use fastrand::Rng;
 use seqmark_api::{Dismissal, ImportSource, Operations, Role, Token};
 use seqmark_core::{
-    Admin, Change, Code, Count, Counter, Definition, Extended, Import, Options, Pattern, Position, Request,
-    Reserve, Rule, Rules, Target,
+    Admin, Change, Code, Count, Counter, Definition, Import, Options, Pattern, Position, Request, Reserve,
+    Rule, Rules, Target,
 };
 
 use super::history::{Call, Fact, Holder};
@@ -55,22 +56,17 @@ pub const TOKENS: [&str; 3] = ["red", "green", "blue"];
 /// The settings that are followed. The start is not, since a native counter brings its own.
 const FOLLOWED: [&str; 6] = ["step", "min", "max", "block_size", "description", "counter"];
 
-fn followed(definition: &Definition, is_paused: bool, fact: fn(String, String) -> Fact) -> Vec<Fact> {
-    // The max of a time-ordered sequence comes from its bits, which its options do not tell.
-    let max = if definition.layout.is_some() { i64::MAX } else { definition.max };
-    let fields = Definition { max, ..definition.clone() }
-        .fields()
-        .into_iter()
-        .filter(|(setting, _)| FOLLOWED.contains(setting));
+fn followed(definition: &Definition, fact: fn(String, String) -> Fact) -> Vec<Fact> {
+    let fields = definition.fields(&[]).into_iter().filter(|(setting, _)| FOLLOWED.contains(setting));
     fields
-        .chain([(EXISTS, "true".into()), (PAUSED, is_paused.to_string())])
+        .chain([(EXISTS, "true".into()), (PAUSED, definition.paused.to_string())])
         .map(|(setting, value)| fact(setting.into(), value))
         .collect()
 }
 
 /// What creating a sequence with these options sets.
 pub fn created(options: &Options, fact: fn(String, String) -> Fact) -> Vec<Fact> {
-    followed(&Definition::new(options).expect("valid options"), false, fact)
+    followed(&Definition::new(options).expect("valid options"), fact)
 }
 
 pub fn altered(options: &Options) -> Vec<Fact> {
@@ -120,8 +116,7 @@ impl Turn<'_> {
 
     /// Makes a change that promises these facts, beside the settings that it gives.
     pub fn change(&mut self, change: &Change, promised: Option<Fact>) -> Option<()> {
-        let (sequence, is_creation) = (name(self.subject.name), matches!(change, Change::Create(_)));
-        let extended = if is_creation { self.subject.extend(change.clone()) } else { change.clone().into() };
+        let sequence = name(self.subject.name);
         self.manage(|store, call| {
             call.facts = match change {
                 Change::Create(options) => created(options, Fact::Set),
@@ -131,7 +126,7 @@ impl Turn<'_> {
             };
             call.facts.extend(promised);
             call.detail = format!("{} {:?}", change.verb(), call.facts);
-            Ok(store.change_extended(&sequence, &extended).map(drop)?)
+            Ok(store.change(&sequence, change).map(drop)?)
         })
     }
 
@@ -144,8 +139,8 @@ impl Turn<'_> {
         self.manage(|store, call| {
             call.detail = format!("paused={is_paused}");
             call.facts = vec![Fact::Set(PAUSED.into(), is_paused.to_string())];
-            let change = if is_forced { resuming_anyway() } else { Extended::pausing(is_paused) };
-            Ok(store.change_extended(&sequence, &change).map(drop)?)
+            let change = if is_forced { resuming_anyway() } else { Change::pausing(is_paused) };
+            Ok(store.change(&sequence, &change).map(drop)?)
         })
     }
 
@@ -175,12 +170,12 @@ impl Turn<'_> {
 pub fn describe(turn: &mut Turn) -> Option<()> {
     let sequence = name(turn.subject.name);
     turn.manage(|store, call| {
-        call.facts = match store.describe_extended(&sequence) {
+        call.facts = match store.describe(&sequence) {
             Err(error) if error.code == Code::NotFound => vec![Fact::Saw(EXISTS.into(), "false".into())],
             Err(error) => return Err(error.into()),
             Ok(found) => {
                 call.detail = format!("with the tidemark at {:?}", found.tidemark);
-                followed(&found.definition, found.extras.get(PAUSED).is_some(), Fact::Saw)
+                followed(&found.definition, Fact::Saw)
                     .into_iter()
                     .chain(found.tidemark.map(Fact::Tidemark))
                     .collect()
@@ -256,7 +251,7 @@ fn give_up(turn: &mut Turn) -> Option<()> {
 fn set_again(turn: &mut Turn) -> Option<()> {
     let (site, subject) = (turn.site, turn.subject);
     let found = turn.prepare(|_| Ok(site.store().describe(&name(subject.name))?))?;
-    let counter = found.definition.counter?;
+    let counter = found.definition.kind.counter()?.clone();
     let mut whole =
         Counter::at(&counter.url().replace("//seqmark@", "//seqmark:s3cret@"), counter.kind, &counter.table);
     (whole.column, whole.key_column, whole.key) = (counter.column, counter.key_column, counter.key);
@@ -286,13 +281,12 @@ fn import_with(turn: &mut Turn, others: usize) -> Option<()> {
     let next = if turn.rng.u8(..4) == 0 { subject.start() } else { turn.nearby()? };
     let margin = turn.rng.i64(0..3) * 25;
     let import = Import { name: name(subject.name), options: subject.options.clone(), next: Some(next) };
-    let import = subject.extend(import);
     turn.operate(subject.name, |store, call| {
         call.detail = format!("at {next}, with a margin of {margin}");
         call.facts = if subject.is(Removed) { created(&import.creation(), Fact::MaySet) } else { Vec::new() };
         call.facts
             .extend([Fact::Set(EXISTS.into(), "true".into()), Fact::Floor(next + margin * subject.stride())]);
-        let other = |place| Import::counting_from(name(&format!("other{place}")), Some(1)).into();
+        let other = |place| Import::counting_from(name(&format!("other{place}")), Some(1));
         let imports: Vec<_> = [import].into_iter().chain((0..others).map(other)).collect();
         let source: ImportSource = &mut |take| imports.iter().cloned().try_for_each(take);
         Ok(store.import_from(source, margin.unsigned_abs(), false, &mut |_| Ok(()))?)
@@ -331,9 +325,8 @@ fn restore(turn: &mut Turn) -> Option<()> {
 /// The operator's step after a recovery that could not read a counter.
 const RESUME: &str = "resume";
 
-pub fn resuming_anyway() -> Extended<Change> {
-    let options = Options { allow_reuse: true, ..Options::default() };
-    Extended::pausing(false).map(|_| Change::Alter { options, version: None })
+pub fn resuming_anyway() -> Change {
+    Change::alter(Options { paused: Some(false), allow_reuse: true, ..Options::default() })
 }
 
 /// Until it succeeds, since the store refuses every draw after one that fails. Two at once would each
@@ -360,8 +353,11 @@ fn prune(turn: &mut Turn) -> Option<()> {
 
 /// The rule's start tells one change from another.
 pub fn set_rules(turn: &mut Turn) -> Option<()> {
-    let rule = Rule::new(Pattern::parse("made").ok()?, turn.rng.u8(..4) > 0)
-        .with(Some(turn.rng.i64(1..5_000)), None);
+    let rule = Rule::new(Pattern::parse("made").ok()?, turn.rng.u8(..4) > 0).with(
+        Some(turn.rng.i64(1..5_000)),
+        None,
+        None,
+    );
     turn.operate("rules", |store, call| {
         call.facts = vec![Fact::Set("start".into(), rule.start.to_string())];
         Ok(store.set_rules(&Rules { list: vec![rule], version: None }).map(drop)?)

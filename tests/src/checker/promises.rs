@@ -1,5 +1,6 @@
 //! The promises of docs/sequences.md, checked against a history.
 
+use seqmark_core::Options;
 use std::collections::BTreeMap;
 
 use seqmark_core::Layout;
@@ -282,7 +283,9 @@ impl<'a> Trial<'a, '_> {
         let clocks_were_right_until = skews.map(|call| call.began).min().unwrap_or(Time::MAX);
         let (start, stride) = (self.subject.start(), self.subject.stride());
         let bits = if self.subject.is(Trait::Narrow) { 53 } else { 63 };
-        let layout = Layout::default().with_bits(bits).expect("a known layout");
+        let layout = Layout::default()
+            .with(&Options { bits: Some(bits), ..Options::default() })
+            .expect("a known layout");
         for call in self.draws() {
             let bound = |setting| {
                 self.settings

@@ -1,5 +1,6 @@
 //! The ways in. A new one is a row of [`WAYS`], and a function that lives one holder's life.
 
+use seqmark_core::Purpose;
 use std::fs::{self, File};
 use std::process::Command;
 use std::thread;
@@ -272,10 +273,12 @@ fn reserve(turn: &mut Turn) -> Option<()> {
     let mut held = Held::default();
     turn.draw(holder, |rng| {
         let (ask, now_ms) = (Ask::Exactly(some(rng)), seqmark_drivers::now_ms());
-        let taken = held.take(ask, || now_ms);
-        Ok(taken.map_or_else(
-            || held.refill_and_take(&sequence, ask, now_ms, |request| store.reserve(request)),
-            Ok,
+        Ok(held.take_or_refill(
+            &sequence,
+            Purpose::Block,
+            ask,
+            || now_ms,
+            |request| store.reserve(request),
         )?)
     })
 }

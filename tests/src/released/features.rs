@@ -5,8 +5,8 @@ use std::collections::BTreeSet;
 use anyhow::Result;
 use seqmark_api::{AuditQuery, Operations, Role, Token, TokenChange};
 use seqmark_core::{
-    Admin, Change, Code, Count, Drawn, Extended, Fate, Feed, LedgerQuery, Name, Options, Pattern, Purpose,
-    Reserve, Target,
+    Admin, Change, Code, Count, Drawn, Fate, Feed, LedgerQuery, Name, Options, Pattern, Purpose, Reserve,
+    Target,
 };
 use seqmark_drivers::Database;
 
@@ -25,8 +25,8 @@ fn named(sequence: &str) -> Name {
 }
 
 fn alter(store: &impl Admin, sequence: &str, settings: &[(&str, &str)]) -> seqmark_core::Result<()> {
-    let change = Extended::read(settings)?.map(|options| Change::Alter { options, version: None });
-    store.change_extended(&named(sequence), &change).map(drop)
+    let change = Change::alter(Options::read(settings)?);
+    store.change(&named(sequence), &change).map(drop)
 }
 
 fn draw(store: &impl Reserve, sequence: &str, count: u64) -> seqmark_core::Result<Vec<String>> {
@@ -49,7 +49,7 @@ pub fn add(store: &(impl Admin + Reserve)) -> Result<()> {
         ("deleted", &[("start", "70"), ("step", "7"), ("format", "D-{n}")]),
     ];
     for (sequence, settings) in all {
-        store.change_extended(&named(sequence), &Extended::<Options>::read(settings)?.map(Change::Create))?;
+        store.change(&named(sequence), &Change::Create(Options::read(settings)?))?;
     }
     for sequence in ["scattered", "time53", "daily"] {
         alter(store, sequence, &[("description", &draw(store, sequence, 5)?.join(" "))])?;
@@ -66,10 +66,10 @@ pub fn add(store: &(impl Admin + Reserve)) -> Result<()> {
     draw(store, "deleted", 2)?;
     store.change(&named("deleted"), &Change::Delete)?;
 
-    let (mut rules, pattern) = (store.extended_rules()?, Pattern::parse("new.auto.*")?);
+    let (mut rules, pattern) = (store.rules()?, Pattern::parse("new.auto.*")?);
     rules.rule(&pattern).enabled = true;
-    rules.set_max(&pattern, Some(99));
-    store.set_extended_rules(&rules)?;
+    rules.rule(&pattern).max = Some(99);
+    store.set_rules(&rules)?;
     Ok(())
 }
 
@@ -86,8 +86,8 @@ pub fn add_to_database(store: &Database) -> Result<()> {
 
 /// Checks that each of those sequences carries on, after a restore or a recovery with a margin, or with 0 none.
 pub fn check(store: &(impl Admin + Reserve), margin: u64) {
-    let described = |sequence| store.describe_extended(&named(sequence)).expect("it is there");
-    let given = |sequence| described(sequence).base.definition.description;
+    let described = |sequence| store.describe(&named(sequence)).expect("it is there");
+    let given = |sequence| described(sequence).definition.description;
     let next =
         |sequence| draw(store, sequence, 1).map(|numbers| numbers.concat()).map_err(|error| error.code);
 
@@ -98,7 +98,7 @@ pub fn check(store: &(impl Admin + Reserve), margin: u64) {
     let (event, today) = (next("time53").expect("it draws"), next("daily").expect("it draws"));
     assert!(given("time53").split(' ').all(|old| id(old) < id(&event)) && id(&event) < 1 << 53, "{event}");
     assert!(given("daily").split(' ').all(|old| old != today), "{today} came twice");
-    assert_eq!(described("daily").extras.get("time_zone"), Some("Asia/Tokyo"));
+    assert_eq!(described("daily").definition.time_zone.to_string(), "Asia/Tokyo");
 
     let keyed = |key| store.keyed_number(&named("ledger"), key).map(|number| number.text);
     assert_eq!(keyed("order-1"), Ok(given("ledger")));
@@ -111,11 +111,11 @@ pub fn check(store: &(impl Admin + Reserve), margin: u64) {
     assert_eq!(next("reformatted"), Ok(format!("B-{:03}", 16 + margin)));
     let refusal = alter(store, "reformatted", &[("format", "A1{n}")]).expect_err("A15 has been given");
     assert_eq!((refusal.code, next("paused")), (Code::WouldReissue, Err(Code::Denied)));
-    assert_eq!(described("fed").extras.feeds()[0].path(), "public.orders.id");
-    store.undelete(&named("deleted")).expect("it comes back");
+    assert_eq!(described("fed").definition.feeds[0].path(), "public.orders.id");
+    store.change(&named("deleted"), &Change::Undelete).expect("it comes back");
     assert_eq!(next("deleted"), Ok(format!("D-{}", 84 + 7 * margin)));
     let pattern = Pattern::parse("new.auto.*").expect("a pattern");
-    assert_eq!(store.extended_rules().expect("rules").max_of(&pattern), Some(99));
+    assert_eq!(store.rules().expect("rules").rule(&pattern).max, Some(99));
 }
 
 /// Checks the limits of a token, which a backup has too.
@@ -136,5 +136,5 @@ pub(super) fn check_database(store: &Database) {
     store.set_synchronous(false).expect("it is withdrawn");
     assert!(store.audit(&AuditQuery::default()).expect("a trail").iter().any(|entry| entry.action == "void"));
     let record = store.store().record(&named("fed")).expect("it is read").expect("it is there");
-    assert_eq!(record.feeds()[0].secret_url(), COUNTER_URL);
+    assert_eq!(record.definition().expect("it is live").feeds[0].secret_url(), COUNTER_URL);
 }

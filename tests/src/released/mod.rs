@@ -61,10 +61,9 @@ pub fn flags(command: &str) -> Vec<String> {
 
 /// The fields in which a sequence differs from a new one.
 fn summary(sequence: &Sequence) -> String {
-    let usual = seqmark_core::Definition::default().fields();
+    let usual = seqmark_core::Definition::default().fields(&[]);
     let unusual = sequence.fields().into_iter().filter(|field| !field.1.is_empty() && !usual.contains(field));
-    let is_clock =
-        |field: &str| sequence.definition.layout.is_some() && ["tidemark", "next"].contains(&field);
+    let is_clock = |field: &str| sequence.kind().is_timed() && ["tidemark", "next"].contains(&field);
     let fields =
         unusual.filter(|(field, _)| !is_clock(field)).map(|(field, value)| format!(" {field}={value}"));
     format!("{}:{}", sequence.name.as_str(), fields.collect::<String>())
@@ -119,7 +118,7 @@ pub fn check_database(store: &Database, file: &Path) {
         (&*first[0].action, &*first[0].actor, later.is_empty()),
         ("create-token", "ops", !is_later(file))
     );
-    let mut tokens = store.stored_tokens().expect("tokens").into_iter();
+    let mut tokens = store.store().tokens().expect("tokens").into_iter();
     let token = tokens.find(|stored| stored.token.name == "shop").expect("the token");
     assert!(token.token.patterns == ["order*"] && token == StoredToken::new(token.token.clone(), SECRET));
     assert_eq!(store.usage(&name("orders")).expect("usage").hours[0].count, 3);
@@ -127,20 +126,24 @@ pub fn check_database(store: &Database, file: &Path) {
     if is_later(file) {
         features::check_database(store);
     }
-    let counter =
-        store.write(|transaction| Ok(transaction.record(&name("row"))?.and_then(Record::counter).cloned()));
+    let counter = store.store().transact(&[], |transaction| {
+        Ok(transaction.record(&name("row"))?.and_then(Record::counter).cloned())
+    });
     assert_eq!(counter.expect("a record").expect("a counter").secret_url(), COUNTER_URL);
     // A dump of format 2 knows the database server that it came from, and may notice that this is another.
     let margin = u8::from(store.status().expect("a status").gone_back.is_some());
     if margin > 0 {
-        let mut rules = store.extended_rules().expect("rules");
+        let mut rules = store.rules().expect("rules");
         // A recovery would try to read the counter.
         let options = Options { counter: Some(None), allow_reuse: true, ..Options::default() };
         let give_up = Change::Alter { options, version: None };
-        store.write(|transaction| transaction.change(&name("row"), &give_up, "ops")).expect("it is given up");
+        store
+            .store()
+            .transact(&[], |transaction| transaction.change(&name("row"), &give_up))
+            .expect("it is given up");
         store.recover(1).expect("it recovers");
-        rules.base.version = None;
-        store.set_extended_rules(&rules).expect("autocreate is switched on again");
+        rules.version = None;
+        store.set_rules(&rules).expect("autocreate is switched on again");
     }
     check_draws(store, margin.into());
     if is_later(file) {

@@ -6,7 +6,7 @@ use std::io::Cursor;
 use std::rc::Rc;
 
 use fastrand::Rng;
-use seqmark_core::{Change, Code, Extended, Fate, Import, LedgerQuery, Name, Options, Result, Target};
+use seqmark_core::{Change, Code, Fate, Import, LedgerQuery, Name, Options, Result, Target};
 use seqmark_records::{Definitions, ImportSource, Terms};
 
 use super::memory::{Disk, Machine, Process};
@@ -48,12 +48,12 @@ impl Life {
         self.store().initialise()
     }
 
-    fn options(&mut self, has_ledger: bool) -> Result<Extended<Options>> {
+    fn options(&mut self, has_ledger: bool) -> Result<Options> {
         let reset = if has_ledger { self.reset } else { "never" };
         let ledger = if has_ledger { "true" } else { "false" };
         let zone = ZONES[self.rng.usize(..ZONES.len())];
         let format = "{year}{month}{day}-{n}";
-        Extended::read(&[("format", format), ("reset", reset), ("time_zone", zone), ("ledger", ledger)])
+        Options::read(&[("format", format), ("reset", reset), ("time_zone", zone), ("ledger", ledger)])
     }
 
     /// With enough of them, a change is a job.
@@ -70,25 +70,26 @@ impl Life {
     fn step(&mut self, told: &mut String) -> Result<()> {
         let (inv, mut store, value) = (name("inv"), self.store(), self.rng.i64(0..60));
         let (margin, backup) = (self.rng.u64(1..30), self.rng.choice(&self.backups).cloned());
-        let alter =
-            |options: Extended<Options>| options.map(|options| Change::Alter { options, version: None });
+        let alter = Change::alter;
         let mut tell = |what: &str| *told = format!("{what} (value {value}, margin {margin})");
         let change = match (self.rng.u8(..23), backup) {
-            (0..2, _) => alter(Options { start: Some(value), ..Options::default() }.into()),
-            (2, _) => alter(Options { start: Some(value), min: Some(value), ..Options::default() }.into()),
-            (3, _) => Change::Advance(Target::To(value)).into(),
-            (4, _) => Change::Delete.into(),
-            (5, _) => self.options(true)?.map(Change::Create),
+            (0..2, _) => alter(Options { start: Some(value), ..Options::default() }),
+            (2, _) => alter(Options { start: Some(value), min: Some(value), ..Options::default() }),
+            (3, _) => Change::Advance(Target::To(value)),
+            (4, _) => Change::Delete,
+            (5, _) => Change::Create(self.options(true)?),
             (6, _) => alter(self.options(true)?),
             (7, _) => {
                 tell("undelete");
-                return store.undelete(&inv).map(drop);
+                return store.change(&inv, &Change::Undelete).map(drop);
             }
             (8, _) => {
                 tell("import");
+                let Options { format, reset, time_zone, ledger, .. } = self.options(true)?;
                 let import = |name| Import::counting_from(name, Some(value));
-                let own = self.options(true)?.map(|_| import(inv));
-                let all: Vec<_> = self.others().map(|name| import(name).into()).chain([own]).collect();
+                let mut own = import(inv);
+                own.options = Options { format, reset, time_zone, ledger, ..own.options };
+                let all: Vec<_> = self.others().map(import).chain([own]).collect();
                 let source: ImportSource = &mut |take| all.iter().cloned().try_for_each(take);
                 return store.import(source, 0, false, &mut |_| Ok(())).map(drop);
             }
@@ -123,13 +124,13 @@ impl Life {
                     self.draw()
                 });
             }
-            (18, _) => alter(Options { max: Some(3 * value), ..Options::default() }.into()),
+            (18, _) => alter(Options { max: Some(3 * value), ..Options::default() }),
             (19, _) => {
                 let setting = SETTINGS[self.rng.usize(..SETTINGS.len())];
                 tell(&format!("apply {setting:?}"));
-                let mut definitions = Definitions::default();
-                definitions.sequences = self.others().map(|name| (name, Options::default().into())).collect();
-                definitions.sequences.push((inv, Extended::read(&[setting])?));
+                let sequences = self.others().map(|name| (name, Options::default())).collect();
+                let mut definitions = Definitions { sequences, ..Definitions::default() };
+                definitions.sequences.push((inv, Options::read(&[setting])?));
                 return store.apply(&definitions, &Terms::default()).map(drop);
             }
             _ => {
@@ -137,13 +138,13 @@ impl Life {
                 return self.draw();
             }
         };
-        tell(&format!("{} {:?}", change.base.verb(), change.base));
+        tell(&format!("{} {:?}", change.verb(), change));
         store.change(&inv, &change).map(drop)
     }
 
     /// Its start and its next counter. The time is given, since a step that waits may pass midnight.
     fn position_at(&self, at_ms: u64) -> Option<(i64, i64)> {
-        let sequence = self.store().record(&name("inv")).ok()??.extended_at(at_ms)?;
+        let sequence = self.store().record(&name("inv")).ok()??.sequence_at(at_ms)?;
         Some((sequence.definition.start, sequence.next?))
     }
 
@@ -170,7 +171,7 @@ pub fn live_a_ledger(seed: u64) -> Result<usize, String> {
     let reset = ["never", "daily", "daily", "monthly"][rng.usize(..4)];
     let (machine, has_ledger) = (Rc::new(Machine::new(&mut rng, None)), rng.u8(..4) > 0);
     let (mut life, mut story, mut lines) = (Life { machine, rng, reset, backups: Vec::new() }, Vec::new(), 0);
-    let create = life.options(has_ledger).map(|options| options.map(Change::Create));
+    let create = life.options(has_ledger).map(Change::Create);
     let created =
         life.replace_store().and(create).and_then(|create| life.store().change(&name("inv"), &create));
     created.map_err(|error| error.message)?;

@@ -162,7 +162,17 @@ impl Records for Process {
             "names are miscounted"
         );
         let mut written = disk.records.values().filter(|found| since.is_none_or(|since| found.2 > since));
-        written.try_for_each(|found| each(Ok(Scanned::new(found.0.clone(), found.1, found.2 == i64::MAX))))
+        written.try_for_each(|found| {
+            each(Ok(Scanned {
+                stored: found.0.clone(),
+                revision: found.1,
+                is_unsettled: found.2 == i64::MAX,
+            }))
+        })
+    }
+
+    fn begin_whole(&mut self) -> Result<()> {
+        Err(Code::Invalid.error("this store writes no whole"))
     }
 
     fn keys_after(&mut self, key: &str, limit: usize) -> Result<Vec<String>> {
@@ -298,7 +308,7 @@ impl OpenCounter for Open {
             max: Some(i64::MAX),
             ..Options::default()
         };
-        self.process.call(|_| Ok(NativeSequence::new(options, self.with(|(next, _)| *next))))
+        self.process.call(|_| Ok(NativeSequence { options, next: self.with(|(next, _)| *next) }))
     }
 
     fn next_values(&mut self, count: u64) -> Result<Vec<i64>> {

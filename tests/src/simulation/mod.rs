@@ -147,8 +147,8 @@ fn set_up(site: &Site, rng: &mut Rng) -> Result<()> {
     NAMES.into_iter().filter(|sequence| *sequence != "made").try_for_each(|sequence| {
         let counter = (sequence == "shared").then(|| Some(operator::cell(sequence)));
         site.machine.counters.borrow_mut().insert(sequence.into(), (Some(1), false));
-        let options = operator::options_of(sequence, rng).map(|options| Options { counter, ..options });
-        store.change(&name(sequence), &options.map(Change::Create)).map(drop)
+        let options = Options { counter, ..operator::options_of(sequence, rng) };
+        store.change(&name(sequence), &Change::Create(options)).map(drop)
     })
 }
 

@@ -1,7 +1,7 @@
 //! What operators and direct callers do with formats, resets, ledgers and scattered IDs.
 
 use fastrand::Rng;
-use seqmark_core::{Change, Extended, LedgerQuery, Options, Result, Target};
+use seqmark_core::{Change, LedgerQuery, Options, Result, Target};
 
 use super::{Site, Store, operator};
 use crate::name;
@@ -44,7 +44,7 @@ fn any_setting(sequence: &str, rng: &mut Rng) -> (&'static str, &'static str) {
 }
 
 pub fn operate(site: &Site, store: &mut Store, sequence: &'static str, rng: &mut Rng) -> Result<()> {
-    let change: Extended<Change> = match rng.u8(..12) {
+    let change: Change = match rng.u8(..12) {
         0..3 if sequence == "ledger" => {
             let key = rng.u8(..40).to_string();
             let number = store.keyed_number(&name(sequence), &key)?.text;
@@ -56,14 +56,13 @@ pub fn operate(site: &Site, store: &mut Store, sequence: &'static str, rng: &mut
             };
         }
         0 | 3 => return operator::back_up_or_restore(site, store, rng),
-        4 => return store.undelete(&name(sequence)).map(drop),
-        5 => Change::Delete.into(),
-        6 => operator::options_of(sequence, rng).map(Change::Create),
-        7 => Change::Advance(Target::To(rng.i64(1..30))).into(),
+        4 => return store.change(&name(sequence), &Change::Undelete).map(drop),
+        5 => Change::Delete,
+        6 => Change::Create(operator::options_of(sequence, rng)),
+        7 => Change::Advance(Target::To(rng.i64(1..30))),
         // A change of range that a failover loses is beyond any margin.
         _ if site.may_fail_over && sequence == "scattered" => return Ok(()),
-        _ => Extended::<Options>::read(&[any_setting(sequence, rng)])?
-            .map(|options| Change::Alter { options, version: None }),
+        _ => Change::alter(Options::read(&[any_setting(sequence, rng)])?),
     };
     store.change(&name(sequence), &change).map(drop)
 }

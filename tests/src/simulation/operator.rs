@@ -5,7 +5,7 @@ use std::io::Cursor;
 
 use fastrand::Rng;
 use seqmark_core::{
-    BlockSize, Change, Count, Counter, CounterKind, Extended, Import, Options, Pattern, Result, Target,
+    BlockSize, Change, Count, Counter, CounterKind, Import, Options, Pattern, Result, Target,
 };
 use seqmark_records::{Definitions, ImportSource, Terms};
 
@@ -15,10 +15,10 @@ use crate::name;
 /// How many new names each large import has.
 const IMPORTED_NAMES: usize = 5;
 
-pub fn options_of(sequence: &str, rng: &mut Rng) -> Extended<Options> {
+pub fn options_of(sequence: &str, rng: &mut Rng) -> Options {
     let block_size = Some(Count::new(rng.u64(..3).pow(3)).map_or(BlockSize::Auto, BlockSize::Fixed));
-    let options = Extended::read(&numbering::settings_of(sequence)).expect("valid settings");
-    options.map(|options| Options { block_size, ..options })
+    let options = Options::read(&numbering::settings_of(sequence)).expect("valid settings");
+    Options { block_size, ..options }
 }
 
 pub fn cell(table: &str) -> Counter {
@@ -30,10 +30,10 @@ pub fn cell(table: &str) -> Counter {
 pub fn operate(site: &Site, store: &mut Store, sequence: &'static str, rng: &mut Rng) -> Result<()> {
     let next = store.record(&name(sequence))?.and_then(|record| record.sequence()?.next).unwrap_or(1);
     let nearby = (next + rng.i64(-20..60)).max(1);
-    let alter = |options: Extended<Options>| options.map(|options| Change::Alter { options, version: None });
+    let alter = Change::alter;
     let is_timed = sequence.starts_with("time");
     let change = match (rng.u8(..15), sequence) {
-        (12, _) => return store.undelete(&name(sequence)).map(drop),
+        (12, _) => return store.change(&name(sequence), &Change::Undelete).map(drop),
         (13 | 14, _) if sequence != "shared" && sequence != "made" => {
             return edit_many(store, sequence, nearby, rng);
         }
@@ -45,19 +45,17 @@ pub fn operate(site: &Site, store: &mut Store, sequence: &'static str, rng: &mut
             site.machine.counters.borrow_mut().insert(table.clone(), (Some(nearby), false));
             let counters =
                 [None, Some(cell(&table)), Some(Counter::at("/memory", CounterKind::Native, &table))];
-            alter(
-                options_of(sequence, rng).map(|options| Options { counter: rng.choice(counters), ..options }),
-            )
+            alter(Options { counter: rng.choice(counters), ..options_of(sequence, rng) })
         }
-        (5, "plain" | "made" | "time" | "time53") | (9, "roaming") => Change::Delete.into(),
-        (6..=8, _) if !is_timed => Change::Advance(Target::To(nearby)).into(),
+        (5, "plain" | "made" | "time" | "time53") | (9, "roaming") => Change::Delete,
+        (6..=8, _) if !is_timed => Change::Advance(Target::To(nearby)),
         (9 | 10, _) if sequence != "shared" && sequence != "made" => {
-            options_of(sequence, rng).map(Change::Create)
+            Change::Create(options_of(sequence, rng))
         }
         _ => alter(options_of(sequence, rng)),
     };
     store.change(&name(sequence), &change)?;
-    if let Change::Advance(Target::To(floor)) = change.base {
+    if let Change::Advance(Target::To(floor)) = change {
         site.raise_floor(sequence, floor);
     }
     Ok(())
@@ -66,13 +64,13 @@ pub fn operate(site: &Site, store: &mut Store, sequence: &'static str, rng: &mut
 /// Enough others change with it to make a job.
 fn edit_many(store: &mut Store, sequence: &'static str, start: i64, rng: &mut Rng) -> Result<()> {
     let (batch, mut definitions) = (rng.u32(..), Definitions::default());
-    let new = |place| (name(&format!("i{batch}-{place}")), Options::default().into());
+    let new = |place| (name(&format!("i{batch}-{place}")), Options::default());
     definitions.sequences = (0..IMPORTED_NAMES).map(new).collect();
     if rng.u8(..4) == 0 {
         definitions.delete_others = Some(Pattern::parse(sequence)?);
     } else {
         let start = (!sequence.starts_with("time")).then_some(start);
-        let options = options_of(sequence, rng).map(|options| Options { start, ..options });
+        let options = Options { start, ..options_of(sequence, rng) };
         definitions.sequences.insert(rng.usize(..IMPORTED_NAMES), (name(sequence), options));
     }
     store.apply(&definitions, &Terms::default()).map(drop)
@@ -85,9 +83,8 @@ fn import(site: &Site, store: &mut Store, sequence: &'static str, next: i64, rng
     if sequence != "made" {
         names.insert(rng.usize(..=others), sequence.into());
     }
-    let source: ImportSource = &mut |take| {
-        names.iter().try_for_each(|each| take(Import::counting_from(name(each), Some(next)).into()))
-    };
+    let source: ImportSource =
+        &mut |take| names.iter().try_for_each(|each| take(Import::counting_from(name(each), Some(next))));
     store.import(source, 0, false, &mut |_| Ok(()))?;
     if sequence != "made" {
         site.raise_floor(sequence, next);
@@ -97,7 +94,12 @@ fn import(site: &Site, store: &mut Store, sequence: &'static str, next: i64, rng
 
 pub fn check_imports(site: &Site, store: &mut Store) -> Result<()> {
     let mut batches: BTreeMap<String, usize> = BTreeMap::new();
-    for sequence in store.list()?.iter().filter(|sequence| !NAMES.contains(&sequence.name.key())) {
+    let mut all = Vec::new();
+    store.each_sequence(&mut |sequence| {
+        all.push(sequence);
+        Ok(())
+    })?;
+    for sequence in all.iter().filter(|sequence| !NAMES.contains(&sequence.name.key())) {
         *batches.entry(sequence.name.key().split('-').take(1).collect()).or_default() += 1;
     }
     // A failover or a recovery keeps what an unfinished import has staged.

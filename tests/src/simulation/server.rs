@@ -103,7 +103,7 @@ impl Server {
     pub fn record(self: &Rc<Self>, keys: Vec<String>) {
         let server = self.clone();
         self.site.spawn(move || {
-            let calls: Vec<_> = keys.iter().map(|key| KeyedCall::new(key, "caller")).collect();
+            let calls: Vec<_> = keys.iter().map(|key| KeyedCall { key, actor: "caller" }).collect();
             let numbers = server.store().keyed_numbers(&name("ledger"), &calls);
             let judge = &mut *server.site.judge.borrow_mut();
             for (key, number) in keys.iter().zip(numbers.unwrap_or_else(|error| vec![Err(error)])) {
@@ -125,12 +125,12 @@ impl Server {
         draw.fresh = is_fresh;
         match lane.take(draw, || self.now_ms()) {
             Some(issued) => self.answer(place, Ok(issued), None, last),
-            None => lane.wait(Waiter::new(
-                name(NAMES[place]),
+            None => lane.wait(Waiter {
+                name: name(NAMES[place]),
                 draw,
-                "caller".into(),
-                self.site.floor(NAMES[place]).filter(|_| is_fresh),
-            )),
+                actor: "caller".into(),
+                reply: self.site.floor(NAMES[place]).filter(|_| is_fresh),
+            }),
         }
         self.queue.borrow_mut().extend(lane.refill(|| self.now_ms()).map(|refill| (place, refill)));
     }

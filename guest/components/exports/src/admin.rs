@@ -1,8 +1,7 @@
 //! `seqmark:ids/admin`.
 
 use seqmark_core::{
-    Admin, BlockSize, Change, Code, Count, Extended, Name, Options, Pattern, Result, Rule, Rules, Sequence,
-    Target,
+    Admin, BlockSize, Change, Code, Count, Name, Options, Pattern, Result, Rule, Rules, Sequence, Target,
 };
 
 use self::bindings::exports::seqmark::ids::admin::{self as wit, AutocreateRule, Guest, SequenceInfo};
@@ -25,41 +24,34 @@ pub mod bindings {
     });
 }
 
-pub(crate) fn change<S: Standalone>(name: &str, change: &Extended<Change>) -> Result<Extended<Sequence>> {
-    let result = S::with(|store| store.change_extended(&Name::parse(name)?, change));
+pub(crate) fn change<S: Standalone>(name: &str, change: &Change) -> Result<Sequence> {
+    let result = S::with(|store| store.change(&Name::parse(name)?, change));
     // `unavailable` leaves it open whether the change was made.
     if result.as_ref().err().is_none_or(|error| error.code == Code::Unavailable) {
         crate::sequence::drop_block(name);
     }
-    Ok(result?.map(|outcome| outcome.sequence))
+    Ok(result?.sequence)
 }
 
-fn changed<S: Standalone>(name: &str, what: impl Into<Extended<Change>>) -> Result<SequenceInfo, Error> {
-    Ok(info(change::<S>(name, &what.into())?))
+fn changed<S: Standalone>(name: &str, what: Change) -> Result<SequenceInfo, Error> {
+    Ok(info(change::<S>(name, &what)?))
 }
 
 impl<S: Standalone> Guest for Component<Own<S>> {
     fn create(name: String, options: Option<wit::Options>) -> Result<SequenceInfo, Error> {
-        changed::<S>(&name, options.map(read_options).transpose()?.unwrap_or_default().map(Change::Create))
+        changed::<S>(&name, Change::Create(options.map(read_options).transpose()?.unwrap_or_default()))
     }
 
     fn describe(name: String) -> Result<SequenceInfo, Error> {
-        Ok(info(S::with(|store| store.describe_extended(&Name::parse(&name)?))?))
+        Ok(info(S::with(|store| store.describe(&Name::parse(&name)?))?))
     }
 
     fn list_sequences() -> Result<Vec<SequenceInfo>, Error> {
-        let mut all = Vec::new();
-        S::with(|store| {
-            store.each_sequence(&mut |sequence| {
-                all.push(info(sequence));
-                Ok(())
-            })
-        })?;
-        Ok(all)
+        Ok(S::with(Admin::list)?.into_iter().map(info).collect())
     }
 
     fn alter(name: String, options: wit::Options) -> Result<SequenceInfo, Error> {
-        changed::<S>(&name, read_options(options)?.map(|options| Change::Alter { options, version: None }))
+        changed::<S>(&name, Change::alter(read_options(options)?))
     }
 
     fn advance(name: String, to: i64) -> Result<SequenceInfo, Error> {
@@ -81,10 +73,10 @@ impl<S: Standalone> Guest for Component<Own<S>> {
     fn set_autocreate(rules: Vec<AutocreateRule>) -> Result<Vec<AutocreateRule>, Error> {
         let read = |rule: AutocreateRule| {
             let block_size = rule.block_size.map(read_size).transpose()?;
-            Ok(Rule::new(Pattern::parse(&rule.pattern)?, rule.enabled).with(rule.start, block_size))
+            Ok(Rule::new(Pattern::parse(&rule.pattern)?, rule.enabled).with(rule.start, None, block_size))
         };
         let list = rules.into_iter().map(read).collect::<Result<_>>()?;
-        Ok(write_rules(S::with(|store| store.set_rules(&Rules { list, version: None }))?))
+        Ok(write_rules(S::with(|store| store.set_rules_keeping_maxima(&Rules { list, version: None }))?))
     }
 }
 
@@ -99,8 +91,8 @@ fn write_size(size: BlockSize) -> u64 {
     }
 }
 
-fn read_options(wit: wit::Options) -> Result<Extended<Options>> {
-    let mut options = Extended::from(Options {
+fn read_options(wit: wit::Options) -> Result<Options> {
+    let mut options = Options {
         start: wit.start,
         step: wit.step,
         min: wit.min,
@@ -111,11 +103,11 @@ fn read_options(wit: wit::Options) -> Result<Extended<Options>> {
         warn_at: wit.warn_at.map(Some),
         allow_reuse: wit.allow_reuse.unwrap_or(false),
         ..Options::default()
-    });
+    };
     if let Some(layout) = wit.layout {
         options.set_layout(&layout)?;
     }
-    if options == Extended::default() {
+    if options == Options::default() {
         return Err(Code::Invalid.error(
             "no option is set; is one misspelt? They are start, step, min, max, cycle, block-size, \
              description, warn-at, layout and allow-reuse",
@@ -124,20 +116,19 @@ fn read_options(wit: wit::Options) -> Result<Extended<Options>> {
     Ok(options)
 }
 
-fn info(sequence: Extended<Sequence>) -> SequenceInfo {
-    let layout = sequence.layout();
-    let Sequence { name, definition, tidemark, next, left, rewound, .. } = sequence.base;
+fn info(sequence: Sequence) -> SequenceInfo {
+    let Sequence { name, definition, tidemark, next, left, rewound, .. } = sequence;
     SequenceInfo {
         name: name.into(),
         start: definition.start,
         step: definition.step,
         min: definition.min,
         max: definition.max,
-        cycle: definition.cycle,
+        cycle: definition.kind.cycles(),
         block_size: write_size(definition.block_size),
         description: definition.description,
         warn_at: definition.warn_at,
-        layout,
+        layout: definition.kind.layout_text(),
         tidemark,
         next,
         left,

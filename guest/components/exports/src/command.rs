@@ -5,8 +5,8 @@ use std::io::{BufWriter, Write};
 
 use lexopt::prelude::{Long, Short, Value, ValueExt};
 use seqmark_core::{
-    Admin, Change, Code, Count, Drawn, Error, Extended, LedgerLine, Name, Options, Purpose, Reserve, Result,
-    SETTINGS, Setting, Takes, Target, parse_number, upgrade_summary,
+    Admin, Change, Code, Count, Drawn, Error, LedgerLine, Name, Options, Purpose, Result, SETTINGS, Setting,
+    Takes, Target, parse_number, upgrade_summary,
 };
 use wasip2::cli::{environment, stderr, stdout};
 
@@ -93,9 +93,8 @@ impl Arguments {
         parsed.map_err(|error| Code::Invalid.error(format!("--{flag}: {error}")))
     }
 
-    fn options(&mut self) -> Result<Extended<Options>> {
-        let mut options =
-            Extended::from(Options { allow_reuse: self.switch("allow-reuse"), ..Options::default() });
+    fn options(&mut self) -> Result<Options> {
+        let mut options = Options { allow_reuse: self.switch("allow-reuse"), ..Options::default() };
         for (setting, flag) in SETTINGS.iter().map(|setting| (setting, setting.flag())) {
             let text = match setting.takes {
                 Takes::Switch if self.switch(&format!("no-{flag}")) => Some("false".into()),
@@ -163,34 +162,28 @@ fn run<S: Runnable>() -> Result<()> {
         "next" => return next::<S>(name, arguments),
         "show" => return arguments.finish().and_then(|()| show::<S>(&name)),
         "ledger" => return arguments.finish().and_then(|()| ledger::<S>(&name)),
-        "create" => arguments.options()?.map(Change::Create),
-        "alter" => arguments.options()?.map(|options| Change::Alter { options, version: None }),
+        "create" => Change::Create(arguments.options()?),
+        "alter" => Change::alter(arguments.options()?),
         "advance" => match (arguments.value("to", parse_number)?, arguments.value("past", parse_number)?) {
-            (Some(to), None) => Change::Advance(Target::To(to)).into(),
-            (None, Some(past)) => Change::Advance(Target::Past(past)).into(),
+            (Some(to), None) => Change::Advance(Target::To(to)),
+            (None, Some(past)) => Change::Advance(Target::Past(past)),
             _ => return Err(misused("give one of --to and --past")),
         },
         "restart" => Change::Restart {
             at: arguments.value("at", parse_number)?,
             allow_reuse: arguments.switch("allow-reuse"),
-        }
-        .into(),
-        "delete" => Change::Delete.into(),
-        "pause" | "resume" => Extended::pausing(verb == "pause"),
-        "undelete" => {
-            let outcome = arguments.finish().and_then(|()| S::with(|store| store.undelete(&name)))?;
-            [outcome.summary_for("Undeleted")].iter().chain(&outcome.notes).for_each(|line| say(line));
-            return Ok(());
-        }
+        },
+        "delete" => Change::Delete,
+        "pause" | "resume" => Change::pausing(verb == "pause"),
+        "undelete" => Change::Undelete,
         _ => return Err(misused(&format!("{verb:?} is not a command"))),
     };
     arguments.finish()?;
     apply::<S>(&name, &change)
 }
 
-fn apply<S: Runnable>(name: &Name, change: &Extended<Change>) -> Result<()> {
-    let (notice, outcome) =
-        S::with(|store| Ok((S::creation_notice(store), store.change_extended(name, change)?)))?;
+fn apply<S: Runnable>(name: &Name, change: &Change) -> Result<()> {
+    let (notice, outcome) = S::with(|store| Ok((S::creation_notice(store), store.change(name, change)?)))?;
     notice.into_iter().chain([outcome.summary(change).as_str()]).for_each(say);
     outcome.notes.iter().for_each(|note| say(note));
     Ok(())
@@ -199,18 +192,18 @@ fn apply<S: Runnable>(name: &Name, change: &Extended<Change>) -> Result<()> {
 fn next<S: Runnable>(name: Name, mut arguments: Arguments) -> Result<()> {
     let store = Own::<S>::default();
     if let Some(key) = arguments.flags.remove("key") {
-        return arguments.finish().and_then(|()| print([store.keyed_number(&name, &key)?.text]));
+        return arguments
+            .finish()
+            .and_then(|()| print([S::with(|store| store.keyed_number(&name, &key))?.text]));
     }
     let count = arguments.value("count", Count::parse)?.unwrap_or(Count::ONE);
     let create = arguments.switch("create");
     arguments.finish()?;
     let draw = |count| Drawn::reserve(&store, &name, Purpose::Numbers, count);
     // One that was deleted comes back as it was.
-    let make = || match S::with(|store| store.undelete(&name)) {
-        Err(error) if error.code == Code::NotFound => {
-            apply::<S>(&name, &Change::Create(Options::default()).into())
-        }
-        undeleted => undeleted.map(|outcome| say(&outcome.summary_for("Undeleted"))),
+    let make = || match apply::<S>(&name, &Change::Undelete) {
+        Err(error) if error.code == Code::NotFound => apply::<S>(&name, &Change::Create(Options::default())),
+        undeleted => undeleted,
     };
     S::with(|store| Ok(seqmark_core::portions(store, &name, count)))?.try_for_each(|count| {
         let drawn =
@@ -230,7 +223,7 @@ fn ledger<S: Runnable>(name: &Name) -> Result<()> {
 }
 
 fn show<S: Runnable>(name: &Name) -> Result<()> {
-    let fields = S::with(|store| store.describe_extended(name))?.fields();
+    let fields = S::with(|store| store.describe(name))?.fields();
     print(
         fields
             .iter()

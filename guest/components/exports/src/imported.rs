@@ -1,8 +1,10 @@
 //! `seqmark:ids/store`: the store that a host provides.
 
 use seqmark_core::{
-    Count, Error, Name, Position, Purpose, Request, Reservation, Reserve, Result, Shaped, Source,
+    Code, Count, Error, Name, Number, Position, Purpose, Request, Reservation, Reserve, Result, Shape, Source,
 };
+
+use crate::numbers::Keyed;
 
 pub(crate) use self::bindings::seqmark::ids::store;
 
@@ -43,6 +45,7 @@ impl TryFrom<store::Request> for Request {
     fn try_from(request: store::Request) -> Result<Request> {
         Ok(Request {
             name: Name::parse(&request.name)?,
+            purpose: Purpose::default(),
             need: Count::new(request.need)?,
             want: request.want.map(Count::nearest),
             seen: request.seen.map(|seen| Position { generation: seen.generation, tidemark: seen.tidemark }),
@@ -50,22 +53,22 @@ impl TryFrom<store::Request> for Request {
     }
 }
 
-impl TryFrom<store::Reservation> for Shaped {
+impl TryFrom<store::Reservation> for Reservation {
     type Error = Error;
 
     fn try_from(store::Reservation { block, generation, auto, layout }: store::Reservation) -> Result<Self> {
-        Shaped::read(block.try_into()?, generation, auto, layout.as_deref())
+        Ok(Reservation {
+            block: block.try_into()?,
+            generation,
+            auto,
+            shape: Shape::parse(layout.as_deref())?,
+        })
     }
 }
 
 impl Reserve for Imported {
-    fn reserve(&self, request: &Request) -> Result<Reservation> {
-        let shaped = self.reserve_for(request, Purpose::Block)?;
-        shaped.check(&request.name, Purpose::Block).map(|()| shaped.base)
-    }
-
     /// The import has no place for the purpose. The holder refuses a reply that does not suit it.
-    fn reserve_for(&self, request: &Request, _: Purpose) -> Result<Shaped> {
+    fn reserve(&self, request: &Request) -> Result<Reservation> {
         store::reserve(&request.into())?.try_into()
     }
 }
@@ -73,5 +76,11 @@ impl Reserve for Imported {
 impl Source for Imported {
     fn now_ms(&self) -> u64 {
         store::now_ms()
+    }
+}
+
+impl Keyed for Imported {
+    fn keyed_number(_: &Name, _: &str) -> Result<Number> {
+        Err(Code::Invalid.error("this store keeps no ledgers"))
     }
 }

@@ -1,6 +1,6 @@
 //! `seqmark:hosting/manage`.
 
-use seqmark_core::{Admin, Change, Extended, LedgerLine, LedgerQuery, Name};
+use seqmark_core::{Admin, Change, LedgerLine, LedgerQuery, Name, Options};
 
 use self::bindings::exports::seqmark::hosting::manage::{Fields, Guest, LedgerPage};
 use crate::admin::change;
@@ -25,16 +25,16 @@ pub mod bindings {
 
 impl<S: Standalone> Guest for Component<Own<S>> {
     fn create_with(name: String, settings: Fields) -> Result<Fields, Error> {
-        Ok(write(change::<S>(&name, &Extended::read(&settings)?.map(Change::Create))?.fields()))
+        Ok(write(change::<S>(&name, &Change::Create(Options::read(&settings)?))?.fields()))
     }
 
     fn alter_with(name: String, settings: Fields) -> Result<Fields, Error> {
-        let alteration = Extended::read(&settings)?.map(|options| Change::Alter { options, version: None });
+        let alteration = Change::alter(Options::read(&settings)?);
         Ok(write(change::<S>(&name, &alteration)?.fields()))
     }
 
     fn describe_all(name: String) -> Result<Fields, Error> {
-        Ok(write(S::with(|store| store.describe_extended(&Name::parse(&name)?))?.fields()))
+        Ok(write(S::with(|store| store.describe(&Name::parse(&name)?))?.fields()))
     }
 
     fn void_number(name: String, number: String, reason: String) -> Result<Fields, Error> {
@@ -42,8 +42,7 @@ impl<S: Standalone> Guest for Component<Own<S>> {
     }
 
     fn read_ledger(name: String, after: Option<String>) -> Result<LedgerPage, Error> {
-        let mut query = LedgerQuery::default();
-        query.after = after;
+        let query = LedgerQuery { after, ..LedgerQuery::default() };
         let page = S::with(|store| store.ledger(&Name::parse(&name)?, &query))?;
         Ok(LedgerPage { lines: page.lines.into_iter().map(write_line).collect(), next: page.next })
     }

@@ -28,7 +28,7 @@ thread_local! {
 
 #[inline]
 fn issue<S: Source + Default>(name: &str, purpose: Purpose, ask: Ask) -> Result<Block> {
-    HOLDER.with_borrow_mut(|holder| holder.issue_for(name, purpose, ask, &S::default()))
+    HOLDER.with_borrow_mut(|holder| holder.issue(name, purpose, ask, &S::default()))
 }
 
 /// Gives up the IDs that the instance holds of a sequence.

@@ -1,6 +1,8 @@
 //! What the components that bring their own store have in common.
 
-use seqmark_core::{Admin, Name, Number, Purpose, Request, Reservation, Reserve, Result, Shaped, Source};
+use seqmark_core::{Admin, Name, Number, Request, Reservation, Reserve, Result, Source};
+
+use crate::numbers::Keyed;
 
 /// How a component finds its own store.
 pub trait Standalone {
@@ -27,12 +29,10 @@ impl<S: Standalone> Reserve for Own<S> {
     fn reserve(&self, request: &Request) -> Result<Reservation> {
         S::with(|store| store.reserve(request))
     }
+}
 
-    fn reserve_for(&self, request: &Request, purpose: Purpose) -> Result<Shaped> {
-        S::with(|store| store.reserve_for(request, purpose))
-    }
-
-    fn keyed_number(&self, name: &Name, key: &str) -> Result<Number> {
+impl<S: Standalone> Keyed for Own<S> {
+    fn keyed_number(name: &Name, key: &str) -> Result<Number> {
         S::with(|store| store.keyed_number(name, key))
     }
 }

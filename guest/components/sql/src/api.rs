@@ -2,11 +2,10 @@
 
 use jiff::Timestamp;
 use seqmark_api::{
-    AdvanceRequest, ExtendedJson, ExtendedPage, NumberJson, NumberRequest, RecoverRequest, RecoveredJson,
-    ReservationJson, ReserveQuery, ReserveRequest, RestartRequest, Settings, Upgraded, VoidRequest,
-    read_query,
+    AdvanceRequest, NumberJson, NumberRequest, RecoverRequest, ReservationJson, ReserveQuery, ReserveRequest,
+    RestartRequest, SequenceJson, SequencePage, Settings, Upgraded, VoidRequest, read_query,
 };
-use seqmark_core::{Change, Code, Extended, Name, Result};
+use seqmark_core::{Change, Code, Name, Result};
 use seqmark_exports::sequence::drop_block;
 use seqmark_exports::sequence::types::Error;
 use seqmark_records::encode;
@@ -38,40 +37,35 @@ fn now() -> Timestamp {
 
 fn call(action: &str, name: &str, body: &str) -> Result<String> {
     let (action, query) = action.split_once('?').unwrap_or((action, ""));
-    let settings = || read::<ExtendedJson<Settings>>(body).map(|json| json.0);
-    let change: Extended<Change> = match action {
+    let change: Change = match action {
         "reserve" => {
-            let request = read::<ReserveRequest>(body)?.named(Name::parse(name)?)?;
-            return encode(&match read_query::<ReserveQuery>(query)?.purpose {
-                Some(purpose) => ReservationJson::from(store().reserve_for(&request, purpose)?),
-                None => store().reserve(&request)?.into(),
-            });
+            let ReserveQuery { purpose } = read_query(query)?;
+            let request =
+                read::<ReserveRequest>(body)?.named(Name::parse(name)?, purpose.unwrap_or_default())?;
+            return encode(&ReservationJson::new(store().reserve(&request)?, purpose));
         }
         "number" => {
             let key = read::<NumberRequest>(body)?.key.unwrap_or_default();
             return encode(&NumberJson::from(store().keyed_number(&Name::parse(name)?, &key)?));
         }
         "void" => {
-            let VoidRequest { number, reason, .. } = read(body)?;
+            let VoidRequest { number, reason } = read(body)?;
             return encode(&store().void(&Name::parse(name)?, &number, &reason)?);
         }
         "ledger" => return encode(&store().ledger(&Name::parse(name)?, &read_query(query)?)?),
         "check-path" => return seqmark_core::check_path(name).map(|()| String::new()),
         "former-path" => return Ok(former_path(&mut Host).unwrap_or_default()),
         "file" => return read::<FileFacts>(body)?.evidence().map(Host::set_file).map(|()| String::new()),
-        "describe" => return encode(&ExtendedJson::of(&store().describe(&Name::parse(name)?)?, now())),
+        "describe" => return encode(&SequenceJson::new(&store().describe(&Name::parse(name)?)?, now())),
         "list" => return encode(&list_after(&Name::fold(name))?),
-        "recover" => {
-            let recovered = store().recover(read::<RecoverRequest>(body)?.margin)?;
-            return encode(&RecoveredJson::from(recovered));
-        }
-        "undelete" => return encode(&ExtendedJson::changed(&store().undelete(&Name::parse(name)?)?, now())),
-        "upgrade" => return encode(&Upgraded::from(store().upgrade()?)),
-        "create" => settings()?.try_map(|settings| settings.options().map(Change::Create))?,
-        "alter" => settings()?.try_map(|settings| settings.alteration(&Name::parse(name)?))?,
-        "advance" => Change::Advance(read::<AdvanceRequest>(body)?.try_into()?).into(),
-        "restart" => Change::from(read::<RestartRequest>(body)?).into(),
-        "delete" => Change::Delete.into(),
+        "recover" => return encode(&store().recover(read::<RecoverRequest>(body)?.margin)?),
+        "upgrade" => return encode(&Upgraded { raised: store().upgrade()? }),
+        "create" => Change::Create(read::<Settings>(body)?.options),
+        "alter" => read::<Settings>(body)?.alteration(&Name::parse(name)?)?,
+        "advance" => Change::Advance(read::<AdvanceRequest>(body)?.try_into()?),
+        "restart" => read::<RestartRequest>(body)?.into(),
+        "delete" => Change::Delete,
+        "undelete" => Change::Undelete,
         _ => return Err(Code::Invalid.error(format!("there is no action {action:?}"))),
     };
     let outcome = store().change(&Name::parse(name)?, &change);
@@ -79,14 +73,14 @@ fn call(action: &str, name: &str, body: &str) -> Result<String> {
     if outcome.as_ref().err().is_none_or(|error| error.code == Code::Unavailable) {
         drop_block(name);
     }
-    encode(&ExtendedJson::changed(&outcome?, now()))
+    encode(&SequenceJson::changed(&outcome?, now()))
 }
 
-fn list_after(key: &str) -> Result<ExtendedPage> {
-    let (mut page, now) = (ExtendedPage::default(), now());
+fn list_after(key: &str) -> Result<SequencePage> {
+    let (mut page, now) = (SequencePage { sequences: Vec::new(), total: 0 }, now());
     store().each_sequence(&mut |sequence| {
         page.total += 1;
-        page.sequences.extend((sequence.name.key() > key).then(|| ExtendedJson::of(&sequence, now)));
+        page.sequences.extend((sequence.name.key() > key).then(|| SequenceJson::new(&sequence, now)));
         Ok(())
     })?;
     Ok(page)

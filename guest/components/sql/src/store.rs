@@ -3,8 +3,8 @@
 use std::sync::{Arc, LazyLock};
 
 use seqmark_core::{
-    Admin, Change, Extended, LedgerLine, LedgerPage, LedgerQuery, Name, Number, Outcome, Purpose, Request,
-    Reservation, Reserve, Result, Rules, Sequence, Shaped,
+    Admin, Change, LedgerLine, LedgerPage, LedgerQuery, Name, Number, Outcome, Recovered, Request,
+    Reservation, Reserve, Result, Rules, Sequence,
 };
 use seqmark_records::Store;
 use seqmark_tables::{Opened, Tables, schema};
@@ -47,27 +47,19 @@ impl Reserve for InDatabase {
     fn reserve(&self, request: &Request) -> Result<Reservation> {
         store().reserve(request)
     }
-
-    fn reserve_for(&self, request: &Request, purpose: Purpose) -> Result<Shaped> {
-        store().reserve_for(request, purpose)
-    }
-
-    fn keyed_number(&self, name: &Name, key: &str) -> Result<Number> {
-        store().keyed_number(name, key)
-    }
 }
 
 impl Admin for InDatabase {
     fn describe(&self, name: &Name) -> Result<Sequence> {
-        Ok(store().describe(name)?.base)
+        store().describe(name)
     }
 
-    fn list(&self) -> Result<Vec<Sequence>> {
-        store().list()
+    fn each_sequence(&self, each: &mut dyn FnMut(Sequence) -> Result<()>) -> Result<()> {
+        store().each_sequence(each)
     }
 
     fn change(&self, name: &Name, change: &Change) -> Result<Outcome> {
-        Ok(store().change(name, &change.clone().into())?.base)
+        store().change(name, change)
     }
 
     fn rules(&self) -> Result<Rules> {
@@ -78,16 +70,16 @@ impl Admin for InDatabase {
         store().set_rules(rules)
     }
 
-    fn describe_extended(&self, name: &Name) -> Result<Extended<Sequence>> {
-        store().describe(name)
+    fn upgrade(&self) -> Result<bool> {
+        store().upgrade()
     }
 
-    fn each_sequence(&self, each: &mut dyn FnMut(Extended<Sequence>) -> Result<()>) -> Result<()> {
-        store().each_sequence(each)
+    fn recover(&self, margin: u64) -> Result<Recovered> {
+        store().recover(margin)
     }
 
-    fn change_extended(&self, name: &Name, change: &Extended<Change>) -> Result<Extended<Outcome>> {
-        store().change(name, change)
+    fn keyed_number(&self, name: &Name, key: &str) -> Result<Number> {
+        store().keyed_number(name, key)
     }
 
     fn void(&self, name: &Name, number: &str, reason: &str) -> Result<LedgerLine> {

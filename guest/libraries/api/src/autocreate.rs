@@ -1,6 +1,6 @@
 //! Autocreate rules.
 
-use seqmark_core::{Error, ExtendedRules, Pattern, Result, Rule, Rules};
+use seqmark_core::{Error, Pattern, Result, Rule, Rules};
 use serde::{Deserialize, Serialize};
 
 use crate::{Size, Wide};
@@ -31,35 +31,11 @@ pub struct AutocreateRules {
     pub version: Option<u64>,
 }
 
-impl From<&Rules> for AutocreateRules {
-    fn from(rules: &Rules) -> AutocreateRules {
-        let json = |rule: &Rule| AutocreateRule {
-            pattern: rule.pattern.as_str().into(),
-            enabled: rule.enabled,
-            start: Some(Wide(rule.start)),
-            block_size: Some(Size(rule.block_size)),
-        };
-        AutocreateRules { rules: rules.list.iter().map(json).collect(), version: rules.version }
-    }
-}
-
-impl TryFrom<AutocreateRules> for Rules {
-    type Error = Error;
-
-    fn try_from(json: AutocreateRules) -> Result<Rules> {
-        let rule = |json: AutocreateRule| {
-            let rule = Rule::new(Pattern::parse(&json.pattern)?, json.enabled);
-            Ok(rule.with(json.start.map(|n| n.0), json.block_size.map(|size| size.0)))
-        };
-        Ok(Rules { list: json.rules.into_iter().map(rule).collect::<Result<_>>()?, version: json.version })
-    }
-}
-
-/// An autocreate rule with all its settings.
+/// An autocreate rule with its `max` too.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-#[cfg_attr(feature = "openapi", derive(utoipa::ToSchema), schema(as = ExtendedRule))]
+#[cfg_attr(feature = "openapi", derive(utoipa::ToSchema), schema(as = Rule))]
 #[serde(deny_unknown_fields)]
-struct ExtendedRuleJson {
+struct RuleJson {
     /// A name in which `*` matches anything. The most specific pattern decides.
     pattern: String,
     /// Off, the rule keeps less specific ones from creating these names.
@@ -75,36 +51,64 @@ struct ExtendedRuleJson {
 
 /// All of a store's autocreate rules, with all their settings.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-#[cfg_attr(feature = "openapi", derive(utoipa::ToSchema), schema(as = ExtendedRules))]
+#[cfg_attr(feature = "openapi", derive(utoipa::ToSchema), schema(as = Rules))]
 #[serde(deny_unknown_fields)]
-pub struct ExtendedRulesJson {
+pub struct RulesJson {
     /// The rules.
-    rules: Vec<ExtendedRuleJson>,
+    rules: Vec<RuleJson>,
     /// In a request: refuse with `conflict` unless the rules are still at this version.
     version: Option<u64>,
 }
 
-impl From<&ExtendedRules> for ExtendedRulesJson {
-    fn from(all: &ExtendedRules) -> ExtendedRulesJson {
-        let AutocreateRules { rules, version } = (&all.base).into();
-        let extend = |(AutocreateRule { pattern, enabled, start, block_size }, rule): (_, &Rule)| {
-            ExtendedRuleJson { pattern, enabled, start, block_size, max: all.max_of(&rule.pattern).map(Wide) }
+impl From<&Rules> for RulesJson {
+    fn from(rules: &Rules) -> RulesJson {
+        let json = |rule: &Rule| RuleJson {
+            pattern: rule.pattern.as_str().into(),
+            enabled: rule.enabled,
+            start: Some(Wide(rule.start)),
+            block_size: Some(Size(rule.block_size)),
+            max: rule.max.map(Wide),
         };
-        ExtendedRulesJson { rules: rules.into_iter().zip(&all.base.list).map(extend).collect(), version }
+        RulesJson { rules: rules.list.iter().map(json).collect(), version: rules.version }
     }
 }
 
-impl TryFrom<ExtendedRulesJson> for ExtendedRules {
+impl TryFrom<RulesJson> for Rules {
     type Error = Error;
 
-    fn try_from(ExtendedRulesJson { rules, version }: ExtendedRulesJson) -> Result<ExtendedRules> {
-        let split = |ExtendedRuleJson { pattern, enabled, start, block_size, max }| {
-            (AutocreateRule { pattern, enabled, start, block_size }, max)
+    fn try_from(json: RulesJson) -> Result<Rules> {
+        let rule = |RuleJson { pattern, enabled, start, block_size, max }| {
+            let rule = Rule::new(Pattern::parse(&pattern)?, enabled);
+            Ok(rule.with(start.map(|id| id.0), max.map(|id| id.0), block_size.map(|size| size.0)))
         };
-        let (rules, maxima): (_, Vec<_>) = rules.into_iter().map(split).unzip();
-        let base = Rules::try_from(AutocreateRules { rules, version })?;
-        let mut all = ExtendedRules::from(base.clone());
-        base.list.iter().zip(maxima).for_each(|(rule, max)| all.set_max(&rule.pattern, max.map(|max| max.0)));
-        Ok(all)
+        Ok(Rules { list: json.rules.into_iter().map(rule).collect::<Result<_>>()?, version: json.version })
+    }
+}
+
+impl From<&Rules> for AutocreateRules {
+    fn from(rules: &Rules) -> AutocreateRules {
+        let RulesJson { rules, version } = rules.into();
+        let without_max = |RuleJson { pattern, enabled, start, block_size, .. }| AutocreateRule {
+            pattern,
+            enabled,
+            start,
+            block_size,
+        };
+        AutocreateRules { rules: rules.into_iter().map(without_max).collect(), version }
+    }
+}
+
+impl TryFrom<AutocreateRules> for Rules {
+    type Error = Error;
+
+    fn try_from(AutocreateRules { rules, version }: AutocreateRules) -> Result<Rules> {
+        let whole = |AutocreateRule { pattern, enabled, start, block_size }| RuleJson {
+            pattern,
+            enabled,
+            start,
+            block_size,
+            max: None,
+        };
+        RulesJson { rules: rules.into_iter().map(whole).collect(), version }.try_into()
     }
 }

@@ -1,6 +1,6 @@
 //! Drawing IDs and reserving blocks.
 
-use seqmark_core::{Block, Count, Error, Layout, Name, Position, Request, Reservation, Result, Shaped};
+use seqmark_core::{Block, Count, Error, Name, Position, Purpose, Request, Reservation, Result, Shape};
 use serde::{Deserialize, Serialize};
 
 use crate::Wide;
@@ -97,10 +97,16 @@ impl From<&Request> for ReserveRequest {
 }
 
 impl ReserveRequest {
-    /// The request, for the sequence in its URL.
-    pub fn named(self, name: Name) -> Result<Request> {
+    /// The request, for the sequence and the purpose in its URL.
+    pub fn named(self, name: Name, purpose: Purpose) -> Result<Request> {
         let seen = self.seen.map(|seen| Position { generation: seen.generation, tidemark: seen.tidemark.0 });
-        Ok(Request { name, need: Count::new(self.need)?, want: self.want.map(Count::new).transpose()?, seen })
+        Ok(Request {
+            name,
+            purpose,
+            need: Count::new(self.need)?,
+            want: self.want.map(Count::new).transpose()?,
+            seen,
+        })
     }
 }
 
@@ -119,14 +125,14 @@ pub struct ReservationJson {
     pub layout: Option<String>,
 }
 
-impl From<Reservation> for ReservationJson {
-    fn from(Reservation { block, generation, auto, layout }: Reservation) -> ReservationJson {
-        ReservationJson {
-            block: block.into(),
-            generation,
-            auto,
-            layout: layout.as_ref().map(Layout::to_string),
-        }
+impl ReservationJson {
+    /// The reply to a request. A holder that has named no purpose knows no formats, and gets just the IDs.
+    pub fn new(
+        Reservation { block, generation, auto, shape }: Reservation,
+        purpose: Option<Purpose>,
+    ) -> Self {
+        let is_known = purpose.is_some() || !matches!(shape, Shape::Template(_));
+        ReservationJson { block: block.into(), generation, auto, layout: shape.text().filter(|_| is_known) }
     }
 }
 
@@ -138,21 +144,7 @@ impl TryFrom<ReservationJson> for Reservation {
             block: block.try_into()?,
             generation,
             auto,
-            layout: layout.as_deref().map(Layout::parse).transpose()?,
+            shape: Shape::parse(layout.as_deref())?,
         })
-    }
-}
-
-impl From<Shaped> for ReservationJson {
-    fn from(shaped: Shaped) -> ReservationJson {
-        ReservationJson { layout: shaped.layout_text(), ..shaped.base.into() }
-    }
-}
-
-impl TryFrom<ReservationJson> for Shaped {
-    type Error = Error;
-
-    fn try_from(json: ReservationJson) -> Result<Shaped> {
-        Shaped::read(json.block.try_into()?, json.generation, json.auto, json.layout.as_deref())
     }
 }

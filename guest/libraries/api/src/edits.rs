@@ -3,41 +3,34 @@
 use std::fmt;
 use std::marker::PhantomData;
 
-use seqmark_core::{Code, Extended, Name, Options, Pattern, Result, check_import_size};
-use seqmark_records::{Bulk, BulkChange, Definitions, RuleDefinition, Selection, Terms};
+use seqmark_core::{Change, Code, Name, Options, Pattern, Result, check_import_size};
+use seqmark_records::{Bulk, Definitions, RuleDefinition, Selection, Terms};
 use serde::de::{Error, MapAccess, Visitor};
 use serde::{Deserialize, Deserializer, Serialize, Serializer};
 
 use crate::import::bounded;
-use crate::{ExtendedJson, Settings, Size, Wide};
+use crate::{Settings, Size, Wide};
 
 /// Settings that say only what a sequence is to be.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-#[serde(try_from = "ExtendedJson<Settings>", into = "ExtendedJson<Settings>")]
-struct Wanted(Extended<Options>);
+#[serde(try_from = "Settings", into = "Settings")]
+struct Wanted(Options);
 
-impl TryFrom<ExtendedJson<Settings>> for Wanted {
-    type Error = seqmark_core::Error;
+impl TryFrom<Settings> for Wanted {
+    type Error = &'static str;
 
-    fn try_from(ExtendedJson(settings): ExtendedJson<Settings>) -> Result<Wanted> {
-        if settings.name.is_some() || settings.version.is_some() || settings.allow_reuse {
-            return Err(Code::Invalid
-                .error("`name`, `version` and `allow_reuse` are only for a change to one sequence"));
+    fn try_from(Settings { name, version, options }: Settings) -> Result<Wanted, &'static str> {
+        if name.is_some() || version.is_some() || options.allow_reuse {
+            return Err("`name`, `version` and `allow_reuse` are only for a change to one sequence");
         }
-        settings.try_map(|settings| settings.options()).map(Wanted)
+        Ok(Wanted(options))
     }
 }
 
-impl From<Wanted> for ExtendedJson<Settings> {
-    fn from(wanted: Wanted) -> Self {
-        ExtendedJson(wanted.0.map(|options| (&options).into()))
+impl From<Wanted> for Settings {
+    fn from(Wanted(options): Wanted) -> Settings {
+        options.into()
     }
-}
-
-fn terms(dry_run: bool, if_plan: Option<String>) -> Terms {
-    let mut terms = Terms::default();
-    (terms.dry_run, terms.if_plan) = (dry_run, if_plan);
-    terms
 }
 
 /// One change to many sequences, all or nothing. Give `match` or `names`.
@@ -65,27 +58,17 @@ pub struct BulkRequest {
 }
 
 impl BulkRequest {
-    pub(crate) fn new(bulk: &Bulk, terms: &Terms) -> Result<BulkRequest> {
-        let unknown = || Code::Invalid.error("the API has no form for this change");
+    pub(crate) fn new(bulk: &Bulk, terms: &Terms) -> BulkRequest {
         let (pattern, names) = match &bulk.selection {
             Selection::Matching(pattern) => (Some(pattern.as_str().into()), Vec::new()),
             Selection::Names(names) => (None, names.clone()),
-            _ => return Err(unknown()),
         };
         let (action, settings) = match &bulk.change {
-            BulkChange::Alter(options) => ("alter", Some(Wanted((**options).clone()))),
-            BulkChange::Delete => ("delete", None),
-            BulkChange::Undelete => ("undelete", None),
-            _ => return Err(unknown()),
+            Change::Alter { options, .. } => ("alter", Some(Wanted(options.clone()))),
+            other => (other.verb(), None),
         };
-        Ok(BulkRequest {
-            action: action.into(),
-            pattern,
-            names,
-            settings,
-            dry_run: terms.dry_run,
-            if_plan: terms.if_plan.clone(),
-        })
+        let Terms { dry_run, if_plan } = terms.clone();
+        BulkRequest { action: action.into(), pattern, names, settings, dry_run, if_plan }
     }
 
     /// What it asks for.
@@ -96,16 +79,16 @@ impl BulkRequest {
             _ => return Err(Code::Invalid.error("give one of `match` and `names`")),
         };
         let change = match (&*self.action, self.settings) {
-            ("alter", Some(Wanted(options))) => BulkChange::Alter(Box::new(options)),
-            (action @ ("pause" | "resume"), None) => BulkChange::pausing(action == "pause"),
-            ("delete", None) => BulkChange::Delete,
-            ("undelete", None) => BulkChange::Undelete,
+            ("alter", Some(Wanted(options))) => Change::alter(options),
+            (action @ ("pause" | "resume"), None) => Change::pausing(action == "pause"),
+            ("delete", None) => Change::Delete,
+            ("undelete", None) => Change::Undelete,
             _ => {
                 return Err(Code::Invalid
                     .error("the action is `alter`, with `settings`; or `pause`, `resume`, `delete` or `undelete`, without"));
             }
         };
-        Ok((Bulk::new(selection, change), terms(self.dry_run, self.if_plan)))
+        Ok((Bulk { selection, change }, Terms { dry_run: self.dry_run, if_plan: self.if_plan }))
     }
 }
 
@@ -180,16 +163,18 @@ pub struct DefinitionsJson {
 
 impl From<DefinitionsJson> for Definitions {
     fn from(json: DefinitionsJson) -> Definitions {
-        let rule = |(pattern, settings): (_, RuleSettings)| {
-            let mut rule = RuleDefinition::new(pattern);
-            (rule.enabled, rule.block_size) = (settings.enabled, settings.block_size.map(|size| size.0));
-            (rule.start, rule.max) = (settings.start.map(|id| id.0), settings.max.map(|id| id.0));
-            rule
+        let rule = |(pattern, RuleSettings { enabled, start, max, block_size })| RuleDefinition {
+            pattern,
+            enabled,
+            start: start.map(|id| id.0),
+            max: max.map(|id| id.0),
+            block_size: block_size.map(|size| size.0),
         };
-        let mut definitions = Definitions::default();
-        definitions.sequences = json.sequences.0.into_iter().map(|(name, wanted)| (name, wanted.0)).collect();
-        definitions.rules = json.autocreate.0.into_iter().map(rule).collect();
-        definitions
+        Definitions {
+            sequences: json.sequences.0.into_iter().map(|(name, wanted)| (name, wanted.0)).collect(),
+            rules: json.autocreate.0.into_iter().map(rule).collect(),
+            delete_others: None,
+        }
     }
 }
 
@@ -213,7 +198,7 @@ impl ApplyRequest {
     pub(crate) fn new(definitions: &Definitions, terms: &Terms) -> ApplyRequest {
         let sequences =
             definitions.sequences.iter().map(|(name, options)| (name.clone(), Wanted(options.clone())));
-        let rule = |RuleDefinition { pattern, enabled, start, max, block_size, .. }: &RuleDefinition| {
+        let rule = |RuleDefinition { pattern, enabled, start, max, block_size }: &RuleDefinition| {
             let settings = RuleSettings {
                 enabled: *enabled,
                 start: start.map(Wide),
@@ -237,6 +222,6 @@ impl ApplyRequest {
     pub fn into_parts(self) -> Result<(Definitions, Terms)> {
         let mut definitions = Definitions::from(self.definitions);
         definitions.delete_others = self.delete_others.as_deref().map(Pattern::parse).transpose()?;
-        Ok((definitions, terms(self.dry_run, self.if_plan)))
+        Ok((definitions, Terms { dry_run: self.dry_run, if_plan: self.if_plan }))
     }
 }

@@ -2,22 +2,24 @@
 
 use std::marker::PhantomData;
 
-use seqmark_core::{Code, Error, Extended, Import, Name, Result, check_import_size};
+use seqmark_core::{Code, Import, Name, Result, check_import_size};
 use serde::de::{SeqAccess, Visitor};
 use serde::{Deserialize, Deserializer, Serialize};
 use serde_json::value::{RawValue, to_raw_value};
 
 use crate::number::required;
-use crate::{ExtendedJson, Settings, Wide};
+use crate::{Settings, Wide};
 
 /// Sequences to take over, all or none.
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
 #[cfg_attr(feature = "openapi", derive(utoipa::ToSchema))]
 #[serde(deny_unknown_fields)]
 pub struct ImportRequest {
     /// The sequences: 1,000,000 at most.
+    // Each is kept as its JSON, which takes a twentieth of the memory.
     #[serde(deserialize_with = "bounded")]
-    pub sequences: Vec<ImportJson>,
+    #[cfg_attr(feature = "openapi", schema(value_type = Vec<ImportJson>))]
+    sequences: Vec<Box<RawValue>>,
     /// How many more IDs of each to skip.
     #[serde(default)]
     pub margin: u64,
@@ -56,79 +58,32 @@ pub(crate) fn bounded<'de, D: Deserializer<'de>, T: Deserialize<'de>>(
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[cfg_attr(feature = "openapi", derive(utoipa::ToSchema), schema(as = Import))]
 #[serde(deny_unknown_fields)]
-pub struct ImportJson {
+struct ImportJson {
     /// Its name.
-    pub name: String,
+    name: String,
     /// The first ID that the other tool cannot have issued. Null if it has none left.
     #[serde(deserialize_with = "required")]
-    pub next: Option<Wide>,
+    next: Option<Wide>,
     /// Its definition, used only if it is not here yet.
     #[serde(default)]
-    pub settings: Settings,
+    settings: Settings,
 }
 
-impl From<&Import> for ImportJson {
-    fn from(import: &Import) -> ImportJson {
-        ImportJson {
-            name: import.name.as_str().into(),
-            next: import.next.map(Wide),
-            settings: (&import.options).into(),
-        }
-    }
-}
-
-impl TryFrom<ImportJson> for Import {
-    type Error = Error;
-
-    fn try_from(json: ImportJson) -> Result<Import> {
-        Ok(Import {
-            name: Name::parse(&json.name)?,
-            options: json.settings.options()?,
-            next: json.next.map(|next| next.0),
-        })
-    }
-}
-
-/// [`ImportRequest`], with every setting. Each sequence is kept as its JSON, which takes a twentieth of the memory.
-#[derive(Clone, Debug, Default, Serialize, Deserialize)]
-#[serde(deny_unknown_fields)]
-pub struct ExtendedImports {
-    #[serde(deserialize_with = "bounded")]
-    sequences: Vec<Box<RawValue>>,
-    /// How many more IDs of each to skip.
-    #[serde(default)]
-    pub margin: u64,
-    /// Say what would happen, and change nothing.
-    #[serde(default)]
-    pub dry_run: bool,
-}
-
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-#[serde(deny_unknown_fields)]
-struct ExtendedImport {
-    name: String,
-    #[serde(deserialize_with = "required")]
-    next: Option<Wide>,
-    #[serde(default)]
-    settings: ExtendedJson<Settings>,
-}
-
-impl ExtendedImports {
+impl ImportRequest {
     /// Adds a sequence.
-    pub fn push(&mut self, import: Extended<Import>) {
-        let ImportJson { name, next, settings } = (&import.base).into();
-        let json = ExtendedImport { name, next, settings: ExtendedJson(import.map(|_| settings)) };
+    pub fn push(&mut self, Import { name, options, next }: Import) {
+        let json = ImportJson { name: name.into(), next: next.map(Wide), settings: options.into() };
         self.sequences.push(to_raw_value(&json).expect("its keys are text"));
     }
 
     /// Takes the sequences out.
-    pub fn drain(&mut self) -> impl Iterator<Item = Result<Extended<Import>>> {
+    pub fn drain(&mut self) -> impl Iterator<Item = Result<Import>> {
         self.sequences.drain(..).enumerate().map(|(place, json)| {
-            let ExtendedImport { name, next, settings } =
-                serde_json::from_str(json.get()).map_err(|error| {
-                    Code::Invalid.error(format!("sequences[{place}]: {:.1000}", error.to_string()))
-                })?;
-            settings.0.try_map(|settings| ImportJson { name, next, settings }.try_into())
+            let malformed = |error: serde_json::Error| {
+                Code::Invalid.error(format!("sequences[{place}]: {:.1000}", error.to_string()))
+            };
+            let ImportJson { name, next, settings } = serde_json::from_str(json.get()).map_err(malformed)?;
+            Ok(Import { name: Name::parse(&name)?, options: settings.options, next: next.map(|next| next.0) })
         })
     }
 }

@@ -8,42 +8,43 @@ mod calls;
 mod counter;
 mod draw;
 mod edits;
-mod extended;
 mod import;
 mod number;
 mod numbers;
 mod operations;
 mod problem;
 mod remote;
+mod requests;
+pub mod routes;
 mod sequence;
+mod settings;
 mod typed;
 
-pub use autocreate::{AutocreateRule, AutocreateRules, ExtendedRulesJson};
+pub use autocreate::{AutocreateRule, AutocreateRules, RulesJson};
 pub use calls::read_query;
 pub use counter::CounterJson;
 pub use draw::{BlockJson, BlockRequest, DrawQuery, PositionJson, ReservationJson, ReserveRequest, Value};
 pub use edits::{ApplyRequest, BulkRequest, DefinitionsJson};
-#[cfg(feature = "openapi")]
-pub use extended::document_extras;
-pub use extended::{ExtendedJson, ExtendedPage};
-pub use import::{ExtendedImports, ImportJson, ImportRequest};
+pub use import::ImportRequest;
 pub use numbers::{NumberJson, NumberRequest, ReserveQuery, VoidRequest};
 pub use operations::{
-    CheckQuery, PeriodQuery, PruneRequest, RecoverRequest, RecoveredJson, Replication, RestoreQuery,
-    ServerInfo, TokenStatuses, Upgraded,
+    CheckQuery, PeriodQuery, PruneRequest, RecoverRequest, Replication, RestoreQuery, ServerInfo,
+    TokenStatuses, Upgraded,
 };
 pub use problem::Problem;
 pub use remote::{Call, Failure, Remote, Reply, Streams, Transport};
+pub use requests::{AdvanceRequest, ListQuery, RestartRequest, Sort};
 pub use seqmark_records::number::{Size, Wide};
 pub use seqmark_records::{
-    AuditEntry, AuditPage, AuditQuery, Bucket, Bulk, BulkChange, CallerAddress, CallerGroup, Callers,
-    ChangePlan, ColumnCheck, ColumnChecks, ColumnProblem, CreatedToken, Definitions, Dismissal, Dismissed,
-    DrawTotals, DrawnWindow, FieldChange, HistoryQuery, ImportReport, ImportSource, Imported, LastBackup,
-    Limits, Operations, Overview, OverviewRow, PAGE_ROWS_DEFAULT, PAGE_ROWS_MAX, Period, Planned, Pruned,
-    Rereadable, Restored, Rewind, Rewinds, Role, RuleDefinition, Selection, ServerHealth, StoreStatus, Terms,
-    Token, TokenChange, TokenList, TokenStatus, Usage, page_rows,
+    AuditEntry, AuditPage, AuditQuery, Bucket, Bulk, CallerAddress, CallerGroup, Callers, ChangePlan,
+    ColumnCheck, ColumnChecks, ColumnProblem, CreatedToken, Definitions, Dismissal, Dismissed, DrawTotals,
+    DrawnWindow, FieldChange, ImportReport, ImportSource, Imported, LastBackup, Limits, Operations, Overview,
+    OverviewRow, PAGE_ROWS_DEFAULT, PAGE_ROWS_MAX, Period, Planned, Pruned, Rereadable, Restored, Rewind,
+    Rewinds, Role, RuleDefinition, Selection, ServerHealth, StoreStatus, Terms, Token, TokenChange,
+    TokenList, TokenStatus, Usage, page_rows,
 };
-pub use sequence::{AdvanceRequest, ListQuery, RestartRequest, SequenceJson, SequencePage, Settings, Sort};
+pub use sequence::{SequenceJson, SequencePage};
+pub use settings::Settings;
 pub use typed::{parse_epoch, parse_expiry, parse_setting, parse_time, show_time};
 
 /// The header in which a server names its store, and a client names the store that it expects.
@@ -52,12 +53,5 @@ pub const STORE_HEADER: &str = "seqmark-store";
 pub const DEFAULT_ADDRESS: &str = "127.0.0.1:8282";
 /// The largest request body, but for a bulk route.
 pub const BODY_BYTES_MAX: usize = 1 << 20;
-/// The routes that move a whole store, and so have more room and time.
-pub const BULK_ROUTES: [&str; 3] = ["/v1/backup", "/v1/restore", "/v1/import"];
 /// The largest body of a bulk route.
 pub const BULK_BYTES_MAX: usize = 1 << 30;
-
-/// Whether a route is one of the [`BULK_ROUTES`], or a later one that has as much room and time.
-pub fn is_bulk_route(path: &str) -> bool {
-    BULK_ROUTES.iter().chain(&["/v1/bulk", "/v1/apply"]).any(|route| *route == path)
-}

@@ -9,7 +9,6 @@ use crate::Wide;
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[cfg_attr(feature = "openapi", derive(utoipa::ToSchema))]
 #[serde(deny_unknown_fields)]
-#[non_exhaustive]
 pub struct NumberRequest {
     /// For a ledger, which needs one: the same key always gets the same number. Up to 255 characters.
     pub key: Option<String>,
@@ -18,7 +17,6 @@ pub struct NumberRequest {
 /// An ID as text, made from its sequence's format.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[cfg_attr(feature = "openapi", derive(utoipa::ToSchema), schema(as = Number))]
-#[non_exhaustive]
 pub struct NumberJson {
     /// The number. With no format it is the ID's digits.
     pub number: String,
@@ -34,7 +32,7 @@ impl From<Number> for NumberJson {
 
 impl From<NumberJson> for Number {
     fn from(json: NumberJson) -> Number {
-        Number::new(json.number, json.value.map(|value| value.0))
+        Number { text: json.number, value: json.value.map(|value| value.0) }
     }
 }
 
@@ -42,7 +40,6 @@ impl From<NumberJson> for Number {
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[cfg_attr(feature = "openapi", derive(utoipa::ToSchema))]
 #[serde(deny_unknown_fields)]
-#[non_exhaustive]
 pub struct VoidRequest {
     /// As it was issued.
     pub number: String,
@@ -53,10 +50,9 @@ pub struct VoidRequest {
 /// Options for a reservation.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[cfg_attr(feature = "openapi", derive(utoipa::IntoParams), into_params(parameter_in = Query))]
-#[non_exhaustive]
 pub struct ReserveQuery {
-    /// Give it if your holder knows the layouts of `seqmark:hosting/numbers`. Without it, the reply has only
-    /// layouts of release 1.0.0, and sequences that need others refuse.
+    /// Give it if your holder knows the layouts of `seqmark:hosting/numbers`. Without it, a format is left
+    /// out of the reply, and sequences that are scattered or that reset refuse.
     #[cfg_attr(feature = "openapi", param(inline))]
     pub purpose: Option<Purpose>,
 }

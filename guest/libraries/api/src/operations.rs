@@ -1,7 +1,6 @@
 //! Requests and replies about a whole store or server.
 
 use jiff::Timestamp;
-use seqmark_core::Recovered;
 use serde::{Deserialize, Serialize};
 
 use crate::{Period, Token, TokenStatus};
@@ -37,58 +36,24 @@ pub struct ServerInfo {
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[cfg_attr(feature = "openapi", derive(utoipa::ToSchema))]
 #[serde(deny_unknown_fields)]
-#[non_exhaustive]
 pub struct RecoverRequest {
     /// More IDs than any one sequence can have reserved in the time that was lost, or 0 if nothing was.
     #[serde(deserialize_with = "crate::number::margin")]
     pub margin: u64,
 }
 
-/// What a recovery did.
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-#[cfg_attr(feature = "openapi", derive(utoipa::ToSchema), schema(as = Recovered))]
-#[non_exhaustive]
-pub struct RecoveredJson {
-    /// How many sequences were moved on.
-    pub moved: u64,
-    /// Sentences that the operator should read.
-    pub notes: Vec<String>,
-}
-
-impl From<Recovered> for RecoveredJson {
-    fn from(recovered: Recovered) -> RecoveredJson {
-        RecoveredJson { moved: recovered.moved, notes: recovered.notes }
-    }
-}
-
-impl From<RecoveredJson> for Recovered {
-    fn from(json: RecoveredJson) -> Recovered {
-        let mut recovered = Recovered::default();
-        (recovered.moved, recovered.notes) = (json.moved, json.notes);
-        recovered
-    }
-}
-
 /// What an upgrade did.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[cfg_attr(feature = "openapi", derive(utoipa::ToSchema))]
-#[non_exhaustive]
 pub struct Upgraded {
     /// False if the store had the newest format already.
     pub raised: bool,
-}
-
-impl From<bool> for Upgraded {
-    fn from(raised: bool) -> Upgraded {
-        Upgraded { raised }
-    }
 }
 
 /// The operator's word on the database's replication.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[cfg_attr(feature = "openapi", derive(utoipa::ToSchema))]
 #[serde(deny_unknown_fields)]
-#[non_exhaustive]
 pub struct Replication {
     /// No replica that can be promoted ever lacks a commit, so a failover needs no recovery.
     pub synchronous: bool,
@@ -98,7 +63,6 @@ pub struct Replication {
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[cfg_attr(feature = "openapi", derive(utoipa::ToSchema))]
 #[serde(deny_unknown_fields)]
-#[non_exhaustive]
 pub struct PruneRequest {
     /// Audit entries and usage from before this are removed.
     #[cfg_attr(feature = "openapi", schema(value_type = String, format = DateTime))]
@@ -108,23 +72,15 @@ pub struct PruneRequest {
 /// Every token, with its limits and its last use.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[cfg_attr(feature = "openapi", derive(utoipa::ToSchema))]
-#[non_exhaustive]
 pub struct TokenStatuses {
     /// In order of name.
     pub tokens: Vec<TokenStatus>,
-}
-
-impl From<Vec<TokenStatus>> for TokenStatuses {
-    fn from(tokens: Vec<TokenStatus>) -> TokenStatuses {
-        TokenStatuses { tokens }
-    }
 }
 
 /// How far back to look for callers.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[cfg_attr(feature = "openapi", derive(utoipa::IntoParams), into_params(parameter_in = Query))]
 #[serde(deny_unknown_fields)]
-#[non_exhaustive]
 pub struct PeriodQuery {
     /// Default: `hour`.
     #[cfg_attr(feature = "openapi", param(inline))]
@@ -135,7 +91,6 @@ pub struct PeriodQuery {
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[cfg_attr(feature = "openapi", derive(utoipa::IntoParams), into_params(parameter_in = Query))]
 #[serde(deny_unknown_fields)]
-#[non_exhaustive]
 pub struct CheckQuery {
     /// Only those that this sequence feeds.
     pub sequence: Option<String>,

@@ -28,7 +28,7 @@ impl From<Error> for Problem {
             | Code::StoreRewound
             | Code::Conflict => 409,
             Code::Unavailable => 503,
-            _ => 500,
+            Code::Other => 500,
         };
         Problem { code: error.code.as_str().into(), status, detail: error.message }
     }

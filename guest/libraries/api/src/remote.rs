@@ -1,20 +1,20 @@
 //! Getting a call to one of several servers: retries, failing over, and the store's identity.
 
+use std::collections::BTreeMap;
 use std::io::{Read, Write};
-use std::sync::OnceLock;
 use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
+use std::sync::{Mutex, OnceLock};
 use std::time::Duration;
 
 use seqmark_core::{Code, Error, Result};
 
+use crate::routes::Endpoint;
 use crate::{Problem, Rereadable, STORE_HEADER};
 
 /// The pause before the second round of attempts. It doubles each round, up to [`PAUSE_MAX`].
 const PAUSE_FIRST: Duration = Duration::from_millis(100);
 const PAUSE_MAX: Duration = Duration::from_secs(1);
 const ROUNDS_DEFAULT: u32 = 4;
-/// They go through a whole store, as the bulk routes do, but have small bodies.
-const SLOW_ROUTES: [&str; 3] = ["/v1/recover", "/v1/prune", "/v1/check"];
 
 /// One HTTP request.
 pub struct Call<'a> {
@@ -28,8 +28,8 @@ pub struct Call<'a> {
     pub headers: &'a [(&'static str, &'a str)],
     /// JSON, or empty.
     pub body: &'a [u8],
-    /// It moves a whole store, and so may take minutes.
-    pub bulk: bool,
+    /// It goes through a whole store, and so may take minutes.
+    pub is_slow: bool,
 }
 
 /// One HTTP response.
@@ -44,7 +44,6 @@ pub struct Reply {
 
 /// Bodies that are too large to hold.
 #[derive(Default)]
-#[non_exhaustive]
 pub struct Streams<'a> {
     /// The request's, from its start.
     pub request: Option<&'a mut dyn Rereadable>,
@@ -124,7 +123,8 @@ pub struct Remote<T> {
     current: AtomicUsize,
     /// The store of the first server that answered.
     store: OnceLock<String>,
-    pub(crate) drawn: crate::calls::LastServers,
+    /// For each key, the place of the server that issued it last.
+    pub(crate) drawn: Mutex<BTreeMap<String, usize>>,
 }
 
 impl<T: Transport> Remote<T> {
@@ -155,7 +155,7 @@ impl<T: Transport> Remote<T> {
     /// `path` is given the place of the server that is about to be tried.
     pub(crate) fn send(
         &self,
-        method: &'static str,
+        endpoint: Endpoint,
         path: &dyn Fn(usize) -> String,
         body: &[u8],
         repeat: Repeat,
@@ -172,7 +172,7 @@ impl<T: Transport> Remote<T> {
             for place in (first..self.servers.len()).chain(0..first) {
                 match self.attempt(
                     &self.servers[place],
-                    method,
+                    endpoint,
                     &path(place),
                     body,
                     repeat,
@@ -201,24 +201,29 @@ impl<T: Transport> Remote<T> {
     fn attempt(
         &self,
         server: &str,
-        method: &'static str,
+        endpoint: Endpoint,
         path: &str,
         body: &[u8],
         repeat: Repeat,
         streams: Option<&mut Streams>,
     ) -> Result<Result<Vec<u8>>> {
-        let mut headers =
-            vec![("authorization", self.authorization.as_str()), ("content-type", "application/json")];
+        let mut headers = vec![("authorization", self.authorization.as_str())];
+        headers.extend((endpoint.method != "GET").then_some(("content-type", "application/json")));
         // A server with another store refuses before it acts.
         headers.extend(self.store.get().map(|store| (STORE_HEADER, store.as_str())));
-        let route = path.split_once('?').map_or(path, |(route, _)| route);
-        let bulk = crate::is_bulk_route(route) || SLOW_ROUTES.contains(&route);
         let doubt = |cause: String| match repeat {
             Repeat::Safe => Ok(Err(Code::Unavailable.error(cause))),
             Repeat::Never => Err(Code::Unavailable
                 .error(format!("{cause}; the change may have been made, so look before you try again"))),
         };
-        let call = Call { method, server, path, headers: &headers, body, bulk };
+        let call = Call {
+            method: endpoint.method,
+            server,
+            path,
+            headers: &headers,
+            body,
+            is_slow: endpoint.is_slow,
+        };
         let sent = match streams {
             None => self.transport.send(&call),
             Some(streams) => match streams.request.as_mut().map_or(Ok(()), |request| request.rewind()) {

@@ -1,22 +1,31 @@
-//! Sequences, and requests to list and change them.
+//! A sequence in a reply.
+
+use std::collections::BTreeMap;
 
 use jiff::Timestamp;
 use seqmark_core::{
-    Activity, Change, Code, Definition, Error, Kind, Layout, Name, Options, Outcome, Result, Sequence, Target,
+    Activity, Code, Counter, Definition, Error, Kind, KindName, Layout, Name, Options, Outcome, Result,
+    Sequence, Setting,
 };
 use serde::{Deserialize, Serialize};
 
-use crate::number::{number_or_none, present};
+use crate::settings::{read_value, write_value};
 use crate::{CounterJson, Size, Wide};
 
-/// A sequence: its definition, how far it has got, and how long it will last.
+/// The sparse settings that a reply does not name in `needs`, since every client knows them. This list never grows.
+const KNOWN_TO_ALL: [&str; 7] = ["bits", "format", "reset", "time_zone", "ledger", "paused", "feeds"];
+const LAYOUT: &str = "layout";
+const NEEDS: &str = "needs";
+
+/// A sequence: its definition, how far it has got, and how long it will last. The settings from `bits` to
+/// `feeds` are left out while they have their defaults.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[cfg_attr(feature = "openapi", derive(utoipa::ToSchema))]
 #[cfg_attr(feature = "openapi", schema(as = Sequence))]
 pub struct SequenceJson {
     /// As first spelled.
     pub name: String,
-    /// `plain`, or `time` for IDs that tell when they were issued. Later kinds show as `plain`, with a `layout`.
+    /// `plain`, `scattered`, or `time` for IDs that tell when they were issued.
     pub kind: String,
     /// For `time`: when its timestamp is 0, in milliseconds since 1970.
     pub epoch: Option<i64>,
@@ -73,6 +82,10 @@ pub struct SequenceJson {
     /// Sentences that the operator should read.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub notes: Vec<String>,
+    /// The sparse settings, `layout` and `needs`.
+    #[serde(flatten)]
+    #[cfg_attr(feature = "openapi", schema(ignore))]
+    pub others: BTreeMap<String, serde_json::Value>,
 }
 
 impl SequenceJson {
@@ -80,11 +93,10 @@ impl SequenceJson {
     pub fn new(sequence: &Sequence, now: Timestamp) -> SequenceJson {
         let definition = &sequence.definition;
         let activity = sequence.activity.unwrap_or_default();
-        // A client of release 1.0.0 would fail a whole list for `time` with another max.
-        let layout = definition.layout.filter(|layout| layout.bits() == 63);
+        let layout = definition.kind.layout();
         SequenceJson {
             name: sequence.name.as_str().into(),
-            kind: layout.map_or(Kind::Plain, |_| Kind::Time).as_str().into(),
+            kind: definition.kind.name().as_str().into(),
             epoch: layout.map(Layout::epoch_ms),
             datacenter: layout.map(Layout::datacenter),
             worker: layout.map(Layout::worker),
@@ -92,11 +104,11 @@ impl SequenceJson {
             step: Wide(definition.step),
             min: Wide(definition.min),
             max: Wide(definition.max),
-            cycle: definition.cycle,
+            cycle: definition.kind.cycles(),
             block_size: Size(definition.block_size),
             description: definition.description.clone(),
             warn_at: definition.warn_at.map(Wide),
-            counter: definition.counter.as_deref().map(Into::into),
+            counter: definition.kind.counter().map(Into::into),
             defined_by: definition.defined_by.clone(),
             version: sequence.version,
             tidemark: sequence.tidemark.map(Wide),
@@ -111,7 +123,21 @@ impl SequenceJson {
             runs_out_at: seqmark_records::runs_out_at(sequence, now),
             warning: sequence.warning().map(|warning| warning.as_str().into()),
             notes: sequence.note_if_ahead(now.as_millisecond().try_into().unwrap_or(0)).into_iter().collect(),
+            others: other_members(definition),
         }
+    }
+
+    /// Release 1.1.0's client fails a whole list for a `time` whose max is not 2^63-1. It takes the kind from `layout`.
+    pub fn hide_narrow_time(&mut self) {
+        if self.others.contains_key("bits") {
+            (self.kind, self.epoch, self.datacenter, self.worker) =
+                (KindName::Plain.as_str().into(), None, None, None);
+        }
+    }
+
+    /// The sequence that it tells of.
+    pub fn sequence(self) -> Result<Sequence> {
+        Ok(Outcome::try_from(self)?.sequence)
     }
 
     /// The result of a change made at `now`.
@@ -123,34 +149,71 @@ impl SequenceJson {
     }
 }
 
+fn other_members(definition: &Definition) -> BTreeMap<String, serde_json::Value> {
+    let (mut members, mut needs) = (BTreeMap::new(), definition.unknown.clone());
+    for (setting, text) in definition.sparse_values() {
+        members.insert(setting.key.into(), write_value(setting, &text));
+        needs.extend((!KNOWN_TO_ALL.contains(&setting.key)).then(|| setting.key.into()));
+    }
+    if definition.kind.is_scattered() || members.contains_key("bits") {
+        members.insert(LAYOUT.into(), definition.kind.layout_text().into());
+    }
+    if !needs.is_empty() {
+        members.insert(NEEDS.into(), needs.into());
+    }
+    members
+}
+
+impl SequenceJson {
+    fn definition(&self) -> Result<Definition> {
+        let mut kind = Options {
+            epoch_ms: self.epoch,
+            datacenter: self.datacenter,
+            worker: self.worker,
+            ..Options::default()
+        };
+        // A server of release 1.1.0 has the true kind only in `layout`.
+        kind.set_layout(self.others.get(LAYOUT).and_then(|layout| layout.as_str()).unwrap_or(&self.kind))?;
+        let kind = match (kind.kind.unwrap_or_default(), self.counter.clone()) {
+            (KindName::Time, _) => Kind::Time(Layout::default().with(&kind)?),
+            (KindName::Scattered, _) => Kind::Scattered { format: None },
+            (KindName::Plain, Some(counter)) => Kind::Counted(Box::new(Counter::try_from(counter)?)),
+            (KindName::Plain, None) => Kind::Plain { format: None, cycle: self.cycle },
+        };
+        let mut definition = Definition {
+            kind,
+            start: self.start.0,
+            step: self.step.0,
+            min: self.min.0,
+            max: self.max.0,
+            block_size: self.block_size.0,
+            description: self.description.clone(),
+            warn_at: self.warn_at.map(|Wide(id)| id),
+            defined_by: self.defined_by.clone(),
+            ..Definition::default()
+        };
+        let mut values = Vec::new();
+        for setting in Setting::all_sparse() {
+            let Some(value) = self.others.get(setting.key) else { continue };
+            values.extend(read_value(setting, value.clone())?.map(|text| (setting.key.into(), text)));
+        }
+        definition.take_in_sparse(&values);
+        let needs = self.others.get(NEEDS).and_then(|needs| needs.as_array()).into_iter().flatten();
+        let keys =
+            needs.filter_map(|key| key.as_str()).filter(|key| values.iter().all(|(known, _)| known != key));
+        definition.unknown.extend(keys.map(String::from));
+        Ok(definition)
+    }
+}
+
 impl TryFrom<SequenceJson> for Outcome {
     type Error = Error;
 
     fn try_from(json: SequenceJson) -> Result<Outcome> {
         let plain = |number: Option<Wide>| number.map(|Wide(number)| number);
-        let definition = Definition {
-            start: json.start.0,
-            step: json.step.0,
-            min: json.min.0,
-            max: json.max.0,
-            cycle: json.cycle,
-            block_size: json.block_size.0,
-            description: json.description,
-            warn_at: plain(json.warn_at),
-            counter: json.counter.map(TryInto::try_into).transpose()?.map(Box::new),
-            defined_by: json.defined_by,
-            layout: None,
-        };
-        let kind = Options {
-            kind: Some(Kind::parse(&json.kind)?),
-            epoch_ms: json.epoch,
-            datacenter: json.datacenter,
-            worker: json.worker,
-            ..Options::default()
-        };
         let sequence = Sequence {
             name: Name::parse(&json.name)?,
-            definition: definition.with(&kind)?,
+            definition: json.definition()?,
             version: json.version,
             tidemark: plain(json.tidemark),
             next: plain(json.next),
@@ -165,211 +228,6 @@ impl TryFrom<SequenceJson> for Outcome {
         };
         Ok(Outcome { sequence, notes: json.notes })
     }
-}
-
-/// Settings to create or alter a sequence with. What is left out takes its default, or stays.
-#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
-#[cfg_attr(feature = "openapi", derive(utoipa::ToSchema))]
-#[serde(deny_unknown_fields)]
-pub struct Settings {
-    /// Needed to create. A sequence cannot be renamed.
-    #[serde(skip_serializing_if = "Option::is_none")]
-    pub name: Option<String>,
-    /// `plain`, the default; `time`, which takes no start, step, bounds, cycle or counter; or `scattered`.
-    #[serde(skip_serializing_if = "Option::is_none")]
-    pub kind: Option<String>,
-    /// For `time`: when its timestamp is 0, in milliseconds since 1970. Default: 1288834974657.
-    #[serde(skip_serializing_if = "Option::is_none")]
-    pub epoch: Option<Wide>,
-    /// For `time`: with `worker`, tells separate stores apart. From 0 to 31.
-    #[serde(skip_serializing_if = "Option::is_none")]
-    pub datacenter: Option<Wide>,
-    /// For `time`: from 0 to 31.
-    #[serde(skip_serializing_if = "Option::is_none")]
-    pub worker: Option<Wide>,
-    /// The first ID. Altered to a value past the tidemark, it also advances the sequence there.
-    #[serde(skip_serializing_if = "Option::is_none")]
-    pub start: Option<Wide>,
-    /// Not 0. Negative descends.
-    #[serde(skip_serializing_if = "Option::is_none")]
-    pub step: Option<Wide>,
-    /// The lowest ID.
-    #[serde(skip_serializing_if = "Option::is_none")]
-    pub min: Option<Wide>,
-    /// The highest ID.
-    #[serde(skip_serializing_if = "Option::is_none")]
-    pub max: Option<Wide>,
-    /// Whether to go round again at the end of the range, and so repeat IDs.
-    #[serde(skip_serializing_if = "Option::is_none")]
-    pub cycle: Option<bool>,
-    /// How many IDs a holder reserves at a time.
-    #[serde(skip_serializing_if = "Option::is_none")]
-    pub block_size: Option<Size>,
-    /// Free text.
-    #[serde(skip_serializing_if = "Option::is_none")]
-    pub description: Option<String>,
-    /// A ceiling to warn about. Null, or `none`, removes it.
-    #[serde(default, deserialize_with = "number_or_none", skip_serializing_if = "Option::is_none")]
-    pub warn_at: Option<Option<Wide>>,
-    /// A counter in the user's own database. Null brings it back to the store.
-    #[serde(default, deserialize_with = "present", skip_serializing_if = "Option::is_none")]
-    pub counter: Option<Option<CounterJson>>,
-    /// Allows a change that could repeat IDs: switching `cycle` off after a wrap, a format that could give an
-    /// earlier number, or giving up a counter that cannot be read.
-    #[serde(default)]
-    pub allow_reuse: bool,
-    /// For an edit: refuse with `conflict` unless the sequence is still at this version.
-    #[serde(skip_serializing_if = "Option::is_none")]
-    pub version: Option<u64>,
-}
-
-impl From<&Options> for Settings {
-    fn from(options: &Options) -> Settings {
-        Settings {
-            name: None,
-            kind: options.kind.map(|kind| kind.as_str().into()),
-            epoch: options.epoch_ms.map(Wide),
-            datacenter: options.datacenter.map(Wide),
-            worker: options.worker.map(Wide),
-            start: options.start.map(Wide),
-            step: options.step.map(Wide),
-            min: options.min.map(Wide),
-            max: options.max.map(Wide),
-            cycle: options.cycle,
-            block_size: options.block_size.map(Size),
-            description: options.description.clone(),
-            warn_at: options.warn_at.map(|ceiling| ceiling.map(Wide)),
-            counter: options.counter.as_ref().map(|counter| counter.as_ref().map(Into::into)),
-            allow_reuse: options.allow_reuse,
-            version: None,
-        }
-    }
-}
-
-impl Settings {
-    /// The change that alters a sequence to these settings.
-    pub fn alteration(&self, name: &Name) -> Result<Change> {
-        if self.name.as_deref().is_some_and(|given| Name::fold(given) != name.key()) {
-            return Err(Code::Invalid.error("a sequence cannot be renamed; create another, and advance it"));
-        }
-        Ok(Change::Alter { options: self.options()?, version: self.version })
-    }
-
-    /// The settings without their name and version.
-    pub fn options(&self) -> Result<Options> {
-        Ok(Options {
-            kind: self.kind.as_deref().map(Kind::parse).transpose()?,
-            epoch_ms: self.epoch.map(|n| n.0),
-            datacenter: self.datacenter.map(|n| n.0),
-            worker: self.worker.map(|n| n.0),
-            start: self.start.map(|n| n.0),
-            step: self.step.map(|n| n.0),
-            min: self.min.map(|n| n.0),
-            max: self.max.map(|n| n.0),
-            cycle: self.cycle,
-            block_size: self.block_size.map(|size| size.0),
-            description: self.description.clone(),
-            warn_at: self.warn_at.map(|ceiling| ceiling.map(|n| n.0)),
-            counter: self
-                .counter
-                .clone()
-                .map(|counter| counter.map(TryInto::try_into).transpose())
-                .transpose()?,
-            defined_by: None,
-            allow_reuse: self.allow_reuse,
-        })
-    }
-}
-
-/// Where to advance a sequence. Give one of the two.
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-#[cfg_attr(feature = "openapi", derive(utoipa::ToSchema))]
-#[serde(deny_unknown_fields)]
-pub struct AdvanceRequest {
-    /// The next ID is to be this or further on.
-    #[serde(skip_serializing_if = "Option::is_none")]
-    pub to: Option<Wide>,
-    /// The next ID is to be further on than this, such as a table's `MAX(id)`.
-    #[serde(skip_serializing_if = "Option::is_none")]
-    pub past: Option<Wide>,
-}
-
-impl From<Target> for AdvanceRequest {
-    fn from(target: Target) -> AdvanceRequest {
-        match target {
-            Target::To(to) => AdvanceRequest { to: Some(Wide(to)), past: None },
-            Target::Past(past) => AdvanceRequest { to: None, past: Some(Wide(past)) },
-        }
-    }
-}
-
-impl TryFrom<AdvanceRequest> for Target {
-    type Error = Error;
-
-    fn try_from(request: AdvanceRequest) -> Result<Target> {
-        match (request.to, request.past) {
-            (Some(Wide(to)), None) => Ok(Target::To(to)),
-            (None, Some(Wide(past))) => Ok(Target::Past(past)),
-            _ => Err(Code::Invalid.error("give one of `to` and `past`")),
-        }
-    }
-}
-
-/// A request to go back.
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-#[cfg_attr(feature = "openapi", derive(utoipa::ToSchema))]
-#[serde(deny_unknown_fields)]
-pub struct RestartRequest {
-    /// The next ID. Default: the start.
-    #[serde(skip_serializing_if = "Option::is_none")]
-    pub at: Option<Wide>,
-    /// Must be true: a restart can issue IDs again.
-    #[serde(default)]
-    pub allow_reuse: bool,
-}
-
-impl From<RestartRequest> for Change {
-    fn from(request: RestartRequest) -> Change {
-        Change::Restart { at: request.at.map(|at| at.0), allow_reuse: request.allow_reuse }
-    }
-}
-
-/// What to order a list by.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
-#[cfg_attr(feature = "openapi", derive(utoipa::ToSchema))]
-#[serde(rename_all = "snake_case")]
-#[expect(missing_docs, reason = "each is a field of SequenceJson")]
-pub enum Sort {
-    #[default]
-    Name,
-    Tidemark,
-    Start,
-    BlockSize,
-    Rate,
-    Used,
-    Warning,
-}
-
-/// Which sequences to list.
-#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
-#[cfg_attr(feature = "openapi", derive(utoipa::IntoParams), into_params(parameter_in = Query))]
-#[serde(deny_unknown_fields)]
-pub struct ListQuery {
-    /// Only names that contain this, in any letter case.
-    pub search: Option<String>,
-    /// Only sequences that have a warning.
-    pub warned: Option<bool>,
-    /// Default: `name`.
-    #[cfg_attr(feature = "openapi", param(inline))]
-    pub sort: Option<Sort>,
-    /// Largest first.
-    pub descending: Option<bool>,
-    /// Only names after this one. Unlike `offset`, it misses nothing while others create and delete.
-    pub after: Option<String>,
-    /// How many rows to skip.
-    pub offset: Option<u64>,
-    /// How many rows to return: 100 unless given, and 1,000 at most.
-    pub limit: Option<u64>,
 }
 
 /// One page of a list.

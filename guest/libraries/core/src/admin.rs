@@ -1,47 +1,9 @@
 //! Managing sequences, whichever store they are in.
 
-use crate::reservation::{no_ledgers, not_found};
 use crate::{
-    Activity, Change, Code, Definition, Extended, ExtendedRules, LedgerLine, LedgerPage, LedgerQuery, Name,
-    Record, Result, Rules,
+    Change, Code, Count, Kind, LedgerLine, LedgerPage, LedgerQuery, MILLISECOND_IDS, Name, Number, Result,
+    Rules, Sequence,
 };
-
-/// A sequence as users see it.
-#[derive(Clone, Debug, PartialEq)]
-pub struct Sequence {
-    /// As first spelled.
-    pub name: Name,
-    /// Its settings.
-    pub definition: Definition,
-    /// Rises with every change but a reservation.
-    pub version: u64,
-    /// The last ID reserved. `None` before the first block, and after a restart.
-    pub tidemark: Option<i64>,
-    /// The first ID of the next block. `None` if the sequence is exhausted.
-    pub next: Option<i64>,
-    /// How many IDs can be reserved before the end of the range, or `u64::MAX` if there are more.
-    pub left: u64,
-    /// If the store was rewound, the furthest ID known to be reserved.
-    pub rewound: Option<i64>,
-    /// The lowest and the highest ID that a holder has reserved to issue later. It may still have any of them.
-    pub lent: Option<[i64; 2]>,
-    /// How it is being used, where the store keeps track.
-    pub activity: Option<Activity>,
-}
-
-impl Sequence {
-    /// The sequence in a record that a store may not have.
-    pub fn of(record: Option<&Record>, name: &Name) -> Result<Sequence> {
-        record.and_then(Record::sequence).ok_or_else(|| not_found(name))
-    }
-
-    /// The settings and the position by name, as text. What has no value is empty.
-    pub fn fields(&self) -> Vec<(&'static str, String)> {
-        let position = [("tidemark", self.tidemark), ("next", self.next), ("rewound", self.rewound)];
-        let position = position.map(|(field, id)| (field, id.map(|id| id.to_string()).unwrap_or_default()));
-        self.definition.fields().into_iter().chain(position).collect()
-    }
-}
 
 /// What a change did.
 #[derive(Clone, Debug, PartialEq)]
@@ -53,33 +15,29 @@ pub struct Outcome {
 }
 
 impl Outcome {
-    /// A sentence that says what was done, and which ID really comes next.
+    /// A sentence that says what was done, and which ID really comes next. The notes have the next number of a
+    /// sequence with a format.
     pub fn summary(&self, change: &Change) -> String {
-        let name = &self.sequence.name;
-        match change {
-            Change::Delete => {
-                format!("Deleted {name}. Its tidemark is kept, in case the name is created again.")
+        let Sequence { name, definition, next, left, .. } = &self.sequence;
+        let then = match (next, &definition.kind) {
+            _ if *change == Change::Delete => {
+                " Its tidemark is kept, in case the name is created again.".into()
             }
-            _ => self.summary_for(change.done()),
-        }
-    }
-
-    /// Like [`summary`](Self::summary), for anything else that was done, such as `Undeleted`.
-    pub fn summary_for(&self, done: &str) -> String {
-        let name = &self.sequence.name;
-        match self.sequence.next {
-            Some(next) if self.sequence.definition.layout.is_some() => {
-                format!("{done} {name}. Its IDs follow the clock, which is now at {next}.")
-            }
-            Some(next) => format!("{done} {name}. The next ID is {next}."),
-            None => format!("{done} {name}. It has no IDs left."),
-        }
+            _ if *change == Change::pausing(true) => " It reserves nothing until it is resumed.".into(),
+            (None, _) => " It has no IDs left.".into(),
+            (Some(next), Kind::Time(_)) => format!(" Its IDs follow the clock, which is now at {next}."),
+            (_, Kind::Scattered { .. }) => format!(" Scattered IDs left: {left}."),
+            (_, kind) if kind.format().is_some() && *left > 0 => String::new(),
+            (Some(next), _) => format!(" The next ID is {next}."),
+        };
+        format!("{} {name}.{then}", change.words().1)
     }
 }
 
 /// What a recovery did.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
-#[non_exhaustive]
+#[cfg_attr(feature = "serde", derive(serde::Serialize, serde::Deserialize))]
+#[cfg_attr(feature = "openapi", derive(utoipa::ToSchema))]
 pub struct Recovered {
     /// How many sequences were moved on.
     pub moved: u64,
@@ -124,8 +82,8 @@ pub trait Admin {
     /// One sequence.
     fn describe(&self, name: &Name) -> Result<Sequence>;
 
-    /// Every sequence, in order of key.
-    fn list(&self) -> Result<Vec<Sequence>>;
+    /// Gives `each` every sequence in order of key, without holding them all. It should be quick.
+    fn each_sequence(&self, each: &mut dyn FnMut(Sequence) -> Result<()>) -> Result<()>;
 
     /// Makes a change, atomically and durably.
     fn change(&self, name: &Name, change: &Change) -> Result<Outcome>;
@@ -136,48 +94,46 @@ pub trait Admin {
     /// Replaces the autocreate rules. See [`Rules::replace`].
     fn set_rules(&self, rules: &Rules) -> Result<Rules>;
 
-    /// One sequence, with all its settings.
-    fn describe_extended(&self, name: &Name) -> Result<Extended<Sequence>> {
-        self.describe(name).map(Into::into)
-    }
-
-    /// Gives `each` every sequence in order of key, without holding them all. It should be quick.
-    fn each_sequence(&self, each: &mut dyn FnMut(Extended<Sequence>) -> Result<()>) -> Result<()> {
-        self.list()?.into_iter().try_for_each(|sequence| each(sequence.into()))
-    }
-
-    /// Makes a change that may have any setting.
-    fn change_extended(&self, name: &Name, change: &Extended<Change>) -> Result<Extended<Outcome>> {
-        change.extras.check_empty("this store")?;
-        self.change(name, change).map(Into::into)
-    }
-
-    /// Brings a deleted sequence back as it last stood. It goes on from its tidemark.
-    fn undelete(&self, _name: &Name) -> Result<Extended<Outcome>> {
-        Err(Code::Invalid.error("this store cannot undelete"))
-    }
-
-    /// The autocreate rules, with all their settings.
-    fn extended_rules(&self) -> Result<ExtendedRules> {
-        self.rules().map(Into::into)
-    }
-
-    /// Replaces the autocreate rules and all their settings.
-    fn set_extended_rules(&self, rules: &ExtendedRules) -> Result<ExtendedRules> {
-        if rules.has_extras() {
-            return Err(Code::Invalid.error("this store cannot give an autocreate rule a max"));
-        }
-        self.set_rules(&rules.base).map(Into::into)
-    }
+    /// The number that a ledger has for a key, which it issues and records if the key is new.
+    fn keyed_number(&self, name: &Name, key: &str) -> Result<Number>;
 
     /// Voids a number of a ledger, and gives its line. It is never issued again, nor is its key answered.
-    fn void(&self, _name: &Name, _number: &str, _reason: &str) -> Result<LedgerLine> {
-        Err(no_ledgers())
-    }
+    fn void(&self, name: &Name, number: &str, reason: &str) -> Result<LedgerLine>;
 
     /// One page of a sequence's ledger.
-    fn ledger(&self, _name: &Name, _: &LedgerQuery) -> Result<LedgerPage> {
-        Err(no_ledgers())
+    fn ledger(&self, name: &Name, query: &LedgerQuery) -> Result<LedgerPage>;
+
+    /// Raises the store to the newest format, and says whether it was in an older one. Programs of
+    /// an earlier release refuse it from then on. It can be run again after a crash.
+    fn upgrade(&self) -> Result<bool>;
+
+    /// Moves every sequence on by a margin and switches autocreate off, after the store has gone back.
+    /// A margin of 0 says that nothing was lost, and moves nothing.
+    fn recover(&self, margin: u64) -> Result<Recovered>;
+
+    /// Every sequence, in order of key.
+    fn list(&self) -> Result<Vec<Sequence>> {
+        let mut all = Vec::new();
+        self.each_sequence(&mut |sequence| {
+            all.push(sequence);
+            Ok(())
+        })?;
+        Ok(all)
+    }
+
+    /// Replaces the autocreate rules, for a caller that has no place for their `max`. A pattern that stays keeps it.
+    fn set_rules_keeping_maxima(&self, rules: &Rules) -> Result<Rules> {
+        loop {
+            let old = self.rules()?;
+            let mut new = Rules { version: rules.version.or(old.version), ..rules.clone() };
+            for rule in &mut new.list {
+                rule.max = old.find(&rule.pattern).and_then(|old| old.max);
+            }
+            match self.set_rules(&new) {
+                Err(error) if error.code == Code::Conflict && rules.version.is_none() => {}
+                result => return result,
+            }
+        }
     }
 
     /// Gives `each` every line of a ledger in order, without holding them all.
@@ -190,16 +146,17 @@ pub trait Admin {
             query.after = Some(next);
         }
     }
+}
 
-    /// Raises the store to the newest format, and says whether it was in an older one. Programs of
-    /// an earlier release refuse it from then on. It can be run again after a crash.
-    fn upgrade(&self) -> Result<bool> {
-        Err(Code::Invalid.error("this store cannot be upgraded"))
-    }
-
-    /// Moves every sequence on by a margin and switches autocreate off, after the store has gone back.
-    /// A margin of 0 says that nothing was lost, and moves nothing.
-    fn recover(&self, _margin: u64) -> Result<Recovered> {
-        Err(Code::Invalid.error("this store cannot be recovered"))
-    }
+/// The sizes of the blocks in which to draw `count` IDs: one block, unless they are time-ordered.
+pub fn portions<A: Admin + ?Sized>(
+    store: &A,
+    name: &Name,
+    count: Count,
+) -> impl Iterator<Item = Count> + use<A> {
+    // If the sequence cannot be described, drawing will say why, or create a plain one.
+    let is_timed = || store.describe(name).is_ok_and(|sequence| sequence.kind().is_timed());
+    let count = count.get();
+    let size = if count > MILLISECOND_IDS && is_timed() { MILLISECOND_IDS } else { count };
+    (0..count.div_ceil(size)).map(move |done| Count::nearest(size.min(count - done * size)))
 }

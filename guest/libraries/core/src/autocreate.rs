@@ -1,13 +1,14 @@
 //! Rules by which drawing from an unknown name creates it.
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::BTreeSet;
 
 use crate::error::refuse;
-use crate::{BlockSize, Definition, Name, Options, Pattern, Record, Result, STORE_RULES_MAX};
+use crate::{
+    BlockSize, Change, Definition, Kind, Name, Options, Pattern, Record, Result, STORE_RULES_MAX, Zone,
+};
 
 /// Whether the names that match a pattern are created on first use, and how.
 #[derive(Clone, Debug, PartialEq, Eq)]
-#[cfg_attr(feature = "serde", derive(serde::Serialize, serde::Deserialize))]
 pub struct Rule {
     /// The names that the rule covers.
     pub pattern: Pattern,
@@ -15,6 +16,8 @@ pub struct Rule {
     pub enabled: bool,
     /// The first ID of each new sequence.
     pub start: i64,
+    /// The highest ID of each new sequence, if that is not 2^63-1.
+    pub max: Option<i64>,
     /// The block size of each new sequence.
     pub block_size: BlockSize,
 }
@@ -22,22 +25,31 @@ pub struct Rule {
 impl Rule {
     /// A rule with the default start and block size.
     pub fn new(pattern: Pattern, enabled: bool) -> Rule {
-        Rule { pattern, enabled, start: 1, block_size: BlockSize::Auto }
+        Rule { pattern, enabled, start: 1, max: None, block_size: BlockSize::Auto }
     }
 
-    /// This rule with the start and block size that are given.
-    pub fn with(self, start: Option<i64>, block_size: Option<BlockSize>) -> Rule {
-        Rule { start: start.unwrap_or(self.start), block_size: block_size.unwrap_or(self.block_size), ..self }
+    /// This rule with those of the settings that are given.
+    pub fn with(self, start: Option<i64>, max: Option<i64>, block_size: Option<BlockSize>) -> Rule {
+        Rule {
+            start: start.unwrap_or(self.start),
+            max: max.or(self.max).filter(|max| *max < i64::MAX),
+            block_size: block_size.unwrap_or(self.block_size),
+            ..self
+        }
     }
 
     fn options(&self) -> Options {
-        Options { start: Some(self.start), block_size: Some(self.block_size), ..Options::default() }
+        Options {
+            start: Some(self.start),
+            max: self.max,
+            block_size: Some(self.block_size),
+            ..Options::default()
+        }
     }
 }
 
 /// A store's autocreate rules.
 #[derive(Clone, Debug, PartialEq, Eq)]
-#[cfg_attr(feature = "serde", derive(serde::Serialize, serde::Deserialize))]
 pub struct Rules {
     /// The rules, in the order given.
     pub list: Vec<Rule>,
@@ -71,6 +83,10 @@ impl Rules {
         if let Some(twin) = new.list.iter().find(|rule| !patterns.insert(rule.pattern.key())) {
             refuse!(Invalid, "two autocreate rules have the pattern \"{}\"; keep one", twin.pattern.as_str());
         }
+        for rule in new.list.iter().filter(|rule| rule.max.is_some()) {
+            let subject = format!("the autocreate rule \"{}\"", rule.pattern.as_str());
+            Definition::new(&rule.options()).map_err(|error| error.about(subject))?;
+        }
         Ok(Rules { list: new.list.clone(), version: Some(current + u64::from(new.list != self.list)) })
     }
 
@@ -85,90 +101,55 @@ impl Rules {
     pub fn options_for(&self, name: &Name) -> Option<Options> {
         self.deciding(name).filter(|rule| rule.enabled).map(Rule::options)
     }
-}
 
-/// [`Rules`], with the settings that release 1.0.0's have no field for.
-#[derive(Clone, Debug, Default, PartialEq, Eq)]
-#[cfg_attr(feature = "serde", derive(serde::Serialize, serde::Deserialize))]
-pub struct ExtendedRules {
-    /// All that release 1.0.0 knows.
-    #[cfg_attr(feature = "serde", serde(flatten))]
-    pub base: Rules,
-    /// By the key of a rule's pattern.
-    #[cfg_attr(feature = "serde", serde(default, skip_serializing_if = "BTreeMap::is_empty"))]
-    maxima: BTreeMap<String, i64>,
-}
-
-impl From<Rules> for ExtendedRules {
-    fn from(base: Rules) -> ExtendedRules {
-        ExtendedRules { base, maxima: BTreeMap::new() }
-    }
-}
-
-impl ExtendedRules {
-    /// The highest ID of each sequence that a rule creates, if it names one.
-    pub fn max_of(&self, pattern: &Pattern) -> Option<i64> {
-        self.maxima.get(pattern.key()).copied()
+    /// A pattern's rule.
+    pub fn find(&self, pattern: &Pattern) -> Option<&Rule> {
+        self.list.iter().find(|rule| rule.pattern.key() == pattern.key())
     }
 
-    /// Sets that.
-    pub fn set_max(&mut self, pattern: &Pattern, max: Option<i64>) {
-        self.maxima.remove(pattern.key());
-        self.maxima.extend(max.filter(|max| *max < i64::MAX).map(|max| (pattern.key().into(), max)));
-    }
-
-    /// Whether release 1.0.0 would ignore any of it.
-    pub fn has_extras(&self) -> bool {
-        !self.maxima.is_empty()
-    }
-
-    /// A pattern's rule. One that is missing is added, switched off.
+    /// The same, to be changed. One that is missing is added, switched off.
     pub fn rule(&mut self, pattern: &Pattern) -> &mut Rule {
-        let list = &mut self.base.list;
-        let place = list.iter().position(|rule| rule.pattern.key() == pattern.key()).unwrap_or_else(|| {
-            list.push(Rule::new(pattern.clone(), false));
-            list.len() - 1
-        });
-        &mut list[place]
-    }
-
-    /// What a store that has these rules keeps when it is given `new` ones.
-    pub fn replace(&self, new: &ExtendedRules) -> Result<ExtendedRules> {
-        let mut kept = ExtendedRules::from(self.base.replace(&new.base)?);
-        for rule in &new.base.list {
-            kept.set_max(&rule.pattern, new.max_of(&rule.pattern));
-            if kept.max_of(&rule.pattern).is_some() {
-                Definition::new(&kept.options_of(rule)).map_err(|error| {
-                    error.code.error(format!("the autocreate rule \"{}\": {error}", rule.pattern.as_str()))
-                })?;
-            }
+        match self.list.iter().position(|rule| rule.pattern.key() == pattern.key()) {
+            Some(place) => &mut self.list[place],
+            None => self.list.push_mut(Rule::new(pattern.clone(), false)),
         }
-        if kept.base.list == self.base.list && kept.maxima != self.maxima {
-            kept.base.version = kept.base.version.map(|version| version + 1);
-        }
-        Ok(kept)
     }
 
-    /// What a draw would create a name with, if it would.
-    pub fn options_for(&self, name: &Name) -> Option<Options> {
-        self.base.deciding(name).filter(|rule| rule.enabled).map(|rule| self.options_of(rule))
-    }
-
-    fn options_of(&self, rule: &Rule) -> Options {
-        Options { max: self.max_of(&rule.pattern), ..rule.options() }
-    }
-
-    /// A sentence for whoever deletes a sequence that a draw would bring back.
-    pub fn note_on_deleting(&self, record: &Record) -> Option<String> {
-        self.note_on_name(record.name()).filter(|_| record.may_return_by_itself())
-    }
-
-    /// The same, for any sequence of a name.
-    pub fn note_on_name(&self, name: &Name) -> Option<String> {
-        let rule = self.base.deciding(name).filter(|rule| rule.enabled)?;
+    /// A sentence for whoever deletes a sequence, if a draw would bring it back.
+    pub fn note_on_deleting(&self, name: &Name, definition: &Definition) -> Option<String> {
+        let rule = self.deciding(name).filter(|rule| rule.enabled && definition.may_return_by_itself())?;
         Some(format!(
             "The autocreate rule \"{}\" is on, so the next draw can bring {name} back as it was. To stop draws, pause it instead.",
             rule.pattern.as_str()
         ))
+    }
+}
+
+impl Definition {
+    /// Whether a draw may bring it back once it is deleted. Whoever draws from a name that is missing is
+    /// ready only for IDs that count up by 1.
+    fn may_return_by_itself(&self) -> bool {
+        let is_bare =
+            matches!(self.kind, Kind::Plain { format: None, .. }) && self.time_zone == Zone::default();
+        is_bare && self.is_consecutive() && !self.paused && self.unknown.is_empty()
+    }
+}
+
+impl Record {
+    /// Makes the sequence that is missing from `slot`, for a draw, if the rules say so. One that was deleted
+    /// comes back as it was, whatever its rule has, or not at all.
+    pub fn autocreate(slot: &mut Option<Record>, name: &Name, rules: &Rules, now_ms: u64) -> Result<()> {
+        let Some(options) = rules.options_for(name) else { return Ok(()) };
+        let change = match slot.as_ref().filter(|record| !record.is_only_reported()) {
+            None => Change::Create(options),
+            Some(record) if !record.deleted => return Ok(()),
+            Some(record) if record.definition.may_return_by_itself() => Change::Undelete,
+            Some(record) => refuse!(
+                NotFound,
+                "the sequence {} was deleted, and has settings that a draw does not bring back; undelete it",
+                record.name
+            ),
+        };
+        change.apply(slot, name, now_ms).map(drop)
     }
 }

@@ -1,5 +1,6 @@
 //! Days and periods in a time zone. Only a store's side uses this, so no holder carries the zones' data.
 
+use std::fmt;
 use std::ops::RangeInclusive;
 
 use jiff::Timestamp;
@@ -14,7 +15,8 @@ pub(crate) type Day = u32;
 
 /// How long a period is, the shortest first.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
-pub(crate) enum Reset {
+#[expect(missing_docs, reason = "their names say it")]
+pub enum Reset {
     Daily,
     Monthly,
     Yearly,
@@ -35,14 +37,26 @@ fn date_of(day: Day) -> Option<Date> {
 }
 
 impl Reset {
-    pub fn named(text: &str) -> Option<Reset> {
-        [("daily", Reset::Daily), ("monthly", Reset::Monthly), ("yearly", Reset::Yearly)]
-            .into_iter()
-            .find_map(|(name, reset)| (name == text).then_some(reset))
+    /// Reads the setting. `never` is `None`.
+    pub(crate) fn parse(text: &str) -> Result<Option<Reset>> {
+        let all = [None, Some(Reset::Daily), Some(Reset::Monthly), Some(Reset::Yearly)];
+        match all.into_iter().find(|reset| text.trim().eq_ignore_ascii_case(Reset::spell(*reset))) {
+            Some(reset) => Ok(reset),
+            None => refuse!(Invalid, "the reset must be never or yearly or monthly or daily"),
+        }
+    }
+
+    pub(crate) fn spell(reset: Option<Reset>) -> &'static str {
+        match reset {
+            None => "never",
+            Some(Reset::Daily) => "daily",
+            Some(Reset::Monthly) => "monthly",
+            Some(Reset::Yearly) => "yearly",
+        }
     }
 
     /// The period that a day is in. Every month has 31 days here.
-    pub fn around(self, day: Day) -> RangeInclusive<Day> {
+    pub(crate) fn around(self, day: Day) -> RangeInclusive<Day> {
         match self {
             Reset::Daily => day..=day,
             Reset::Monthly => day / 100 * 100 + 1..=day / 100 * 100 + 31,
@@ -51,7 +65,7 @@ impl Reset {
     }
 
     /// The first day of the next period, unless that is after the year 9999.
-    pub fn after(self, day: Day) -> Option<Day> {
+    pub(crate) fn after(self, day: Day) -> Option<Day> {
         let date = date_of(day)?;
         let last = match self {
             Reset::Daily => date,
@@ -62,22 +76,43 @@ impl Reset {
     }
 }
 
-/// A time zone, by the data that is linked in. So every store of one release agrees, whatever its machine has.
-pub(crate) struct Zone(TimeZone);
+/// The name of a time zone. The default is UTC.
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub struct Zone(Option<Box<str>>);
 
 impl Zone {
-    pub fn named(name: &str) -> Result<Zone> {
+    /// The zone with a name such as `Europe/Berlin`. Only a store knows whether there is one.
+    pub fn named(name: &str) -> Zone {
+        Zone((!["", "UTC"].contains(&name)).then(|| name.into()))
+    }
+
+    pub(crate) fn in_its_one_spelling(&self) -> Result<Zone> {
+        Ok(Zone::named(self.calendar()?.0.iana_name().unwrap_or_default()))
+    }
+
+    pub(crate) fn calendar(&self) -> Result<Calendar> {
+        let Some(name) = &self.0 else { return Ok(Calendar(TimeZone::UTC)) };
         match TimeZoneDatabase::bundled().get(name.trim()) {
-            Ok(zone) if zone.iana_name().is_some() => Ok(Zone(zone)),
+            Ok(zone) if zone.iana_name().is_some() => Ok(Calendar(zone)),
             _ => refuse!(Invalid, "{name:?} is not a time zone; give a name such as Europe/Berlin, or UTC"),
         }
     }
 
-    /// Its name, in its one spelling.
-    pub fn name(&self) -> &str {
-        self.0.iana_name().unwrap_or_default()
+    pub(crate) fn day_at(&self, at_ms: u64) -> Result<Day> {
+        Ok(self.calendar()?.day_at(at_ms))
     }
+}
 
+impl fmt::Display for Zone {
+    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
+        f.write_str(self.0.as_deref().unwrap_or("UTC"))
+    }
+}
+
+/// A zone's days, by the data that is linked in. So every store of one release agrees, whatever its machine has.
+pub(crate) struct Calendar(TimeZone);
+
+impl Calendar {
     pub fn day_at(&self, at_ms: u64) -> Day {
         let at = at_ms.try_into().ok().and_then(|at_ms| Timestamp::from_millisecond(at_ms).ok());
         day_of(self.0.to_datetime(at.unwrap_or(Timestamp::MAX)).date())

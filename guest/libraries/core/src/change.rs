@@ -1,9 +1,8 @@
 //! What an operator can do to a sequence.
 
-use crate::error::refuse;
-use crate::reservation::not_found;
+use crate::error::{not_found, refuse};
 use crate::timed::ISSUED_AHEAD_MS_MAX;
-use crate::{Definition, Extended, Extras, Kind, Name, Options, Outcome, Record, Result};
+use crate::{Definition, Kind, Name, Options, Outcome, Record, Result};
 
 /// What a change means for the IDs that are in memory.
 pub const HOLDERS_NOTE: &str =
@@ -41,84 +40,129 @@ pub enum Change {
     },
     /// Remove it, keeping its tidemark.
     Delete,
+    /// Bring a deleted sequence back as it last stood. It goes on from its tidemark.
+    Undelete,
 }
 
 impl Change {
-    /// Makes the change to the record in `slot`. On an error, `slot` is as it was.
-    pub fn apply(&self, slot: &mut Option<Record>, name: &Name, now_ms: u64) -> Result<Outcome> {
-        Ok(self.apply_with(&Extras::default(), slot, name, now_ms)?.base)
+    /// The change that pauses a sequence, or resumes it.
+    pub fn pausing(paused: bool) -> Change {
+        Change::alter(Options { paused: Some(paused), ..Options::default() })
     }
 
-    pub(crate) fn apply_with(
-        &self,
-        extras: &Extras,
-        slot: &mut Option<Record>,
-        name: &Name,
-        now_ms: u64,
-    ) -> Result<Extended<Outcome>> {
+    /// The change that alters a sequence, whichever version it is at.
+    pub fn alter(options: Options) -> Change {
+        Change::Alter { options, version: None }
+    }
+
+    /// Makes the change to the record in `slot`. On an error, `slot` is as it was.
+    pub fn apply(&self, slot: &mut Option<Record>, name: &Name, now_ms: u64) -> Result<Outcome> {
         let (old, mut notes) = (slot.as_ref(), Vec::new());
-        old.map_or(Ok(()), Record::check_needs)?;
-        let (mut record, kind) = self.begin(old, name)?;
-        // The extras first, since they say which period is meant.
-        record.set_extras(extras, kind)?;
-        record.carry_position(old, now_ms)?;
-        let entered = record.enter(now_ms)?;
-        match self {
-            Change::Create(options) => create(&mut record, options, &mut notes)?,
-            Change::Alter { options, .. } => alter(&mut record, options, &mut notes)?,
-            Change::Advance(target) => advance(&mut record, *target, &mut notes)?,
-            Change::Restart { at, allow_reuse } => restart(&mut record, *at, *allow_reuse, now_ms)?,
-            Change::Delete => record.deleted = true,
-        }
-        record.leave(entered);
-        let allow_reuse =
-            matches!(self, Change::Create(options) | Change::Alter { options, .. } if options.allow_reuse);
-        record.check_numbering(old, allow_reuse)?;
-        record.check_databases(old)?;
-        record.tidy_numbering();
-        let range = |record: &Record| {
-            let Definition { min, max, step, .. } = record.definition;
-            record.extras.is_scattered().then_some((min, max, step))
-        };
-        if range(&record).is_some() && old.and_then(range) != range(&record) {
-            notes.push("Back the store up now: no earlier backup can carry this scattered sequence on. Its IDs are no secrets.".into());
-        }
-        if let Some(counter) = &mut record.definition.counter {
-            counter.name_row(&record.name);
-        }
-        if matches!(self, Change::Create(_))
-            || old.is_some_and(|old| old.definition.layout != record.definition.layout)
-        {
+        old.map_or(Ok(()), Record::check_known)?;
+        let mut record = self.begin(old, name)?;
+        if *self == Change::Undelete {
             record.pull_up(now_ms);
+            notes.extend(record.definition.paused.then(|| "It was paused, and still is.".into()));
+        } else {
+            self.edit(&mut record, now_ms, &mut notes)?;
+            self.finish(&mut record, old, now_ms, &mut notes)?;
         }
-        let leeway_ms =
-            if matches!(self, Change::Advance(Target::Past(_))) { ISSUED_AHEAD_MS_MAX } else { 0 };
-        record.check_not_ahead(old, now_ms, leeway_ms)?;
         // An advance that moves nothing still counts: a server may hold IDs short of its target.
         let is_advance = matches!(self, Change::Advance(_));
         if let Some(old) = old.filter(|old| record != **old || is_advance) {
             let is_held = old.tidemark.is_some() && !old.deleted && !old.has_ledger();
-            notes.extend(
-                (is_held && (is_advance || concerns_holders(old, &record))).then(|| HOLDERS_NOTE.into()),
-            );
+            if is_held && (is_advance || concerns_holders(old, &record)) {
+                notes.push(HOLDERS_NOTE.into());
+            }
             record.version += 1;
         }
-        Ok(slot.insert(record).outcome(notes, now_ms))
+        let sequence = record.view_at(now_ms);
+        if let Some(number) = sequence.next_number(now_ms).filter(|_| !record.deleted) {
+            notes.insert(0, format!("Its next number is {number}."));
+        }
+        *slot = Some(record);
+        Ok(Outcome { sequence, notes })
     }
 
-    /// The record to work on, and the kind that it is to have.
-    fn begin(&self, old: Option<&Record>, name: &Name) -> Result<(Record, Kind)> {
-        let live = old.filter(|record| !record.deleted);
-        if let Change::Create(options) = self {
-            if let Some(live) = live {
-                refuse!(AlreadyExists, "the sequence {} exists already", live.name);
-            }
-            let mut record = old.cloned().unwrap_or_else(|| Record::new(name.clone(), Definition::default()));
-            (record.name, record.deleted) = (name.clone(), false);
-            (record.extras, record.needs, record.passwords) = Default::default();
-            return Ok((record, options.kind.unwrap_or_default()));
+    /// Changes the definition and the position.
+    fn edit(&self, record: &mut Record, now_ms: u64, notes: &mut Vec<String>) -> Result<()> {
+        let definition = match self {
+            Change::Create(options) => Definition::new(options)?,
+            // A scattered sequence starts at its min.
+            Change::Alter { options, .. } if record.definition.kind.is_scattered() => record
+                .definition
+                .with(&Options { start: options.start.or(options.min), ..options.clone() })?,
+            Change::Alter { options, .. } => record.definition.with(options)?,
+            _ => record.definition.clone(),
+        };
+        // It is the new definition that says which period is meant.
+        record.carry_position(&definition, now_ms)?;
+        let entered = record.enter_day(definition.today(now_ms)?, now_ms);
+        match self {
+            Change::Create(options) => create(record, definition, options, notes)?,
+            Change::Alter { options, .. } => alter(record, definition, options, notes)?,
+            Change::Advance(target) => advance(record, *target, notes)?,
+            Change::Restart { at, allow_reuse } => restart(record, *at, *allow_reuse, now_ms)?,
+            Change::Delete | Change::Undelete => record.deleted = *self == Change::Delete,
         }
-        let record = live.ok_or_else(|| not_found(name))?;
+        record.leave(entered);
+        Ok(())
+    }
+
+    /// Checks an edited record against the old one, and completes it.
+    fn finish(
+        &self,
+        record: &mut Record,
+        old: Option<&Record>,
+        now_ms: u64,
+        notes: &mut Vec<String>,
+    ) -> Result<()> {
+        record.check_numbering(old, self.options().is_some_and(|options| options.allow_reuse))?;
+        record.check_databases(old)?;
+        record.tidy_numbering();
+        let scattered_range = |record: &Record| {
+            let Definition { min, max, step, .. } = record.definition;
+            record.definition.kind.is_scattered().then_some((min, max, step))
+        };
+        if scattered_range(record).is_some() && old.and_then(scattered_range) != scattered_range(record) {
+            notes.push("Back the store up now: no earlier backup can carry this scattered sequence on. Its IDs are no secrets.".into());
+        }
+        if let Kind::Counted(counter) = &mut record.definition.kind {
+            counter.name_row(&record.name);
+        }
+        let has_new_layout =
+            old.is_some_and(|old| old.definition.kind.layout() != record.definition.kind.layout());
+        if matches!(self, Change::Create(_)) || has_new_layout {
+            record.pull_up(now_ms);
+        }
+        let leeway_ms =
+            if matches!(self, Change::Advance(Target::Past(_))) { ISSUED_AHEAD_MS_MAX } else { 0 };
+        record.check_not_ahead(old, now_ms, leeway_ms)
+    }
+
+    /// The record to work on, unless this cannot be done to it.
+    fn begin(&self, old: Option<&Record>, name: &Name) -> Result<Record> {
+        let live = old.filter(|record| !record.deleted);
+        let record = match (self, live) {
+            (Change::Create(_), Some(live)) => {
+                refuse!(AlreadyExists, "the sequence {} exists already", live.name)
+            }
+            (Change::Create(_), None) => {
+                let last = old.cloned().unwrap_or_else(|| Record::new(name.clone(), Definition::default()));
+                return Ok(Record { name: name.clone(), deleted: false, ..last });
+            }
+            (Change::Undelete, Some(live)) => {
+                refuse!(AlreadyExists, "the sequence {} is not deleted", live.name)
+            }
+            (Change::Undelete, None) => match old.filter(|record| !record.is_only_reported()) {
+                Some(last) => return Ok(Record { deleted: false, ..last.clone() }),
+                None => refuse!(
+                    NotFound,
+                    "there is no deleted sequence {name}; `seqmark list --deleted` lists them"
+                ),
+            },
+            (_, live) => live.ok_or_else(|| not_found(name))?,
+        };
         let (name, current) = (&record.name, record.version);
         match self {
             Change::Advance(_) | Change::Restart { .. }
@@ -130,7 +174,7 @@ impl Change {
                 )
             }
             Change::Advance(Target::Past(_)) | Change::Restart { at: Some(_), .. }
-                if record.extras.is_scattered() =>
+                if record.definition.kind.is_scattered() =>
             {
                 refuse!(
                     Invalid,
@@ -144,51 +188,58 @@ impl Change {
                 Conflict,
                 "{name} was changed by someone else: it is at version {current}, not {version}; look at it again"
             ),
-            Change::Alter { options, .. } if options.kind.is_some_and(|kind| kind != record.kind()) => {
+            Change::Alter { options, .. }
+                if options.kind.is_some_and(|kind| kind != record.definition.kind.name()) =>
+            {
                 refuse!(
                     Invalid,
                     "the kind of {name} cannot be altered; delete it and create it again, which keeps its tidemark"
                 )
             }
-            _ => Ok((record.clone(), record.kind())),
+            _ => Ok(record.clone()),
         }
     }
 
-    /// The verb, once it is done.
-    pub(crate) fn done(&self) -> &'static str {
-        match self {
-            Change::Create(_) => "Created",
-            Change::Alter { .. } => "Altered",
-            Change::Advance(_) => "Advanced",
-            Change::Restart { .. } => "Restarted",
-            Change::Delete => "Deleted",
-        }
+    /// The settings of a create or an alter.
+    pub fn options(&self) -> Option<&Options> {
+        if let Change::Create(options) | Change::Alter { options, .. } = self { Some(options) } else { None }
     }
 
     /// The verb, as the CLI and the audit trail spell it.
     pub fn verb(&self) -> &'static str {
+        self.words().0
+    }
+
+    /// The verb, and the same once it is done.
+    pub(crate) fn words(&self) -> (&'static str, &'static str) {
         match self {
-            Change::Create(_) => "create",
-            Change::Alter { .. } => "alter",
-            Change::Advance(_) => "advance",
-            Change::Restart { .. } => "restart",
-            Change::Delete => "delete",
+            Change::Create(_) => ("create", "Created"),
+            Change::Alter { .. } if *self == Change::pausing(true) => ("pause", "Paused"),
+            Change::Alter { .. } if *self == Change::pausing(false) => ("resume", "Resumed"),
+            Change::Alter { .. } => ("alter", "Altered"),
+            Change::Advance(_) => ("advance", "Advanced"),
+            Change::Restart { .. } => ("restart", "Restarted"),
+            Change::Delete => ("delete", "Deleted"),
+            Change::Undelete => ("undelete", "Undeleted"),
         }
     }
 }
 
 /// Whether it matters that IDs from before a change are still in memory.
 fn concerns_holders(old: &Record, new: &Record) -> bool {
-    let Record { extras, needs, passwords, .. } = old.clone();
-    new.extras.is_paused()
-        || !new.numbers_like(old)
-        || Record { extras, needs, passwords, ..new.clone() } != *old
+    let Definition { paused, feeds, time_zone, .. } = old.definition.clone();
+    let definition = Definition { paused, feeds, time_zone, ..new.definition.clone() };
+    new.definition.paused || Record { definition, ..new.clone() } != *old
 }
 
-fn create(record: &mut Record, options: &Options, notes: &mut Vec<String>) -> Result<()> {
-    let definition = Definition::new_in_bits(options, Some(record.extras.bits()))?;
+fn create(
+    record: &mut Record,
+    definition: Definition,
+    options: &Options,
+    notes: &mut Vec<String>,
+) -> Result<()> {
     let old_step = record.definition.step;
-    if old_step > 1 && options.step.is_none() && record.definition.layout.is_none() {
+    if old_step > 1 && options.step.is_none() && !record.definition.kind.is_timed() {
         refuse!(
             WouldReissue,
             "{} had a step of {old_step} before it was deleted, and the IDs in between may be another shard's; undelete it, or give a step",
@@ -208,12 +259,13 @@ fn create(record: &mut Record, options: &Options, notes: &mut Vec<String>) -> Re
     Ok(())
 }
 
-fn alter(record: &mut Record, options: &Options, notes: &mut Vec<String>) -> Result<()> {
+fn alter(
+    record: &mut Record,
+    definition: Definition,
+    options: &Options,
+    notes: &mut Vec<String>,
+) -> Result<()> {
     let (name, old_start) = (record.name.clone(), record.definition.start);
-    // A scattered sequence starts at its min.
-    let start = options.start.or(options.min.filter(|_| record.extras.is_scattered()));
-    let definition =
-        record.definition.with_in_bits(&Options { start, ..options.clone() }, Some(record.extras.bits()))?;
     redefine(record, definition, options.allow_reuse)?;
     let start = record.definition.start;
     if let Some(free) = record.first_free().filter(|_| start != old_start) {
@@ -242,7 +294,7 @@ fn redefine(record: &mut Record, new: Definition, allow_reuse: bool) -> Result<(
             new.step
         );
     }
-    if record.wrapped && record.definition.cycle && !new.cycle {
+    if record.wrapped && record.definition.kind.cycles() && !new.kind.cycles() {
         if !allow_reuse {
             refuse!(
                 WouldReissue,
@@ -254,13 +306,13 @@ fn redefine(record: &mut Record, new: Definition, allow_reuse: bool) -> Result<(
     let end = new.end();
     // A scattered sequence's tidemark is a position. Its range is checked as a whole.
     if let Some(tidemark) =
-        record.tidemark.filter(|tidemark| new.distance(*tidemark, end) < 0 && !record.extras.is_scattered())
+        record.tidemark.filter(|tidemark| new.distance(*tidemark, end) < 0 && !new.kind.is_scattered())
     {
         refuse!(Invalid, "{name} is reserved through {tidemark}, which is past the new bound, {end}");
     }
     if record.tidemark.is_none()
-        && record.definition.layout.is_some()
-        && record.definition.layout != new.layout
+        && record.definition.kind.is_timed()
+        && record.definition.kind.layout() != new.kind.layout()
     {
         // It only marked the time, in a layout that issued nothing.
         record.resume_at = None;
@@ -306,9 +358,9 @@ fn restart(record: &mut Record, at: Option<i64>, allow_reuse: bool, now_ms: u64)
     let generation = record.generation.max(record.rewound.map_or(0, |seen| seen.split().1.generation));
     (record.generation, record.wrapped) = (generation.saturating_add(1), false);
     (record.tidemark, record.resume_at, record.rewound, record.reporters) = (None, at, None, Vec::new());
-    if record.extras.resets() {
+    if record.definition.kind.resets() {
         // Only this period starts at another value.
-        let today = record.extras.zone()?.day_at(now_ms);
+        let today = record.definition.time_zone.day_at(now_ms)?;
         let periods = &mut record.numbering_mut().periods;
         *periods = Default::default();
         at.into_iter().for_each(|at| periods.raise(today..=today, at - 1));

@@ -4,7 +4,7 @@ use std::fmt;
 
 use crate::error::refuse;
 use crate::location::check_database;
-use crate::{Block, Definition, Feed, Name, Record, Request, Reservation, Result};
+use crate::{Feed, Name, Record, Result};
 
 const TEXT_CHARS_MAX: usize = 1_000;
 
@@ -76,7 +76,7 @@ impl CounterKind {
 pub struct Counter {
     url: String,
     /// As it stood in the URL. Only a store's own record has it.
-    password: Option<String>,
+    pub(crate) password: Option<String>,
     /// What it is.
     pub kind: CounterKind,
     /// `None`: the connection's own.
@@ -113,7 +113,7 @@ impl Counter {
         crate::password::join(&self.url, self.password.as_ref())
     }
 
-    pub(crate) fn check(&self, definition: &Definition) -> Result<()> {
+    pub(crate) fn check(&self) -> Result<()> {
         let names = [&self.schema, &self.column, &self.key_column, &self.key]
             .into_iter()
             .flatten()
@@ -128,7 +128,6 @@ impl Counter {
             );
         }
         let problem = match (self.kind.is_native(), &self.column, &self.key_column) {
-            _ if definition.cycle => "cannot cycle",
             (true, Some(_), _) | (true, _, Some(_)) => "that is a native sequence has no columns",
             (false, None, _) => "in a table needs the column that holds its value",
             (_, _, None) if self.key.is_some() => "needs a key column for its key",
@@ -163,21 +162,12 @@ impl fmt::Debug for Counter {
     }
 }
 
-impl Definition {
-    pub(crate) fn without_password(mut self) -> Definition {
-        if let Some(counter) = &mut self.counter {
-            counter.password = None;
-        }
-        self
-    }
-}
-
 /// The user's database decides how far such a sequence has got. Our record only remembers, so as
 /// to notice if the database goes back.
 impl Record {
     /// The counter, if the sequence has one and is not deleted.
     pub fn counter(&self) -> Option<&Counter> {
-        self.definition()?.counter.as_deref()
+        self.definition()?.kind.counter()
     }
 
     /// Refuses a counter or a column that a change has added, if it is in doubt what or where that is.
@@ -197,14 +187,9 @@ impl Record {
                 );
             }
         }
-        let old_feeds = old.map(|old| old.extras.feeds()).unwrap_or_default();
+        let old_feeds = old.map_or(&[][..], |old| &old.definition.feeds);
         let is_new = |feed: &&Feed| !old_feeds.iter().any(|old| old.url() == feed.url());
-        self.extras.feeds().iter().filter(is_new).try_for_each(|feed| check_database(feed.url()))
-    }
-
-    /// This record without the passwords of its counter and of the columns that it feeds.
-    pub fn without_password(self) -> Record {
-        Record { definition: self.definition.without_password(), passwords: Default::default(), ..self }
+        self.definition.feeds.iter().filter(is_new).try_for_each(|feed| check_database(feed.url()))
     }
 
     /// What the counter adds to its value to give the next ID.
@@ -246,12 +231,6 @@ impl Record {
         Ok(())
     }
 
-    /// Takes a block, after [`follow`](Self::follow).
-    pub fn take_from_cell(&mut self, request: &Request) -> Result<Reservation> {
-        self.check_rewind(request)?;
-        self.take(request)
-    }
-
     /// What its cell must hold, unless nothing has been reserved or set since it was created.
     pub fn cell(&self) -> Result<Option<i64>> {
         if self.first_free().is_none() && self.generation == 0 {
@@ -263,24 +242,6 @@ impl Record {
         }
     }
 
-    /// Takes a block that the database's own sequence has given.
-    pub fn take_native(&mut self, request: &Request, block: Block) -> Result<Reservation> {
-        self.check_rewind(request)?;
-        if let Some(free) =
-            self.first_free().filter(|free| self.definition.distance(*free, block.first()) < 0)
-        {
-            refuse!(
-                StoreRewound,
-                "the native sequence of {} gave {}, but is known to have reached {free}; move it forward in its database",
-                self.name,
-                block.first()
-            );
-        }
-        self.reserved(request, block);
-        let auto = self.definition.block_size == crate::BlockSize::Auto;
-        Ok(Reservation { block, generation: self.generation, auto, layout: None })
-    }
-
     /// Moves past all that a native sequence has given anyone, as it is given up. `next` is its
     /// first free value, if it has one.
     pub fn leave_native(&mut self, next: Option<i64>) {
@@ -289,16 +250,6 @@ impl Record {
         if self.definition.distance(self.upcoming(), next) > 0 {
             self.move_to(next);
         }
-    }
-
-    /// A holder that has seen more than both the counter and we have is refused.
-    fn check_rewind(&self, request: &Request) -> Result<()> {
-        self.check_may_draw()?;
-        let mut slot = Some(self.clone());
-        if self.counter().is_some_and(|counter| !counter.kind.is_native()) {
-            crate::report_rewind(&mut slot, request, "")?;
-        }
-        slot.and_then(|record| record.rewound).map_or(Ok(()), |seen| Err(self.rewound_error(seen)))
     }
 
     /// Notes how far a copy of this record got, once the counter's database has committed that.

@@ -1,10 +1,11 @@
-//! What a sequence is: its start, step, bounds and block size.
+//! What a sequence is, and the settings that make or change one.
 
 use std::fmt;
 
 use crate::error::refuse;
 use crate::{
-    Count, Counter, DESCRIPTION_CHARS_MAX, Kind, Layout, REQUEST_IDS_MAX, Result, SETTINGS, Setting,
+    Count, Counter, DESCRIPTION_CHARS_MAX, Feed, Format, Kind, KindName, Layout, Name, REQUEST_IDS_MAX,
+    Reset, Result, Zone,
 };
 
 /// How many IDs a holder reserves at a time.
@@ -66,54 +67,68 @@ pub struct Options {
     /// The configuration file that defines it, and wins at each start of the server.
     pub defined_by: Option<Option<String>>,
     /// Plain, time-ordered or scattered. It cannot be altered.
-    pub kind: Option<Kind>,
+    pub kind: Option<KindName>,
     /// When a time-ordered sequence's timestamp is 0, in milliseconds since 1970.
     pub epoch_ms: Option<i64>,
     /// With `worker`, tells time-ordered sequences in separate stores apart. From 0 to 31.
     pub datacenter: Option<i64>,
     /// From 0 to 31.
     pub worker: Option<i64>,
+    /// How many bits time-ordered IDs have: 63 or 53.
+    pub bits: Option<i64>,
+    /// How numbers are written. `Some(None)` removes it.
+    pub format: Option<Option<Format>>,
+    /// How often the counter starts again. `Some(None)`: never.
+    pub reset: Option<Option<Reset>>,
+    /// Whose date the format and the reset go by.
+    pub time_zone: Option<Zone>,
+    /// Whether to record each number with its caller's key.
+    pub ledger: Option<bool>,
+    /// Whether to reserve nothing for now.
+    pub paused: Option<bool>,
+    /// The columns that get its IDs. A URL with no password keeps the one that it had.
+    pub feeds: Option<Vec<Feed>>,
     /// Allows a change that could repeat IDs: switching `cycle` off after a wrap, a format that could give an
     /// earlier number, or giving up a counter that cannot be read.
     pub allow_reuse: bool,
 }
 
-/// A sequence's settings, as they took effect. The fields are those of [`Options`].
+/// A sequence's settings, as they took effect.
 #[derive(Clone, Debug, PartialEq, Eq)]
-#[cfg_attr(feature = "serde", derive(serde::Serialize, serde::Deserialize))]
 #[expect(missing_docs, reason = "documented on Options")]
 pub struct Definition {
+    pub kind: Kind,
     pub start: i64,
     pub step: i64,
     pub min: i64,
     pub max: i64,
-    pub cycle: bool,
     pub block_size: BlockSize,
     pub description: String,
     pub warn_at: Option<i64>,
-    #[cfg_attr(feature = "serde", serde(default, skip_serializing_if = "Option::is_none"))]
-    pub counter: Option<Box<Counter>>,
-    #[cfg_attr(feature = "serde", serde(default, skip_serializing_if = "Option::is_none"))]
     pub defined_by: Option<String>,
-    /// `None` for a plain sequence.
-    #[cfg_attr(feature = "serde", serde(default, skip_serializing_if = "Option::is_none"))]
-    pub layout: Option<Layout>,
+    pub time_zone: Zone,
+    pub paused: bool,
+    pub feeds: Vec<Feed>,
+    /// The keys of settings that a newer release has given it. With any, it can only be looked at.
+    pub unknown: Vec<String>,
 }
 
 impl Default for Definition {
     fn default() -> Definition {
         Definition {
+            kind: Kind::Plain { format: None, cycle: false },
             start: 1,
             step: 1,
             min: 1,
             max: i64::MAX,
-            cycle: false,
             block_size: BlockSize::Auto,
             description: String::new(),
             warn_at: None,
-            counter: None,
             defined_by: None,
-            layout: None,
+            time_zone: Zone::default(),
+            paused: false,
+            feeds: Vec::new(),
+            unknown: Vec::new(),
         }
     }
 }
@@ -121,10 +136,6 @@ impl Default for Definition {
 impl Definition {
     /// A new definition, with PostgreSQL's defaults.
     pub fn new(options: &Options) -> Result<Definition> {
-        Definition::new_in_bits(options, None)
-    }
-
-    pub(crate) fn new_in_bits(options: &Options, bits: Option<i64>) -> Result<Definition> {
         let mut base = Definition::default();
         if options.step.is_some_and(i64::is_negative) {
             (base.min, base.max) = (i64::MIN, -1);
@@ -132,50 +143,91 @@ impl Definition {
         } else {
             base.start = options.min.unwrap_or(base.min);
         }
-        base.with_in_bits(options, bits)
+        base.with(options)
     }
 
-    /// This definition with some settings changed.
+    /// This definition with some settings changed, and with the defaults that follow from those.
     pub fn with(&self, options: &Options) -> Result<Definition> {
-        self.with_in_bits(options, None)
-    }
-
-    pub(crate) fn with_in_bits(&self, options: &Options, bits: Option<i64>) -> Result<Definition> {
-        let layout = Layout::of(self.layout, options, bits)?;
-        let start = options.start.unwrap_or(self.start);
-        let step = options.step.unwrap_or(self.step);
+        options.check_suit(options.kind.unwrap_or(self.kind.name()))?;
+        let mut new = self.with_exactly(options)?;
         // A start widens a bound that is at its default, so that `--start 0` just works.
-        let min = if step > 0 && self.min == 1 { start.min(1) } else { self.min };
-        let max = if step < 0 && self.max == -1 { start.max(-1) } else { self.max };
-        let max = layout.filter(|_| bits.is_some()).map_or(max, Layout::id_max);
+        if options.min.is_none() && new.step > 0 && new.min == 1 {
+            new.min = new.start.min(1);
+        }
+        if options.max.is_none() && new.step < 0 && new.max == -1 {
+            new.max = new.start.max(-1);
+        }
+        if let Some(layout) = new.kind.layout() {
+            new.max = options.max.unwrap_or(layout.id_max());
+        }
         // A row should show exactly what was asked for.
-        let gains_counter = self.counter.is_none() && matches!(options.counter, Some(Some(_)));
-        let block_size = if gains_counter { BlockSize::Fixed(Count::ONE) } else { self.block_size };
-        let mut new = Definition {
-            start,
-            step,
-            min: options.min.unwrap_or(min),
-            max: options.max.unwrap_or(max),
-            cycle: options.cycle.unwrap_or(self.cycle),
-            block_size: options.block_size.unwrap_or(block_size),
-            description: options.description.as_ref().unwrap_or(&self.description).clone(),
-            warn_at: options.warn_at.unwrap_or(self.warn_at),
-            counter: options
-                .counter
-                .clone()
-                .map_or_else(|| self.counter.clone(), |counter| counter.map(Box::new)),
-            defined_by: options.defined_by.as_ref().unwrap_or(&self.defined_by).clone(),
-            layout,
-        };
+        if self.kind.counter().is_none() && new.kind.counter().is_some() {
+            new.block_size = options.block_size.unwrap_or(BlockSize::Fixed(Count::ONE));
+        }
+        if let Some(zone) = &options.time_zone {
+            new.time_zone = zone.in_its_one_spelling()?;
+        }
         new.warn_at = new.warn_at.filter(|ceiling| *ceiling != new.end());
         new.check()?;
         Ok(new)
     }
 
+    /// Like [`with`](Self::with), for settings that a store has completed and checked already.
+    pub fn with_exactly(&self, options: &Options) -> Result<Definition> {
+        let feeds = options.feeds.as_ref().map(|feeds| Feed::keeping_passwords(feeds, &self.feeds));
+        Ok(Definition {
+            kind: self.kind.with(options)?,
+            start: options.start.unwrap_or(self.start),
+            step: options.step.unwrap_or(self.step),
+            min: options.min.unwrap_or(self.min),
+            max: options.max.unwrap_or(self.max),
+            block_size: options.block_size.unwrap_or(self.block_size),
+            description: options.description.as_ref().unwrap_or(&self.description).clone(),
+            warn_at: options.warn_at.unwrap_or(self.warn_at),
+            defined_by: options.defined_by.as_ref().unwrap_or(&self.defined_by).clone(),
+            time_zone: options.time_zone.as_ref().unwrap_or(&self.time_zone).clone(),
+            paused: options.paused.unwrap_or(self.paused),
+            feeds: feeds.unwrap_or_else(|| self.feeds.clone()),
+            unknown: self.unknown.clone(),
+        })
+    }
+
+    /// The settings that would define the same IDs elsewhere. A counter stays behind, and so does each
+    /// [sparse](crate::Setting::is_sparse) setting that has its default.
+    pub fn options(&self) -> Options {
+        let layout = self.kind.layout();
+        Options {
+            kind: Some(self.kind.name()),
+            start: Some(self.start),
+            step: Some(self.step),
+            min: Some(self.min),
+            max: Some(self.max),
+            cycle: Some(self.kind.cycles()),
+            block_size: Some(self.block_size),
+            description: Some(self.description.clone()),
+            warn_at: Some(self.warn_at),
+            epoch_ms: layout.map(Layout::epoch_ms),
+            datacenter: layout.map(Layout::datacenter),
+            worker: layout.map(Layout::worker),
+            bits: layout.map(Layout::bits).filter(|bits| *bits != Layout::default().bits()),
+            format: self.kind.format().cloned().map(Some),
+            reset: self.kind.reset().map(Some),
+            time_zone: Some(self.time_zone.clone()).filter(|zone| *zone != Zone::default()),
+            ledger: self.kind.has_ledger().then_some(true),
+            paused: self.paused.then_some(true),
+            feeds: Some(self.feeds.clone()).filter(|feeds| !feeds.is_empty()),
+            counter: None,
+            defined_by: None,
+            allow_reuse: false,
+        }
+    }
+
     fn check(&self) -> Result<()> {
-        let Definition { min, max, .. } = *self;
-        self.layout.map_or(Ok(()), |layout| layout.check(self))?;
-        if self.step == 0 {
+        let Definition { start, step, min, max, .. } = *self;
+        if self.kind.layout().is_some_and(|layout| (start, step, min, max) != (1, 1, 1, layout.id_max())) {
+            return Err(Layout::takes_no_range());
+        }
+        if step == 0 {
             refuse!(
                 Invalid,
                 "the step cannot be 0; use a positive step to ascend, or a negative one to descend"
@@ -184,38 +236,49 @@ impl Definition {
         if min >= max {
             refuse!(Invalid, "min ({min}) must be less than max ({max})");
         }
-        self.check_within("the start", self.start.into())?;
+        self.check_within("the start", start.into())?;
         if let Some(ceiling) = self.warn_at {
             self.check_within("the ceiling to warn at", ceiling.into())?;
         }
         if self.description.chars().nth(DESCRIPTION_CHARS_MAX).is_some() {
             refuse!(Invalid, "a description cannot be longer than {DESCRIPTION_CHARS_MAX} characters");
         }
-        self.counter.as_ref().map_or(Ok(()), |counter| counter.check(self))
+        if let Some(problem) = self.problem_for_its_kind() {
+            refuse!(Invalid, "a sequence that {} {problem}", self.kind.trait_in_words());
+        }
+        self.kind.counter().map_or(Ok(()), Counter::check)
     }
 
-    /// The settings that would define the same IDs elsewhere. A counter stays behind.
-    pub fn options(&self) -> Options {
-        Options {
-            start: Some(self.start),
-            step: Some(self.step),
-            min: Some(self.min),
-            max: Some(self.max),
-            cycle: Some(self.cycle),
-            block_size: Some(self.block_size),
-            description: Some(self.description.clone()),
-            warn_at: Some(self.warn_at),
-            kind: Some(self.kind()),
-            epoch_ms: self.layout.map(Layout::epoch_ms),
-            datacenter: self.layout.map(Layout::datacenter),
-            worker: self.layout.map(Layout::worker),
-            ..Options::default()
+    fn problem_for_its_kind(&self) -> Option<&'static str> {
+        let has_no_gaps = self.kind.resets() || self.kind.has_ledger();
+        Some(match self.kind {
+            _ if has_no_gaps && self.step != 1 => "must have a step of 1",
+            _ if (has_no_gaps || self.kind.format().is_some()) && self.min < 0 => "cannot have a min below 0",
+            _ if self.kind.resets() && !self.feeds.is_empty() => "cannot have its columns checked",
+            Kind::Scattered { .. } if self.step < 0 => "must have a positive step",
+            Kind::Scattered { .. } if self.start != self.min => "has no start; give it a min",
+            Kind::Scattered { .. } if self.warn_at.is_some() => "has no ceiling to warn at; give it a max",
+            _ => return None,
+        })
+    }
+
+    /// Refuses if it has a setting of a newer release, which this one would ignore or erase.
+    pub fn check_known(&self, name: &Name) -> Result<()> {
+        match self.unknown.first() {
+            Some(key) => {
+                refuse!(Other, "{name} needs the feature `{key}` of a newer Seqmark; upgrade Seqmark")
+            }
+            None => Ok(()),
         }
     }
 
-    /// Plain or time-ordered. Whether it is scattered is one of the [`Extras`](crate::Extras).
-    pub fn kind(&self) -> Kind {
-        self.layout.map_or(Kind::Plain, |_| Kind::Time)
+    /// The same, without the passwords of its counter and of the columns that it feeds.
+    pub(crate) fn without_passwords(mut self) -> Definition {
+        if let Kind::Counted(counter) = &mut self.kind {
+            counter.password = None;
+        }
+        self.feeds.iter_mut().for_each(|feed| feed.password = None);
+        self
     }
 
     pub(crate) fn check_within(&self, what: &str, value: i128) -> Result<()> {
@@ -259,19 +322,5 @@ impl Definition {
         let stride = i128::from(self.step).abs();
         let steps = (self.distance(first, target).max(0) + stride - 1) / stride;
         first + steps * i128::from(self.step)
-    }
-
-    /// The settings by name, as text: what an audit trail or a review of an edit compares.
-    pub fn fields(&self) -> [(&'static str, String); 14] {
-        let options = Options { kind: self.layout.map(|_| Kind::Time), ..self.options() };
-        let value = |setting: &Setting| Some((setting.key, (setting.field.as_ref()?.get)(&options)));
-        let others = [
-            ("counter", self.counter.as_ref().map(ToString::to_string)),
-            ("defined_by", self.defined_by.clone()),
-        ];
-        let mut all = SETTINGS.iter().filter_map(value).chain(others);
-        std::array::from_fn(|_| {
-            all.next().map(|(key, value)| (key, value.unwrap_or_default())).unwrap_or_default()
-        })
     }
 }

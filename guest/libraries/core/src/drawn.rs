@@ -1,11 +1,10 @@
 //! Drawing once, for a caller that keeps no block.
 
-use crate::shape::Shape;
-use crate::{Block, Count, Held, Name, Number, Purpose, Request, Reserve, Result, Shaped};
+use crate::{Block, Count, Held, Name, Number, Purpose, Request, Reservation, Reserve, Result, Shape};
 
 /// IDs that were reserved for one caller, who is to issue them all at once.
 pub struct Drawn {
-    shaped: Shaped,
+    reservation: Reservation,
     count: u64,
 }
 
@@ -18,25 +17,31 @@ impl Drawn {
         purpose: Purpose,
         count: Count,
     ) -> Result<Drawn> {
-        let request = Request::exactly(name.clone(), count);
-        let shaped = store.reserve_for(&request, purpose)?;
-        Held::default().accept_shaped(&request, &shaped, 0)?;
-        shaped.check(name, purpose).map(|()| Drawn { shaped, count: count.get() })
+        let request = Request { purpose, ..Request::exactly(name.clone(), count) };
+        let reservation = store.reserve(&request)?;
+        Held::default().accept(&request, &reservation, 0)?;
+        reservation.shape.check(name, purpose)?;
+        Ok(Drawn { reservation, count: count.get() })
     }
 
     /// Them all, unless they are scattered or have a format.
     pub fn block(&self) -> Option<Block> {
-        let (first, step) = (self.shaped.id(self.shaped.block.first()), self.shaped.block.step());
-        Block::new(first, step, self.count).ok().filter(|_| self.shaped.shape.is_none())
+        match &self.reservation {
+            Reservation { shape: Shape::Template(_), .. } => None,
+            Reservation { shape, block, .. } => {
+                Block::new(shape.id(block.first()), block.step(), self.count).ok()
+            }
+        }
     }
 
     /// Each ID.
     pub fn ids(&self) -> impl Iterator<Item = i64> + use<> {
-        self.shaped.ids().zip(0..self.count).map(|(id, _)| id)
+        let Reservation { block, shape, .. } = self.reservation.clone();
+        block.into_iter().zip(0..self.count).map(move |(counter, _)| shape.id(counter))
     }
 
     /// Each number.
     pub fn numbers(self) -> impl Iterator<Item = Number> {
-        self.ids().map(move |id| Shape::number(self.shaped.shape.as_deref(), id))
+        self.ids().map(move |id| self.reservation.shape.number(id))
     }
 }

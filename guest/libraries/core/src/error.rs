@@ -13,9 +13,15 @@ pub struct Error {
     pub message: String,
 }
 
+impl Error {
+    /// The same failure, with what it concerns before its message.
+    pub fn about(self, subject: impl std::fmt::Display) -> Error {
+        self.code.error(format!("{subject}: {self}"))
+    }
+}
+
 /// The kinds of failure.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-#[non_exhaustive]
 pub enum Code {
     /// No such sequence, token or store.
     NotFound,
@@ -76,3 +82,8 @@ macro_rules! refuse {
     };
 }
 pub(crate) use refuse;
+
+/// The error for a name that has no sequence.
+pub fn not_found(name: &impl std::fmt::Display) -> Error {
+    Code::NotFound.error(format!("there is no sequence {name}; create it first"))
+}

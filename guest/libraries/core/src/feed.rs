@@ -3,20 +3,17 @@
 use std::fmt;
 
 use crate::error::refuse;
-use crate::{Extras, Record, Result, Setting, password};
+use crate::{Result, password};
 
-/// The key of the setting.
-pub const FEEDS: &str = "feeds";
 /// The most columns that one sequence names.
 pub const SEQUENCE_FEEDS_MAX: usize = 100;
 const TEXT_BYTES_MAX: usize = 1_000;
 
 /// A column that gets a sequence's IDs. It displays as `TABLE.COLUMN in URL`, with no password.
 #[derive(Clone, PartialEq, Eq)]
-#[non_exhaustive]
 pub struct Feed {
     url: String,
-    password: Option<String>,
+    pub(crate) password: Option<String>,
     /// `None`: the connection's own.
     pub schema: Option<String>,
     /// The table.
@@ -83,23 +80,46 @@ impl Feed {
 
     /// Reads the setting: a line of `TABLE.COLUMN in URL` for each column.
     pub fn read_all(text: &str) -> Result<Vec<Feed>> {
-        let mut feeds: Vec<Feed> = Vec::new();
-        for line in text.lines().map(str::trim).filter(|line| !line.is_empty()) {
+        let read = |line: &str| {
             let Some((rest, url)) =
                 read_path(line).and_then(|(_, rest)| Some((rest, rest.strip_prefix(" in ")?)))
             else {
                 refuse!(Invalid, "a column that a sequence feeds is written TABLE.COLUMN in URL");
             };
-            let feed = Feed::new(url, &line[..line.len() - rest.len()])?;
-            match feeds.iter_mut().find(|known| (known.path(), &known.url) == (feed.path(), &feed.url)) {
-                Some(known) => known.password = feed.password.or(known.password.take()),
-                None => feeds.push(feed),
-            }
+            Feed::new(url, &line[..line.len() - rest.len()])
+        };
+        let lines = text.lines().map(str::trim).filter(|line| !line.is_empty());
+        Feed::distinct(lines.map(read).collect::<Result<Vec<_>>>()?)
+    }
+
+    /// The columns as a sequence has them: each once. It refuses too many.
+    pub fn distinct(given: impl IntoIterator<Item = Feed>) -> Result<Vec<Feed>> {
+        let mut feeds = Vec::new();
+        for feed in given {
+            feed.add_to(&mut feeds);
             if feeds.len() > SEQUENCE_FEEDS_MAX {
                 refuse!(Invalid, "a sequence can name {SEQUENCE_FEEDS_MAX} columns at most");
             }
         }
         Ok(feeds)
+    }
+
+    /// Adds it to a list. If it is there already, it brings only its password.
+    pub(crate) fn add_to(self, feeds: &mut Vec<Feed>) {
+        match feeds.iter_mut().find(|known| (known.path(), &known.url) == (self.path(), &self.url)) {
+            Some(known) => known.password = self.password.or(known.password.take()),
+            None => feeds.push(self),
+        }
+    }
+
+    /// Each URL has one password: the last that is given, or else the one that it had. So a file of
+    /// definitions needs none.
+    pub(crate) fn keeping_passwords(new: &[Feed], old: &[Feed]) -> Vec<Feed> {
+        let with_password = |feed: &Feed| {
+            let same_place = old.iter().chain(new).filter(|other| other.url == feed.url);
+            Feed { password: same_place.rev().find_map(|other| other.password.clone()), ..feed.clone() }
+        };
+        new.iter().map(with_password).collect()
     }
 
     /// The setting's text, with the passwords that these have.
@@ -145,50 +165,5 @@ impl fmt::Display for Feed {
 impl fmt::Debug for Feed {
     fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
         fmt::Display::fmt(self, f)
-    }
-}
-
-impl Extras {
-    /// The columns that are named.
-    pub fn feeds(&self) -> Vec<Feed> {
-        self.get(FEEDS).and_then(|text| Feed::read_all(text).ok()).unwrap_or_default()
-    }
-}
-
-impl Record {
-    /// Adds the columns that some settings name to those that it feeds, as far as there is room.
-    pub(crate) fn add_feeds(&mut self, given: &Extras) -> Result<()> {
-        let (Some(setting), mut all) = (Setting::named(FEEDS), self.feeds()) else { return Ok(()) };
-        for feed in given.feeds() {
-            crate::location::check_database(feed.url())?;
-            let is_full = all.len() >= SEQUENCE_FEEDS_MAX;
-            match all.iter_mut().find(|known| (known.path(), known.url()) == (feed.path(), feed.url())) {
-                Some(known) => known.password = feed.password.or(known.password.take()),
-                None if is_full => {}
-                None => all.push(feed),
-            }
-        }
-        if all == self.feeds() || self.extras.resets() {
-            return Ok(());
-        }
-        let mut extras = Extras::default();
-        extras.set(setting, &Feed::write_all(&all))?;
-        self.set_extras(&extras, self.kind())
-    }
-
-    /// The columns that it feeds, with their passwords.
-    pub fn feeds(&self) -> Vec<Feed> {
-        let complete = |feed: Feed| Feed { password: self.passwords.get(&feed.url).cloned(), ..feed };
-        self.extras.feeds().into_iter().map(complete).collect()
-    }
-
-    /// Takes the passwords out of the setting, and gives what is left. A URL that has none keeps the one
-    /// that it had, so that a file of definitions needs none.
-    pub(crate) fn keep_passwords(&mut self, text: &str) -> Result<String> {
-        let mut feeds = Feed::read_all(text)?;
-        self.passwords.retain(|url, _| feeds.iter().any(|feed| feed.url == *url));
-        self.passwords
-            .extend(feeds.iter_mut().filter_map(|feed| Some((feed.url.clone(), feed.password.take()?))));
-        Ok(Feed::write_all(&feeds))
     }
 }

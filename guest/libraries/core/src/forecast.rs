@@ -1,7 +1,6 @@
 //! How much of a sequence is used, when it will run out, and when to warn.
 
 use crate::Sequence;
-use crate::timed::REACH_BACK_MS;
 
 /// Warn once this share of the way to the ceiling is used.
 const WARN_SHARE: f64 = 0.75;
@@ -57,20 +56,6 @@ impl Sequence {
         self.definition.warn_at.unwrap_or(self.definition.end())
     }
 
-    /// Whether an ID lies ahead on this sequence's path, short of a wrap or a restart.
-    pub fn could_issue(&self, id: i64) -> bool {
-        let (definition, Some(next)) = (&self.definition, self.next) else { return false };
-        if let Some(layout) = definition.layout {
-            return self.tidemark.is_none_or(|tidemark| id > tidemark)
-                && layout.id(layout.counter_reaching(id.into())) == id
-                && layout.time_of(id.into()) + REACH_BACK_MS >= layout.time_of(next.into());
-        }
-        let ahead = definition.distance(next, id);
-        ahead >= 0
-            && ahead % i128::from(definition.step) == 0
-            && definition.distance(id, definition.end()) >= 0
-    }
-
     /// How many IDs can be reserved up to the ceiling.
     fn headroom(&self) -> f64 {
         let next = self.next.filter(|_| self.left > 0);
@@ -87,12 +72,12 @@ impl Sequence {
 
     /// Whether there is an end to reach: a cycle has none, unless it names a ceiling.
     fn can_run_out(&self) -> bool {
-        !self.definition.cycle || self.definition.warn_at.is_some()
+        !self.definition.kind.cycles() || self.definition.warn_at.is_some()
     }
 
     /// How long the sequence will take to reach its ceiling, if it is moving towards one.
     pub fn seconds_left(&self) -> Option<f64> {
-        if let Some(layout) = self.definition.layout {
+        if let Some(layout) = self.definition.kind.layout() {
             let left_ms =
                 layout.time_of(self.ceiling().into()).checked_sub(layout.time_of(self.next?.into()))?;
             return Some(left_ms as f64 / 1e3);

@@ -1,12 +1,14 @@
 //! Formats such as `INV-{year}-{n:6}`: reading one, filling in its date, and telling whether two can meet.
 
+use std::fmt;
 use std::iter::repeat_n;
 use std::ops::Range;
+use std::sync::LazyLock;
 
 use crate::calendar::{Day, Reset};
 use crate::error::refuse;
 use crate::name::is_hidden;
-use crate::shape::{COUNTER_MARK, DIGITS_MAX, LUHN_MARK, Shape};
+use crate::shape::{COUNTER_MARK, DIGITS_MAX, LUHN_MARK, Template};
 use crate::{Code, Result};
 
 /// The longest format.
@@ -39,16 +41,29 @@ impl Cell {
     }
 }
 
-/// Only the counter varies in length, so no two counters or dates give the same number.
+/// How a sequence's numbers are written. Only the counter varies in length, so no two counters or dates give the same number.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
-pub(crate) struct Format {
+pub struct Format {
+    text: Box<str>,
     before: Vec<Cell>,
-    pub width: usize,
+    pub(crate) width: usize,
     after: Vec<Cell>,
 }
 
+impl fmt::Display for Format {
+    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
+        f.write_str(&self.text)
+    }
+}
+
 impl Format {
-    /// Empty text is the counter alone.
+    /// The counter alone, which is how a sequence with no format writes its numbers.
+    pub(crate) fn bare() -> &'static Format {
+        static BARE: LazyLock<Format> = LazyLock::new(|| Format { width: 1, ..Format::default() });
+        &BARE
+    }
+
+    /// Reads a format such as `INV-{year}-{n:6}`. Empty text is the counter alone.
     pub fn parse(text: &str) -> Result<Format> {
         let (mut format, mut has_counter, mut rest) = (Format::default(), text.is_empty(), text);
         while let Some(c) = rest.chars().next() {
@@ -104,7 +119,12 @@ impl Format {
         if !has_counter {
             refuse!(Invalid, "a format needs the counter: {{n}}, or {{n:6}} to pad it with zeros");
         }
-        Ok(Format { width: format.width.max(1), ..format })
+        Ok(Format { text: text.into(), width: format.width.max(1), ..format })
+    }
+
+    /// As it was typed.
+    pub fn as_str(&self) -> &str {
+        &self.text
     }
 
     fn has(&self, digit: u32) -> bool {
@@ -112,25 +132,28 @@ impl Format {
     }
 
     /// How often its text changes.
-    pub fn changes(&self) -> Option<Reset> {
+    pub(crate) fn changes(&self) -> Option<Reset> {
         [(7, Reset::Daily), (5, Reset::Monthly), (3, Reset::Yearly)]
             .into_iter()
             .find_map(|(digit, reset)| self.has(digit).then_some(reset))
     }
 
-    /// The part that it lacks, if it cannot tell the periods apart.
-    pub fn lacks(&self, reset: Reset) -> Option<&'static str> {
-        let digit = telling_digits(Some(reset)).find(|digit| !self.has(*digit))?;
-        DATE_PARTS.iter().find(|(_, digits)| digits.contains(&digit)).map(|(name, _)| *name)
+    pub(crate) fn check_tells_apart(&self, reset: Reset) -> Result<()> {
+        let Some(digit) = telling_digits(Some(reset)).find(|digit| !self.has(*digit)) else { return Ok(()) };
+        let part = DATE_PARTS.iter().find(|(_, digits)| digits.contains(&digit)).map_or("", |(name, _)| name);
+        refuse!(
+            Invalid,
+            "a sequence that resets needs a format that tells its periods apart; add {{{part}}} to it"
+        )
     }
 
     /// Whether its numbers of this day differ from those of the same day in another century.
-    pub fn tells_century(&self, day: Day) -> bool {
+    pub(crate) fn tells_century(&self, day: Day) -> bool {
         self.has(0) || day / 1_000_000 == 20
     }
 
-    /// A shape's text for a day.
-    pub fn text_on(&self, day: Day) -> String {
+    /// A template's text for a day.
+    pub(crate) fn text_on(&self, day: Day) -> String {
         let write = |cell: &Cell| match *cell {
             Cell::Text(c) => c,
             Cell::Date(digit) => char::from_digit(day / 10u32.pow(7 - digit) % 10, 10).unwrap_or('0'),
@@ -139,13 +162,12 @@ impl Format {
         self.before.iter().map(write).chain([COUNTER_MARK]).chain(self.after.iter().map(write)).collect()
     }
 
-    pub fn number_on(&self, day: Day, counter: i64) -> String {
-        let shape = Shape { text: self.text_on(day), width: self.width, ..Shape::default() };
-        Shape::number(Some(&shape), counter).text
+    pub(crate) fn number_on(&self, day: Day, counter: i64) -> String {
+        Template { text: self.text_on(day), width: self.width, ..Template::default() }.number(counter).text
     }
 
     /// The day and the counter that a number would have in this format. Its other text is not looked at.
-    pub fn read(&self, number: &str) -> Option<(Day, i64)> {
+    pub(crate) fn read(&self, number: &str) -> Option<(Day, i64)> {
         let chars: Vec<char> = number.chars().collect();
         let length = chars.len().checked_sub(self.before.len() + self.after.len())?;
         let mut date = [2, 0, 0, 0, 0, 1, 0, 1];
@@ -169,7 +191,7 @@ impl Format {
     ///
     /// A counter never comes twice in a period. So two numbers that look alike are still safe if they have
     /// the counter, and the digits that tell this format's periods apart, in the same places.
-    pub fn could_repeat(&self, reset: Option<Reset>, earlier: &Format, digits: usize) -> bool {
+    pub(crate) fn could_repeat(&self, reset: Option<Reset>, earlier: &Format, digits: usize) -> bool {
         let fixed = |format: &Format| format.before.len() + format.after.len();
         (earlier.width..=earlier.width.max(digits)).any(|theirs| {
             let ours = (fixed(earlier) + theirs).saturating_sub(fixed(self));

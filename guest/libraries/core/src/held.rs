@@ -4,11 +4,8 @@ use std::mem;
 
 use crate::error::refuse;
 use crate::layout::COUNTERS_END;
-use crate::shape::Shape;
 use crate::timed::REACH_BACK_MS;
-use crate::{
-    Block, Count, Cursor, Layout, Name, Number, Position, Purpose, Request, Reservation, Result, Shaped,
-};
+use crate::{Block, Count, Cursor, Name, Number, Position, Purpose, Request, Reservation, Result, Shape};
 
 /// How long an `auto` block should last.
 const BLOCK_LIFE_MS: u64 = 10_000;
@@ -69,7 +66,6 @@ struct Refill {
     at_ms: u64,
     /// It was `auto` and larger than was needed, so demand is steady.
     steady: bool,
-    layout: Option<Layout>,
 }
 
 /// A holder's state for one sequence. Of a clone and its original, only one may go on to issue.
@@ -79,29 +75,25 @@ pub struct Held {
     /// A block fetched ahead that does not touch the current one.
     ahead: Cursor,
     refill: Option<Refill>,
-    shape: Option<Box<Shape>>,
+    shape: Shape,
     issued_since_refill: u64,
     last_issued: Option<i64>,
 }
 
 impl Held {
-    /// Issues from memory, or says with `None` that it needs a block. Only a time-ordered sequence
-    /// reads the clock.
+    /// Issues from memory, or says with `None` that it needs a block. Scattered IDs come one at a time. Only a
+    /// time-ordered ID, or a number with a date in it, reads the clock.
     #[inline]
-    pub fn take(&mut self, ask: Ask, now_ms: impl FnOnce() -> u64) -> Option<Block> {
-        self.take_for(Purpose::Block, ask, now_ms)
-    }
-
-    /// Like [`take`](Self::take), for any purpose. Scattered IDs come one at a time. Only a number with a date in it reads the
-    /// clock too.
-    #[inline]
-    pub fn take_for(&mut self, purpose: Purpose, ask: Ask, now_ms: impl FnOnce() -> u64) -> Option<Block> {
-        let block = match (self.expires_ms(), self.shape.as_deref()) {
-            (None, None) => self.take_plain(ask)?,
-            (Some(expires_ms), _) => self.take_timed(ask, is_fresh(expires_ms, now_ms()))?,
-            (None, Some(shape)) => {
-                let now_ms = (purpose == Purpose::Numbers && shape.life_ms.is_some()).then(now_ms);
-                self.take_shaped(purpose, ask, now_ms)?
+    pub fn take(&mut self, purpose: Purpose, ask: Ask, now_ms: impl FnOnce() -> u64) -> Option<Block> {
+        let block = match self.shape {
+            Shape::Plain => self.take_plain(ask)?,
+            Shape::Time(layout) => layout.ids(self.take_timed(ask, now_ms())?)?,
+            Shape::Template(_) => {
+                let is_dated = purpose == Purpose::Numbers && self.shape.expires();
+                if !self.shape.suits(purpose) || (is_dated && !self.has_right_date(now_ms())) {
+                    return None;
+                }
+                self.take_templated(ask)?
             }
         };
         self.issued_since_refill = self.issued_since_refill.saturating_add(block.count());
@@ -122,76 +114,70 @@ impl Held {
         self.current.split(ask.most().get().min(self.current.left()))
     }
 
-    fn take_shaped(&mut self, purpose: Purpose, ask: Ask, now_ms: Option<u64>) -> Option<Block> {
-        let (shape, since_ms) =
-            (self.shape.as_deref().filter(|shape| shape.suits(purpose))?, self.refill?.at_ms);
-        // A clock that has gone back cannot tell whether the date is still right.
-        let life = since_ms.saturating_sub(TIMED_LIFE_MS)
-            ..since_ms.saturating_add_signed(shape.life_ms.unwrap_or(0));
-        if now_ms.is_some_and(|now_ms| !life.contains(&now_ms)) {
+    fn take_timed(&mut self, ask: Ask, now_ms: u64) -> Option<Block> {
+        if !is_fresh(self.expires_ms()?, now_ms) {
+            self.current = Cursor::default();
+        }
+        self.current.split_in_millisecond(ask.least().get(), ask.most().get())
+    }
+
+    fn take_templated(&mut self, ask: Ask) -> Option<Block> {
+        let Some(scatter) = self.shape.scatter() else { return self.take_plain(ask) };
+        if ask.least() > Count::ONE {
             return None;
         }
-        let Some(scatter) = shape.scatter else { return self.take_plain(ask) };
-        let position = self.take_plain(Some(Ask::ONE).filter(|_| ask.least() == Count::ONE)?)?.first();
+        let position = self.take_plain(Ask::ONE)?.first();
         Block::new(scatter.id(position), 1, 1).ok()
+    }
+
+    /// Whether the date that the store filled in is still right. A clock that has gone back cannot tell.
+    fn has_right_date(&self, now_ms: u64) -> bool {
+        let (Some(refill), Some(template)) = (self.refill, self.shape.template()) else { return false };
+        let earliest_ms = refill.at_ms.saturating_sub(TIMED_LIFE_MS);
+        let ends_ms = refill.at_ms.saturating_add_signed(template.life_ms.unwrap_or(0));
+        (earliest_ms..ends_ms).contains(&now_ms)
     }
 
     /// The number of an ID that was taken since the last block came.
     pub fn number(&self, id: i64) -> Number {
-        Shape::number(self.shape.as_deref(), id)
+        self.shape.number(id)
     }
 
     /// What to fetch the next block ahead for.
     pub fn purpose(&self) -> Purpose {
-        if self.shape.as_ref().is_none_or(|shape| shape.suits(Purpose::Ids)) {
-            Purpose::Ids
-        } else {
-            Purpose::Numbers
-        }
+        if self.shape.suits(Purpose::Ids) { Purpose::Ids } else { Purpose::Numbers }
     }
 
-    fn take_timed(&mut self, ask: Ask, is_fresh: bool) -> Option<Block> {
-        if !is_fresh {
-            self.current = Cursor::default();
-        }
-        self.refill?.layout?.ids(self.current.split_in_millisecond(ask.least().get(), ask.most().get())?)
+    fn is_timed(&self) -> bool {
+        matches!(self.shape, Shape::Time(_))
     }
 
     /// When the IDs in memory become too old to issue, if they are time-ordered.
     #[inline]
     pub fn expires_ms(&self) -> Option<u64> {
-        let last = self.refill.as_ref()?;
-        last.layout.map(|_| last.at_ms.saturating_add(TIMED_LIFE_MS))
+        let refill = self.refill.as_ref()?;
+        self.is_timed().then(|| refill.at_ms.saturating_add(TIMED_LIFE_MS))
     }
 
-    /// Issues after [`take`](Self::take) could not, by way of one call to `reserve`. On an error
-    /// nothing has changed, and the IDs in memory are still good.
-    pub fn refill_and_take(
-        &mut self,
-        name: &Name,
-        ask: Ask,
-        now_ms: u64,
-        reserve: impl FnOnce(&Request) -> Result<Reservation>,
-    ) -> Result<Block> {
-        self.refill_and_take_for(name, Purpose::Block, ask, now_ms, |request| {
-            reserve(request).map(Into::into)
-        })
-    }
-
-    /// Like [`refill_and_take`](Self::refill_and_take), for any purpose, which `reserve` must tell its store.
-    pub fn refill_and_take_for(
+    /// Issues from memory, or else by way of one call to `reserve`. If that fails, the IDs in memory are
+    /// still good.
+    pub fn take_or_refill(
         &mut self,
         name: &Name,
         purpose: Purpose,
         ask: Ask,
-        now_ms: u64,
-        reserve: impl FnOnce(&Request) -> Result<Shaped>,
+        now_ms: impl Fn() -> u64,
+        reserve: impl FnOnce(&Request) -> Result<Reservation>,
     ) -> Result<Block> {
-        let request = self.request(name, ask, now_ms);
-        let shaped = reserve(&request)?;
-        self.accept_shaped(&request, &shaped, now_ms)?;
-        shaped.check(name, purpose)?;
-        match self.take_for(purpose, ask, || now_ms) {
+        if let Some(block) = self.take(purpose, ask, &now_ms) {
+            return Ok(block);
+        }
+        let now_ms = now_ms();
+        let request = self.request(name, purpose, ask, now_ms);
+        let reservation = reserve(&request)?;
+        self.accept(&request, &reservation, now_ms)?;
+        reservation.shape.check(name, purpose)?;
+        match self.take(purpose, ask, || now_ms) {
             Some(block) => Ok(block),
             None => refuse!(Other, "the store's block for {name} was too short"),
         }
@@ -205,15 +191,16 @@ impl Held {
 
     /// The request that would satisfy `ask`. It does not count on the IDs in memory, since the
     /// new block may not touch them.
-    pub fn request(&self, name: &Name, ask: Ask, now_ms: u64) -> Request {
+    pub fn request(&self, name: &Name, purpose: Purpose, ask: Ask, now_ms: u64) -> Request {
         let auto_size = self.refill.map_or(0, |last| {
             let elapsed_ms = now_ms.saturating_sub(last.at_ms).max(1);
-            let life_ms = if last.layout.is_some() { REACH_BACK_MS } else { BLOCK_LIFE_MS };
+            let life_ms = if self.is_timed() { REACH_BACK_MS } else { BLOCK_LIFE_MS };
             let demand = self.issued_since_refill.saturating_mul(life_ms) / elapsed_ms;
             demand.min(last.count.saturating_mul(GROWTH_MAX))
         });
         Request {
             name: name.clone(),
+            purpose,
             need: ask.least(),
             want: Some(Count::nearest(auto_size).max(ask.most())),
             seen: self.refill.map(|last| last.position),
@@ -222,20 +209,11 @@ impl Held {
 
     /// Checks a store's reply to `request`, and adds its block to what is held.
     pub fn accept(&mut self, request: &Request, reservation: &Reservation, now_ms: u64) -> Result<()> {
-        self.accept_shaped(request, &reservation.clone().into(), now_ms)
-    }
-
-    /// Like [`accept`](Self::accept), for a reply that may be scattered or have a format.
-    pub fn accept_shaped(&mut self, request: &Request, reservation: &Shaped, now_ms: u64) -> Result<()> {
         self.check(request, reservation)?;
         let block = reservation.block;
-        let is_timed = reservation.layout.is_some();
-        let is_alike = match (mem::replace(&mut self.shape, reservation.shape.clone()), &self.shape) {
-            (Some(old), Some(new)) => old.is_like(new),
-            (old, new) => old.is_none() && new.is_none(),
-        };
-        if is_timed || self.expires_ms().is_some() || !is_alike {
-            // Joined to the new block, old timestamps would outlive their second, and old counters their period.
+        let old_shape = mem::replace(&mut self.shape, reservation.shape.clone());
+        let is_timed = self.is_timed();
+        if !old_shape.carries_over_to(&self.shape) {
             (self.current, self.ahead) = (block.into_iter(), Cursor::default());
         } else {
             if self.ahead.left() > 0 {
@@ -252,7 +230,6 @@ impl Held {
             // The clock cuts time-ordered blocks short, which says nothing about demand.
             count: request.want.filter(|_| is_timed).map_or(block.count(), Count::get),
             at_ms: now_ms,
-            layout: reservation.layout,
             steady: !is_timed
                 && reservation.auto
                 && block.count() > request.need.get()
@@ -261,14 +238,15 @@ impl Held {
         Ok(())
     }
 
-    fn check(&self, request: &Request, reservation: &Shaped) -> Result<()> {
+    fn check(&self, request: &Request, reservation: &Reservation) -> Result<()> {
         let (name, block) = (&request.name, reservation.block);
-        let are_counters =
-            block.step() == 1 && block.first() >= 0 && block.last().cast_unsigned() < COUNTERS_END;
-        let scatter = reservation.shape.as_ref().and_then(|shape| shape.scatter);
-        if (reservation.layout.is_some() && !are_counters)
-            || scatter.is_some_and(|scatter| !scatter.has(block))
-        {
+        let fits = match &reservation.shape {
+            Shape::Time(_) => {
+                block.step() == 1 && block.first() >= 0 && block.last().cast_unsigned() < COUNTERS_END
+            }
+            shape => shape.scatter().is_none_or(|scatter| scatter.has(block)),
+        };
+        if !fits {
             refuse!(Other, "the store's block for {name} does not fit its layout");
         }
         if block.count() < request.need.get() {
@@ -280,10 +258,9 @@ impl Held {
             );
         }
         // Each period counts for itself, and the store's clock may go back to an earlier one.
-        let period = |shape: &Option<Box<Shape>>| shape.as_ref().and_then(|shape| shape.period);
-        let last = self.refill.filter(|_| period(&self.shape) == period(&reservation.shape));
+        let last = self.refill.filter(|_| self.shape.period() == reservation.shape.period());
         let Some(Refill { position: seen, step, .. }) = last else { return Ok(()) };
-        let first = reservation.id(block.first());
+        let first = reservation.shape.tidemark(block.first());
         let onward = if step > 0 {
             block.step() > 0 && first > seen.tidemark
         } else {
@@ -311,10 +288,13 @@ impl Held {
 
     /// The IDs in memory, unless they are scattered, or time-ordered and so gone within a second.
     pub fn blocks(&self) -> Vec<Block> {
-        let is_plain = self.expires_ms().is_none()
-            && self.shape.as_ref().is_none_or(|shape| shape.suits(Purpose::Block));
-        let cursors = [&self.current, &self.ahead].into_iter().filter(|_| is_plain);
-        cursors.filter_map(|cursor| cursor.clone().split(cursor.left())).collect()
+        if self.is_timed() || !self.shape.suits(Purpose::Block) {
+            return Vec::new();
+        }
+        [&self.current, &self.ahead]
+            .into_iter()
+            .filter_map(|cursor| cursor.clone().split(cursor.left()))
+            .collect()
     }
 
     /// The last ID issued.

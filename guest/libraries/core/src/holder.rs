@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use crate::{Ask, Block, Held, Name, Number, Purpose, Request, Reserve, Result, Shaped};
+use crate::{Ask, Block, Held, Name, Number, Purpose, Request, Reservation, Reserve, Result};
 
 /// What a [`Holder`] needs from its surroundings.
 pub trait Source: Reserve {
@@ -29,20 +29,8 @@ impl Holder {
 
     /// Issues what is asked for, going to `source` at most once.
     #[inline]
-    pub fn issue(&mut self, name: &str, ask: Ask, source: &impl Source) -> Result<Block> {
-        self.issue_for(name, Purpose::Block, ask, source)
-    }
-
-    /// Like [`issue`](Self::issue), for any purpose.
-    #[inline]
-    pub fn issue_for(
-        &mut self,
-        name: &str,
-        purpose: Purpose,
-        ask: Ask,
-        source: &impl Source,
-    ) -> Result<Block> {
-        match self.spelled(name).and_then(|held| held.take_for(purpose, ask, || source.now_ms())) {
+    pub fn issue(&mut self, name: &str, purpose: Purpose, ask: Ask, source: &impl Source) -> Result<Block> {
+        match self.spelled(name).and_then(|held| held.take(purpose, ask, || source.now_ms())) {
             Some(block) => Ok(block),
             None => self.issue_slowly(&Name::parse(name)?, purpose, ask, source),
         }
@@ -50,7 +38,7 @@ impl Holder {
 
     /// Issues a number.
     pub fn issue_number(&mut self, name: &str, source: &impl Source) -> Result<Number> {
-        let id = self.issue_for(name, Purpose::Numbers, Ask::ONE, source)?.first();
+        let id = self.issue(name, Purpose::Numbers, Ask::ONE, source)?.first();
         Ok(self.named(name).unwrap_or(&mut Held::default()).number(id))
     }
 
@@ -62,11 +50,8 @@ impl Holder {
         ask: Ask,
         source: &impl Source,
     ) -> Result<Block> {
-        let reserve = |request: &Request| source.reserve_for(request, purpose);
-        self.filling(name, |held| match held.take_for(purpose, ask, || source.now_ms()) {
-            Some(block) => Ok(block),
-            None => held.refill_and_take_for(name, purpose, ask, source.now_ms(), reserve),
-        })
+        let reserve = |request: &Request| source.reserve(request);
+        self.filling(name, |held| held.take_or_refill(name, purpose, ask, || source.now_ms(), reserve))
     }
 
     /// Only a name that has given a block takes up memory.
@@ -92,19 +77,33 @@ impl Holder {
     }
 
     /// The request that would satisfy `ask`, for a caller who goes to the store itself, and a ticket
-    /// for [`supply`](Self::supply).
+    /// for [`supply`](Self::supply). It is for that caller to tell the store its purpose.
     pub fn request(&mut self, name: &Name, ask: Ask, now_ms: u64) -> (Request, u64) {
-        (self.spelled(name.key()).unwrap_or(&mut Held::default()).request(name, ask, now_ms), self.drops)
+        (
+            self.spelled(name.key()).unwrap_or(&mut Held::default()).request(
+                name,
+                Purpose::default(),
+                ask,
+                now_ms,
+            ),
+            self.drops,
+        )
     }
 
     /// Takes in the store's reply to a request, and says whether that was still wanted.
-    pub fn supply(&mut self, request: &Request, ticket: u64, reply: &Shaped, now_ms: u64) -> Result<bool> {
+    pub fn supply(
+        &mut self,
+        request: &Request,
+        ticket: u64,
+        reply: &Reservation,
+        now_ms: u64,
+    ) -> Result<bool> {
         // A later block may have overtaken it, and it would then look like a rewind.
         let (current, drops) = self.request(&request.name, Ask::ONE, now_ms);
         if (current.seen, drops) != (request.seen, ticket) {
             return Ok(false);
         }
-        self.filling(&request.name, |held| held.accept_shaped(request, reply, now_ms)).map(|()| true)
+        self.filling(&request.name, |held| held.accept(request, reply, now_ms)).map(|()| true)
     }
 
     /// Gives up every ID, and the replies to all requests that are under way.

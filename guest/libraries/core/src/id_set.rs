@@ -2,11 +2,10 @@
 
 use std::ops::RangeInclusive;
 
-use crate::{Block, Sequence};
+use crate::Block;
 
 /// The IDs in a range that leave one of some remainders.
 #[derive(Clone, Debug, PartialEq, Eq)]
-#[non_exhaustive]
 pub struct IdSet {
     /// The lowest and the highest.
     pub range: RangeInclusive<i64>,
@@ -37,16 +36,5 @@ impl IdSet {
 impl From<Block> for IdSet {
     fn from(block: Block) -> IdSet {
         IdSet::stepping(block.first(), block.step(), block.last())
-    }
-}
-
-impl Sequence {
-    /// A set that has every ID which it [could issue](Self::could_issue). `None` if it is exhausted.
-    pub fn ids_ahead(&self) -> Option<IdSet> {
-        let (definition, next) = (&self.definition, self.next?);
-        Some(match definition.layout {
-            Some(layout) => layout.ids_from(self.tidemark.map_or(0, |tidemark| tidemark.saturating_add(1))),
-            None => IdSet::stepping(next, definition.step, definition.end()),
-        })
     }
 }

@@ -1,8 +1,10 @@
 //! Taking over a sequence from another tool.
 
 use crate::error::refuse;
+use crate::location::check_database;
 use crate::{
-    Change, Extended, Extras, Kind, Layout, Name, Options, REQUEST_IDS_MAX, Record, Result, Sequence,
+    Change, Feed, KindName, Layout, Name, Options, REQUEST_IDS_MAX, Record, Result, SEQUENCE_FEEDS_MAX,
+    Sequence,
 };
 
 /// A sequence as another tool has it.
@@ -25,7 +27,7 @@ impl Import {
 
     /// What the sequence is created with, if it is not here yet.
     pub fn creation(&self) -> Options {
-        let next = self.next.filter(|_| self.options.kind != Some(Kind::Time));
+        let next = self.next.filter(|_| self.options.kind != Some(KindName::Time));
         let Options { start, step, min, max, warn_at, .. } = self.options;
         let step = step.unwrap_or(1);
         let (beginning, end) = if step > 0 { (min.unwrap_or(1), max) } else { (max.unwrap_or(-1), min) };
@@ -42,22 +44,11 @@ impl Import {
     /// Makes sure that the record in `slot` exists, and is `margin` IDs past the other tool. It
     /// always writes a tidemark, and only forward, so it can be done twice.
     pub fn apply(&self, slot: &mut Option<Record>, margin: u64, now_ms: u64) -> Result<()> {
-        self.apply_with(&Extras::default(), slot, margin, now_ms)
-    }
-
-    pub(crate) fn apply_with(
-        &self,
-        extras: &Extras,
-        slot: &mut Option<Record>,
-        margin: u64,
-        now_ms: u64,
-    ) -> Result<()> {
         if margin > REQUEST_IDS_MAX {
             refuse!(Invalid, "a margin can be {REQUEST_IDS_MAX} (2^40) at most, not {margin}");
         }
-        if self.options.kind == Some(Kind::Scattered)
-            || extras.is_scattered()
-            || slot.as_ref().is_some_and(|own| own.extras.is_scattered())
+        if self.options.kind == Some(KindName::Scattered)
+            || slot.as_ref().is_some_and(|own| own.definition.kind.is_scattered())
         {
             refuse!(
                 Invalid,
@@ -65,13 +56,14 @@ impl Import {
                 self.name
             );
         }
+        let resets = self.options.reset.flatten().is_some();
         let mut draft = slot.clone();
         if draft.as_ref().is_none_or(|record| record.deleted) {
             // The next period of one that resets does not start where this one has got to.
-            let options = if extras.resets() { self.options.clone() } else { self.creation() };
+            let options = if resets { self.options.clone() } else { self.creation() };
             Change::Create(options)
-                .apply_with(extras, &mut draft, &self.name, now_ms)
-                .map_err(|error| error.code.error(format!("{}: {error}", self.name)))?;
+                .apply(&mut draft, &self.name, now_ms)
+                .map_err(|error| error.about(&self.name))?;
         }
         let Some(mut record) = draft else { return Ok(()) };
         let entered = record.enter(now_ms)?;
@@ -83,8 +75,8 @@ impl Import {
                 self.name
             );
         }
-        if self.options.kind == Some(Kind::Time)
-            && Layout::of(None, &self.options, Some(extras.bits()))? != definition.layout
+        if self.options.kind == Some(KindName::Time)
+            && Some(Layout::default().with(&self.options)?) != definition.kind.layout()
         {
             refuse!(
                 Invalid,
@@ -92,16 +84,16 @@ impl Import {
                 self.name
             );
         }
-        record.add_feeds(extras)?;
-        if let Some(format) = extras.format() {
+        record.add_feeds(self.options.feeds.as_deref().unwrap_or_default())?;
+        if let Some(Some(format)) = &self.options.format {
             // In its other periods, or on its way down, it may have had any counter.
             record.import_format(
-                format,
-                self.next.filter(|_| step > 0 && !extras.resets()).unwrap_or(i64::MAX),
+                format.as_str(),
+                self.next.filter(|_| step > 0 && !resets).unwrap_or(i64::MAX),
             )?;
         }
         // A time-ordered sequence's margin is the clock.
-        let margin = if definition.layout.is_some() { 0 } else { margin };
+        let margin = if definition.kind.is_timed() { 0 } else { margin };
         // An exhausted source may have had a nearer bound than we have.
         let end = if step > 0 { self.options.max } else { self.options.min }.unwrap_or(definition.end());
         let next = self.next.map_or(i128::from(end) + i128::from(step.signum()), i128::from);
@@ -128,22 +120,24 @@ impl Import {
     }
 }
 
-impl From<Extended<Sequence>> for Extended<Import> {
-    fn from(sequence: Extended<Sequence>) -> Extended<Import> {
-        sequence.map(|sequence| Import {
-            options: sequence.definition.options(),
-            next: sequence.first_free(),
-            name: sequence.name,
-        })
+impl From<Sequence> for Import {
+    fn from(sequence: Sequence) -> Import {
+        Import { options: sequence.definition.options(), next: sequence.first_free(), name: sequence.name }
     }
 }
 
-impl Sequence {
-    /// The ID from which another store could go on. It is past any that a holder has reported.
-    pub fn first_free(&self) -> Option<i64> {
-        let (next, definition) = (self.next?, &self.definition);
-        let Some(seen) = self.rewound else { return Some(next) };
-        let free = seen.checked_add(definition.step)?;
-        Some(if definition.distance(next, free) > 0 { free } else { next })
+impl Record {
+    /// Adds to the columns that it feeds, as far as there is room.
+    fn add_feeds(&mut self, given: &[Feed]) -> Result<()> {
+        let mut all = self.definition.feeds.clone();
+        for feed in given {
+            check_database(feed.url())?;
+            feed.clone().add_to(&mut all);
+        }
+        all.truncate(SEQUENCE_FEEDS_MAX);
+        if !self.definition.kind.resets() {
+            self.definition.feeds = Feed::keeping_passwords(&all, &[]);
+        }
+        Ok(())
     }
 }

@@ -9,8 +9,7 @@
 use std::fmt;
 
 use crate::error::refuse;
-use crate::layout_text::{read_layout, unknown_layout};
-use crate::{Block, Definition, Extended, Options, Result, Sequence, Setting, parse_number};
+use crate::{Block, Code, Error, KindName, Options, Result, parse_number};
 
 /// How many IDs of a time-ordered sequence share a millisecond, and so the most in one block.
 pub const MILLISECOND_IDS: u64 = 1 << COUNTER_BITS;
@@ -23,41 +22,6 @@ const NUMBER_MAX: u8 = (1 << WORKER_BITS) - 1;
 pub(crate) const COUNTERS_END: u64 = 1 << (63 - NODE_BITS);
 /// An epoch below this, in 1973, was most likely meant as seconds or a year.
 const EPOCH_MS_MIN: u64 = 100_000_000_000;
-
-/// What a sequence's IDs are.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
-#[non_exhaustive]
-pub enum Kind {
-    /// They count from a start, in steps.
-    #[default]
-    Plain,
-    /// They tell the time at which they were issued.
-    Time,
-    /// Each value of a range comes once, in an order that looks random.
-    Scattered,
-}
-
-impl Kind {
-    /// Reads `plain`, `time` or `scattered`.
-    pub fn parse(text: &str) -> Result<Kind> {
-        match [Kind::Plain, Kind::Time, Kind::Scattered]
-            .into_iter()
-            .find(|kind| text.trim().eq_ignore_ascii_case(kind.as_str()))
-        {
-            Some(kind) => Ok(kind),
-            None => refuse!(Invalid, "a sequence's kind is \"plain\", \"time\" or \"scattered\""),
-        }
-    }
-
-    /// The kind as HTTP and the CLI spell it.
-    pub fn as_str(self) -> &'static str {
-        match self {
-            Kind::Plain => "plain",
-            Kind::Time => "time",
-            Kind::Scattered => "scattered",
-        }
-    }
-}
 
 /// How a time-ordered sequence's IDs are put together. The default is Mycat's epoch, and node 0.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -91,13 +55,8 @@ impl Default for Layout {
 }
 
 impl Layout {
-    /// Reads what [`Display`](fmt::Display) writes, as a store sends it with a block.
-    pub fn parse(text: &str) -> Result<Layout> {
-        read_layout(text)?.0.ok_or_else(unknown_layout)
-    }
-
     /// This layout in 63 or in 53 bits. `None` for any other, and if 53 have no room for its node.
-    pub fn with_bits(self, bits: i64) -> Option<Layout> {
+    pub(crate) fn with_bits(self, bits: i64) -> Option<Layout> {
         (bits == 63 || (bits == 53 && self.node() == 0)).then_some(Layout { is_narrow: bits == 53, ..self })
     }
 
@@ -114,14 +73,31 @@ impl Layout {
         i64::MAX >> (NODE_BITS - self.node_bits())
     }
 
-    /// This layout with the epoch and the numbers that are given.
+    /// This layout with the epoch, the numbers and the bits that are given.
     pub fn with(self, options: &Options) -> Result<Layout> {
+        let layout = self.with_numbers(options.epoch_ms, options.datacenter, options.worker)?;
+        let bits = options.bits.unwrap_or(self.bits());
+        match layout.with_bits(bits) {
+            Some(layout) => Ok(layout),
+            None if bits == 53 => {
+                refuse!(Invalid, "time-ordered IDs in 53 bits have no room for a datacenter or a worker")
+            }
+            None => refuse!(Invalid, "the bits must be 63 or 53"),
+        }
+    }
+
+    pub(crate) fn with_numbers(
+        self,
+        epoch_ms: Option<i64>,
+        datacenter: Option<i64>,
+        worker: Option<i64>,
+    ) -> Result<Layout> {
         let number = |what: &str, new: Option<i64>, old: u8| match new.map(u8::try_from) {
             None => Ok(old),
             Some(Ok(number @ ..=NUMBER_MAX)) => Ok(number),
             Some(_) => refuse!(Invalid, "the {what} must be from 0 to {NUMBER_MAX}"),
         };
-        let epoch_ms = match options.epoch_ms.map(u64::try_from) {
+        let epoch_ms = match epoch_ms.map(u64::try_from) {
             None => self.epoch_ms,
             Some(Ok(epoch_ms @ (0 | EPOCH_MS_MIN..))) => epoch_ms,
             Some(_) => {
@@ -133,40 +109,16 @@ impl Layout {
         };
         Ok(Layout {
             epoch_ms,
-            datacenter: number("datacenter", options.datacenter, self.datacenter)?,
-            worker: number("worker", options.worker, self.worker)?,
+            datacenter: number("datacenter", datacenter, self.datacenter)?,
+            worker: number("worker", worker, self.worker)?,
             ..self
         })
     }
 
-    /// The layout that `old` has once `options` are applied, and any number of bits.
-    pub(crate) fn of(old: Option<Layout>, options: &Options, bits: Option<i64>) -> Result<Option<Layout>> {
-        if options.kind.map_or(old.is_some(), |kind| kind == Kind::Time) {
-            let layout = old.unwrap_or_default().with(options)?;
-            return match layout.with_bits(bits.unwrap_or(layout.bits())) {
-                None => {
-                    refuse!(Invalid, "time-ordered IDs in 53 bits have no room for a datacenter or a worker")
-                }
-                layout => Ok(layout),
-            };
-        }
-        if options.epoch_ms.or(options.datacenter).or(options.worker).is_some() {
-            refuse!(Invalid, "only a sequence of the kind \"time\" has an epoch, a datacenter or a worker");
-        }
-        Ok(None)
-    }
-
-    pub(crate) fn check(self, definition: &Definition) -> Result<()> {
-        let range = |each: &Definition| (each.start, each.step, each.min, each.max, each.cycle);
-        if range(definition) != range(&Definition { max: self.id_max(), ..Definition::default() })
-            || definition.counter.is_some()
-        {
-            refuse!(
-                Invalid,
-                "a time-ordered sequence follows the clock, and takes no start, step, bounds, cycle or counter"
-            );
-        }
-        Ok(())
+    pub(crate) fn takes_no_range() -> Error {
+        Code::Invalid.error(
+            "a time-ordered sequence follows the clock, and takes no start, step, bounds, cycle or counter",
+        )
     }
 
     /// When the timestamp is 0, in milliseconds since 1970.
@@ -260,48 +212,17 @@ impl Options {
     /// Sets the kind and its settings from WIT's `layout`, such as `time` or `time:worker=3`.
     pub fn set_layout(&mut self, text: &str) -> Result<()> {
         let (kind, settings) = text.split_once(':').unwrap_or((text, ""));
-        self.kind = Some(Kind::parse(kind)?);
+        self.kind = Some(KindName::parse(kind)?);
         for setting in settings.split(',').filter(|setting| !setting.is_empty()) {
             let (field, value) = match setting.split_once('=').map(|(name, value)| (name.trim(), value)) {
                 Some(("epoch", value)) => (&mut self.epoch_ms, value),
                 Some(("datacenter", value)) => (&mut self.datacenter, value),
+                Some(("bits", value)) => (&mut self.bits, value),
                 Some(("worker", value)) => (&mut self.worker, value),
                 _ => refuse!(Invalid, "a layout looks like time:epoch=1288834974657,datacenter=0,worker=0"),
             };
             *field = Some(parse_number(value)?);
         }
         Ok(())
-    }
-}
-
-impl Extended<Options> {
-    /// [`Options::set_layout`], which also takes `bits`.
-    pub fn set_layout(&mut self, text: &str) -> Result<()> {
-        let (kind, settings) = text.split_once(':').unwrap_or((text, ""));
-        let mut others = Vec::new();
-        for setting in settings.split(',') {
-            match setting.trim().strip_prefix("bits=").zip(Setting::named("bits")) {
-                Some((value, bits)) => self.set(bits, value)?,
-                None => others.push(setting),
-            }
-        }
-        self.base.set_layout(&format!("{kind}:{}", others.join(",")))
-    }
-}
-
-impl Extended<Sequence> {
-    /// Its kind and that kind's settings, as WIT's `layout` has them. `None` for a plain sequence.
-    pub fn layout(&self) -> Option<String> {
-        let scattered = self.extras.is_scattered().then(|| Kind::Scattered.as_str().into());
-        scattered.or(self.definition.layout.map(|layout| layout.to_string()))
-    }
-
-    /// The same sequence with its true [`layout`](Self::layout), after a reply that had to call it plain.
-    pub fn with_layout(mut self, text: &str) -> Result<Extended<Sequence>> {
-        match text {
-            "scattered" => self.extras.set_kind(Kind::Scattered),
-            _ => self.base.definition.layout = Some(Layout::parse(text)?),
-        }
-        Ok(self)
     }
 }

@@ -10,9 +10,7 @@ use crate::error::refuse;
 use crate::format::Format;
 use crate::name::is_hidden;
 use crate::periods::SKEW_MS;
-use crate::reservation::not_found;
-use crate::shape::Shape;
-use crate::{Clock, Count, Number, Purpose, Record, Request, Result};
+use crate::{Record, Result};
 
 /// The longest key.
 pub const KEY_CHARS_MAX: usize = 255;
@@ -36,7 +34,6 @@ pub fn check_key(key: &str) -> Result<()> {
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 #[cfg_attr(feature = "serde", derive(serde::Serialize, serde::Deserialize), serde(rename_all = "kebab-case"))]
 #[cfg_attr(feature = "openapi", derive(utoipa::ToSchema))]
-#[non_exhaustive]
 pub enum Fate {
     /// It was given for a key.
     #[default]
@@ -78,11 +75,10 @@ impl Fate {
     }
 }
 
-/// One number of a ledger, or a run of them. Start from the default and set fields.
+/// One number of a ledger, or a run of them.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
 #[cfg_attr(feature = "serde", derive(serde::Serialize, serde::Deserialize))]
 #[cfg_attr(feature = "openapi", derive(utoipa::ToSchema))]
-#[non_exhaustive]
 pub struct LedgerLine {
     /// What became of it.
     pub fate: Fate,
@@ -152,11 +148,10 @@ impl LedgerLine {
     }
 }
 
-/// Which part of a ledger to list. Start from the default and set fields.
+/// Which part of a ledger to list.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
 #[cfg_attr(feature = "serde", derive(serde::Serialize, serde::Deserialize), serde(deny_unknown_fields))]
 #[cfg_attr(feature = "openapi", derive(utoipa::IntoParams), into_params(parameter_in = Query))]
-#[non_exhaustive]
 pub struct LedgerQuery {
     /// The `next` of the page before.
     pub after: Option<String>,
@@ -172,7 +167,6 @@ pub struct LedgerQuery {
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
 #[cfg_attr(feature = "serde", derive(serde::Serialize, serde::Deserialize))]
 #[cfg_attr(feature = "openapi", derive(utoipa::ToSchema))]
-#[non_exhaustive]
 pub struct LedgerPage {
     /// In order of period, and then of counter.
     pub lines: Vec<LedgerLine>,
@@ -186,12 +180,12 @@ pub type LedgerPlace = (u32, i64);
 impl Record {
     /// Whether it keeps a ledger, deleted or not.
     pub fn has_ledger(&self) -> bool {
-        self.extras.has_ledger()
+        self.definition.kind.has_ledger()
     }
 
     /// Its format, which is empty if it has none.
     pub fn format(&self) -> &str {
-        self.extras.format().unwrap_or_default()
+        self.definition.format().as_str()
     }
 
     /// Refuses one that has no ledger to read.
@@ -203,29 +197,7 @@ impl Record {
                 self.name
             );
         }
-        self.check_needs()
-    }
-
-    /// Refuses one that is to answer no key just now.
-    pub fn check_may_record(&self) -> Result<()> {
-        match self.rewound {
-            Some(seen) => Err(self.rewound_error(seen)),
-            None if self.deleted => Err(not_found(&self.name)),
-            None => self.check_may_draw().and_then(|()| self.check_has_ledger()),
-        }
-    }
-
-    /// Takes the next number, for a store to record in the same commit. Also says whether it
-    /// [starts afresh](Self::starts_afresh).
-    pub fn take_recorded(&mut self, clock: &impl Clock) -> Result<(LedgerPlace, Number, bool)> {
-        self.check_may_record()?;
-        let mut draft = self.clone();
-        let taken =
-            draft.take_shaped(&Request::exactly(self.name.clone(), Count::ONE), Purpose::Numbers, clock)?;
-        let (period, counter) = (taken.position().split().0, taken.block.first());
-        let place = (period.unwrap_or(0), counter);
-        let starts_afresh = std::mem::replace(self, draft).starts_afresh(place);
-        Ok((place, Shape::number(taken.shape.as_deref(), counter), starts_afresh))
+        self.check_known()
     }
 
     /// Whether its ledger may lack a row for the counter before a place, though it has lost none. Nothing
@@ -236,7 +208,7 @@ impl Record {
 
     /// The last counter of a period that is sure to have a row.
     fn last_recorded_in(&self, period: u32) -> Option<i64> {
-        match self.extras.reset() {
+        match self.definition.kind.reset() {
             Some(reset) if *reset.around(period).start() == period => {
                 self.numbering().periods.highest_within(reset.around(period))
             }
@@ -250,7 +222,7 @@ impl Record {
     pub fn places_of(&self, number: &str) -> Vec<LedgerPlace> {
         let past = self.numbering().past.iter().map(|(format, _)| &**format);
         let formats = past.chain([self.format()]);
-        let period = |day| self.extras.reset().map_or(0, |reset| *reset.around(day).start());
+        let period = |day| self.definition.kind.reset().map_or(0, |reset| *reset.around(day).start());
         let places = formats.filter_map(|format| Format::parse(format).ok()?.read(number));
         places.map(|(day, counter)| (period(day), counter)).collect()
     }
@@ -262,8 +234,8 @@ impl Record {
         at_ms: u64,
         format: Option<&str>,
     ) -> Result<String> {
-        let day = self.extras.zone()?.day_at(at_ms);
-        let is_within = self.extras.reset().is_none_or(|reset| reset.around(period).contains(&day));
+        let day = self.definition.time_zone.day_at(at_ms)?;
+        let is_within = self.definition.kind.reset().is_none_or(|reset| reset.around(period).contains(&day));
         Ok(Format::parse(format.unwrap_or(self.format()))?
             .number_on(if is_within { day } else { period }, counter))
     }
@@ -294,12 +266,13 @@ impl Record {
             let opening = self.definition.start.min(last.saturating_add(1));
             (Some(last) > earlier).then(|| (period, earlier.map_or(opening, |earlier| earlier + 1)..=last))
         };
-        let Some(reset) = self.extras.reset() else { return Ok(run(0).into_iter().collect()) };
+        let Some(reset) = self.definition.kind.reset() else { return Ok(run(0).into_iter().collect()) };
         let times =
             [self].into_iter().chain(before).map(|record| record.numbering().last_ms).filter(|ms| *ms > 0);
         // A backup that is merged with `before` may have counted its days in another zone.
         let leeway_ms = SKEW_MS + if before.is_some() { ZONES_APART_MS } else { 0 };
-        let from = self.extras.zone()?.day_at(times.fold(now_ms, u64::min).saturating_sub(leeway_ms));
+        let from =
+            self.definition.time_zone.day_at(times.fold(now_ms, u64::min).saturating_sub(leeway_ms))?;
         let period_from = |day| Some(*reset.around(self.numbering().periods.first_from(day)?).start());
         let recent = std::iter::successors(period_from(*reset.around(from).start()), |day| {
             period_from(reset.after(*day)?)

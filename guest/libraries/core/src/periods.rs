@@ -8,7 +8,7 @@
 use std::ops::RangeInclusive;
 
 use crate::calendar::{Day, Reset};
-use crate::{Position, Record, Result};
+use crate::{Definition, Position, Record, Result};
 
 /// With more, the oldest are merged. A clock that goes back as far as those leaves a gap.
 const SPANS_MAX: usize = 32;
@@ -104,10 +104,18 @@ pub(crate) struct Entered {
     now_ms: u64,
 }
 
+impl Definition {
+    /// Its reset and the day that a time is in, if it resets.
+    pub(crate) fn today(&self, now_ms: u64) -> Result<Option<(Reset, Day)>> {
+        let Some(reset) = self.kind.reset() else { return Ok(None) };
+        Ok(Some((reset, self.time_zone.day_at(now_ms)?)))
+    }
+}
+
 impl Record {
     /// The tidemark of the period that a day is in.
     pub(crate) fn tidemark_on(&self, day: Option<Day>) -> Option<i64> {
-        match day.zip(self.extras.reset()) {
+        match day.zip(self.definition.kind.reset()) {
             Some((day, reset)) => self.numbering().periods.highest(reset.around(day)),
             None => self.tidemark,
         }
@@ -115,13 +123,17 @@ impl Record {
 
     /// Gives a record that resets the position of the period that a time is in.
     pub(crate) fn enter(&mut self, now_ms: u64) -> Result<Option<Entered>> {
-        let Some(reset) = self.extras.reset() else { return Ok(None) };
-        let today = self.extras.zone()?.day_at(now_ms);
-        self.tidemark = self.tidemark_on(Some(today));
+        Ok(self.enter_day(self.definition.today(now_ms)?, now_ms))
+    }
+
+    /// The same by a reset and a time zone that need not be its own yet.
+    pub(crate) fn enter_day(&mut self, today: Option<(Reset, Day)>, now_ms: u64) -> Option<Entered> {
+        let (reset, today) = today?;
+        self.tidemark = self.numbering().periods.highest(reset.around(today));
         // The min may have been raised while another period was entered.
         self.resume_at =
             self.tidemark.map(|_| self.definition.min).filter(|min| self.tidemark < min.checked_sub(1));
-        Ok(Some(Entered { days: *reset.around(today).start()..=today, tidemark: self.tidemark, now_ms }))
+        Some(Entered { days: *reset.around(today).start()..=today, tidemark: self.tidemark, now_ms })
     }
 
     /// Keeps how far that period has been moved.
@@ -139,21 +151,20 @@ impl Record {
         (self.tidemark, self.resume_at) = (self.numbering().periods.highest(0..=Day::MAX), None);
     }
 
-    /// Takes every counter that a record with no periods has had as used on every day until a time.
-    pub(crate) fn cover_days(&mut self, unreset: &Record, until_ms: u64) -> Result<()> {
-        let last = self.extras.zone()?.day_at(until_ms).max(unreset.numbering().latest);
+    /// Takes every counter that a record with no periods has had as used on every day until this one.
+    pub(crate) fn cover_days(&mut self, unreset: &Record, until: Day) {
+        let last = until.max(unreset.numbering().latest);
         let before_next = unreset.resume_at.and_then(|next| next.checked_sub(1));
         if let Some(tidemark) = unreset.tidemark.max(before_next) {
             self.numbering_mut().periods.raise(0..=last, tidemark);
         }
-        Ok(())
     }
 
     /// Keeps a restore from giving the current periods a tidemark below the start, if they had none in `own`.
     /// They would begin there, and so undo a start that was raised.
     pub(crate) fn keep_start(&mut self, own: &Periods, now_ms: u64) -> Result<()> {
-        let Some(reset) = self.extras.reset() else { return Ok(()) };
-        let (zone, unused) = (self.extras.zone()?, self.definition.start - 1);
+        let Some(reset) = self.definition.kind.reset() else { return Ok(()) };
+        let (zone, unused) = (self.definition.time_zone.calendar()?, self.definition.start - 1);
         for at_ms in [now_ms.saturating_sub(SKEW_MS), now_ms, now_ms.saturating_add(SKEW_MS)] {
             let day = zone.day_at(at_ms);
             let is_below = self.tidemark_on(Some(day)).is_some_and(|tidemark| tidemark < unused);
@@ -167,7 +178,10 @@ impl Record {
 
     /// Adds a margin to every period from a time until now, and to any later one that has been used.
     pub(crate) fn pass_lost_periods(&mut self, from_ms: u64, margin: u64, now_ms: u64) -> Result<()> {
-        let (Some(reset), zone) = (self.extras.reset(), self.extras.zone()?) else { return Ok(()) };
+        let (Some(reset), zone) = (self.definition.kind.reset(), self.definition.time_zone.calendar()?)
+        else {
+            return Ok(());
+        };
         let first = *reset.around(zone.day_at(from_ms.min(now_ms).saturating_sub(SKEW_MS))).start();
         let last = zone.day_at(from_ms.max(now_ms).saturating_add(SKEW_MS));
         let (unused, periods) = (self.definition.start - 1, &mut self.numbering_mut().periods);

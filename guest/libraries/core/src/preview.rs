@@ -1,8 +1,7 @@
 //! Trying a change on a copy, for a form that checks as it is typed.
 
 use crate::{
-    Change, Clock, Count, Extended, Name, Outcome, Position, Purpose, Record, Request, Result, Sequence,
-    Target,
+    Change, Clock, Count, Drawable, Name, Outcome, Position, Purpose, Record, Request, Result, Sequence,
 };
 
 /// What a change would do.
@@ -12,21 +11,6 @@ pub struct Preview {
     pub outcome: Outcome,
     /// Its next IDs: fewer than were asked for, if it would run out.
     pub ids: Vec<i64>,
-}
-
-impl Change {
-    /// Applies this to a copy of a sequence, or of nothing. Only the store knows of an earlier
-    /// wrap or a deleted name, so its answer is the one that counts.
-    pub fn preview(
-        &self,
-        sequence: Option<&Sequence>,
-        name: &Name,
-        ids: usize,
-        now_ms: u64,
-    ) -> Result<Preview> {
-        let sequence = sequence.cloned().map(Extended::from);
-        Ok(Extended::from(self.clone()).preview_over(sequence.as_ref(), false, name, ids, now_ms)?.base)
-    }
 }
 
 /// A clock that stands still.
@@ -42,78 +26,55 @@ impl Clock for At {
     }
 }
 
-impl Extended<Change> {
-    /// [`Change::preview`], with the extras as they would be afterwards. For a create, `sequence` is the
-    /// deleted one of that name, if there is one. Scattered IDs are only examples, since the key is not known.
+impl Change {
+    /// Applies this to a copy of a sequence, or of nothing. For a create, `sequence` is the deleted one of that
+    /// name, if there is one. Only the store knows of an earlier wrap, and has the key to scattered IDs, so its
+    /// answer is the one that counts.
     pub fn preview(
         &self,
-        sequence: Option<&Extended<Sequence>>,
+        sequence: Option<&Sequence>,
         name: &Name,
         ids: usize,
         now_ms: u64,
-    ) -> Result<Extended<Preview>> {
-        self.preview_over(sequence, matches!(self.base, Change::Create(_)), name, ids, now_ms)
-    }
-
-    fn preview_over(
-        &self,
-        sequence: Option<&Extended<Sequence>>,
-        is_deleted: bool,
-        name: &Name,
-        ids: usize,
-        now_ms: u64,
-    ) -> Result<Extended<Preview>> {
+    ) -> Result<Preview> {
+        let is_deleted = matches!(self, Change::Create(_));
         let mut slot = sequence.map(|sequence| Record::like(sequence, is_deleted, now_ms)).transpose()?;
         let mut outcome = self.apply(&mut slot, name, now_ms)?;
-        outcome.base.sequence.activity = sequence.and_then(|sequence| sequence.activity);
-        let (request, mut next) = (Request::exactly(name.clone(), Count::ONE), outcome.sequence.next);
-        let draw = || {
-            let record = slot.as_mut()?;
-            record.give_key(|| 0);
-            if record.definition.layout.is_some() {
-                let id = next?;
-                next = id.checked_add(1);
-                return Some(id);
-            }
-            record.take_shaped(&request, Purpose::Numbers, &At(now_ms)).ok()?.ids().next()
+        outcome.sequence.activity = sequence.and_then(|sequence| sequence.activity);
+        let ids = match (slot, outcome.sequence.next) {
+            (_, Some(next)) if outcome.sequence.kind().is_timed() => (next..=i64::MAX).take(ids).collect(),
+            (Some(record), Some(_)) => record.draw_examples(ids, now_ms),
+            _ => Vec::new(),
         };
-        let ids = std::iter::from_fn(draw).take(ids).collect();
-        Ok(outcome.map(|outcome| Preview { outcome, ids }))
+        Ok(Preview { outcome, ids })
     }
 }
 
 impl Record {
     /// As much of a sequence's record as its users can see.
-    fn like(sequence: &Extended<Sequence>, is_deleted: bool, now_ms: u64) -> Result<Record> {
+    fn like(sequence: &Sequence, is_deleted: bool, now_ms: u64) -> Result<Record> {
         let mut record = Record::new(sequence.name.clone(), sequence.definition.clone());
-        (record.deleted, record.extras) = (is_deleted, sequence.extras.clone());
+        record.deleted = is_deleted;
         (record.version, record.tidemark) = (sequence.version, sequence.tidemark);
         record.resume_at =
             sequence.next.filter(|next| sequence.left > 0 && record.upcoming() != (*next).into());
         record.rewound = sequence.rewound.map(|tidemark| Position { generation: 0, tidemark });
-        record.set_extras(&Default::default(), sequence.kind())?;
         record.give_key(|| 0);
-        if record.extras.resets() {
-            record.cover_days(&record.clone(), now_ms)?;
+        if let Some((_, today)) = record.definition.today(now_ms)? {
+            record.cover_days(&record.clone(), today);
             record.sum_up_periods();
         }
         Ok(record)
     }
-}
 
-impl Sequence {
-    /// Where to advance after a rewind: `margin` IDs past all that is known to be reserved, or to
-    /// the end of the range. `None` if the sequence is exhausted.
-    pub fn past_margin(&self, margin: Count) -> Option<Target> {
-        let definition = &self.definition;
-        let (next, step) = (i128::from(self.next?), i128::from(definition.step));
-        let free = self
-            .rewound
-            .map(|seen| i128::from(seen) + step)
-            .filter(|free| definition.distance(next, *free) > 0);
-        // A time-ordered sequence's margin is the clock, which `next` has kept up with.
-        let margin = if definition.layout.is_some() { 0 } else { margin.get() };
-        let target = free.unwrap_or(next) + step * i128::from(margin);
-        target.clamp(definition.min.into(), definition.max.into()).try_into().ok().map(Target::To)
+    /// Its next IDs, were it not paused or rewound.
+    fn draw_examples(mut self, count: usize, now_ms: u64) -> Vec<i64> {
+        (self.definition.paused, self.rewound) = (false, None);
+        self.give_key(|| 0);
+        let request =
+            Request { purpose: Purpose::Numbers, ..Request::exactly(self.name.clone(), Count::ONE) };
+        let Ok(mut drawable) = Drawable::check(&mut self) else { return Vec::new() };
+        let draws = (0..count).map_while(|_| drawable.take(&request, &At(now_ms)).ok());
+        draws.map(|taken| taken.shape.id(taken.block.first())).collect()
     }
 }

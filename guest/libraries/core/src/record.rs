@@ -1,14 +1,11 @@
 //! What a store keeps for one name, and the ways in which its position moves forward.
 
-use std::collections::BTreeMap;
-
 use crate::numbering::Numbering;
 use crate::rewind::Report;
-use crate::{Block, Definition, Extras, Name, Position, Request, Sequence};
+use crate::{Definition, Name, Position, Result, Sequence};
 
 /// All that a store keeps for one name. Only this crate changes it.
 #[derive(Clone, Debug, PartialEq, Eq)]
-#[cfg_attr(feature = "serde", derive(serde::Serialize, serde::Deserialize))]
 pub struct Record {
     pub(crate) name: Name,
     pub(crate) definition: Definition,
@@ -24,20 +21,10 @@ pub struct Record {
     pub(crate) deleted: bool,
     /// The furthest generation and ID that holders have shown, while the store is behind them.
     pub(crate) rewound: Option<Position>,
-    /// Who has shown such a position. Release 1.0.0 drops this, and keeps `rewound`.
-    #[cfg_attr(feature = "serde", serde(default, skip_serializing_if = "Vec::is_empty"))]
+    /// Who has shown such a position.
     pub(crate) reporters: Vec<Report>,
-    #[cfg_attr(feature = "serde", serde(default, skip_serializing_if = "Extras::is_empty"))]
-    pub(crate) extras: Extras,
-    #[cfg_attr(feature = "serde", serde(default, skip_serializing_if = "Vec::is_empty"))]
-    pub(crate) needs: Vec<String>,
-    /// By URL, for the columns that it feeds.
-    #[cfg_attr(feature = "serde", serde(default, skip_serializing_if = "BTreeMap::is_empty"))]
-    pub(crate) passwords: BTreeMap<String, String>,
-    #[cfg_attr(feature = "serde", serde(default, skip_serializing_if = "Option::is_none"))]
     pub(crate) numbering: Option<Box<Numbering>>,
     /// The lowest and the highest ID of the blocks that were larger than their holders needed at once.
-    #[cfg_attr(feature = "serde", serde(default, skip_serializing_if = "Option::is_none"))]
     pub(crate) lent: Option<[i64; 2]>,
 }
 
@@ -54,9 +41,6 @@ impl Record {
             deleted: false,
             rewound: None,
             reporters: Vec::new(),
-            extras: Extras::default(),
-            needs: Vec::new(),
-            passwords: BTreeMap::new(),
             numbering: None,
             lent: None,
         }
@@ -77,14 +61,29 @@ impl Record {
         (!self.deleted).then_some(&self.definition)
     }
 
-    /// The sequence as users see it, unless it is deleted.
-    pub fn sequence(&self) -> Option<Sequence> {
-        (!self.deleted).then(|| self.view())
+    /// Refuses a record that has a setting of a newer release.
+    pub fn check_known(&self) -> Result<()> {
+        self.definition.check_known(&self.name)
     }
 
-    /// One that resets is shown in the period in which it last moved.
-    pub(crate) fn view(&self) -> Sequence {
-        self.view_in_period(self.numbering().last_ms)
+    /// This record without the passwords of its counter and of the columns that it feeds.
+    pub fn without_passwords(self) -> Record {
+        Record { definition: self.definition.without_passwords(), ..self }
+    }
+
+    /// The sequence as users see it, unless it is deleted. One that resets is in the period in which it last moved.
+    pub fn sequence(&self) -> Option<Sequence> {
+        (!self.deleted).then(|| self.view_in_period(self.numbering().last_ms))
+    }
+
+    /// The same as it stands at a time: in that period, or as far on as the clock has taken it.
+    pub fn sequence_at(&self, now_ms: u64) -> Option<Sequence> {
+        (!self.deleted).then(|| self.view_at(now_ms))
+    }
+
+    /// The sequence as it last stood, if it is deleted. A report of a rewind alone is no sequence.
+    pub fn deleted(&self) -> Option<Sequence> {
+        (self.deleted && !self.is_only_reported()).then(|| self.view_in_period(self.numbering().last_ms))
     }
 
     pub(crate) fn view_at(&self, now_ms: u64) -> Sequence {
@@ -92,17 +91,21 @@ impl Record {
     }
 
     fn view_in_period(&self, at_ms: u64) -> Sequence {
-        let entered = self.extras.resets().then(|| self.clone());
-        let entered = entered.and_then(|mut copy| copy.enter(at_ms).ok().map(|_| copy));
-        entered.as_ref().unwrap_or(self).view_as_it_is()
+        if self.definition.kind.resets() {
+            let mut entered = self.clone();
+            if entered.enter(at_ms).is_ok() {
+                return entered.view_as_it_is();
+            }
+        }
+        self.view_as_it_is()
     }
 
     fn view_as_it_is(&self) -> Sequence {
         let left = self.left();
-        let wraps_to = self.definition.cycle.then(|| self.definition.beginning());
+        let wraps_to = self.definition.kind.cycles().then(|| self.definition.beginning());
         Sequence {
             name: self.name.clone(),
-            definition: self.definition.clone().without_password(),
+            definition: self.definition.clone().without_passwords(),
             version: self.version,
             tidemark: self.tidemark,
             next: if left > 0 { self.upcoming().try_into().ok() } else { wraps_to },
@@ -173,13 +176,12 @@ impl Record {
         self.lent = Some([lowest.min(one).min(other), highest.max(one).max(other)]);
     }
 
-    /// Takes note of a block that has been reserved for a request.
-    pub(crate) fn reserved(&mut self, request: &Request, block: Block) {
-        (self.tidemark, self.resume_at) = (Some(block.last()), None);
-        // A time-ordered block is dropped after a second.
-        if request.want.is_some() && block.count() > 1 && self.definition.layout.is_none() {
-            self.lend(Some([block.first(), block.last()]));
-        }
+    /// Whether putting this in the place of an earlier record of its name would free IDs that were reserved.
+    /// Only a restart or a wrap may do that, and each of those raises the generation.
+    pub fn undercuts(&self, earlier: &Record) -> bool {
+        earlier.is_ahead_of(Some(self))
+            || self.generation < earlier.generation
+            || self.version < earlier.version
     }
 
     /// Whether a position lies past another of this sequence.

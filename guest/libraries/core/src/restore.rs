@@ -8,15 +8,10 @@ impl Record {
     pub fn is_ahead_of(&self, live: Option<&Record>) -> bool {
         let seen = self.tidemark.map(|tidemark| Position { generation: self.generation, tidemark });
         live.is_none_or(|live| {
-            let shares_periods = live.extras.resets() && live.generation == self.generation;
+            let shares_periods = live.definition.kind.resets() && live.generation == self.generation;
             seen.is_some_and(|seen| live.passes(seen, live.generation, live.tidemark))
                 || (shares_periods && self.numbering().periods.is_ahead_of(&live.numbering().periods))
         })
-    }
-
-    /// [`restored_from`](Self::restored_from) a backup that was made just now.
-    pub fn restored(self, live: Option<&Record>, margin: u64, now_ms: u64) -> Option<Record> {
-        self.restored_from(now_ms, live, margin, now_ms)
     }
 
     /// The record that results from restoring this one, backed up at `made_ms`, over `live`.
@@ -33,14 +28,15 @@ impl Record {
         margin: u64,
         now_ms: u64,
     ) -> Option<Record> {
-        if margin > 0 && self.definition.layout.is_some() {
+        if margin > 0 && self.definition.kind.is_timed() {
             self.pass_lost_time(made_ms, margin, now_ms);
-        } else if margin > 0 && self.extras.resets() {
+        } else if margin > 0 && self.definition.kind.resets() {
             self.pass_lost_periods(made_ms, margin, now_ms).ok()?;
             self.numbering_mut().last_ms = self.numbering().last_ms.min(made_ms);
         } else if margin > 0 {
             // Past the bound too, which may have been widened since. A cycle repeats whatever we do.
-            let ids = if self.definition.cycle { self.left().min(margin.into()) } else { margin.into() };
+            let ids =
+                if self.definition.kind.cycles() { self.left().min(margin.into()) } else { margin.into() };
             self.move_to(self.upcoming() + ids * i128::from(self.definition.step));
         }
         let Some(live) = live else { return Some(self) };
@@ -60,7 +56,7 @@ impl Record {
         if other.first_free().is_some() && kept.definition.step.signum() != other.definition.step.signum() {
             return None;
         }
-        if let Some(mut free) = other.first_free().filter(|_| !kept.extras.resets()) {
+        if let Some(mut free) = other.first_free().filter(|_| !kept.definition.kind.resets()) {
             let definition = &kept.definition;
             if kept.missed_a_wrap_of(other) {
                 // Every ID up to the end was issued, and the end may have been either one.
@@ -76,7 +72,7 @@ impl Record {
                 kept.cover(tidemark);
             }
         }
-        kept.wrapped |= kept.definition.cycle && other.wrapped && other.generation >= kept.generation;
+        kept.wrapped |= kept.definition.kind.cycles() && other.wrapped && other.generation >= kept.generation;
         kept.generation = kept.generation.max(other.generation);
         kept.lend(other.lent);
         (kept.rewound, kept.reporters) = (live.rewound, live.reporters.clone());
@@ -119,11 +115,11 @@ impl Record {
         // There are no draws while a change to the numbering waits.
         let Some(live) = live.filter(|live| !live.deleted && self.numbers_like(live)) else { return self };
         self.lend(live.lent);
-        if self.merge_numbering(live, 0).is_ok() && self.extras.resets() {
+        if self.merge_numbering(live, 0).is_ok() && self.definition.kind.resets() {
             return self;
         }
         let (end, has_wrapped) = (self.definition.end(), live.generation > self.generation);
-        let floor = match (has_wrapped, self.definition.cycle) {
+        let floor = match (has_wrapped, self.definition.kind.cycles()) {
             (true, true) => self.definition.beginning().into(),
             // Every ID up to the old end was issued.
             (true, false) => {
@@ -152,7 +148,7 @@ impl Record {
     /// This record moved on by a margin, after its store has gone back. A report of a rewind that is
     /// further on still stands, since it may be false.
     pub fn recovered(&self, margin: u64, now_ms: u64) -> Record {
-        let since_ms = if self.extras.resets() { self.numbering().last_ms } else { now_ms };
+        let since_ms = if self.definition.kind.resets() { self.numbering().last_ms } else { now_ms };
         let mut moved =
             self.clone().restored_from(since_ms, Some(self), margin, now_ms).unwrap_or_else(|| self.clone());
         if moved.is_past_reports() {
@@ -163,6 +159,6 @@ impl Record {
 
     /// Whether this does not cycle, and a later record of the same name has gone round.
     fn missed_a_wrap_of(&self, other: &Record) -> bool {
-        !self.definition.cycle && other.wrapped && other.generation > self.generation
+        !self.definition.kind.cycles() && other.wrapped && other.generation > self.generation
     }
 }

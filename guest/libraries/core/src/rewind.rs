@@ -14,7 +14,6 @@ const REPORTS_EACH_MAX: usize = 2;
 pub(crate) type Report = (String, Position);
 
 /// Notes in `slot` that the holder who sent `request` has had more than the store knows of, if it has.
-/// [`reserve`](crate::reserve) does the same, with no name.
 pub fn report_rewind(slot: &mut Option<Record>, request: &Request, reporter: &str) -> Result<()> {
     let Some(seen) = request.seen else { return Ok(()) };
     let known = slot.as_ref().map_or(0, |record| record.generation);
@@ -53,9 +52,11 @@ impl Record {
 
     /// Whether every report lies before the next ID, in its own period.
     pub(crate) fn is_past_reports(&self) -> bool {
-        self.reports().iter().all(|(_, seen)| match seen.split().0.filter(|_| self.extras.resets()) {
-            None => self.definition.distance(seen.tidemark, self.upcoming()) > 0,
-            period => self.tidemark_on(period) >= Some(seen.tidemark),
+        self.reports().iter().all(|(_, seen)| {
+            match seen.split().0.filter(|_| self.definition.kind.resets()) {
+                None => self.definition.distance(seen.tidemark, self.upcoming()) > 0,
+                period => self.tidemark_on(period) >= Some(seen.tidemark),
+            }
         })
     }
 
@@ -105,12 +106,12 @@ impl Record {
     pub(crate) fn take_up_reports(&mut self, tidemark: Option<i64>) {
         let Some((_, seen)) = self.rewound.map(Position::split) else { return };
         for day in self.reports().into_iter().filter_map(|(_, seen)| seen.split().0) {
-            if let Some(tidemark) = tidemark.filter(|_| self.extras.resets()) {
+            if let Some(tidemark) = tidemark.filter(|_| self.definition.kind.resets()) {
                 self.numbering_mut().periods.raise(day..=day, tidemark);
             }
         }
         // The holder's generation and not a new one, so that a margin that proves too small is caught.
-        self.wrapped |= self.definition.cycle && seen.generation > self.generation;
+        self.wrapped |= self.definition.kind.cycles() && seen.generation > self.generation;
         self.generation = self.generation.max(seen.generation);
         self.set_reports(Vec::new());
         self.cover(seen.tidemark);

@@ -1,16 +1,14 @@
 //! What a reservation tells its holder beside the block: how to scatter it, and how to write its numbers.
 //!
-//! It travels as the text of WIT's `layout`, which `seqmark:hosting/numbers` describes. There is no calendar
-//! here. The store has filled in the date, and says for how long that is right.
+//! There is no calendar here. The store has filled in the date, and says for how long that is right.
 
 use std::fmt::Write;
-use std::ops::Deref;
 
 use crate::error::refuse;
 use crate::scatter::Scatter;
-use crate::{Name, Reservation, Result};
+use crate::{Layout, Name, Result};
 
-/// Where a shape's text has the counter.
+/// Where a template's text has the counter.
 pub(crate) const COUNTER_MARK: char = '\t';
 /// Where it has the check digit.
 pub(crate) const LUHN_MARK: char = '\n';
@@ -21,7 +19,6 @@ pub(crate) const DIGITS_MAX: usize = 19;
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 #[cfg_attr(feature = "serde", derive(serde::Serialize, serde::Deserialize), serde(rename_all = "lowercase"))]
 #[cfg_attr(feature = "openapi", derive(utoipa::ToSchema))]
-#[non_exhaustive]
 pub enum Purpose {
     /// IDs that are evenly spaced. A scattered sequence refuses.
     #[default]
@@ -34,7 +31,6 @@ pub enum Purpose {
 
 /// An ID as text, made from its sequence's format. With no format it is the ID's digits.
 #[derive(Clone, Debug, PartialEq, Eq)]
-#[non_exhaustive]
 pub struct Number {
     /// The number.
     pub text: String,
@@ -42,37 +38,56 @@ pub struct Number {
     pub value: Option<i64>,
 }
 
-impl Number {
-    /// A number from its text, and its ID if it has one.
-    pub fn new(text: String, value: Option<i64>) -> Number {
-        Number { text, value }
-    }
+/// How a holder makes IDs and numbers of a block.
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub enum Shape {
+    /// The block has the IDs.
+    #[default]
+    Plain,
+    /// It has the counters of time-ordered IDs.
+    Time(Layout),
+    /// It has positions to scatter, or IDs to write in a format, or both.
+    Template(Box<Template>),
 }
 
+/// A scattered sequence's key, and a format with its date filled in.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
-pub(crate) struct Shape {
-    pub scatter: Option<Scatter>,
+pub struct Template {
+    pub(crate) scatter: Option<Scatter>,
     /// Empty if there is no format.
-    pub text: String,
-    pub width: usize,
+    pub(crate) text: String,
+    pub(crate) width: usize,
     /// The first day of the period that the block is from, if the sequence resets.
-    pub period: Option<i64>,
+    pub(crate) period: Option<i64>,
     /// For how long the text is right.
-    pub life_ms: Option<i64>,
+    pub(crate) life_ms: Option<i64>,
 }
 
 impl Shape {
+    pub(crate) fn template(&self) -> Option<&Template> {
+        if let Shape::Template(template) = self { Some(template) } else { None }
+    }
+
+    pub(crate) fn period(&self) -> Option<i64> {
+        self.template()?.period
+    }
+
+    pub(crate) fn scatter(&self) -> Option<Scatter> {
+        self.template()?.scatter
+    }
+
     #[inline]
-    pub fn suits(&self, purpose: Purpose) -> bool {
+    pub(crate) fn suits(&self, purpose: Purpose) -> bool {
         match purpose {
-            Purpose::Block => self.scatter.is_none() && self.period.is_none(),
-            Purpose::Ids => self.period.is_none(),
+            Purpose::Block => self.scatter().is_none() && self.period().is_none(),
+            Purpose::Ids => self.period().is_none(),
             Purpose::Numbers => true,
         }
     }
 
+    /// Refuses if it cannot serve a purpose.
     pub fn check(&self, name: &Name, purpose: Purpose) -> Result<()> {
-        match self.period {
+        match self.period() {
             _ if self.suits(purpose) => Ok(()),
             Some(_) => refuse!(
                 Invalid,
@@ -85,23 +100,50 @@ impl Shape {
         }
     }
 
-    /// Whether IDs of the one can be issued under the other.
-    pub fn is_like(&self, other: &Shape) -> bool {
-        (self.scatter, &self.text, self.width, self.period)
-            == (other.scatter, &other.text, other.width, other.period)
+    /// Whether its block is good only for a time, and so must go to its holder at once.
+    pub fn expires(&self) -> bool {
+        matches!(self, Shape::Time(_)) || self.template().is_some_and(|template| template.life_ms.is_some())
     }
 
-    pub fn number(shape: Option<&Shape>, id: i64) -> Number {
-        let (pattern, width) = shape.map_or(("", 0), |shape| (&*shape.text, shape.width));
-        let mut text = String::with_capacity(pattern.len() + DIGITS_MAX);
-        for c in if pattern.is_empty() { "\t" } else { pattern }.chars() {
+    /// Whether what is left of a block can be issued under the shape of the next. Old timestamps would
+    /// outlive their second, and old counters their period.
+    pub(crate) fn carries_over_to(&self, next: &Shape) -> bool {
+        match (self, next) {
+            (Shape::Plain, Shape::Plain) => true,
+            (Shape::Template(old), Shape::Template(new)) => {
+                (old.scatter, &old.text, old.width, old.period)
+                    == (new.scatter, &new.text, new.width, new.period)
+            }
+            _ => false,
+        }
+    }
+
+    /// The tidemark that a counter of the block stands for. A scattered sequence's is a position.
+    pub(crate) fn tidemark(&self, counter: i64) -> i64 {
+        if let Shape::Time(layout) = self { layout.id(counter.cast_unsigned()) } else { counter }
+    }
+
+    /// The ID of a counter, in a block that a holder has checked.
+    pub(crate) fn id(&self, counter: i64) -> i64 {
+        self.scatter().map_or(self.tidemark(counter), |scatter| scatter.id(counter))
+    }
+
+    pub(crate) fn number(&self, id: i64) -> Number {
+        self.template().unwrap_or(&Template::default()).number(id)
+    }
+}
+
+impl Template {
+    pub(crate) fn number(&self, id: i64) -> Number {
+        let mut text = String::with_capacity(self.text.len() + DIGITS_MAX);
+        for c in if self.text.is_empty() { "\t" } else { &self.text }.chars() {
             match c {
-                COUNTER_MARK => _ = write!(text, "{id:0width$}"),
+                COUNTER_MARK => _ = write!(text, "{id:0width$}", width = self.width),
                 LUHN_MARK => text.push(luhn(&text)),
                 c => text.push(c),
             }
         }
-        Number { text, value: shape.is_none_or(|shape| shape.period.is_none()).then_some(id) }
+        Number { text, value: self.period.is_none().then_some(id) }
     }
 }
 
@@ -113,47 +155,4 @@ fn luhn(text: &str) -> char {
         doubles = !doubles;
     }
     (b'0' + (10 - sum) % 10).into()
-}
-
-/// A [`Reservation`], with all that its holder needs to make IDs or numbers of it.
-#[derive(Clone, Debug, PartialEq, Eq)]
-#[non_exhaustive]
-pub struct Shaped {
-    /// All that release 1.0.0 knows. If the sequence is scattered, its block has positions and not IDs.
-    pub base: Reservation,
-    pub(crate) shape: Option<Box<Shape>>,
-}
-
-impl From<Reservation> for Shaped {
-    fn from(base: Reservation) -> Shaped {
-        Shaped { base, shape: None }
-    }
-}
-
-impl Deref for Shaped {
-    type Target = Reservation;
-
-    fn deref(&self) -> &Reservation {
-        &self.base
-    }
-}
-
-impl Shaped {
-    /// Whether it is good only for a time, and so must go to its holder at once.
-    pub fn expires(&self) -> bool {
-        self.base.layout.is_some() || self.shape.as_ref().is_some_and(|shape| shape.life_ms.is_some())
-    }
-
-    /// Refuses one that cannot serve a purpose.
-    pub fn check(&self, name: &Name, purpose: Purpose) -> Result<()> {
-        self.shape.as_ref().map_or(Ok(()), |shape| shape.check(name, purpose))
-    }
-
-    /// Every ID of one that a holder has checked.
-    pub(crate) fn ids(&self) -> impl Iterator<Item = i64> + use<> {
-        let (base, scatter) = (self.base.clone(), self.shape.as_ref().and_then(|shape| shape.scatter));
-        base.block
-            .into_iter()
-            .map(move |counter| scatter.map_or(base.id(counter), |scatter| scatter.id(counter)))
-    }
 }

@@ -4,10 +4,7 @@
 
 use crate::error::refuse;
 use crate::layout::COUNTERS_END;
-use crate::{
-    Admin, Block, BlockSize, Count, Layout, MILLISECOND_IDS, Name, Record, Request, Reservation, Result,
-    Sequence,
-};
+use crate::{Block, BlockSize, Layout, MILLISECOND_IDS, Record, Request, Result, Sequence};
 
 /// How far back a large block may begin. With a holder's second, that is well within two.
 pub(crate) const REACH_BACK_MS: u64 = 500;
@@ -31,12 +28,13 @@ pub trait Clock {
 }
 
 impl Record {
-    pub(crate) fn take_timed(
-        &mut self,
+    /// The counters of its next block.
+    pub(crate) fn next_counters(
+        &self,
         layout: Layout,
         request: &Request,
         clock: &impl Clock,
-    ) -> Result<Reservation> {
+    ) -> Result<Block> {
         let (name, need) = (&self.name, request.need.get());
         if need > MILLISECOND_IDS {
             refuse!(
@@ -82,16 +80,12 @@ impl Record {
             }
             waited_ms += 1;
         };
-        let block = Block::new(first.cast_signed(), 1, wanted.min(end - first))?;
-        let auto = self.definition.block_size == BlockSize::Auto;
-        let reservation = Reservation { block, generation: self.generation, auto, layout: Some(layout) };
-        (self.tidemark, self.resume_at) = (Some(reservation.position().tidemark), None);
-        Ok(reservation)
+        Block::new(first.cast_signed(), 1, wanted.min(end - first))
     }
 
     /// Keeps the next block from reaching back before `now_ms`, when another issuer may have been at work.
     pub(crate) fn pull_up(&mut self, now_ms: u64) {
-        let Some(layout) = self.definition.layout else { return };
+        let Some(layout) = self.definition.kind.layout() else { return };
         let now = layout.id(layout.counter_at(now_ms).min(COUNTERS_END - 1));
         if i128::from(now) > self.upcoming() {
             self.resume_at = Some(now);
@@ -100,7 +94,7 @@ impl Record {
 
     /// Moves a backup's record past all that can have been reserved since it was made.
     pub(crate) fn pass_lost_time(&mut self, made_ms: u64, margin: u64, now_ms: u64) {
-        let Some(layout) = self.definition.layout else { return };
+        let Some(layout) = self.definition.kind.layout() else { return };
         let reached_ms = layout.time_of(self.upcoming());
         // A tidemark that is ahead moves no faster than the clock, so it has its lead at most.
         let by_the_clock = now_ms.saturating_add(reached_ms.saturating_sub(made_ms));
@@ -117,7 +111,7 @@ impl Record {
     /// The latest time that is known to be reserved, or to come next.
     fn time_reached(&self) -> Option<u64> {
         let seen = self.rewound.map_or(0, |seen| seen.tidemark.into());
-        Some(self.definition.layout?.time_of(self.upcoming().max(seen)))
+        Some(self.definition.kind.layout()?.time_of(self.upcoming().max(seen)))
     }
 
     /// Refuses a change that has put timestamps ahead of the clock, or further ahead than they were.
@@ -145,7 +139,7 @@ impl Sequence {
 
     /// A sentence for the operator, if this is time-ordered and its timestamps are ahead of the clock.
     pub fn note_if_ahead(&self, now_ms: u64) -> Option<String> {
-        let ahead_ms = self.definition.layout?.time_of(self.next?.into()).saturating_sub(now_ms);
+        let ahead_ms = self.definition.kind.layout()?.time_of(self.next?.into()).saturating_sub(now_ms);
         (ahead_ms > NOTED_AHEAD_MS_MIN).then(|| {
             format!(
                 "The timestamps of {} are {} seconds ahead of this clock, and stay ahead until it catches up. Check the clocks of the machines that draw from it.",
@@ -157,23 +151,10 @@ impl Sequence {
 
     /// [`at`](Self::at), in place.
     pub fn keep_up(&mut self, now_ms: u64) {
-        if let (Some(layout), Some(next)) = (self.definition.layout, self.next) {
+        if let (Some(layout), Some(next)) = (self.definition.kind.layout(), self.next) {
             let counter = layout.counter_reaching(next.into()).max(layout.counter_at(now_ms));
             self.left = COUNTERS_END - counter;
             self.next = (self.left > 0).then(|| layout.id(counter));
         }
     }
-}
-
-/// The sizes of the blocks in which to draw `count` IDs: one block, unless they are time-ordered.
-pub fn portions<A: Admin + ?Sized>(
-    store: &A,
-    name: &Name,
-    count: Count,
-) -> impl Iterator<Item = Count> + use<A> {
-    // If the sequence cannot be described, drawing will say why, or create a plain one.
-    let is_timed = || store.describe(name).is_ok_and(|sequence| sequence.definition.layout.is_some());
-    let count = count.get();
-    let size = if count > MILLISECOND_IDS && is_timed() { MILLISECOND_IDS } else { count };
-    (0..count.div_ceil(size)).map(move |done| Count::nearest(size.min(count - done * size)))
 }

@@ -2,7 +2,7 @@
 
 use std::ops::Range;
 
-use seqmark_core::{Code, ExtendedRules, Record, Result};
+use seqmark_core::{Code, Record, Result, Rules};
 use seqmark_records::{
     Commit, FORMAT, Head, Hold, LedgerRow, Reading, Records, Revision, Scanned, State, Write, decode, encode,
 };
@@ -23,7 +23,7 @@ pub(crate) struct HeadCell {
     identity: String,
     /// At least the number of names: creators that lose a race count too.
     name_count: u64,
-    rules: ExtendedRules,
+    rules: Rules,
     #[serde(default)]
     state: State,
 }
@@ -121,7 +121,7 @@ impl<F: Files> Cells<'_, F> {
             Some(found) => (found.value.identity.clone(), found.value.rules.clone()),
             None => {
                 self.check_no_store_is_near()?;
-                (format!("{:016x}{:016x}", self.0.random(), self.0.random()), ExtendedRules::default())
+                (format!("{:016x}{:016x}", self.0.random(), self.0.random()), Rules::default())
             }
         };
         if let Some((_, Some(json))) = settings.iter().find(|(name, _)| name == RULES) {
@@ -179,7 +179,7 @@ impl<F: Files> Records for Cells<'_, F> {
     fn scan(&mut self, _: Option<i64>, each: &mut dyn FnMut(Result<Scanned>) -> Result<()>) -> Result<()> {
         self.all()?.into_iter().try_for_each(|found| {
             let revision = found.revision();
-            each(Ok(Scanned::new(found.value.into(), revision, false)))
+            each(Ok(Scanned { stored: found.value.into(), revision, is_unsettled: false }))
         })
     }
 
@@ -230,6 +230,10 @@ impl<F: Files> Records for Cells<'_, F> {
             limit,
             backwards,
         )
+    }
+
+    fn begin_whole(&mut self) -> Result<()> {
+        Err(Code::Invalid.error("a folder cannot write many records at once"))
     }
 
     fn page_records(&self) -> usize {

@@ -11,7 +11,6 @@ mod ledger;
 mod native;
 mod store;
 
-#[doc(hidden)]
 pub use cells::Cells;
 pub use files::Files;
 #[cfg(not(target_family = "wasm"))]

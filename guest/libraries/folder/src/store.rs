@@ -3,8 +3,8 @@
 use std::time::Duration;
 
 use seqmark_core::{
-    Admin, Change, Clock, Code, Extended, ExtendedRules, LedgerLine, LedgerPage, LedgerQuery, Name, Number,
-    Outcome, Purpose, Record, Recovered, Request, Reservation, Reserve, Result, Rules, Sequence, Shaped,
+    Admin, Change, Code, LedgerLine, LedgerPage, LedgerQuery, Name, Number, Outcome, Record, Recovered,
+    Request, Reservation, Reserve, Result, Rules, Sequence,
 };
 use seqmark_records::{Store, World};
 
@@ -29,7 +29,6 @@ impl<F: Files> World for Cells<'_, F> {
 
 impl<F: Files> Folder<F> {
     /// The store's logic, for the conformance suite. A folder cannot do all that it offers.
-    #[doc(hidden)]
     pub fn store(&self) -> Store<Cells<'_, F>, Cells<'_, F>> {
         Store::new(Cells(&self.0), Cells(&self.0), "".into())
     }
@@ -57,28 +56,9 @@ impl<F: Files> Folder<F> {
     }
 }
 
-impl<F: Files> Clock for Folder<F> {
-    fn now_ms(&self) -> u64 {
-        self.0.now_ms()
-    }
-
-    fn tick(&self) -> bool {
-        self.0.pause(Duration::from_millis(1));
-        true
-    }
-}
-
 impl<F: Files> Reserve for Folder<F> {
     fn reserve(&self, request: &Request) -> Result<Reservation> {
-        Ok(self.reserve_for(request, Purpose::Block)?.base)
-    }
-
-    fn keyed_number(&self, name: &Name, key: &str) -> Result<Number> {
-        self.existing()?.keyed_number(name, key)
-    }
-
-    fn reserve_for(&self, request: &Request, purpose: Purpose) -> Result<Shaped> {
-        match self.store().reserve_for(request, purpose) {
+        match self.store().reserve(request) {
             Err(error) if error.code == Code::NotFound && !self.exists()? => {
                 Err(Code::NotFound
                     .error(format!("{error}. The folder has no store yet: is it the right one?")))
@@ -95,42 +75,20 @@ fn unmetered(sequence: Sequence) -> Sequence {
 
 impl<F: Files> Admin for Folder<F> {
     fn describe(&self, name: &Name) -> Result<Sequence> {
-        Ok(self.describe_extended(name)?.base)
+        self.store().describe(name).map(unmetered)
     }
 
-    fn list(&self) -> Result<Vec<Sequence>> {
-        Ok(self.store().list()?.into_iter().map(unmetered).collect())
+    fn each_sequence(&self, each: &mut dyn FnMut(Sequence) -> Result<()>) -> Result<()> {
+        self.store().each_sequence(&mut |sequence| each(unmetered(sequence)))
     }
 
     fn change(&self, name: &Name, change: &Change) -> Result<Outcome> {
-        Ok(self.change_extended(name, &change.clone().into())?.base)
+        let Outcome { sequence, notes } = self.store().change(name, change)?;
+        Ok(Outcome { sequence: unmetered(sequence), notes })
     }
 
-    fn rules(&self) -> Result<Rules> {
-        self.store().rules()
-    }
-
-    fn set_rules(&self, rules: &Rules) -> Result<Rules> {
-        self.store().set_rules(rules)
-    }
-
-    fn describe_extended(&self, name: &Name) -> Result<Extended<Sequence>> {
-        Ok(self.store().describe(name)?.map(unmetered))
-    }
-
-    fn each_sequence(&self, each: &mut dyn FnMut(Extended<Sequence>) -> Result<()>) -> Result<()> {
-        self.store().each_sequence(&mut |sequence| each(sequence.map(unmetered)))
-    }
-
-    fn change_extended(&self, name: &Name, change: &Extended<Change>) -> Result<Extended<Outcome>> {
-        Ok(self
-            .store()
-            .change(name, change)?
-            .map(|outcome| Outcome { sequence: unmetered(outcome.sequence), ..outcome }))
-    }
-
-    fn undelete(&self, name: &Name) -> Result<Extended<Outcome>> {
-        self.existing()?.undelete(name)
+    fn keyed_number(&self, name: &Name, key: &str) -> Result<Number> {
+        self.existing()?.keyed_number(name, key)
     }
 
     fn void(&self, name: &Name, number: &str, reason: &str) -> Result<LedgerLine> {
@@ -141,12 +99,12 @@ impl<F: Files> Admin for Folder<F> {
         self.existing()?.ledger(name, query)
     }
 
-    fn extended_rules(&self) -> Result<ExtendedRules> {
-        self.store().extended_rules()
+    fn rules(&self) -> Result<Rules> {
+        self.store().rules()
     }
 
-    fn set_extended_rules(&self, rules: &ExtendedRules) -> Result<ExtendedRules> {
-        self.store().set_extended_rules(rules)
+    fn set_rules(&self, rules: &Rules) -> Result<Rules> {
+        self.store().set_rules(rules)
     }
 
     fn upgrade(&self) -> Result<bool> {

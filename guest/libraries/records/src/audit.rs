@@ -6,6 +6,8 @@ use jiff::Timestamp;
 use seqmark_core::{Definition, Name, Result};
 use serde::{Deserialize, Serialize};
 
+use crate::{PAGE_ROWS_MAX, Records, Store, World, page_rows};
+
 /// One change: who made it, when, and from what to what.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[cfg_attr(feature = "openapi", derive(utoipa::ToSchema))]
@@ -42,7 +44,7 @@ pub struct FieldChange {
 impl FieldChange {
     /// Whether it only gives a new sequence a setting that it would have had anyway.
     pub fn is_default(&self) -> bool {
-        static USUAL: LazyLock<[(&str, String); 14]> = LazyLock::new(|| Definition::default().fields());
+        static USUAL: LazyLock<Vec<(&str, String)>> = LazyLock::new(|| Definition::default().fields(&[]));
         self.from.is_none()
             && USUAL.iter().any(|(field, value)| *field == self.field && Some(value) == self.to.as_ref())
     }
@@ -58,25 +60,11 @@ impl std::fmt::Display for FieldChange {
     }
 }
 
-/// Which entries to list.
+/// Which entries to list, by who, what and when.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[cfg_attr(feature = "openapi", derive(utoipa::IntoParams), into_params(parameter_in = Query))]
 #[serde(deny_unknown_fields)]
 pub struct AuditQuery {
-    /// Only changes to this sequence.
-    pub sequence: Option<String>,
-    /// Only entries older than the one with this `id`.
-    pub before: Option<u64>,
-    /// How many entries to return: 100 unless given, and 1,000 at most.
-    pub limit: Option<u64>,
-}
-
-/// Which entries to list, by who, what and when. Start from the default and set fields.
-#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
-#[cfg_attr(feature = "openapi", derive(utoipa::IntoParams), into_params(parameter_in = Query))]
-#[serde(deny_unknown_fields)]
-#[non_exhaustive]
-pub struct HistoryQuery {
     /// Only changes to this sequence.
     pub sequence: Option<String>,
     /// Only entries older than the one with this `id`.
@@ -95,38 +83,51 @@ pub struct HistoryQuery {
     pub until: Option<Timestamp>,
 }
 
-impl HistoryQuery {
-    /// Goes back through the trail until it has a page. A restore adds entries with their own times, so
-    /// it cannot stop at the first that is too old.
-    pub(crate) fn search(
-        &self,
-        page: impl Fn(&AuditQuery) -> Result<Vec<AuditEntry>>,
-    ) -> Result<Vec<AuditEntry>> {
-        let mut query =
-            AuditQuery { sequence: self.sequence.clone(), before: self.before, limit: self.limit };
+impl<R: Records, W: World> Store<R, W> {
+    /// A page of the audit trail, newest first. A restore adds entries with their own times, so the search cannot
+    /// stop at the first that is too old.
+    pub fn audit(&mut self, query: &AuditQuery) -> Result<Vec<AuditEntry>> {
+        let name = query.sequence.as_deref().map(Name::parse).transpose()?;
+        let (limit, mut before) = (page_rows(query.limit)?, query.before.unwrap_or(u64::MAX));
+        let mut page = |before, limit| {
+            self.ask_once(|records| records.audit(name.as_ref().map(Name::key), before, limit))
+        };
         let [actor, action] =
-            [&self.actor, &self.action].map(|text| text.as_deref().map(|text| Name::fold(text.trim())));
-        if actor.is_none() && action.is_none() && self.since.or(self.until).is_none() {
-            return page(&query);
+            [&query.actor, &query.action].map(|text| text.as_deref().map(|text| Name::fold(text.trim())));
+        if actor.is_none() && action.is_none() && query.since.or(query.until).is_none() {
+            return page(before, limit);
         }
         let is_wanted = |entry: &AuditEntry| {
             actor.as_ref().is_none_or(|actor| Name::fold(&entry.actor).contains(actor))
                 && action.as_ref().is_none_or(|action| {
                     entry.action == *action || (action == "token" && entry.action.ends_with("-token"))
                 })
-                && self.since.is_none_or(|since| entry.at >= since)
-                && self.until.is_none_or(|until| entry.at < until)
+                && query.since.is_none_or(|since| entry.at >= since)
+                && query.until.is_none_or(|until| entry.at < until)
         };
-        let (wanted, mut found) = (usize::try_from(crate::page_rows(self.limit)?).unwrap_or(0), Vec::new());
-        query.limit = Some(crate::PAGE_ROWS_MAX);
+        let (wanted, mut found) = (usize::try_from(limit).unwrap_or(0), Vec::new());
         while found.len() < wanted {
-            let entries = page(&query)?;
+            let entries = page(before, PAGE_ROWS_MAX)?;
             let Some(oldest) = entries.last() else { break };
-            query.before = Some(oldest.id);
+            before = oldest.id;
             found.extend(entries.into_iter().filter(is_wanted));
         }
         found.truncate(wanted);
         Ok(found)
+    }
+
+    /// Gives `each` the whole audit trail, a page at a time, newest first.
+    pub(crate) fn each_audit_page(
+        &mut self,
+        mut each: impl FnMut(&mut Self, Vec<AuditEntry>) -> Result<()>,
+    ) -> Result<()> {
+        let mut before = u64::MAX;
+        loop {
+            let page = self.ask_once(|records| records.audit(None, before, PAGE_ROWS_MAX))?;
+            let Some(oldest) = page.last() else { return Ok(()) };
+            before = oldest.id;
+            each(self, page)?;
+        }
     }
 }
 

@@ -2,8 +2,9 @@
 
 use std::ops::{Range, RangeInclusive};
 
-use seqmark_core::{Code, Error, Result};
+use seqmark_core::{Record, Result, invariant};
 
+use crate::stored::Used;
 use crate::{AuditEntry, Closed, Head, LedgerRow, Stored};
 
 /// Tells one write of a record from every other. Only its backend knows what is in it.
@@ -13,7 +14,6 @@ pub struct Revision(pub i64, pub i64);
 /// What a read keeps others from doing, until the next commit or release. A backend that cannot
 /// hold anything need not: the conditions of a commit still decide.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-#[non_exhaustive]
 pub enum Hold {
     /// The read stands alone, and waits for no writer.
     Nothing,
@@ -33,7 +33,6 @@ pub type Found = Option<(Stored, Revision)>;
 pub type Reading = (Head, Vec<Result<Found>>);
 
 /// A record in a scan.
-#[non_exhaustive]
 pub struct Scanned {
     /// The record.
     pub stored: Stored,
@@ -43,16 +42,8 @@ pub struct Scanned {
     pub is_unsettled: bool,
 }
 
-impl Scanned {
-    /// The three together.
-    pub fn new(stored: Stored, revision: Revision, is_unsettled: bool) -> Scanned {
-        Scanned { stored, revision, is_unsettled }
-    }
-}
-
 /// A record to write.
 #[derive(Clone, Debug)]
-#[non_exhaustive]
 pub struct Write {
     /// The key of its name.
     pub key: Box<str>,
@@ -66,9 +57,31 @@ pub struct Write {
     pub ledger: Vec<LedgerRow>,
 }
 
+impl Write {
+    /// One that would leave a record as it was found.
+    pub fn over(key: &str, found: Found) -> Write {
+        let (stored, expected) =
+            found.map_or_else(Default::default, |(stored, revision)| (stored, Some(revision)));
+        Write { key: key.into(), expected, stored, usage: Vec::new(), ledger: Vec::new() }
+    }
+
+    /// Every record that is committed, by a draw or by a change, passes through here.
+    pub(crate) fn replace_record(&mut self, record: Record) {
+        invariant!(record.name().key() == &*self.key, "{} is written under its own key", record.name());
+        if let Some(old) = &self.stored.record {
+            invariant!(!record.undercuts(old), "nothing moves {} back", record.name());
+        }
+        self.stored.record = Some(record);
+    }
+
+    /// Counts IDs that were given out, towards the sequence's rate and history.
+    pub(crate) fn count(&mut self, used: Used, now_ms: u64) {
+        self.usage.extend(self.stored.count(used, now_ms));
+    }
+}
+
 /// A write of the head, and all that goes with it.
 #[derive(Clone, Debug)]
-#[non_exhaustive]
 pub struct Commit {
     /// The head as it is to be. Its `revision` is the one that it must still have.
     pub head: Head,
@@ -84,7 +97,6 @@ pub struct Commit {
 
 /// History to remove.
 #[derive(Clone, Debug)]
-#[non_exhaustive]
 pub enum Pruning<'a> {
     /// The audit entries with these IDs.
     Audit(&'a [RangeInclusive<u64>]),
@@ -133,9 +145,7 @@ pub trait Records {
     }
 
     /// Makes all commits from now until [`end_whole`](Self::end_whole) into one, with everything held.
-    fn begin_whole(&mut self) -> Result<()> {
-        Err(cannot("write many records at once"))
-    }
+    fn begin_whole(&mut self) -> Result<()>;
 
     /// Makes them durable, or else drops them.
     fn end_whole(&mut self, _keep: bool) -> Result<()> {
@@ -174,26 +184,13 @@ pub trait Records {
     }
 
     /// Those of these rows of a ledger that are there, from no earlier than the last read of its record.
-    fn ledger_rows(&mut self, _keys: &[String]) -> Result<Vec<LedgerRow>> {
-        Err(cannot("keep a ledger"))
-    }
+    fn ledger_rows(&mut self, keys: &[String]) -> Result<Vec<LedgerRow>>;
 
     /// The first rows of a ledger whose keys are in a range, in order; or the last, in reverse.
-    fn ledger_range(
-        &mut self,
-        _keys: Range<&str>,
-        _limit: usize,
-        _backwards: bool,
-    ) -> Result<Vec<LedgerRow>> {
-        Err(cannot("keep a ledger"))
-    }
+    fn ledger_range(&mut self, keys: Range<&str>, limit: usize, backwards: bool) -> Result<Vec<LedgerRow>>;
 
     /// Removes history, and says how many entries or windows that was.
     fn prune(&mut self, _: Pruning) -> Result<u64> {
         Ok(0)
     }
-}
-
-fn cannot(what: &str) -> Error {
-    Code::Invalid.error(format!("this kind of store cannot {what}"))
 }

@@ -7,12 +7,12 @@ use std::io::{self, BufReader, BufWriter, Read, Seek, Write};
 use std::marker::PhantomData;
 
 use jiff::Timestamp;
-use seqmark_core::{Code, Error, ExtendedRules, Record, Result, check_format};
+use seqmark_core::{Code, Error, Record, Result, Rules, check_format};
 use serde::de::{self, DeserializeOwned, DeserializeSeed, IgnoredAny, MapAccess, SeqAccess, Visitor};
 use serde::{Deserializer, Serialize};
 
 use crate::ledger::BackedUp;
-use crate::{AuditEntry, FORMAT, LimitedToken, Records, Store, World};
+use crate::{AuditEntry, FORMAT, Records, Store, StoredToken, World};
 
 /// Something to read more than once, such as a file.
 pub trait Rereadable: Read + Seek {}
@@ -52,15 +52,19 @@ impl<R: Records, W: World> Store<R, W> {
             let mut content = BufWriter::new(Summed(out, crc32fast::Hasher::new()));
             put(&mut content, "{\"identity\":", &head.identity)?;
             put(&mut content, ",\"made_at\":", &made_at)?;
-            put(&mut content, ",\"rules\":", &store.extended_rules()?)?;
-            put(&mut content, ",\"tokens\":", &store.limited_tokens()?)?;
+            put(&mut content, ",\"rules\":", &store.rules()?)?;
+            put(&mut content, ",\"tokens\":", &store.tokens()?)?;
             content.write_all(b",\"records\":[").map_err(unwritable)?;
             let (mut comma, mut ledgers) = ("", Vec::new());
             store.each_stored(|stored| {
                 let Some(record) = stored.current(head) else { return Ok(()) };
-                record.check_needs()?;
+                record.check_known()?;
                 ledgers.extend(record.has_ledger().then(|| record.name().clone()));
-                put(&mut content, std::mem::replace(&mut comma, ","), &record.into_owned().without_password())
+                put(
+                    &mut content,
+                    std::mem::replace(&mut comma, ","),
+                    &record.into_owned().without_passwords(),
+                )
             })?;
             content.write_all(b"],\"audit\":[").map_err(unwritable)?;
             comma = "";
@@ -87,8 +91,8 @@ impl<R: Records, W: World> Store<R, W> {
 pub struct Backup {
     pub(crate) identity: String,
     pub(crate) made_at: Timestamp,
-    pub(crate) rules: ExtendedRules,
-    pub(crate) tokens: Vec<LimitedToken>,
+    pub(crate) rules: Rules,
+    pub(crate) tokens: Vec<StoredToken>,
     pub(crate) has_ledgers: bool,
 }
 

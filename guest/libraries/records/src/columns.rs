@@ -4,15 +4,14 @@ use std::collections::BTreeMap;
 use std::ops::RangeInclusive;
 
 use jiff::Timestamp;
-use seqmark_core::{Block, Code, Error, FEEDS, Feed, IdSet, Name, Result, Sequence};
+use seqmark_core::{Block, Code, Error, Feed, IdSet, Name, Record, Result, Sequence};
 use serde::{Deserialize, Serialize};
 
 use crate::number::Wide;
 use crate::{Records, Store, World};
 
-/// A column, as its database has it. Start from [`Column::new`].
+/// A column, as its database has it.
 #[derive(Clone, Debug)]
-#[non_exhaustive]
 pub struct Column {
     /// Its type, as the database spells it.
     pub type_name: String,
@@ -22,18 +21,10 @@ pub struct Column {
     pub furthest: Vec<Option<i64>>,
 }
 
-impl Column {
-    /// One that has not been searched yet.
-    pub fn new(type_name: String, fits: RangeInclusive<i64>) -> Column {
-        Column { type_name, fits, furthest: Vec::new() }
-    }
-}
-
 /// What is wrong with a column, the worst first.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 #[cfg_attr(feature = "openapi", derive(utoipa::ToSchema))]
 #[serde(rename_all = "lowercase")]
-#[non_exhaustive]
 pub enum ColumnProblem {
     /// It holds an ID that could still be issued.
     Ahead,
@@ -57,7 +48,6 @@ impl ColumnProblem {
 /// What a look at one column found.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[cfg_attr(feature = "openapi", derive(utoipa::ToSchema))]
-#[non_exhaustive]
 pub struct ColumnCheck {
     /// The sequence that feeds it.
     pub sequence: String,
@@ -85,7 +75,6 @@ pub struct ColumnCheck {
 /// Checks of some columns.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[cfg_attr(feature = "openapi", derive(utoipa::ToSchema))]
-#[non_exhaustive]
 pub struct ColumnChecks {
     /// In order of sequence.
     pub columns: Vec<ColumnCheck>,
@@ -117,7 +106,8 @@ impl CheckRound {
     ) -> Result<Vec<ColumnCheck>> {
         let record = store.record(name)?;
         let sequence = Sequence::of(record.as_ref(), name)?;
-        let feeds = record.map(|record| record.feeds()).unwrap_or_default();
+        let feeds =
+            record.as_ref().and_then(Record::definition).map_or(&[][..], |definition| &definition.feeds);
         feeds.iter().map(|feed| self.check_one(store, &sequence, feed, held)).collect()
     }
 
@@ -139,7 +129,7 @@ impl CheckRound {
         let coming = sequence.ids_ahead().into_iter().chain(held(name).into_iter().map(IdSet::from));
         // A cycle is meant to come to its old IDs again.
         let sets: Vec<_> =
-            [IdSet::ALL].into_iter().chain(coming.filter(|_| !sequence.definition.cycle)).collect();
+            [IdSet::ALL].into_iter().chain(coming.filter(|_| !sequence.kind().cycles())).collect();
         let column = match self.read(&store.world, feed, descends, &sets) {
             Ok(column) => column,
             Err(error) => {
@@ -186,7 +176,7 @@ impl<R: Records, W: World> Store<R, W> {
         }
         // Others may have taken its counter further. If that cannot be read, the warning stands.
         let last_word = self.hear_counter(name);
-        let mut sequence = self.describe(name)?.base;
+        let mut sequence = self.describe(name)?;
         if let Ok(Some(next)) = last_word {
             sequence.next = next;
         }
@@ -199,9 +189,9 @@ impl<R: Records, W: World> Store<R, W> {
     pub fn check_columns(&mut self, name: Option<&Name>, held: HeldBlocks) -> Result<ColumnChecks> {
         let (mut round, mut names, mut columns) = (CheckRound::default(), Vec::new(), Vec::new());
         if let Some(name) = name {
-            let extras = self.describe(name)?.extras;
-            if extras.is_scattered() || extras.resets() {
-                let why = if extras.resets() {
+            let kind = self.describe(name)?.definition.kind;
+            if kind.is_scattered() || kind.resets() {
+                let why = if kind.resets() {
                     "resets, so its integers repeat"
                 } else {
                     "is scattered, so its IDs have no order"
@@ -213,7 +203,7 @@ impl<R: Records, W: World> Store<R, W> {
             return round.check(self, name, held).map(Into::into);
         }
         self.each_sequence(&mut |sequence| {
-            names.extend(sequence.extras.get(FEEDS).map(|_| sequence.name.clone()));
+            names.extend((!sequence.definition.feeds.is_empty()).then_some(sequence.name));
             Ok(())
         })?;
         for name in names {

@@ -4,11 +4,11 @@ use std::collections::HashSet;
 use std::thread;
 
 use seqmark_core::{
-    Admin, Ask, BlockSize, Change, Code, Count, Extended, Fate, Held, LedgerQuery, Name, Options, Pattern,
-    Position, Request, Reserve, Result, Rule, Rules, Setting, Target,
+    Admin, Ask, BlockSize, Change, Code, Count, Fate, Held, LedgerQuery, Name, Options, Pattern, Position,
+    Purpose, Request, Reserve, Result, Rule, Rules, Target,
 };
 
-use crate::{Commit, Found, Head, Hold, Records, Store, World, Write};
+use crate::{Commit, Head, Hold, Records, Store, World, Write};
 
 const THREADS: i64 = 4;
 const DRAWS_EACH: i64 = 25;
@@ -65,7 +65,8 @@ fn a_definition_and_its_tidemark_last<S: Reserve + Admin>(open: &impl Fn() -> S)
     let created =
         open().change(&name("wide"), &Change::Create(options)).expect("a valid definition").sequence;
     let mut held = Held::default();
-    let first = held.refill_and_take(&name("wide"), Ask::ONE, 0, |request| open().reserve(request));
+    let first =
+        held.take_or_refill(&name("wide"), Purpose::Ids, Ask::ONE, || 0, |request| open().reserve(request));
     assert_eq!(first.map(|block| block.first()), Ok((1 << 53) + 1));
     let found = open().describe(&name("wide")).expect("it was created");
     assert_eq!((found.definition, found.tidemark), (created.definition, Some((1 << 53) + 1 - 198)));
@@ -113,11 +114,10 @@ fn a_deleted_name_carries_on<S: Reserve + Admin>(open: &impl Fn() -> S) {
     assert!(open().list().expect("a list").iter().all(|sequence| sequence.name.key() != "gone"));
     assert_eq!(create(&open(), "GONE", Options::default()), Ok(Some(6)));
     assert_eq!(code(open().change(&name("gone"), &Change::Delete)), None);
-    match open().undelete(&name("gone")) {
-        Ok(outcome) => assert_eq!(outcome.sequence.next, Some(6)),
-        // A store of another's making need not have it.
-        Err(error) => assert_eq!(error.code, Code::Invalid),
-    }
+    assert_eq!(
+        open().change(&name("gone"), &Change::Undelete).map(|outcome| outcome.sequence.next),
+        Ok(Some(6))
+    );
 }
 
 fn a_rewind_is_remembered<S: Reserve + Admin>(open: &impl Fn() -> S) {
@@ -147,7 +147,7 @@ fn stale_edits_are_refused(store: &(impl Reserve + Admin)) {
 }
 
 fn racing_first_users_share_one_sequence_with_no_gap<S: Reserve + Admin>(open: &(impl Fn() -> S + Sync)) {
-    let rule = Rule::new(Pattern::parse("race.*").expect("a valid pattern"), true).with(Some(0), None);
+    let rule = Rule::new(Pattern::parse("race.*").expect("a valid pattern"), true).with(Some(0), None, None);
     assert_eq!(
         open().set_rules(&Rules { list: vec![rule.clone()], version: None }).map(|rules| rules.list),
         Ok(vec![rule])
@@ -164,12 +164,8 @@ fn racing_first_users_share_one_sequence_with_no_gap<S: Reserve + Admin>(open: &
 }
 
 fn racing_keys_get_one_number_each<S: Reserve + Admin>(open: &(impl Fn() -> S + Sync)) {
-    let (ledger, mut options) = (name("ledger"), Extended::from(Options::default()));
-    options.set(Setting::named("ledger").expect("a setting"), "true").expect("a valid value");
-    if let Err(error) = open().change_extended(&ledger, &options.map(Change::Create)) {
-        // A store of another's making need not have it, nor one of format 1.
-        return assert_eq!(error.code, Code::Invalid);
-    }
+    let ledger = name("ledger");
+    assert_eq!(create(&open(), "ledger", Options { ledger: Some(true), ..Options::default() }), Ok(Some(1)));
     let keys = ["a", "A", "a b", "é", "e", "'); DROP TABLE x; --", "?", "订单/1", "\\"];
     let race = || {
         let store = open();
@@ -181,8 +177,7 @@ fn racing_keys_get_one_number_each<S: Reserve + Admin>(open: &(impl Fn() -> S + 
     assert_eq!(code(store.change(&ledger, &Change::Advance(Target::To(20)))), None);
     assert_eq!(code(store.void(&ledger, "2", "a test")), None);
     assert_eq!(code(store.keyed_number(&ledger, "A")), Some(Code::WouldReissue));
-    let (mut query, mut lines) = (LedgerQuery::default(), Vec::new());
-    query.limit = Some(4);
+    let (mut query, mut lines) = (LedgerQuery { limit: Some(4), ..LedgerQuery::default() }, Vec::new());
     while lines.is_empty() || query.after.is_some() {
         let page = store.ledger(&ledger, &query).expect("a page");
         lines.extend(page.lines);
@@ -204,16 +199,14 @@ pub fn check_backend<R: Records, W: World>(open: impl Fn() -> Store<R, W>) {
         let (head, found) = store.records.read(&["e", "foo", "never"], Hold::Nothing).expect("a sound store");
         let found: Vec<_> = found.into_iter().map(|found| found.expect("a sound record")).collect();
         assert!(found[2].is_none());
-        let write = |(key, found): (&str, Found)| {
-            found.map(|(stored, revision)| Write {
-                key: key.into(),
-                expected: Some(revision),
-                stored,
-                usage: Vec::new(),
-                ledger: Vec::new(),
-            })
-        };
-        (head, ["e", "foo"].into_iter().zip(found).filter_map(write).collect::<Vec<_>>())
+        (
+            head,
+            ["e", "foo"]
+                .into_iter()
+                .zip(found)
+                .map(|(key, found)| Write::over(key, found))
+                .collect::<Vec<_>>(),
+        )
     };
     let made = |store: &mut Store<R, W>, writes: &[Write]| {
         store
@@ -250,7 +243,7 @@ pub fn check_backend<R: Records, W: World>(open: impl Fn() -> Store<R, W>) {
         Some(Code::Conflict)
     );
     let new = name(&format!("name {}", head.name_count));
-    rival.change(&new, &Change::Create(Options::default()).into()).expect("a new name");
+    rival.change(&new, &Change::Create(Options::default())).expect("a new name");
     assert_eq!(commit(&mut store, &head, &fresh[..1]), Some(Code::Conflict), "the head is a condition too");
     let (_, revisions) = store.records.commit_each(&fresh).expect("a sound store");
     assert_eq!(revisions, read(&mut rival).1.iter().map(|write| write.expected).collect::<Vec<_>>());

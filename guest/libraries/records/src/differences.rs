@@ -2,9 +2,9 @@
 
 use std::collections::BTreeMap;
 
-use seqmark_core::{ExtendedRules, Record};
+use seqmark_core::{Record, Rules};
 
-use crate::{FieldChange, LimitedToken};
+use crate::{FieldChange, StoredToken};
 
 /// Values by name, in the order in which to show them. An empty value counts as none.
 pub(crate) type Fields = Vec<(String, String)>;
@@ -23,23 +23,22 @@ pub(crate) fn between(before: &Fields, after: &Fields) -> Vec<FieldChange> {
 }
 
 pub(crate) fn of_record(record: Option<&Record>) -> Fields {
-    let fields = record.and_then(Record::extended).map(|sequence| sequence.fields()).unwrap_or_default();
+    let fields = record.and_then(Record::sequence).map(|sequence| sequence.fields()).unwrap_or_default();
     fields.into_iter().map(|(field, value)| (field.into(), value)).collect()
 }
 
-pub(crate) fn of_rules(rules: &ExtendedRules) -> Fields {
+pub(crate) fn of_rules(rules: &Rules) -> Fields {
     let state = |enabled| if enabled { "on" } else { "off" };
     let field = |rule: &seqmark_core::Rule| {
-        let max = rules.max_of(&rule.pattern).map(|max| format!(", max {max}")).unwrap_or_default();
+        let max = rule.max.map(|max| format!(", max {max}")).unwrap_or_default();
         let value =
             format!("{}, start {}{max}, block size {}", state(rule.enabled), rule.start, rule.block_size);
         (rule.pattern.as_str().into(), value)
     };
-    rules.base.list.iter().map(field).collect()
+    rules.list.iter().map(field).collect()
 }
 
-pub(crate) fn of_token(LimitedToken { stored, limits }: &LimitedToken) -> Fields {
-    let token = &stored.token;
+pub(crate) fn of_token(StoredToken { token, limits, .. }: &StoredToken) -> Fields {
     let role = token.role.as_str();
     let value = if token.patterns.is_empty() {
         role.into()

@@ -2,13 +2,12 @@
 
 use std::cell::Cell;
 
-use seqmark_core::{
-    Error, ExtendedRules, Name, Purpose, Record, Request, Reservation, Result, Shaped, report_rewind,
-    reserve_or_create,
-};
+use seqmark_core::{Error, Name, Record, Request, Reservation, Result, Rules};
 
+use crate::admitted::Admitted;
+use crate::stored::Used;
 use crate::world::{BoundedClock, WAIT_MS_MAX};
-use crate::{Head, Hold, Records, Revision, Store, Stored, World, Write};
+use crate::{Attempt, Hold, Records, Setback, Store, World};
 
 /// What a piece of work can do with its sequence.
 pub trait Session {
@@ -17,11 +16,6 @@ pub trait Session {
 
     /// Reserves a block. It is not durable until the work is told so.
     fn reserve(&mut self, request: &Request, actor: &str) -> Result<Reservation>;
-
-    /// Like [`reserve`](Self::reserve), for a holder that can scatter IDs and write numbers.
-    fn reserve_for(&mut self, request: &Request, _: Purpose, actor: &str) -> Result<Shaped> {
-        self.reserve(request, actor).map(Into::into)
-    }
 }
 
 /// Reservations from one sequence, which are to be committed.
@@ -49,20 +43,11 @@ pub trait Work {
     }
 }
 
-/// What a run of work adds to its sequence's usage.
-#[derive(Clone, Copy, Default)]
-pub(crate) struct Used {
-    pub ids: u64,
-    /// The part that went to direct holders, and their requests.
-    pub direct: [u64; 2],
-}
-
 /// One request, counted as it is reserved.
 struct Single<'a> {
     request: &'a Request,
     actor: &'a str,
-    purpose: Purpose,
-    result: Option<Result<Shaped>>,
+    result: Option<Result<Reservation>>,
 }
 
 impl Work for Single<'_> {
@@ -71,7 +56,7 @@ impl Work for Single<'_> {
     }
 
     fn run(&mut self, session: &mut dyn Session) {
-        self.result = Some(session.reserve_for(self.request, self.purpose, self.actor));
+        self.result = Some(session.reserve(self.request, self.actor));
     }
 
     fn used(&self) -> u64 {
@@ -87,7 +72,7 @@ impl Work for Single<'_> {
 struct RecordSession<'a, W> {
     record: Option<Record>,
     /// Only read if the sequence is missing.
-    rules: Option<&'a ExtendedRules>,
+    rules: Option<&'a Rules>,
     clock: BoundedClock<'a, W>,
 }
 
@@ -97,13 +82,7 @@ impl<W: World> Session for RecordSession<'_, W> {
     }
 
     fn reserve(&mut self, request: &Request, actor: &str) -> Result<Reservation> {
-        Ok(self.reserve_for(request, Purpose::Block, actor)?.base)
-    }
-
-    fn reserve_for(&mut self, request: &Request, purpose: Purpose, actor: &str) -> Result<Shaped> {
-        report_rewind(&mut self.record, request, actor)?;
-        let options = || Ok(self.rules.and_then(|rules| rules.options_for(&request.name)));
-        reserve_or_create(&mut self.record, request, purpose, &self.clock, options)
+        seqmark_core::reserve(&mut self.record, request, actor, self.rules, &self.clock)
     }
 }
 
@@ -123,7 +102,7 @@ impl Session for Failing<'_> {
 /// What came of running work on a copy of a record.
 pub(crate) enum Trial {
     /// Only its position or its usage has moved.
-    Moved(Box<Write>),
+    Moved(Box<Admitted>),
     Unchanged,
     /// It was created or reported, which must be audited.
     NeedsHead,
@@ -152,13 +131,8 @@ impl Used {
 impl<R: Records, W: World> Store<R, W> {
     /// Reserves a block, and returns only once that is durable.
     pub fn reserve(&mut self, request: &Request) -> Result<Reservation> {
-        Ok(self.reserve_for(request, Purpose::Block)?.base)
-    }
-
-    /// Like [`reserve`](Self::reserve), for a holder that can scatter IDs and write numbers.
-    pub fn reserve_for(&mut self, request: &Request, purpose: Purpose) -> Result<Shaped> {
         let actor = self.actor.clone();
-        let mut single = Single { request, actor: &actor, purpose, result: None };
+        let mut single = Single { request, actor: &actor, result: None };
         self.draw_solo(&request.name, Hold::Records, &mut [&mut single])?;
         single.result.expect("it has been run")
     }
@@ -167,98 +141,57 @@ impl<R: Records, W: World> Store<R, W> {
     /// blocks may be issued. `hold` is for the first look at the record.
     pub fn draw_solo(&mut self, name: &Name, hold: Hold, works: &mut [&mut dyn Work]) -> Result<()> {
         self.retrying(|store| {
-            let (head, found) = store.read_one(name, hold)?;
-            store.admit_draws(&head)?;
-            let (stored, revision) =
-                found.map_or_else(Default::default, |(stored, revision)| (stored, Some(revision)));
-            if !stored.may_draw_under(&head) {
-                store.records.release();
-                store.transact(&[name], |_| Ok(()))?;
-                return Err(store.changed_just_now(name));
-            }
-            if let Some(record) = stored.record.as_ref().filter(|record| record.counter().is_some()) {
+            let Some(admitted) = store.admit(name, hold)? else { return store.draw_with_head(name, works) };
+            if let Some(record) = admitted.record().filter(|record| record.counter().is_some()) {
                 store.records.release();
                 return store.draw_from_counter(record, works);
             }
-            let is_live = stored.record.as_ref().and_then(Record::definition).is_some();
-            let rules = (!is_live).then(|| store.extended_rules()).transpose()?;
-            match store.try_on(name, &stored, revision, rules.as_ref(), WAIT_MS_MAX, works) {
-                Trial::Moved(write) => store.commit_one(name, *write),
+            let is_live = admitted.record().and_then(Record::definition).is_some();
+            let rules = if is_live { None } else { Some(store.setting(crate::store::RULES)?) };
+            match store.try_on(admitted, rules.as_ref(), WAIT_MS_MAX, works) {
+                Trial::Moved(drawn) => store.commit_draw(name, *drawn),
                 Trial::Unchanged | Trial::NeedsTime => Ok(()),
-                Trial::NeedsHead => {
-                    // The head is always taken before any record, or two writers could wait for each other.
-                    store.records.release();
-                    let mut transaction = store.begin(&[name])?;
-                    if transaction.record(name)?.and_then(Record::counter).is_some() {
-                        return Err(transaction.store.changed_just_now(name));
-                    }
-                    let used = run_all(works, &mut transaction);
-                    transaction.count_used(name, used)?;
-                    transaction.commit()
-                }
+                Trial::NeedsHead => store.draw_with_head(name, works),
             }
         })
     }
 
+    /// Runs work as a part of a change, since it creates its sequence or reports a rewind.
+    fn draw_with_head(&mut self, name: &Name, works: &mut [&mut dyn Work]) -> Attempt<()> {
+        // The head is always taken before any record, or two writers could wait for each other.
+        self.records.release();
+        let mut transaction = self.begin(&[name])?;
+        if transaction.record(name)?.and_then(Record::counter).is_some() {
+            return Err(Setback::changed(name));
+        }
+        let used = run_all(works, &mut transaction);
+        transaction.count(name, used)?;
+        transaction.commit()
+    }
+
+    /// Runs work on a copy of a record, which may wait so long for the clock.
     pub(crate) fn try_on(
         &self,
-        name: &Name,
-        stored: &Stored,
-        expected: Option<Revision>,
-        rules: Option<&ExtendedRules>,
+        admitted: Admitted,
+        rules: Option<&Rules>,
         wait_ms: u32,
         works: &mut [&mut dyn Work],
     ) -> Trial {
-        if stored.is_renumbering() {
-            return Trial::NeedsHead;
-        }
-        let wait_ms = Cell::new(wait_ms);
-        let may_wait = wait_ms.get() > 0;
-        let mut lone = RecordSession {
-            record: stored.record.clone(),
-            rules,
-            clock: BoundedClock::new(&self.world, &wait_ms),
-        };
-        let used = run_all(works, &mut lone);
-        let version = |record: &Option<Record>| record.as_ref().map(Record::version);
-        if lone.clock.gave_up.get() && !may_wait {
+        let (before, left_ms) = (admitted.record(), Cell::new(wait_ms));
+        let clock = BoundedClock::new(&self.world, &left_ms);
+        let mut session = RecordSession { record: before.cloned(), rules, clock };
+        let used = run_all(works, &mut session);
+        if session.clock.gave_up.get() && wait_ms == 0 {
             return Trial::NeedsTime;
-        } else if lone.record.as_ref().is_none_or(|record| record.check_needs().is_err()) {
-            return Trial::Unchanged;
-        } else if version(&lone.record) != version(&stored.record) {
-            return Trial::NeedsHead;
-        } else if used.ids == 0 && lone.record == stored.record {
-            return Trial::Unchanged;
         }
-        let Stored { meter, direct, staged, .. } = stored;
-        let mut stored = Stored {
-            record: lone.record,
-            meter: meter.clone(),
-            direct: direct.clone(),
-            staged: staged.clone(),
-        };
-        let usage = stored.count(used, self.world.now_ms());
-        Trial::Moved(Box::new(Write { key: name.key().into(), expected, stored, usage, ledger: Vec::new() }))
-    }
-
-    pub(crate) fn commit_one(&mut self, name: &Name, write: Write) -> Result<()> {
-        let (head, revisions) = self.ask(|records| records.commit_each(std::slice::from_ref(&write)))?;
-        self.admit_draws(&head)?;
-        if revisions[0].is_some() && write.stored.may_draw_under(&head) {
-            Ok(())
-        } else {
-            Err(self.changed_just_now(name))
+        match session.record {
+            None => Trial::Unchanged,
+            Some(after) if after.check_known().is_err() => Trial::Unchanged,
+            Some(after) if Some(after.version()) != before.map(Record::version) => Trial::NeedsHead,
+            Some(after) if used.ids == 0 && Some(&after) == before => Trial::Unchanged,
+            Some(after) => {
+                Trial::Moved(Box::new(admitted.drawn(after, used, Vec::new(), self.world.now_ms())))
+            }
         }
-    }
-
-    /// Refuses if the store has gone back. Any news that the head has is committed, and counts as a lost race.
-    pub(crate) fn admit_draws(&mut self, head: &Head) -> Result<()> {
-        if !head.has_news() {
-            return head.check_serving();
-        }
-        self.records.release();
-        let kept = self.touch();
-        head.check_serving().and(kept)?;
-        Err(self.lost("the store's head was changed just now"))
     }
 }

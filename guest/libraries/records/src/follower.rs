@@ -10,7 +10,6 @@ use crate::{Head, Meter, Records, Revision, Scanned, Store, World};
 pub(crate) const IDLE_MS: u64 = 3_000;
 
 /// Something that a follower has yet to hear of.
-#[non_exhaustive]
 pub enum News {
     /// What follows is all that there is: the store went back, or nothing had been read before.
     Everything,
@@ -29,11 +28,6 @@ pub struct Follower {
 }
 
 impl Follower {
-    /// One that has heard of all up to a stamp.
-    pub fn at(stamp: Option<i64>) -> Follower {
-        Follower { stamp, ..Follower::default() }
-    }
-
     /// Tells `hear` of what was written since the last call, and gives the head.
     pub fn catch_up<R: Records, W: World>(
         &mut self,
@@ -90,7 +84,7 @@ impl<R: Records, W: World> Store<R, W> {
             self.transact_on(&page.iter().map(|(key, _)| &**key).collect::<Vec<_>>(), |transaction| {
                 for (key, revision) in page {
                     let record = transaction.stored(key).ok().and_then(|stored| stored.record.as_ref());
-                    if record.is_some_and(|record| record.check_needs().is_ok()) {
+                    if record.is_some_and(|record| record.check_known().is_ok()) {
                         transaction.settle(key, *revision);
                     }
                 }

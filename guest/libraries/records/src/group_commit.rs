@@ -4,8 +4,9 @@ use std::collections::{BTreeMap, HashMap};
 
 use seqmark_core::{Name, Record, Result};
 
+use crate::admitted::{Admitted, Barred, Commitment};
 use crate::draw::Trial;
-use crate::{Found, Hold, Records, Revision, Store, Stored, Work, World, Write};
+use crate::{Attempt, Hold, Records, Setback, Store, Work, World};
 
 /// More are forgotten, all at once.
 const REMEMBERED_MAX: usize = 100_000;
@@ -16,7 +17,6 @@ const SOLO_TURNS: u8 = 16;
 
 /// What became of a piece of work.
 #[derive(Clone, Debug)]
-#[non_exhaustive]
 pub enum Verdict {
     /// It is durable, or has failed and must not be shown.
     Done(Result<()>),
@@ -28,7 +28,6 @@ pub enum Verdict {
 
 /// How to draw from a sequence on its own.
 #[derive(Clone, Debug, PartialEq)]
-#[non_exhaustive]
 pub struct Solo {
     /// For [`Store::draw_solo`].
     pub hold: Hold,
@@ -41,7 +40,7 @@ const CONTENDED: Solo = Solo { hold: Hold::Records, counter: None };
 #[derive(Default)]
 struct Remembered {
     /// What was last written here, and when.
-    written: Option<(Stored, Revision, u64)>,
+    written: Option<(Box<Admitted>, u64)>,
     /// Someone else has written it lately, so it is read first.
     is_shared: bool,
     /// The turns that it still has on its own.
@@ -97,34 +96,38 @@ impl GroupCommit {
         if self.remembered.len() > REMEMBERED_MAX {
             self.remembered.clear();
         }
-        store.take_lost_race();
         let result = self.attempt(store, &mut shares);
         store.records.release();
-        // Galera refuses a whole commit for one record, and does not say which.
-        let failed = result.err().map(|error| {
-            if store.take_lost_race() { Verdict::Solo(CONTENDED) } else { Verdict::Done(Err(error)) }
+        let failed = result.err().map(|setback| match setback {
+            // Galera refuses a whole commit for one record, and does not say which.
+            Setback::LostRace(_) => Verdict::Solo(CONTENDED),
+            Setback::Failed(error) => Verdict::Done(Err(error)),
         });
         for share in shares {
             if failed.is_some() {
                 self.remembered.remove(share.name.key());
             }
-            share
-                .places
-                .iter()
-                .for_each(|place| verdicts[*place] = failed.clone().unwrap_or_else(|| share.verdict.clone()));
+            for place in share.places {
+                verdicts[place] = failed.as_ref().unwrap_or(&share.verdict).clone();
+            }
         }
         verdicts
     }
 
-    fn attempt<R: Records, W: World>(&mut self, store: &mut Store<R, W>, shares: &mut [Share]) -> Result<()> {
+    fn attempt<R: Records, W: World>(
+        &mut self,
+        store: &mut Store<R, W>,
+        shares: &mut [Share],
+    ) -> Attempt<()> {
         let now_ms = store.world.now_ms();
-        let (mut writes, mut writers): (Vec<Write>, Vec<usize>) = Default::default();
-        for (place, found) in self.gather(store, shares, now_ms)?.into_iter().enumerate() {
-            let (share, Some((stored, revision))) = (&mut shares[place], found) else { continue };
-            match store.try_on(&share.name, &stored, Some(revision), None, 0, &mut share.works) {
-                Trial::Moved(write) => {
-                    writes.push(*write);
-                    writers.push(place);
+        let gathered = self.gather(store, shares, now_ms)?;
+        let (mut draws, mut drawers) = (Vec::new(), Vec::new());
+        for (share, admitted) in shares.iter_mut().zip(gathered) {
+            let Some(admitted) = admitted else { continue };
+            match store.try_on(admitted, None, 0, &mut share.works) {
+                Trial::Moved(drawn) => {
+                    draws.push(*drawn);
+                    drawers.push(share);
                 }
                 // A refusal is given only from a record that is current.
                 Trial::Unchanged if share.is_fresh => share.verdict = Verdict::Done(Ok(())),
@@ -132,26 +135,23 @@ impl GroupCommit {
                 Trial::NeedsHead | Trial::NeedsTime => share.verdict = Verdict::Solo(CONTENDED),
             }
         }
-        if writes.is_empty() {
+        if draws.is_empty() {
             return Ok(());
         }
-        let (head, revisions) = store.ask(|records| records.commit_each(&writes))?;
-        store.admit_draws(&head)?;
-        for ((write, revision), place) in writes.into_iter().zip(revisions).zip(writers) {
-            let (share, stands) = (&mut shares[place], write.stored.may_draw_under(&head));
-            let remembered = self.remembered.entry(write.key).or_default();
-            match revision.filter(|_| stands) {
-                Some(revision) => {
+        for (share, commitment) in drawers.into_iter().zip(store.commit_draws(draws)?) {
+            let remembered = self.remembered.entry(share.name.key().into()).or_default();
+            match commitment {
+                Commitment::Committed(admitted) => {
                     // What a staged record means depends on the head too.
                     remembered.written =
-                        write.stored.staged.is_none().then_some((write.stored, revision, now_ms));
+                        admitted.write().stored.staged.is_none().then_some((admitted, now_ms));
                     share.verdict = Verdict::Done(Ok(()));
                 }
-                None if share.is_fresh => {
+                Commitment::LostRace if share.is_fresh => {
                     (remembered.is_shared, remembered.solo) = (true, Some((CONTENDED, SOLO_TURNS)));
                     share.verdict = Verdict::Solo(CONTENDED);
                 }
-                None => remembered.is_shared = true,
+                Commitment::LostRace => remembered.is_shared = true,
             }
         }
         Ok(())
@@ -163,16 +163,15 @@ impl GroupCommit {
         store: &mut Store<R, W>,
         shares: &mut [Share],
         now_ms: u64,
-    ) -> Result<Vec<Found>> {
-        let mut records: Vec<Found> = Vec::new();
+    ) -> Attempt<Vec<Option<Admitted>>> {
+        let mut records = Vec::new();
         for share in shares.iter_mut() {
-            let (written, is_shared) = self
-                .remembered
-                .get_mut(share.name.key())
-                .map_or((None, false), |known| (known.written.take(), known.is_shared));
+            let known = self.remembered.get_mut(share.name.key());
+            let (written, is_shared) =
+                known.map_or((None, false), |known| (known.written.take(), known.is_shared));
             share.is_fresh =
-                is_shared || written.as_ref().is_none_or(|(.., at_ms)| at_ms.abs_diff(now_ms) > TRUSTED_MS);
-            records.push(written.map(|(stored, revision, _)| (stored, revision)));
+                is_shared || written.as_ref().is_none_or(|(_, at_ms)| at_ms.abs_diff(now_ms) > TRUSTED_MS);
+            records.push(written.map(|(admitted, _)| *admitted));
         }
         let keys: Vec<_> =
             shares.iter().filter(|share| share.is_fresh).map(|share| share.name.key()).collect();
@@ -182,31 +181,25 @@ impl GroupCommit {
         // Where the commit would wait for the one lock anyway, taking it now means that no race is lost.
         let hold = if store.records.has_one_lock() { Hold::Records } else { Hold::Nothing };
         let (head, found) = store.ask(|records| records.read(&keys, hold))?;
-        store.admit_draws(&head)?;
         let fresh = shares.iter_mut().zip(&mut records).filter(|(share, _)| share.is_fresh);
         for ((share, slot), found) in fresh.zip(found) {
-            let ours = slot.take().map(|(_, revision)| revision);
-            let (stored, revision) = match found {
-                Ok(Some(found)) => found,
-                Ok(None) => Default::default(),
-                Err(error) => {
-                    share.verdict = Verdict::Done(Err(error));
-                    continue;
+            let ours = slot.take().and_then(|admitted| admitted.write().expected);
+            match found.map(|found| Admitted::check(&head, share.name.key(), found)) {
+                Err(error) => share.verdict = Verdict::Done(Err(error)),
+                Ok(Err(Barred::ByHead)) => return Err(store.stopped_by(&head)),
+                Ok(Ok(admitted)) if admitted.record().and_then(Record::definition).is_some() => {
+                    let remembered = self.remembered.entry(share.name.key().into()).or_default();
+                    if let Some(counter) = admitted.record().and_then(Record::counter) {
+                        let solo = Solo { hold: Hold::Nothing, counter: Some(counter.url().into()) };
+                        (remembered.solo, share.verdict) =
+                            (Some((solo.clone(), SOLO_TURNS)), Verdict::Solo(solo));
+                    } else {
+                        remembered.is_shared &= ours != admitted.write().expected;
+                        *slot = Some(admitted);
+                    }
                 }
-            };
-            let is_plain = stored.may_draw_under(&head);
-            if !is_plain || stored.record.as_ref().and_then(Record::definition).is_none() {
-                share.verdict = Verdict::Solo(Solo { hold: Hold::Nothing, counter: None });
-                continue;
+                Ok(_) => share.verdict = Verdict::Solo(Solo { hold: Hold::Nothing, counter: None }),
             }
-            let remembered = self.remembered.entry(share.name.key().into()).or_default();
-            if let Some(counter) = stored.record.as_ref().and_then(Record::counter) {
-                let solo = Solo { hold: Hold::Nothing, counter: Some(counter.url().into()) };
-                (remembered.solo, share.verdict) = (Some((solo.clone(), SOLO_TURNS)), Verdict::Solo(solo));
-                continue;
-            }
-            remembered.is_shared &= ours != Some(revision);
-            *slot = Some((stored, revision));
         }
         Ok(records)
     }

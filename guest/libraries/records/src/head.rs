@@ -9,9 +9,8 @@ use crate::{DURABLE, Revision, Sign, Signs};
 /// The newest format of a store and of a backup.
 pub const FORMAT: i64 = 2;
 
-/// What a store keeps about itself. Start from the default and set fields.
+/// What a store keeps about itself.
 #[derive(Clone, Debug, Default, PartialEq)]
-#[non_exhaustive]
 pub struct Head {
     /// The first write raises it to [`FORMAT`].
     pub format: i64,
@@ -33,7 +32,6 @@ pub struct Head {
 
 /// Which database a store is in, and which of its lives.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
-#[non_exhaustive]
 pub struct Lineage {
     /// What a failover keeps, and a copy does not.
     pub cluster: String,
@@ -50,7 +48,6 @@ impl Lineage {
 
 /// Signs by which to tell that a store has gone back.
 #[derive(Clone, Debug, Default, PartialEq)]
-#[non_exhaustive]
 pub struct Evidence {
     /// The database's lineage, if it has one.
     pub lineage: Option<Lineage>,
@@ -87,7 +84,7 @@ pub struct State {
     pub(crate) recovery: Option<u64>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub(crate) job: Option<Job>,
-    /// How many records are only a report of a rewind. Release 1.0.0 does not count those that it makes.
+    /// How many records are only a report of a rewind.
     pub(crate) reported_names: u64,
 }
 

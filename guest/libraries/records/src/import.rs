@@ -2,7 +2,7 @@
 
 use std::collections::HashSet;
 
-use seqmark_core::{Code, Extended, Import, Name, Record, Result, check_import_size, check_room};
+use seqmark_core::{Code, Import, Name, Record, Result, check_import_size, check_room};
 use serde::{Deserialize, Serialize};
 
 use crate::job::{Plan, paged};
@@ -10,7 +10,7 @@ use crate::number::Wide;
 use crate::{Records, Store, World};
 
 /// Gives its argument each sequence to import, in turn.
-pub type ImportSource<'a> = &'a mut dyn FnMut(&mut dyn FnMut(Extended<Import>) -> Result<()>) -> Result<()>;
+pub type ImportSource<'a> = &'a mut dyn FnMut(&mut dyn FnMut(Import) -> Result<()>) -> Result<()>;
 
 /// What an import did, or would do.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -34,7 +34,7 @@ pub struct Imported {
 
 /// What importing one sequence makes of its record.
 pub fn plan_import(
-    import: &Extended<Import>,
+    import: &Import,
     live: Option<&Record>,
     margin: u64,
     now_ms: u64,
@@ -69,17 +69,17 @@ struct Importing<'a> {
 }
 
 impl Plan for Importing<'_> {
-    type Item = Extended<Import>;
+    type Item = Import;
     type Told = Imported;
     const ACTION: &'static str = "import";
 
-    fn name(import: &Extended<Import>) -> &Name {
+    fn name(import: &Import) -> &Name {
         &import.name
     }
 
     fn plan(
         &self,
-        import: &Extended<Import>,
+        import: &Import,
         live: Option<&Record>,
         now_ms: u64,
     ) -> Result<(Option<Record>, Imported)> {
@@ -102,7 +102,7 @@ impl<R: Records, W: World> Store<R, W> {
         each: &mut dyn FnMut(Imported) -> Result<()>,
     ) -> Result<()> {
         let mut keys: HashSet<Box<str>> = HashSet::new();
-        let mut checked = |take: &mut dyn FnMut(Extended<Import>) -> Result<()>| {
+        let mut checked = |take: &mut dyn FnMut(Import) -> Result<()>| {
             source(&mut |import| admit_import(&mut keys, &import.name).and_then(|()| take(import)))
         };
         if !dry_run {
@@ -110,7 +110,7 @@ impl<R: Records, W: World> Store<R, W> {
         }
         let (head, now_ms) = (self.head()?, self.world.now_ms());
         let (mut names, size) = (head.name_count, self.records.page_records());
-        let mut rehearse = |page: &[Extended<Import>]| {
+        let mut rehearse = |page: &[Import]| {
             self.look_at_page(page, Importing::name, |import, live| {
                 // Here too, so that a dry run is refused as the real one would be.
                 if live.is_none() {
@@ -118,7 +118,7 @@ impl<R: Records, W: World> Store<R, W> {
                     names += 1;
                 }
                 let (record, imported) = plan_import(import, live, margin, now_ms)?;
-                record.map_or(Ok(()), |record| record.check_needs())?;
+                record.map_or(Ok(()), |record| record.check_known())?;
                 each(imported)
             })
         };

@@ -2,10 +2,10 @@
 
 use std::time::Duration;
 
-use seqmark_core::{Code, Name, Record, Result};
+use seqmark_core::{Code, Name, Record, Result, invariant};
 use serde::{Deserialize, Serialize};
 
-use crate::{Head, Hold, Records, Store, Transaction, World};
+use crate::{Attempt, Head, Hold, Records, Store, Transaction, World};
 
 /// A job that has committed nothing for this long is taken to have died. If it has not, it fails.
 const SILENT_MS: u64 = 10_000;
@@ -62,6 +62,7 @@ impl Job {
     }
 
     fn decide(&mut self, stamp: i64) {
+        invariant!(self.phase == Phase::Staging, "a job that is being undone is never decided");
         (self.phase, self.decided_at) = (Phase::Decided, Some(stamp.saturating_add(1)));
     }
 }
@@ -92,7 +93,7 @@ pub(crate) trait Plan {
     fn tell(&mut self, told: Self::Told) -> Result<()>;
 
     /// What else is written, in the commit that decides. This may be asked again.
-    fn decide<R: Records, W: World>(&mut self, _: &mut Transaction<R, W>) -> Result<()> {
+    fn decide<R: Records, W: World>(&mut self, _: &mut Transaction<R, W>) -> Attempt<()> {
         Ok(())
     }
 }
@@ -151,7 +152,7 @@ impl<R: Records, W: World> Store<R, W> {
         let written = last.and_then(|last| self.write_page(plan, &last, way, true));
         match way {
             Some(Way::Whole { is_own: true }) => {
-                self.ask(|records| records.end_whole(written.is_ok())).and(written)
+                self.ask_once(|records| records.end_whole(written.is_ok())).and(written)
             }
             Some(Way::Staged(id)) => {
                 // Whoever comes next does what is left. If it is decided, every reader sees that already.
@@ -182,7 +183,7 @@ impl<R: Records, W: World> Store<R, W> {
         }
         // Staging needs commits of several to be atomic.
         if self.records.page_records() == 1 {
-            return self.ask(Records::begin_whole).map(|()| Way::Whole { is_own: true });
+            return self.ask_once(Records::begin_whole).map(|()| Way::Whole { is_own: true });
         }
         let (id, actor) = (self.world.random(), self.actor.to_string());
         for _ in 0..TURN_POLLS_MAX {
@@ -233,12 +234,7 @@ impl<R: Records, W: World> Store<R, W> {
             }
             if let Some(id) = staged_by {
                 let stamp = transaction.head.stamp;
-                let own = transaction
-                    .head
-                    .state
-                    .job
-                    .as_mut()
-                    .filter(|job| job.id == id && job.phase == Phase::Staging);
+                let own = transaction.head.state.job.as_mut().filter(|job| job.id == id && job.phase == Phase::Staging);
                 let job = own.ok_or_else(|| {
                     Code::Unavailable.error(format!(
                         "the {} was ended by someone else, since it stalled or the store went back; run it again",

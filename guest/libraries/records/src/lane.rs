@@ -6,7 +6,8 @@ use std::mem;
 use std::sync::Arc;
 
 use seqmark_core::{
-    Ask, Block, Code, Definition, Held, Name, Number, Purpose, Record, Request, Result, Shaped,
+    Ask, Block, Code, Definition, Held, Name, Number, Purpose, Record, Request, Reservation, Result,
+    invariant, is_halted,
 };
 
 use crate::Session;
@@ -15,9 +16,8 @@ const OWN_ACTOR: &str = "server";
 /// After fetching ahead has failed, how long until that is tried again.
 const AHEAD_RETRY_MS: u64 = 1_000;
 
-/// What a caller wants. Start from an [`Ask`] and set fields.
+/// What a caller wants.
 #[derive(Clone, Copy, Debug)]
-#[non_exhaustive]
 pub struct Draw {
     /// How many IDs.
     pub ask: Ask,
@@ -37,7 +37,6 @@ impl From<Ask> for Draw {
 
 /// What a caller gets.
 #[derive(Clone, Debug)]
-#[non_exhaustive]
 pub struct Issued {
     /// The IDs.
     pub block: Block,
@@ -47,10 +46,10 @@ pub struct Issued {
 
 impl Issued {
     /// All of a reservation that was made for exactly one draw.
-    pub fn of(draw: Draw, request: &Request, reserved: &Shaped, now_ms: u64) -> Result<Issued> {
+    pub fn of(draw: Draw, request: &Request, reserved: &Reservation, now_ms: u64) -> Result<Issued> {
         let mut held = Held::default();
-        held.accept_shaped(request, reserved, now_ms)?;
-        let block = held.take_for(draw.purpose, draw.ask, || now_ms);
+        held.accept(request, reserved, now_ms)?;
+        let block = held.take(draw.purpose, draw.ask, || now_ms);
         let late = || Code::Unavailable.error("the block came too late to be issued; try again");
         block.map(|block| draw.issued(&held, block)).ok_or_else(late)
     }
@@ -74,7 +73,6 @@ impl Draw {
 }
 
 /// A caller whom the block could not serve, and the way to answer it.
-#[non_exhaustive]
 pub struct Waiter<T> {
     /// As this caller spelled it, which is what autocreate keeps.
     pub name: Name,
@@ -84,13 +82,6 @@ pub struct Waiter<T> {
     pub actor: Arc<str>,
     /// How to answer.
     pub reply: T,
-}
-
-impl<T> Waiter<T> {
-    /// The four together.
-    pub fn new(name: Name, draw: Draw, actor: Arc<str>, reply: T) -> Waiter<T> {
-        Waiter { name, draw, actor, reply }
-    }
 }
 
 /// One sequence's block, and its queue.
@@ -136,7 +127,7 @@ pub struct Refill<T> {
     served: Vec<(Waiter<T>, Result<Issued>)>,
     /// The copy of the block that they were served from, and its version.
     copy: Option<(Held, u64)>,
-    ahead: Option<(Request, Result<Shaped>)>,
+    ahead: Option<(Request, Result<Reservation>)>,
 }
 
 impl<T> Lane<T> {
@@ -146,10 +137,10 @@ impl<T> Lane<T> {
         if draw.fresh {
             self.drop_block();
         }
-        if self.lent || (draw.consecutive && !self.consecutive) {
+        if self.lent || is_halted() || (draw.consecutive && !self.consecutive) {
             return None;
         }
-        let block = self.held.take_for(draw.purpose, draw.ask, now_ms)?;
+        let block = self.held.take(draw.purpose, draw.ask, now_ms)?;
         self.is_serving = true;
         Some(draw.issued(&self.held, block))
     }
@@ -209,6 +200,8 @@ impl<T> Lane<T> {
         committed: &Result<()>,
         now_ms: u64,
     ) -> Vec<(T, Result<Issued>)> {
+        invariant!(self.refilling, "a lane has one refill at a time");
+        invariant!(self.lent || refill.copy.is_none(), "nobody issues from a lane while its copy is out");
         (self.refilling, self.lent) = (false, false);
         let mut replies: Vec<_> =
             refill.served.into_iter().map(|(waiter, result)| (waiter.reply, result)).collect();
@@ -224,9 +217,8 @@ impl<T> Lane<T> {
             self.is_serving |= replies.iter().any(|(_, result)| result.is_ok());
             has_failed = replies.iter().all(|(_, result)| result.is_err());
         } else if let Some((request, reserved)) = refill.ahead {
-            has_failed = reserved
-                .and_then(|reservation| self.held.accept_shaped(&request, &reservation, now_ms))
-                .is_err();
+            has_failed =
+                reserved.and_then(|reservation| self.held.accept(&request, &reservation, now_ms)).is_err();
         }
         self.ahead_failed_ms = has_failed.then_some(now_ms);
         if committed.is_ok() && refill.drops != Some(self.drops) {
@@ -270,9 +262,11 @@ impl<T> Refill<T> {
     pub fn run(&mut self, name: &Name, mut held: Held, session: &mut dyn Session, now_ms: impl Fn() -> u64) {
         (self.copy, self.ahead) = (None, None);
         if self.served.is_empty() {
-            let request = held.is_low().then(|| held.request(name, Ask::ONE, now_ms()));
-            self.ahead = request
-                .map(|request| (request.clone(), session.reserve_for(&request, held.purpose(), OWN_ACTOR)));
+            if held.is_low() {
+                let request = held.request(name, held.purpose(), Ask::ONE, now_ms());
+                let reserved = session.reserve(&request, OWN_ACTOR);
+                self.ahead = Some((request, reserved));
+            }
             return;
         }
         // If the record cannot be read, reserving will fail with the reason.
@@ -283,18 +277,14 @@ impl<T> Refill<T> {
             // A rewind that our own blocks show is no caller's report. Autocreate is the caller's doing.
             let reserve = |request: &Request| {
                 let actor = if request.seen.is_some() && !is_deleted { OWN_ACTOR } else { actor };
-                session.reserve_for(request, draw.purpose, actor)
+                session.reserve(request, actor)
             };
             *result = if draw.consecutive && !consecutive {
                 Err(Code::Invalid.error(format!(
                     "{name} does not count up by 1, and this protocol can only hand out IDs that do"
                 )))
             } else {
-                held.take_for(draw.purpose, draw.ask, &now_ms)
-                    .map_or_else(
-                        || held.refill_and_take_for(name, draw.purpose, draw.ask, now_ms(), reserve),
-                        Ok,
-                    )
+                held.take_or_refill(name, draw.purpose, draw.ask, &now_ms, reserve)
                     .map(|block| draw.issued(&held, block))
             };
         }

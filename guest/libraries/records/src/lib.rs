@@ -3,7 +3,9 @@
 //!
 //! docs/architecture.md has the design.
 
+mod admitted;
 mod allowance;
+mod attempt;
 mod audit;
 mod backend;
 mod backup;
@@ -41,44 +43,38 @@ mod tokens;
 mod transaction;
 mod world;
 
-pub use audit::{AuditEntry, AuditPage, AuditQuery, FieldChange, HistoryQuery};
+pub use allowance::Allowance;
+pub use attempt::{Attempt, Setback};
+pub use audit::{AuditEntry, AuditPage, AuditQuery, FieldChange};
 pub use backend::{Commit, Found, Hold, Pruning, Reading, Records, Revision, Scanned, Write};
 pub use backup::{Backup, Rereadable};
-pub use callers::{CallerAddress, CallerGroup, Callers, DrawTotals, DrawnWindow, Period};
-pub use columns::{Column, ColumnCheck, ColumnChecks, ColumnProblem};
+pub use callers::{
+    CallerAddress, CallerGroup, CallerHistory, Callers, DrawTotals, DrawnWindow, Period, Tallies, Tally,
+};
+pub use columns::{CheckRound, Column, ColumnCheck, ColumnChecks, ColumnProblem, HeldBlocks};
 pub use draw::{Session, Work};
-pub use edits::{Bulk, BulkChange, ChangePlan, Definitions, Planned, RuleDefinition, Selection, Terms};
+pub use edits::{Bulk, ChangePlan, Definitions, Planned, RuleDefinition, Selection, Terms};
+pub use follower::{Follower, News};
+pub use group_commit::{GroupCommit, Solo, Verdict};
 pub use head::{Evidence, FORMAT, Head, Lineage, State};
 pub use import::{ImportReport, ImportSource, Imported, admit_import, plan_import};
+pub use lane::{Draw, Issued, Lane, Refill, Waiter};
 pub use ledger::{KeyedCall, LEDGER_PREFIX, LedgerRow};
 pub use limits::{Limits, TokenChange, TokenStatus};
+pub use memos::Memos;
 pub use meter::{Closed, Meter};
 pub use operations::{Bucket, Operations, Pruned, Restored, StoreStatus, Usage};
-pub use overview::{LastBackup, Overview, OverviewRow, runs_out_at};
+pub use overview::{LastBackup, Overview, OverviewBuilder, OverviewRow, runs_out_at};
 pub use restore::CheckedBackup;
 pub use rewinds::{Dismissal, Dismissed, Rewind, Rewinds};
-pub use servers::ServerHealth;
+pub use servers::{ServerHealth, ServerReport};
 pub use signs::{DURABLE, Sign, Signs};
 pub use store::Store;
 pub use stored::Stored;
 pub use token::{CreatedToken, Role, Token, TokenList};
-pub use tokens::{LimitedToken, StoredToken, TokenHash, hash_token};
+pub use tokens::{StoredToken, TokenHash, hash_token};
 pub use transaction::Transaction;
 pub use world::{NativeSequence, OpenCounter, ReadColumn, World};
-
-// The parts of a server. Only Seqmark's own crates use them, and any release may change them.
-#[doc(hidden)]
-pub use self::{
-    allowance::Allowance,
-    callers::{CallerHistory, Tallies, Tally},
-    columns::{CheckRound, HeldBlocks},
-    follower::{Follower, News},
-    group_commit::{GroupCommit, Solo, Verdict},
-    lane::{Draw, Issued, Lane, Refill, Waiter},
-    memos::Memos,
-    overview::OverviewBuilder,
-    servers::ServerReport,
-};
 
 use seqmark_core::{Code, Error, Result};
 

@@ -10,7 +10,6 @@ use crate::number::present;
 /// What holds a token back.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[cfg_attr(feature = "openapi", derive(utoipa::ToSchema))]
-#[non_exhaustive]
 pub struct Limits {
     /// Every request is refused until it is resumed.
     pub suspended: bool,
@@ -27,7 +26,6 @@ pub struct Limits {
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[cfg_attr(feature = "openapi", derive(utoipa::ToSchema))]
 #[serde(default, deny_unknown_fields)]
-#[non_exhaustive]
 pub struct TokenChange {
     /// Refuse every request, or stop doing so.
     #[serde(skip_serializing_if = "Option::is_none")]
@@ -50,7 +48,6 @@ pub struct TokenChange {
 /// A token, with its limits and its last use.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[cfg_attr(feature = "openapi", derive(utoipa::ToSchema))]
-#[non_exhaustive]
 pub struct TokenStatus {
     /// Its name and what it allows.
     pub token: Token,
@@ -59,12 +56,6 @@ pub struct TokenStatus {
     /// When a server last saw it, to within a few seconds. Null if none has.
     #[cfg_attr(feature = "openapi", schema(value_type = Option<String>, format = DateTime))]
     pub last_used_at: Option<Timestamp>,
-}
-
-impl From<Token> for TokenStatus {
-    fn from(token: Token) -> TokenStatus {
-        TokenStatus { token, limits: Limits::default(), last_used_at: None }
-    }
 }
 
 impl Limits {

@@ -38,7 +38,6 @@ impl Window {
 
 /// A window that has ended, for the history.
 #[derive(Clone, Copy, Debug, PartialEq)]
-#[non_exhaustive]
 pub struct Closed {
     /// How long it was.
     pub width_ms: i64,

@@ -3,21 +3,17 @@
 use std::io::Write;
 
 use jiff::Timestamp;
-use seqmark_core::{Admin, Code, Extended, Import, Name, Reserve, Result, Sequence};
+use seqmark_core::{Admin, Name, Reserve, Result, Sequence};
 use serde::{Deserialize, Serialize};
 
-use crate::backup::{unreadable, unwritable};
 use crate::{
     AuditEntry, AuditQuery, Bulk, Callers, ChangePlan, ColumnChecks, CreatedToken, Definitions, Dismissal,
-    Dismissed, HistoryQuery, ImportReport, ImportSource, Imported, Overview, Period, Rereadable, Rewinds,
-    Terms, Token, TokenChange, TokenStatus,
+    Dismissed, ImportSource, Imported, Overview, Period, Rereadable, Rewinds, Terms, Token, TokenChange,
+    TokenStatus,
 };
 
 /// All that can be done with a store, whether it is opened directly or through a server.
 pub trait Operations: Reserve + Admin {
-    /// Every token, in order of name.
-    fn tokens(&self) -> Result<Vec<Token>>;
-
     /// Makes a token, and returns its secret.
     fn create_token(&self, token: &Token) -> Result<CreatedToken>;
 
@@ -30,116 +26,64 @@ pub trait Operations: Reserve + Admin {
     /// How many IDs a sequence has given out, over time.
     fn usage(&self, name: &Name) -> Result<Usage>;
 
-    /// Takes over sequences from another tool, all or none, skipping `margin` more IDs of each.
-    fn import(&self, imports: &[Import], margin: u64, dry_run: bool) -> Result<ImportReport>;
-
-    /// A consistent copy of the store, for [`restore`](Self::restore).
-    fn backup(&self) -> Result<Vec<u8>>;
-
-    /// Merges a backup into the store, moving no tidemark back. A backup of another store needs a
-    /// `margin`: how many IDs each sequence may have reserved since the backup was made.
-    fn restore(&self, backup: &[u8], margin: Option<u64>) -> Result<Restored>;
-
     /// The reports that the store has gone back, on missing sequences too.
-    fn rewinds(&self) -> Result<Rewinds> {
-        Err(Code::Invalid.error("this store cannot list reports of rewinds"))
-    }
+    fn rewinds(&self) -> Result<Rewinds>;
 
     /// Takes back reports that are false. If one was true after all, IDs will repeat.
-    fn dismiss_rewinds(&self, _: &Dismissal) -> Result<Dismissed> {
-        Err(Code::Invalid.error("this store cannot dismiss reports of rewinds"))
-    }
+    fn dismiss_rewinds(&self, dismissal: &Dismissal) -> Result<Dismissed>;
 
-    /// [`import`](Self::import), without holding every sequence. What `each` is told counts only if
-    /// this then succeeds.
+    /// Takes over sequences from another tool, all or none, skipping `margin` more IDs of each. What `each` is
+    /// told counts only if this then succeeds.
     fn import_from(
         &self,
         source: ImportSource,
         margin: u64,
         dry_run: bool,
         each: &mut dyn FnMut(Imported) -> Result<()>,
-    ) -> Result<()> {
-        let mut imports = Vec::new();
-        source(&mut |import| import.extras.check_empty("this store").map(|()| imports.push(import.base)))?;
-        self.import(&imports, margin, dry_run)?.sequences.into_iter().try_for_each(each)
-    }
+    ) -> Result<()>;
 
-    /// [`backup`](Self::backup), without holding all of it. `out` should be quick, as a file is.
-    fn backup_to(&self, out: &mut dyn Write) -> Result<()> {
-        out.write_all(&self.backup()?).map_err(unwritable)
-    }
+    /// Writes a consistent copy of the store. `out` should be quick, as a file is.
+    fn backup_to(&self, out: &mut dyn Write) -> Result<()>;
 
-    /// [`restore`](Self::restore), without holding all of it.
-    fn restore_from(&self, backup: &mut dyn Rereadable, margin: Option<u64>) -> Result<Restored> {
-        let mut bytes = Vec::new();
-        backup.rewind().and_then(|()| backup.read_to_end(&mut bytes)).map_err(unreadable)?;
-        self.restore(&bytes, margin)
-    }
+    /// Merges a backup into the store, moving no tidemark back. A backup of another store needs a
+    /// `margin`: how many IDs each sequence may have reserved since the backup was made.
+    fn restore_from(&self, backup: &mut dyn Rereadable, margin: Option<u64>) -> Result<Restored>;
 
     /// The store's format, and whether it has gone back.
-    fn status(&self) -> Result<StoreStatus> {
-        Err(Code::Invalid.error("this store cannot tell its status"))
-    }
+    fn status(&self) -> Result<StoreStatus>;
 
     /// Declares whether the database's replication is synchronous. If it is, a failover needs no recovery.
-    fn set_synchronous(&self, _synchronous: bool) -> Result<StoreStatus> {
-        Err(Code::Invalid.error("this store has no replication"))
-    }
+    fn set_synchronous(&self, synchronous: bool) -> Result<StoreStatus>;
 
     /// Removes the audit entries and the usage from before a time.
-    fn prune(&self, _before: Timestamp) -> Result<Pruned> {
-        Err(Code::Invalid.error("this store cannot be pruned"))
-    }
-
-    /// A page of the audit trail by who, what and when, newest first.
-    fn history(&self, query: &HistoryQuery) -> Result<Vec<AuditEntry>> {
-        query.search(|page| self.audit(page))
-    }
+    fn prune(&self, before: Timestamp) -> Result<Pruned>;
 
     /// Every token, with its limits and its last use.
-    fn token_statuses(&self) -> Result<Vec<TokenStatus>> {
-        Ok(self.tokens()?.into_iter().map(Into::into).collect())
-    }
+    fn token_statuses(&self) -> Result<Vec<TokenStatus>>;
 
     /// Changes a token's patterns or limits. Servers follow within two seconds.
-    fn alter_token(&self, _name: &Name, _: &TokenChange) -> Result<TokenStatus> {
-        Err(Code::Invalid.error("this store cannot alter a token"))
-    }
+    fn alter_token(&self, name: &Name, change: &TokenChange) -> Result<TokenStatus>;
 
     /// Who has drawn from a sequence, by token and address.
-    fn callers(&self, _name: &Name, _: Period) -> Result<Callers> {
-        Err(Code::Invalid.error("this store does not count its callers"))
-    }
+    fn callers(&self, name: &Name, period: Period) -> Result<Callers>;
 
     /// What a token has drawn from, by sequence and address.
-    fn token_usage(&self, _token: &Name, _: Period) -> Result<Callers> {
-        Err(Code::Invalid.error("this store does not count its callers"))
-    }
+    fn token_usage(&self, token: &Name, period: Period) -> Result<Callers>;
 
     /// Gives `each` every deleted sequence as it last stood, in order of key.
-    fn each_deleted(&self, _each: &mut dyn FnMut(Extended<Sequence>) -> Result<()>) -> Result<()> {
-        Err(Code::Invalid.error("this store cannot list what is deleted"))
-    }
+    fn each_deleted(&self, each: &mut dyn FnMut(Sequence) -> Result<()>) -> Result<()>;
 
     /// Makes a change to many sequences, all or nothing, while draws go on.
-    fn change_many(&self, _: &Bulk, _: &Terms) -> Result<ChangePlan> {
-        Err(Code::Invalid.error("this store cannot change many sequences at once"))
-    }
+    fn change_many(&self, bulk: &Bulk, terms: &Terms) -> Result<ChangePlan>;
 
     /// Makes the store agree with some definitions, all or nothing. No tidemark moves back.
-    fn apply(&self, _: &Definitions, _: &Terms) -> Result<ChangePlan> {
-        Err(Code::Invalid.error("this store cannot apply definitions"))
-    }
+    fn apply(&self, definitions: &Definitions, terms: &Terms) -> Result<ChangePlan>;
 
     /// Reads the columns that one sequence feeds, or those of all.
-    fn check_columns(&self, _name: Option<&Name>) -> Result<ColumnChecks> {
-        Err(Code::Invalid.error("this store cannot check columns"))
-    }
+    fn check_columns(&self, name: Option<&Name>) -> Result<ColumnChecks>;
 
     /// What an operator should look at first.
-    fn overview(&self) -> Result<Overview> {
-        Err(Code::Invalid.error("this store has no overview"))
-    }
+    fn overview(&self) -> Result<Overview>;
 }
 
 /// The IDs given out in one stretch of time.
@@ -180,11 +124,10 @@ pub struct Restored {
 /// How a store stands.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[cfg_attr(feature = "openapi", derive(utoipa::ToSchema))]
-#[non_exhaustive]
 pub struct StoreStatus {
-    /// 1 for a store of release 1.0.0 that has not been upgraded, and otherwise 2.
+    /// 1 for a store that release 1.0.0 was the last to write, and otherwise 2.
     pub format: i64,
-    /// Why it may have lost commits, if it may. In format 2 it reserves nothing until it is recovered.
+    /// Why it may have lost commits, if it may. It reserves nothing until it is recovered.
     pub gone_back: Option<String>,
     /// Whether the operator has declared that a failover loses nothing.
     pub synchronous: bool,
@@ -193,7 +136,6 @@ pub struct StoreStatus {
 /// What was pruned.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[cfg_attr(feature = "openapi", derive(utoipa::ToSchema))]
-#[non_exhaustive]
 pub struct Pruned {
     /// Entries of the audit trail.
     pub audit: u64,

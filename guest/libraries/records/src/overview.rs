@@ -1,7 +1,7 @@
 //! What an operator should look at first.
 
 use jiff::{SignedDuration, Timestamp};
-use seqmark_core::{Extended, Name, Result, Sequence, Warning};
+use seqmark_core::{Name, Result, Sequence, Warning};
 use serde::{Deserialize, Serialize};
 
 use crate::memos::under;
@@ -15,7 +15,6 @@ const CENTURY_SECONDS: f64 = 3.15576e9;
 /// A store at a glance. Each list of sequences has the first five.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[cfg_attr(feature = "openapi", derive(utoipa::ToSchema))]
-#[non_exhaustive]
 pub struct Overview {
     /// How many sequences there are.
     pub sequences: u64,
@@ -42,7 +41,6 @@ pub struct Overview {
 /// A sequence in the overview.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[cfg_attr(feature = "openapi", derive(utoipa::ToSchema))]
-#[non_exhaustive]
 pub struct OverviewRow {
     /// As first spelled.
     pub name: String,
@@ -64,7 +62,6 @@ pub struct OverviewRow {
 /// When a backup was last made. Whether it was kept is not known.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[cfg_attr(feature = "openapi", derive(utoipa::ToSchema))]
-#[non_exhaustive]
 pub struct LastBackup {
     /// When.
     #[cfg_attr(feature = "openapi", schema(value_type = String, format = DateTime))]
@@ -117,7 +114,7 @@ pub struct OverviewBuilder {
 
 impl OverviewBuilder {
     /// Takes in a sequence, whose [warning](Sequence::warning) the caller may know already.
-    pub fn add(&mut self, sequence: &Extended<Sequence>, warning: Option<Warning>) {
+    pub fn add(&mut self, sequence: &Sequence, warning: Option<Warning>) {
         let rate = sequence.activity.unwrap_or_default().rate;
         self.overview.sequences += 1;
         self.overview.rate += rate;
@@ -132,7 +129,7 @@ impl OverviewBuilder {
         if rate > 0.0 {
             self.busiest.offer(-rate, sequence);
         }
-        if sequence.extras.is_paused() {
+        if sequence.definition.paused {
             self.overview.paused_count += 1;
             self.paused.offer(-rate, sequence);
         }

@@ -2,10 +2,10 @@
 
 use std::collections::{BTreeMap, HashSet};
 
-use seqmark_core::{Code, Count, ExtendedRules, Record, Recovered, Result, Rule, Rules};
+use seqmark_core::{Code, Count, Record, Recovered, Result, Rule, Rules};
 
 use crate::counters::CounterPosition;
-use crate::{FORMAT, Head, Hold, Records, Store, StoreStatus, Transaction, World};
+use crate::{Attempt, FORMAT, Head, Hold, Records, Setback, Store, StoreStatus, Transaction, World};
 
 const NOTES_MAX: usize = 100;
 pub(crate) const SCATTERED_LOST: &str = "The key of a scattered sequence that is missing is gone with it. Made again, it would repeat its IDs, \
@@ -73,16 +73,13 @@ impl From<&Head> for StoreStatus {
 
 impl<R: Records, W: World> Transaction<'_, R, W> {
     /// Keeps these rules and the store's own, all switched off.
-    pub(crate) fn switch_autocreate_off(&mut self, others: Option<&ExtendedRules>) -> Result<()> {
-        let (own, mut patterns) = (self.extended_rules()?, HashSet::new());
-        let mut all = ExtendedRules::from(Rules { list: Vec::new(), version: None });
-        for rules in others.into_iter().chain([&own]) {
-            for rule in rules.base.list.iter().filter(|rule| patterns.insert(rule.pattern.key())) {
-                all.base.list.push(Rule { enabled: false, ..rule.clone() });
-                all.set_max(&rule.pattern, rules.max_of(&rule.pattern));
-            }
-        }
-        self.set_extended_rules(&all, &self.store.actor.clone()).map(drop)
+    pub(crate) fn switch_autocreate_off(&mut self, others: Option<&Rules>) -> Attempt<()> {
+        let (own, mut patterns) = (self.rules()?, HashSet::new());
+        let all = others.into_iter().chain([&own]).flat_map(|rules| &rules.list);
+        let list = all
+            .filter(|rule| patterns.insert(rule.pattern.key()))
+            .map(|rule| Rule { enabled: false, ..rule.clone() });
+        self.set_rules(&Rules { list: list.collect(), version: None }).map(drop)
     }
 
     /// Moves one record on. Says whether it is a sequence, and what is left to do about it.
@@ -91,12 +88,12 @@ impl<R: Records, W: World> Transaction<'_, R, W> {
         key: &str,
         margin: Count,
         heard: Option<&CounterPosition>,
-    ) -> Result<(bool, Option<String>)> {
+    ) -> Attempt<(bool, Option<String>)> {
         let mut old = match self.stored(key).map(|stored| stored.record.clone()) {
             Ok(Some(old)) => old,
             Ok(None) => return Ok((false, None)),
             // It refuses every draw anyway, and must not keep the others from serving.
-            Err(error) if error.code == Code::Other => {
+            Err(Setback::Failed(error)) if error.code == Code::Other => {
                 return Ok((false, Some(format!("{key:?} was not moved on: {error}."))));
             }
             Err(error) => return Err(error),
@@ -150,7 +147,7 @@ impl<R: Records, W: World> Store<R, W> {
         self.wind_up_job(None)?;
         let (mut after, mut notes) = (String::new(), Notes::default());
         loop {
-            let keys = self.ask(|records| records.keys_after(&after, records.page_records()))?;
+            let keys = self.ask_once(|records| records.keys_after(&after, records.page_records()))?;
             let keys: Vec<_> = keys.iter().map(String::as_str).collect();
             let Some(last) = keys.last() else { break };
             // Others may have taken a counter further than its record, and the margin is to count from there.
@@ -159,7 +156,7 @@ impl<R: Records, W: World> Store<R, W> {
                 let moves = self.transact_on(page, |transaction| {
                     transaction.check_recovery(id)?;
                     let each = page.iter().map(|key| transaction.move_on(key, margin, reached.get(*key)));
-                    each.collect::<Result<Vec<_>>>()
+                    each.collect::<Attempt<Vec<_>>>()
                 })?;
                 recovered.moved += moves.iter().filter(|(is_live, _)| *is_live).count() as u64;
                 notes.extend(moves.into_iter().filter_map(|(_, note)| note));
@@ -192,7 +189,7 @@ impl<R: Records, W: World> Store<R, W> {
             if let Some(cause) = transaction.head.gone_back().filter(|_| transaction.head.needs_a_margin()) {
                 return Err(Code::WouldReissue.error(format!(
                     "a margin of 0 would repeat IDs, since {cause}; give more IDs than any sequence can have used in the time that was lost"
-                )));
+                )).into());
             }
             if transaction.head.state.gone_back.take().is_some() {
                 transaction.audit_store("recover", "margin", "", "0");

@@ -8,8 +8,8 @@ use crate::job::{Plan, paged};
 use crate::ledger::BackedUp;
 use crate::recover::{Notes, margin_note};
 use crate::{
-    AuditEntry, Backup, LimitedToken, Records, Rereadable, Restored, Store, Transaction, World, differences,
-    encode,
+    Attempt, AuditEntry, Backup, Records, Rereadable, Restored, Store, StoredToken, Transaction, World,
+    differences, encode,
 };
 
 /// A backup that has been read through once, and how it is to be merged.
@@ -77,7 +77,7 @@ impl Plan for Restoring<'_> {
         now_ms: u64,
     ) -> Result<(Option<Record>, Restored)> {
         let (name, mut told) = (record.name(), Restored::default());
-        record.check_needs()?;
+        record.check_known()?;
         let made_ms = self.backup.made_at.as_millisecond().try_into().unwrap_or(0);
         let Some(merged) = record.clone().restored_from(made_ms, live, self.margin, now_ms) else {
             let paused = live.and_then(|live| live.paused_against(record));
@@ -87,7 +87,7 @@ impl Plan for Restoring<'_> {
             });
             return Ok((paused, told));
         };
-        match (live.and_then(|live| live.extended_at(now_ms)), merged.extended_at(now_ms)) {
+        match (live.and_then(|live| live.sequence_at(now_ms)), merged.sequence_at(now_ms)) {
             (_, None) => {}
             (None, Some(_)) => told.added = 1,
             (Some(before), Some(after)) if before.next == after.next => told.unchanged = 1,
@@ -97,7 +97,9 @@ impl Plan for Restoring<'_> {
             told.notes.push(format!("A backup has no passwords, so set the counter of {name} again."));
         }
         let has_login = |feed: &Feed| feed.url().contains('@');
-        if live.and_then(Record::definition).is_none() && merged.feeds().iter().any(has_login) {
+        if live.and_then(Record::definition).is_none()
+            && merged.definition().is_some_and(|definition| definition.feeds.iter().any(has_login))
+        {
             told.notes.push(format!(
                 "A backup has no passwords, so give those of the columns that {name} feeds again."
             ));
@@ -119,7 +121,7 @@ impl Plan for Restoring<'_> {
         Ok(())
     }
 
-    fn decide<R: Records, W: World>(&mut self, transaction: &mut Transaction<R, W>) -> Result<()> {
+    fn decide<R: Records, W: World>(&mut self, transaction: &mut Transaction<R, W>) -> Attempt<()> {
         let (actor, mut notes) = (transaction.store.actor.clone(), Vec::new());
         if self.is_behind {
             notes.push("Changes made after the backup are lost. Before anyone draws, repeat each later alter, advance, import, void, pause or delete, and then run `recover` with this margin.".into());
@@ -152,20 +154,20 @@ impl Plan for Restoring<'_> {
 
 fn merge_tokens<R: Records, W: World>(
     transaction: &mut Transaction<R, W>,
-    backed_up: &[LimitedToken],
+    backed_up: &[StoredToken],
     actor: &str,
     notes: &mut Vec<String>,
-) -> Result<()> {
-    let mut tokens = transaction.limited_tokens()?;
+) -> Attempt<()> {
+    let mut tokens = transaction.tokens()?;
     for theirs in backed_up {
-        match tokens.binary_search_by_key(&theirs.key(), LimitedToken::key) {
+        match tokens.binary_search_by_key(&theirs.key(), StoredToken::key) {
             Err(place) => {
                 tokens.insert(place, theirs.clone());
                 transaction.audit(actor, "restore-token", None, &Vec::new(), &differences::of_token(theirs));
             }
-            Ok(place) if tokens[place].stored.hash != theirs.stored.hash => notes.push(format!(
+            Ok(place) if tokens[place].hash != theirs.hash => notes.push(format!(
                 "The store has its own token \"{}\", so the backup's of that name is not valid.",
-                theirs.stored.token.name
+                theirs.token.name
             )),
             Ok(_) => {}
         }

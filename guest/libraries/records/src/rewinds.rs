@@ -9,7 +9,6 @@ use crate::{PAGE_ROWS_MAX, Records, Store, World};
 /// A holder's report that it has had more of a sequence than the store knows of.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[cfg_attr(feature = "openapi", derive(utoipa::ToSchema))]
-#[non_exhaustive]
 pub struct Rewind {
     /// The sequence, which refuses to issue while the report stands.
     pub name: String,
@@ -36,7 +35,6 @@ impl Rewind {
 /// Some reports, in order of name.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[cfg_attr(feature = "openapi", derive(utoipa::ToSchema))]
-#[non_exhaustive]
 pub struct Rewinds {
     /// The first 1,000.
     pub rewinds: Vec<Rewind>,
@@ -59,7 +57,6 @@ impl FromIterator<Rewind> for Rewinds {
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[cfg_attr(feature = "openapi", derive(utoipa::ToSchema))]
 #[serde(deny_unknown_fields)]
-#[non_exhaustive]
 pub struct Dismissal {
     /// Only this sequence's. With no `reported_by`, its furthest.
     pub sequence: Option<String>,
@@ -80,7 +77,6 @@ impl Dismissal {
 /// What a dismissal did.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[cfg_attr(feature = "openapi", derive(utoipa::ToSchema))]
-#[non_exhaustive]
 pub struct Dismissed {
     /// How many reports were taken back.
     pub dismissed: u64,
@@ -141,9 +137,9 @@ impl<R: Records, W: World> Store<R, W> {
                 }
             }
             if result.dismissed == 0 {
-                return Err(
-                    Code::NotFound.error("there is no such report of a rewind; `seqmark rewinds` lists them")
-                );
+                return Err(Code::NotFound
+                    .error("there is no such report of a rewind; `seqmark rewinds` lists them")
+                    .into());
             }
             Ok(result)
         })

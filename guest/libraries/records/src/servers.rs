@@ -17,7 +17,6 @@ const FORGOTTEN_AFTER: SignedDuration = SignedDuration::from_hours(1);
 /// How a server is doing.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[cfg_attr(feature = "openapi", derive(utoipa::ToSchema))]
-#[non_exhaustive]
 pub struct ServerHealth {
     /// Its machine and port.
     pub name: String,
@@ -37,9 +36,8 @@ pub struct ServerHealth {
     pub rate: f64,
 }
 
-/// A server's memo. Start from the default and set fields.
+/// A server's memo.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
-#[non_exhaustive]
 pub struct ServerReport {
     /// Tells this run of the server from every other. It is ASCII, and always of one length.
     pub id: String,
@@ -104,14 +102,14 @@ impl<R: Records, W: World> Store<R, W> {
     /// Every token, with its limits and its last use.
     pub fn token_statuses(&mut self) -> Result<Vec<TokenStatus>> {
         let reports = self.server_reports()?;
-        let status = |token: crate::LimitedToken| {
-            let (key, created_at) = (token.key(), token.stored.token.created_at);
+        let status = |token: crate::StoredToken| {
+            let (key, created_at) = (token.key(), token.token.created_at);
             let uses = reports.iter().filter_map(|report| report.last_used.get(&key).copied());
             // Any use before that was of another token with this name.
             let last_used_at = uses.max().filter(|at| Some(*at) >= created_at);
-            TokenStatus { token: token.stored.token, limits: token.limits, last_used_at }
+            TokenStatus { token: token.token, limits: token.limits, last_used_at }
         };
-        Ok(self.limited_tokens()?.into_iter().map(status).collect())
+        Ok(self.tokens()?.into_iter().map(status).collect())
     }
 
     /// One of them.

@@ -2,17 +2,15 @@
 
 use std::borrow::Cow;
 
-use seqmark_core::{Extended, Name, Record, Sequence};
+use seqmark_core::{Activity, Name, Record, Sequence};
 use serde::{Deserialize, Serialize};
 
 use crate::callers::Direct;
-use crate::draw::Used;
 use crate::job::Phase;
 use crate::{Closed, Head, Meter};
 
 /// All that a store keeps for one name.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
-#[non_exhaustive]
 pub struct Stored {
     /// The definition and position. `None` while a job is about to create it.
     pub record: Option<Record>,
@@ -23,6 +21,14 @@ pub struct Stored {
     pub(crate) direct: Option<Box<Direct>>,
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub(crate) staged: Option<Box<Staged>>,
+}
+
+/// What a run of work adds to its sequence's usage.
+#[derive(Clone, Copy, Default)]
+pub(crate) struct Used {
+    pub ids: u64,
+    /// The part that went to direct holders, and their requests.
+    pub direct: [u64; 2],
 }
 
 /// What a job is to make of a record.
@@ -72,13 +78,12 @@ impl Stored {
         )
     }
 
-    /// Whether a draw from `record` counts. It does not once a job that has staged this is decided or undone.
-    pub(crate) fn may_draw_under(&self, head: &Head) -> bool {
-        self.phase(head).is_none_or(|phase| phase == Phase::Staging)
+    /// Whether a job that has staged this is decided or undone.
+    pub(crate) fn is_stale(&self, head: &Head) -> bool {
+        self.phase(head).is_some_and(|phase| phase != Phase::Staging)
     }
 
-    /// Whether a job is to change what its counters become. That was checked against the position, which
-    /// must therefore stay as it is.
+    /// Whether a job is to change what its counters become.
     pub(crate) fn is_renumbering(&self) -> bool {
         let both = self.staged.as_ref().zip(self.record.as_ref());
         both.is_some_and(|(staged, record)| !staged.record.numbers_like(record))
@@ -95,14 +100,12 @@ impl Stored {
     }
 
     /// The sequence as it stands at a time, unless it is deleted.
-    pub(crate) fn sequence(&self, head: &Head, now_ms: u64) -> Option<Extended<Sequence>> {
-        let activity =
-            self.meter.as_ref().map(|meter| meter.activity(now_ms.cast_signed())).unwrap_or_default();
-        Some(
-            self.current(head)?
-                .extended_at(now_ms)?
-                .map(|sequence| Sequence { activity: Some(activity), ..sequence }),
-        )
+    pub(crate) fn sequence(&self, head: &Head, now_ms: u64) -> Option<Sequence> {
+        Some(Sequence { activity: Some(self.activity(now_ms)), ..self.current(head)?.sequence_at(now_ms)? })
+    }
+
+    pub(crate) fn activity(&self, now_ms: u64) -> Activity {
+        self.meter.as_ref().map(|meter| meter.activity(now_ms.cast_signed())).unwrap_or_default()
     }
 
     /// Counts IDs that were given out, and returns the windows of usage that this closes.

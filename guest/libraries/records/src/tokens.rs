@@ -6,7 +6,7 @@ use sha1::Sha1;
 use sha2::{Digest, Sha256};
 
 use crate::store::TOKENS;
-use crate::{Limits, Records, Role, Token, TokenChange, Transaction, World, differences};
+use crate::{Attempt, Limits, Records, Role, Token, TokenChange, Transaction, World, differences};
 
 const STORE_TOKENS_MAX: usize = 10_000;
 const TOKEN_PATTERNS_MAX: usize = 100;
@@ -31,6 +31,9 @@ pub struct StoredToken {
     /// SHA-1 twice, which MySQL's `mysql_native_password` checks.
     #[serde(with = "hex")]
     pub mysql_hash: [u8; 20],
+    /// What holds it back.
+    #[serde(default, skip_serializing_if = "Limits::is_empty")]
+    pub limits: Limits,
 }
 
 impl StoredToken {
@@ -40,6 +43,7 @@ impl StoredToken {
             token,
             hash: hash_token(secret.as_bytes()),
             mysql_hash: Sha1::digest(Sha1::digest(secret)).into(),
+            limits: Limits::default(),
         }
     }
 
@@ -56,35 +60,15 @@ impl StoredToken {
             _ => false,
         }
     }
-}
 
-/// A token as a store keeps it.
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-#[non_exhaustive]
-pub struct LimitedToken {
-    /// All that release 1.0.0 knows.
-    #[serde(flatten)]
-    pub stored: StoredToken,
-    /// The rest.
-    #[serde(default, skip_serializing_if = "Limits::is_empty")]
-    pub limits: Limits,
-}
-
-impl From<StoredToken> for LimitedToken {
-    fn from(stored: StoredToken) -> LimitedToken {
-        LimitedToken { stored, limits: Limits::default() }
-    }
-}
-
-impl LimitedToken {
     /// Its name, with letter case taken out.
     pub fn key(&self) -> String {
-        Name::fold(&self.stored.token.name)
+        Name::fold(&self.token.name)
     }
 
     /// Whether it is an admin's, and will go on working.
     pub fn is_lasting_admin(&self) -> bool {
-        self.stored.token.role == Role::Admin && !self.limits.suspended && self.limits.expires_at.is_none()
+        self.token.role == Role::Admin && !self.limits.suspended && self.limits.expires_at.is_none()
     }
 }
 
@@ -106,49 +90,53 @@ fn check(token: &Token) -> Result<()> {
 
 impl<R: Records, W: World> Transaction<'_, R, W> {
     /// Every token, with its hashes.
-    pub fn tokens(&mut self) -> Result<Vec<StoredToken>> {
+    pub fn tokens(&mut self) -> Attempt<Vec<StoredToken>> {
         self.setting(TOKENS)
     }
 
-    /// Like [`tokens`](Self::tokens), with their limits.
-    pub fn limited_tokens(&mut self) -> Result<Vec<LimitedToken>> {
-        self.setting(TOKENS)
-    }
-
-    pub(crate) fn set_tokens(&mut self, tokens: &[LimitedToken]) -> Result<()> {
+    pub(crate) fn set_tokens(&mut self, tokens: &[StoredToken]) -> Attempt<()> {
         self.set_setting(TOKENS, &tokens)
     }
 
     /// Adds a token with this secret.
-    pub fn add_token(&mut self, token: &Token, secret: &str, actor: &str) -> Result<()> {
+    pub fn add_token(&mut self, token: &Token, secret: &str) -> Attempt<()> {
         check(token)?;
         let created_at = jiff::Timestamp::from_second(self.now.as_second()).ok();
-        let new = LimitedToken::from(StoredToken::new(Token { created_at, ..token.clone() }, secret));
-        let mut tokens = self.limited_tokens()?;
-        let Err(place) = tokens.binary_search_by_key(&new.key(), LimitedToken::key) else {
-            return Err(Code::AlreadyExists.error(format!("the token \"{}\" exists already", token.name)));
+        let new = StoredToken::new(Token { created_at, ..token.clone() }, secret);
+        let mut tokens = self.tokens()?;
+        let Err(place) = tokens.binary_search_by_key(&new.key(), StoredToken::key) else {
+            return Err(Code::AlreadyExists
+                .error(format!("the token \"{}\" exists already", token.name))
+                .into());
         };
         if tokens.len() >= STORE_TOKENS_MAX {
             return Err(Code::Invalid
-                .error(format!("the store is at its limit of {STORE_TOKENS_MAX} tokens; revoke some")));
+                .error(format!("the store is at its limit of {STORE_TOKENS_MAX} tokens; revoke some"))
+                .into());
         }
-        self.audit(actor, "create-token", None, &Vec::new(), &differences::of_token(&new));
+        self.audit(
+            &self.store.actor.clone(),
+            "create-token",
+            None,
+            &Vec::new(),
+            &differences::of_token(&new),
+        );
         tokens.insert(place, new);
         self.set_tokens(&tokens)
     }
 
     /// Changes a token's patterns or limits. Its secret stays.
-    pub fn alter_token(&mut self, name: &Name, change: &TokenChange, actor: &str) -> Result<LimitedToken> {
-        let mut tokens = self.limited_tokens()?;
+    pub fn alter_token(&mut self, name: &Name, change: &TokenChange) -> Attempt<StoredToken> {
+        let mut tokens = self.tokens()?;
         let place = place_of(name, &tokens)?;
         let mut token = tokens[place].clone();
         token.limits = token.limits.with(change)?;
-        change.patterns.iter().for_each(|patterns| token.stored.token.patterns.clone_from(patterns));
-        check(&token.stored.token)?;
+        change.patterns.iter().for_each(|patterns| token.token.patterns.clone_from(patterns));
+        check(&token.token)?;
         let old = std::mem::replace(&mut tokens[place], token.clone());
         if old != token {
             self.audit(
-                actor,
+                &self.store.actor.clone(),
                 "alter-token",
                 None,
                 &differences::of_token(&old),
@@ -160,15 +148,21 @@ impl<R: Records, W: World> Transaction<'_, R, W> {
     }
 
     /// Removes a token.
-    pub fn revoke_token(&mut self, name: &Name, actor: &str) -> Result<()> {
-        let mut tokens = self.limited_tokens()?;
+    pub fn revoke_token(&mut self, name: &Name) -> Attempt<()> {
+        let mut tokens = self.tokens()?;
         let revoked = tokens.remove(place_of(name, &tokens)?);
-        self.audit(actor, "revoke-token", None, &differences::of_token(&revoked), &Vec::new());
+        self.audit(
+            &self.store.actor.clone(),
+            "revoke-token",
+            None,
+            &differences::of_token(&revoked),
+            &Vec::new(),
+        );
         self.set_tokens(&tokens)
     }
 }
 
-pub(crate) fn place_of(name: &Name, tokens: &[LimitedToken]) -> Result<usize> {
+pub(crate) fn place_of(name: &Name, tokens: &[StoredToken]) -> Result<usize> {
     let place = tokens.iter().position(|token| token.key() == name.key());
     place.ok_or_else(|| no_token(name))
 }

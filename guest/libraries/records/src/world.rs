@@ -34,19 +34,11 @@ pub type ReadColumn = Box<dyn FnOnce(bool, &[IdSet]) -> Result<Column>>;
 
 /// A native sequence as its database describes it.
 #[derive(Clone, Debug, Default)]
-#[non_exhaustive]
 pub struct NativeSequence {
     /// Its start, step, bounds and cycle.
     pub options: Options,
     /// The first value that no session has taken or cached. `None` if there are no more.
     pub next: Option<i64>,
-}
-
-impl NativeSequence {
-    /// From its settings, and the value that it would give next.
-    pub fn new(options: Options, next: Option<i64>) -> NativeSequence {
-        NativeSequence { options, next }
-    }
 }
 
 /// A transaction on one counter. Dropping it rolls back.

@@ -121,7 +121,6 @@ pub trait Connection: Send {
 }
 
 /// A conditional write of one row of `seqmark_sequences`, which makes it [unsettled](crate::UNSETTLED).
-#[non_exhaustive]
 pub struct Swap<'a> {
     /// Its `name_key`.
     pub key: &'a str,

@@ -3,10 +3,10 @@
 use std::sync::Arc;
 
 use seqmark_core::{Code, Result};
-use seqmark_records::{Evidence, Sign, Signs, State, decode};
+use seqmark_records::{Evidence, Sign, Signs};
 use serde::Deserialize;
 
-use crate::{Connection, READ_STATE, note, rows};
+use crate::note;
 
 /// SQLite's log needs memory that all its users share, so two machines would each have their own.
 const SHARED_FILE_SYSTEMS: [&str; 14] = [
@@ -42,7 +42,7 @@ pub struct FileFacts {
     pub links: u64,
     /// The text of `/proc/self/mountinfo`.
     pub mounts: String,
-    /// The note beside its [former path](former_path). That tells if a rename has left its log behind.
+    /// The note beside its [former path](crate::former_path). That tells if a rename has left its log behind.
     pub former_note: String,
 }
 
@@ -101,13 +101,6 @@ impl FileEvidence {
         evidence.noted_stamp = evidence.noted_stamp.max(note::stamp(&self.former_note, identity));
         (evidence.signs, evidence.is_linked) = (self.signs, self.is_linked);
     }
-}
-
-/// Where the store's file was when it was last written, if it says. Damage is left for a later read to report.
-pub fn former_path(connection: &mut dyn Connection) -> Option<String> {
-    let mut state = State::default();
-    connection.run(READ_STATE, &[], &mut |row| decode(rows::unseal(row)?).map(|read| state = read)).ok()?;
-    state.signs().get(Sign::Path).map(Into::into)
 }
 
 #[cfg(test)]

@@ -9,6 +9,7 @@ mod statements;
 mod tables;
 
 pub use connection::{Connection, Connections, Mode, Param, Row, Swap, Within};
-pub use file::{FileEvidence, FileFacts, former_path};
+pub use file::{FileEvidence, FileFacts};
+pub use rows::former_path;
 pub use statements::{READ_HEAD, READ_RECORD, READ_STATE, TABLES, UNSETTLED, schema};
 pub use tables::{Opened, Tables};

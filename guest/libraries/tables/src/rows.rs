@@ -1,6 +1,8 @@
 //! Values as rows: JSON with a checksum. Databases do not all notice a flipped bit, and one in a
 //! tidemark would repeat IDs.
 
+use crate::{Connection, READ_STATE};
+use seqmark_records::Sign;
 use std::collections::HashMap;
 
 use seqmark_core::{Result, check_format};
@@ -52,11 +54,8 @@ fn stored(key: &str, json: &str) -> Result<Stored> {
 
 pub(crate) fn scanned(format: i64, row: &dyn Row) -> Result<Scanned> {
     let stamp = row.int(4)?;
-    Ok(Scanned::new(
-        stored(row.text(1)?, unseal(row)?)?,
-        revision(format, row.int(3)?, stamp),
-        stamp == UNSETTLED,
-    ))
+    let stored = stored(row.text(1)?, unseal(row)?)?;
+    Ok(Scanned { stored, revision: revision(format, row.int(3)?, stamp), is_unsettled: stamp == UNSETTLED })
 }
 
 /// A record's row, as it was read.
@@ -144,4 +143,11 @@ fn head(row: &dyn Row) -> Result<Head> {
     // Release 1.0.0 changes rules and tokens without raising the stamp.
     head.revision = Revision(head.stamp, row.int(6)?);
     Ok(head)
+}
+
+/// Where the store's file was when it was last written, if it says. Damage is left for a later read to report.
+pub fn former_path(connection: &mut dyn Connection) -> Option<String> {
+    let mut state = State::default();
+    connection.run(READ_STATE, &[], &mut |row| decode(unseal(row)?).map(|read| state = read)).ok()?;
+    state.signs().get(Sign::Path).map(Into::into)
 }

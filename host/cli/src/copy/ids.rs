@@ -1,7 +1,7 @@
 //! Giving copied rows their IDs.
 
 use anyhow::Result;
-use seqmark_core::{Code, Extended, IdSet, Name, Sequence, parse_number};
+use seqmark_core::{Code, IdSet, Name, Sequence, parse_number};
 use seqmark_drivers::rows::{Column, Source, Target, cells};
 
 use super::{Copy, each_batch, place_of, refuse};
@@ -11,7 +11,7 @@ use crate::store::Location;
 
 pub struct Stamping<'a> {
     drawer: Drawer,
-    sequence: Extended<Sequence>,
+    sequence: Sequence,
     copy: &'a Copy,
     /// For `--once`, the cell that every row gets.
     only: Option<Vec<u8>>,
@@ -23,12 +23,12 @@ type Stamps<'a> = Box<dyn FnMut(&mut Vec<u8>) + 'a>;
 impl<'a> Stamping<'a> {
     pub fn new(at: &Location, name: &Name, copy: &'a Copy) -> Result<Stamping<'a>> {
         let drawer = Drawer::open(at, copy.create)?;
-        let sequence = drawer.with_sequence(name, || drawer.store.describe_extended(name))?;
+        let sequence = drawer.with_sequence(name, || drawer.store.describe(name))?;
         Ok(Stamping { drawer, sequence, copy, only: None })
     }
 
     fn has_format(&self) -> bool {
-        self.sequence.extras.format().is_some()
+        self.sequence.kind().format().is_some()
     }
 
     /// Those that rows have afterwards. A new one comes first.
@@ -61,14 +61,15 @@ impl<'a> Stamping<'a> {
 
     /// Refuses if the targets, or rows whose IDs are to be kept, have one that the sequence could still issue.
     pub fn check(&self, sources: &mut [Source], targets: &[Target]) -> Result<()> {
-        let (Sequence { name, definition, .. }, column) = (&self.sequence.base, &self.copy.column);
+        let (Sequence { name, definition, .. }, column) = (&self.sequence, &self.copy.column);
         self.check_references(sources, targets)?;
         if let Some(number) =
             self.sequence.next_number(seqmark_drivers::now_ms()).filter(|_| self.has_format())
         {
             targets.iter().try_for_each(|target| target.admit(column, &number))?;
         }
-        let is_ordered = !self.has_format() && !self.sequence.extras.is_scattered() && !definition.cycle;
+        let is_ordered =
+            !self.has_format() && !self.sequence.kind().is_scattered() && !definition.kind.cycles();
         let ahead: Option<IdSet> = self.sequence.ids_ahead().filter(|_| is_ordered);
         for (target, ahead) in targets.iter().zip(ahead.iter().cycle()) {
             match target.furthest(column, ahead, definition.step < 0) {

@@ -9,7 +9,6 @@ use seqmark_core::{Code, Result, scheme};
 use super::{Address, certificates};
 
 /// What a `mysql://` URL says. It has the password, and so no `Debug`.
-#[non_exhaustive]
 pub struct MysqlEndpoint {
     /// A name, an address, or a socket's path.
     pub host: String,

@@ -43,7 +43,7 @@ pub(super) fn describe(
         cycle: Some(cycle != 0),
         ..Options::default()
     };
-    Ok(NativeSequence::new(options, next.or(wraps_to)))
+    Ok(NativeSequence { options, next: next.or(wraps_to) })
 }
 
 /// Fails unless the user may draw from the sequence. Nothing is drawn.

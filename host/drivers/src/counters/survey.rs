@@ -39,7 +39,6 @@ pub fn table_rows<const N: usize>(
 }
 
 /// A database's native sequences.
-#[non_exhaustive]
 pub struct Survey {
     /// Each starts past its own last value, and past the columns that it fills.
     pub imports: Vec<Import>,

@@ -93,14 +93,14 @@ fn commit_batches(database: &Database, queue: &Receiver<Box<dyn Task>>, gatherin
             match verdict {
                 Verdict::Done(committed) => finish(task, &committed),
                 Verdict::Solo(how) => solo.submit(how, task),
-                _ => batch.push(task),
+                Verdict::Again => batch.push(task),
             }
         }
     }
 }
 
 /// Turns a panic into an error, so that one bad batch does not end the thread.
-pub(crate) fn survive<T>(work: impl FnOnce() -> Result<T>) -> Result<T> {
+fn survive<T>(work: impl FnOnce() -> Result<T>) -> Result<T> {
     panic::catch_unwind(AssertUnwindSafe(work))
         .unwrap_or_else(|_| Err(Code::Other.error("the store's thread panicked; its log has the cause")))
 }

@@ -62,7 +62,6 @@ struct Counted {
 
 /// Which rows to read.
 #[derive(Clone, Copy)]
-#[non_exhaustive]
 pub enum Selection<'a> {
     /// `[SCHEMA.]TABLE`, with double quotes around a name that has a dot or a space.
     Table(&'a str),

@@ -3,8 +3,8 @@
 mod reading;
 mod writing;
 
-pub use self::reading::{ignored_headings, read, read_each};
-pub use self::writing::{LedgerWriter, Writer, write};
+pub use self::reading::{ignored_headings, read_each};
+pub use self::writing::{LedgerWriter, Writer};
 
 const HEADER: [&str; 18] = [
     "name",

@@ -3,7 +3,7 @@
 use super::{EXHAUSTED, HEADER, unguarded};
 use crate::{at_line, whole};
 use csv::StringRecord;
-use seqmark_core::{Code, Extended, Import, Name, Options, Result, SETTINGS, Takes, check_import_size};
+use seqmark_core::{Code, Import, Name, Options, Result, SETTINGS, Setting, Takes, check_import_size};
 use std::collections::{HashMap, HashSet};
 use std::hash::{BuildHasher, RandomState};
 
@@ -67,16 +67,7 @@ fn find_header(text: &str) -> Option<(u8, usize, StringRecord)> {
     b",;\t|".iter().copied().filter_map(search).min_by_key(|(_, place, _)| *place)
 }
 
-/// Reads a table with the columns `name`, and `next` or `last`. Other settings are optional.
-pub fn read(bytes: &[u8]) -> Result<Vec<Import>> {
-    let mut imports = Vec::new();
-    read_each(bytes, &mut |import| {
-        import.extras.check_empty("this reader").map(|()| imports.push(import.base))
-    })?;
-    Ok(imports)
-}
-
-/// The headings that [`read`] passes over, but for those that an export has only to be looked at.
+/// The headings that [`read_each`] passes over, but for those that an export has only to be looked at.
 pub fn ignored_headings(bytes: &[u8]) -> Result<Vec<String>> {
     let header = find_header(&crate::text(bytes)?).map(|(.., header)| header).unwrap_or_default();
     let is_ignored =
@@ -84,8 +75,8 @@ pub fn ignored_headings(bytes: &[u8]) -> Result<Vec<String>> {
     Ok(header.iter().filter(is_ignored).map(Into::into).collect())
 }
 
-/// Like [`read`], one at a time, with every setting. What `each` is given counts only if this then succeeds.
-pub fn read_each(bytes: &[u8], each: &mut dyn FnMut(Extended<Import>) -> Result<()>) -> Result<()> {
+/// Reads a table with the columns `name`, and `next` or `last`. Other settings are optional. What `each` is given counts only if this then succeeds.
+pub fn read_each(bytes: &[u8], each: &mut dyn FnMut(Import) -> Result<()>) -> Result<()> {
     let text = crate::text(bytes)?;
     let (separator, place, header) = find_header(&text).ok_or_else(|| {
         Code::Invalid.error("there is no header row with the columns `name` and `next` (the next free ID) or `last` (the last one used); a column called `value` or `current` could be either, so rename it")
@@ -144,13 +135,13 @@ pub fn read_each(bytes: &[u8], each: &mut dyn FnMut(Extended<Import>) -> Result<
     })
 }
 
-fn import(row: &StringRecord, columns: &Columns) -> Result<Extended<Import>> {
+fn import(row: &StringRecord, columns: &Columns) -> Result<Import> {
     let cell = |name| {
         columns.get(name).and_then(|column| row.get(*column)).map(unguarded).filter(|cell| !cell.is_empty())
     };
     let refuse = |name: &str, cause: &dyn std::fmt::Display| Code::Invalid.error(format!("{name}: {cause}"));
     let number = |name| cell(name).map(whole).transpose().map_err(|error| refuse(name, &error));
-    let mut options = Extended::<Options>::default();
+    let mut options = Options::default();
     for (setting, text) in SETTINGS.iter().filter_map(|setting| Some((setting, cell(setting.key)?))) {
         let is_number = matches!(setting.takes, Takes::Number | Takes::NumberOrNone | Takes::Time);
         let text = if is_number { number(setting.key)?.unwrap_or_default().to_string() } else { text.into() };
@@ -167,9 +158,9 @@ fn import(row: &StringRecord, columns: &Columns) -> Result<Extended<Import>> {
             .ok_or_else(|| refuse(name, &"it has no next or last value"))?
             .checked_add(options.step.unwrap_or(1)),
     };
-    let import = options.try_map(|options| Ok(Import { name: Name::parse(name)?, options, next }))?;
+    let import = Import { name: Name::parse(name)?, options, next };
     // What its other settings make of a definition is for the store to check.
-    if import.extras.is_empty() {
+    if Setting::all_sparse().all(|setting| import.options.get(setting).is_none()) {
         seqmark_core::Definition::new(&import.creation())?;
     }
     Ok(import)

@@ -1,7 +1,7 @@
 //! Writing sequences and ledgers, so that a spreadsheet will neither run a cell nor round it.
 
 use super::{EXHAUSTED, HEADER, guarded};
-use seqmark_core::{Extended, Layout, LedgerLine, Sequence, Setting};
+use seqmark_core::{Layout, LedgerLine, Sequence, Setting};
 use std::io;
 
 /// A spreadsheet keeps 15 digits of a number.
@@ -12,19 +12,13 @@ fn exact(id: Option<i64>) -> String {
         .unwrap_or_default()
 }
 
-/// Writes sequences so that a spreadsheet will neither run a cell nor round it.
-pub fn write(out: impl io::Write, sequences: &[Sequence]) -> io::Result<()> {
-    let mut writer = Writer::new(out)?;
-    sequences.iter().try_for_each(|sequence| writer.write(&sequence.clone().into()))
-}
-
-/// Like [`write()`], one at a time, with every setting.
+/// Writes sequences, one at a time.
 pub struct Writer<W>(W);
 
 impl<W: io::Write> Writer<W> {
     /// Writes the header.
     pub fn new(out: W) -> io::Result<Writer<W>> {
-        Writer::headed(out, HEADER.into_iter().chain(Setting::extras().map(|setting| setting.key)))
+        Writer::headed(out, HEADER.into_iter().chain(Setting::all_sparse().map(|setting| setting.key)))
     }
 
     fn headed(mut out: W, header: impl Iterator<Item = &'static str>) -> io::Result<Writer<W>> {
@@ -45,7 +39,7 @@ impl<W: io::Write> Writer<W> {
     }
 
     /// Writes a sequence.
-    pub fn write(&mut self, sequence: &Extended<Sequence>) -> io::Result<()> {
+    pub fn write(&mut self, sequence: &Sequence) -> io::Result<()> {
         let definition = &sequence.definition;
         let row: [String; HEADER.len()] = [
             guarded(sequence.name.as_str()),
@@ -55,21 +49,26 @@ impl<W: io::Write> Writer<W> {
             exact(Some(definition.step)),
             exact(Some(definition.min)),
             exact(Some(definition.max)),
-            definition.cycle.to_string(),
+            definition.kind.cycles().to_string(),
             definition.block_size.to_string(),
             exact(definition.warn_at),
             format!("{:.2}", sequence.activity.unwrap_or_default().rate),
             format!("{:.6}", sequence.used()),
             sequence.warning().map_or("", |warning| warning.as_str()).into(),
             guarded(&definition.description),
-            sequence.kind().as_str().into(),
+            sequence.kind().name().as_str().into(),
             // Guarded, or a spreadsheet would show and save it as 1.28883E+12.
-            definition.layout.map(|layout| guarded(&layout.epoch_ms().to_string())).unwrap_or_default(),
-            exact(definition.layout.map(Layout::datacenter)),
-            exact(definition.layout.map(Layout::worker)),
+            definition
+                .kind
+                .layout()
+                .map(|layout| guarded(&layout.epoch_ms().to_string()))
+                .unwrap_or_default(),
+            exact(definition.kind.layout().map(Layout::datacenter)),
+            exact(definition.kind.layout().map(Layout::worker)),
         ];
-        let extra = |setting: &Setting| guarded(sequence.extras.get(setting.key).unwrap_or_default());
-        self.row(row.into_iter().chain(Setting::extras().map(extra)))
+        let options = definition.options();
+        let sparse = |setting: &Setting| guarded(&options.get(setting).unwrap_or_default());
+        self.row(row.into_iter().chain(Setting::all_sparse().map(sparse)))
     }
 }
 

@@ -13,7 +13,6 @@ use crate::{Draw, Ids};
 pub type Numbers = Box<dyn Iterator<Item = String>>;
 
 /// Where a [`Stamper`](super::Stamper) gets its stamps.
-#[non_exhaustive]
 pub enum Stamps<'a> {
     /// It is asked for so many IDs.
     Ids(Draw<'a>),

@@ -7,7 +7,6 @@ const HEAD_BYTES: usize = 2_000;
 
 /// They differ in what is a string, a name or a comment.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-#[non_exhaustive]
 pub enum Dialect {
     /// MySQL's and MariaDB's.
     Mysql,

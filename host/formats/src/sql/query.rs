@@ -66,7 +66,6 @@ pub enum Expression {
 
 /// A statement, and what it does to its connection.
 #[derive(Clone, Debug, PartialEq)]
-#[non_exhaustive]
 pub struct Query {
     /// What to answer.
     pub statement: Statement,

@@ -93,7 +93,7 @@ _LEFT_OUT = {"paused": False, "format": None, "reset": "never", "time_zone": "UT
 
 def read_sequence(json: dict[str, Any]) -> Sequence:
     wide = {member: int(json[member]) for member in _WIDE if json[member] is not None}
-    # For clients of release 1.0.0, the API calls later kinds plain.
+    # A server of release 1.1.0 has the true kind only in `layout`.
     kind = json.get("layout", json["kind"]).partition(":")[0]
     members = {**_LEFT_OUT, "notes": [], **json, **wide, "kind": kind}
     return Sequence(**{field: members[field] for field in Sequence.__dataclass_fields__})

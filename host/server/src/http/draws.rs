@@ -9,28 +9,29 @@ use headers_accept::Accept;
 use mediatype::{MediaType, media_type};
 use seqmark_api::{
     BlockJson, BlockRequest, DrawQuery, NumberJson, NumberRequest, ReservationJson, ReserveQuery,
-    ReserveRequest, Value, Wide,
+    ReserveRequest, Value, Wide, routes,
 };
 use seqmark_core::{Ask, Count, Number, Purpose};
 use seqmark_records::Draw;
 
 use super::extract::{Named, Query, Sent, SentOrEmpty, Shared, Who};
 use super::reply::{Refusal, Reply};
+use super::router::Routes;
 
 const TEXT: &str = "text/plain; charset=utf-8";
 
-fn draw(mut draw: Draw, query: &DrawQuery) -> Draw {
-    draw.fresh = query.fresh == Some(true);
-    draw
+pub(super) fn serve(api: &mut Routes) {
+    api.serve_with(routes::NEXT.endpoint, next);
+    api.serve_with(routes::NUMBER.endpoint, number);
+    api.serve_with(routes::BLOCKS.endpoint, blocks);
+    api.serve_with(routes::RESERVE.endpoint, reserve);
 }
 
-/// Issue one ID
-///
-/// With `Accept: text/plain`, the reply is the ID and a line feed. A sequence that resets, or keeps a ledger,
-/// refuses: it has only numbers.
-#[cfg_attr(feature = "openapi", utoipa::path(post, path = "/v1/sequences/{name}/next", tag = "ids", params(("name" = String, Path), DrawQuery),
-    responses((status = 200, description = "The ID.", content((Value = "application/json"), (String = "text/plain"))))))]
-pub(super) async fn next(
+fn draw(draw: Draw, query: &DrawQuery) -> Draw {
+    Draw { fresh: query.fresh == Some(true), ..draw }
+}
+
+async fn next(
     State(state): Shared,
     Who(caller): Who,
     Named(name): Named,
@@ -73,13 +74,7 @@ pub(super) fn write_value(body: &mut Vec<u8>, id: i64, as_text: bool) -> &'stati
     "application/json"
 }
 
-/// Issue one number
-///
-/// That is an ID in its sequence's format. With `Accept: text/plain`, the reply is the number and a line feed.
-#[cfg_attr(feature = "openapi", utoipa::path(post, path = "/v1/sequences/{name}/number", tag = "ids", params(("name" = String, Path), DrawQuery),
-    request_body = Option<NumberRequest>,
-    responses((status = 200, description = "The number.", content((NumberJson = "application/json"), (String = "text/plain"))))))]
-pub(super) async fn number(
+async fn number(
     State(state): Shared,
     Who(caller): Who,
     Named(name): Named,
@@ -107,11 +102,6 @@ pub(super) fn write_number(body: &mut Vec<u8>, number: Number, as_text: bool) ->
     "application/json"
 }
 
-/// Issue a block of IDs
-///
-/// A scattered sequence refuses, as those do that have only numbers.
-#[cfg_attr(feature = "openapi", utoipa::path(post, path = "/v1/sequences/{name}/blocks", tag = "ids", params(("name" = String, Path), DrawQuery),
-    request_body = BlockRequest, responses((status = 200, description = "Exactly `count` IDs.", body = BlockJson))))]
 pub(super) async fn blocks(
     State(state): Shared,
     Who(caller): Who,
@@ -123,18 +113,13 @@ pub(super) async fn blocks(
     Ok(Json(state.issuer.draw(&caller, &name, draw(ask.into(), &query)).await?.block.into()))
 }
 
-/// Reserve a block for a remote holder
-///
-/// This is WIT's `store.reserve`. It bypasses the block that the server holds.
-#[cfg_attr(feature = "openapi", utoipa::path(post, path = "/v1/sequences/{name}/reserve", tag = "ids", params(("name" = String, Path), ReserveQuery),
-    request_body = ReserveRequest, responses((status = 200, description = "A durable block.", body = ReservationJson))))]
-pub(super) async fn reserve(
+async fn reserve(
     State(state): Shared,
     Who(caller): Who,
     Named(name): Named,
-    Query(ReserveQuery { purpose, .. }): Query<ReserveQuery>,
+    Query(ReserveQuery { purpose }): Query<ReserveQuery>,
     Sent(body): Sent<ReserveRequest>,
 ) -> Reply<ReservationJson> {
-    let shaped = state.issuer.reserve(&caller, body.named(name)?, purpose.unwrap_or_default()).await?;
-    Ok(Json(if purpose.is_some() { shaped.into() } else { shaped.base.into() }))
+    let reservation = state.issuer.reserve(&caller, body.named(name, purpose.unwrap_or_default())?).await?;
+    Ok(Json(ReservationJson::new(reservation, purpose)))
 }

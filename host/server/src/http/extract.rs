@@ -9,7 +9,7 @@ use seqmark_core::{Code, Name};
 use serde::de::DeserializeOwned;
 
 use super::reply::Refusal;
-use crate::access::{Caller, Visitor};
+use crate::access::Visitor;
 
 pub(super) type Shared = axum::extract::State<Arc<crate::state::State>>;
 
@@ -21,32 +21,6 @@ impl<S: Sync> FromRequestParts<S> for Who {
 
     async fn from_request_parts(parts: &mut Parts, _: &S) -> Result<Who, Refusal> {
         Ok(Who(parts.extensions.remove().ok_or_else(|| Code::Denied.error("this route needs a token"))?))
-    }
-}
-
-/// A caller who is an admin.
-pub(super) struct AnAdmin(pub Arc<Caller>);
-
-impl<S: Sync> FromRequestParts<S> for AnAdmin {
-    type Rejection = Refusal;
-
-    async fn from_request_parts(parts: &mut Parts, state: &S) -> Result<AnAdmin, Refusal> {
-        let Who(visitor) = Who::from_request_parts(parts, state).await?;
-        visitor.may_administer()?;
-        Ok(AnAdmin(visitor.caller))
-    }
-}
-
-/// A caller who is a viewer or an admin.
-pub(super) struct AViewer(pub Arc<Caller>);
-
-impl<S: Sync> FromRequestParts<S> for AViewer {
-    type Rejection = Refusal;
-
-    async fn from_request_parts(parts: &mut Parts, state: &S) -> Result<AViewer, Refusal> {
-        let Who(visitor) = Who::from_request_parts(parts, state).await?;
-        visitor.may_view_all()?;
-        Ok(AViewer(visitor.caller))
     }
 }
 
@@ -79,10 +53,13 @@ impl<S: Sync, T: DeserializeOwned> FromRequestParts<S> for Query<T> {
     type Rejection = Refusal;
 
     async fn from_request_parts(parts: &mut Parts, _: &S) -> Result<Query<T>, Refusal> {
-        let query = axum::extract::Query::try_from_uri(&parts.uri)
-            .map_err(|error| Refusal::malformed(&error.body_text()))?;
-        Ok(Query(query.0))
+        read_query(parts).map(Query)
     }
+}
+
+pub(super) fn read_query<T: DeserializeOwned>(parts: &Parts) -> Result<T, Refusal> {
+    let query = axum::extract::Query::try_from_uri(&parts.uri);
+    Ok(query.map_err(|error| Refusal::malformed(&error.body_text()))?.0)
 }
 
 /// A JSON body, whatever type it claims to be: `curl -d` says that it is a form.
@@ -92,19 +69,22 @@ impl<S: Sync, T: DeserializeOwned> FromRequest<S> for Sent<T> {
     type Rejection = Refusal;
 
     async fn from_request(request: Request, _: &S) -> Result<Sent<T>, Refusal> {
-        let bytes = super::body::bytes(request.into_body()).await?;
-        let malformed = |cause: &dyn std::fmt::Display| {
-            Refusal::malformed(&format!("the body is not the JSON that this route takes: {cause}"))
-        };
-        // serde would also take an array for a struct, field by field.
-        if !bytes.trim_ascii_start().starts_with(b"{") {
-            return Err(malformed(&"it does not begin with `{`"));
-        }
-        let mut json = serde_json::Deserializer::from_slice(&bytes);
-        let value = serde_path_to_error::deserialize(&mut json).map_err(|error| malformed(&error))?;
-        json.end().map_err(|error| malformed(&error))?;
-        Ok(Sent(value))
+        read_body(&super::body::bytes(request.into_body()).await?).map(Sent)
     }
+}
+
+pub(super) fn read_body<T: DeserializeOwned>(bytes: &[u8]) -> Result<T, Refusal> {
+    let malformed = |cause: &dyn std::fmt::Display| {
+        Refusal::malformed(&format!("the body is not the JSON that this route takes: {cause}"))
+    };
+    // serde would also take an array for a struct, field by field.
+    if !bytes.trim_ascii_start().starts_with(b"{") {
+        return Err(malformed(&"it does not begin with `{`"));
+    }
+    let mut json = serde_json::Deserializer::from_slice(bytes);
+    let value = serde_path_to_error::deserialize(&mut json).map_err(|error| malformed(&error))?;
+    json.end().map_err(|error| malformed(&error))?;
+    Ok(value)
 }
 
 /// The same, where no body at all stands for the defaults.

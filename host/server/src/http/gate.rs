@@ -11,7 +11,8 @@ use axum::http::header::{CONNECTION, WWW_AUTHENTICATE};
 use axum::http::{HeaderMap, HeaderName, HeaderValue, Method, Request, StatusCode};
 use axum::response::{IntoResponse, Response};
 use hyper::body::{Body as _, Incoming};
-use seqmark_api::{BODY_BYTES_MAX, BULK_BYTES_MAX, STORE_HEADER, is_bulk_route};
+use seqmark_api::routes::{self, Endpoint, Needs};
+use seqmark_api::{BODY_BYTES_MAX, BULK_BYTES_MAX, STORE_HEADER};
 use seqmark_core::Code;
 use tower_service::Service;
 
@@ -87,18 +88,21 @@ impl Door {
         }
         kettle::strip_web_app(&self.state.carte, &mut head.uri);
         let (mut bytes_max, mut known) = (BODY_BYTES_MAX, None);
-        if !["/healthz", "/readyz"].contains(&head.uri.path()) {
+        let is_here = |fits: fn(&Endpoint) -> bool| {
+            routes::ALL.iter().any(|route| fits(route) && route.path == head.uri.path())
+        };
+        if !is_here(|route| route.needs == Needs::NoToken) {
             let caller = self.identify(head.uri.path(), &head.headers).await?;
             caller.admit().map_err(|error| match kettle::serves(head.uri.path()) {
                 true => kettle::refuse(&error.into()),
                 false => Refusal::from(error).into_response(),
             })?;
-            if is_bulk_route(head.uri.path()) && caller.may_administer().is_ok() {
+            if is_here(|route| route.is_bulk) && caller.has(Needs::Admin).is_ok() {
                 bytes_max = BULK_BYTES_MAX;
             }
             known = Some(caller);
         }
-        if bytes_max == BULK_BYTES_MAX && head.uri.path() == "/v1/restore" {
+        if bytes_max == BULK_BYTES_MAX && head.uri.path() == routes::RESTORE.endpoint.path {
             // Its route keeps it in a file.
             return Ok((known, Request::from_parts(head, Body::new(body))));
         }

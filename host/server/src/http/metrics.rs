@@ -13,11 +13,12 @@ use prometheus_client::metrics::MetricType;
 use prometheus_client::metrics::counter::ConstCounter;
 use prometheus_client::metrics::gauge::ConstGauge;
 use prometheus_client::registry::Registry;
-use seqmark_api::ColumnCheck;
+use seqmark_api::{ColumnCheck, routes};
 use seqmark_core::{Code, Sequence};
 
-use super::extract::{AViewer, Shared};
+use super::extract::Shared;
 use super::reply::Refusal;
+use super::router::Routes;
 
 /// The most sequences with series of their own: those with a warning, then the busiest.
 const SEQUENCES_MAX: usize = 10_000;
@@ -36,10 +37,11 @@ struct Scrape {
     sequences: Vec<(Sequence, u64)>,
 }
 
-/// Metrics for Prometheus
-#[cfg_attr(feature = "openapi", utoipa::path(get, path = "/metrics", tag = "server",
-    responses((status = 200, description = "OpenMetrics text.", body = String, content_type = "application/openmetrics-text"))))]
-pub(super) async fn metrics(State(state): Shared, _: AViewer) -> Result<impl IntoResponse, Refusal> {
+pub(super) fn serve(api: &mut Routes) {
+    api.serve_with(routes::METRICS.endpoint, metrics);
+}
+
+async fn metrics(State(state): Shared) -> Result<impl IntoResponse, Refusal> {
     let encode = |state: &crate::state::State| {
         let mut registry = Registry::default();
         registry.register_collector(Box::new(Scrape::of(state)));
@@ -80,7 +82,7 @@ impl Scrape {
         let missing = catalog.rewound_and_missing().count();
         let mut rows: Vec<_> = catalog.rows().collect();
         let (count, warned) = (rows.len(), rows.iter().filter(|row| row.warning.is_some()).count() + missing);
-        let paused = rows.iter().filter(|row| row.sequence.extras.is_paused()).count();
+        let paused = rows.iter().filter(|row| row.sequence.definition.paused).count();
         if count > SEQUENCES_MAX {
             // The bits of a float that is not negative are in the same order as its values.
             rows.sort_by_key(|row| {
@@ -90,7 +92,7 @@ impl Scrape {
         let sequences = rows
             .iter()
             .take(SEQUENCES_MAX)
-            .map(|row| (row.sequence.base.clone(), state.issuer.progress(&row.sequence.name).total));
+            .map(|row| (row.sequence.clone(), state.issuer.progress(&row.sequence.name).total));
         let store_up = state.store_readable.load(Relaxed) && state.issuer.is_store_writable();
         let mut columns = state.columns.problems();
         columns.sort_by_key(|check| check.problem);

@@ -1,33 +1,26 @@
 //! The HTTP front door: the admin and issuing API, and Kettle's endpoint.
 
 mod authorization;
-mod autocreate;
 mod body;
-mod callers;
 mod connection;
 mod cors;
-#[cfg(feature = "openapi")]
-mod document;
 mod door;
 mod draws;
-mod edits;
 mod extract;
 mod fast_path;
 mod gate;
 mod kettle;
-mod ledger;
 mod metrics;
 mod operations;
-mod overview;
 mod reply;
+mod reports;
+mod router;
 mod routes;
 mod sequences;
 mod status;
 mod store;
 mod tokens;
 
-#[cfg(feature = "openapi")]
-pub use self::document::generate_openapi;
 pub(crate) use self::door::Door;
 pub(crate) use self::reply::Refusal;
 

@@ -1,4 +1,4 @@
-//! Routes for the audit trail, imports, backups and rewinds.
+//! Routes that move a whole store: imports, backups and restores.
 
 use std::io::{self, BufWriter, Write};
 
@@ -7,38 +7,24 @@ use axum::body::Body;
 use axum::extract::State;
 use axum::http::header::CONTENT_TYPE;
 use axum::response::IntoResponse;
-use seqmark_api::{
-    AuditPage, BULK_BYTES_MAX, Dismissal, Dismissed, ExtendedImports, HistoryQuery, ImportSource, Operations,
-    RestoreQuery, Restored, Rewinds,
-};
-#[cfg(feature = "openapi")]
-use seqmark_api::{ImportReport, ImportRequest};
+use seqmark_api::{BULK_BYTES_MAX, ImportRequest, ImportSource, Operations, RestoreQuery, Restored, routes};
 use seqmark_core::Code;
 
 use super::body::{self, Spooled};
-use super::extract::{AViewer, AnAdmin, Query, Sent, Shared};
+use super::extract::{Query, Sent, Shared, Who};
 use super::reply::{Refusal, Reply};
+use super::router::Routes;
 
-/// Read the audit trail
-#[cfg_attr(feature = "openapi", utoipa::path(get, path = "/v1/audit", tag = "operations", params(HistoryQuery),
-    responses((status = 200, description = "One page.", body = AuditPage))))]
-pub(super) async fn audit(
-    State(state): Shared,
-    _: AViewer,
-    Query(query): Query<HistoryQuery>,
-) -> Reply<AuditPage> {
-    Ok(Json(AuditPage { entries: state.blocking(move |state| state.database.history(&query)).await? }))
+pub(super) fn serve(api: &mut Routes) {
+    api.serve_with(routes::IMPORT.endpoint, import);
+    api.serve_with(routes::BACKUP.endpoint, backup);
+    api.serve_with(routes::RESTORE.endpoint, restore);
 }
 
-/// Take over sequences from another tool
-///
-/// All or none, and only forward, so it can be sent twice. This body may be as large as 1 GiB.
-#[cfg_attr(feature = "openapi", utoipa::path(post, path = "/v1/import", tag = "operations", request_body = ImportRequest,
-    responses((status = 200, description = "What was done, or would be.", body = ImportReport))))]
-pub(super) async fn import(
+async fn import(
     State(state): Shared,
-    AnAdmin(caller): AnAdmin,
-    Sent(mut body): Sent<ExtendedImports>,
+    Who(caller): Who,
+    Sent(mut body): Sent<ImportRequest>,
 ) -> Result<impl IntoResponse, Refusal> {
     // The report goes by way of a file too, since it can have a million rows.
     let import = move |state: &crate::state::State| {
@@ -61,20 +47,7 @@ pub(super) async fn import(
     Ok(([(CONTENT_TYPE, "application/json")], Body::new(state.blocking(import).await?)))
 }
 
-/// A backup, which is to be kept as it is. It begins with `{"seqmark_backup":`, and has a checksum.
-#[cfg(feature = "openapi")]
-#[derive(utoipa::ToSchema)]
-#[schema(value_type = String, format = Binary, content_media_type = "application/octet-stream")]
-#[expect(dead_code, reason = "only its schema is used")]
-pub(super) struct BackupFile(Vec<u8>);
-
-/// Download a backup
-#[cfg_attr(feature = "openapi", utoipa::path(get, path = "/v1/backup", tag = "operations",
-    responses((status = 200, description = "A file to keep as it is.", body = BackupFile, content_type = "application/octet-stream"))))]
-pub(super) async fn backup(
-    State(state): Shared,
-    AnAdmin(caller): AnAdmin,
-) -> Result<impl IntoResponse, Refusal> {
+async fn backup(State(state): Shared, Who(caller): Who) -> Result<impl IntoResponse, Refusal> {
     // By way of a file, so that a slow client keeps no transaction open.
     let write = move |state: &crate::state::State| {
         let mut spool = body::spool();
@@ -84,15 +57,9 @@ pub(super) async fn backup(
     Ok(([(CONTENT_TYPE, "application/octet-stream")], Body::new(state.blocking(write).await?)))
 }
 
-/// Merge a backup into the store
-///
-/// No tidemark moves back. This body may be as large as 1 GiB.
-#[cfg_attr(feature = "openapi", utoipa::path(post, path = "/v1/restore", tag = "operations", params(RestoreQuery),
-    request_body(content = BackupFile, content_type = "application/octet-stream", description = "A backup."),
-    responses((status = 200, description = "What was done.", body = Restored))))]
-pub(super) async fn restore(
+async fn restore(
     State(state): Shared,
-    AnAdmin(caller): AnAdmin,
+    Who(caller): Who,
     Query(query): Query<RestoreQuery>,
     body: Body,
 ) -> Reply<Restored> {
@@ -105,29 +72,4 @@ pub(super) async fn restore(
         state.catalog().map(|_| restored)
     };
     Ok(Json(state.blocking(restore).await?))
-}
-
-/// List reports that the store has gone back
-///
-/// A holder makes one by showing a block that the store does not know of. Missing sequences are listed too.
-#[cfg_attr(feature = "openapi", utoipa::path(get, path = "/v1/rewinds", tag = "operations",
-    responses((status = 200, description = "The reports that stand.", body = Rewinds))))]
-pub(super) async fn rewinds(State(state): Shared, _: AViewer) -> Reply<Rewinds> {
-    Ok(Json(state.blocking(|state| Ok(state.catalog()?.rewinds())).await?))
-}
-
-/// Dismiss false reports that the store has gone back
-///
-/// No tidemark moves, so if a report was true, IDs will repeat.
-#[cfg_attr(feature = "openapi", utoipa::path(post, path = "/v1/rewinds/dismiss", tag = "operations", request_body = Dismissal,
-    responses((status = 200, description = "What was done.", body = Dismissed))))]
-pub(super) async fn dismiss_rewinds(
-    State(state): Shared,
-    AnAdmin(caller): AnAdmin,
-    Sent(dismissal): Sent<Dismissal>,
-) -> Reply<Dismissed> {
-    let store = state.store_for(&caller);
-    let result = state.blocking(move |_| store.dismiss_rewinds(&dismissal)).await?;
-    tracing::info!(actor = &*caller.actor, result.dismissed, "dismiss-rewind");
-    Ok(Json(result))
 }

@@ -1,200 +1,112 @@
-//! Routes that read and change sequences.
+//! Routes that read and change sequences, and the rules that create them.
 
-use std::sync::Arc;
-
-use axum::Json;
-use axum::extract::State;
-use axum::http::StatusCode;
 use jiff::Timestamp;
-#[cfg(feature = "openapi")]
-use seqmark_api::SequencePage;
+use seqmark_api::routes::{self, Needs, Nothing};
 use seqmark_api::{
-    AdvanceRequest, ExtendedJson, ExtendedPage, ListQuery, Operations, RestartRequest, SequenceJson,
-    Settings, Usage,
+    ChangePlan, ListQuery, Operations, SequenceJson, SequencePage, Settings, Terms, VoidRequest,
 };
-use seqmark_core::{Admin, Change, Code, Extended, Name};
+use seqmark_core::{Admin, Change, Code, LedgerLine, Name, Result, Rules, Sequence};
 
-use super::extract::{AViewer, AnAdmin, Named, Query, Sent, Shared, Who};
-use super::reply::{Refusal, Reply};
-use crate::access::Caller;
+use super::router::{Call, Routes};
 
-type Described = ExtendedJson<SequenceJson>;
-
-async fn change(
-    State(state): Shared,
-    caller: Arc<Caller>,
-    name: Name,
-    change: impl Into<Extended<Change>>,
-) -> Reply<Described> {
-    let change = change.into();
-    let outcome = state.blocking(move |state| state.change(&caller, &name, &change)).await?;
-    Ok(Json(Described::changed(&outcome, Timestamp::now())))
+pub(super) fn serve(api: &mut Routes) {
+    api.serve(routes::LIST, |call| list(&call, false));
+    api.serve(routes::LIST_DELETED, |call| list(&call, true));
+    api.serve(routes::DESCRIBE, |call| Ok(show(&call, &call.state.describe(call.name())?)));
+    api.serve(routes::DESCRIBE_DELETED, describe_deleted);
+    api.serve(routes::CREATE, create);
+    api.serve(routes::ALTER, |call| change(&call, call.name(), call.body.clone().alteration(call.name())?));
+    api.serve(routes::ADVANCE, |call| {
+        change(&call, call.name(), Change::Advance(call.body.clone().try_into()?))
+    });
+    api.serve(routes::RESTART, |call| change(&call, call.name(), call.body.clone().into()));
+    api.serve(routes::PAUSE, |call| change(&call, call.name(), Change::pausing(true)));
+    api.serve(routes::RESUME, |call| change(&call, call.name(), Change::pausing(false)));
+    api.serve(routes::DELETE, |call| change(&call, call.name(), Change::Delete));
+    api.serve(routes::UNDELETE, |call| change(&call, call.name(), Change::Undelete));
+    api.serve(routes::LEDGER, |call| call.store().ledger(call.name(), &call.query));
+    api.serve(routes::VOID, void);
+    api.serve(routes::BULK, |mut call| {
+        let (bulk, terms) = std::mem::take(&mut call.body).into_parts()?;
+        carry_out(&call, "bulk", &terms, || call.store().change_many(&bulk, &terms))
+    });
+    api.serve(routes::APPLY, |mut call| {
+        let (definitions, terms) = std::mem::take(&mut call.body).into_parts()?;
+        carry_out(&call, "apply", &terms, || call.store().apply(&definitions, &terms))
+    });
+    api.serve(routes::GET_RULES, |call| Ok((&call.store().rules()?).into()));
+    api.serve(routes::GET_AUTOCREATE, |call| Ok((&call.store().rules()?).into()));
+    api.serve(routes::SET_RULES, |call| set_rules(call, Admin::set_rules));
+    api.serve(routes::SET_AUTOCREATE, |call| set_rules(call, Admin::set_rules_keeping_maxima));
 }
 
-/// List sequences
-///
-/// An issuer sees only the names that it may use.
-#[cfg_attr(feature = "openapi", utoipa::path(get, path = "/v1/sequences", tag = "sequences", params(ListQuery),
-    responses((status = 200, description = "One page.", body = SequencePage))))]
-pub(super) async fn list(
-    state: Shared,
-    Who(visitor): Who,
-    Query(query): Query<ListQuery>,
-) -> Reply<ExtendedPage> {
-    page(state, visitor.caller, query, false).await
+fn show<Q>(call: &Call<Q>, sequence: &Sequence) -> SequenceJson {
+    let mut json = SequenceJson::new(sequence, Timestamp::now());
+    if call.is_from_release_1_1() {
+        json.hide_narrow_time();
+    }
+    json
 }
 
-async fn page(
-    State(state): Shared,
-    caller: Arc<Caller>,
-    query: ListQuery,
-    of_deleted: bool,
-) -> Reply<ExtendedPage> {
-    let (rows, total) =
-        state.blocking(move |state| state.catalog()?.page(&query, &caller, of_deleted)).await?;
-    let (now, mut page) = (Timestamp::now(), ExtendedPage::default());
-    page.sequences
-        .extend(rows.into_iter().map(|row| Described::of(&row.map(|row| state.with_last_issued(row)), now)));
-    page.total = total as u64;
-    Ok(Json(page))
+fn list(call: &Call<ListQuery>, of_deleted: bool) -> Result<SequencePage> {
+    let (rows, total) = call.state.catalog()?.page(&call.query, call.caller, of_deleted)?;
+    let sequences = rows.into_iter().map(|row| show(call, &call.state.with_last_issued(row))).collect();
+    Ok(SequencePage { sequences, total: total as u64 })
 }
 
-/// Create a sequence
-///
-/// A name that was deleted carries on from its old tidemark.
-#[cfg_attr(feature = "openapi", utoipa::path(post, path = "/v1/sequences", tag = "sequences", request_body = Settings,
-    responses((status = 201, description = "The sequence, with the ID that comes next.", body = SequenceJson))))]
-pub(super) async fn create(
-    state: Shared,
-    AnAdmin(caller): AnAdmin,
-    Sent(ExtendedJson(body)): Sent<ExtendedJson<Settings>>,
-) -> Result<(StatusCode, Json<Described>), Refusal> {
-    let name =
-        Name::parse(body.name.as_deref().ok_or_else(|| Refusal::malformed("the body needs a `name`"))?)?;
-    Ok((
-        StatusCode::CREATED,
-        change(state, caller, name, body.try_map(|body| body.options().map(Change::Create))?).await?,
-    ))
+fn describe_deleted(call: Call) -> Result<SequenceJson> {
+    match call.store().record_of(call.name())?.and_then(|record| record.deleted()) {
+        Some(sequence) => Ok(show(&call, &sequence)),
+        None => Err(Code::NotFound.error(format!("there is no deleted sequence {}", call.name()))),
+    }
 }
 
-/// Describe a sequence
-#[cfg_attr(feature = "openapi", utoipa::path(get, path = "/v1/sequences/{name}", tag = "sequences", params(("name" = String, Path)),
-    responses((status = 200, description = "The sequence.", body = SequenceJson))))]
-pub(super) async fn describe(State(state): Shared, Who(caller): Who, Named(name): Named) -> Reply<Described> {
-    caller.may_read(&name)?;
-    Ok(Json(Described::of(&state.blocking(move |state| state.describe(&name)).await?, Timestamp::now())))
+fn create(call: Call<Nothing, Settings>) -> Result<SequenceJson> {
+    let name = call.body.name.as_deref().ok_or_else(|| Code::Invalid.error("the body needs a `name`"))?;
+    change(&call, &Name::parse(name)?, Change::Create(call.body.options.clone()))
 }
 
-/// Alter a sequence
-///
-/// Send the `version` that you read, and the edit is refused with `conflict` if it has changed since.
-#[cfg_attr(feature = "openapi", utoipa::path(patch, path = "/v1/sequences/{name}", tag = "sequences", params(("name" = String, Path)), request_body = Settings,
-    responses((status = 200, description = "The sequence, with the ID that comes next.", body = SequenceJson))))]
-pub(super) async fn alter(
-    state: Shared,
-    AnAdmin(caller): AnAdmin,
-    Named(name): Named,
-    Sent(ExtendedJson(body)): Sent<ExtendedJson<Settings>>,
-) -> Reply<Described> {
-    let alteration = body.try_map(|body| body.alteration(&name))?;
-    change(state, caller, name, alteration).await
+fn change<B>(call: &Call<Nothing, B>, name: &Name, change: Change) -> Result<SequenceJson> {
+    Ok(SequenceJson::changed(&call.state.change(call.caller, name, &change)?, Timestamp::now()))
 }
 
-/// Delete a sequence
-///
-/// Its tidemark is kept, in case the name is created again.
-#[cfg_attr(feature = "openapi", utoipa::path(delete, path = "/v1/sequences/{name}", tag = "sequences", params(("name" = String, Path)),
-    responses((status = 200, description = "The sequence as it last stood.", body = SequenceJson))))]
-pub(super) async fn delete(state: Shared, AnAdmin(caller): AnAdmin, Named(name): Named) -> Reply<Described> {
-    change(state, caller, name, Change::Delete).await
+fn void(call: Call<Nothing, VoidRequest>) -> Result<LedgerLine> {
+    let line = call.store().void(call.name(), &call.body.number, &call.body.reason)?;
+    tracing::info!(
+        actor = &*call.caller.actor,
+        sequence = call.name().as_str(),
+        number = line.number,
+        "void"
+    );
+    Ok(line)
 }
 
-/// Move a sequence forward
-#[cfg_attr(feature = "openapi", utoipa::path(post, path = "/v1/sequences/{name}/advance", tag = "sequences", params(("name" = String, Path)), request_body = AdvanceRequest,
-    responses((status = 200, description = "The sequence, with the ID that comes next.", body = SequenceJson))))]
-pub(super) async fn advance(
-    state: Shared,
-    AnAdmin(caller): AnAdmin,
-    Named(name): Named,
-    Sent(body): Sent<AdvanceRequest>,
-) -> Reply<Described> {
-    change(state, caller, name, Change::Advance(body.try_into()?)).await
+/// A viewer may ask only for the plan.
+fn carry_out<B>(
+    call: &Call<Nothing, B>,
+    verb: &str,
+    terms: &Terms,
+    edit: impl FnOnce() -> Result<ChangePlan>,
+) -> Result<ChangePlan> {
+    if terms.dry_run {
+        return edit();
+    }
+    call.caller.has(Needs::Admin)?;
+    let plan = edit()?;
+    tracing::info!(actor = &*call.caller.actor, sequences = plan.sequences.len(), "{verb}");
+    // This drops the blocks that are out of date. If it fails, the watch will.
+    drop(call.state.catalog());
+    Ok(plan)
 }
 
-/// Restart a sequence, and so repeat its IDs
-#[cfg_attr(feature = "openapi", utoipa::path(post, path = "/v1/sequences/{name}/restart", tag = "sequences", params(("name" = String, Path)), request_body = RestartRequest,
-    responses((status = 200, description = "The sequence, with the ID that comes next.", body = SequenceJson))))]
-pub(super) async fn restart(
-    state: Shared,
-    AnAdmin(caller): AnAdmin,
-    Named(name): Named,
-    Sent(body): Sent<RestartRequest>,
-) -> Reply<Described> {
-    change(state, caller, name, Change::from(body)).await
-}
-
-/// A sequence's use over time
-#[cfg_attr(feature = "openapi", utoipa::path(get, path = "/v1/sequences/{name}/usage", tag = "sequences", params(("name" = String, Path)),
-    responses((status = 200, description = "IDs given out by every holder of the store.", body = Usage))))]
-pub(super) async fn usage(State(state): Shared, Who(caller): Who, Named(name): Named) -> Reply<Usage> {
-    caller.may_read(&name)?;
-    Ok(Json(state.blocking(move |state| state.database.usage(&name)).await?))
-}
-
-/// Pause a sequence
-///
-/// Every server refuses draws within two seconds. Other holders issue the IDs that they already have.
-#[cfg_attr(feature = "openapi", utoipa::path(post, path = "/v1/sequences/{name}/pause", tag = "sequences", params(("name" = String, Path)),
-    responses((status = 200, description = "The sequence.", body = SequenceJson))))]
-pub(super) async fn pause(state: Shared, AnAdmin(caller): AnAdmin, Named(name): Named) -> Reply<Described> {
-    change(state, caller, name, Extended::pausing(true)).await
-}
-
-/// Resume a sequence
-#[cfg_attr(feature = "openapi", utoipa::path(post, path = "/v1/sequences/{name}/resume", tag = "sequences", params(("name" = String, Path)),
-    responses((status = 200, description = "The sequence.", body = SequenceJson))))]
-pub(super) async fn resume(state: Shared, AnAdmin(caller): AnAdmin, Named(name): Named) -> Reply<Described> {
-    change(state, caller, name, Extended::pausing(false)).await
-}
-
-/// Bring back a deleted sequence
-///
-/// It has the settings that it last had, and goes on from its tidemark.
-#[cfg_attr(feature = "openapi", utoipa::path(post, path = "/v1/sequences/{name}/undelete", tag = "sequences", params(("name" = String, Path)),
-    responses((status = 200, description = "The sequence.", body = SequenceJson))))]
-pub(super) async fn undelete(
-    state: Shared,
-    AnAdmin(caller): AnAdmin,
-    Named(name): Named,
-) -> Reply<Described> {
-    let outcome = state
-        .blocking(move |state| state.change_by(&caller, "undelete", |store| store.undelete(&name)))
-        .await?;
-    Ok(Json(Described::changed(&outcome, Timestamp::now())))
-}
-
-/// List deleted sequences
-#[cfg_attr(feature = "openapi", utoipa::path(get, path = "/v1/deleted", tag = "sequences", params(ListQuery),
-    responses((status = 200, description = "One page of them, as they last stood.", body = SequencePage))))]
-pub(super) async fn list_deleted(
-    state: Shared,
-    AViewer(caller): AViewer,
-    Query(query): Query<ListQuery>,
-) -> Reply<ExtendedPage> {
-    page(state, caller, query, true).await
-}
-
-/// Describe a deleted sequence
-#[cfg_attr(feature = "openapi", utoipa::path(get, path = "/v1/deleted/{name}", tag = "sequences", params(("name" = String, Path)),
-    responses((status = 200, description = "The sequence as it last stood.", body = SequenceJson))))]
-pub(super) async fn describe_deleted(
-    State(state): Shared,
-    _: AViewer,
-    Named(name): Named,
-) -> Reply<Described> {
-    let find = move |state: &crate::state::State| {
-        let found = state.database.record_of(&name)?.and_then(|record| record.deleted());
-        found.ok_or_else(|| Code::NotFound.error(format!("there is no deleted sequence {name}")))
-    };
-    Ok(Json(Described::of(&state.blocking(find).await?, Timestamp::now())))
+fn set_rules<J>(
+    call: Call<Nothing, J>,
+    set: fn(&seqmark_drivers::Database, &Rules) -> Result<Rules>,
+) -> Result<J>
+where
+    J: TryInto<Rules, Error = seqmark_core::Error> + for<'a> From<&'a Rules>,
+{
+    let rules = set(&call.store(), &call.body.try_into()?)?;
+    tracing::info!(actor = &*call.caller.actor, "set-autocreate");
+    Ok((&rules).into())
 }

@@ -51,7 +51,7 @@ impl Issuer {
             // A caller that has hung up may never send its key again.
             batch.retain(|call| !call.reply.is_closed());
             let calls: Vec<_> =
-                batch.iter().map(|call| KeyedCall::new(&call.key, &call.visitor.actor)).collect();
+                batch.iter().map(|call| KeyedCall { key: &call.key, actor: &call.visitor.actor }).collect();
             let record = std::panic::AssertUnwindSafe(|| self.database.keyed_numbers(name, &calls));
             let numbers = std::panic::catch_unwind(record)
                 .unwrap_or_else(|_| Err(Code::Other.error("the server failed; its log has the cause")))

@@ -12,7 +12,7 @@ use std::time::{Duration, Instant};
 
 use parking_lot::{Mutex, MutexGuard, RwLock};
 use prometheus_client::metrics::histogram::Histogram;
-use seqmark_core::{Ask, Block, Code, Count, Name, Purpose, Request, Result, Shaped};
+use seqmark_core::{Ask, Block, Code, Count, Name, Request, Reservation, Result};
 use seqmark_drivers::{Database, GroupCommitter, now_ms};
 use seqmark_machine::Life;
 use seqmark_records::{Draw, Issued, Lane, Tally, Waiter};
@@ -136,8 +136,8 @@ impl Issuer {
             None => draw.fresh,
         };
         if visitor.is_capped() && overtakes() {
-            let request = Request::exactly(name.clone(), count);
-            let reserved = self.reserve_admitted(visitor, request.clone(), draw.purpose).await?;
+            let request = Request { purpose: draw.purpose, ..Request::exactly(name.clone(), count) };
+            let reserved = self.reserve_admitted(visitor, request.clone()).await?;
             return Ok(Issued::of(draw, &request, &reserved, now_ms())?);
         }
         let reply = {
@@ -152,7 +152,7 @@ impl Issuer {
             }
             let (sender, reply) = oneshot::channel();
             self.committer.note_caller();
-            state.lane.wait(Waiter::new(name.clone(), draw, visitor.actor.clone(), sender));
+            state.lane.wait(Waiter { name: name.clone(), draw, actor: visitor.actor.clone(), reply: sender });
             self.refill(&served, state);
             reply
         };
@@ -167,25 +167,18 @@ impl Issuer {
         self: &Arc<Self>,
         visitor: &Visitor,
         request: Request,
-        purpose: Purpose,
-    ) -> Result<Shaped, Refused> {
+    ) -> Result<Reservation, Refused> {
         self.admit(visitor, &request.name, request.need)?;
-        Ok(self.reserve_admitted(visitor, request, purpose).await?)
+        Ok(self.reserve_admitted(visitor, request).await?)
     }
 
-    async fn reserve_admitted(
-        self: &Arc<Self>,
-        visitor: &Visitor,
-        request: Request,
-        purpose: Purpose,
-    ) -> Result<Shaped> {
+    async fn reserve_admitted(self: &Arc<Self>, visitor: &Visitor, request: Request) -> Result<Reservation> {
         let (sender, reply) = oneshot::channel();
         self.committer.note_caller();
         self.committer.submit(Box::new(Reserving {
             issuer: self.clone(),
             charged: request.need.get(),
             request,
-            purpose,
             visitor: visitor.clone(),
             reply: sender,
             result: None,

@@ -2,7 +2,7 @@
 
 use std::sync::{Arc, mpsc};
 
-use seqmark_core::{BlockSize, Code, Count, Name, Purpose, Record, Request, Result, Shaped};
+use seqmark_core::{BlockSize, Code, Count, Name, Record, Request, Reservation, Result};
 use seqmark_drivers::{Task, now_ms};
 use seqmark_machine::Life;
 use seqmark_records::{Issued, Refill, Session, Work};
@@ -57,20 +57,19 @@ impl Task for Refilling {
 pub(super) struct Reserving {
     pub issuer: Arc<Issuer>,
     pub request: Request,
-    pub purpose: Purpose,
     pub visitor: Visitor,
     /// Against the token's caps.
     pub charged: u64,
-    pub reply: Reply<Shaped>,
-    pub result: Option<Result<Shaped>>,
+    pub reply: Reply<Reservation>,
+    pub result: Option<Result<Reservation>>,
 }
 
 impl Reserving {
     /// A holder asks for more than it needs. It gets as much of that as its token's caps allow.
-    fn reserve(&mut self, session: &mut dyn Session) -> Result<Shaped> {
-        let Reserving { request, purpose, visitor, charged, .. } = self;
+    fn reserve(&mut self, session: &mut dyn Session) -> Result<Reservation> {
+        let Reserving { request, visitor, charged, .. } = self;
         let Some(want) = request.want.filter(|_| visitor.is_capped()) else {
-            return session.reserve_for(request, *purpose, &visitor.actor);
+            return session.reserve(request, &visitor.actor);
         };
         let size = session
             .record(&request.name)?
@@ -83,9 +82,8 @@ impl Reserving {
         };
         *charged = visitor.charge_up_to(*charged, wanted.get());
         let allowed = Count::nearest(*charged);
-        let mut reserve = |need, want| {
-            session.reserve_for(&Request { need, want, ..request.clone() }, *purpose, &visitor.actor)
-        };
+        let mut reserve =
+            |need, want| session.reserve(&Request { need, want, ..request.clone() }, &visitor.actor);
         if size == Some(BlockSize::Auto) || (size.is_some() && wanted <= allowed) {
             return reserve(request.need, Some(allowed));
         }

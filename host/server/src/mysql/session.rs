@@ -1,5 +1,6 @@
 //! What each statement does, and what a connection remembers.
 
+use seqmark_api::routes::Needs;
 use std::collections::HashMap;
 use std::sync::Arc;
 
@@ -145,17 +146,14 @@ impl Session {
                 &describe(state, caller, &spelling::of_mycat(state, caller, name).await?).await?,
             )?,
             Expression::MycatSet(name, value) => {
-                caller.may_administer()?;
+                caller.has(Needs::Admin)?;
                 let (caller, name, change) = (
                     caller.clone(),
                     spelling::of_mycat(state, caller, name).await?,
                     Change::Advance(Target::Past(*value)),
                 );
                 mycat_current(
-                    &state
-                        .blocking(move |state| state.change(&caller, &name, &change.into()))
-                        .await?
-                        .sequence,
+                    &state.blocking(move |state| state.change(&caller, &name, &change)).await?.sequence,
                 )?
             }
             Expression::Variable(name) if ["last_insert_id", "identity"].contains(&name.as_str()) => {
@@ -209,8 +207,7 @@ async fn describe(state: &Arc<State>, caller: &Caller, name: &Name) -> Result<Se
 }
 
 fn mycat_increment(sequence: &Sequence) -> Count {
-    let most =
-        if sequence.definition.layout.is_some() { MILLISECOND_IDS } else { i32::MAX.unsigned_abs().into() };
+    let most = if sequence.kind().is_timed() { MILLISECOND_IDS } else { i32::MAX.unsigned_abs().into() };
     match sequence.definition.block_size {
         BlockSize::Auto => Count::nearest(MYCAT_INCREMENT_DEFAULT),
         BlockSize::Fixed(size) => size.min(Count::nearest(most)),

@@ -57,12 +57,12 @@ pub(super) async fn check(
                 let other = if *is_seen { other.to_string() } else { "a sequence that exists".into() };
                 return Err(Code::NotFound.error(format!(
                     "there is no sequence {name}, and here that is another spelling of {other}; write that, or create {name} if it is meant to be separate"
-                )));
+                )).into());
             }
         }
-        transaction.autocreate(&name, &actor)
+        transaction.autocreate(&name)
     };
-    state.blocking(move |state| state.database.store().transact(&[], create)).await
+    state.blocking(move |state| state.database.acting_as(actor).store().transact(&[], create)).await
 }
 
 /// The sequence that Mycat means by a name. Its backticks come off, as they do in an import, unless

@@ -1,9 +1,12 @@
-//! An allocator for tests and benchmarks. It is `seqmark.wasm`, but for two things: `next-value`
+//! An allocator for tests and benchmarks. It is `seqmark.wasm`, but for two things: `take-up-to`
 //! traps once it has taken a multiple of 7, and there is an export that does nothing.
 
+use seqmark_exports::holder::bindings::exports::seqmark::hosting::holder::{
+    Guest, Taken, TakenBlock, TakenNumber, Wanted,
+};
 use seqmark_exports::imported::Imported;
+use seqmark_exports::imported::bindings::seqmark::ids::store::Reservation;
 use seqmark_exports::sequence::types::{Block, Error};
-use seqmark_exports::sequence::{self, HeldBlock};
 
 type Real = seqmark_exports::Component<Imported>;
 
@@ -27,27 +30,33 @@ impl idle::Guest for Probe {
     }
 }
 
-impl sequence::Guest for Probe {
-    fn next_value(name: String) -> Result<i64, Error> {
-        Real::next_value(name).inspect(|id| assert!(id % 7 != 0))
+impl Guest for Probe {
+    fn take_up_to(name: String, most: u64, is_block: bool, now_ms: u64) -> Result<Option<TakenBlock>, Error> {
+        let taken = Real::take_up_to(name, most, is_block, now_ms)?;
+        Ok(taken.inspect(|taken| assert!(taken.block.first % 7 != 0)))
     }
 
-    fn next_block(name: String, count: u64) -> Result<Block, Error> {
-        Real::next_block(name, count)
+    fn take(name: String, most: u32, now_ms: u64) -> Result<Taken, Error> {
+        Real::take(name, most, now_ms)
     }
 
-    fn next_up_to(name: String, count: u64) -> Result<HeldBlock, Error> {
-        Real::next_up_to(name, count)
+    fn take_block(name: String, count: u64, now_ms: u64) -> Result<Option<Block>, Error> {
+        Real::take_block(name, count, now_ms)
     }
 
-    fn current_value(name: String) -> Option<i64> {
-        Real::current_value(name)
+    fn take_number(name: String, now_ms: u64) -> Result<TakenNumber, Error> {
+        Real::take_number(name, now_ms)
     }
 
-    fn drop_block(name: String) {
-        Real::drop_block(name);
+    fn ask(name: String, count: u64, is_block: bool, now_ms: u64) -> Result<Wanted, Error> {
+        Real::ask(name, count, is_block, now_ms)
+    }
+
+    fn supply(wanted: Wanted, reservation: Reservation, now_ms: u64) -> Result<bool, Error> {
+        Real::supply(wanted, reservation, now_ms)
     }
 }
 
 idle::export!(Probe with_types_in idle);
-sequence::bindings::export_sequence!(Probe);
+seqmark_exports::holder::bindings::export_holder!(Probe);
+seqmark_exports::sequence::bindings::export_sequence!(Real);

@@ -1,5 +1,6 @@
 //! Drawing without a server, on durable SQLite with `auto` blocks. Refills are inside the timings.
 
+use seqmark_core::Purpose;
 use std::hint::black_box;
 use std::sync::atomic::{AtomicI64, Ordering::SeqCst};
 use std::thread;
@@ -84,12 +85,18 @@ impl store::Host for Host {
     fn reserve(&mut self, request: store::Request) -> Result<store::Reservation, types::Error> {
         let seen = request.seen.map(|seen| Position { generation: seen.generation, tidemark: seen.tidemark });
         let (need, want) = (Count::new(request.need)?, request.want.map(Count::nearest));
-        let got = self.0.reserve(&Request { name: name(&request.name), need, want, seen })?;
+        let got = self.0.reserve(&Request {
+            name: name(&request.name),
+            purpose: Purpose::Block,
+            need,
+            want,
+            seen,
+        })?;
         Ok(store::Reservation {
             block: got.block.into(),
             generation: got.generation,
             auto: got.auto,
-            layout: got.layout.map(|layout| layout.to_string()),
+            layout: got.shape.text(),
         })
     }
 

@@ -3,154 +3,126 @@
 mod admin;
 mod operations;
 
-use std::collections::BTreeMap;
-use std::sync::{Mutex, PoisonError};
+use std::sync::PoisonError;
 
 use percent_encoding::{NON_ALPHANUMERIC, utf8_percent_encode};
-use seqmark_core::{
-    Block, Code, Count, Extended, Name, Number, Purpose, Request, Reservation, Reserve, Result, Sequence,
-    Shaped,
-};
+use seqmark_core::{Block, Code, Count, Name, Number, Request, Reservation, Reserve, Result, Sequence};
 use serde::Serialize;
 use serde::de::DeserializeOwned;
 
 use crate::remote::Repeat;
+use crate::routes::{self, Endpoint, Needs, Nothing, Route};
 use crate::*;
 
-/// For each key, the place of the server that issued it last.
-pub(crate) type LastServers = Mutex<BTreeMap<String, usize>>;
+const NOTHING: &Nothing = &Nothing {};
 
 impl<T: Transport> Remote<T> {
     /// One ID, from the block that a server holds. One thread's IDs rise even across a failover.
     pub fn next_value(&self, name: &Name) -> Result<i64> {
-        Ok(self.draw::<Value>(name, "/next", &[])?.value.0)
+        Ok(self.draw(routes::NEXT, name, &[])?.0.value.0)
     }
 
     /// Exactly `count` IDs, from the block that a server holds.
     pub fn next_block(&self, name: &Name, count: Count) -> Result<Block> {
-        self.draw::<BlockJson>(name, "/blocks", &encode(&BlockRequest { count: count.get() })?)?.try_into()
+        self.draw(routes::BLOCKS, name, &encode(&BlockRequest { count: count.get() })?)?.try_into()
     }
 
     /// One number, from the block that a server holds.
     pub fn next_number(&self, name: &Name) -> Result<Number> {
-        self.draw::<NumberJson>(name, "/number", &[]).map(Into::into)
+        Ok(self.draw(routes::NUMBER, name, &[])?.0.into())
     }
 
-    /// One page of sequences.
-    pub fn page(&self, query: &ListQuery) -> Result<SequencePage> {
-        self.get(&with_query("/v1/sequences", query)?)
+    /// The server, and what this client's token may do there.
+    pub fn server(&self) -> Result<ServerInfo> {
+        self.call(routes::SERVER, None)
     }
 
-    /// Like [`page`](Self::page), with every setting.
-    pub fn extended_page(&self, query: &ListQuery) -> Result<ExtendedPage> {
-        self.get(&with_query("/v1/sequences", query)?)
+    /// Calls a route that takes a query. `name` is for its path.
+    pub fn get<Q: Serialize, R: DeserializeOwned>(
+        &self,
+        route: Route<Q, Nothing, R>,
+        name: Option<&Name>,
+        query: &Q,
+    ) -> Result<R> {
+        self.exchange(route.endpoint, &path(route.endpoint, name, query)?, &[])
     }
 
-    /// One page of the sequences that are deleted, as they last stood.
-    pub fn deleted_page(&self, query: &ListQuery) -> Result<ExtendedPage> {
-        self.get(&with_query("/v1/deleted", query)?)
+    /// Calls a route that takes a body.
+    pub fn post<B: Serialize, R: DeserializeOwned>(
+        &self,
+        route: Route<Nothing, B, R>,
+        name: Option<&Name>,
+        body: &B,
+    ) -> Result<R> {
+        self.exchange(route.endpoint, &path(route.endpoint, name, NOTHING)?, &encode(body)?)
     }
 
-    /// One of them.
-    pub fn describe_deleted(&self, name: &Name) -> Result<Extended<Sequence>> {
-        self.get::<ExtendedJson<SequenceJson>>(&format!("/v1/deleted/{}", escape(name.as_str())))?.sequence()
+    /// Calls a route that takes neither.
+    pub fn call<R: DeserializeOwned>(
+        &self,
+        route: Route<Nothing, Nothing, R>,
+        name: Option<&Name>,
+    ) -> Result<R> {
+        self.get(route, name, NOTHING)
     }
 
-    /// What the server found when it last read the columns that a sequence feeds.
-    pub fn last_checks(&self, name: &Name) -> Result<ColumnChecks> {
-        self.get(&sequence_path(name, "/columns"))
-    }
-
-    fn each_listed(&self, route: &str, each: &mut dyn FnMut(Extended<Sequence>) -> Result<()>) -> Result<()> {
+    fn each_listed(
+        &self,
+        route: Route<ListQuery, Nothing, SequencePage>,
+        each: &mut dyn FnMut(Sequence) -> Result<()>,
+    ) -> Result<()> {
         let mut query = ListQuery { limit: Some(PAGE_ROWS_MAX), ..ListQuery::default() };
         loop {
-            let page = self.get::<ExtendedPage>(&with_query(route, &query)?)?.sequences;
-            query.after =
-                page.last().filter(|_| page.len() as u64 >= PAGE_ROWS_MAX).map(|last| last.0.name.clone());
+            let page = self.get(route, None, &query)?.sequences;
+            let is_last = (page.len() as u64) < PAGE_ROWS_MAX;
+            query.after = page.last().map(|last| last.name.clone());
             page.into_iter().try_for_each(|json| each(json.sequence()?))?;
-            if query.after.is_none() {
+            if is_last {
                 return Ok(());
             }
         }
     }
 
-    fn plan(&self, route: &str, request: &impl Serialize, terms: &Terms) -> Result<ChangePlan> {
-        let repeat = if terms.dry_run { Repeat::Safe } else { Repeat::Never };
-        decode(&self.bytes("POST", route, &encode(request)?, repeat)?)
-    }
-
-    /// The server, and what this client's token may do there.
-    pub fn server(&self) -> Result<ServerInfo> {
-        self.get("/v1/server")
-    }
-
-    fn draw<R: DeserializeOwned>(&self, name: &Name, route: &str, body: &[u8]) -> Result<R> {
+    fn draw<B, R: DeserializeOwned>(
+        &self,
+        route: Route<DrawQuery, B, R>,
+        name: &Name,
+        body: &[u8],
+    ) -> Result<R> {
         let drawn = || self.drawn.lock().unwrap_or_else(PoisonError::into_inner);
-        let before = drawn().get(name.key()).copied();
+        let (before, path) = (drawn().get(name.key()).copied(), path(route.endpoint, Some(name), NOTHING)?);
         // Another server's block may be older than the IDs that we have had.
         let fresh = |place| if before.is_some_and(|before| before != place) { "?fresh=true" } else { "" };
-        let path = |place| sequence_path(name, route) + fresh(place);
-        let (place, reply) = self.send("POST", &path, body, Repeat::Safe, None)?;
+        let (place, reply) =
+            self.send(route.endpoint, &|place| path.clone() + fresh(place), body, Repeat::Safe, None)?;
         if before != Some(place) {
             drawn().insert(name.key().into(), place);
         }
         decode(&reply)
     }
 
-    fn bytes(&self, method: &'static str, path: &str, body: &[u8], repeat: Repeat) -> Result<Vec<u8>> {
-        Ok(self.send(method, &|_| path.into(), body, repeat, None)?.1)
-    }
-
-    fn get<R: DeserializeOwned>(&self, path: &str) -> Result<R> {
-        decode(&self.bytes("GET", path, &[], Repeat::Safe)?)
-    }
-
-    fn write<R: DeserializeOwned>(
-        &self,
-        method: &'static str,
-        path: &str,
-        body: &impl Serialize,
-    ) -> Result<R> {
-        decode(&self.bytes(method, path, &encode(body)?, Repeat::Never)?)
+    fn exchange<R: DeserializeOwned>(&self, endpoint: Endpoint, path: &str, body: &[u8]) -> Result<R> {
+        let is_safe = endpoint.method == "GET" || endpoint.needs == Needs::Issuer;
+        let repeat = if is_safe { Repeat::Safe } else { Repeat::Never };
+        let (_, reply) = self.send(endpoint, &|_| path.into(), body, repeat, None)?;
+        decode(if endpoint.status == 204 { b"{}" } else { &reply })
     }
 }
 
 impl<T: Transport> Reserve for Remote<T> {
     fn reserve(&self, request: &Request) -> Result<Reservation> {
-        let body = encode(&ReserveRequest::from(request))?;
-        let reply = self.bytes("POST", &sequence_path(&request.name, "/reserve"), &body, Repeat::Safe)?;
-        decode::<ReservationJson>(&reply)?.try_into()
-    }
-
-    fn reserve_for(&self, request: &Request, purpose: Purpose) -> Result<Shaped> {
-        let path =
-            with_query(&sequence_path(&request.name, "/reserve"), &ReserveQuery { purpose: Some(purpose) })?;
-        let reply = self.bytes("POST", &path, &encode(&ReserveRequest::from(request))?, Repeat::Safe)?;
-        decode::<ReservationJson>(&reply)?.try_into()
-    }
-
-    fn keyed_number(&self, name: &Name, key: &str) -> Result<Number> {
-        let body = encode(&NumberRequest { key: Some(key.into()) })?;
-        decode::<NumberJson>(&self.bytes("POST", &sequence_path(name, "/number"), &body, Repeat::Safe)?)
-            .map(Into::into)
+        let endpoint = routes::RESERVE.endpoint;
+        let path = path(endpoint, Some(&request.name), &ReserveQuery { purpose: Some(request.purpose) })?;
+        self.exchange::<ReservationJson>(endpoint, &path, &encode(&ReserveRequest::from(request))?)?
+            .try_into()
     }
 }
 
-fn escape(text: &str) -> impl std::fmt::Display {
-    utf8_percent_encode(text, NON_ALPHANUMERIC)
-}
-
-fn sequence_path(name: &Name, route: &str) -> String {
-    format!("/v1/sequences/{}{route}", escape(name.as_str()))
-}
-
-fn token_path(name: &Name, route: &str) -> String {
-    format!("/v1/tokens/{}{route}", escape(name.as_str()))
-}
-
-fn with_query(path: &str, query: &impl Serialize) -> Result<String> {
+fn path(endpoint: Endpoint, name: Option<&Name>, query: &impl Serialize) -> Result<String> {
+    let name = utf8_percent_encode(name.map_or("", Name::as_str), NON_ALPHANUMERIC).to_string();
     let query = serde_urlencoded::to_string(query).map_err(|error| Code::Other.error(error.to_string()))?;
-    Ok(format!("{path}?{query}"))
+    let mark = if query.is_empty() { "" } else { "?" };
+    Ok(endpoint.path.replace("{name}", &name) + mark + &query)
 }
 
 /// Reads the part of a route after its `?`.

@@ -1,39 +1,44 @@
 //! The routes for tokens, history, backups and the store as a whole.
 
-use super::{decode, sequence_path, token_path, with_query};
-use crate::remote::Repeat;
-use crate::*;
+use std::io::Write;
+
 use jiff::Timestamp;
-use seqmark_core::{Code, Extended, Import, Name, Result, Sequence};
-use std::io::{Cursor, Write};
+use seqmark_core::{Name, Result, Sequence};
+use serde::Serialize;
+
+use super::{decode, encode, path};
+use crate::remote::Repeat;
+use crate::routes::{Nothing, Route};
+use crate::*;
+
+impl<T: Transport> Remote<T> {
+    /// A dry run can be sent again.
+    fn plan<B: Serialize>(
+        &self,
+        route: Route<Nothing, B, ChangePlan>,
+        body: &B,
+        terms: &Terms,
+    ) -> Result<ChangePlan> {
+        let repeat = if terms.dry_run { Repeat::Safe } else { Repeat::Never };
+        decode(&self.send(route.endpoint, &|_| route.endpoint.path.into(), &encode(body)?, repeat, None)?.1)
+    }
+}
 
 impl<T: Transport> Operations for Remote<T> {
-    fn tokens(&self) -> Result<Vec<Token>> {
-        Ok(self.get::<TokenList>("/v1/tokens")?.tokens)
-    }
-
     fn create_token(&self, token: &Token) -> Result<CreatedToken> {
-        self.write("POST", "/v1/tokens", token)
+        self.post(routes::CREATE_TOKEN, None, token)
     }
 
     fn revoke_token(&self, name: &Name) -> Result<()> {
-        self.bytes("DELETE", &token_path(name, ""), &[], Repeat::Never).map(drop)
+        self.call(routes::REVOKE_TOKEN, Some(name)).map(drop)
     }
 
     fn audit(&self, query: &AuditQuery) -> Result<Vec<AuditEntry>> {
-        Ok(self.get::<AuditPage>(&with_query("/v1/audit", query)?)?.entries)
+        Ok(self.get(routes::AUDIT, None, query)?.entries)
     }
 
     fn usage(&self, name: &Name) -> Result<Usage> {
-        self.get(&sequence_path(name, "/usage"))
-    }
-
-    fn import(&self, imports: &[Import], margin: u64, dry_run: bool) -> Result<ImportReport> {
-        self.write(
-            "POST",
-            "/v1/import",
-            &ImportRequest { sequences: imports.iter().map(Into::into).collect(), margin, dry_run },
-        )
+        self.call(routes::USAGE, Some(name))
     }
 
     fn import_from(
@@ -43,95 +48,79 @@ impl<T: Transport> Operations for Remote<T> {
         dry_run: bool,
         each: &mut dyn FnMut(Imported) -> Result<()>,
     ) -> Result<()> {
-        let mut request = ExtendedImports::default();
+        let mut request = ImportRequest::default();
         (request.margin, request.dry_run) = (margin, dry_run);
         source(&mut |import| {
             request.push(import);
             Ok(())
         })?;
-        self.write::<ImportReport>("POST", "/v1/import", &request)?.sequences.into_iter().try_for_each(each)
-    }
-
-    fn backup(&self) -> Result<Vec<u8>> {
-        self.bytes("GET", "/v1/backup", &[], Repeat::Safe)
+        self.post(routes::IMPORT, None, &request)?.sequences.into_iter().try_for_each(each)
     }
 
     fn backup_to(&self, out: &mut dyn Write) -> Result<()> {
-        self.send("GET", &|_| "/v1/backup".into(), &[], Repeat::Safe, Some(Streams::to(out))).map(drop)
-    }
-
-    fn restore(&self, backup: &[u8], margin: Option<u64>) -> Result<Restored> {
-        self.restore_from(&mut Cursor::new(backup), margin)
+        let endpoint = routes::BACKUP.endpoint;
+        self.send(endpoint, &|_| endpoint.path.into(), &[], Repeat::Safe, Some(Streams::to(out))).map(drop)
     }
 
     fn restore_from(&self, backup: &mut dyn Rereadable, margin: Option<u64>) -> Result<Restored> {
-        let path = with_query("/v1/restore", &RestoreQuery { margin })?;
-        decode(&self.send("POST", &|_| path.clone(), &[], Repeat::Never, Some(Streams::from(backup)))?.1)
+        let endpoint = routes::RESTORE.endpoint;
+        let path = path(endpoint, None, &RestoreQuery { margin })?;
+        decode(&self.send(endpoint, &|_| path.clone(), &[], Repeat::Never, Some(Streams::from(backup)))?.1)
     }
 
     fn status(&self) -> Result<StoreStatus> {
-        self.get("/v1/store")
+        self.call(routes::STORE_STATUS, None)
     }
 
     fn set_synchronous(&self, synchronous: bool) -> Result<StoreStatus> {
-        self.write("PUT", "/v1/store/replication", &Replication { synchronous })
+        self.post(routes::SET_REPLICATION, None, &Replication { synchronous })
     }
 
     fn prune(&self, before: Timestamp) -> Result<Pruned> {
-        self.write("POST", "/v1/prune", &PruneRequest { before })
+        self.post(routes::PRUNE, None, &PruneRequest { before })
     }
 
     fn rewinds(&self) -> Result<Rewinds> {
-        self.get("/v1/rewinds")
+        self.call(routes::REWINDS, None)
     }
 
     fn dismiss_rewinds(&self, dismissal: &Dismissal) -> Result<Dismissed> {
-        self.write("POST", "/v1/rewinds/dismiss", dismissal)
-    }
-
-    fn history(&self, query: &HistoryQuery) -> Result<Vec<AuditEntry>> {
-        Ok(self.get::<AuditPage>(&with_query("/v1/audit", query)?)?.entries)
+        self.post(routes::DISMISS_REWINDS, None, dismissal)
     }
 
     fn token_statuses(&self) -> Result<Vec<TokenStatus>> {
-        match self.get::<TokenStatuses>("/v1/token-status") {
-            // A server of release 1.0.0 limits no token.
-            Err(error) if error.code == Code::NotFound => {
-                Ok(self.tokens()?.into_iter().map(Into::into).collect())
-            }
-            list => Ok(list?.tokens),
-        }
+        Ok(self.call(routes::TOKEN_STATUS, None)?.tokens)
     }
 
     fn alter_token(&self, name: &Name, change: &TokenChange) -> Result<TokenStatus> {
-        self.write("PATCH", &token_path(name, ""), change)
+        self.post(routes::ALTER_TOKEN, Some(name), change)
     }
 
     fn callers(&self, name: &Name, period: Period) -> Result<Callers> {
-        self.get(&with_query(&sequence_path(name, "/callers"), &PeriodQuery { period: Some(period) })?)
+        self.get(routes::CALLERS, Some(name), &PeriodQuery { period: Some(period) })
     }
 
     fn token_usage(&self, token: &Name, period: Period) -> Result<Callers> {
-        self.get(&with_query(&token_path(token, "/usage"), &PeriodQuery { period: Some(period) })?)
+        self.get(routes::TOKEN_USAGE, Some(token), &PeriodQuery { period: Some(period) })
     }
 
-    fn each_deleted(&self, each: &mut dyn FnMut(Extended<Sequence>) -> Result<()>) -> Result<()> {
-        self.each_listed("/v1/deleted", each)
+    fn each_deleted(&self, each: &mut dyn FnMut(Sequence) -> Result<()>) -> Result<()> {
+        self.each_listed(routes::LIST_DELETED, each)
     }
 
     fn change_many(&self, bulk: &Bulk, terms: &Terms) -> Result<ChangePlan> {
-        self.plan("/v1/bulk", &BulkRequest::new(bulk, terms)?, terms)
+        self.plan(routes::BULK, &BulkRequest::new(bulk, terms), terms)
     }
 
     fn apply(&self, definitions: &Definitions, terms: &Terms) -> Result<ChangePlan> {
-        self.plan("/v1/apply", &ApplyRequest::new(definitions, terms), terms)
+        self.plan(routes::APPLY, &ApplyRequest::new(definitions, terms), terms)
     }
 
     fn check_columns(&self, name: Option<&Name>) -> Result<ColumnChecks> {
-        self.get(&with_query("/v1/check", &CheckQuery { sequence: name.map(|name| name.as_str().into()) })?)
+        self.get(routes::CHECK, None, &CheckQuery { sequence: name.map(|name| name.as_str().into()) })
     }
 
     fn overview(&self) -> Result<Overview> {
-        self.get("/v1/overview")
+        self.call(routes::OVERVIEW, None)
     }
 }

@@ -1,62 +1,23 @@
-//! The settings that do not go together, and the changes that would give a number again.
+//! The changes that would give a number again.
 
 use crate::error::refuse;
 use crate::periods::GENERATION_BITS;
-use crate::{FEEDS, Record, Result};
+use crate::{Record, Result};
 
 /// The most formats that one name has had, besides the one that it has.
 const PAST_FORMATS_MAX: usize = 32;
 
 impl Record {
-    /// Refuses settings that do not go together.
-    fn check_settings(&self) -> Result<()> {
-        let (definition, extras) = (&self.definition, &self.extras);
-        let is_strict = extras.resets() || extras.has_ledger();
-        let is_special = is_strict || extras.is_scattered();
-        let what = match () {
-            () if extras.is_scattered() => "is scattered",
-            () if extras.resets() => "resets",
-            () if extras.has_ledger() => "keeps a ledger",
-            () if extras.format().is_some() => "has a format",
-            () => return Ok(()),
-        };
-        let lacking = extras.reset().map(|reset| extras.parsed_format().map(|format| format.lacks(reset)));
-        if let Some(part) = lacking.transpose()?.flatten() {
-            refuse!(
-                Invalid,
-                "a sequence that resets needs a format that tells its periods apart; add {{{part}}} to it"
-            );
-        }
-        let problem = match () {
-            () if definition.counter.is_some() => "cannot have a counter",
-            () if is_special && definition.cycle => "cannot cycle",
-            () if is_strict && definition.step != 1 => "must have a step of 1",
-            () if (is_strict || extras.format().is_some()) && definition.min < 0 => {
-                "cannot have a min below 0"
-            }
-            () if extras.resets() && self.generation >> (GENERATION_BITS - 1) > 0 => {
-                "cannot have wrapped so often"
-            }
-            () if (extras.resets() || extras.is_scattered()) && extras.get(FEEDS).is_some() => {
-                "cannot have its columns checked"
-            }
-            () if !extras.is_scattered() => return Ok(()),
-            () if definition.step < 0 => "must have a positive step",
-            () if definition.start != definition.min => "has no start; give it a min",
-            () if definition.warn_at.is_some() => "has no ceiling to warn at; give it a max",
-            () => return Ok(()),
-        };
-        refuse!(Invalid, "a sequence that {what} {problem}")
-    }
-
     /// Checks what a change has made of `old`, and remembers a format that it has given up.
     pub(crate) fn check_numbering(&mut self, old: Option<&Record>, allow_reuse: bool) -> Result<()> {
-        self.check_settings()?;
-        if !self.extras.is_scattered() {
+        if self.definition.kind.resets() && self.generation >> (GENERATION_BITS - 1) > 0 {
+            refuse!(Invalid, "a sequence that resets cannot have wrapped so often");
+        }
+        if !self.definition.kind.is_scattered() {
             self.numbering.iter_mut().for_each(|numbering| numbering.key = None);
         }
         let name = self.name.clone();
-        if self.numbering().has_clashed && !self.extras.is_paused() {
+        if self.numbering().has_clashed && !self.definition.paused {
             if !allow_reuse || old.is_some_and(|old| old.deleted) {
                 refuse!(
                     WouldReissue,
@@ -65,7 +26,7 @@ impl Record {
             }
             self.numbering_mut().has_clashed = false;
         }
-        if self.numbering().lacks_margin && !self.extras.is_paused() {
+        if self.numbering().lacks_margin && !self.definition.paused {
             if !allow_reuse {
                 refuse!(
                     WouldReissue,
@@ -75,9 +36,10 @@ impl Record {
             self.numbering_mut().lacks_margin = false;
         }
         // Only a report is left of one that the store has lost, and so its key is gone.
-        let used = old.filter(|old| old.is_used() || (old.rewound.is_some() && self.extras.is_scattered()));
+        let used =
+            old.filter(|old| old.is_used() || (old.rewound.is_some() && self.definition.kind.is_scattered()));
         let Some(old) = used else { return Ok(()) };
-        match (old.extras.is_scattered(), self.extras.is_scattered()) {
+        match (old.definition.kind.is_scattered(), self.definition.kind.is_scattered()) {
             (false, true) => refuse!(
                 WouldReissue,
                 "{name} has been used, and scattered it would give its IDs again; use another name"
@@ -99,27 +61,28 @@ impl Record {
             _ => {}
         }
         // A new min would make a gap in every period, and only one period's could be recorded.
-        let terms = |record: &Record| record.extras.reset().map(|reset| (reset, record.definition.min));
-        if old.extras.has_ledger() && (!self.extras.has_ledger() || terms(old) != terms(self)) {
+        let terms =
+            |record: &Record| record.definition.kind.reset().map(|reset| (reset, record.definition.min));
+        if old.definition.kind.has_ledger()
+            && (!self.definition.kind.has_ledger() || terms(old) != terms(self))
+        {
             refuse!(
                 Invalid,
                 "{name} has a ledger with entries, so it must keep that, its reset and, if it resets, its min; or use another name"
             );
         }
-        if old.extras.format() != self.extras.format() {
+        if old.definition.kind.format() != self.definition.kind.format() {
             self.remember_format(old.current_format());
-        } else if old.extras.reset() == self.extras.reset() {
+        } else if old.definition.kind.reset() == self.definition.kind.reset() {
             return Ok(());
         }
         if let Some(earlier) = self.repeated(&self.numbering().past).filter(|_| !allow_reuse) {
-            let shown = |format: Option<&str>| {
-                format!("{:?}", format.filter(|text| !text.is_empty()).unwrap_or("{n}"))
-            };
+            let shown = |format: &str| format!("{:?}", if format.is_empty() { "{n}" } else { format });
             refuse!(
                 WouldReissue,
                 "the format {} could give a number that {name} has given as {}; make their fixed text differ",
-                shown(self.extras.format()),
-                shown(Some(earlier))
+                shown(self.format()),
+                shown(earlier)
             );
         }
         if self.numbering().past.len() > PAST_FORMATS_MAX {

@@ -3,23 +3,23 @@
 use crate::error::refuse;
 use crate::format::Format;
 use crate::shape::DIGITS_MAX;
-use crate::{Extended, Record, Result};
+use crate::{Record, Result};
 
 impl Record {
     /// Its format, and the digits of the longest counter that may have been given in it.
     pub(super) fn current_format(&self) -> (String, usize) {
         let highest = match self.tidemark {
-            _ if self.extras.is_scattered() => self.definition.max,
+            _ if self.definition.kind.is_scattered() => self.definition.max,
             Some(tidemark) if self.definition.step > 0 && self.generation == 0 => tidemark,
             // Its max may have been higher.
             _ => i64::MAX,
         };
-        (self.extras.format().unwrap_or_default().into(), highest.to_string().len().min(DIGITS_MAX))
+        (self.format().into(), highest.to_string().len().min(DIGITS_MAX))
     }
 
     /// Takes in the format in which another store has given this sequence's numbers, up to a counter.
     pub(crate) fn import_format(&mut self, format: &str, highest: i64) -> Result<()> {
-        if Some(format) != self.extras.format() {
+        if format != self.format() {
             let theirs = (format.to_owned(), highest.to_string().len().min(DIGITS_MAX));
             if self.repeated([&theirs]).is_some() {
                 refuse!(
@@ -35,23 +35,19 @@ impl Record {
 
     pub(crate) fn pause_for_clash(&mut self) {
         self.numbering_mut().has_clashed = true;
-        self.pause();
+        self.definition.paused = true;
     }
 
     /// Pauses it until a recovery can read its counter.
     pub fn pause_for_unread_counter(&mut self) {
         self.numbering_mut().lacks_margin = true;
-        self.pause();
+        self.definition.paused = true;
     }
 
     /// Lets it be resumed, now that a recovery has read its counter.
     pub fn note_counter_read(&mut self) {
         self.numbering.iter_mut().for_each(|numbering| numbering.lacks_margin = false);
         self.tidy_numbering();
-    }
-
-    fn pause(&mut self) {
-        self.set_extras(&Extended::pausing(true).extras, self.kind()).expect("any sequence can be paused");
     }
 
     pub(super) fn remember_format(&mut self, (format, digits): (String, usize)) {
@@ -67,12 +63,10 @@ impl Record {
         &self,
         formats: impl IntoIterator<Item = &'a (String, usize)>,
     ) -> Option<&'a str> {
-        let could = |(earlier, digits): &&(String, usize)| match (
-            self.extras.parsed_format(),
-            Format::parse(earlier),
-        ) {
-            (Ok(own), Ok(earlier)) => own.could_repeat(self.extras.reset(), &earlier, *digits),
-            _ => true,
+        let kind = &self.definition.kind;
+        let could = |(earlier, digits): &&(String, usize)| match Format::parse(earlier) {
+            Ok(earlier) => self.definition.format().could_repeat(kind.reset(), &earlier, *digits),
+            Err(_) => true,
         };
         formats.into_iter().find(could).map(|(earlier, _)| &**earlier)
     }
@@ -80,7 +74,7 @@ impl Record {
     /// The formats in which another record of this name has given numbers, and of which this one knows less.
     fn unknown_formats(&self, other: &Record) -> Vec<(String, usize)> {
         let is_known = |(format, digits): &(String, usize)| {
-            format == self.extras.format().unwrap_or_default()
+            format == self.format()
                 || self.numbering().past.iter().any(|(known, most)| known == format && most >= digits)
         };
         let all = other.numbering().past.iter().cloned().chain([other.current_format()]);
@@ -89,7 +83,8 @@ impl Record {
 
     /// Whether no position is enough to keep this from repeating what another record of its name has given.
     pub fn clashes_with(&self, other: &Record) -> bool {
-        let ledger = |record: &Record| record.extras.has_ledger().then(|| record.extras.reset());
+        let ledger =
+            |record: &Record| record.definition.kind.has_ledger().then(|| record.definition.kind.reset());
         other.is_used()
             && (self.scatter() != other.scatter()
                 || (ledger(other).is_some() && ledger(other) != ledger(self))
@@ -105,9 +100,9 @@ impl Record {
         if theirs.latest > self.numbering().latest {
             self.numbering_mut().latest = theirs.latest;
         }
-        match (self.extras.resets(), other.extras.resets()) {
+        match (self.definition.kind.resets(), other.definition.kind.resets()) {
             (false, _) => return Ok(()),
-            (true, false) => self.cover_days(other, at_ms)?,
+            (true, false) => self.cover_days(other, self.definition.time_zone.day_at(at_ms)?),
             (true, true) => self.numbering_mut().periods.merge(&theirs.periods),
         }
         let own = self.numbering_mut();

@@ -76,14 +76,14 @@ fn a_rewound_store_refuses_everyone_until_it_is_advanced_far_enough() {
     let store = Memory::with("block=10");
     let backup = store.slot.borrow().clone();
     let mut holder = Holder::new();
-    holder.issue("orders", Ask::Exactly(Count::nearest(10)), &store).unwrap();
+    holder.issue("orders", Purpose::Block, Ask::Exactly(Count::nearest(10)), &store).unwrap();
     store.slot.replace(backup);
-    let error = holder.issue("orders", Ask::ONE, &store).unwrap_err();
+    let error = holder.issue("orders", Purpose::Block, Ask::ONE, &store).unwrap_err();
     assert!(error.code == Code::StoreRewound && error.message.contains("through 10"), "{error}");
     assert_eq!(store.step("1").unwrap_err().code, Code::StoreRewound);
     assert_eq!(store.step("to 10").unwrap_err().code, Code::StoreRewound);
     assert_eq!(store.step("past 10").unwrap(), "next 11");
-    assert_eq!(holder.issue("orders", Ask::ONE, &store).unwrap().first(), 11);
+    assert_eq!(holder.issue("orders", Purpose::Block, Ask::ONE, &store).unwrap().first(), 11);
 }
 
 #[test]
@@ -91,9 +91,12 @@ fn autocreate_does_not_restart_a_sequence_that_the_store_has_lost() {
     let rules = Rules { list: vec![Rule::new(Pattern::parse("*").unwrap(), true)], version: None };
     let store = Memory { rules, ..Memory::default() };
     let mut holder = Holder::new();
-    holder.issue("orders", Ask::ONE, &store).unwrap();
+    holder.issue("orders", Purpose::Block, Ask::ONE, &store).unwrap();
     store.slot.take();
-    assert_eq!(holder.issue("orders", Ask::ONE, &store).unwrap_err().code, Code::StoreRewound);
+    assert_eq!(
+        holder.issue("orders", Purpose::Block, Ask::ONE, &store).unwrap_err().code,
+        Code::StoreRewound
+    );
     assert_eq!(store.step("1").unwrap_err().code, Code::StoreRewound);
 }
 
@@ -101,7 +104,7 @@ fn autocreate_does_not_restart_a_sequence_that_the_store_has_lost() {
 fn restarts_and_wraps_do_not_look_like_rewinds() {
     let store = Memory::with("max=2 cycle");
     let mut holder = Holder::new();
-    let mut draw = || holder.issue("orders", Ask::ONE, &store).unwrap().first();
+    let mut draw = || holder.issue("orders", Purpose::Block, Ask::ONE, &store).unwrap().first();
     assert_eq!([draw(), draw(), draw()], [1, 2, 1]);
     store.step("restart reuse").unwrap();
     assert_eq!(draw(), 1);

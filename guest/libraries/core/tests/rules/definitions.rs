@@ -70,7 +70,7 @@ fn a_count_has_limits() {
 #[test]
 fn the_most_specific_autocreate_rule_decides() {
     let rule = |pattern, enabled, start| {
-        Rule::new(Pattern::parse(pattern).unwrap(), enabled).with(Some(start), None)
+        Rule::new(Pattern::parse(pattern).unwrap(), enabled).with(Some(start), None, None)
     };
     let first_id = |list| {
         Memory { rules: Rules { list, version: None }, ..Memory::default() }

@@ -6,7 +6,9 @@ fn exactly(count: u64) -> Ask {
 
 fn draws(store: &Memory, holder: &mut Holder, counts: &[u64]) -> String {
     let draw = |count: &u64| {
-        holder.issue("orders", exactly(*count), store).map_or_else(|error| error.code.as_str().into(), show)
+        holder
+            .issue("orders", Purpose::Block, exactly(*count), store)
+            .map_or_else(|error| error.code.as_str().into(), show)
     };
     counts.iter().map(draw).collect::<Vec<_>>().join(", ")
 }
@@ -37,7 +39,9 @@ fn a_refused_request_leaves_the_held_block() {
 fn up_to_keeps_to_the_block_size() {
     let store = Memory::with("block=10");
     let mut holder = Holder::new();
-    let mut draw = |count| show(holder.issue("orders", Ask::UpTo(Count::nearest(count)), &store).unwrap());
+    let mut draw = |count| {
+        show(holder.issue("orders", Purpose::Block, Ask::UpTo(Count::nearest(count)), &store).unwrap())
+    };
     assert_eq!([draw(3), draw(1000), draw(1000)], ["1..=3", "4..=10", "11..=20"]);
 }
 
@@ -46,8 +50,8 @@ fn every_spelling_shares_one_block_and_one_last_id() {
     let store = Memory::with("block=10");
     let mut holder = Holder::new();
     assert_eq!(holder.last_issued("orders"), None);
-    let ids =
-        ["Orders", "ORDERS", "orders"].map(|name| holder.issue(name, Ask::ONE, &store).unwrap().first());
+    let ids = ["Orders", "ORDERS", "orders"]
+        .map(|name| holder.issue(name, Purpose::Block, Ask::ONE, &store).unwrap().first());
     assert_eq!((ids, holder.last_issued("oRdErS")), ([1, 2, 3], Some(3)));
     holder.drop_block("ORDERS");
     assert_eq!(draws(&store, &mut holder, &[1]), "11");
@@ -59,7 +63,7 @@ fn auto_grows_to_ten_seconds_of_demand_and_shrinks_again() {
     let mut holder = Holder::new();
     let mut run = |draws: u64, every_ms: u64| {
         for _ in 0..draws {
-            holder.issue("orders", Ask::ONE, &store).unwrap();
+            holder.issue("orders", Purpose::Block, Ask::ONE, &store).unwrap();
             store.now_ms.set(store.now_ms.get() + every_ms);
         }
         store.sizes.take()
@@ -72,8 +76,9 @@ fn auto_grows_to_ten_seconds_of_demand_and_shrinks_again() {
 fn auto_adds_at_most_a_thousandth_of_what_is_left() {
     let store = Memory::with("max=10000");
     let mut holder = Holder::new();
-    let ids: Vec<_> =
-        std::iter::from_fn(|| holder.issue("orders", Ask::ONE, &store).ok()).map(Block::first).collect();
+    let ids: Vec<_> = std::iter::from_fn(|| holder.issue("orders", Purpose::Block, Ask::ONE, &store).ok())
+        .map(Block::first)
+        .collect();
     assert_eq!(ids, (1..=10_000).collect::<Vec<_>>());
     assert_eq!(store.sizes.borrow().iter().max(), Some(&10));
 }
@@ -83,8 +88,9 @@ fn only_a_steady_auto_holder_wants_to_fetch_ahead() {
     let is_ever_low = |settings, ask, draws| {
         let (store, mut held) = (Memory::with(settings), Held::default());
         (0..draws).any(|_| {
-            held.take(ask, || 0).unwrap_or_else(|| {
-                held.refill_and_take(&name(), ask, 0, |request| store.reserve(request)).unwrap()
+            held.take(Purpose::Block, ask, || 0).unwrap_or_else(|| {
+                held.take_or_refill(&name(), Purpose::Block, ask, || 0, |request| store.reserve(request))
+                    .unwrap()
             });
             held.is_low()
         })
@@ -98,9 +104,14 @@ fn only_a_steady_auto_holder_wants_to_fetch_ahead() {
 #[test]
 fn a_faulty_stores_block_is_never_issued() {
     let reply = |first, step, count, generation| {
-        Ok(Reservation { block: Block::new(first, step, count)?, generation, auto: false, layout: None })
+        Ok(Reservation {
+            block: Block::new(first, step, count)?,
+            generation,
+            auto: false,
+            shape: Shape::Plain,
+        })
     };
-    let timed = |reply| Reservation { layout: Some(Layout::default()), ..reply };
+    let timed = |reply| Reservation { shape: Shape::Time(Layout::default()), ..reply };
     for (faulty, code) in [
         (reply(10, 1, 5, 1), Code::StoreRewound),
         (reply(20, -1, 5, 1), Code::StoreRewound),
@@ -115,12 +126,13 @@ fn a_faulty_stores_block_is_never_issued() {
         (reply(-9, 1, 5, 2).map(timed), Code::Other),
     ] {
         let mut held = Held::default();
-        held.refill_and_take(&name(), exactly(10), 0, |_| reply(1, 1, 10, 1)).unwrap();
+        held.take_or_refill(&name(), Purpose::Block, exactly(10), || 0, |_| reply(1, 1, 10, 1)).unwrap();
         assert_eq!(
-            held.refill_and_take(&name(), exactly(2), 0, |_| faulty.clone()).map_err(|error| error.code),
+            held.take_or_refill(&name(), Purpose::Block, exactly(2), || 0, |_| faulty.clone())
+                .map_err(|error| error.code),
             Err(code),
             "{faulty:?}"
         );
-        assert_eq!(held.take(Ask::ONE, || 0), None);
+        assert_eq!(held.take(Purpose::Block, Ask::ONE, || 0), None);
     }
 }

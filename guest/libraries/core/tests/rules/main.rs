@@ -27,14 +27,9 @@ struct Memory {
 
 impl Reserve for Memory {
     fn reserve(&self, request: &Request) -> Result<Reservation> {
-        Ok(self.reserve_for(request, Purpose::Block)?.base)
-    }
-
-    fn reserve_for(&self, request: &Request, purpose: Purpose) -> Result<Shaped> {
-        let options = || Ok(self.rules.options_for(&request.name));
-        let shaped = reserve_or_create(&mut self.slot.borrow_mut(), request, purpose, self, options)?;
-        self.sizes.borrow_mut().push(shaped.block.count());
-        Ok(shaped)
+        let reservation = reserve(&mut self.slot.borrow_mut(), request, "", Some(&self.rules), self)?;
+        self.sizes.borrow_mut().push(reservation.block.count());
+        Ok(reservation)
     }
 }
 
@@ -77,7 +72,7 @@ fn options(text: &str) -> Options {
             "warn" => options.warn_at = Some(number),
             "block" => options.block_size = Some(BlockSize::parse(value).unwrap()),
             "cycle" => options.cycle = Some(value != "off"),
-            "time" => options.kind = Some(Kind::Time),
+            "time" => options.kind = Some(KindName::Time),
             "epoch" => options.epoch_ms = number,
             "datacenter" => options.datacenter = number,
             "worker" => options.worker = number,
@@ -106,7 +101,7 @@ impl Memory {
         let exists = slot.as_ref().and_then(Record::sequence).is_some();
         let change =
             |options| if exists { Change::Alter { options, version: None } } else { Change::Create(options) };
-        Extended::read(&settings)?.map(change).apply(slot, &name(), self.now_ms.get())?;
+        change(Options::read(&settings)?).apply(slot, &name(), self.now_ms.get())?;
         slot.iter_mut().for_each(|record| record.give_key(|| 7));
         Ok(())
     }

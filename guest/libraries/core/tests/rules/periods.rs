@@ -43,7 +43,7 @@ fn each_period_has_its_own_tidemark_and_the_integers_are_refused() {
     let drawn = times.map(|time| store.at(time).numbers(1));
     assert_eq!(drawn, ["2030-12-10", "2031-01-10", "2030-12-11", "2031-02-11"]);
     assert!(store.step("1").is_err() && store.numbers(1) == "2031-02-12");
-    let refusal = Holder::new().issue_for("orders", Purpose::Ids, Ask::ONE, &store).unwrap_err();
+    let refusal = Holder::new().issue("orders", Purpose::Ids, Ask::ONE, &store).unwrap_err();
     assert!(refusal.message.contains("next-number"), "{refusal}");
     store.set("reset=monthly").unwrap();
     assert_eq!([store.numbers(1), store.at("2031-03-01T00:00Z").numbers(1)], ["2031-02-13", "2031-03-10"]);
@@ -70,7 +70,7 @@ fn a_margin_does_not_undo_a_start_that_was_raised_after_the_backup() {
     let store = Memory::having(DAILY);
     let (now_ms, backup) = (store.now_ms.get(), store.slot.borrow().clone().unwrap());
     store.set("start=200").unwrap();
-    store.slot.replace(backup.restored(store.slot.take().as_ref(), 17, now_ms));
+    store.slot.replace(backup.restored_from(now_ms, store.slot.take().as_ref(), 17, now_ms));
     assert_eq!(store.numbers(1), "20300615-200");
 }
 

@@ -8,10 +8,12 @@ fn next_after(settings: &str, before: &[&str], since: Option<&[&str]>, margin: u
         store.slot.borrow().clone().unwrap()
     };
     let (backup, live) = (run(before), since.map(run));
-    let Some(merged) = backup.clone().restored(live.as_ref(), margin, 0) else { return "left alone".into() };
+    let Some(merged) = backup.clone().restored_from(0, live.as_ref(), margin, 0) else {
+        return "left alone".into();
+    };
     let next = |record: &Record| record.sequence().map(|sequence| sequence.next);
     assert_eq!(
-        next(&backup.restored(Some(&merged), margin, 0).unwrap()),
+        next(&backup.restored_from(0, Some(&merged), margin, 0).unwrap()),
         next(&merged),
         "a second restore moves nothing"
     );
@@ -40,7 +42,7 @@ fn a_margin_counts_ids_and_covers_sequences_that_were_unused() {
 fn a_margin_outlasts_a_bound_that_is_widened_again() {
     let store = Memory::with("max=100");
     store.step("90").unwrap();
-    store.slot.replace(store.slot.take().unwrap().restored(None, 1_000, 0));
+    store.slot.replace(store.slot.take().unwrap().restored_from(0, None, 1_000, 0));
     store.step("alter max=100000").unwrap();
     assert_eq!(store.step("1").unwrap(), "1091");
 }
@@ -56,6 +58,6 @@ fn a_definition_that_does_not_cycle_is_not_brought_back_over_a_wrap() {
     let store = Memory::with("max=5");
     let behind = store.slot.borrow().clone();
     ["alter cycle", "5", "1"].iter().for_each(|step| drop(store.step(step).unwrap()));
-    let merged = store.slot.take().unwrap().restored(behind.as_ref(), 1, 0).unwrap();
+    let merged = store.slot.take().unwrap().restored_from(0, behind.as_ref(), 1, 0).unwrap();
     assert_eq!(merged.sequence().unwrap().next, None);
 }

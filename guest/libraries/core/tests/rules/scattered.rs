@@ -23,7 +23,7 @@ fn each_value_of_a_range_comes_once_and_then_it_is_exhausted() {
         let mut holders = [Holder::new(), Holder::new()];
         let mut drawn = Vec::new();
         for turn in 0..2 * (max.abs_diff(min) / step.unsigned_abs() + 8) {
-            match holders[usize::from(turn % 2 == 0)].issue_for("orders", Purpose::Ids, Ask::ONE, &store) {
+            match holders[usize::from(turn % 2 == 0)].issue("orders", Purpose::Ids, Ask::ONE, &store) {
                 Ok(block) => drawn.push(block.first()),
                 Err(error) => assert_eq!(error.code, Code::Exhausted),
             }
@@ -41,7 +41,7 @@ fn what_would_repeat_an_id_is_refused_even_across_a_delete() {
     store.set(RANGE).unwrap();
     let mut drawn = ids(&store, 40);
     assert!(["1", "past 50"].iter().all(|step| store.step(step).unwrap_err().message.contains("scattered")));
-    assert!(Holder::new().issue("orders", Ask::ONE, &store).is_err());
+    assert!(Holder::new().issue("orders", Purpose::Block, Ask::ONE, &store).is_err());
     let refuses = |changes: [&str; 4]| changes.map(|change| store.set(change).unwrap_err().code);
     assert_eq!(refuses(["max=100", "min=9", "step=2", "min=11"]), [Code::WouldReissue; 4]);
     assert!(store.set("kind=plain").is_err());

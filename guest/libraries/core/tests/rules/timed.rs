@@ -12,7 +12,7 @@ fn timed(settings: &str) -> Memory {
 }
 
 fn next(holder: &mut Holder, store: &Memory) -> i64 {
-    holder.issue("orders", Ask::ONE, store).unwrap().first()
+    holder.issue("orders", Purpose::Block, Ask::ONE, store).unwrap().first()
 }
 
 fn parts(id: i64) -> Parts {
@@ -34,9 +34,9 @@ fn ids_have_mycats_layout() {
 #[test]
 fn a_layout_survives_its_text_and_an_unknown_one_is_refused() {
     let layout = Layout::default().with(&options("epoch=0 datacenter=31 worker=2")).unwrap();
-    assert_eq!(Layout::parse(&layout.to_string()), Ok(layout));
+    assert_eq!(Shape::parse(Some(&layout.to_string())), Ok(Shape::Time(layout)));
     for text in ["", "plain", "uuid", "time:bits=9", "time:worker=32"] {
-        assert_eq!(Layout::parse(text).unwrap_err().code, Code::Other, "{text}");
+        assert_eq!(Shape::parse(Some(text)).unwrap_err().code, Code::Other, "{text}");
     }
 }
 
@@ -80,7 +80,7 @@ fn holders_never_collide_spill_or_stray_from_a_sane_clock() {
             let count = Count::nearest(1 << random.u32(..13));
             let ask = [Ask::ONE, Ask::Exactly(count), Ask::UpTo(Count::nearest(count.get() * 999))]
                 [random.usize(..3)];
-            let block = holder.issue("orders", ask, &store).unwrap();
+            let block = holder.issue("orders", Purpose::Block, ask, &store).unwrap();
             let (first, end, now) = (parts(block.first()), parts(block.last()), store.now_ms.get());
             assert_eq!((end.at_ms, end.datacenter, end.worker), (first.at_ms, 31, 30), "seed {seed}");
             assert!(
@@ -111,7 +111,10 @@ fn a_clock_that_goes_back_repeats_nothing_stalls_little_and_is_caught_up_with() 
         last = id;
     }
     let whole = Ask::Exactly(Count::nearest(MILLISECOND_IDS));
-    let last = (0..1_100).map(|_| holder.issue("orders", whole, &store).unwrap().first()).max().unwrap();
+    let last = (0..1_100)
+        .map(|_| holder.issue("orders", Purpose::Block, whole, &store).unwrap().first())
+        .max()
+        .unwrap();
     assert_eq!(parts(last).at_ms, store.now_ms.get());
 }
 
@@ -120,7 +123,8 @@ fn a_busy_holder_gets_every_counter_though_its_store_is_slow() {
     let (store, mut holder, mut issued) = (timed(""), Holder::new(), 0);
     while store.now_ms.get() < T + 10_000 {
         let reservations = store.sizes.borrow().len();
-        issued += holder.issue("orders", Ask::UpTo(Count::nearest(8_192)), &store).unwrap().count();
+        issued +=
+            holder.issue("orders", Purpose::Block, Ask::UpTo(Count::nearest(8_192)), &store).unwrap().count();
         store.now_ms.update(|now| now + 20 * (store.sizes.borrow().len() - reservations) as u64);
     }
     assert!(issued > 40_000_000, "{issued}");
@@ -163,7 +167,7 @@ fn nothing_pushes_timestamps_into_the_future() {
     };
     assert_eq!((import(ahead).unwrap_err().code, &*store.slot.borrow()), (Code::Invalid, &before));
     import(5).unwrap();
-    let restored = before.unwrap().restored(None, REQUEST_IDS_MAX, T + 9).unwrap();
+    let restored = before.unwrap().restored_from(T + 9, None, REQUEST_IDS_MAX, T + 9).unwrap();
     assert_eq!(restored.sequence().unwrap().next, Some(id_at(T + 9)));
     assert_eq!(parts(next(&mut Holder::new(), &store)).at_ms, T);
 }
@@ -249,15 +253,16 @@ fn a_store_that_cannot_wait_for_the_next_millisecond_is_unavailable() {
 
     let (mut slot, request) =
         (timed("").slot.take(), Request::exactly(name(), Count::nearest(MILLISECOND_IDS)));
-    let mut draw = || {
-        reserve(&mut slot, &request, &Stuck, || Ok(Rules::default())).map(drop).map_err(|error| error.code)
-    };
+    let mut draw = || reserve(&mut slot, &request, "", None, &Stuck).map(drop).map_err(|error| error.code);
     assert_eq!([draw(), draw()], [Ok(()), Err(Code::Unavailable)]);
 }
 
 #[test]
 fn in_53_bits_ids_tell_their_time_and_stay_safe_for_javascript_until_2080() {
-    let (store, layout) = (Memory::having("kind=time bits=53"), Layout::default().with_bits(53).unwrap());
+    let (store, layout) = (
+        Memory::having("kind=time bits=53"),
+        Layout::default().with(&Options { bits: Some(53), ..Options::default() }).unwrap(),
+    );
     for time in ["2030-06-15T12:00Z", "2080-07-01T00:00Z"] {
         let id: i64 = store.at(time).numbers(1).parse().unwrap();
         assert!(id < 1 << 53);

@@ -147,9 +147,9 @@ impl CallerHistory {
     ) -> Result<Callers> {
         let first_ms = period.first_window(store.now().as_millisecond());
         // Folding the name in every line would take far longer than this.
-        let tokens = store.limited_tokens()?;
+        let tokens = store.tokens()?;
         let known = tokens.iter().find(|known| known.key() == token.key());
-        let spelled = known.map_or(token.as_str(), |known| &known.stored.token.name);
+        let spelled = known.map_or(token.as_str(), |known| &known.token.name);
         let lines = self.lines(store, period, first_ms)?;
         let lines: Vec<_> = lines.filter(|(_, line)| line.1.as_deref() == Some(spelled)).collect();
         // One that is revoked, or is not the store's, is known by its draws.
@@ -186,7 +186,7 @@ impl<R: Records, W: World> Store<R, W> {
         let (open_ms, [ids, requests]) = direct.windows[period as usize];
         let mut windows = BTreeMap::from([(open_ms, [ids, requests, 0])]);
         for (place, width_ms) in Direct::widths(period).into_iter().enumerate() {
-            for (at_ms, count) in self.ask(|records| records.usage(name.key(), width_ms))? {
+            for (at_ms, count) in self.ask_once(|records| records.usage(name.key(), width_ms))? {
                 windows.entry(at_ms).or_default()[place] += count;
             }
         }

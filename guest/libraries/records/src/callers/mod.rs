@@ -19,7 +19,6 @@ use crate::meter::{HOUR_MS, MINUTE_MS};
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 #[cfg_attr(feature = "openapi", derive(utoipa::ToSchema))]
 #[serde(rename_all = "lowercase")]
-#[non_exhaustive]
 pub enum Period {
     /// The last hour, by the minute.
     #[default]
@@ -68,7 +67,6 @@ impl Period {
 /// Who has drawn from a sequence, or what a token has drawn from, over all servers.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[cfg_attr(feature = "openapi", derive(utoipa::ToSchema))]
-#[non_exhaustive]
 pub struct Callers {
     /// The most IDs first.
     pub groups: Vec<CallerGroup>,
@@ -77,7 +75,6 @@ pub struct Callers {
 /// One token's draws from one sequence.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[cfg_attr(feature = "openapi", derive(utoipa::ToSchema))]
-#[non_exhaustive]
 pub struct CallerGroup {
     /// For a sequence, the token; for a token, the sequence. Null for direct holders, and for all that are too small to list.
     pub name: Option<String>,
@@ -92,7 +89,6 @@ pub struct CallerGroup {
 /// The part of a group that came from one address.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[cfg_attr(feature = "openapi", derive(utoipa::ToSchema))]
-#[non_exhaustive]
 pub struct CallerAddress {
     /// Null for all that are too small to list.
     pub address: Option<String>,
@@ -103,7 +99,6 @@ pub struct CallerAddress {
 /// What someone has drawn in a period.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[cfg_attr(feature = "openapi", derive(utoipa::ToSchema))]
-#[non_exhaustive]
 pub struct DrawTotals {
     /// IDs that were given.
     pub ids: u64,
@@ -121,7 +116,6 @@ pub struct DrawTotals {
 /// A minute or an hour of that.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[cfg_attr(feature = "openapi", derive(utoipa::ToSchema))]
-#[non_exhaustive]
 pub struct DrawnWindow {
     /// When it began.
     #[cfg_attr(feature = "openapi", schema(value_type = String, format = DateTime))]

@@ -16,7 +16,6 @@ const WINDOW_CALLERS_MAX: usize = 2_000;
 
 /// A count of requests.
 #[derive(Clone, Copy, Debug, Default, PartialEq)]
-#[non_exhaustive]
 pub struct Tally {
     /// IDs that were given.
     pub ids: u64,

@@ -1,37 +1,36 @@
 //! Changing a sequence, which may have a counter, have had one, or be given one.
 
-use std::ops::ControlFlow;
-
-use seqmark_core::{Change, Code, Counter, Error, Extended, Name, Options, Outcome, Record, Result};
+use seqmark_core::{Change, Code, Counter, Error, Name, Options, Outcome, Record, Result};
 
 use super::{CounterPosition, native, set_cell};
-use crate::{Records, Store, Transaction, World};
+use crate::{Attempt, Records, Setback, Store, Transaction, World};
 
 impl<R: Records, W: World> Store<R, W> {
     /// Makes a change, atomically and durably.
-    pub fn change(&mut self, name: &Name, change: &Extended<Change>) -> Result<Extended<Outcome>> {
+    pub fn change(&mut self, name: &Name, change: &Change) -> Result<Outcome> {
         self.retrying(|store| store.try_change(name, change))
     }
 
-    fn try_change(&mut self, name: &Name, change: &Extended<Change>) -> Result<Extended<Outcome>> {
+    fn try_change(&mut self, name: &Name, change: &Change) -> Attempt<Outcome> {
         let may_give_up = matches!(
-            change.base,
+            change,
             Change::Alter { options: Options { counter: Some(_), .. }, .. } | Change::Delete
         );
         let old = if may_give_up { self.counter_of(name)? } else { None };
         // A counter that is being given up has the last word on how far it got.
-        let last_word = old.as_ref().map_or(Ok(None), |old| self.last_word(name, old));
-        if let (Err(error), true) = (&last_word, self.take_lost_race()) {
-            return Err(self.lost(&error.message));
-        }
-        let (actor, now_ms) = (self.actor.clone(), self.world.now_ms());
+        let last_word = match old.as_ref().map_or(Ok(None), |old| self.last_word(name, old)) {
+            Err(Setback::Failed(unread)) => Err(unread),
+            heard => Ok(heard?),
+        };
+        let now_ms = self.world.now_ms();
         let mut transaction = self.begin(&[name])?;
         let mut trial = transaction.record(name)?.cloned();
         change.apply(&mut trial, name, now_ms)?;
         if may_give_up {
             transaction.check_counter(name, old.as_ref())?;
         }
-        let new = trial.as_ref().and_then(Record::counter);
+        // One that is undeleted catches up with its counter at its next draw.
+        let new = trial.as_ref().and_then(Record::counter).filter(|_| *change != Change::Undelete);
         let is_left = old.as_ref().is_some_and(|old| new.is_none_or(|new| !new.shares_table_with(old)));
         match (&last_word, transaction.record(name)?.cloned()) {
             // A new URL alone is a database that has moved, or a new password.
@@ -44,20 +43,19 @@ impl<R: Records, W: World> Store<R, W> {
             }
             _ => {}
         }
-        let inside = match new {
-            Some(new) => ControlFlow::Continue(new),
-            None => ControlFlow::Break(transaction.change_extended(name, change, &actor)?),
+        let mut outcome = if let Some(counter) = new {
+            transaction.commit()?;
+            self.change_with(name, change, counter, may_give_up.then_some(old.as_ref()))?
+        } else {
+            let outcome = transaction.change(name, change)?;
+            transaction.commit()?;
+            outcome
         };
-        transaction.commit()?;
-        let mut outcome = match inside {
-            ControlFlow::Break(outcome) => outcome,
-            ControlFlow::Continue(counter) => {
-                self.change_with(name, change, counter, may_give_up.then_some(old.as_ref()))?
-            }
-        };
-        outcome.base.notes.extend(last_word.err().map(|error| {
-            format!("Its old counter could not be read, and others may have taken that further: {error}.")
-        }));
+        if let Err(error) = last_word {
+            outcome.notes.push(format!(
+                "Its old counter could not be read, and others may have taken that further: {error}."
+            ));
+        }
         Ok(outcome)
     }
 
@@ -76,15 +74,14 @@ impl<R: Records, W: World> Store<R, W> {
         })
     }
 
-    fn follow_cell(&mut self, name: &Name, cell: &Counter) -> Result<()> {
-        let nothing = Change::Alter { options: Default::default(), version: None };
-        self.change_with(name, &nothing.into(), cell, None).map(drop)
+    fn follow_cell(&mut self, name: &Name, cell: &Counter) -> Attempt<()> {
+        self.change_with(name, &Change::alter(Options::default()), cell, None).map(drop)
     }
 
     /// Reads how far a counter has got, before a change that may give it up. A cell's record catches
     /// up at once. A native sequence's first free value is returned, since MariaDB can still give lower
     /// ones from its cache to a record that keeps it.
-    fn last_word(&mut self, name: &Name, counter: &Counter) -> CounterPosition {
+    fn last_word(&mut self, name: &Name, counter: &Counter) -> Attempt<Option<Option<i64>>> {
         if counter.kind.is_native() {
             Ok(Some(self.world.open_counter(counter)?.describe()?.next))
         } else {
@@ -97,24 +94,24 @@ impl<R: Records, W: World> Store<R, W> {
     fn change_with(
         &mut self,
         name: &Name,
-        change: &Extended<Change>,
+        change: &Change,
         counter: &Counter,
         old: Option<Option<&Counter>>,
-    ) -> Result<Extended<Outcome>> {
-        let is_attached = old.is_some() || matches!(change.base, Change::Create(_));
+    ) -> Attempt<Outcome> {
+        let is_attached = old.is_some() || matches!(change, Change::Create(_));
         let notes = if is_attached { self.world.open_counter(counter)?.inspect()? } else { Vec::new() };
-        let (mut open, actor) = (self.world.open_counter(counter)?, self.actor.clone());
+        let mut open = self.world.open_counter(counter)?;
         let mut outcome = if counter.kind.is_native() {
             let (change, next) = native::fit(&mut *open, counter, name, change)?;
             drop(open);
             let mut transaction = self.begin(&[name])?;
             old.map_or(Ok(()), |old| transaction.check_counter(name, old))?;
-            let mut outcome = transaction.change_extended(name, &change, &actor)?;
+            let mut outcome = transaction.change(name, &change)?;
             // Otherwise it has just been given the bounds of a counter that it no longer has.
             transaction.check_counter(name, Some(counter))?;
             transaction.commit()?;
-            outcome.base.sequence.next = next;
-            outcome.base.notes.push(
+            outcome.sequence.next = next;
+            outcome.notes.push(
                 "Its database decides the next ID: others may draw first, and MariaDB may have lower values cached.".into(),
             );
             outcome
@@ -134,17 +131,17 @@ impl<R: Records, W: World> Store<R, W> {
             }
             outcome
         };
-        outcome.base.notes.extend(notes);
+        outcome.notes.extend(notes);
         Ok(outcome)
     }
 }
 
 impl<R: Records, W: World> Transaction<'_, R, W> {
-    fn check_counter(&mut self, name: &Name, expected: Option<&Counter>) -> Result<()> {
+    fn check_counter(&mut self, name: &Name, expected: Option<&Counter>) -> Attempt<()> {
         if self.record(name)?.and_then(Record::counter) == expected {
             Ok(())
         } else {
-            Err(self.store.changed_just_now(name))
+            Err(Setback::changed(name))
         }
     }
 
@@ -153,10 +150,10 @@ impl<R: Records, W: World> Transaction<'_, R, W> {
     fn follow_through(
         &mut self,
         name: &Name,
-        change: &Extended<Change>,
+        change: &Change,
         counter: &Counter,
         cell: Option<i64>,
-    ) -> Result<(Extended<Outcome>, Option<Record>)> {
+    ) -> Attempt<(Outcome, Option<Record>)> {
         let mut slot = self.record(name)?.cloned();
         if let Some(record) = slot.as_mut().filter(|record| record.counter() == Some(counter)) {
             // A cell that has gone back must not block the advance that puts it right.
@@ -164,16 +161,15 @@ impl<R: Records, W: World> Transaction<'_, R, W> {
         }
         let mut outcome = change.apply(&mut slot, name, self.store.world.now_ms())?;
         let Some(mut record) = slot.filter(|record| record.counter() == Some(counter)) else {
-            return Err(self.store.changed_just_now(name));
+            return Err(Setback::changed(name));
         };
-        let followed =
-            if matches!(change.base, Change::Restart { .. }) { Ok(()) } else { record.follow(cell) };
+        let followed = if matches!(change, Change::Restart { .. }) { Ok(()) } else { record.follow(cell) };
         match &followed {
-            Err(error) if error.code != Code::StoreRewound => return Err(error.clone()),
-            Err(error) => outcome.base.notes.push(format!("{error}.")),
+            Err(error) if error.code != Code::StoreRewound => return Err(error.clone().into()),
+            Err(error) => outcome.notes.push(format!("{error}.")),
             Ok(()) => {}
         }
-        outcome.base.sequence = record.sequence().unwrap_or(outcome.base.sequence);
+        outcome.sequence = record.sequence().unwrap_or(outcome.sequence);
         self.put(record.clone(), change.verb(), &self.store.actor.clone())?;
         Ok((outcome, followed.ok().map(|()| record)))
     }

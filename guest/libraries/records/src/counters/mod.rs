@@ -9,10 +9,11 @@
 mod changing;
 mod native;
 
-use seqmark_core::{Code, Counter, Name, Record, Request, Reservation, Result, report_rewind};
+use seqmark_core::{Code, Counter, Drawable, Name, Record, Request, Reservation, Result, report_rewind};
 
-use crate::draw::{Failing, Used, run_all};
-use crate::{Hold, OpenCounter, Records, Session, Store, Work, World, Write};
+use crate::draw::{Failing, run_all};
+use crate::stored::Used;
+use crate::{Attempt, Hold, OpenCounter, Records, Session, Setback, Store, Work, World};
 
 pub(crate) use self::changing::check_may_leave_unread;
 
@@ -39,9 +40,10 @@ impl Session for Counted<'_> {
 
     fn reserve(&mut self, request: &Request, actor: &str) -> Result<Reservation> {
         self.fault.clone()?;
+        let mut drawable = Drawable::check(&mut self.record)?;
         let reservation = match &mut self.native {
-            Some((open, counter)) => native::reserve(*open, counter, &mut self.record, request),
-            None => self.record.take_from_cell(request).inspect_err(|error| {
+            Some((open, counter)) => native::reserve(*open, counter, drawable, request),
+            None => drawable.take_from_cell(request).inspect_err(|error| {
                 if error.code == Code::StoreRewound {
                     self.report = Some((request.clone(), actor.into()));
                 }
@@ -53,10 +55,10 @@ impl Session for Counted<'_> {
 
 impl<R: Records, W: World> Store<R, W> {
     /// One attempt at running work on a sequence that had this record a moment ago.
-    pub(crate) fn draw_from_counter(&mut self, record: &Record, works: &mut [&mut dyn Work]) -> Result<()> {
+    pub(crate) fn draw_from_counter(&mut self, record: &Record, works: &mut [&mut dyn Work]) -> Attempt<()> {
         let (name, Some(counter)) = (record.name(), record.counter()) else { return Ok(()) };
         if works.iter().all(|work| work.only_counts()) {
-            return self.remember(None, record, Used::by(works)).map(drop);
+            return Ok(self.remember(None, record, Used::by(works)).map(drop)?);
         }
         // The counter's failure is an answer to these requests, and no failure of the store.
         let refuse = |works: &mut [&mut dyn Work], error| {
@@ -64,7 +66,8 @@ impl<R: Records, W: World> Store<R, W> {
             Ok(())
         };
         let opened = self.world.open_counter(counter).and_then(|mut open| {
-            Ok(((!counter.kind.is_native()).then(|| open.lock_cell()).transpose()?, open))
+            let cell = if counter.kind.is_native() { None } else { Some(open.lock_cell()?) };
+            Ok((cell, open))
         });
         let (cell, mut open) = match opened {
             Ok(opened) => opened,
@@ -75,7 +78,7 @@ impl<R: Records, W: World> Store<R, W> {
         let Some(mut worked) =
             found.and_then(|(stored, _)| stored.record).filter(|now| now.counter() == Some(counter))
         else {
-            return Err(self.changed_just_now(name));
+            return Err(Setback::changed(name));
         };
         let fault = cell.map_or(Ok(()), |cell| worked.follow(cell));
         let native = cell.is_none().then_some((&mut *open as &mut dyn OpenCounter, counter));
@@ -98,7 +101,7 @@ impl<R: Records, W: World> Store<R, W> {
             })?;
         }
         if (has_reserved || used.ids > 0) && !self.remember(has_reserved.then_some(&worked), record, used)? {
-            return Err(self.changed_just_now(name));
+            return Err(Setback::changed(name));
         }
         Ok(())
     }
@@ -107,24 +110,17 @@ impl<R: Records, W: World> Store<R, W> {
     fn remember(&mut self, worked: Option<&Record>, of: &Record, used: Used) -> Result<bool> {
         let name = of.name();
         self.retrying(|store| {
-            let (head, found) = store.read_one(name, Hold::Records)?;
-            store.admit_draws(&head)?;
-            let Some((mut stored, revision)) = found else { return Ok(false) };
-            let is_plain = stored.may_draw_under(&head);
-            let Some(record) = stored.record.as_mut().filter(|_| is_plain) else { return Ok(false) };
-            if worked.is_some_and(|worked| {
-                record.version() != worked.version() || record.counter() != worked.counter()
-            }) {
-                return Ok(false);
+            let Some(admitted) = store.admit(name, Hold::Records)? else { return Ok(false) };
+            let Some(mut record) = admitted.record().cloned() else { return Ok(false) };
+            record.check_known()?;
+            if let Some(worked) = worked {
+                if record.version() != worked.version() || record.counter() != worked.counter() {
+                    return Ok(false);
+                }
+                record.remember(worked);
             }
-            record.check_needs()?;
-            worked.inspect(|worked| record.remember(worked));
-            let usage = stored.count(used, store.world.now_ms());
             // Even if that moved nothing: on Galera, only a write meets a change on another node.
-            store.commit_one(
-                name,
-                Write { key: name.key().into(), expected: Some(revision), stored, usage, ledger: Vec::new() },
-            )?;
+            store.commit_draw(name, admitted.drawn(record, used, Vec::new(), store.world.now_ms()))?;
             Ok(true)
         })
     }

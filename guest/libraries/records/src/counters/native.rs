@@ -2,8 +2,8 @@
 //! and drawn from.
 
 use seqmark_core::{
-    Block, BlockSize, Change, Code, Counter, CounterKind, Extended, Name, Record, Request, Reservation,
-    Result,
+    Block, BlockSize, Change, Code, Counter, CounterKind, Drawable, Name, Request, Reservation, Result,
+    SURPLUS_DIVISOR,
 };
 
 use crate::{NativeSequence, OpenCounter};
@@ -12,9 +12,6 @@ use crate::{NativeSequence, OpenCounter};
 const NATIVE_VALUES_MAX: u64 = 100_000;
 /// Tries at getting values that nobody else's come between.
 const ATTEMPTS_MAX: usize = 5;
-
-/// `auto` adds at most this fraction of what is left, as for any sequence.
-const SURPLUS_DIVISOR: u64 = 1_000;
 
 /// The sequence's increment, and the settings that ours must have to match it.
 fn settings(open: &mut dyn OpenCounter, counter: &Counter) -> Result<(i64, NativeSequence)> {
@@ -36,11 +33,11 @@ pub(super) fn fit(
     open: &mut dyn OpenCounter,
     counter: &Counter,
     name: &Name,
-    change: &Extended<Change>,
-) -> Result<(Extended<Change>, Option<i64>)> {
+    change: &Change,
+) -> Result<(Change, Option<i64>)> {
     let (_, NativeSequence { options: theirs, next }) = settings(open, counter)?;
     let mut change = change.clone();
-    if let Change::Create(options) | Change::Alter { options, .. } = &mut change.base {
+    if let Change::Create(options) | Change::Alter { options, .. } = &mut change {
         for (ours, theirs) in [
             (&mut options.start, theirs.start),
             (&mut options.step, theirs.step),
@@ -60,12 +57,13 @@ pub(super) fn fit(
 pub(super) fn reserve(
     open: &mut dyn OpenCounter,
     counter: &Counter,
-    record: &mut Record,
+    mut drawable: Drawable,
     request: &Request,
 ) -> Result<Reservation> {
     let (name, need) = (&request.name, request.need.get());
     let (increment, NativeSequence { options, next }) = settings(open, counter)?;
-    let Some(definition) = record.definition().filter(|definition| Some(definition.step) == options.step)
+    let Some(definition) =
+        drawable.record().definition().filter(|definition| Some(definition.step) == options.step)
     else {
         return Err(
             Code::Other.error(format!("the increment of {counter} has changed; alter {name} to take it up"))
@@ -100,7 +98,7 @@ pub(super) fn reserve(
                 if block.count() < need {
                     continue;
                 }
-                return record.take_native(request, block);
+                return drawable.take_native(request, block);
             }
             let within_bounds = (run[0].abs_diff(end) / definition.step.unsigned_abs()).saturating_add(1);
             let block = Block::new(
@@ -111,7 +109,7 @@ pub(super) fn reserve(
             if block.count() < need {
                 return Err(Code::Exhausted.error(format!("{name} has fewer than {need} IDs left")));
             }
-            return record.take_native(request, block);
+            return drawable.take_native(request, block);
         }
     }
     Err(Code::Unavailable.error(format!(

@@ -3,26 +3,24 @@
 use std::borrow::Cow;
 use std::collections::HashSet;
 
-use seqmark_core::{BlockSize, Change, Code, Counter, Extended, Name, Options, Pattern, Record, Result};
+use seqmark_core::{BlockSize, Change, Code, Counter, Name, Options, Pattern, Record, Result};
 
 use super::{ChangePlan, Terms};
 use crate::{Records, Store, World};
 
-/// What some sequences and rules are to be. Start from the default and set fields.
+/// What some sequences and rules are to be.
 #[derive(Clone, Debug, Default, PartialEq)]
-#[non_exhaustive]
 pub struct Definitions {
     /// Each is created or altered. A setting that is not given is left alone.
-    pub sequences: Vec<(Name, Extended<Options>)>,
+    pub sequences: Vec<(Name, Options)>,
     /// The same for autocreate rules.
     pub rules: Vec<RuleDefinition>,
     /// Delete the sequences that match this, and are not among those above.
     pub delete_others: Option<Pattern>,
 }
 
-/// What an autocreate rule is to be. Start from [`RuleDefinition::new`] and set fields.
+/// What an autocreate rule is to be.
 #[derive(Clone, Debug, PartialEq)]
-#[non_exhaustive]
 pub struct RuleDefinition {
     /// The names that it covers.
     pub pattern: Pattern,
@@ -36,15 +34,8 @@ pub struct RuleDefinition {
     pub block_size: Option<BlockSize>,
 }
 
-impl RuleDefinition {
-    /// One that says nothing but its pattern.
-    pub fn new(pattern: Pattern) -> RuleDefinition {
-        RuleDefinition { pattern, enabled: None, start: None, max: None, block_size: None }
-    }
-}
-
 /// The change that gives a sequence these settings.
-fn change_for(name: &Name, options: &Extended<Options>, record: Option<&Record>) -> Result<Extended<Change>> {
+fn change_for(name: &Name, options: &Options, record: Option<&Record>) -> Result<Change> {
     // Attaching one takes a look at its database, which cannot be part of a job.
     let has = record.and_then(Record::counter).map(Counter::to_string);
     if options.counter.as_ref().is_some_and(|wanted| wanted.as_ref().map(Counter::to_string) != has) {
@@ -52,12 +43,12 @@ fn change_for(name: &Name, options: &Extended<Options>, record: Option<&Record>)
             "{name} does not have the counter that its definition names; set that with `seqmark create` or `alter`, and apply again"
         )));
     }
-    Ok(options.clone().map(|options| {
-        match (Options { counter: None, ..options }, record.and_then(Record::definition)) {
-            (options, Some(_)) => Change::Alter { options, version: None },
-            (options, None) => Change::Create(options),
-        }
-    }))
+    let options = Options { counter: None, ..options.clone() };
+    Ok(if record.and_then(Record::definition).is_some() {
+        Change::alter(options)
+    } else {
+        Change::Create(options)
+    })
 }
 
 impl<R: Records, W: World> Store<R, W> {
@@ -73,17 +64,16 @@ impl<R: Records, W: World> Store<R, W> {
         }
         let mut rules = draft.rules.clone();
         for RuleDefinition { pattern, enabled, start, max, block_size } in &definitions.rules {
-            let is_new = rules.base.list.iter().all(|rule| rule.pattern.key() != pattern.key());
+            let is_new = rules.find(pattern).is_none();
             if !patterns.insert(pattern.key()) {
                 return Err(twice(pattern.as_str()));
             } else if is_new && enabled.is_none() {
                 return Err(Code::Invalid
                     .error(format!("the new autocreate rule \"{}\" needs `enabled`", pattern.as_str())));
             }
-            rules.set_max(pattern, max.or(rules.max_of(pattern)));
             let rule = rules.rule(pattern);
             rule.enabled = enabled.unwrap_or(rule.enabled);
-            *rule = rule.clone().with(*start, *block_size);
+            *rule = rule.clone().with(*start, *max, *block_size);
         }
         draft.set_rules(rules)?;
         for page in definitions.sequences.chunks(self.records.page_records()) {
@@ -91,17 +81,16 @@ impl<R: Records, W: World> Store<R, W> {
                 page,
                 |(name, _)| name,
                 |(name, options), record| {
-                    draft.add(name, record, Some(Cow::Owned(change_for(name, options, record)?)))
+                    draft.add(name, record, Cow::Owned(change_for(name, options, record)?))
                 },
             )?;
         }
-        let delete = Change::Delete.into();
         if let Some(pattern) = &definitions.delete_others {
             self.each_record(|record| {
                 let name = record.name();
                 let is_other =
                     record.definition().is_some() && pattern.matches(name) && !keys.contains(name.key());
-                if is_other { draft.add(name, Some(record), Some(Cow::Borrowed(&delete))) } else { Ok(()) }
+                if is_other { draft.add(name, Some(record), Cow::Borrowed(&Change::Delete)) } else { Ok(()) }
             })?;
         }
         self.carry_out(draft, terms)

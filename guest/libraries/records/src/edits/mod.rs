@@ -6,20 +6,21 @@
 mod apply;
 mod bulk;
 
-use seqmark_core::{Change, Code, Error, Extended, ExtendedRules, HOLDERS_NOTE, Name, Record, Result};
+use std::borrow::Cow;
+
+use seqmark_core::{Change, Code, Error, HOLDERS_NOTE, Name, Record, Result, Rules};
 use serde::{Deserialize, Serialize};
 use sha2::{Digest, Sha256};
 
 pub use self::apply::{Definitions, RuleDefinition};
-pub use self::bulk::{Bulk, BulkChange, Selection};
+pub use self::bulk::{Bulk, Selection};
 use crate::counters::check_may_leave_unread;
 use crate::job::Plan;
 use crate::recover::Notes;
-use crate::{FieldChange, Head, Records, Store, Transaction, World, differences};
+use crate::{Attempt, FieldChange, Head, Records, Store, Transaction, World, differences};
 
-/// Whether a change of many is made, and on what condition. Start from the default and set fields.
+/// Whether a change of many is made, and on what condition.
 #[derive(Clone, Debug, Default, PartialEq)]
-#[non_exhaustive]
 pub struct Terms {
     /// Say what would happen, and change nothing.
     pub dry_run: bool,
@@ -40,7 +41,6 @@ impl Terms {
 /// What a change of many did, or would do.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[cfg_attr(feature = "openapi", derive(utoipa::ToSchema))]
-#[non_exhaustive]
 pub struct ChangePlan {
     /// Send it back as `if_plan`. It differs once anyone has changed a sequence in the plan, but not after draws.
     pub id: String,
@@ -57,7 +57,6 @@ pub struct ChangePlan {
 /// What a plan does to one sequence.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[cfg_attr(feature = "openapi", derive(utoipa::ToSchema))]
-#[non_exhaustive]
 pub struct Planned {
     /// As first spelled.
     pub name: String,
@@ -84,42 +83,31 @@ impl ChangePlan {
     }
 }
 
-/// A change. `None` undeletes.
-type Step<'a> = Option<std::borrow::Cow<'a, Extended<Change>>>;
-
 struct Edit<'a> {
     name: Name,
     /// What it was planned on.
     version: Option<u64>,
-    step: Step<'a>,
+    change: Cow<'a, Change>,
     has_counter: bool,
     /// For a delete: the first free value of its native sequence.
     last_word: Option<Option<i64>>,
 }
 
 impl Edit<'_> {
-    fn verb(&self) -> &'static str {
-        self.step.as_ref().map_or("undelete", |change| change.verb())
-    }
-
     /// The record afterwards, and what the operator should be told.
     fn make(&self, before: Option<&Record>, now_ms: u64) -> Result<(Option<Record>, Vec<String>)> {
         let (name, mut slot) = (&self.name, before.cloned());
         slot.iter_mut().zip(self.last_word).for_each(|(record, next)| record.leave_native(next));
-        let outcome = match &self.step {
-            Some(change) => change.apply(&mut slot, name, now_ms),
-            None => Record::undelete(&mut slot, name, now_ms),
-        };
-        let outcome = outcome.map_err(|error| about(name, error))?;
+        let outcome = self.change.apply(&mut slot, name, now_ms).map_err(|error| about(name, error))?;
         let (old, new) = (before.and_then(Record::definition), &outcome.sequence.definition);
         let shape = |each: &seqmark_core::Definition| (each.start, each.step, each.min, each.max);
         let alone = match old {
             // Draws go on meanwhile, and it would then have IDs behind it.
             Some(old) if old.step.signum() != new.step.signum() => "changes its direction",
-            Some(old) if old.counter.is_some() && shape(old) != shape(new) => {
+            Some(old) if old.kind.counter().is_some() && shape(old) != shape(new) => {
                 "has a counter, which must agree with its start, step and bounds"
             }
-            _ => return Ok((slot, outcome.base.notes)),
+            _ => return Ok((slot, outcome.notes)),
         };
         Err(Code::Invalid.error(format!("{name} {alone}; alter it on its own")))
     }
@@ -130,16 +118,16 @@ fn about(name: &Name, error: Error) -> Error {
     if Name::fold(&error.message).contains(&format!("\"{}\"", name.key())) {
         return error;
     }
-    error.code.error(format!("{name}: {error}"))
+    error.about(name)
 }
 
 /// A plan that is being drawn up.
 struct Draft<'a> {
     head: Head,
     now_ms: u64,
-    rules: ExtendedRules,
+    rules: Rules,
     /// The rules as they are to be, if they change.
-    new_rules: Option<ExtendedRules>,
+    new_rules: Option<Rules>,
     edits: Vec<Edit<'a>>,
     plan: ChangePlan,
     digest: Sha256,
@@ -148,17 +136,17 @@ struct Draft<'a> {
 }
 
 impl<'a> Draft<'a> {
-    fn add(&mut self, name: &Name, before: Option<&Record>, step: Step<'a>) -> Result<()> {
+    fn add(&mut self, name: &Name, before: Option<&Record>, change: Cow<'a, Change>) -> Result<()> {
         let (version, has_counter) =
             (before.map(Record::version), before.and_then(Record::counter).is_some());
-        let edit = Edit { name: name.clone(), version, step, has_counter, last_word: None };
+        let edit = Edit { name: name.clone(), version, change, has_counter, last_word: None };
         let (after, mut notes) = edit.make(before, self.now_ms)?;
         self.digest.update(format!("{:?} {version:?}", name.key()));
         let Some(after) = after.filter(|after| Some(after) != before) else {
             self.plan.unchanged += 1;
             return Ok(());
         };
-        after.check_needs()?;
+        after.check_known()?;
         if before.is_none() {
             seqmark_core::check_room(self.head.name_count)?;
             self.head.name_count += 1;
@@ -170,22 +158,27 @@ impl<'a> Draft<'a> {
         });
         // Draws move the next ID, and are no conflict.
         let settings: Vec<_> = changes.iter().filter(|change| change.field != "next").collect();
-        self.digest.update(format!("{} {settings:?}", edit.verb()));
-        if after.definition().is_none() {
-            notes.extend(self.new_rules.as_ref().unwrap_or(&self.rules).note_on_deleting(&after));
+        self.digest.update(format!("{} {settings:?}", edit.change.verb()));
+        if let Some(deleted) = after.deleted() {
+            notes.extend(
+                self.new_rules
+                    .as_ref()
+                    .unwrap_or(&self.rules)
+                    .note_on_deleting(&deleted.name, &deleted.definition),
+            );
         }
         self.has_holders |= notes.iter().any(|note| note == HOLDERS_NOTE);
         self.notes.extend(notes.into_iter().filter(|note| note != HOLDERS_NOTE));
         self.plan.sequences.push(Planned {
             name: after.name().as_str().into(),
-            action: edit.verb().into(),
+            action: edit.change.verb().into(),
             changes,
         });
         self.edits.push(edit);
         Ok(())
     }
 
-    fn set_rules(&mut self, rules: ExtendedRules) -> Result<()> {
+    fn set_rules(&mut self, rules: Rules) -> Result<()> {
         let new = self.rules.replace(&rules)?;
         self.plan.autocreate =
             differences::between(&differences::of_rules(&self.rules), &differences::of_rules(&new));
@@ -196,7 +189,7 @@ impl<'a> Draft<'a> {
 }
 
 struct Editing<'a> {
-    rules: Option<ExtendedRules>,
+    rules: Option<Rules>,
     edits: std::marker::PhantomData<Edit<'a>>,
 }
 
@@ -210,7 +203,7 @@ impl<'a> Plan for Editing<'a> {
     }
 
     fn verb(edit: &Edit) -> Option<&'static str> {
-        Some(edit.verb())
+        Some(edit.change.verb())
     }
 
     fn plan(&self, edit: &Edit, live: Option<&Record>, now_ms: u64) -> Result<(Option<Record>, ())> {
@@ -224,9 +217,8 @@ impl<'a> Plan for Editing<'a> {
         Ok(())
     }
 
-    fn decide<R: Records, W: World>(&mut self, transaction: &mut Transaction<R, W>) -> Result<()> {
-        let actor = transaction.store.actor.clone();
-        self.rules.iter().try_for_each(|rules| transaction.set_extended_rules(rules, &actor).map(drop))
+    fn decide<R: Records, W: World>(&mut self, transaction: &mut Transaction<R, W>) -> Attempt<()> {
+        self.rules.iter().try_for_each(|rules| transaction.set_rules(rules).map(drop))
     }
 }
 
@@ -241,7 +233,7 @@ impl<R: Records, W: World> Store<R, W> {
         Ok(Draft {
             head: self.head()?,
             now_ms: self.world.now_ms(),
-            rules: self.extended_rules()?,
+            rules: self.rules()?,
             new_rules: None,
             edits: Vec::new(),
             plan: ChangePlan::default(),
@@ -265,7 +257,7 @@ impl<R: Records, W: World> Store<R, W> {
             return Ok(plan);
         }
         // A counter that is being given up has the last word on how far it got.
-        for edit in draft.edits.iter_mut().filter(|edit| edit.has_counter && edit.verb() == "delete") {
+        for edit in draft.edits.iter_mut().filter(|edit| edit.has_counter && *edit.change == Change::Delete) {
             match self.hear_counter(&edit.name) {
                 Ok(last_word) => edit.last_word = last_word,
                 Err(error) => check_may_leave_unread(&edit.name, &Change::Delete, &error)?,

@@ -1,18 +1,16 @@
 //! Listing a ledger, so that every number from the first to the last has a line.
 
 use seqmark_core::{
-    Code, Fate, LedgerLine, LedgerPage, LedgerPlace, LedgerQuery, Name, Record, Result, Sequence, check_key,
+    Code, Fate, LedgerLine, LedgerPage, LedgerPlace, LedgerQuery, Name, Record, Result, check_key, not_found,
 };
 
 use super::rows::{self, Keyed, Keys, Row};
-use crate::{Hold, Records, Store, World, decode, page_rows};
+use crate::{Attempt, Hold, Records, Store, World, decode, page_rows};
 
 /// A deleted sequence's ledger can still be read.
 pub(super) fn with_ledger(record: Option<Record>, name: &Name) -> Result<Record> {
-    if record.as_ref().is_none_or(|record| !record.has_ledger()) {
-        Sequence::of(record.as_ref(), name)?;
-    }
-    let record = record.expect("a missing one has been refused");
+    let record = record.filter(|record| record.has_ledger() || record.definition().is_some());
+    let record = record.ok_or_else(|| not_found(name))?;
     record.check_has_ledger().map(|()| record)
 }
 
@@ -36,12 +34,15 @@ impl Account<'_> {
         let Some((_, reached)) = self.reached.filter(|(_, reached)| *reached < last) else { return Ok(()) };
         let at_ms = signed.map_or(self.now_ms, |signed| signed.at.as_millisecond().unsigned_abs());
         let number = |counter| self.record.number_at((period, counter), at_ms, format);
-        let mut line = LedgerLine::default();
-        (line.fate, line.count) = (fate, last.abs_diff(reached).to_string());
-        (line.number, line.last) =
-            (number(reached + 1)?, (reached + 1 < last).then(|| number(last)).transpose()?);
-        (line.at, line.actor) = signed.map(|signed| (signed.at, signed.actor.clone())).unzip();
-        self.lines.push(line);
+        self.lines.push(LedgerLine {
+            fate,
+            number: number(reached + 1)?,
+            last: (reached + 1 < last).then(|| number(last)).transpose()?,
+            count: last.abs_diff(reached).to_string(),
+            at: signed.map(|signed| signed.at),
+            actor: signed.map(|signed| signed.actor.clone()),
+            ..LedgerLine::default()
+        });
         self.reached = Some((period, last));
         Ok(())
     }
@@ -132,13 +133,13 @@ impl<R: Records, W: World> Store<R, W> {
         after: Option<LedgerPlace>,
         limit: usize,
         backwards: bool,
-    ) -> Result<Vec<(LedgerPlace, Row)>> {
+    ) -> Attempt<Vec<(LedgerPlace, Row)>> {
         let range = keys.after(after);
         let found = self.ask(|records| records.ledger_range(&range.start..&range.end, limit, backwards))?;
-        found.iter().map(rows::read).collect()
+        Ok(found.iter().map(rows::read).collect::<Result<_>>()?)
     }
 
-    fn line_of_key(&mut self, keys: &Keys, key: &str) -> Result<Option<LedgerLine>> {
+    fn line_of_key(&mut self, keys: &Keys, key: &str) -> Attempt<Option<LedgerLine>> {
         check_key(key)?;
         match self.ledger_rows(&[keys.of_key(key)])?.pop_first() {
             Some((_, json)) => self.line_at(keys, decode::<Keyed>(&json)?.place),
@@ -147,7 +148,7 @@ impl<R: Records, W: World> Store<R, W> {
     }
 
     /// The line of a number that was issued.
-    pub(super) fn line_at(&mut self, keys: &Keys, place: LedgerPlace) -> Result<Option<LedgerLine>> {
+    pub(super) fn line_at(&mut self, keys: &Keys, place: LedgerPlace) -> Attempt<Option<LedgerLine>> {
         let mut line = LedgerLine::default();
         for json in self.ledger_rows(&[keys.of_entry(place), keys.of_void(place)])?.values() {
             decode::<Row>(json)?.show_in(&mut line);

@@ -10,20 +10,19 @@ use std::cell::Cell;
 use std::collections::BTreeMap;
 
 use seqmark_core::{
-    Code, Error, Fate, LedgerLine, LedgerPlace, Name, Number, REASON_CHARS_MAX, Record, Result, Sequence,
-    check_key,
+    Code, Drawable, Error, Fate, LedgerLine, LedgerPlace, Name, Number, REASON_CHARS_MAX, Record, Result,
+    check_key, not_found,
 };
 
 pub(crate) use self::rows::{BackedUp, Keys};
 use self::rows::{Keyed, Row, Signature};
 pub use self::rows::{LEDGER_PREFIX, LedgerRow};
-use crate::draw::Used;
+use crate::stored::Used;
 use crate::world::BoundedClock;
-use crate::{Hold, Records, Revision, Store, Transaction, World, Write, decode, encode};
+use crate::{Attempt, Hold, Records, Revision, Setback, Store, Transaction, World, decode, encode};
 
 /// One caller's request for a number.
 #[derive(Clone, Copy, Debug)]
-#[non_exhaustive]
 pub struct KeyedCall<'a> {
     /// The same key always gets the same number.
     pub key: &'a str,
@@ -31,18 +30,11 @@ pub struct KeyedCall<'a> {
     pub actor: &'a str,
 }
 
-impl<'a> KeyedCall<'a> {
-    /// A call for a key, by a token or a user.
-    pub fn new(key: &'a str, actor: &'a str) -> KeyedCall<'a> {
-        KeyedCall { key, actor }
-    }
-}
-
 impl<R: Records, W: World> Store<R, W> {
     /// The number for a key, which is issued and recorded if the key is new. It is durable.
     pub fn keyed_number(&mut self, name: &Name, key: &str) -> Result<Number> {
         let actor = self.actor.clone();
-        self.record_keys(name, &[KeyedCall::new(key, &actor)], true)?.remove(0)
+        self.record_keys(name, &[KeyedCall { key, actor: &actor }], true)?.remove(0)
     }
 
     /// Like [`keyed_number`](Self::keyed_number), for a server's callers, in one commit. The server counts their usage.
@@ -59,30 +51,27 @@ impl<R: Records, W: World> Store<R, W> {
         calls.iter().try_for_each(|call| check_key(call.key))?;
         let keys = Keys::of(name);
         self.retrying(|store| {
-            let (head, found) = store.read_one(name, Hold::Records)?;
-            store.admit_draws(&head)?;
-            let (mut stored, revision) = found.unwrap_or_default();
-            if !stored.may_draw_under(&head) || stored.is_renumbering() {
+            let Some(admitted) = store.admit(name, Hold::Records)? else {
                 store.records.release();
-                store.transact(&[name], |transaction| transaction.check_may_number(name))?;
-                return Err(store.changed_just_now(name));
-            }
-            let Some(record) = &mut stored.record else {
-                return Sequence::of(None, name).map(|_| Vec::new());
+                store.transact(&[name], |transaction| transaction.check_not_staged(name))?;
+                return Err(Setback::changed(name));
             };
-            record.check_may_record()?;
-            let (at, no_wait) = (store.now(), Cell::new(0));
-            let next = record.clone().take_recorded(&BoundedClock::new(&store.world, &no_wait)).ok();
-            let next = next.map(|(place, ..)| keys.of_entry(place));
+            let mut record = admitted.record().cloned().ok_or_else(|| not_found(name))?;
+            let no_wait = Cell::new(0);
+            let next = Drawable::check(&mut record.clone())?
+                .take_recorded(&BoundedClock::new(&store.world, &no_wait));
+            record.check_has_ledger()?;
+            let next = next.ok().map(|(place, ..)| keys.of_entry(place));
             let wanted = calls.iter().map(|call| keys.of_key(call.key)).chain(next.clone());
             let found = store.ledger_rows(&wanted.collect::<Vec<_>>())?;
             if next.is_some_and(|next| found.contains_key(&next)) {
-                return Err(store.find_next_taken(name, revision)?);
+                return Err(store.find_next_taken(name, admitted.write().expected)?.into());
             }
             let (mut known, mut rows) = (store.answers(&keys, calls, &found)?, Vec::new());
+            let (mut drawable, at) = (Drawable::check(&mut record)?, store.now());
             let mut issue = |call: &KeyedCall| {
                 let (place, number, is_first) =
-                    record.take_recorded(&BoundedClock::new(&store.world, &no_wait))?;
+                    drawable.take_recorded(&BoundedClock::new(&store.world, &no_wait))?;
                 let signed = Signature { at, actor: call.actor.into() };
                 let row = Row::Issued { number: number.text.clone(), key: call.key.into(), is_first, signed };
                 rows.extend(keys.rows(place, &row)?);
@@ -92,19 +81,18 @@ impl<R: Records, W: World> Store<R, W> {
                 |call: &KeyedCall| known.entry(call.key.into()).or_insert_with(|| issue(call)).clone();
             let numbers: Vec<_> = calls.iter().map(answer).collect();
             let ids = u64::from(is_direct && !rows.is_empty());
-            let usage = stored.count(Used { ids, direct: [ids; 2] }, store.world.now_ms());
+            let drawn = admitted.drawn(record, Used { ids, direct: [ids; 2] }, rows, store.world.now_ms());
             // Even with no new key: what has been read may be from a commit that no standby has yet.
-            let write =
-                Write { key: name.key().into(), expected: Some(revision), stored, usage, ledger: rows };
-            store.commit_one(name, write).map(|()| numbers)
+            store.commit_draw(name, drawn).map(|()| numbers)
         })
     }
 
     /// Why the next number has an entry already.
-    fn find_next_taken(&mut self, name: &Name, revision: Revision) -> Result<Error> {
+    fn find_next_taken(&mut self, name: &Name, revision: Option<Revision>) -> Attempt<Error> {
         self.records.release();
-        if self.read_one(name, Hold::Nothing)?.1.is_none_or(|(_, now)| now != revision) {
-            return Ok(self.changed_just_now(name));
+        let (_, found) = self.read_one(name, Hold::Nothing)?;
+        if found.map(|(_, now)| now) != revision {
+            return Err(Setback::changed(name));
         }
         Ok(Code::StoreRewound.error(format!(
             "the ledger of {name} has entries past its tidemark, from a restore that has not finished; if it failed, run it again"
@@ -117,7 +105,7 @@ impl<R: Records, W: World> Store<R, W> {
         keys: &Keys,
         calls: &[KeyedCall],
         found: &BTreeMap<String, String>,
-    ) -> Result<BTreeMap<String, Result<Number>>> {
+    ) -> Attempt<BTreeMap<String, Result<Number>>> {
         let mut known: Vec<(&str, Keyed)> = Vec::new();
         for call in calls {
             let keyed = found.get(&keys.of_key(call.key)).map(|json| decode(json)).transpose()?;
@@ -130,14 +118,14 @@ impl<R: Records, W: World> Store<R, W> {
                 true => Err(Code::WouldReissue.error(format!(
                     "the key {key:?} had the number {number:?}, which is voided; use a new key"
                 ))),
-                false => Ok(Number::new(number, (place.0 == 0).then_some(place.1))),
+                false => Ok(Number { text: number, value: (place.0 == 0).then_some(place.1) }),
             };
             (key.into(), answer)
         };
         Ok(known.into_iter().map(answer).collect())
     }
 
-    fn ledger_rows(&mut self, keys: &[String]) -> Result<BTreeMap<String, String>> {
+    fn ledger_rows(&mut self, keys: &[String]) -> Attempt<BTreeMap<String, String>> {
         if keys.is_empty() {
             return Ok(BTreeMap::new());
         }
@@ -166,7 +154,8 @@ impl<R: Records, W: World> Store<R, W> {
             })?;
             if let Some(reason) = line.reason {
                 return Err(Code::AlreadyExists
-                    .error(format!("{shown:?} is voided already, with the reason {reason:?}")));
+                    .error(format!("{shown:?} is voided already, with the reason {reason:?}"))
+                    .into());
             }
             let (actor, signed) = (transaction.store.actor.clone(), transaction.signature());
             let row = Row::Voided { reason: reason.into(), signed };
@@ -185,7 +174,7 @@ impl<R: Records, W: World> Store<R, W> {
         let (keys, mut from) = (Keys::of(name), String::new());
         loop {
             let range = keys.after(None);
-            let page = self.ask(|records| {
+            let page = self.ask_once(|records| {
                 records.ledger_range(from.as_str().max(&range.start)..&range.end, 2_000, false)
             })?;
             let Some((last, _)) = page.last() else { return Ok(()) };
@@ -223,7 +212,7 @@ impl<R: Records, W: World> Transaction<'_, R, W> {
     }
 
     /// Records the numbers that an action passes over, in replacing a name's record with this one.
-    pub(crate) fn record_gaps(&mut self, record: &Record, action: &str, actor: &str) -> Result<()> {
+    pub(crate) fn record_gaps(&mut self, record: &Record, action: &str, actor: &str) -> Attempt<()> {
         let (name, now_ms) = (record.name(), self.store.world.now_ms());
         let before = self.record(name)?;
         let fate = match action {

@@ -1,13 +1,12 @@
 //! One write that holds the head: the records and settings that it touches, and its audit entries.
 
-mod rules;
 mod sequences;
 
 use std::cell::Cell;
 use std::collections::BTreeMap;
 
 use jiff::Timestamp;
-use seqmark_core::{Code, Error, Name, Record, Result, check_room};
+use seqmark_core::{Code, Name, Record, Result, check_room, invariant};
 use serde::Serialize;
 use serde::de::DeserializeOwned;
 
@@ -16,8 +15,8 @@ use crate::job::Phase;
 use crate::stored::Staged;
 use crate::world::WAIT_MS_MAX;
 use crate::{
-    AuditEntry, Commit, FORMAT, Found, Head, Hold, LedgerRow, Records, Store, Stored, World, Write, damaged,
-    decode, encode,
+    Attempt, AuditEntry, Commit, FORMAT, Found, Head, Hold, LedgerRow, Records, Setback, Store, Stored,
+    World, Write, damaged, decode, encode,
 };
 
 /// A record that the transaction has read. However many requests touch it, it is written once.
@@ -44,7 +43,7 @@ pub struct Transaction<'a, R: Records, W: World> {
     audit: Vec<AuditEntry>,
     pub(crate) restored_rows: Vec<LedgerRow>,
     /// The backend failed, so this must not commit, whatever became of that error.
-    failure: Option<Error>,
+    failure: Option<Setback>,
 }
 
 impl<R: Records, W: World> Drop for Transaction<'_, R, W> {
@@ -54,7 +53,7 @@ impl<R: Records, W: World> Drop for Transaction<'_, R, W> {
 }
 
 impl<'a, R: Records, W: World> Transaction<'a, R, W> {
-    pub(crate) fn begin(store: &'a mut Store<R, W>, keys: &[&str]) -> Result<Self> {
+    pub(crate) fn begin(store: &'a mut Store<R, W>, keys: &[&str]) -> Attempt<Self> {
         let (mut head, found) = store.ask(|records| records.read(keys, Hold::Head))?;
         let must_commit = head.has_news() && head.gone_back().is_some();
         head.absorb_evidence();
@@ -77,13 +76,13 @@ impl<'a, R: Records, W: World> Transaction<'a, R, W> {
         Ok(transaction)
     }
 
-    fn ask<T>(&mut self, call: impl FnOnce(&mut R) -> Result<T>) -> Result<T> {
+    fn ask<T>(&mut self, call: impl FnOnce(&mut R) -> Result<T>) -> Attempt<T> {
         self.failure.clone().map_or(Ok(()), Err)?;
         self.store.ask(call).inspect_err(|error| self.failure = Some(error.clone()))
     }
 
     /// Reads those of these records that it has not, all at once.
-    pub(crate) fn load(&mut self, keys: &[&str]) -> Result<()> {
+    pub(crate) fn load(&mut self, keys: &[&str]) -> Attempt<()> {
         let keys: Vec<_> = keys.iter().copied().filter(|key| !self.touched.contains_key(*key)).collect();
         if keys.is_empty() {
             return Ok(());
@@ -92,22 +91,17 @@ impl<'a, R: Records, W: World> Transaction<'a, R, W> {
         keys.iter().zip(found).try_for_each(|(key, found)| self.take_in(key, found))
     }
 
-    fn take_in(&mut self, key: &str, found: Result<Found>) -> Result<()> {
+    fn take_in(&mut self, key: &str, found: Result<Found>) -> Attempt<()> {
         if self.touched.contains_key(key) {
             return Ok(());
         }
-        let touched = found.map(|found| {
-            let (stored, expected) =
-                found.map_or_else(Default::default, |(stored, revision)| (stored, Some(revision)));
-            let write = Write { key: key.into(), expected, stored, usage: Vec::new(), ledger: Vec::new() };
-            Touched { write, is_dirty: false }
-        });
+        let touched = found.map(|found| Touched { write: Write::over(key, found), is_dirty: false });
         self.touched.insert(key.into(), touched);
         self.unstage(key)
     }
 
     /// Gives a staged record its final form, if its job is decided or undone.
-    fn unstage(&mut self, key: &str) -> Result<()> {
+    fn unstage(&mut self, key: &str) -> Attempt<()> {
         let Some(Ok(Touched { write, is_dirty })) = self.touched.get_mut(key) else { return Ok(()) };
         let Some(phase) = write.stored.phase(&self.head).filter(|phase| *phase != Phase::Staging) else {
             return Ok(());
@@ -122,17 +116,17 @@ impl<'a, R: Records, W: World> Transaction<'a, R, W> {
         }
     }
 
-    fn touched(&mut self, key: &str) -> Result<&mut Touched> {
+    fn touched(&mut self, key: &str) -> Attempt<&mut Touched> {
         self.load(&[key])?;
-        self.touched.get_mut(key).expect("loaded above").as_mut().map_err(|error| error.clone())
+        self.touched.get_mut(key).expect("loaded above").as_mut().map_err(|error| error.clone().into())
     }
 
-    pub(crate) fn stored(&mut self, key: &str) -> Result<&Stored> {
+    pub(crate) fn stored(&mut self, key: &str) -> Attempt<&Stored> {
         Ok(&self.touched(key)?.write.stored)
     }
 
     /// A name's record, deleted or not.
-    pub fn record(&mut self, name: &Name) -> Result<Option<&Record>> {
+    pub fn record(&mut self, name: &Name) -> Attempt<Option<&Record>> {
         Ok(self.stored(name.key())?.record.as_ref())
     }
 
@@ -149,7 +143,7 @@ impl<'a, R: Records, W: World> Transaction<'a, R, W> {
     }
 
     /// Refuses to go on with a name that a job is staging, unless that job has died.
-    fn check_not_staged(&mut self, name: &Name) -> Result<()> {
+    pub(crate) fn check_not_staged(&mut self, name: &Name) -> Attempt<()> {
         if self.stored(name.key())?.staged.is_none() {
             return Ok(());
         }
@@ -159,16 +153,12 @@ impl<'a, R: Records, W: World> Transaction<'a, R, W> {
         }
         let action = self.head.state.job.as_ref().map_or("import", |job| &job.action);
         Err(Code::Unavailable
-            .error(format!("{name} is part of an unfinished {action}; try again when that has ended")))
-    }
-
-    /// Refuses a draw while a job is to change what the counters become.
-    pub(crate) fn check_may_number(&mut self, name: &Name) -> Result<()> {
-        if self.stored(name.key())?.is_renumbering() { self.check_not_staged(name) } else { Ok(()) }
+            .error(format!("{name} is part of an unfinished {action}; try again when that has ended"))
+            .into())
     }
 
     /// Has rows added to a name's ledger, and so its record written.
-    pub(crate) fn add_to_ledger(&mut self, name: &Name, rows: Vec<LedgerRow>) -> Result<()> {
+    pub(crate) fn add_to_ledger(&mut self, name: &Name, rows: Vec<LedgerRow>) -> Attempt<()> {
         let touched = self.touched(name.key())?;
         touched.write.ledger.extend(rows);
         touched.is_dirty = true;
@@ -176,8 +166,8 @@ impl<'a, R: Records, W: World> Transaction<'a, R, W> {
     }
 
     /// Counts a name that the store has no record of, and checks what its record is to need.
-    fn admit(&mut self, record: &Record) -> Result<()> {
-        record.check_needs()?;
+    fn admit(&mut self, record: &Record) -> Attempt<()> {
+        record.check_known()?;
         let Write { expected, stored, .. } = &self.touched(record.name().key())?.write;
         if expected.is_none() && stored.is_empty() {
             check_room(self.head.name_count)?;
@@ -187,14 +177,14 @@ impl<'a, R: Records, W: World> Transaction<'a, R, W> {
     }
 
     /// Replaces a name's record. One with a new version goes in the audit trail, as `action`.
-    pub(crate) fn put(&mut self, mut record: Record, action: &str, actor: &str) -> Result<()> {
+    pub(crate) fn put(&mut self, mut record: Record, action: &str, actor: &str) -> Attempt<()> {
         record.give_key(|| self.store.world.random());
         let name = record.name().clone();
         let before = self.record(&name)?;
         if before == Some(&record) {
             return Ok(());
         }
-        before.map_or(Ok(()), Record::check_needs)?;
+        before.map_or(Ok(()), Record::check_known)?;
         if before.map(Record::version) != Some(record.version()) {
             let (was_only_reported, before) =
                 (before.is_some_and(Record::is_only_reported), differences::of_record(before));
@@ -207,18 +197,19 @@ impl<'a, R: Records, W: World> Transaction<'a, R, W> {
         }
         self.record_gaps(&record, action, actor)?;
         let touched = self.touched(name.key())?;
-        (touched.write.stored.record, touched.is_dirty) = (Some(record), true);
+        touched.write.replace_record(record);
+        touched.is_dirty = true;
         Ok(())
     }
 
     /// Notes what a job is to make of a record, and says whether that differs from what it is.
-    pub(crate) fn stage(&mut self, mut record: Record, job: u64, verb: Option<&str>) -> Result<bool> {
+    pub(crate) fn stage(&mut self, mut record: Record, job: u64, verb: Option<&str>) -> Attempt<bool> {
         record.give_key(|| self.store.world.random());
         let before = self.record(record.name())?;
         if before == Some(&record) {
             return Ok(false);
         }
-        before.map_or(Ok(()), Record::check_needs)?;
+        before.map_or(Ok(()), Record::check_known)?;
         self.admit(&record)?;
         let touched = self.touched(record.name().key())?;
         let staged = Staged { job, record, verb: verb.map(Into::into) };
@@ -226,21 +217,21 @@ impl<'a, R: Records, W: World> Transaction<'a, R, W> {
         Ok(true)
     }
 
-    pub(crate) fn setting<T: DeserializeOwned>(&mut self, name: &str) -> Result<T> {
+    pub(crate) fn setting<T: DeserializeOwned>(&mut self, name: &str) -> Attempt<T> {
         if !self.settings.contains_key(name) {
             let json = self.ask(|records| records.setting(name))?;
             // Where nothing is really held, a rival may have removed it since the head was read.
             if json.is_none()
                 && self.ask(|records| records.read(&[], Hold::Head))?.0.revision != self.head.revision
             {
-                return Err(self.store.lost("the store's head was changed just now"));
+                return Err(self.failure.insert(Setback::head_changed()).clone());
             }
             self.settings.insert(name.into(), (json, false));
         }
-        decode(self.settings[name].0.as_deref().ok_or_else(|| damaged(&format!("its {name} are gone")))?)
+        Ok(decode(self.settings[name].0.as_deref().ok_or_else(|| damaged(&format!("its {name} are gone")))?)?)
     }
 
-    pub(crate) fn set_setting(&mut self, name: &str, value: &impl Serialize) -> Result<()> {
+    pub(crate) fn set_setting(&mut self, name: &str, value: &impl Serialize) -> Attempt<()> {
         self.settings.insert(name.into(), (Some(encode(value)?), true));
         Ok(())
     }
@@ -280,7 +271,7 @@ impl<'a, R: Records, W: World> Transaction<'a, R, W> {
     }
 
     /// Makes what has changed durable.
-    pub fn commit(mut self) -> Result<()> {
+    pub(crate) fn commit(mut self) -> Attempt<()> {
         self.failure.take().map_or(Ok(()), Err)?;
         let touched = std::mem::take(&mut self.touched).into_values().flatten();
         let writes: Vec<_> =
@@ -304,6 +295,11 @@ impl<'a, R: Records, W: World> Transaction<'a, R, W> {
         // From the clock where that is later, so that stamps still rise after a rewind.
         head.stamp = head.stamp.saturating_add(1).max(self.now.as_microsecond());
         let (audit, ledger) = (std::mem::take(&mut self.audit), std::mem::take(&mut self.restored_rows));
+        invariant!(head.stamp > self.untouched.stamp, "the head's stamp rises");
+        invariant!(
+            audit.iter().all(|entry| entry.id <= head.audit_count),
+            "the head counts every audit entry"
+        );
         let commit = Commit { head, writes, settings, audit, ledger };
         self.store.ask(|records| records.commit(&commit))?;
         if is_raised { self.store.ask(Records::finish_upgrade) } else { Ok(()) }

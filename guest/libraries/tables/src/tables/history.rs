@@ -107,8 +107,7 @@ impl<C: Connections> Tables<C> {
                     tables.run(sql, &params, |row| row.int(0).map(|found| count = found.cast_unsigned()))?;
                     tables.execute("DELETE FROM seqmark_usage WHERE name_key BETWEEN ? AND ? AND at_ms + width_ms <= ?", &params)?;
                 }
-                _ => {}
-            }
+                }
             tables.finish().map(|()| count)
         })
     }

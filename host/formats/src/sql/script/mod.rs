@@ -40,7 +40,6 @@ struct KeyUse {
 }
 
 /// Where a script tells the database to count from, for a key that it has filled.
-#[non_exhaustive]
 pub struct Floor {
     /// The key's sequence.
     pub sequence: Name,
@@ -52,7 +51,6 @@ pub struct Floor {
 
 /// What must be known of a whole script before any of it is filled.
 #[derive(Default)]
-#[non_exhaustive]
 pub struct Survey {
     /// Where the script tells the database to count from.
     /// The caller must check that each sequence has got that far.

@@ -147,7 +147,7 @@ impl<S: Stream> Forwarder<'_, '_, S> {
             true => ["SET autocommit = 0", "ROLLBACK AND NO CHAIN NO RELEASE"],
             false => ["SAVEPOINT seqmark", "ROLLBACK TO SAVEPOINT seqmark"],
         };
-        let is_timed = self.keys.described(it.by, &table.sequence).await?.definition.layout.is_some();
+        let is_timed = self.keys.described(it.by, &table.sequence).await?.definition.kind.is_timed();
         let is_ample = self.has_ample_ids(it.by, table).await?;
         let mut rows =
             FIRST_GUESSES[usize::from(is_ample) + usize::from(is_ample && !is_timed && !it.can_repeat)];

@@ -4,9 +4,7 @@ use std::collections::{HashMap, HashSet};
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
-use seqmark_core::{
-    Admin, Ask, Block, Change, Code, Count, Extended, IdSet, Name, Purpose, Result, Sequence, Target,
-};
+use seqmark_core::{Admin, Ask, Block, Change, Code, Count, IdSet, Name, Purpose, Result, Sequence, Target};
 use seqmark_records::Draw;
 
 use crate::access::Visitor;
@@ -32,7 +30,7 @@ pub(super) struct Keys {
     pub counting: Counting,
     previous: HashMap<Box<str>, i64>,
     spelled: HashSet<Box<str>>,
-    described: HashMap<Box<str>, (Instant, Extended<Sequence>)>,
+    described: HashMap<Box<str>, (Instant, Sequence)>,
 }
 
 /// Who draws, and from which server.
@@ -98,10 +96,14 @@ impl Keys {
     async fn describe_again(&mut self, by: Drawer<'_>, name: &Name) -> Result<()> {
         by.caller.may_draw(name)?;
         let (own, actor) = (name.clone(), by.caller.actor.clone());
-        let describe = move |state: &State| match state.database.describe_extended(&own) {
+        let describe = move |state: &State| match state.database.describe(&own) {
             Err(error) if error.code == Code::NotFound => {
-                state.database.store().transact(&[], |transaction| transaction.autocreate(&own, &actor))?;
-                state.database.describe_extended(&own)
+                state
+                    .database
+                    .acting_as(actor)
+                    .store()
+                    .transact(&[], |transaction| transaction.autocreate(&own))?;
+                state.database.describe(&own)
             }
             described => described,
         };
@@ -113,7 +115,7 @@ impl Keys {
     }
 
     /// As it was a moment ago.
-    pub async fn described(&mut self, by: Drawer<'_>, name: &Name) -> Result<&Extended<Sequence>> {
+    pub async fn described(&mut self, by: Drawer<'_>, name: &Name) -> Result<&Sequence> {
         if self.described.get(name.key()).is_none_or(|(at, _)| at.elapsed() > DESCRIBED_LIFE) {
             self.describe_again(by, name).await?;
         }
@@ -123,7 +125,7 @@ impl Keys {
     /// All that this server could still give of a sequence, and whether those count down. A scattered one has no order.
     pub async fn ahead(&mut self, by: Drawer<'_>, name: &Name) -> Result<Option<(IdSet, bool)>> {
         let sequence = self.described(by, name).await?;
-        let Some(mut ahead) = sequence.ids_ahead().filter(|_| !sequence.extras.is_scattered()) else {
+        let Some(mut ahead) = sequence.ids_ahead().filter(|_| !sequence.kind().is_scattered()) else {
             return Ok(None);
         };
         for block in by.state.issuer.blocks(name) {
@@ -137,12 +139,12 @@ impl Keys {
     pub async fn pass(&mut self, by: Drawer<'_>, name: &Name, keys: &[i64], have: bool) -> Result<bool> {
         // A tidemark only moves on, so an old one can only be too strict.
         let old = self.described(by, name).await?;
-        if keys.iter().any(|key| old.could_give_id(*key)) {
+        if keys.iter().any(|key| old.could_issue(*key)) {
             self.describe_again(by, name).await?;
         }
         let (sequence, held) = (&self.described[name.key()].1, by.state.issuer.blocks(name));
-        if sequence.extras.is_scattered() {
-            let Some(key) = keys.iter().find(|key| sequence.could_give_id(**key)) else { return Ok(false) };
+        if sequence.kind().is_scattered() {
+            let Some(key) = keys.iter().find(|key| sequence.could_issue(**key)) else { return Ok(false) };
             return Err(Code::WouldReissue.error(format!(
                 "{name} is scattered, and could still issue the key {key}; leave the key to it"
             )));
@@ -156,8 +158,7 @@ impl Keys {
                 .filter(|count| *count > 0)
         };
         let is_near = |key: i64| {
-            is_held(key)
-                || sequence.definition.layout.is_none() && ids_to(upcoming, key) <= Some(NEAR_IDS_MAX)
+            is_held(key) || !sequence.kind().is_timed() && ids_to(upcoming, key) <= Some(NEAR_IDS_MAX)
         };
         let ahead = || keys.iter().copied().filter(|key| is_held(*key) || sequence.could_issue(*key));
         let furthest = |is_it: bool| {
@@ -171,7 +172,7 @@ impl Keys {
                 (by.caller.clone(), name.clone(), Change::Advance(Target::Past(key)));
             return by
                 .state
-                .blocking(move |state| state.change(&caller, &name, &change.into()))
+                .blocking(move |state| state.change(&caller, &name, &change))
                 .await
                 .map(|_| false);
         }

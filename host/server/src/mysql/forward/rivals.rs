@@ -93,7 +93,7 @@ impl<S: Stream> Forwarder<'_, '_, S> {
     pub(super) async fn has_ample_ids(&mut self, by: Drawer<'_>, table: &Table) -> Result<bool, Stop> {
         let sequence = self.keys.described(by, &table.sequence).await?;
         let end = table.key_max.min(sequence.definition.max);
-        Ok(!sequence.extras.is_scattered()
+        Ok(!sequence.kind().is_scattered()
             && sequence.next.is_some_and(|next| next < end && end.abs_diff(next) > AMPLE_IDS))
     }
 

@@ -305,7 +305,7 @@ impl Survey<'_> {
             let counts_apart = move |state: &State| {
                 let mut live = names.iter().filter_map(|name| state.database.describe(name).ok());
                 Ok(live.find(|own| {
-                    !own.definition.counter.as_ref().is_some_and(|counter| counter.kind.is_native())
+                    !own.definition.kind.counter().is_some_and(|counter| counter.kind.is_native())
                 }))
             };
             let refusal = self.state.blocking(counts_apart).await?.map(|own| {

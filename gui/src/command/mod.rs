@@ -1,11 +1,13 @@
 //! What an operator can ask for. An action has one label, shortcut and rule, wherever it is offered.
 
+mod form;
+
 use egui::{Key, KeyboardShortcut, Modifiers, Ui};
 use seqmark_api::Role;
 use seqmark_core::Name;
 
+pub use self::form::{Form, Submit};
 use crate::design::widgets::{Tone, button};
-use crate::dialogs::Form;
 use crate::settings::Connection;
 use crate::write::Write;
 

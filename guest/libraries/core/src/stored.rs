@@ -1,0 +1,228 @@
+//! The form in which stores and backups keep records and rules. Nothing else meets these types.
+//!
+//! The members of a definition are fixed. Each sparse setting is text in `extras`, and is named in `needs`, so
+//! that a release which lacks it refuses the record.
+
+use std::collections::BTreeMap;
+
+use serde::{Deserialize, Deserializer, Serialize, Serializer, ser};
+
+use crate::numbering::Numbering;
+use crate::rewind::Report;
+use crate::{
+    BlockSize, Counter, Definition, Kind, KindName, Layout, Name, Pattern, Position, Record, Rule, Rules,
+};
+
+#[derive(Serialize, Deserialize)]
+struct StoredDefinition {
+    start: i64,
+    step: i64,
+    min: i64,
+    max: i64,
+    cycle: bool,
+    block_size: BlockSize,
+    description: String,
+    warn_at: Option<i64>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    counter: Option<Box<Counter>>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    defined_by: Option<String>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    layout: Option<Layout>,
+}
+
+#[derive(Serialize, Deserialize)]
+struct StoredRecord {
+    name: Name,
+    definition: StoredDefinition,
+    version: u64,
+    generation: u64,
+    tidemark: Option<i64>,
+    resume_at: Option<i64>,
+    wrapped: bool,
+    deleted: bool,
+    rewound: Option<Position>,
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    reporters: Vec<Report>,
+    #[serde(default, rename = "extras", skip_serializing_if = "BTreeMap::is_empty")]
+    sparse: BTreeMap<String, String>,
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    needs: Vec<String>,
+    /// By URL, for the columns that it feeds.
+    #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
+    passwords: BTreeMap<String, String>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    numbering: Option<Box<Numbering>>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    lent: Option<[i64; 2]>,
+}
+
+impl Serialize for Record {
+    fn serialize<S: Serializer>(&self, to: S) -> Result<S::Ok, S::Error> {
+        self.check_known().map_err(ser::Error::custom)?;
+        let Record {
+            name,
+            mut definition,
+            version,
+            generation,
+            tidemark,
+            resume_at,
+            wrapped,
+            deleted,
+            rewound,
+            reporters,
+            numbering,
+            lent,
+        } = self.clone();
+        let feeds = definition.feeds.iter_mut();
+        let passwords = feeds.filter_map(|feed| Some((feed.url().into(), feed.password.take()?))).collect();
+        let values = definition.sparse_values().into_iter();
+        let mut sparse: BTreeMap<_, _> =
+            values.map(|(setting, value)| (setting.key.to_owned(), value)).collect();
+        if definition.kind.is_scattered() {
+            sparse.insert("kind".into(), KindName::Scattered.as_str().into());
+        }
+        let Definition { kind, start, step, min, max, block_size, description, warn_at, defined_by, .. } =
+            definition;
+        let (cycle, layout) = (kind.cycles(), kind.layout());
+        let counter = kind.counter().cloned().map(Box::new);
+        let definition = StoredDefinition {
+            start,
+            step,
+            min,
+            max,
+            cycle,
+            block_size,
+            description,
+            warn_at,
+            counter,
+            defined_by,
+            layout,
+        };
+        let needs = sparse.keys().cloned().collect();
+        StoredRecord {
+            name,
+            definition,
+            version,
+            generation,
+            tidemark,
+            resume_at,
+            wrapped,
+            deleted,
+            rewound,
+            reporters,
+            sparse,
+            needs,
+            passwords,
+            numbering,
+            lent,
+        }
+        .serialize(to)
+    }
+}
+
+impl From<StoredDefinition> for Definition {
+    fn from(stored: StoredDefinition) -> Definition {
+        let StoredDefinition { start, step, min, max, block_size, description, warn_at, defined_by, .. } =
+            stored;
+        let kind = match (stored.layout, stored.counter) {
+            (Some(layout), _) => Kind::Time(layout),
+            (None, Some(counter)) => Kind::Counted(counter),
+            (None, None) => Kind::Plain { format: None, cycle: stored.cycle },
+        };
+        Definition {
+            kind,
+            start,
+            step,
+            min,
+            max,
+            block_size,
+            description,
+            warn_at,
+            defined_by,
+            ..Definition::default()
+        }
+    }
+}
+
+impl<'de> Deserialize<'de> for Record {
+    fn deserialize<D: Deserializer<'de>>(from: D) -> Result<Record, D::Error> {
+        let stored = StoredRecord::deserialize(from)?;
+        let mut definition = Definition::from(stored.definition);
+        definition.unknown.extend(stored.needs.into_iter().filter(|need| !stored.sparse.contains_key(need)));
+        definition.take_in_sparse(&Vec::from_iter(stored.sparse));
+        for feed in &mut definition.feeds {
+            feed.password = stored.passwords.get(feed.url()).cloned();
+        }
+        let StoredRecord {
+            name,
+            version,
+            generation,
+            tidemark,
+            resume_at,
+            wrapped,
+            deleted,
+            rewound,
+            reporters,
+            numbering,
+            lent,
+            ..
+        } = stored;
+        Ok(Record {
+            name,
+            definition,
+            version,
+            generation,
+            tidemark,
+            resume_at,
+            wrapped,
+            deleted,
+            rewound,
+            reporters,
+            numbering,
+            lent,
+        })
+    }
+}
+
+#[derive(Serialize, Deserialize)]
+struct StoredRule {
+    pattern: Pattern,
+    enabled: bool,
+    start: i64,
+    block_size: BlockSize,
+}
+
+#[derive(Serialize, Deserialize)]
+struct StoredRules {
+    list: Vec<StoredRule>,
+    version: Option<u64>,
+    /// By the key of a rule's pattern.
+    #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
+    maxima: BTreeMap<String, i64>,
+}
+
+impl Serialize for Rules {
+    fn serialize<S: Serializer>(&self, to: S) -> Result<S::Ok, S::Error> {
+        let mut stored = StoredRules { list: Vec::new(), version: self.version, maxima: BTreeMap::new() };
+        for Rule { pattern, enabled, start, max, block_size } in self.list.iter().cloned() {
+            stored.maxima.extend(max.map(|max| (pattern.key().into(), max)));
+            stored.list.push(StoredRule { pattern, enabled, start, block_size });
+        }
+        stored.serialize(to)
+    }
+}
+
+impl<'de> Deserialize<'de> for Rules {
+    fn deserialize<D: Deserializer<'de>>(from: D) -> Result<Rules, D::Error> {
+        let StoredRules { list, version, maxima } = StoredRules::deserialize(from)?;
+        let rule = |StoredRule { pattern, enabled, start, block_size }| Rule {
+            max: maxima.get(pattern.key()).copied(),
+            pattern,
+            enabled,
+            start,
+            block_size,
+        };
+        Ok(Rules { list: list.into_iter().map(rule).collect(), version })
+    }
+}
