@@ -21,6 +21,7 @@ mod embed;
 mod exposure;
 mod forks;
 mod going_back;
+mod halting;
 mod imports;
 mod jobs;
 mod kettle;

@@ -153,8 +153,24 @@ fn first_grown_reply(old: &Value, new: &Value) -> Option<String> {
     None
 }
 
+/// No caller sends a schema's name, so only what it says is compared.
+fn with_schemas_in_place(part: &Value, document: &Value) -> Value {
+    let inner = |part| with_schemas_in_place(part, document);
+    match part {
+        Value::Object(_) if let Some(place) = part["$ref"].as_str() => {
+            inner(document.pointer(&place[1..]).unwrap())
+        }
+        Value::Object(members) => {
+            members.iter().map(|(name, member)| (name.clone(), inner(member))).collect()
+        }
+        Value::Array(items) => items.iter().map(inner).collect(),
+        _ => part.clone(),
+    }
+}
+
 fn breach(old: &Value, new: &Value) -> Option<String> {
-    first_break(old, new, "").or_else(|| first_grown_reply(old, new))
+    let paths = |document: &Value| with_schemas_in_place(&document["paths"], document);
+    first_break(&paths(old), &paths(new), "/paths").or_else(|| first_grown_reply(old, new))
 }
 
 fn openapi() -> Value {

@@ -1,13 +1,15 @@
 //! What docs/architecture.md says of how the crates and modules depend on each other.
 
 use std::collections::BTreeSet;
+use std::fs;
+use std::path::Path;
 use std::process::Command;
 
 use seqmark_tests::{Ran, in_repository};
 
 #[test]
 fn each_crate_depends_only_on_those_above_it_in_the_manual() {
-    let read = |path: &str| std::fs::read_to_string(in_repository(path));
+    let read = |path: &str| fs::read_to_string(in_repository(path));
     let page = read("docs/architecture.md").unwrap();
     let folders = page.lines().filter_map(|row| row.strip_prefix("| `")?.split('`').next());
     let mut above = Vec::new();
@@ -22,45 +24,81 @@ fn each_crate_depends_only_on_those_above_it_in_the_manual() {
     assert!(above.len() > 12, "{above:?}");
 }
 
-/// A file's text, or that of all the files under a folder.
-fn text_in(path: &std::path::Path) -> String {
-    match std::fs::read_dir(path) {
+/// The code of a file, or of all the files under a folder, without its comments.
+fn text_in(path: &Path) -> String {
+    match fs::read_dir(path) {
         Ok(inner) => inner.map(|each| text_in(&each.unwrap().path())).collect(),
-        Err(_) => std::fs::read_to_string(path).unwrap(),
+        Err(_) => fs::read_to_string(path)
+            .unwrap()
+            .split_inclusive('\n')
+            .filter(|line| !line.trim_start().starts_with("//"))
+            .collect(),
     }
 }
 
-#[test]
-fn the_servers_modules_import_each_other_in_no_cycle() {
-    let root = in_repository("host/server/src");
-    for (folder, parent) in [("", "crate::"), ("http", "super::"), ("mysql", "super::")] {
-        let mut imports: Vec<(String, String)> = Vec::new();
-        for file in std::fs::read_dir(root.join(folder)).unwrap().map(|file| file.unwrap().path()) {
-            let (mut text, own) = (text_in(&file), file.file_stem().unwrap().display().to_string());
-            if file.is_dir() && !folder.is_empty() {
-                // Further in, `super` is that module itself.
-                text = text.replace(parent, "").replace(&format!("crate::{folder}::"), parent)
-                    + &text_in(&file.join("mod.rs"));
-            }
-            // An item straight from the parent would be a cycle through that.
-            assert!(!text.split(parent).skip(1).any(|rest| rest.starts_with(char::is_uppercase)), "{file:?}");
-            let used = text.split(parent).skip(1).flat_map(|rest| match rest.strip_prefix('{') {
-                Some(list) => list.split('}').next().unwrap().split(',').collect(),
-                None => vec![rest.split([':', ';']).next().unwrap()],
-            });
-            imports.extend(
-                used.map(str::trim).filter(|used| *used != own).map(|used| (own.clone(), used.to_owned())),
-            );
+/// The words of a `crate::` or `super::` path, or of a list, up to where each goes further in.
+fn first_words(path: &str) -> Vec<&str> {
+    let items = match path.strip_prefix('{') {
+        Some(list) => list.split('}').next().unwrap().split(',').collect(),
+        None => vec![path],
+    };
+    items
+        .into_iter()
+        .filter_map(|item| item.trim().split(|c: char| !c.is_alphanumeric() && c != '_').next())
+        .collect()
+}
+
+/// Which of a folder's modules use which, by a path that begins with `parent`. Where `follows_exports`, an item
+/// that the folder's own module exports counts as the module that it is from.
+fn imports_in(folder: &Path, parent: &str, follows_exports: bool) -> Vec<(String, String)> {
+    let roots = ["lib", "main", "mod"];
+    let root: String =
+        roots.iter().filter_map(|root| fs::read_to_string(folder.join(format!("{root}.rs"))).ok()).collect();
+    let exports = root
+        .split("use ")
+        .filter_map(|line| line.trim_start_matches("self::").split(';').next()?.split_once("::"));
+    let exports: Vec<_> = exports.filter(|_| follows_exports).collect();
+    let mut imports = Vec::new();
+    for file in fs::read_dir(folder).unwrap().map(|file| file.unwrap().path()) {
+        let (mut text, own) = (text_in(&file), file.file_stem().unwrap().display().to_string());
+        if file.is_dir() && parent == "super::" {
+            // Further in, `super` is that module itself.
+            text = text_in(&file.join("mod.rs"));
         }
-        assert!(imports.len() > 5, "{imports:?}");
+        for word in text.split(parent).skip(1).flat_map(first_words) {
+            let exporter = exports.iter().find(|(_, items)| first_words(items).contains(&word));
+            let used = exporter.map_or(word, |(module, _)| module);
+            imports.extend((used != own && !roots.contains(&&*own)).then(|| (own.clone(), used.to_owned())));
+        }
+    }
+    imports
+}
+
+#[test]
+fn modules_import_each_other_in_no_cycle() {
+    let inside =
+        |folder| fs::read_dir(in_repository(folder)).unwrap().map(|each| each.unwrap().path().join("src"));
+    let crates = inside("guest/libraries").chain(inside("guest/components")).chain(inside("host"));
+    let crates = crates.chain([in_repository("gui/src")]).map(|folder| (folder, "crate::"));
+    let doors = ["http", "mysql"].map(|door| (in_repository("host/server/src").join(door), "super::"));
+    let mut count = 0;
+    for (folder, parent) in crates
+        .chain(doors)
+        .filter(|(folder, _)| !folder.ends_with("js/src") && !folder.ends_with("python/src"))
+    {
+        // The methods of `Record` and of `Store` are spread over their crates by job, and name each other's types.
+        let is_of_one_type = folder.ends_with("core/src") || folder.ends_with("records/src");
+        let mut imports = imports_in(&folder, parent, !is_of_one_type);
+        count += imports.len();
         // Take away each import of a module that imports nothing, until only cycles are left.
         while let Some(place) =
             imports.iter().position(|(_, used)| imports.iter().all(|(user, _)| user != used))
         {
             imports.remove(place);
         }
-        assert_eq!(imports, []);
+        assert_eq!(imports, [], "{folder:?}");
     }
+    assert!(count > 500, "{count}");
 }
 
 /// Each crate that some packages are built from, with its features.

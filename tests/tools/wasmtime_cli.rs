@@ -1,5 +1,6 @@
 //! The components under the stock wasmtime CLI.
 
+use seqmark_tests::released::{each, is_later};
 use std::fs;
 
 use seqmark_tests::{ADMIN_TOKEN, Ran, Sandbox, in_repository};
@@ -180,4 +181,45 @@ fn the_command_form_manages_sequences_and_reserves_only_what_it_prints() {
         "list",
     ];
     assert_eq!(lines.map(|line| run_in(&home, "ids", line).ok()).join(","), ",1,2,,7,,1,,");
+}
+
+#[test]
+fn each_released_client_draws_and_from_release_1_1_0_lists_every_kind() {
+    let home = Sandbox::default();
+    for sequence in [
+        "a --start 5",
+        "b --kind time",
+        "c --kind time --bits 53",
+        "d --kind scattered --max 9",
+        "e --format E{n}",
+    ] {
+        home.run(&format!("create {sequence}")).ok();
+    }
+    let (server, mut drawn) = (home.serve(""), Vec::new());
+    for component in each("seqmark-http.wasm") {
+        let run = |line: &str| {
+            let mut command = home.command("wasmtime");
+            command.args(["run", "-S", "http", &format!("--env=SEQMARK_URL={}", server.url)]);
+            Ran::of(
+                command
+                    .arg(format!("--env=SEQMARK_TOKEN={ADMIN_TOKEN}"))
+                    .arg(&component)
+                    .args(line.split(' ')),
+            )
+        };
+        drawn.push(run("next a").ok());
+        assert!(run("next b").ok().parse::<i64>().unwrap() > 1 << 53);
+        if is_later(&component) {
+            assert_eq!(run("list").ok(), "a\nb\nc\nd\ne");
+            assert!(run("show c").ok().contains("kind: time"));
+            assert!(run("next c").ok().parse::<i64>().unwrap() < 1 << 53);
+            assert_eq!((run("next d").ok().len(), run("next e").ok().starts_with('E')), (1, true));
+        } else {
+            // It would take positions for IDs.
+            run("next d").fails(1, "scattered");
+        }
+    }
+    assert_eq!(drawn[..2], ["5", "6"]);
+    let kind = |name| server.call(&format!("GET /v1/sequences/{name}"), "").json(200)["kind"].clone();
+    assert_eq!(["a", "b", "c", "d", "e"].map(kind), ["plain", "time", "time", "scattered", "plain"]);
 }

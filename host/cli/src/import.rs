@@ -6,7 +6,7 @@ use std::path::PathBuf;
 use anyhow::{Context, Result};
 use clap::{Args, ValueEnum};
 use seqmark_api::Imported;
-use seqmark_core::{BlockSize, Code, Count, Feed, Import, Name, Pattern, Record, parse_margin};
+use seqmark_core::{BlockSize, Code, Count, Import, Name, Pattern, Record, parse_margin};
 use seqmark_drivers::{
     IfMissing, Survey, now_ms, survey_auto_increments, survey_native_sequences, table_rows,
     url_with_ambient_options, url_with_ambient_password,
@@ -109,29 +109,22 @@ enum Found {
 }
 
 impl Found {
-    fn surveyed(survey: Survey, keep_password: bool) -> Found {
-        survey.notes.iter().for_each(say);
-        let has_password = |feed: &Feed| feed.secret_url() != feed.url();
-        if !keep_password && survey.feeds.iter().flatten().any(has_password) {
+    fn surveyed(Survey { mut imports, notes }: Survey, keep_password: bool) -> Found {
+        notes.iter().for_each(say);
+        if keep_password {
+            return Found::Listed(imports);
+        }
+        let mut had_password = false;
+        for feed in imports.iter_mut().flat_map(|import| import.options.feeds.iter_mut().flatten()) {
+            had_password |= feed.secret_url() != feed.url();
+            *feed = feed.clone().without_password();
+        }
+        if had_password {
             say(
                 "The password is not stored, so the columns that the sequences feed cannot be checked yet. To store it, unencrypted, import again with --keep-password.",
             );
         }
-        let with_feeds = |(mut import, mut feeds): (Import, Vec<Feed>)| {
-            if !keep_password {
-                feeds = feeds.into_iter().map(Feed::without_password).collect();
-            }
-            match Feed::distinct(feeds) {
-                Ok(feeds) if feeds.is_empty() => {}
-                Ok(feeds) => import.options.feeds = Some(feeds),
-                Err(_) => say(format_args!(
-                    "{} has too many columns to record; name some with `alter --feeds`.",
-                    import.name
-                )),
-            }
-            import
-        };
-        Found::Listed(survey.imports.into_iter().zip(survey.feeds).map(with_feeds).collect())
+        Found::Listed(imports)
     }
 }
 
@@ -195,9 +188,7 @@ impl ImportArguments {
             }
             Source::MycatFile => {
                 let mut notes = Vec::new();
-                let read = read_file(&self.from, |bytes| {
-                    seqmark_formats::mycat::read_with_notes(bytes, &mut notes)
-                })?;
+                let read = read_file(&self.from, |bytes| seqmark_formats::mycat::read(bytes, &mut notes))?;
                 notes.iter().for_each(say);
                 read
             }

@@ -22,13 +22,8 @@ fn variable(name: &str) -> Option<String> {
 
 /// The same, with the address of its `network_interface` for its host, as Carte would listen.
 pub fn read_config_to_serve(path: &Path) -> anyhow::Result<Config> {
-    let (mut config, interface) = read_file(path, |bytes| {
-        Ok((
-            Config::read(bytes, &variable)?,
-            seqmark_formats::kettle::read_network_interface(bytes, &variable)?,
-        ))
-    })?;
-    if let (Some((host, _)), Some(wanted)) = (&mut config.address, interface) {
+    let mut config = read_file(path, |bytes| Config::read(bytes, &variable))?;
+    if let (Some((host, _)), Some(wanted)) = (&mut config.address, config.network_interface.clone()) {
         match if_addrs::get_if_addrs()?.iter().find(|each| each.name == wanted && each.ip().is_ipv4()) {
             Some(found) => *host = found.ip().to_string(),
             None => tracing::warn!(

@@ -79,7 +79,7 @@ impl Sql {
             let mut present = Present::new(&drawer, "--trust-keys", self.trust_keys);
             input.preread(|file, input| {
                 let note = &mut |name: &_, id, line| present.note(name, id, line, input);
-                self.script().survey_all(file, self.trust_keys, note).map(|found| surveyed = found)
+                self.script().survey(file, self.trust_keys, note).map(|found| surveyed = found)
             })?;
             present.check()?;
             surveyed.floors.iter().try_for_each(|floor| check_floor(&drawer, &input, floor))?;

@@ -265,7 +265,7 @@ impl Stamp {
         let mut outputs: Vec<_> =
             files.into_iter().map(|file| BufWriter::with_capacity(buffer_bytes, file)).collect();
         for input in &inputs {
-            let notes = input.read("Copying", |file| stamper.copy_with(file, &mut outputs, &mut stamps))?;
+            let notes = input.read("Copying", |file| stamper.copy(file, &mut outputs, &mut stamps))?;
             notes.iter().for_each(|note| say(format_args!("{}: {note}", input.name())));
         }
         outputs.into_iter().try_for_each(|mut output| output.flush()).context("cannot write the output")?;

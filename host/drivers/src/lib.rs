@@ -42,7 +42,7 @@ pub use backend::Backend;
 pub use connectors::MysqlEndpoint;
 #[cfg(feature = "network")]
 pub use connectors::{url_with_ambient_options, url_with_ambient_password};
-pub use counters::{Survey, native_sequences, survey_auto_increments, survey_native_sequences, table_rows};
+pub use counters::{Survey, survey_auto_increments, survey_native_sequences, table_rows};
 pub use database::{Database, Store, Transaction};
 pub use group_commit::{GroupCommitter, Task};
 pub use open::{IfMissing, backend_at};

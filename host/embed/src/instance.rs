@@ -103,7 +103,7 @@ impl Draw for Ids {
             let block = holder.call_take_block(store, name, count, now_ms)?;
             block.map(|block| block.map(|block| holder::TakenBlock { block, expires_ms: None }))
         } else {
-            holder.call_take_up_to(store, name, count, purpose == Purpose::Block, now_ms)?
+            Ok(holder.call_take_up_to(store, name, count, purpose == Purpose::Block, now_ms)?)
         };
         let checked =
             |holder::TakenBlock { block, expires_ms }| Ok(HeldBlock { block: block.try_into()?, expires_ms });

@@ -57,12 +57,8 @@ pub fn read_time(bytes: &[u8], name: Name) -> Result<Import> {
 }
 
 /// The sequences in the file. `CURID` is the last ID issued, and `MAXID` is no ceiling.
-pub fn read(bytes: &[u8]) -> Result<Vec<Import>> {
-    read_with_notes(bytes, &mut Vec::new())
-}
-
-/// Like [`read`]. What the user should be told is added to `notes`.
-pub fn read_with_notes(bytes: &[u8], notes: &mut Vec<String>) -> Result<Vec<Import>> {
+/// What the user should be told is added to `notes`.
+pub fn read(bytes: &[u8], notes: &mut Vec<String>) -> Result<Vec<Import>> {
     // By key: the line that first names it, its name, and its CURID.
     let mut found: BTreeMap<String, (usize, Name, Option<i64>)> = BTreeMap::new();
     pairs(bytes, |line, key, value| {

@@ -59,7 +59,7 @@ pub fn toml(input: &[u8]) {
 
 pub fn mycat(input: &[u8]) {
     let timed = Name::parse("t").and_then(|name| seqmark_formats::mycat::read_time(input, name));
-    for import in seqmark_formats::mycat::read(input).iter().flatten().chain(&timed) {
+    for import in seqmark_formats::mycat::read(input, &mut Vec::new()).iter().flatten().chain(&timed) {
         imported(&import.clone());
     }
 }
@@ -68,7 +68,6 @@ pub fn kettle(input: &[u8]) {
     if let Ok(config) = Config::read(input, &|name| (name.len() < 3).then(|| "${again}".into())) {
         assert!(!config.sequences.is_empty() || config.autosequence.is_some());
     }
-    drop(seqmark_formats::kettle::read_network_interface(input, &|_| None));
     if let Ok(logins) = Logins::read(input) {
         assert!(!logins.admit("etl", b"a password that no input is likely to have"));
     }

@@ -16,7 +16,9 @@ fn stamp(input: &[u8], reading: Reading, column: &str, key: Option<&str>) -> Opt
     let mut stamper = Stamper::new(reading, Some(stamping), partitioning);
     let (mut outputs, mut drawn) = (vec![Vec::new(); key.map_or(1, |_| 3)], Drawn::default());
     stamper.survey(input, |_, _| ()).ok()?;
-    stamper.copy(input, &mut outputs, &mut |_, count| drawn.draw(count)).ok()?;
+    stamper
+        .copy(input, &mut outputs, &mut seqmark_formats::rows::Stamps::Ids(&mut |_, count| drawn.draw(count)))
+        .ok()?;
     let output = outputs.concat();
     drawn.assert_each_is_once_in(&output);
     Some((output, drawn))

@@ -1,7 +1,7 @@
 //! Scripts, and queries to a server.
 
 use seqmark_formats::sql::forwarding::{Filler, Forcing, Known, Objects, Place, Planning, Target, mentions};
-use seqmark_formats::sql::{AutoIncrement, Dialect, Script, bind, parse_query};
+use seqmark_formats::sql::{AutoIncrement, Dialect, Script, bind, parse_queries};
 
 use crate::drawn::{Drawn, MARK, has};
 
@@ -15,7 +15,7 @@ pub fn script(input: &[u8]) {
 }
 
 fn fill(input: &[u8], script: impl Fn() -> Script) -> Option<()> {
-    let survey = script().survey_all(input, true, &mut |_, _, _| ()).ok()?;
+    let survey = script().survey(input, true, &mut |_, _, _| ()).ok()?;
     let (mut output, mut drawn) = (Vec::new(), Drawn::default());
     script().with_survey(&survey).copy(input, &mut output, &mut |_, count| drawn.draw(count)).ok()?;
     // There the first ID of each INSERT is written twice.
@@ -66,12 +66,12 @@ pub fn forwarded(input: &[u8]) {
 }
 
 pub fn query(input: &[u8]) {
-    assert!(parse_query(input).ok().is_none_or(|statements| !statements.is_empty()));
+    assert!(parse_queries(input).ok().is_none_or(|statements| !statements.is_empty()));
     let mut marks = 0;
     let bound = bind(input, || {
         marks += 1;
         "1".into()
     });
     assert_eq!(bound.len(), input.len() + 2 * marks);
-    drop(parse_query(&bound));
+    drop(parse_queries(&bound));
 }

@@ -2,6 +2,7 @@
 //! kind, a backup, the WIT, the OpenAPI document and the flags. It needs the databases' programs.
 
 use seqmark_tests::InMemory;
+use seqmark_tests::released::{each, moment};
 use std::fs;
 use std::path::{Path, PathBuf};
 
@@ -86,8 +87,13 @@ fn save_stores(folder: &Path) -> Result<()> {
 
 fn main() -> Result<()> {
     let folder = PathBuf::from(std::env::args_os().nth(1).context("give a folder to make")?);
+    let calls = fs::read_to_string(each("replies.txt").pop().context("nothing is released")?)?;
     fs::create_dir(&folder).context("what is released never changes, so the folder must be new")?;
     save_stores(&folder)?;
+    let store = folder.join("sqlite.db");
+    fs::write(folder.join("later-backup.json"), moment::backup(&store))?;
+    fs::write(folder.join("replies.txt"), moment::replay(&store, &calls))?;
+    fs::copy(in_repository("guest/dist/seqmark-http.wasm"), folder.join("seqmark-http.wasm"))?;
     copy_folder(&in_repository("wit"), &folder.join("wit"));
     fs::write(folder.join("openapi.json"), seqmark_server::openapi())?;
     Ok(fs::write(folder.join("flags.txt"), flags("").join("\n") + "\n")?)

@@ -1,6 +1,7 @@
 //! What `freeze` has left in `tests/released`, and what every later version must find there.
 
 pub mod features;
+pub mod moment;
 
 use std::path::{Path, PathBuf};
 

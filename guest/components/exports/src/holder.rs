@@ -40,7 +40,7 @@ impl Guest for Component<Imported> {
             let Some(held) = holder.held(&name)? else { return Ok(taken) };
             let mut left = u64::from(most);
             while left > 0
-                && let Some(block) = held.take(Purpose::Ids, Ask::UpTo(Count::nearest(left)), || now_ms)
+                && let Some(block) = held.take_at(Purpose::Ids, Ask::UpTo(Count::nearest(left)), now_ms)
             {
                 left -= block.count();
                 taken.values.reserve(usize::try_from(block.count()).unwrap_or(0));
@@ -53,17 +53,17 @@ impl Guest for Component<Imported> {
     fn take_block(name: String, count: u64, now_ms: u64) -> Result<Option<Block>, Error> {
         let ask = Ask::Exactly(Count::new(count)?);
         HOLDER.with_borrow_mut(|holder| {
-            Ok(holder.held(&name)?.and_then(|held| held.take(Purpose::Block, ask, || now_ms)).map(Into::into))
+            Ok(holder.held(&name)?.and_then(|held| held.take_at(Purpose::Block, ask, now_ms)).map(Into::into))
         })
     }
 
-    fn take_up_to(name: String, most: u64, is_block: bool, now_ms: u64) -> Result<Option<TakenBlock>, Error> {
-        let (ask, purpose) =
-            (Ask::UpTo(Count::new(most)?), if is_block { Purpose::Block } else { Purpose::Ids });
+    fn take_up_to(name: String, most: u64, is_block: bool, now_ms: u64) -> Option<TakenBlock> {
+        let purpose = if is_block { Purpose::Block } else { Purpose::Ids };
+        let ask = Ask::UpTo(Count::new(most).ok()?);
         HOLDER.with_borrow_mut(|holder| {
-            let Some(held) = holder.held(&name)? else { return Ok(None) };
-            let block = held.take(purpose, ask, || now_ms);
-            Ok(block.map(|block| TakenBlock { block: block.into(), expires_ms: held.expires_ms() }))
+            let held = holder.held(&name).ok()??;
+            let block = held.take_at(purpose, ask, now_ms)?.into();
+            Some(TakenBlock { block, expires_ms: held.expires_ms() })
         })
     }
 
@@ -72,7 +72,7 @@ impl Guest for Component<Imported> {
             let Some(held) = holder.held(&name)? else {
                 return Ok(TakenNumber { text: None, is_low: false });
             };
-            let taken = held.take(Purpose::Numbers, Ask::ONE, || now_ms);
+            let taken = held.take_at(Purpose::Numbers, Ask::ONE, now_ms);
             Ok(TakenNumber {
                 text: taken.map(|block| held.number(block.first()).text),
                 is_low: held.is_low(),

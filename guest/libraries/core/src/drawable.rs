@@ -188,7 +188,7 @@ impl Drawable<'_> {
         let record = &mut *self.0;
         let [first, last] = [block.first(), block.last()].map(|counter| shape.tidemark(counter));
         let is_new = record.tidemark.is_none_or(|tidemark| record.definition.distance(tidemark, first) > 0);
-        invariant!(is_new, "the block of {} from {first} lies past its tidemark", record.name);
+        invariant!(is_new, "the block of {} from {first} is new", record.name);
         invariant!(block.count() >= request.need.get(), "a block of {} has all that was needed", record.name);
         (record.tidemark, record.resume_at) = (Some(last), None);
         // A time-ordered block is dropped after a second.

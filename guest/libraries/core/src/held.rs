@@ -101,6 +101,12 @@ impl Held {
         Some(block)
     }
 
+    /// The same at a time that is known. A copy in each of its callers would take the component past its size.
+    #[inline(never)]
+    pub fn take_at(&mut self, purpose: Purpose, ask: Ask, now_ms: u64) -> Option<Block> {
+        self.take(purpose, ask, || now_ms)
+    }
+
     #[inline]
     fn take_plain(&mut self, ask: Ask) -> Option<Block> {
         let least = ask.least().get();
@@ -169,15 +175,15 @@ impl Held {
         now_ms: impl Fn() -> u64,
         reserve: impl FnOnce(&Request) -> Result<Reservation>,
     ) -> Result<Block> {
-        if let Some(block) = self.take(purpose, ask, &now_ms) {
+        let now_ms = now_ms();
+        if let Some(block) = self.take_at(purpose, ask, now_ms) {
             return Ok(block);
         }
-        let now_ms = now_ms();
         let request = self.request(name, purpose, ask, now_ms);
         let reservation = reserve(&request)?;
         self.accept(&request, &reservation, now_ms)?;
         reservation.shape.check(name, purpose)?;
-        match self.take(purpose, ask, || now_ms) {
+        match self.take_at(purpose, ask, now_ms) {
             Some(block) => Ok(block),
             None => refuse!(Other, "the store's block for {name} was too short"),
         }

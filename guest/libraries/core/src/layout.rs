@@ -55,11 +55,6 @@ impl Default for Layout {
 }
 
 impl Layout {
-    /// This layout in 63 or in 53 bits. `None` for any other, and if 53 have no room for its node.
-    pub(crate) fn with_bits(self, bits: i64) -> Option<Layout> {
-        (bits == 63 || (bits == 53 && self.node() == 0)).then_some(Layout { is_narrow: bits == 53, ..self })
-    }
-
     /// 63 or 53.
     pub fn bits(self) -> i64 {
         (53 + self.node_bits()).into()
@@ -75,44 +70,37 @@ impl Layout {
 
     /// This layout with the epoch, the numbers and the bits that are given.
     pub fn with(self, options: &Options) -> Result<Layout> {
-        let layout = self.with_numbers(options.epoch_ms, options.datacenter, options.worker)?;
-        let bits = options.bits.unwrap_or(self.bits());
-        match layout.with_bits(bits) {
-            Some(layout) => Ok(layout),
-            None if bits == 53 => {
-                refuse!(Invalid, "time-ordered IDs in 53 bits have no room for a datacenter or a worker")
-            }
-            None => refuse!(Invalid, "the bits must be 63 or 53"),
-        }
+        let numbers = [options.epoch_ms, options.datacenter, options.worker, options.bits];
+        self.with_numbers(numbers).map_err(|cause| Code::Invalid.error(cause))
     }
 
+    /// The same, with the cause of a refusal as fixed text. Once this is inlined, `seqmark.wasm` has none of that.
+    #[inline(always)]
     pub(crate) fn with_numbers(
         self,
-        epoch_ms: Option<i64>,
-        datacenter: Option<i64>,
-        worker: Option<i64>,
-    ) -> Result<Layout> {
-        let number = |what: &str, new: Option<i64>, old: u8| match new.map(u8::try_from) {
-            None => Ok(old),
-            Some(Ok(number @ ..=NUMBER_MAX)) => Ok(number),
-            Some(_) => refuse!(Invalid, "the {what} must be from 0 to {NUMBER_MAX}"),
+        [epoch_ms, datacenter, worker, bits]: [Option<i64>; 4],
+    ) -> Result<Layout, &'static str> {
+        let number = |new: Option<i64>, old: u8| {
+            new.map_or(Some(old), |new| u8::try_from(new).ok().filter(|new| *new <= NUMBER_MAX))
         };
         let epoch_ms = match epoch_ms.map(u64::try_from) {
             None => self.epoch_ms,
             Some(Ok(epoch_ms @ (0 | EPOCH_MS_MIN..))) => epoch_ms,
             Some(_) => {
-                refuse!(
-                    Invalid,
-                    "an epoch must be 0, or a time from 1974 on; as a number it is in milliseconds since 1970"
-                )
+                return Err(
+                    "an epoch must be 0, or a time from 1974 on; as a number it is in milliseconds since 1970",
+                );
             }
         };
-        Ok(Layout {
-            epoch_ms,
-            datacenter: number("datacenter", datacenter, self.datacenter)?,
-            worker: number("worker", worker, self.worker)?,
-            ..self
-        })
+        let datacenter = number(datacenter, self.datacenter).ok_or("the datacenter must be from 0 to 31")?;
+        let worker = number(worker, self.worker).ok_or("the worker must be from 0 to 31")?;
+        let is_narrow = match bits.unwrap_or(self.bits()) {
+            63 => false,
+            53 if (datacenter, worker) == (0, 0) => true,
+            53 => return Err("time-ordered IDs in 53 bits have no room for a datacenter or a worker"),
+            _ => return Err("the bits must be 63 or 53"),
+        };
+        Ok(Layout { epoch_ms, datacenter, worker, is_narrow })
     }
 
     pub(crate) fn takes_no_range() -> Error {

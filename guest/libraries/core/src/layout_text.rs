@@ -31,14 +31,17 @@ fn read(layout: &str) -> Option<Shape> {
     let mut values = [None; KEYS.len()];
     for setting in settings.split(',').filter(|setting| !setting.is_empty()) {
         let (key, value) = setting.split_once('=')?;
-        let place = own_keys.clone().find(|place| KEYS[*place] == key.trim_ascii())?;
-        values[place] = Some(value.trim_ascii().parse::<i64>().ok()?);
+        let mut own = KEYS.iter().zip(&mut values).take(own_keys.end).skip(own_keys.start);
+        let (_, slot) = own.find(|(known, _)| **known == key.trim_ascii())?;
+        *slot = Some(value.trim_ascii().parse::<i64>().ok()?);
     }
     let [epoch_ms, datacenter, worker, bits, width, period, life_ms, key0, key1, min, step, max] = values;
     let scatter = match kind {
         "time" => {
-            let layout = Layout::default().with_numbers(epoch_ms, datacenter, worker).ok()?;
-            return layout.with_bits(bits.unwrap_or(63)).map(Shape::Time);
+            return Layout::default()
+                .with_numbers([epoch_ms, datacenter, worker, bits])
+                .ok()
+                .map(Shape::Time);
         }
         "plain" => None,
         _ => Some(Scatter { key: [key0?, key1?], min: min?, step: step?, max: max? }),

@@ -131,7 +131,7 @@ impl GroupCommit {
                 }
                 // A refusal is given only from a record that is current.
                 Trial::Unchanged if share.is_fresh => share.verdict = Verdict::Done(Ok(())),
-                Trial::Unchanged => {}
+                Trial::Unchanged => share.verdict = Verdict::Again,
                 Trial::NeedsHead | Trial::NeedsTime => share.verdict = Verdict::Solo(CONTENDED),
             }
         }
@@ -194,7 +194,10 @@ impl GroupCommit {
                         (remembered.solo, share.verdict) =
                             (Some((solo.clone(), SOLO_TURNS)), Verdict::Solo(solo));
                     } else {
-                        remembered.is_shared &= ours != admitted.write().expected;
+                        if ours == admitted.write().expected {
+                            // Nobody else has written it since we did.
+                            remembered.is_shared = false;
+                        }
                         *slot = Some(admitted);
                     }
                 }

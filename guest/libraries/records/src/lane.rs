@@ -209,7 +209,8 @@ impl<T> Lane<T> {
         if let Err(error) = committed {
             // Nothing came of the copy, so the lane's own block is still good.
             replies.iter_mut().for_each(|(_, result)| *result = Err(error.clone()));
-            if refill.drops.is_none() {
+            let has_run = refill.drops.is_some();
+            if !has_run {
                 replies.extend(self.waiters.drain(..).map(|waiter| (waiter.reply, Err(error.clone()))));
             }
         } else if let Some((held, version)) = refill.copy {

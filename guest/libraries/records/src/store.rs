@@ -1,5 +1,6 @@
 //! A store: reading it, and changing it in a transaction.
 
+use seqmark_core::{Change, Outcome};
 use std::ops::Range;
 use std::sync::Arc;
 
@@ -57,6 +58,21 @@ impl<R: Records, W: World> Store<R, W> {
             let mut transaction = Transaction::begin(store, keys)?;
             let value = work(&mut transaction)?;
             transaction.commit().map(|()| value)
+        })
+    }
+
+    /// Makes a change to a sequence, atomically and durably.
+    pub fn change(&mut self, name: &Name, change: &Change) -> Result<Outcome> {
+        let gives_counter = change.options().is_some_and(|options| matches!(options.counter, Some(Some(_))));
+        self.retrying(|store| {
+            let mut transaction = store.begin(&[name])?;
+            if gives_counter || transaction.record(name)?.and_then(Record::counter).is_some() {
+                // A counter is always locked before anything of ours.
+                drop(transaction);
+                return store.change_counted(name, change);
+            }
+            let outcome = transaction.change(name, change)?;
+            transaction.commit().map(|()| outcome)
         })
     }
 

@@ -21,10 +21,10 @@ pub(crate) fn crc(key: &str, json: &str) -> i64 {
     hasher.finalize().into()
 }
 
-/// A record's `checksum`. In format 2 its upper half differs from the last, so that it is the revision.
-pub(crate) fn checksum(format: i64, key: &str, json: &str, last: Option<Revision>, random: u64) -> i64 {
+/// A record's `checksum`. Its upper half differs from the last, so that it is the revision.
+pub(crate) fn checksum(key: &str, json: &str, last: Option<Revision>, random: u64) -> i64 {
     let turn = last.map_or(0, |last| last.0 >> 32) + 1 + (random >> 34).cast_signed();
-    crc(key, json) | if format > 1 { (turn & 0x7FFF_FFFF) << 32 } else { 0 }
+    crc(key, json) | (turn & 0x7FFF_FFFF) << 32
 }
 
 /// In format 1 the checksum could come again, but every write changes the stamp.

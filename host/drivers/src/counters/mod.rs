@@ -13,9 +13,7 @@ use seqmark_core::{Code, Counter, Feed, Result};
 use seqmark_records::{NativeSequence, OpenCounter, ReadColumn};
 
 use self::cell::Cell;
-pub use self::survey::{
-    Survey, native_sequences, survey_auto_increments, survey_native_sequences, table_rows,
-};
+pub use self::survey::{Survey, survey_auto_increments, survey_native_sequences, table_rows};
 use crate::connectors::{self, Dialect, Driver};
 use crate::slots::{CONNECTIONS_MAX, Slot, Slots};
 

@@ -40,17 +40,10 @@ pub fn table_rows<const N: usize>(
 
 /// A database's native sequences.
 pub struct Survey {
-    /// Each starts past its own last value, and past the columns that it fills.
+    /// Each starts past its own last value, and past the columns that it feeds.
     pub imports: Vec<Import>,
-    /// The columns that each of those fills.
-    pub feeds: Vec<Vec<Feed>>,
     /// Sentences on columns that were ahead, or could not be read.
     pub notes: Vec<String>,
-}
-
-/// The imports of [`survey_native_sequences`].
-pub fn native_sequences(url: &str) -> Result<Vec<Import>> {
-    survey_native_sequences(url).map(|survey| survey.imports)
 }
 
 /// The native sequences of a PostgreSQL or MariaDB database. Those outside the connection's own
@@ -75,10 +68,10 @@ pub fn survey_native_sequences(url: &str) -> Result<Survey> {
         let listing = columns::listing(&*driver, Some(&schema), &sequence);
         let feeds: Vec<_> = driver.rows(&listing)?.iter().filter_map(|path| feed(url, &path[..3])).collect();
         let import = Import { name, options: native.options, next: native.next };
-        Ok((with_ceiling(&mut driver, import, &feeds), feeds))
+        Ok(feeding(&mut driver, import, feeds, &mut notes))
     };
-    let (imports, feeds) = found.into_iter().map(read).collect::<Result<_>>()?;
-    Ok(Survey { imports, feeds, notes })
+    let imports = found.into_iter().map(read).collect::<Result<_>>()?;
+    Ok(Survey { imports, notes })
 }
 
 /// A column, from its schema, table and name.
@@ -88,8 +81,13 @@ fn feed(url: &str, path: &[Option<String>]) -> Option<Feed> {
     Feed::new(url, &quoted.join(".")).ok()
 }
 
-/// Has a sequence warn where the narrowest of its columns is full, if that is before its own end.
-fn with_ceiling(driver: &mut Box<dyn Driver>, mut import: Import, feeds: &[Feed]) -> Import {
+/// Gives a sequence its columns. It warns where the narrowest is full, if that is before its own end.
+fn feeding(
+    driver: &mut Box<dyn Driver>,
+    mut import: Import,
+    feeds: Vec<Feed>,
+    notes: &mut Vec<String>,
+) -> Import {
     let types = feeds.iter().filter_map(|feed| crate::columns::read(driver, feed, false, &[]).ok());
     let Options { step, min, max, warn_at, .. } = &mut import.options;
     let (min, max) = (min.unwrap_or(1), max.unwrap_or(i64::MAX));
@@ -98,6 +96,11 @@ fn with_ceiling(driver: &mut Box<dyn Driver>, mut import: Import, feeds: &[Feed]
         _ => types.map(|column| *column.fits.start()).max(),
     };
     *warn_at = ceiling.filter(|ceiling| min < *ceiling && *ceiling < max).map(Some);
+    match Feed::distinct(feeds) {
+        Ok(feeds) => import.options.feeds = Some(feeds).filter(|feeds| !feeds.is_empty()),
+        Err(_) => notes
+            .push(format!("{} has too many columns to record; name some with `alter --feeds`.", import.name)),
+    }
     import
 }
 
@@ -127,8 +130,8 @@ pub fn survey_auto_increments(url: &str) -> Result<Survey> {
         let next = counter.zip(past_rows).map(|(counter, past_rows)| counter.max(past_rows).max(1));
         let options = Options { start: Some(1), ..Options::default() };
         let feeds: Vec<_> = feed(url, &row[..3]).into_iter().collect();
-        Ok((with_ceiling(&mut driver, Import { name: Name::parse(table)?, options, next }, &feeds), feeds))
+        Ok(feeding(&mut driver, Import { name: Name::parse(table)?, options, next }, feeds, &mut notes))
     };
-    let (imports, feeds) = found.into_iter().map(read).collect::<Result<_>>()?;
-    Ok(Survey { imports, feeds, notes })
+    let imports = found.into_iter().map(read).collect::<Result<_>>()?;
+    Ok(Survey { imports, notes })
 }

@@ -19,6 +19,8 @@ const NODES_MAX: u32 = 5_000_000;
 pub struct Config {
     /// Host and port.
     pub address: Option<(String, u16)>,
+    /// The network interface whose address Carte listens on, in the place of the host's.
+    pub network_interface: Option<String>,
     /// What comes before `/kettle` in a path.
     pub web_app_name: Option<String>,
     /// Whether its clients expect HTTPS.
@@ -56,13 +58,6 @@ impl Table {
     }
 }
 
-/// The network interface whose address a file has Carte listen on, in the place of its host name's.
-pub fn read_network_interface(bytes: &[u8], variable: Variables) -> Result<Option<String>> {
-    with_root(bytes, variable, |root| {
-        root.children("slaveserver").next().map_or(Ok(None), |server| server.value("network_interface"))
-    })
-}
-
 impl Config {
     /// Reads a file. `variable` looks up the names in `${...}` and `%%...%%`.
     pub fn read(bytes: &[u8], variable: Variables) -> Result<Config> {
@@ -90,13 +85,21 @@ impl Config {
         if sequences.is_empty() && autosequence.is_none() {
             return Err(Code::Invalid.error("it has no <sequence> and no <autosequence>, and sequences are all of Carte that Seqmark replaces"));
         }
-        let mut config =
-            Config { address: None, web_app_name: None, ssl: false, login: None, sequences, autosequence };
+        let mut config = Config {
+            address: None,
+            network_interface: None,
+            web_app_name: None,
+            ssl: false,
+            login: None,
+            sequences,
+            autosequence,
+        };
         if let Some(server) = root.children("slaveserver").next() {
             config.address = server
                 .port()?
                 .map(|port| server.value("hostname").map(|host| (host.unwrap_or("localhost".into()), port)))
                 .transpose()?;
+            config.network_interface = server.value("network_interface")?;
             config.web_app_name = server.value("webAppName")?.map(|name| name.trim_matches('/').into());
             config.ssl = server.flag("sslMode")?;
             config.login = server

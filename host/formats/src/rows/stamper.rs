@@ -7,7 +7,7 @@ use seqmark_core::{Code, Name, Result};
 use super::reader::{Reader, Row, Slot, Value};
 use super::stamps::{self, Batch, SeenKeys, Stamps};
 use super::{Format, KeyType, Partitioning, Reading, delimited};
-use crate::{Draw, StreamError, at_line};
+use crate::{StreamError, at_line};
 
 /// Which IDs to give rows.
 #[derive(Clone, Debug)]
@@ -112,16 +112,6 @@ impl Stamper {
 
     /// Copies a file, to one output for each partition. Returns what the user should be told.
     pub fn copy(
-        &mut self,
-        input: impl Read,
-        outputs: &mut [impl Write],
-        draw: Draw,
-    ) -> Result<Vec<String>, StreamError> {
-        self.copy_with(input, outputs, &mut Stamps::Ids(draw))
-    }
-
-    /// Like [`copy`](Self::copy), with any stamps.
-    pub fn copy_with(
         &mut self,
         input: impl Read,
         outputs: &mut [impl Write],

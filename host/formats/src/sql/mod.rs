@@ -3,7 +3,6 @@
 mod copy_data;
 mod cursor;
 mod dialect;
-#[doc(hidden)]
 pub mod forwarding;
 mod given;
 mod insert;
@@ -17,5 +16,5 @@ mod script;
 
 pub use dialect::Dialect;
 pub use key::AutoIncrement;
-pub use query::{Column, Expression, Query, Statement, bind, parse_queries, parse_query};
+pub use query::{Column, Expression, Query, Statement, bind, parse_queries};
 pub use script::{Floor, Script, Survey};

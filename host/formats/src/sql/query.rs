@@ -75,11 +75,6 @@ pub struct Query {
     pub is_in_transaction: Option<bool>,
 }
 
-/// The statements of [`parse_queries`].
-pub fn parse_query(text: &[u8]) -> Result<Vec<Statement>> {
-    Ok(parse_queries(text)?.into_iter().map(|query| query.statement).collect())
-}
-
 /// Reads a query's statements. One that cannot be answered fails them all, so nothing is drawn.
 /// Its error has the code `Other`. The text is under 4 GiB.
 pub fn parse_queries(text: &[u8]) -> Result<Vec<Query>> {

@@ -6,7 +6,7 @@ use bytes::BufMut;
 use mysql_common::constants::{ColumnType, StatusFlags};
 use mysql_common::io::ParseBuf;
 use seqmark_core::{Code, Result};
-use seqmark_formats::sql::{Query, bind, parse_queries, parse_query};
+use seqmark_formats::sql::{Query, bind, parse_queries};
 
 use super::failure::Failure;
 use super::packets::{Packets, Stream};
@@ -34,7 +34,7 @@ impl Prepared {
         let mut parameters = 0_u16;
         let parsed = if self.kept.len() < STATEMENTS_MAX && text.len() <= STATEMENT_BYTES_MAX {
             // This passes for a name and for a number.
-            parse_query(&bind(text, || {
+            parse_queries(&bind(text, || {
                 parameters += 1;
                 "'1'".into()
             }))
@@ -44,7 +44,7 @@ impl Prepared {
             )))
         };
         let statement = match parsed.as_deref() {
-            Ok([statement]) => statement,
+            Ok([query]) => &query.statement,
             Ok(_) => return packets.fail(&Code::Invalid.error("prepare one statement at a time").into()),
             Err(error) => return packets.fail(&Failure::unanswerable(error.clone())),
         };

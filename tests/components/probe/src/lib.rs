@@ -31,9 +31,8 @@ impl idle::Guest for Probe {
 }
 
 impl Guest for Probe {
-    fn take_up_to(name: String, most: u64, is_block: bool, now_ms: u64) -> Result<Option<TakenBlock>, Error> {
-        let taken = Real::take_up_to(name, most, is_block, now_ms)?;
-        Ok(taken.inspect(|taken| assert!(taken.block.first % 7 != 0)))
+    fn take_up_to(name: String, most: u64, is_block: bool, now_ms: u64) -> Option<TakenBlock> {
+        Real::take_up_to(name, most, is_block, now_ms).inspect(|taken| assert!(taken.block.first % 7 != 0))
     }
 
     fn take(name: String, most: u32, now_ms: u64) -> Result<Taken, Error> {

@@ -109,3 +109,20 @@ fn restarts_and_wraps_do_not_look_like_rewinds() {
     store.step("restart reuse").unwrap();
     assert_eq!(draw(), 1);
 }
+
+#[test]
+fn only_a_restart_or_a_wrap_may_free_ids_and_an_older_record_always_undercuts() {
+    for (settings, steps) in [
+        ("", "5, alter step=2, to 40, 3, delete, create step=1, 1, restart reuse, 2"),
+        ("step=-3", "4, past -90, alter min=-500, 2"),
+        ("max=4 cycle", "3, 3, 1, 1"),
+    ] {
+        let store = Memory::with(settings);
+        for step in steps.split(", ") {
+            let before = store.slot.borrow().clone().unwrap();
+            store.step(step).unwrap();
+            let after = store.slot.borrow().clone().unwrap();
+            assert_eq!((after.undercuts(&before), before.undercuts(&after)), (false, true), "{step}");
+        }
+    }
+}

@@ -1,4 +1,4 @@
-//! Changing a sequence, which may have a counter, have had one, or be given one.
+//! Changing a sequence that has a counter, or is given one.
 
 use seqmark_core::{Change, Code, Counter, Error, Name, Options, Outcome, Record, Result};
 
@@ -6,12 +6,8 @@ use super::{CounterPosition, native, set_cell};
 use crate::{Attempt, Records, Setback, Store, Transaction, World};
 
 impl<R: Records, W: World> Store<R, W> {
-    /// Makes a change, atomically and durably.
-    pub fn change(&mut self, name: &Name, change: &Change) -> Result<Outcome> {
-        self.retrying(|store| store.try_change(name, change))
-    }
-
-    fn try_change(&mut self, name: &Name, change: &Change) -> Attempt<Outcome> {
+    /// One try at a change to a sequence that has a counter, or is to be given one.
+    pub(crate) fn change_counted(&mut self, name: &Name, change: &Change) -> Attempt<Outcome> {
         let may_give_up = matches!(
             change,
             Change::Alter { options: Options { counter: Some(_), .. }, .. } | Change::Delete
@@ -24,6 +20,7 @@ impl<R: Records, W: World> Store<R, W> {
         };
         let now_ms = self.world.now_ms();
         let mut transaction = self.begin(&[name])?;
+        // Tried on a copy first, to learn which counter it has afterwards.
         let mut trial = transaction.record(name)?.cloned();
         change.apply(&mut trial, name, now_ms)?;
         if may_give_up {
@@ -39,6 +36,7 @@ impl<R: Records, W: World> Store<R, W> {
             }
             (Ok(Some(next)), Some(mut record)) if is_left => {
                 record.leave_native(*next);
+                // Only its position moves, so there is nothing to audit.
                 transaction.put(record, "", "")?;
             }
             _ => {}

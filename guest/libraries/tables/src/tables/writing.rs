@@ -22,15 +22,15 @@ impl<C: Connections> Tables<C> {
         Ok(writes.iter().map(|write| found(&write.key) == write.expected).collect())
     }
 
-    pub(super) fn seal(&self, format: i64, write: &Write) -> Result<(String, i64)> {
+    pub(super) fn seal(&self, write: &Write) -> Result<(String, i64)> {
         let json = encode(&write.stored)?;
-        let checksum = rows::checksum(format, &write.key, &json, write.expected, self.connections.random());
+        let checksum = rows::checksum(&write.key, &json, write.expected, self.connections.random());
         Ok((json, checksum))
     }
 
     /// Writes a record that is held, and gives its revision.
-    pub(super) fn save(&mut self, format: i64, write: &Write, stamp: i64) -> Result<Revision> {
-        let ((json, checksum), key) = (self.seal(format, write)?, Text(&write.key));
+    pub(super) fn save(&mut self, write: &Write, stamp: i64) -> Result<Revision> {
+        let ((json, checksum), key) = (self.seal(write)?, Text(&write.key));
         match self.open().rows.remove(&write.key).flatten() {
             _ if write.stored.is_empty() => {
                 self.execute("DELETE FROM seqmark_sequences WHERE name_key = ?", &[key])?;
@@ -51,7 +51,7 @@ impl<C: Connections> Tables<C> {
             ),
         }?;
         self.append_ledger(&write.ledger)?;
-        self.append_usage(write).map(|()| rows::revision(format, checksum, stamp))
+        self.append_usage(write).map(|()| rows::revision(FORMAT, checksum, stamp))
     }
 
     /// They go with the settings, so that a store of release 1.0.0 needs no new table, nor its user new rights.
@@ -138,7 +138,7 @@ impl<C: Connections> Tables<C> {
     pub(super) fn swap_each(&mut self, writes: &[Write]) -> Result<(Head, Vec<Option<Revision>>)> {
         let mut swaps = Vec::new();
         for write in writes {
-            let (entry, checksum) = self.seal(FORMAT, write)?;
+            let (entry, checksum) = self.seal(write)?;
             swaps.push(Swap {
                 key: &write.key,
                 old_checksum: write.expected.map_or(-1, |old| old.0),
@@ -202,7 +202,7 @@ impl<C: Connections> Tables<C> {
                 tables.execute("INSERT INTO seqmark_names VALUES (?)", &[Text(&write.key)])?;
             }
             for write in &commit.writes {
-                tables.save(commit.head.format, write, commit.head.stamp)?;
+                tables.save(write, commit.head.stamp)?;
             }
             for (name, json) in &commit.settings {
                 tables.set_setting(name, json.as_deref())?;
@@ -231,9 +231,8 @@ impl<C: Connections> Tables<C> {
             }
             // For the note.
             head.stamp = head.stamp.saturating_add(holds_head.into());
-            let save = |(write, is_met): (&Write, bool)| {
-                is_met.then(|| tables.save(head.format, write, UNSETTLED)).transpose()
-            };
+            let save =
+                |(write, is_met): (&Write, bool)| is_met.then(|| tables.save(write, UNSETTLED)).transpose();
             let revisions = writes.iter().zip(is_met).map(save).collect::<Result<_>>()?;
             if holds_head {
                 tables.save_head(head.clone())?;

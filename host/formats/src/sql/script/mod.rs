@@ -129,12 +129,7 @@ impl Script {
 
     /// Checks a script, and shows `present` the IDs that it has already. Unless `trusts_keys`, it
     /// refuses to fill a key that elsewhere gets values which it cannot show.
-    pub fn survey(self, input: impl Read, trusts_keys: bool, present: Present) -> Result<(), StreamError> {
-        self.survey_all(input, trusts_keys, present).map(drop)
-    }
-
-    /// Like [`survey`](Self::survey), with what else it finds.
-    pub fn survey_all(
+    pub fn survey(
         mut self,
         input: impl Read,
         trusts_keys: bool,
