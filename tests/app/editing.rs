@@ -224,7 +224,9 @@ fn a_deleted_name_is_previewed_as_it_will_be_and_can_be_brought_back() {
     let (home, server, mut operator) = connected(&[r#"{"name": "orders", "start": 5000, "step": 10}"#]);
     server.next("orders");
     home.run("autocreate on ord*").ok();
-    operator.sees("Autocreate is on").clicks("orders").clicks("Delete").sees("the next draw can bring");
+    operator.sees("Autocreate is on").clicks("orders").clicks("Delete");
+    // A draw brings back only a sequence that counts up by 1.
+    operator.frames(5).sees_no("the next draw can bring");
     operator.types("orders").hits(Key::Enter).sees("No sequences yet");
     operator.presses(CTRL, Key::N).types("ORDERS").sees("had a step of 10 before it was deleted");
     operator.fills("Step", "1").sees("5,001   5,002   5,003").clicks("Cancel");
@@ -235,4 +237,11 @@ fn a_deleted_name_is_previewed_as_it_will_be_and_can_be_brought_back() {
         .sees("The next ID is 5010")
         .sees("Next ID");
     assert_eq!(server.next("orders"), 5_010);
+}
+
+#[test]
+fn deleting_warns_if_a_draw_would_bring_the_sequence_back() {
+    let (home, _server, mut operator) = connected(&[r#"{"name": "orders"}"#]);
+    home.run("autocreate on ord*").ok();
+    operator.sees("Autocreate is on").clicks("orders").clicks("Delete").sees("the next draw can bring");
 }

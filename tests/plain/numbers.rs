@@ -83,14 +83,14 @@ fn the_id_routes_refuse_what_they_would_draw_wrongly_and_name_the_right_call() {
 }
 
 #[test]
-fn a_list_has_only_kinds_that_release_1_0_0_knows() {
+fn a_list_tells_each_true_kind() {
     let home = Sandbox::default();
     let server = home.serve("");
     home.run("create hidden --kind scattered").ok();
     home.run("create narrow --kind time --bits 53").ok();
     let listed = server.call("GET /v1/sequences", "").json(200);
     let kinds = [0, 1].map(|place| listed["sequences"][place]["kind"].clone());
-    assert_eq!((kinds, server.client().list().unwrap().len()), ([json!("plain"), json!("plain")], 2));
+    assert_eq!((kinds, server.client().list().unwrap().len()), ([json!("scattered"), json!("time")], 2));
     let shown = home.run("list").ok();
     assert!(shown.contains("scattered"), "{shown}");
     let (began_ms, id) = (seqmark_drivers::now_ms(), server.next("narrow"));

@@ -30,7 +30,7 @@ fn a_malformed_request_is_told_why_and_changes_nothing() {
         ("POST /v1/sequences", r#"{"name": "b"} x"#, "trailing"),
         ("POST /v1/sequences", "{}", "needs a `name`"),
         ("POST /v1/sequences", r#"{"name": "b", "strat": 5}"#, "strat"),
-        ("POST /v1/sequences", r#"{"name": "b", "start": 1e3}"#, "start: invalid type: floating point"),
+        ("POST /v1/sequences", r#"{"name": "b", "start": 1e3}"#, "takes: start: it must be a 64-bit integer"),
         ("POST /v1/sequences", r#"{"name": "b", "start": "9223372036854775808"}"#, "64-bit"),
         ("POST /v1/sequences", r#"{"name": "b", "step": 0}"#, "step cannot be 0"),
         ("POST /v1/sequences", r#"{"name": "b\u0000"}"#, "U+0000"),

@@ -108,6 +108,8 @@ fn first_break(old: &Value, new: &Value, place: &str) -> Option<String> {
     let is_required =
         |value: &Value| value["required"] == true || value["content"]["application/octet-stream"].is_object();
     let is_kept = match (old, new) {
+        // Nothing was promised of such a reply.
+        (Value::Object(members), _) if members.is_empty() && place.contains("/responses/") => true,
         (Value::Object(members), Value::Object(_)) => {
             let required = |value: &Value| match &value["required"] {
                 Value::Array(names) => names.len(),

@@ -64,9 +64,16 @@ fn a_backup_has_the_bytes_that_the_release_gave_it() {
     }
 }
 
-/// What has changed in a reply on purpose.
+/// Release 1.1.0 called these sequences plain. Nothing else has changed.
 fn as_it_is_now(reply: &str) -> String {
-    reply.into()
+    let plain = r#""kind":"plain","epoch":null,"datacenter":null,"worker":null"#;
+    let scattered = r#""kind":"scattered","epoch":null,"datacenter":null,"worker":null"#;
+    let time = r#""kind":"time","epoch":1288834974657,"datacenter":0,"worker":0"#;
+    let mut reply = reply.to_owned();
+    for (name, kind) in [("s", scattered), ("new.scattered", scattered), ("new.time53", time)] {
+        reply = reply.replace(&format!(r#""name":"{name}",{plain}"#), &format!(r#""name":"{name}",{kind}"#));
+    }
+    reply
 }
 
 #[test]
@@ -76,7 +83,9 @@ fn each_reply_has_the_bytes_that_the_release_gave_it() {
         let server = moment::serve(&home);
         // The command reads each sequence into its own types, and writes it out again.
         let listed = Ran::of(&mut at_that_moment(&home, &format!("list --json --store {}", server.url))).ok();
-        assert_eq!(listed, objects_after(r#"{"sequences":"#, &server.call("GET /v1/sequences", "").text)[0]);
+        let served = server.call("GET /v1/sequences", "").text;
+        let [listed, served] = [&listed, &served].map(|text| objects_after(r#"{"sequences":"#, text)[0]);
+        assert_eq!(listed, served);
 
         let text = fs::read_to_string(&file).unwrap();
         assert!(text.lines().count() > 90);

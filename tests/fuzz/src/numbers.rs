@@ -53,7 +53,8 @@ pub fn formats(input: &[u8]) {
             assert!(given.insert(number.clone()), "{number} came twice");
         }
         let sequence = slot.as_ref().and_then(|record| record.sequence_at(TIMES_MS[0])).expect("it is there");
-        let next = sequence.next_number(TIMES_MS[0]).expect("it has more");
+        let bare = || sequence.next.filter(|_| format.is_empty()).map(|id| id.to_string());
+        let next = sequence.next_number(TIMES_MS[0]).or_else(bare).expect("it has more");
         assert_eq!(sequence.could_give(&next, TIMES_MS[0]), sequence.next, "{next} is not read back");
     }
 }

@@ -2,6 +2,7 @@
 //!
 //! A refill works out its IDs on a copy of the block, and they are published only after its commit.
 
+use seqmark_core::check_not_halted;
 use std::mem;
 use std::sync::Arc;
 
@@ -285,7 +286,8 @@ impl<T> Refill<T> {
                     "{name} does not count up by 1, and this protocol can only hand out IDs that do"
                 )))
             } else {
-                held.take_or_refill(name, draw.purpose, draw.ask, &now_ms, reserve)
+                check_not_halted()
+                    .and_then(|()| held.take_or_refill(name, draw.purpose, draw.ask, &now_ms, reserve))
                     .map(|block| draw.issued(&held, block))
             };
         }

@@ -82,7 +82,11 @@ pub(super) fn read_body<T: DeserializeOwned>(bytes: &[u8]) -> Result<T, Refusal>
         return Err(malformed(&"it does not begin with `{`"));
     }
     let mut json = serde_json::Deserializer::from_slice(bytes);
-    let value = serde_path_to_error::deserialize(&mut json).map_err(|error| malformed(&error))?;
+    let value = serde_path_to_error::deserialize(&mut json).map_err(|error| {
+        // A setting's error begins with its key already.
+        let is_placed = error.inner().to_string().starts_with(&format!("{}: ", error.path()));
+        if is_placed { malformed(error.inner()) } else { malformed(&error) }
+    })?;
     json.end().map_err(|error| malformed(&error))?;
     Ok(value)
 }
