@@ -66,7 +66,8 @@ fn followed(definition: &Definition, fact: fn(String, String) -> Fact) -> Vec<Fa
 
 /// What creating a sequence with these options sets.
 pub fn created(options: &Options, fact: fn(String, String) -> Fact) -> Vec<Fact> {
-    followed(&Definition::new(options).expect("valid options"), fact)
+    // An import can ask for what its kind cannot have, and then creates nothing.
+    Definition::new(options).map(|definition| followed(&definition, fact)).unwrap_or_default()
 }
 
 pub fn altered(options: &Options) -> Vec<Fact> {
