@@ -2,6 +2,7 @@
 
 use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering::SeqCst};
 use std::thread;
+use std::time::Duration;
 
 use seqmark_core::*;
 use seqmark_drivers::{Database, IfMissing, conformance};
@@ -41,6 +42,7 @@ pub(crate) use on_each_database;
 
 on_each_database!(
     it_conforms_and_notices_damage,
+    a_store_is_made_once_however_its_makers_are_timed,
     each_released_store_opens_whole_and_a_newer_one_is_refused,
     a_server_waits_for_its_database,
     three_servers_repeat_nothing_whatever_is_killed
@@ -51,10 +53,6 @@ fn it_conforms_and_notices_damage(database: &mut dyn DatabaseServer) {
     let run = |line: &str| home.run(&format!("{line} --store {url}"));
     run("list").fails(1, "there is no store");
     let open = || Database::open(&url, IfMissing::Create).unwrap();
-    let made = thread::scope(|scope| {
-        [(); 3].map(|()| scope.spawn(|| open().is_new())).map(|racer| racer.join().unwrap())
-    });
-    assert_eq!(made.iter().filter(|is_new| **is_new).count(), 1);
     conformance::check(open);
     assert_eq!(open().warnings(), [""; 0]);
 
@@ -76,6 +74,26 @@ fn it_conforms_and_notices_damage(database: &mut dyn DatabaseServer) {
         .sql("DROP TABLE seqmark_settings, seqmark_sequences, seqmark_names, seqmark_usage, seqmark_audit");
     run("restore saved --margin 100").ok();
     assert_eq!(run("next foo").ok(), "103");
+}
+
+fn a_store_is_made_once_however_its_makers_are_timed(database: &mut dyn DatabaseServer) {
+    let url = database.url();
+    let open = || Database::open(&url, IfMissing::Create).unwrap();
+    for apart_ms in [0, 2, 5, 10, 20, 40] {
+        let race = |place: u64| {
+            thread::sleep(Duration::from_millis(place * apart_ms));
+            open().is_new()
+        };
+        let made = thread::scope(|scope| {
+            [0, 1, 2, 3, 4].map(|place| scope.spawn(move || race(place))).map(|racer| racer.join().unwrap())
+        });
+        assert_eq!(made.iter().filter(|is_new| **is_new).count(), 1);
+        database.sql("DROP TABLE seqmark_store, seqmark_settings, seqmark_sequences, seqmark_names, seqmark_usage, seqmark_audit");
+    }
+    // What a maker leaves that is killed just before its end.
+    open();
+    database.sql("CREATE TABLE seqmark_unfinished (id INT PRIMARY KEY)");
+    assert!(open().is_new());
 }
 
 fn each_released_store_opens_whole_and_a_newer_one_is_refused(database: &mut dyn DatabaseServer) {

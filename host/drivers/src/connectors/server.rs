@@ -84,7 +84,9 @@ impl Backend for Server {
 
     fn create(&self, fill: &mut dyn FnMut(&mut dyn Connection) -> Result<()>) -> Result<bool> {
         let mut driver = (self.1.connect)(&self.0)?;
-        let lineage = (self.1.lineage)(&mut driver)?;
+        let is_mysql = driver.dialect() == Dialect::Mysql;
+        // PostgreSQL is asked outside a transaction, since a question that it refuses would end one.
+        let early = (!is_mysql).then(|| (self.1.lineage)(&mut driver)).transpose()?;
         driver.execute(driver.dialect().begin_write())?;
         if driver.column(self.1.lock_creation)? != ["1"] {
             return Err(self.0.error(true, "another program is making the store"));
@@ -102,8 +104,10 @@ impl Backend for Server {
             "CREATE TABLE IF NOT EXISTS {UNFINISHED} (id INT PRIMARY KEY); DROP TABLE IF EXISTS {}",
             TABLES.join(", ")
         ))?;
+        // MySQL is asked while it has no tables, since asking would alter ones that are half made.
+        let lineage = early.map_or_else(|| (self.1.lineage)(&mut driver), Ok)?;
         driver.execute(&schema(self.1.key_type, self.1.text_type).join("; "))?;
-        if driver.dialect() == Dialect::Mysql {
+        if is_mysql {
             driver.execute("BEGIN")?;
         }
         let mut script = Script::new(&lineage, driver, self.1);
