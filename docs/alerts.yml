@@ -48,6 +48,13 @@ groups:
         annotations:
           summary: "A column that {{ $labels.sequence }} feeds is {{ $labels.problem }}. Run `seqmark check`."
 
+      - alert: SeqmarkBackupTooOld
+        expr: min by (job) (seqmark_backup_age_seconds / seqmark_backup_interval_seconds) > 2
+        for: 15m
+        labels: { severity: warning }
+        annotations:
+          summary: "No server has backed the store up for two intervals. Their logs say why."
+
       - alert: SeqmarkDrawsWait
         expr: histogram_quantile(0.99, rate(seqmark_draw_wait_seconds_bucket[5m])) > 0.25
         for: 10m

@@ -7,8 +7,8 @@ use std::path::PathBuf;
 use seqmark_api::{Bulk, ChangePlan, CreatedToken, Dismissal, Imported, Terms, Token, TokenChange};
 use seqmark_client::{Admin, Client, Operations};
 use seqmark_core::{
-    Block, Change, Code, Count, Drawn, Error, Name, Pattern, Purpose, Recovered, Result, Rules, Sequence,
-    Target, upgrade_summary,
+    Block, Change, Code, Count, Drawn, Error, Name, Pattern, Purpose, Recovered, Recovery, Result, Rules,
+    Sequence, Target, upgrade_summary,
 };
 
 use crate::design::format::{counted, grouped};
@@ -54,7 +54,10 @@ pub enum Write {
         all: bool,
     },
     /// After the whole store has gone back.
-    RecoverStore(u64),
+    RecoverStore {
+        margin: u64,
+        allows_exhaustion: bool,
+    },
     Upgrade,
     /// Reports of a rewind were false.
     Dismiss(Dismissal),
@@ -100,8 +103,8 @@ impl Write {
             Write::CreateToken(token) => format!("Create the {} token \"{}\"?", token.role.as_str(), token.name),
             Write::RevokeToken(name) => format!("Revoke the token {name}?"),
             Write::Recover { margin, .. } => format!("Advance the sequences by {}?", counted(margin.get(), "ID")),
-            Write::RecoverStore(0) => "Serve again, and move no sequence on?".into(),
-            Write::RecoverStore(margin) => format!("Move every sequence on by {}?", counted(*margin, "ID")),
+            Write::RecoverStore { margin: 0, .. } => "Serve again, and move no sequence on?".into(),
+            Write::RecoverStore { margin, .. } => format!("Move every sequence on by {}?", counted(*margin, "ID")),
             Write::Upgrade => "Upgrade the store? Programs of release 1.0.0 will refuse it.".into(),
             Write::Dismiss(_) => "Dismiss the report? If it was true, IDs will repeat.".into(),
             Write::AlterToken(name, _) => format!("Change the token {name}?"),
@@ -153,7 +156,9 @@ impl Write {
             }
             Write::RevokeToken(name) => client.revoke_token(name).map(|()| format!("Revoked {name}."))?,
             Write::Recover { margin, all } => recover(client, *margin, *all)?,
-            Write::RecoverStore(margin) => return client.recover(*margin).map(Done::Recovered),
+            &Write::RecoverStore { margin, allows_exhaustion } => {
+                return client.recover(&Recovery { allows_exhaustion, ..margin.into() }).map(Done::Recovered);
+            }
             Write::Upgrade => upgrade_summary(client.upgrade()?).into(),
             Write::Dismiss(dismissal) => client.dismiss_rewinds(dismissal)?.summary(),
             Write::Export { contents, path, filter, replace } => {

@@ -103,11 +103,15 @@ fn a_store_of_the_first_release_is_upgraded_and_one_that_has_gone_back_is_recove
         .clicks("Upgrade the store")
         .clicks("Upgrade")
         .sees("Raised the store");
+    home.run("create small --max 50").ok();
     run("UPDATE seqmark_store SET stamp = 1");
     operator
         .sees("It reserves nothing")
         .clicks("Recover the store")
         .fills("Margin, in IDs", "100")
+        .clicks("Move every sequence on")
+        .sees("would leave \"small\" with no IDs")
+        .clicks("Allow exhaustion: go ahead if that leaves a sequence with no IDs")
         .clicks("Move every sequence on")
         .sees("No margin covers a sequence")
         .clicks("Close")

@@ -94,9 +94,12 @@ fn a_row_that_is_removed_from_the_store_is_shown_as_missing() {
 #[test]
 fn a_margin_that_passed_the_max_is_in_doubt_when_that_is_raised() {
     let home = Sandbox::default();
-    for line in
-        ["create inv --ledger --max 10", "recover --margin 100", "alter inv --max 1000", "next inv --key b"]
-    {
+    for line in [
+        "create inv --ledger --max 10",
+        "recover --margin 100 --allow-exhaustion",
+        "alter inv --max 1000",
+        "next inv --key b",
+    ] {
         home.run(line).ok();
     }
     assert_eq!(account(&home.database()), "in-doubt 1 to 100, issued 101 b");

@@ -100,8 +100,8 @@ fn the_wit_guard_tells_a_break_from_an_addition() {
     }
 }
 
-/// Where a part of an OpenAPI document no longer says all that it did, or asks for more. A schema
-/// can be for requests and for replies, so it may neither gain nor lose a required member.
+/// Where a part of an OpenAPI document no longer says all that it did, or asks for more. No schema
+/// may gain a required member, and only a request's may lose one.
 fn first_break(old: &Value, new: &Value, place: &str) -> Option<String> {
     const PROSE: [&str; 6] = ["openapi", "info", "summary", "description", "tags", "example"];
     // A file to upload was always needed, whether or not that was said.
@@ -110,6 +110,9 @@ fn first_break(old: &Value, new: &Value, place: &str) -> Option<String> {
     let is_kept = match (old, new) {
         // Nothing was promised of such a reply.
         (Value::Object(members), _) if members.is_empty() && place.contains("/responses/") => true,
+        (Value::Array(_), Value::Null) if place.contains("/requestBody/") && place.ends_with("/required") => {
+            true
+        }
         (Value::Object(members), Value::Object(_)) => {
             let required = |value: &Value| match &value["required"] {
                 Value::Array(names) => names.len(),
@@ -201,6 +204,8 @@ fn the_openapi_guard_tells_a_break_from_an_addition() {
         (settings, "required", json!(["name", "start"]), true),
         (&format!("{settings}/properties"), "description", json!({"type": "integer"}), true),
         ("/components/schemas/Sequence", "required", json!([]), true),
+        ("/components/schemas/Sequence", "required", Value::Null, true),
+        ("/components/schemas/VoidRequest", "required", Value::Null, false),
     ] {
         let mut changed = openapi();
         changed.pointer_mut(place).unwrap()[member] = value;

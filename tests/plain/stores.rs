@@ -34,7 +34,7 @@ fn a_folder_refuses_to_change_many_at_once() {
     }
     let refusal = folder.store().apply(&definitions, &Default::default()).unwrap_err();
     assert!(refusal.message.contains("cannot write many records at once"), "{refusal}");
-    assert_eq!(folder.recover(1).unwrap().moved, 2);
+    assert_eq!(folder.recover(&1.into()).unwrap().moved, 2);
 }
 
 #[test]

@@ -15,6 +15,12 @@ tests:
       - { series: 'seqmark_sequence_warning{job="seqmark", instance="a", sequence="p", warning="running-out"}', values: 1x30 }
       - { series: 'seqmark_column_problems{job="seqmark", instance="a", sequence="o", problem="ahead"}', values: _x5 2x25 }
       - { series: 'seqmark_column_problems{job="seqmark", instance="a", sequence="p", problem="narrow"}', values: 1x30 }
+      - { series: 'seqmark_backup_age_seconds{job="seqmark", instance="a"}', values: 7000+60x30 }
+      - { series: 'seqmark_backup_interval_seconds{job="seqmark", instance="a"}', values: 3600x30 }
+      - { series: 'seqmark_backup_age_seconds{job="covered", instance="a"}', values: 9000+60x30 }
+      - { series: 'seqmark_backup_interval_seconds{job="covered", instance="a"}', values: 3600x30 }
+      - { series: 'seqmark_backup_age_seconds{job="covered", instance="b"}', values: 0+60x30 }
+      - { series: 'seqmark_backup_interval_seconds{job="covered", instance="b"}', values: 3600x30 }
       - { series: 'seqmark_draw_wait_seconds_bucket{instance="well", le="0.25"}', values: 0+1000x30 }
       - { series: 'seqmark_draw_wait_seconds_bucket{instance="well", le="1.0"}', values: 0+1001x30 }
       - { series: 'seqmark_draw_wait_seconds_bucket{instance="well", le="+Inf"}', values: 0+1001x30 }
@@ -35,4 +41,5 @@ tests:
           - { value: 1, labels: '{alertname="SeqmarkSequenceRunningOut", severity="warning", sequence="p", warning="running-out"}' }
           - { value: 1, labels: '{alertname="SeqmarkColumnAhead", severity="critical", sequence="o"}' }
           - { value: 1, labels: '{alertname="SeqmarkColumnInDoubt", severity="warning", sequence="p", problem="narrow"}' }
+          - { value: 1, labels: '{alertname="SeqmarkBackupTooOld", severity="warning"}' }
           - { value: 1, labels: '{alertname="SeqmarkDrawsWait", severity="warning", instance="slow"}' }

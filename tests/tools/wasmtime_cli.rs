@@ -62,6 +62,25 @@ fn the_host_checks_a_servers_certificate_and_takes_no_private_authority() {
 }
 
 #[test]
+fn a_folder_is_recovered_with_margins_by_name() {
+    let home = home_with_components();
+    fs::create_dir(home.path("ids")).unwrap();
+    let run = |line: &str| {
+        Ran::of(
+            home.command("wasmtime").args(["run", "--dir", "ids", "seqmark-file.wasm"]).args(line.split(' ')),
+        )
+    };
+    for line in ["create a --max 50", "create b", "create c"] {
+        run(line).ok();
+    }
+    run("recover --margin 100").fails(1, "--allow-exhaustion");
+    let line = "recover --margin 100 --margin-for a=10 --margin-for b=20";
+    assert!(run(&format!("{line} --dry-run")).ok().contains("a\t10\t1\t11\nb\t20\t1\t21\nc\t100\t1\t101"));
+    run(line).ok();
+    assert_eq!(["next a", "next b", "next c"].map(|line| run(line).ok()), ["11", "21", "101"]);
+}
+
+#[test]
 fn racing_processes_leave_no_repeat_and_no_gap() {
     let ids = Ran::of(&mut home_with_components().command(in_repository("tests/scripts/race.sh"))).ok();
     assert_eq!(ids, (1..=60).map(|id| id.to_string()).collect::<Vec<_>>().join("\n"));

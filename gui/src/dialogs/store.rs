@@ -6,12 +6,13 @@ use seqmark_core::{Recovered, parse_margin};
 use super::{Form, Submit};
 use crate::command::Command;
 use crate::design::field::Field;
-use crate::design::widgets::{Tone, banner, note};
+use crate::design::widgets::{Tone, banner, check, note};
 use crate::write::{Done, Write};
 
 #[derive(Default)]
 pub struct RecoverStore {
     margin: String,
+    allows_exhaustion: bool,
     /// It stays open, since the notes are work that is still to do.
     done: Option<Recovered>,
 }
@@ -37,10 +38,17 @@ impl Form for RecoverStore {
             ui,
             "Give more IDs than any one sequence can have reserved in the time that was lost. A gap is harmless, so be generous. Give 0 only if you know that nothing was lost.",
         );
+        check(
+            ui,
+            &mut self.allows_exhaustion,
+            "Allow exhaustion: go ahead if that leaves a sequence with no IDs",
+        );
     }
 
     fn submit(&self) -> Option<Submit> {
-        let write = parse_margin(&self.margin).map(Write::RecoverStore);
+        let allows_exhaustion = self.allows_exhaustion;
+        let write =
+            parse_margin(&self.margin).map(|margin| Write::RecoverStore { margin, allows_exhaustion });
         self.done.is_none().then_some(Submit { label: "Move every sequence on", tone: Tone::Accent, write })
     }
 

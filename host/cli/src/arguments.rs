@@ -167,11 +167,7 @@ pub enum Command {
     /// After a failover or a rewind: move every sequence on, and serve again
     ///
     /// First repeat any create, advance, import or alter that was lost, since the margin covers only draws.
-    Recover {
-        /// More IDs than any sequence can have reserved in the time that was lost, or 0 if nothing was
-        #[arg(long, value_name = "N", value_parser = seqmark_core::parse_margin)]
-        margin: u64,
-    },
+    Recover(crate::recover::Recover),
     /// Raise a store of release 1.0.0 to the newest format now, and not at its first write
     Upgrade,
     /// Show the store's format, and whether it has gone back

@@ -25,6 +25,7 @@ mod output;
 mod output_files;
 mod overview;
 mod present;
+mod recover;
 mod rewinds;
 mod sequences;
 mod serve;
@@ -121,7 +122,7 @@ fn run(arguments: Arguments, output: Output) -> Result<()> {
         Command::Restore { file, margin, new_backup } => {
             backup::restore(at, output, &file, margin, new_backup)
         }
-        Command::Recover { margin } => maintenance::recover(at, output, margin),
+        Command::Recover(recover) => recover.run(at, output),
         Command::Upgrade => maintenance::upgrade(at, output),
         Command::Status => maintenance::status(at, output),
         Command::Replication { kind } => maintenance::declare(at, output, kind),

@@ -31,13 +31,6 @@ pub fn init(at: &Location) -> Result<()> {
     Ok(())
 }
 
-pub fn recover(at: &Location, output: Output, margin: u64) -> Result<()> {
-    let recovered = at.existing()?.recover(margin)?;
-    output.either(&recovered, || {
-        lines([recovered.summary()]).inspect(|()| recovered.notes.iter().for_each(say))
-    })
-}
-
 pub fn upgrade(at: &Location, output: Output) -> Result<()> {
     let raised = at.existing()?.upgrade()?;
     output.either(&Upgraded { raised }, || lines([upgrade_summary(raised)]))

@@ -1,17 +1,19 @@
 //! `seqmark serve`.
 
 use std::net::{SocketAddr, ToSocketAddrs};
+use std::num::NonZeroUsize;
 use std::path::PathBuf;
 use std::time::Duration;
 
 use anyhow::Result;
 use clap::Args;
+use jiff::{Span, SpanRelativeTo};
 use seqmark_api::{DEFAULT_ADDRESS, Role, Token};
 use seqmark_client::local;
 use seqmark_core::{Code, Name};
 use seqmark_drivers::{Database, IfMissing, new_secret};
 use seqmark_formats::sql::AutoIncrement;
-use seqmark_server::{Config, MysqlUpstream, Origin, Server, Tls, wait_for_store};
+use seqmark_server::{Backups, Config, MysqlUpstream, Origin, Server, Tls, wait_for_store};
 
 use crate::store::Location;
 use crate::{kettle, log};
@@ -51,6 +53,15 @@ pub struct Serve {
     /// How often to read the columns that sequences feed; 0 reads them only on request [default: 15]
     #[arg(long, value_name = "SECONDS")]
     check_every: Option<u32>,
+    /// Back the store up into this folder, on a schedule
+    #[arg(long, value_name = "FOLDER")]
+    backup_to: Option<PathBuf>,
+    /// The time between two backups, such as 15m, 6h or 1d
+    #[arg(long, value_name = "TIME", default_value = "1h", requires = "backup_to", value_parser = interval)]
+    backup_every: Duration,
+    /// How many of the newest backups to keep
+    #[arg(long, value_name = "N", default_value = "48", requires = "backup_to")]
+    backup_keep: NonZeroUsize,
     /// How to write the log
     #[arg(long, value_name = "FORMAT", default_value = "text")]
     log_format: log::Format,
@@ -81,6 +92,14 @@ fn address(text: &str) -> Result<SocketAddr, String> {
     found.min_by_key(SocketAddr::is_ipv6).ok_or_else(|| "the host has no address".into())
 }
 
+fn interval(text: &str) -> Result<Duration, &'static str> {
+    let read = text.parse::<Span>().and_then(|span| span.to_duration(SpanRelativeTo::days_are_24_hours()));
+    let duration = read.ok().and_then(|duration| Duration::try_from(duration).ok());
+    duration
+        .filter(|duration| duration.as_secs() > 0)
+        .ok_or("give a second or more, with its unit, such as 15m, 6h or 1d")
+}
+
 impl Serve {
     fn config(&self, carte: Option<&seqmark_formats::kettle::Config>) -> Result<Config> {
         let fallback = carte
@@ -98,6 +117,8 @@ impl Serve {
         if let Some(seconds) = self.check_every {
             config.check_every = (seconds > 0).then(|| Duration::from_secs(seconds.into()));
         }
+        let (every, keep) = (self.backup_every, self.backup_keep);
+        config.backups = self.backup_to.clone().map(|folder| Backups { folder, every, keep });
         config.allowed_origins.clone_from(&self.allow_origin);
         config.tls = self
             .tls_cert

@@ -3,8 +3,8 @@
 use std::sync::Arc;
 
 use seqmark_core::{
-    Admin, Change, LedgerLine, LedgerPage, LedgerQuery, Name, Number, Outcome, Record, Recovered, Request,
-    Reservation, Reserve, Result, Rules, Sequence,
+    Admin, Change, LedgerLine, LedgerPage, LedgerQuery, Name, Number, Outcome, Record, Recovered, Recovery,
+    Request, Reservation, Reserve, Result, Rules, Sequence,
 };
 use seqmark_records::KeyedCall;
 use seqmark_tables::{Opened, Tables};
@@ -131,7 +131,7 @@ impl Admin for Database {
         self.store().upgrade()
     }
 
-    fn recover(&self, margin: u64) -> Result<Recovered> {
-        self.store().recover(margin)
+    fn recover(&self, recovery: &Recovery) -> Result<Recovered> {
+        self.store().recover(recovery)
     }
 }

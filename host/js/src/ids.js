@@ -129,9 +129,12 @@ export class Ids {
     return this.#change("undelete", name);
   }
 
-  /** @param {api.Integer} margin */
-  async recover(margin) {
-    return this.#call("recover", "", writeBody({ margin }));
+  /** @param {api.Integer} [margin] @param {api.RecoverOptions} [options] */
+  async recover(margin, options = {}) {
+    const { marginFor, ...switches } = /** @type {api.RecoverOptions} */ (plain(options));
+    const digits = Object.entries(marginFor ?? {}).map(([name, ids]) => [name, String(exact(name, ids))]);
+    const byName = marginFor && Object.fromEntries(digits);
+    return this.#call("recover", "", writeBody({ ...switches, margin, marginFor: byName }));
   }
 
   dropAll() {

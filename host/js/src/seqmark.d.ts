@@ -138,7 +138,7 @@ export interface Ids {
   /** A ledger, which accounts for every number from the first to the last. */
   ledger(name: string): AsyncIterable<LedgerLine>;
   /** Moves every sequence on, after the store has gone back. Read the notes. */
-  recover(margin: Integer): Promise<{ moved: number; notes: string[] }>;
+  recover(margin?: Integer, options?: RecoverOptions): Promise<Recovered>;
 
   /** Gives up every ID in memory, those of handles too. Call it first on resuming a snapshot. */
   dropAll(): void;
@@ -229,3 +229,21 @@ export function durableObject(storage: SqlStorage): Store;
 
 /** Browsers only: keeps about `lease` IDs of each sequence in IndexedDB. Default: 10,000. */
 export function offline(store: ServerStore, options?: { lease?: number }): Store;
+
+export interface RecoverOptions {
+  /** Margins by name or pattern, which come before any other. */
+  marginFor?: Record<string, Integer>;
+  /** A sequence that has been used takes the margin that its rate suggests. */
+  suggested?: boolean;
+  /** Change nothing, and list what would happen. */
+  dryRun?: boolean;
+  /** Go ahead although a margin leaves a sequence with no IDs. */
+  allowExhaustion?: boolean;
+}
+
+export interface Recovered {
+  moved: number;
+  notes: string[];
+  /** Only after a dry run: each sequence's margin, and its next ID or number before and after. */
+  sequences?: { name: string; margin: string | null; before: string | null; after: string | null }[];
+}

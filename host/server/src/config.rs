@@ -7,6 +7,7 @@ use seqmark_core::{Code, Name, Result};
 use seqmark_drivers::MysqlEndpoint;
 use seqmark_formats::sql::AutoIncrement;
 
+use crate::backups::Backups;
 use crate::carte::Carte;
 use crate::origin::Origin;
 use crate::tls::Tls;
@@ -40,6 +41,8 @@ pub struct Config {
     /// How often to read the columns that sequences feed, if that takes under a twentieth of the time.
     /// The default is 15 seconds. With `None` they are read only on request.
     pub check_every: Option<Duration>,
+    /// Back the store up on a schedule.
+    pub backups: Option<Backups>,
 }
 
 impl Config {
@@ -56,6 +59,7 @@ impl Config {
             carte: Carte::default(),
             allowed_origins: Vec::new(),
             check_every: Some(Duration::from_secs(15)),
+            backups: None,
         }
     }
 

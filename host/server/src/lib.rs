@@ -12,6 +12,7 @@
 //! ```
 
 mod access;
+mod backups;
 mod caps;
 mod carte;
 mod catalog;
@@ -31,6 +32,7 @@ mod tls;
 mod waiting;
 mod watch;
 
+pub use backups::Backups;
 pub use carte::Carte;
 pub use config::{Config, MysqlUpstream};
 pub use http::openapi;

@@ -11,6 +11,7 @@ use seqmark_drivers::Database;
 use seqmark_records::CallerHistory;
 
 use crate::access::{Access, Caller};
+use crate::backups::Schedule;
 use crate::carte::Carte;
 use crate::catalog::Catalog;
 use crate::columns::Columns;
@@ -26,6 +27,7 @@ pub(crate) struct State {
     pub issuer: Arc<Issuer>,
     pub access: Access,
     pub carte: Carte,
+    pub backups: Option<Schedule>,
     pub allowed_origins: Vec<Origin>,
     token_reload_turn: tokio::sync::Mutex<()>,
     /// Held while Carte's table is read for an unknown name.
@@ -47,6 +49,7 @@ pub(crate) struct State {
 impl State {
     pub fn new(database: Database, config: Config) -> Result<State> {
         Ok(State {
+            backups: config.backups.map(|backups| Schedule::new(backups, &database)).transpose()?,
             issuer: Arc::new(Issuer::start(&database)?),
             access: Access::new(&database, config.admin_token.as_deref())?,
             carte: config.carte,

@@ -11,6 +11,7 @@ use jiff::Timestamp;
 use seqmark_api::SequenceJson;
 use seqmark_core::{Code, Result, Sequence};
 
+use crate::backups::Schedule;
 use crate::report::Reporter;
 use crate::state::State;
 
@@ -31,12 +32,13 @@ impl Watch {
     pub fn start(state: Arc<State>, port: u16, check_every: Option<Duration>) -> Result<Watch> {
         let mut reporter = Reporter::new(port)?;
         // A thread for each, since a write can wait for a lock and following must not. Nobody waits
-        // for those that use the users' databases, which may be down.
-        let chores: [(_, Chore, _); 4] = [
+        // for those that use the users' databases, which may be down, nor for a backup.
+        let chores: [(_, Chore, _); 5] = [
             (FOLLOW_EVERY, Box::new(follow), true),
             (SAVE_EVERY, Box::new(account), true),
             (SAVE_EVERY, Box::new(move |state| reporter.report(state)), true),
             (FOLLOW_EVERY, Box::new(crate::checking::checker(check_every)), false),
+            (FOLLOW_EVERY, Box::new(|state| state.backups.iter().for_each(Schedule::keep_up)), false),
         ];
         let start = |(every, mut chore, is_awaited): (Duration, Chore, bool)| {
             let (state, (alive, stopped)) = (state.clone(), mpsc::channel());

@@ -231,6 +231,8 @@ test("a file that has gone back is noticed, here and by the command, until it is
   const stranger = await open(sqlite(home.store));
   await refused(stranger.next("a"), "store-rewound", /recover/);
   assert.throws(() => home.run("next a"), /recover/);
+  const { sequences } = await stranger.recover(5, { marginFor: { "a*": 20n }, dryRun: true });
+  assert.deepEqual(sequences, [{ name: "a", margin: "20", before: "1", after: "21" }]);
   assert.equal((await stranger.recover(10)).moved, 1);
   assert.deepEqual([await ids.next("a"), home.run("next a")], [11n, "12"]);
 });

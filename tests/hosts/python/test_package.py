@@ -287,6 +287,8 @@ def test_a_file_that_has_gone_back_is_noticed_until_it_is_recovered(home):
     with refused("store-rewound", "recover"):
         seqmark.open(home.store).next("a")
     assert "recover" in home.run("next a")
+    rehearsed = ids.recover(margin_for={"a*": 20}, dry_run=True)
+    assert rehearsed.sequences == [seqmark.Skip("a", "20", "1", "21")]
     assert ids.recover(10).moved == 1
     assert (ids.next("a"), home.run("next a")) == (11, "12")
 

@@ -6,8 +6,8 @@ use anyhow::Result;
 use fastrand::Rng;
 use seqmark_api::{Dismissal, ImportSource, Operations, Role, Token};
 use seqmark_core::{
-    Admin, Change, Code, Count, Counter, Definition, Import, Options, Pattern, Position, Request, Reserve,
-    Rule, Rules, Target,
+    Admin, Change, Code, Count, Counter, Definition, Import, MarginFor, Options, Pattern, Position, Recovery,
+    Request, Reserve, Rule, Rules, Target,
 };
 
 use super::history::{Call, Fact, Holder};
@@ -334,11 +334,14 @@ pub fn resuming_anyway() -> Change {
 /// end the other.
 fn recover(turn: &mut Turn) -> Option<()> {
     (turn.site.history.done(turn.action) == 0 || turn.rng.u8(..8) == 0).then_some(())?;
-    let (site, margin) = (turn.site, turn.rng.u64(1..30));
+    let (site, mut margin) = (turn.site, || turn.rng.u64(1..30));
+    let margins_for = vec![MarginFor { pattern: Pattern::parse("*").ok()?, margin: margin() }];
+    let recovery = Recovery { margins_for, allows_exhaustion: true, ..margin().into() };
     let _alone = site.recovering.try_lock().ok()?;
     turn.call_about("", |call, rng| {
-        (call.detail, call.facts) = (format!("with the margin {margin}"), vec![Fact::Recovery]);
-        eventually("the store is recovered", || any_door(site, call, rng).recover(margin).ok());
+        (call.detail, call.facts) =
+            (format!("with the margins {}", recovery.margins()), vec![Fact::Recovery]);
+        eventually("the store is recovered", || any_door(site, call, rng).recover(&recovery).ok());
         Ok(())
     })?;
     // Nothing was lost, so those whose counters it could not read can just go on.

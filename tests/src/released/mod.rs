@@ -6,7 +6,7 @@ pub mod moment;
 use std::path::{Path, PathBuf};
 
 use seqmark_api::{AuditQuery, Operations};
-use seqmark_core::{Admin, Change, Code, Count, Options, Record, Request, Reserve, Sequence};
+use seqmark_core::{Admin, Change, Code, Count, Options, Record, Recovery, Request, Reserve, Sequence};
 use seqmark_drivers::{Database, StoredToken};
 
 use crate::{Sandbox, in_repository, name};
@@ -142,7 +142,7 @@ pub fn check_database(store: &Database, file: &Path) {
             .store()
             .transact(&[], |transaction| transaction.change(&name("row"), &give_up))
             .expect("it is given up");
-        store.recover(1).expect("it recovers");
+        store.recover(&Recovery { allows_exhaustion: true, ..1.into() }).expect("it recovers");
         rules.version = None;
         store.set_rules(&rules).expect("autocreate is switched on again");
     }

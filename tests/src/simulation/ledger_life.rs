@@ -6,7 +6,7 @@ use std::io::Cursor;
 use std::rc::Rc;
 
 use fastrand::Rng;
-use seqmark_core::{Change, Code, Fate, Import, LedgerQuery, Name, Options, Result, Target};
+use seqmark_core::{Change, Code, Fate, Import, LedgerQuery, Name, Options, Recovery, Result, Target};
 use seqmark_records::{Definitions, ImportSource, Terms};
 
 use super::memory::{Disk, Machine, Process};
@@ -107,7 +107,9 @@ impl Life {
             }
             (14, _) => {
                 tell("recover");
-                return store.recover(margin.max(1)).map(drop);
+                return store
+                    .recover(&Recovery { allows_exhaustion: true, ..margin.max(1).into() })
+                    .map(drop);
             }
             (15 | 16, _) => {
                 let day = self.rng.u64(..5);

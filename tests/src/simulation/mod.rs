@@ -15,7 +15,7 @@ use std::cell::{Cell, RefCell};
 use std::rc::Rc;
 
 use fastrand::Rng;
-use seqmark_core::{Block, Change, Count, Options, Pattern, Request, Result, Rule, Rules};
+use seqmark_core::{Block, Change, Count, Options, Pattern, Recovery, Request, Result, Rule, Rules};
 use seqmark_records::World;
 
 use self::actors::Actor;
@@ -234,7 +234,8 @@ impl Schedule {
         }
         let margin = if timeline == 0 { rng.u64(1..9) } else { MARGIN << (4 * timeline.min(5)) };
         site.has_begun_recovery.set(true);
-        self.site.spawn(move || drop(site.store(&operator).recover(margin)));
+        let recovery = Recovery { allows_exhaustion: true, ..margin.into() };
+        self.site.spawn(move || drop(site.store(&operator).recover(&recovery)));
     }
 
     /// With no more faults, everything must come to rest, and no job may be left half done.

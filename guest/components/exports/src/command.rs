@@ -5,8 +5,8 @@ use std::io::{BufWriter, Write};
 
 use lexopt::prelude::{Long, Short, Value, ValueExt};
 use seqmark_core::{
-    Admin, Change, Code, Count, Drawn, Error, LedgerLine, Name, Options, Purpose, Result, SETTINGS, Setting,
-    Takes, Target, parse_number, upgrade_summary,
+    Admin, Change, Code, Count, Drawn, Error, LedgerLine, MarginFor, Name, Options, Purpose, Recovery,
+    Result, SETTINGS, Setting, Skip, Takes, Target, parse_number, upgrade_summary,
 };
 use wasip2::cli::{environment, stderr, stdout};
 
@@ -21,12 +21,13 @@ const USAGE: &str = "\
   show NAME | list | delete NAME | undelete NAME
   pause NAME | resume NAME
   ledger NAME | void NAME NUMBER --reason TEXT
-  recover --margin N | upgrade
+  recover [--margin N] [--margin-for PATTERN=N]... [--suggested] [--dry-run] [--allow-exhaustion]
+  upgrade
 settings:";
 
 fn is_switch(flag: &str) -> bool {
     let setting = Setting::named(&flag.trim_start_matches("no-").replace('-', "_"));
-    ["create", "allow-reuse", "help"].contains(&flag)
+    ["create", "allow-reuse", "help", "suggested", "dry-run", "allow-exhaustion"].contains(&flag)
         || setting.is_some_and(|setting| setting.takes == Takes::Switch)
 }
 
@@ -59,6 +60,8 @@ fn print<T: std::fmt::Display>(lines: impl IntoIterator<Item = T>) -> Result<()>
 
 #[derive(Default)]
 struct Arguments {
+    /// Each value of the only flag that can be repeated.
+    margins_for: Vec<String>,
     words: Vec<String>,
     flags: BTreeMap<String, String>,
 }
@@ -79,6 +82,9 @@ impl Arguments {
                 Short(_) => return Err(argument.unexpected()),
             };
             let value = if is_switch(&flag) { String::new() } else { parser.value()?.string()? };
+            if flag == "margin-for" {
+                arguments.margins_for.push(value.clone());
+            }
             arguments.flags.insert(flag, value);
         }
         Ok(arguments)
@@ -91,6 +97,17 @@ impl Arguments {
     fn value<T>(&mut self, flag: &str, parse: fn(&str) -> Result<T>) -> Result<Option<T>> {
         let parsed = self.flags.remove(flag).map(|text| parse(&text)).transpose();
         parsed.map_err(|error| Code::Invalid.error(format!("--{flag}: {error}")))
+    }
+
+    fn recovery(&mut self) -> Result<Recovery> {
+        self.value("margin-for", MarginFor::parse)?;
+        Ok(Recovery {
+            margin: self.value("margin", seqmark_core::parse_margin)?,
+            margins_for: self.margins_for.iter().map(|text| MarginFor::parse(text)).collect::<Result<_>>()?,
+            is_suggested: self.switch("suggested"),
+            is_dry_run: self.switch("dry-run"),
+            allows_exhaustion: self.switch("allow-exhaustion"),
+        })
     }
 
     fn options(&mut self) -> Result<Options> {
@@ -140,10 +157,12 @@ fn run<S: Runnable>() -> Result<()> {
                 .map(|raised| say(upgrade_summary(raised)));
         }
         ["recover"] => {
-            let margin = arguments
-                .value("margin", seqmark_core::parse_margin)?
-                .ok_or_else(|| misused("give --margin"))?;
-            let recovered = arguments.finish().and_then(|()| S::with(|store| store.recover(margin)))?;
+            let recovery = arguments.recovery()?;
+            let recovered = arguments.finish().and_then(|()| S::with(|store| store.recover(&recovery)))?;
+            if let Some(skips) = &recovered.sequences {
+                let rows = skips.iter().map(|skip| skip.cells().join("\t"));
+                print([Skip::HEADINGS.join("\t")].into_iter().chain(rows))?;
+            }
             [recovered.summary()].iter().chain(&recovered.notes).for_each(|line| say(line));
             return Ok(());
         }

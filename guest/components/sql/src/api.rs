@@ -58,7 +58,7 @@ fn call(action: &str, name: &str, body: &str) -> Result<String> {
         "file" => return read::<FileFacts>(body)?.evidence().map(Host::set_file).map(|()| String::new()),
         "describe" => return encode(&SequenceJson::new(&store().describe(&Name::parse(name)?)?, now())),
         "list" => return encode(&list_after(&Name::fold(name))?),
-        "recover" => return encode(&store().recover(read::<RecoverRequest>(body)?.margin)?),
+        "recover" => return encode(&store().recover(&read::<RecoverRequest>(body)?.try_into()?)?),
         "upgrade" => return encode(&Upgraded { raised: store().upgrade()? }),
         "create" => Change::Create(read::<Settings>(body)?.options),
         "alter" => read::<Settings>(body)?.alteration(&Name::parse(name)?)?,

@@ -3,7 +3,7 @@
 use std::sync::{Arc, LazyLock};
 
 use seqmark_core::{
-    Admin, Change, LedgerLine, LedgerPage, LedgerQuery, Name, Number, Outcome, Recovered, Request,
+    Admin, Change, LedgerLine, LedgerPage, LedgerQuery, Name, Number, Outcome, Recovered, Recovery, Request,
     Reservation, Reserve, Result, Rules, Sequence,
 };
 use seqmark_records::Store;
@@ -74,8 +74,8 @@ impl Admin for InDatabase {
         store().upgrade()
     }
 
-    fn recover(&self, margin: u64) -> Result<Recovered> {
-        store().recover(margin)
+    fn recover(&self, recovery: &Recovery) -> Result<Recovered> {
+        store().recover(recovery)
     }
 
     fn keyed_number(&self, name: &Name, key: &str) -> Result<Number> {

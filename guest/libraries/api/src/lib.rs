@@ -13,6 +13,7 @@ mod number;
 mod numbers;
 mod operations;
 mod problem;
+mod recovery;
 mod remote;
 mod requests;
 pub mod routes;
@@ -28,10 +29,10 @@ pub use edits::{ApplyRequest, BulkRequest, DefinitionsJson};
 pub use import::ImportRequest;
 pub use numbers::{NumberJson, NumberRequest, ReserveQuery, VoidRequest};
 pub use operations::{
-    CheckQuery, PeriodQuery, PruneRequest, RecoverRequest, Replication, RestoreQuery, ServerInfo,
-    TokenStatuses, Upgraded,
+    CheckQuery, PeriodQuery, PruneRequest, Replication, RestoreQuery, ServerInfo, TokenStatuses, Upgraded,
 };
 pub use problem::Problem;
+pub use recovery::RecoverRequest;
 pub use remote::{Call, Failure, Remote, Reply, Streams, Transport};
 pub use requests::{AdvanceRequest, ListQuery, RestartRequest, Sort};
 pub use seqmark_records::number::{Size, Wide};

@@ -32,16 +32,6 @@ pub struct ServerInfo {
     pub rewound: u64,
 }
 
-/// A request to move every sequence on.
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-#[cfg_attr(feature = "openapi", derive(utoipa::ToSchema))]
-#[serde(deny_unknown_fields)]
-pub struct RecoverRequest {
-    /// More IDs than any one sequence can have reserved in the time that was lost, or 0 if nothing was.
-    #[serde(deserialize_with = "crate::number::margin")]
-    pub margin: u64,
-}
-
 /// What an upgrade did.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[cfg_attr(feature = "openapi", derive(utoipa::ToSchema))]

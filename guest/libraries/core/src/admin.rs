@@ -1,8 +1,8 @@
 //! Managing sequences, whichever store they are in.
 
 use crate::{
-    Change, Code, Count, Kind, LedgerLine, LedgerPage, LedgerQuery, MILLISECOND_IDS, Name, Number, Result,
-    Rules, Sequence,
+    Change, Code, Count, Kind, LedgerLine, LedgerPage, LedgerQuery, MILLISECOND_IDS, Name, Number, Recovered,
+    Recovery, Result, Rules, Sequence,
 };
 
 /// What a change did.
@@ -31,24 +31,6 @@ impl Outcome {
             (Some(next), _) => format!(" The next ID is {next}."),
         };
         format!("{} {name}.{then}", change.words().1)
-    }
-}
-
-/// What a recovery did.
-#[derive(Clone, Debug, Default, PartialEq, Eq)]
-#[cfg_attr(feature = "serde", derive(serde::Serialize, serde::Deserialize))]
-#[cfg_attr(feature = "openapi", derive(utoipa::ToSchema))]
-pub struct Recovered {
-    /// How many sequences were moved on.
-    pub moved: u64,
-    /// Sentences that the operator should read.
-    pub notes: Vec<String>,
-}
-
-impl Recovered {
-    /// A sentence that says what was done.
-    pub fn summary(&self) -> String {
-        format!("Sequences moved on: {}. The store serves again.", self.moved)
     }
 }
 
@@ -107,9 +89,9 @@ pub trait Admin {
     /// an earlier release refuse it from then on. It can be run again after a crash.
     fn upgrade(&self) -> Result<bool>;
 
-    /// Moves every sequence on by a margin and switches autocreate off, after the store has gone back.
+    /// Moves each sequence on by its margin and switches autocreate off, after the store has gone back.
     /// A margin of 0 says that nothing was lost, and moves nothing.
-    fn recover(&self, margin: u64) -> Result<Recovered>;
+    fn recover(&self, recovery: &Recovery) -> Result<Recovered>;
 
     /// Every sequence, in order of key.
     fn list(&self) -> Result<Vec<Sequence>> {

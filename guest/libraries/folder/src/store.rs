@@ -4,7 +4,7 @@ use std::time::Duration;
 
 use seqmark_core::{
     Admin, Change, Code, LedgerLine, LedgerPage, LedgerQuery, Name, Number, Outcome, Record, Recovered,
-    Request, Reservation, Reserve, Result, Rules, Sequence,
+    Recovery, Request, Reservation, Reserve, Result, Rules, Sequence,
 };
 use seqmark_records::{Store, World};
 
@@ -111,7 +111,7 @@ impl<F: Files> Admin for Folder<F> {
         self.existing()?.upgrade()
     }
 
-    fn recover(&self, margin: u64) -> Result<Recovered> {
-        self.existing()?.recover(margin)
+    fn recover(&self, recovery: &Recovery) -> Result<Recovered> {
+        self.existing()?.recover(recovery)
     }
 }

@@ -25,6 +25,7 @@ mod job;
 mod lane;
 mod ledger;
 mod limits;
+mod margins;
 mod memos;
 mod meter;
 pub mod number;

@@ -81,6 +81,14 @@ impl Meter {
         (ids > 0).then_some((began_ms, ids))
     }
 
+    /// How many IDs would have been used since the last that were counted, at the rates of that time:
+    /// the trend for all of it, but an hour at least, and a burst of a minute.
+    pub(crate) fn likely_use_since_last(&self, now_ms: i64) -> f64 {
+        let last_ms = self.windows[RECENT].0.max(self.since_ms);
+        let Activity { rate, trend, .. } = self.activity(last_ms);
+        (trend * (now_ms - last_ms).max(HOUR_MS) as f64 + rate * MINUTE_MS as f64) / 1000.0
+    }
+
     /// The rates at a time.
     pub fn activity(&self, now_ms: i64) -> Activity {
         let rate = |place: usize, span_ms_min: i64| {
@@ -120,6 +128,13 @@ mod tests {
     fn a_quiet_weekend_leaves_a_trend() {
         let (meter, _) = hundred_a_second(8_640);
         assert_eq!(meter.activity(T0 + 2 * DAY_MS).trend, 5.0);
+    }
+
+    #[test]
+    fn the_likely_use_goes_by_the_rate_before_a_silence() {
+        let (meter, _) = hundred_a_second(601);
+        let likely = |after_ms| (meter.likely_use_since_last(T0 + 600_000 + after_ms) / 1e4).round();
+        assert_eq!([-DAY_MS, 1_000, 10 * HOUR_MS].map(likely), [37.0, 37.0, 361.0]);
     }
 
     #[test]

@@ -2,10 +2,11 @@
 
 use std::collections::{BTreeMap, HashSet};
 
-use seqmark_core::{Code, Count, Record, Recovered, Result, Rule, Rules};
+use seqmark_core::{Code, Record, Recovered, Recovery, Result, Rule, Rules};
 
 use crate::counters::CounterPosition;
-use crate::{Attempt, FORMAT, Head, Hold, Records, Setback, Store, StoreStatus, Transaction, World};
+use crate::margins::{Named, check_may_spare, exhausts};
+use crate::{Attempt, FORMAT, Head, Hold, Records, Setback, Store, StoreStatus, Stored, Transaction, World};
 
 const NOTES_MAX: usize = 100;
 pub(crate) const SCATTERED_LOST: &str = "The key of a scattered sequence that is missing is gone with it. Made again, it would repeat its IDs, \
@@ -82,16 +83,18 @@ impl<R: Records, W: World> Transaction<'_, R, W> {
         self.set_rules(&Rules { list: list.collect(), version: None }).map(drop)
     }
 
-    /// Moves one record on. Says whether it is a sequence, and what is left to do about it.
+    /// Moves one record on. Says whether it is a sequence that skipped IDs, and what is left to do about it.
     fn move_on(
         &mut self,
         key: &str,
-        margin: Count,
+        recovery: &Recovery,
         heard: Option<&CounterPosition>,
     ) -> Attempt<(bool, Option<String>)> {
-        let mut old = match self.stored(key).map(|stored| stored.record.clone()) {
-            Ok(Some(old)) => old,
-            Ok(None) => return Ok((false, None)),
+        let now_ms = self.store.world.now_ms();
+        let read = |stored: &Stored| (stored.record.clone(), stored.suggested_margin(now_ms));
+        let (mut old, suggestion) = match self.stored(key).map(read) {
+            Ok((Some(old), suggestion)) => (old, suggestion),
+            Ok((None, _)) => return Ok((false, None)),
             // It refuses every draw anyway, and must not keep the others from serving.
             Err(Setback::Failed(error)) if error.code == Code::Other => {
                 return Ok((false, Some(format!("{key:?} was not moved on: {error}."))));
@@ -101,10 +104,14 @@ impl<R: Records, W: World> Transaction<'_, R, W> {
         if let Some(Ok(Some(next))) = heard {
             old.leave_native(*next);
         }
-        let (name, now_ms) = (old.name(), self.store.world.now_ms());
-        let mut new = old.recovered(margin.get(), now_ms);
-        let (is_live, mut note) =
-            (new.definition().is_some(), margin_note(&old, None, &new, margin.get(), now_ms));
+        let name = old.name();
+        // The rehearsal saw neither a counter's position nor what has been made or drawn since.
+        let margin = recovery.margin_of(name, suggestion).ok_or_else(|| Named::one(name).lack_a_margin())?;
+        let mut new = old.recovered(margin, now_ms);
+        if exhausts(&old, &new, now_ms) && !recovery.allows_exhaustion {
+            return Err(Named::one(name).would_be_exhausted().into());
+        }
+        let (is_live, mut note) = (new.definition().is_some(), margin_note(&old, None, &new, margin, now_ms));
         match heard.filter(|_| old.counter().is_some()) {
             Some(Err(error)) => {
                 new.pause_for_unread_counter();
@@ -116,7 +123,7 @@ impl<R: Records, W: World> Transaction<'_, R, W> {
             None => {}
         }
         self.put(new, "recover", &self.store.actor.clone())?;
-        Ok((is_live, note))
+        Ok((is_live && margin > 0, note))
     }
 
     fn check_recovery(&self, id: u64) -> Result<()> {
@@ -129,15 +136,20 @@ impl<R: Records, W: World> Transaction<'_, R, W> {
 }
 
 impl<R: Records, W: World> Store<R, W> {
-    /// Moves every record on by a margin, and switches autocreate off. Nothing is reserved meanwhile,
+    /// Moves each record on by its margin, and switches autocreate off. Nothing is reserved meanwhile,
     /// nor after a failure, so it can be run again. A margin of 0 is the operator's word that nothing was lost.
-    pub fn recover(&mut self, margin: u64) -> Result<Recovered> {
-        if margin == 0 {
-            return self.serve_again();
+    pub fn recover(&mut self, recovery: &Recovery) -> Result<Recovered> {
+        recovery.check()?;
+        if recovery.moves_nothing() && !recovery.is_dry_run {
+            return self.serve_again(recovery);
         }
-        let margin = Count::new(margin)?;
+        let rehearsed = self.rehearse(recovery)?;
+        if recovery.is_dry_run {
+            return Ok(rehearsed);
+        }
         let (id, mut recovered) = (self.world.random(), Recovered::default());
         let unfinished = self.transact(&[], |transaction| {
+            check_may_spare(recovery, &transaction.head)?;
             let state = &mut transaction.head.state;
             state.gone_back.get_or_insert_with(|| "a recovery has begun, and has not ended".into());
             state.recovery = Some(id);
@@ -155,7 +167,7 @@ impl<R: Records, W: World> Store<R, W> {
             for page in keys.chunks(self.records.page_records()) {
                 let moves = self.transact_on(page, |transaction| {
                     transaction.check_recovery(id)?;
-                    let each = page.iter().map(|key| transaction.move_on(key, margin, reached.get(*key)));
+                    let each = page.iter().map(|key| transaction.move_on(key, recovery, reached.get(*key)));
                     each.collect::<Attempt<Vec<_>>>()
                 })?;
                 recovered.moved += moves.iter().filter(|(is_live, _)| *is_live).count() as u64;
@@ -175,7 +187,7 @@ impl<R: Records, W: World> Store<R, W> {
             transaction.head.state.recovery = None;
             transaction.head.state.gone_back = None;
             transaction.head.state.is_behind = false;
-            transaction.audit_store("recover", "margin", "", &margin.get().to_string());
+            transaction.audit_store("recover", "margin", "", &recovery.margins());
             transaction.switch_autocreate_off(None)
         })?;
         recovered.notes =
@@ -184,13 +196,9 @@ impl<R: Records, W: World> Store<R, W> {
     }
 
     /// Lets the store go on from where it is.
-    fn serve_again(&mut self) -> Result<Recovered> {
+    fn serve_again(&mut self, recovery: &Recovery) -> Result<Recovered> {
         self.transact(&[], |transaction| {
-            if let Some(cause) = transaction.head.gone_back().filter(|_| transaction.head.needs_a_margin()) {
-                return Err(Code::WouldReissue.error(format!(
-                    "a margin of 0 would repeat IDs, since {cause}; give more IDs than any sequence can have used in the time that was lost"
-                )).into());
-            }
+            check_may_spare(recovery, &transaction.head)?;
             if transaction.head.state.gone_back.take().is_some() {
                 transaction.audit_store("recover", "margin", "", "0");
             }

@@ -1,6 +1,6 @@
 //! Merging a backup into a store.
 
-use seqmark_core::{Code, Feed, Name, Record, Result};
+use seqmark_core::{Code, Feed, Name, Record, Recovery, Result};
 use sha2::{Digest, Sha256};
 
 use crate::backup::Pass;
@@ -30,6 +30,17 @@ impl CheckedBackup {
 }
 
 impl Backup {
+    /// Reads all of a file, and refuses it unless it is sound.
+    pub fn verify(file: &mut dyn Rereadable) -> Result<()> {
+        let pass = Pass {
+            record: Some(&mut |_| Ok(())),
+            audit: Some(&mut |_| Ok(())),
+            ledger: Some(&mut |_| Ok(())),
+            ..Pass::default()
+        };
+        Backup::read(file, pass).map(drop)
+    }
+
     /// Refuses a file unless it is sound, and has a margin with which to make a new store from it.
     pub fn check(file: &mut dyn Rereadable, margin: Option<u64>) -> Result<CheckedBackup> {
         let mut lacking = Vec::new();
@@ -236,7 +247,8 @@ impl<R: Records, W: World> Store<R, W> {
                 "The store had gone back, so every sequence has been moved on by the margin once more."
                     .into(),
             );
-            restored.notes.extend(self.recover(margin)?.notes);
+            let recovery = Recovery { allows_exhaustion: true, ..margin.into() };
+            restored.notes.extend(self.recover(&recovery)?.notes);
         }
         Ok(restored)
     }

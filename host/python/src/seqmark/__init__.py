@@ -7,6 +7,16 @@ ids.next("orders")
 
 from ._error import Code, Error
 from ._ids import Ids, open
-from ._sequence import LedgerLine, Recovered, Sequence, Settings
+from ._sequence import LedgerLine, Recovered, Sequence, Settings, Skip
 
-__all__ = ["Code", "Error", "Ids", "LedgerLine", "Recovered", "Sequence", "Settings", "open"]
+__all__ = [
+    "Code",
+    "Error",
+    "Ids",
+    "LedgerLine",
+    "Recovered",
+    "Sequence",
+    "Settings",
+    "Skip",
+    "open",
+]

@@ -19,7 +19,7 @@ from ._fork import OURS
 from ._holder import Holder
 from ._lane import Lane
 from ._machine import default_store
-from ._sequence import LedgerLine, Recovered, Sequence, Settings, read_line, read_sequence
+from ._sequence import LedgerLine, Recovered, Sequence, Settings, Skip, read_line, read_sequence
 from ._server import Server
 from ._store import Store
 
@@ -175,10 +175,26 @@ class Ids:
         """Brings a deleted sequence back. It goes on from its tidemark."""
         return self._change("undelete", name, None)
 
-    def recover(self, margin: int) -> Recovered:
+    def recover(
+        self,
+        margin: int | None = None,
+        *,
+        margin_for: dict[str, int] | None = None,
+        suggested: bool = False,
+        dry_run: bool = False,
+        allow_exhaustion: bool = False,
+    ) -> Recovered:
         """Moves every sequence on, after the store has gone back. Read the notes."""
-        reply = self._call("recover", "", {"margin": margin})
-        return Recovered(reply["moved"], reply["notes"])
+        options = {
+            "margin_for": margin_for,
+            "suggested": suggested,
+            "dry_run": dry_run,
+            "allow_exhaustion": allow_exhaustion,
+        }
+        given = {option: value for option, value in options.items() if value}
+        reply = self._call("recover", "", given if margin is None else {"margin": margin, **given})
+        skips = [Skip(**skip) for skip in reply.get("sequences", [])]
+        return Recovered(reply["moved"], reply["notes"], skips)
 
     def drop_all(self) -> None:
         """Gives up every ID in memory. A fork does that by itself, and so does a snapshot that Linux tells of."""

@@ -80,11 +80,23 @@ class LedgerLine:
 
 
 @dataclass(frozen=True)
+class Skip:
+    """What a recovery would do to one sequence: its margin, and its next ID or number."""
+
+    name: str
+    margin: str | None
+    before: str | None
+    after: str | None
+
+
+@dataclass(frozen=True)
 class Recovered:
     """How many sequences were moved on, and what no margin covers."""
 
     moved: int
     notes: list[str]
+    #: Empty, except after a dry run.
+    sequences: list[Skip]
 
 
 _WIDE = ("start", "step", "min", "max", "warn_at", "tidemark", "next", "left", "rewound")

@@ -31,6 +31,8 @@ struct Scrape {
     columns: Vec<ColumnCheck>,
     store_up: bool,
     gone_back: bool,
+    /// The newest backup's age and the time between two, in seconds, if this server makes them.
+    backups: Option<[f64; 2]>,
     count: usize,
     warned: usize,
     /// Each with the IDs that this server has given out.
@@ -103,6 +105,12 @@ impl Scrape {
             columns,
             store_up,
             gone_back,
+            backups: state.backups.as_ref().map(|schedule| {
+                [
+                    schedule.age().map_or(f64::INFINITY, |age| age.as_secs_f64()),
+                    schedule.every().as_secs_f64(),
+                ]
+            }),
             count,
             warned,
             sequences: sequences.collect(),
@@ -133,6 +141,11 @@ const GAUGES: [(&str, &str, Reading); 4] = [
     ),
 ];
 
+const BACKUP_GAUGES: [(&str, &str); 2] = [
+    ("seqmark_backup_age_seconds", "How old the newest backup is. It is infinite while there is none."),
+    ("seqmark_backup_interval_seconds", "How often this server backs the store up."),
+];
+
 impl Collector for Scrape {
     fn encode(&self, mut encoder: DescriptorEncoder) -> fmt::Result {
         for (name, help, value) in [
@@ -157,6 +170,10 @@ impl Collector for Scrape {
                 None,
                 MetricType::Gauge,
             )?)?;
+        }
+        for (place, (name, help)) in BACKUP_GAUGES.into_iter().enumerate() {
+            let gauge = encoder.encode_descriptor(name, help, None, MetricType::Gauge)?;
+            self.backups.map_or(Ok(()), |seconds| ConstGauge::new(seconds[place]).encode(gauge))?;
         }
         for (name, help, read) in GAUGES {
             let mut family = encoder.encode_descriptor(name, help, None, MetricType::Gauge)?;

@@ -2,6 +2,7 @@
 
 use seqmark_api::{Operations, Upgraded, routes};
 use seqmark_core::Admin;
+use seqmark_core::Recovery;
 use tracing::info;
 
 use super::router::Routes;
@@ -19,8 +20,11 @@ pub(super) fn serve(api: &mut Routes) {
         Ok(Upgraded { raised })
     });
     api.serve(routes::RECOVER, |call| {
-        let (body, recovered) = (&call.body, call.store().recover(call.body.margin)?);
-        info!(actor = &*call.caller.actor, body.margin, recovered.moved, "recover");
+        let recovery = Recovery::try_from(call.body.clone())?;
+        let recovered = call.store().recover(&recovery)?;
+        if !recovery.is_dry_run {
+            info!(actor = &*call.caller.actor, margin = recovery.margins(), recovered.moved, "recover");
+        }
         // Which drops the blocks that it holds.
         call.state.catalog().map(|_| recovered)
     });

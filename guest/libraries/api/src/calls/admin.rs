@@ -1,8 +1,8 @@
 //! The routes that read and change sequences.
 
 use seqmark_core::{
-    Admin, Change, LedgerLine, LedgerPage, LedgerQuery, Name, Number, Outcome, Recovered, Result, Rules,
-    Sequence,
+    Admin, Change, LedgerLine, LedgerPage, LedgerQuery, Name, Number, Outcome, Recovered, Recovery, Result,
+    Rules, Sequence,
 };
 
 use super::{NOTHING, encode, path};
@@ -63,7 +63,7 @@ impl<T: Transport> Admin for Remote<T> {
         Ok(self.call(routes::UPGRADE, None)?.raised)
     }
 
-    fn recover(&self, margin: u64) -> Result<Recovered> {
-        self.post(routes::RECOVER, None, &RecoverRequest { margin })
+    fn recover(&self, recovery: &Recovery) -> Result<Recovered> {
+        self.post(routes::RECOVER, None, &RecoverRequest::from(recovery))
     }
 }

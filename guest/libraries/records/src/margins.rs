@@ -1,0 +1,156 @@
+//! Working out what a recovery's margins would do, before anything is changed.
+
+use seqmark_core::{
+    BlockSize, Code, Error, Name, REQUEST_IDS_MAX, Record, Recovered, Recovery, Result, Skip,
+};
+
+use crate::{Head, Hold, Records, Store, Stored, World};
+
+/// A suggestion is this many times what the sequence would have used at its own rate.
+const HEADROOM: f64 = 10.0;
+const SUGGESTION_MIN: f64 = 100.0;
+/// How many sequences a refusal names.
+const NAMED_MAX: usize = 5;
+
+/// Rounds up to a figure with one digit that is not 0.
+#[expect(clippy::cast_possible_truncation, clippy::cast_sign_loss, reason = "the cast saturates")]
+fn round_up(ids: f64) -> u64 {
+    let ids = ids.ceil() as u64;
+    let unit = 10_u64.pow(ids.ilog10());
+    ids.div_ceil(unit).saturating_mul(unit).min(REQUEST_IDS_MAX)
+}
+
+impl Stored {
+    /// A margin from its rate, if it has ever been used.
+    pub(crate) fn suggested_margin(&self, now_ms: u64) -> Option<u64> {
+        let block = match self.record.as_ref().and_then(Record::definition).map(|each| each.block_size) {
+            Some(BlockSize::Fixed(size)) => size.get(),
+            _ => 0,
+        };
+        let used = self.meter.as_ref()?.likely_use_since_last(now_ms.cast_signed()) + block as f64;
+        Some(round_up((HEADROOM * used).max(SUGGESTION_MIN)))
+    }
+}
+
+fn next_of(record: &Record, now_ms: u64) -> Option<String> {
+    let sequence = record.sequence_at(now_ms)?;
+    sequence.next_number(now_ms).or(sequence.next.map(|next| next.to_string()))
+}
+
+/// Whether a margin takes a sequence's last IDs.
+pub(crate) fn exhausts(old: &Record, moved: &Record, now_ms: u64) -> bool {
+    next_of(old, now_ms).is_some() && next_of(moved, now_ms).is_none()
+}
+
+/// Names for a refusal: the first few, and a count of the rest.
+#[derive(Default)]
+pub(crate) struct Named(Vec<String>, u64);
+
+impl Named {
+    pub fn one(name: &Name) -> Named {
+        Named(vec![name.to_string()], 0)
+    }
+
+    fn push(&mut self, name: &Name) {
+        if self.0.len() < NAMED_MAX { self.0.push(name.to_string()) } else { self.1 += 1 }
+    }
+
+    fn is_any(&self) -> bool {
+        !self.0.is_empty()
+    }
+
+    fn listed(&self) -> String {
+        let more = (self.1 > 0).then(|| format!(" and {} more", self.1));
+        self.0.join(", ") + &more.unwrap_or_default()
+    }
+
+    pub fn would_be_exhausted(&self) -> Error {
+        Code::Exhausted.error(format!(
+            "that margin would leave {} with no IDs; give a smaller one with --margin-for NAME=N, or add --allow-exhaustion",
+            self.listed()
+        ))
+    }
+
+    pub fn lack_a_margin(&self) -> Error {
+        Code::Invalid.error(format!(
+            "there is no margin for {}, and one is suggested only for a sequence that has been used; add --margin N for the rest",
+            self.listed()
+        ))
+    }
+}
+
+/// Refuses the operator's word that nothing was lost, where there is proof that something was.
+pub(crate) fn check_may_spare(recovery: &Recovery, head: &Head) -> Result<()> {
+    match head.gone_back().filter(|_| recovery.spares_unnamed() && head.needs_a_margin()) {
+        Some(cause) => Err(Code::WouldReissue.error(format!(
+            "a margin of 0 would repeat IDs, since {cause}; give more IDs than any sequence can have used in the time that was lost"
+        ))),
+        None => Ok(()),
+    }
+}
+
+impl<R: Records, W: World> Store<R, W> {
+    /// Goes through a recovery and changes nothing. What a real one is refused for, a dry run has as notes.
+    pub(crate) fn rehearse(&mut self, recovery: &Recovery) -> Result<Recovered> {
+        let (mut exhausted, mut uncovered) = (Named::default(), Named::default());
+        let (mut unmatched, mut skips) = (recovery.margins_for.clone(), Vec::new());
+        let (head, now_ms, mut after) = (self.head()?, self.world.now_ms(), String::new());
+        loop {
+            let keys = self.ask_once(|records| records.keys_after(&after, records.page_records()))?;
+            let keys: Vec<_> = keys.iter().map(String::as_str).collect();
+            let Some(last) = keys.last() else { break };
+            let (head, found) =
+                self.retrying(|store| store.ask(|records| records.read(&keys, Hold::Nothing)))?;
+            // A damaged record is not moved on.
+            for (stored, _) in found.into_iter().flatten().flatten() {
+                let Some(old) = stored.current(&head) else { continue };
+                unmatched.retain(|each| !each.pattern.matches(old.name()));
+                let margin = recovery.margin_of(old.name(), stored.suggested_margin(now_ms));
+                let moved = match margin {
+                    Some(_) if recovery.moves_nothing() => Some(old.clone().into_owned()),
+                    _ => margin.map(|margin| old.recovered(margin, now_ms)),
+                };
+                match &moved {
+                    None => uncovered.push(old.name()),
+                    Some(moved) if exhausts(&old, moved, now_ms) => exhausted.push(old.name()),
+                    Some(_) => {}
+                }
+                skips.extend((recovery.is_dry_run && old.definition().is_some()).then(|| Skip {
+                    name: old.name().as_str().into(),
+                    margin: margin.map(|margin| margin.to_string()),
+                    before: next_of(&old, now_ms),
+                    after: moved.and_then(|moved| next_of(&moved, now_ms)),
+                }));
+            }
+            after = (*last).into();
+        }
+        // A misspelt name would leave its sequence with a margin that was meant for others.
+        let misspelt = unmatched.first().map(|each| {
+            Code::NotFound
+                .error(format!("no sequence matches {:?}, which was given a margin", each.pattern.as_str()))
+        });
+        let mut refusals = (check_may_spare(recovery, &head).err().into_iter())
+            .chain(misspelt)
+            .chain(uncovered.is_any().then(|| uncovered.lack_a_margin()))
+            .chain(
+                (exhausted.is_any() && !recovery.allows_exhaustion).then(|| exhausted.would_be_exhausted()),
+            );
+        if !recovery.is_dry_run {
+            return refusals.next().map_or(Ok(Recovered::default()), Err);
+        }
+        let mut notes: Vec<_> = refusals.map(|error| format!("It would be refused: {error}.")).collect();
+        if recovery.margins().is_empty() {
+            notes.push("These margins are guesses from each sequence's rate. To use them, run `recover --suggested`.".into());
+        }
+        Ok(Recovered { moved: 0, notes, sequences: Some(skips) })
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    #[test]
+    fn a_suggestion_is_rounded_up_and_is_always_a_margin() {
+        let rounded = [100.0, 100.5, 999.0, 3_600_001.0, 1e30].map(super::round_up);
+        assert_eq!(rounded, [100, 200, 1_000, 4_000_000, 1 << 40]);
+    }
+}
