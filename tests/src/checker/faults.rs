@@ -146,8 +146,9 @@ pub fn recover_from_refusal(site: &Site, subjects: &[Subject]) -> Result<()> {
     }
     // They would report the restarts and wraps that were lost, which no margin covers.
     (0..2).try_for_each(|place| site.stop(place, "KILL"))?;
-    let recovery =
-        Ran::of(&mut site.seqmark(&format!("recover --margin {MARGIN} --store {}", site.location)));
+    // The margin is more than a bounded sequence holds.
+    let line = format!("recover --margin {MARGIN} --allow-exhaustion --store {}", site.location);
+    let recovery = Ran::of(&mut site.seqmark(&line));
     ensure!(recovery.status == Some(0), "{}", recovery.err);
     subjects
         .iter()
