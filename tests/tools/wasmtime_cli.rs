@@ -74,6 +74,7 @@ fn a_folder_is_recovered_with_margins_by_name() {
         run(line).ok();
     }
     run("recover --margin 100").fails(1, "--allow-exhaustion");
+    run("recover --margin 100 --margin-for a --margin-for b=20").fails(1, "--margin-for: give a name");
     let line = "recover --margin 100 --margin-for a=10 --margin-for b=20";
     assert!(run(&format!("{line} --dry-run")).ok().contains("a\t10\t1\t11\nb\t20\t1\t21\nc\t100\t1\t101"));
     run(line).ok();

@@ -58,12 +58,14 @@ fn print<T: std::fmt::Display>(lines: impl IntoIterator<Item = T>) -> Result<()>
     written.map_err(|error| Code::Other.error(format!("cannot write the output: {error}")))
 }
 
+fn blaming(flag: &str) -> impl Fn(Error) -> Error {
+    move |error| Code::Invalid.error(format!("--{flag}: {error}"))
+}
+
 #[derive(Default)]
 struct Arguments {
-    /// Each value of the only flag that can be repeated.
-    margins_for: Vec<String>,
     words: Vec<String>,
-    flags: BTreeMap<String, String>,
+    flags: BTreeMap<String, Vec<String>>,
 }
 
 impl Arguments {
@@ -82,10 +84,7 @@ impl Arguments {
                 Short(_) => return Err(argument.unexpected()),
             };
             let value = if is_switch(&flag) { String::new() } else { parser.value()?.string()? };
-            if flag == "margin-for" {
-                arguments.margins_for.push(value.clone());
-            }
-            arguments.flags.insert(flag, value);
+            arguments.flags.entry(flag).or_default().push(value);
         }
         Ok(arguments)
     }
@@ -94,16 +93,24 @@ impl Arguments {
         self.flags.remove(flag).is_some()
     }
 
+    /// The last value that a flag was given.
+    fn text(&mut self, flag: &str) -> Option<String> {
+        self.flags.remove(flag)?.pop()
+    }
+
     fn value<T>(&mut self, flag: &str, parse: fn(&str) -> Result<T>) -> Result<Option<T>> {
-        let parsed = self.flags.remove(flag).map(|text| parse(&text)).transpose();
-        parsed.map_err(|error| Code::Invalid.error(format!("--{flag}: {error}")))
+        self.text(flag).map(|text| parse(&text)).transpose().map_err(blaming(flag))
+    }
+
+    fn values<T>(&mut self, flag: &str, parse: fn(&str) -> Result<T>) -> Result<Vec<T>> {
+        let texts = self.flags.remove(flag).unwrap_or_default();
+        texts.iter().map(|text| parse(text).map_err(blaming(flag))).collect()
     }
 
     fn recovery(&mut self) -> Result<Recovery> {
-        self.value("margin-for", MarginFor::parse)?;
         Ok(Recovery {
+            margins_for: self.values("margin-for", MarginFor::parse)?,
             margin: self.value("margin", seqmark_core::parse_margin)?,
-            margins_for: self.margins_for.iter().map(|text| MarginFor::parse(text)).collect::<Result<_>>()?,
             is_suggested: self.switch("suggested"),
             is_dry_run: self.switch("dry-run"),
             allows_exhaustion: self.switch("allow-exhaustion"),
@@ -116,10 +123,9 @@ impl Arguments {
             let text = match setting.takes {
                 Takes::Switch if self.switch(&format!("no-{flag}")) => Some("false".into()),
                 Takes::Switch => self.switch(&flag).then(|| "true".into()),
-                _ => self.flags.remove(&flag),
+                _ => self.text(&flag),
             };
-            text.map_or(Ok(()), |text| options.set(setting, &text))
-                .map_err(|error| Code::Invalid.error(format!("--{flag}: {error}")))?;
+            text.map_or(Ok(()), |text| options.set(setting, &text)).map_err(blaming(&flag))?;
         }
         Ok(options)
     }
@@ -167,7 +173,7 @@ fn run<S: Runnable>() -> Result<()> {
             return Ok(());
         }
         ["void", name, number] => {
-            let reason = arguments.flags.remove("reason").ok_or_else(|| misused("give --reason"))?;
+            let reason = arguments.text("reason").ok_or_else(|| misused("give --reason"))?;
             let line = arguments
                 .finish()
                 .and_then(|()| S::with(|store| store.void(&Name::parse(name)?, number, &reason)))?;
@@ -210,7 +216,7 @@ fn apply<S: Runnable>(name: &Name, change: &Change) -> Result<()> {
 
 fn next<S: Runnable>(name: Name, mut arguments: Arguments) -> Result<()> {
     let store = Own::<S>::default();
-    if let Some(key) = arguments.flags.remove("key") {
+    if let Some(key) = arguments.text("key") {
         return arguments
             .finish()
             .and_then(|()| print([S::with(|store| store.keyed_number(&name, &key))?.text]));

@@ -120,7 +120,7 @@ impl Skip {
     }
 }
 
-/// What [`Admin::recover`](crate::Admin::recover) did.
+/// What a recovery did.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
 #[cfg_attr(feature = "serde", derive(serde::Serialize, serde::Deserialize))]
 #[cfg_attr(feature = "openapi", derive(utoipa::ToSchema))]

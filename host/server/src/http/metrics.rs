@@ -31,8 +31,9 @@ struct Scrape {
     columns: Vec<ColumnCheck>,
     store_up: bool,
     gone_back: bool,
-    /// The newest backup's age and the time between two, in seconds, if this server makes them.
-    backups: Option<[f64; 2]>,
+    /// These two are in seconds, and are there only if this server makes backups.
+    backup_age: Option<f64>,
+    backup_interval: Option<f64>,
     count: usize,
     warned: usize,
     /// Each with the IDs that this server has given out.
@@ -105,12 +106,9 @@ impl Scrape {
             columns,
             store_up,
             gone_back,
-            backups: state.backups.as_ref().map(|schedule| {
-                [
-                    schedule.age().map_or(f64::INFINITY, |age| age.as_secs_f64()),
-                    schedule.every().as_secs_f64(),
-                ]
-            }),
+            backup_age: (state.backups.as_ref())
+                .map(|schedule| schedule.age().map_or(f64::INFINITY, |age| age.as_secs_f64())),
+            backup_interval: state.backups.as_ref().map(|schedule| schedule.every().as_secs_f64()),
             count,
             warned,
             sequences: sequences.collect(),
@@ -141,11 +139,6 @@ const GAUGES: [(&str, &str, Reading); 4] = [
     ),
 ];
 
-const BACKUP_GAUGES: [(&str, &str); 2] = [
-    ("seqmark_backup_age_seconds", "How old the newest backup is. It is infinite while there is none."),
-    ("seqmark_backup_interval_seconds", "How often this server backs the store up."),
-];
-
 impl Collector for Scrape {
     fn encode(&self, mut encoder: DescriptorEncoder) -> fmt::Result {
         for (name, help, value) in [
@@ -171,9 +164,20 @@ impl Collector for Scrape {
                 MetricType::Gauge,
             )?)?;
         }
-        for (place, (name, help)) in BACKUP_GAUGES.into_iter().enumerate() {
+        for (name, help, seconds) in [
+            (
+                "seqmark_backup_age_seconds",
+                "How old the newest backup is. It is infinite while there is none.",
+                self.backup_age,
+            ),
+            (
+                "seqmark_backup_interval_seconds",
+                "How often this server backs the store up.",
+                self.backup_interval,
+            ),
+        ] {
             let gauge = encoder.encode_descriptor(name, help, None, MetricType::Gauge)?;
-            self.backups.map_or(Ok(()), |seconds| ConstGauge::new(seconds[place]).encode(gauge))?;
+            seconds.map_or(Ok(()), |seconds| ConstGauge::new(seconds).encode(gauge))?;
         }
         for (name, help, read) in GAUGES {
             let mut family = encoder.encode_descriptor(name, help, None, MetricType::Gauge)?;

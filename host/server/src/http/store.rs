@@ -1,8 +1,7 @@
 //! Routes about the store as a whole: its format, its replication, and recovering it.
 
 use seqmark_api::{Operations, Upgraded, routes};
-use seqmark_core::Admin;
-use seqmark_core::Recovery;
+use seqmark_core::{Admin, Recovery};
 use tracing::info;
 
 use super::router::Routes;
