@@ -212,6 +212,83 @@ fn another_connections_rows_are_neither_overwritten_nor_in_the_way() {
     }
 }
 
+/// Each statement waits at a gate, after the door has looked at the table. The first rival ever arrives then.
+fn a_row_that_arrives_at_the_last_moment_is_kept(database: &MysqlServer, more: &[&str]) {
+    const NOTE: &str = "IF(GET_LOCK('gate', 60) AND RELEASE_LOCK('gate'), 'ours', '')";
+    let ways = [
+        "REPLACE INTO orders (note) VALUES (NOTE)",
+        "INSERT IGNORE INTO orders (note) VALUES (NOTE)",
+        "INSERT INTO orders (note) VALUES (NOTE) ON DUPLICATE KEY UPDATE note = 'lost'",
+        "REPLACE INTO orders VALUES (NULL, NOTE), (-1, NULL)",
+        "REPLACE INTO orders (note) SELECT NOTE FROM one",
+    ];
+    database.sql("CREATE TABLE one (n INT PRIMARY KEY); INSERT INTO one VALUES (1)");
+    let settings = [
+        "DO 0",
+        "BEGIN",
+        "SET SESSION TRANSACTION ISOLATION LEVEL READ COMMITTED; SET autocommit = 0",
+        "LOCK TABLES orders WRITE; BEGIN",
+    ];
+    for (way, setting) in ways.iter().chain(more).flat_map(|way| settings.map(|setting| (way, setting))) {
+        let home = Sandbox::default();
+        database.sql(&format!("DROP TABLE IF EXISTS orders; {ORDERS}"));
+        home.run("create orders").ok();
+        let server = serve(&home, &database.url(), "orders.id");
+        let (mut ours, mut theirs) =
+            (login(&server), mysql_login(database.port(), "seqmark", "s3cret").unwrap());
+        ours.query_drop(setting).unwrap();
+        theirs.query_drop("DO GET_LOCK('gate', 60)").unwrap();
+        let mut reply = std::thread::scope(|scope| {
+            let reply = scope.spawn(|| told(&mut ours, &way.replace("NOTE", NOTE), None));
+            let waiting = "SELECT 1 FROM information_schema.processlist WHERE state = 'User lock'";
+            eventually("it waits", || theirs.query_first::<i32, _>(waiting).unwrap());
+            theirs
+                .query_drop("INSERT INTO ids.orders (note) VALUES ('theirs'); DO RELEASE_LOCK('gate')")
+                .unwrap();
+            reply.join().unwrap()
+        });
+        // One that cannot be run twice is left to its client.
+        if way.contains("RETURNING") {
+            assert!(reply.contains("try again"), "{reply}");
+            reply = told(&mut ours, &way.replace("NOTE", NOTE), None);
+        }
+        ours.query_drop("COMMIT").unwrap();
+        let key = database.sql("SELECT id FROM orders WHERE note = 'ours'");
+        assert!(!key.is_empty() && reply.ends_with(&key), "{setting}; {way}: {reply}, and the key {key}");
+        assert_eq!(database.sql("SELECT note FROM orders WHERE id = 1"), "theirs", "{setting}; {way}");
+    }
+}
+
+#[test]
+fn a_row_that_arrives_at_the_last_moment_is_kept_on_mariadb() {
+    a_row_that_arrives_at_the_last_moment_is_kept(
+        &mariadb(),
+        &["INSERT INTO orders (note) VALUES (NOTE) ON DUPLICATE KEY UPDATE note = 0 RETURNING id"],
+    );
+}
+
+#[test]
+#[cfg_attr(not(feature = "mysql"), ignore = "MySQL is not installed")]
+fn and_at_the_last_moment_on_mysql() {
+    a_row_that_arrives_at_the_last_moment_is_kept(&crate::mysql(Sandbox::default(), &[]), &[]);
+}
+
+#[test]
+fn what_could_lose_a_row_is_refused_where_it_cannot_be_undone() {
+    let (home, database) = (Sandbox::default(), mariadb());
+    database.sql(&format!("{ORDERS} ENGINE = MyISAM"));
+    home.run("create orders").ok();
+    let server = serve(&home, &database.url(), "orders.id");
+    let (mut ours, replace) = (login(&server), "REPLACE orders (note) VALUES ('a')");
+    assert_eq!(told(&mut ours, "INSERT INTO orders (note) VALUES ('a')", None), "1#1");
+    ours.query_drop("LOCK TABLES orders WRITE").unwrap();
+    assert_eq!(told(&mut ours, replace, None), "1#2");
+    ours.query_drop("UNLOCK TABLES").unwrap();
+    let refusal = told(&mut ours, replace, None);
+    ours.query_drop(refusal.split_once("run: ").expect(&refusal).1.trim_end_matches('}')).unwrap();
+    assert_eq!(told(&mut ours, replace, None), "1#3");
+}
+
 #[test]
 fn an_own_key_in_another_servers_block_is_not_overwritten() {
     let (home, database) = (Sandbox::default(), mariadb());
@@ -227,7 +304,7 @@ fn an_own_key_in_another_servers_block_is_not_overwritten() {
 }
 
 #[test]
-fn where_no_ids_can_be_spared_what_could_lose_a_row_is_refused() {
+fn a_narrow_column_loses_no_row_and_no_ids() {
     let (home, database) = (Sandbox::default(), mariadb());
     database.sql(&ORDERS.replace("BIGINT", "INT"));
     home.run("create orders").ok();
@@ -235,15 +312,13 @@ fn where_no_ids_can_be_spared_what_could_lose_a_row_is_refused() {
     let mut ours = login(&server);
     assert_eq!(told(&mut ours, "REPLACE orders (note) VALUES ('a')", None), "1#1");
     database.sql("INSERT INTO orders (note) VALUES ('b')");
-    assert!(
-        told(&mut ours, "REPLACE orders (note) VALUES ('c')", None).contains("could overwrite or lose one")
-    );
+    assert_eq!(told(&mut ours, "REPLACE orders (note) VALUES ('c')", None), "1#3");
     assert!(
         told(&mut ours, "INSERT INTO orders VALUES (3000000000, 'too large')", None).contains("Out of range")
     );
     assert_eq!(
-        told(&mut ours, "INSERT INTO orders (note) VALUES ('c'); SELECT note FROM orders", None),
-        "1#3, a, b, c"
+        told(&mut ours, "INSERT INTO orders (note) VALUES ('d'); SELECT note FROM orders", None),
+        "1#4, a, b, c, d"
     );
 }
 

@@ -5,7 +5,7 @@ use seqmark_formats::sql::forwarding::Insert;
 
 use super::keys::Drawer;
 use super::outgoing::{Form, InsertId, Outgoing};
-use super::relay::{Ending, committed};
+use super::relay::Ending;
 use super::rivals::{ATTEMPTS_MAX, crowded};
 use super::schema::{Schema, Table};
 use super::session::Lingering;
@@ -38,6 +38,16 @@ pub(super) struct Inserting<'a> {
     pub can_repeat: bool,
 }
 
+/// What one run of an INSERT has shown of its keys.
+enum Verdict {
+    /// They were right, whether or not it succeeded.
+    Stands,
+    /// Another connection's row has one.
+    Taken,
+    /// It needs about so many.
+    TooFew(u64),
+}
+
 impl<S: Stream> Forwarder<'_, '_, S> {
     pub(super) async fn insert(
         &mut self,
@@ -45,32 +55,123 @@ impl<S: Stream> Forwarder<'_, '_, S> {
         filling: &Filling,
         outgoing: &mut Outgoing<'_>,
     ) -> Result<Ending, Stop> {
-        let rows = match filling {
-            Filling::Forced(rows) => *rows,
-            Filling::Written(places) => places.len(),
-            Filling::Uncounted => return Box::pin(self.insert_uncounted(it, outgoing)).await,
+        let is_uncounted = matches!(filling, Filling::Uncounted);
+        let mut rows = match filling {
+            Filling::Forced(rows) => *rows as u64,
+            Filling::Written(places) => places.len() as u64,
+            Filling::Uncounted => Box::pin(self.guess_rows(it)).await?,
         };
+        let could_lose = self.could_lose_a_row(it.table, it.insert).await?;
         for _ in 0..ATTEMPTS_MAX {
-            let keys = self.free_keys(it.by, it.table, it.insert, rows as u64, it.can_repeat).await?;
-            let ending = match filling {
-                Filling::Written(places) => {
-                    places.iter().zip(keys).for_each(|(place, key)| outgoing.values[*place] = Some(key));
-                    self.send_written(it, outgoing, keys).await?
-                }
-                _ => self.send_forced(it, outgoing, keys).await?,
+            let keys =
+                self.free_keys(it.by, it.table, it.insert, rows, it.can_repeat && !is_uncounted).await?;
+            let (ending, verdict) = match is_uncounted || could_lose {
+                true => Box::pin(self.try_out(it, filling, outgoing, keys, could_lose)).await?,
+                false => self.run_with(it, filling, outgoing, keys).await?,
             };
-            match &ending {
-                Ending::Failed(failure)
-                    if it.can_repeat && self.clash(it.table, failure, &keys.into()).await?.is_some() => {}
-                _ => return Ok(ending),
+            match verdict {
+                Verdict::Stands => return Ok(ending),
+                // It may have been a key that the statement gave itself, and then it would only fail again.
+                Verdict::Taken
+                    if matches!((filling, &ending), (Filling::Forced(_), Ending::Failed(_)))
+                        && !it.is_all_new =>
+                {
+                    return self.catch_up_after(it.by, it.schema, it.table.base).await.map(|()| ending);
+                }
+                Verdict::Taken => Box::pin(self.make_way(it.by, it.table)).await?,
+                Verdict::TooFew(needed) if it.can_repeat => rows = needed.saturating_add(needed / 8),
+                Verdict::TooFew(_) => {
+                    return refuse(&format!(
+                        "this INSERT has more than {rows} rows and cannot be run twice, so it was undone; split it"
+                    ));
+                }
             }
-            // It may have been a key that the statement gave itself, and then it would only fail again.
-            if !it.is_all_new && matches!(filling, Filling::Forced(_)) {
-                return self.catch_up_after(it.by, it.schema, it.table.base).await.map(|()| ending);
+            if !it.can_repeat {
+                break;
             }
-            Box::pin(self.make_way(it.by, it.table)).await?;
         }
         Err(crowded(it.table))
+    }
+
+    /// How many keys to draw first for rows that cannot be counted.
+    async fn guess_rows(&mut self, it: &Inserting<'_>) -> Result<u64, Stop> {
+        let table = it.table;
+        if !table.is_transactional {
+            return refuse(&format!(
+                "the rows of this INSERT cannot be counted, and {} cannot undo them; make it InnoDB",
+                table.quoted
+            ));
+        }
+        let is_timed = self.keys.described(it.by, &table.sequence).await?.definition.kind.is_timed();
+        let is_ample = self.has_ample_ids(it.by, table).await?;
+        Ok(FIRST_GUESSES[usize::from(is_ample) + usize::from(is_ample && !is_timed && !it.can_repeat)])
+    }
+
+    /// Runs it once, and undoes it unless it stands.
+    async fn try_out(
+        &mut self,
+        it: &Inserting<'_>,
+        filling: &Filling,
+        outgoing: &mut Outgoing<'_>,
+        keys: Block,
+        could_lose: bool,
+    ) -> Result<(Ending, Verdict), Stop> {
+        let (trial, owed_last_id) = (self.begin_trial().await?, self.session.owed_last_id);
+        let (mut ending, mut verdict) =
+            self.run_with(it, filling, outgoing, keys).await.map_err(Stop::fatal)?;
+        let used = match (&ending, filling) {
+            (Ending::Failed(_) | Ending::Cut, _) => 0,
+            (Ending::Done(done), Filling::Uncounted) => done.rows().min(keys.count()),
+            _ => keys.count(),
+        };
+        if could_lose && used > 0 && matches!(verdict, Verdict::Stands) {
+            let used = Block::new(keys.first(), keys.step(), used).unwrap_or(keys);
+            match self.has_met_a_rival(it.table, used).await {
+                Ok(false) => {}
+                Ok(true) => verdict = Verdict::Taken,
+                Err(stop) => return self.undo(trial).await.and(Err(stop)),
+            }
+        }
+        if matches!(verdict, Verdict::Stands) {
+            self.keep(trial, &mut ending, it.schema.is_mariadb).await?;
+        } else {
+            self.session.owed_last_id = owed_last_id;
+            self.undo(trial).await?;
+        }
+        Ok((ending, verdict))
+    }
+
+    /// Runs it once, and reads from its reply whether the keys were right.
+    async fn run_with(
+        &mut self,
+        it: &Inserting<'_>,
+        filling: &Filling,
+        outgoing: &mut Outgoing<'_>,
+        keys: Block,
+    ) -> Result<(Ending, Verdict), Stop> {
+        let ending = match filling {
+            Filling::Written(places) => {
+                places.iter().zip(keys).for_each(|(place, key)| outgoing.values[*place] = Some(key));
+                self.send_written(it, outgoing, keys).await?
+            }
+            _ => self.send_forced(it, outgoing, keys).await?,
+        };
+        let verdict = match (&ending, filling) {
+            (Ending::Done(done), Filling::Uncounted) => {
+                let has_used_keys = it.is_all_new || done.last_insert_id == keys.first().unsigned_abs();
+                (has_used_keys && done.rows() > keys.count()).then(|| Verdict::TooFew(done.rows()))
+            }
+            (Ending::Failed(failure), Filling::Uncounted) if it.is_all_new => {
+                let onwards = IdSet::stepping(keys.first(), keys.step(), i64::MAX);
+                let clash = self.clash(it.table, failure, &onwards).await?;
+                clash.map(|_| Verdict::TooFew(keys.count().saturating_mul(2)))
+            }
+            (Ending::Failed(failure), Filling::Forced(_) | Filling::Written(_)) if it.can_repeat => {
+                self.clash(it.table, failure, &keys.into()).await?.map(|_| Verdict::Taken)
+            }
+            _ => None,
+        };
+        Ok((ending, verdict.unwrap_or(Verdict::Stands)))
     }
 
     /// The database does all its own bookkeeping.
@@ -126,70 +227,5 @@ impl<S: Stream> Forwarder<'_, '_, S> {
         }
         self.session.owed_last_id = first.or(self.session.owed_last_id);
         Ok(ending)
-    }
-
-    /// Runs it where it can be undone. If it had more rows than keys were drawn, it is, and runs again.
-    async fn insert_uncounted(
-        &mut self,
-        it: &Inserting<'_>,
-        outgoing: &Outgoing<'_>,
-    ) -> Result<Ending, Stop> {
-        let table = it.table;
-        if !table.is_transactional {
-            return refuse(&format!(
-                "the rows of this INSERT cannot be counted, and {} cannot undo them; make it InnoDB",
-                table.quoted
-            ));
-        }
-        let status = self.ask(b"DO 0").await?.status;
-        let is_alone = status == committed(status);
-        let [begin, undo] = match is_alone {
-            true => ["SET autocommit = 0", "ROLLBACK AND NO CHAIN NO RELEASE"],
-            false => ["SAVEPOINT seqmark", "ROLLBACK TO SAVEPOINT seqmark"],
-        };
-        let is_timed = self.keys.described(it.by, &table.sequence).await?.definition.kind.is_timed();
-        let is_ample = self.has_ample_ids(it.by, table).await?;
-        let mut rows =
-            FIRST_GUESSES[usize::from(is_ample) + usize::from(is_ample && !is_timed && !it.can_repeat)];
-        for _ in 0..ATTEMPTS_MAX {
-            let keys = self.free_keys(it.by, table, it.insert, rows, false).await?;
-            self.ask(begin.as_bytes()).await?;
-            let mut ending = self.send_forced(it, outgoing, keys).await.map_err(Stop::fatal)?;
-            let needed = match &ending {
-                Ending::Done(done) if it.is_all_new || done.last_insert_id == keys.first().unsigned_abs() => {
-                    Some(done.rows()).filter(|needed| *needed > rows)
-                }
-                Ending::Failed(failure) if it.is_all_new => {
-                    let onwards = IdSet::stepping(keys.first(), keys.step(), i64::MAX);
-                    self.clash(table, failure, &onwards)
-                        .await
-                        .map_err(Stop::fatal)?
-                        .map(|_| rows.saturating_mul(2))
-                }
-                _ => None,
-            };
-            if needed.is_some() {
-                self.ask(undo.as_bytes()).await.map_err(Stop::fatal)?;
-            }
-            if is_alone {
-                if !it.schema.is_mariadb {
-                    self.keep_warnings().await?;
-                }
-                self.ask(b"SET autocommit = 1").await.map_err(Stop::fatal)?;
-                if let Ending::Done(done) = &mut ending {
-                    done.status = committed(done.status);
-                }
-            }
-            match needed {
-                None => return Ok(ending),
-                Some(needed) if it.can_repeat => rows = needed.saturating_add(needed / 8),
-                Some(_) => {
-                    return refuse(&format!(
-                        "this INSERT has more than {rows} rows and cannot be run twice, so it was undone; split it"
-                    ));
-                }
-            }
-        }
-        Err(crowded(table))
     }
 }

@@ -11,6 +11,7 @@ mod schema;
 mod session;
 mod statements;
 mod survey;
+mod trial;
 mod upstream;
 
 use std::collections::HashMap;
@@ -73,6 +74,8 @@ struct Forwarder<'a, 'b, S> {
     packet: Vec<u8>,
     /// The last that was sent to it, which is kept for its memory.
     command: Vec<u8>,
+    /// The results of a statement that may yet be undone.
+    held: Option<Vec<Vec<u8>>>,
     filler: Filler,
     session: Session,
     takes_batches: bool,
@@ -100,6 +103,7 @@ pub(super) async fn serve(
         link,
         packet: Vec::new(),
         command: Vec::new(),
+        held: None,
         filler: Filler::default(),
         session: Session::default(),
         takes_batches: login.capabilities.contains(CapabilityFlags::CLIENT_MULTI_STATEMENTS),

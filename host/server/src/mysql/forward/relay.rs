@@ -22,6 +22,14 @@ pub(super) fn committed(status: u16) -> u16 {
     status & !IN_TRANSACTION | AUTOCOMMIT
 }
 
+/// Gives the end of a list the status that it would have with no transaction open.
+pub(super) fn mark_committed(packet: &mut [u8]) {
+    if is_end_of_list(packet) {
+        let status = committed(u16::from_le_bytes([packet[3], packet[4]]));
+        packet[3..].copy_from_slice(&status.to_le_bytes());
+    }
+}
+
 /// The form of a reply that has no results.
 pub(super) enum ReplyShape {
     Packet,
@@ -129,7 +137,10 @@ impl<S: Stream> Forwarder<'_, '_, S> {
     }
 
     pub(super) fn pass_on(&mut self) {
-        self.client.packets.pass(&self.packet);
+        match &mut self.held {
+            Some(held) => held.push(self.packet.clone()),
+            None => self.client.packets.pass(&self.packet),
+        }
     }
 
     pub(super) async fn exchange(&mut self, packet: &[u8], reply: ReplyShape) -> Result<(), Stop> {
@@ -224,11 +235,9 @@ impl<S: Stream> Forwarder<'_, '_, S> {
         while lists < 2 {
             if self.receive().await? == 0xFF {
                 return Ok(());
-            } else if is_end_of_list(&self.packet) {
-                let status = committed(u16::from_le_bytes([self.packet[3], self.packet[4]]));
-                self.packet[3..].copy_from_slice(&status.to_le_bytes());
-                lists += 1;
             }
+            lists += usize::from(is_end_of_list(&self.packet));
+            mark_committed(&mut self.packet);
             packets.push(self.packet.clone());
         }
         self.session.warnings = packets;

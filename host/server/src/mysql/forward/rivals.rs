@@ -1,14 +1,13 @@
 //! Keeping a table's new keys clear of rows that got theirs elsewhere.
 //!
 //! A row that the door does not fill gets the key after the table's highest, which is just the one that Seqmark
-//! would give next. A plain INSERT then fails, and is run again. Any other could lose a row, so the table is
-//! looked at first. Once such a row has been seen, spare IDs follow each INSERT's keys, for those rows to take.
-
-use std::time::Duration;
+//! would give next. A plain INSERT then fails, and is run again. Any other could lose a row, so it is committed
+//! only if it has not. Once such a row has been seen, spare IDs follow each INSERT's keys, for those rows to take.
 
 use seqmark_core::{Block, Code, IdSet};
 use seqmark_formats::sql::forwarding::Insert;
 
+use super::inspector::Sight;
 use super::keys::Drawer;
 use super::schema::{Schema, Table};
 use super::{Forwarder, Stop};
@@ -18,10 +17,9 @@ use crate::mysql::packets::Stream;
 const SPARE_IDS: u64 = 1_000;
 /// A column and its sequence can spare IDs if they have so many left.
 const AMPLE_IDS: u64 = 1 << 44;
-/// Where they cannot, what could lose a row is refused until no rival has been seen for so long.
-const QUIET: Duration = Duration::from_secs(600);
 pub(super) const ATTEMPTS_MAX: usize = 20;
 const DUPLICATE_KEY: u16 = 1062;
+const NOT_LOCKED: u16 = 1100;
 
 pub(super) fn crowded(table: &Table) -> Stop {
     Code::Unavailable
@@ -32,20 +30,58 @@ pub(super) fn crowded(table: &Table) -> Stop {
         .into()
 }
 
+/// A query for the highest or the lowest of some keys that a row has.
+fn key_query(table: &Table, keys: &IdSet, is_lowest: bool) -> String {
+    let (Table { column, quoted, .. }, IdSet { range, divisor, remainders, .. }) = (table, keys);
+    let (lowest, highest) = (*range.start().max(&1), range.end());
+    let mut query = format!("SELECT {column} FROM {quoted} WHERE {column} BETWEEN {lowest} AND {highest}");
+    if *divisor > 1 {
+        query +=
+            &format!(" AND {column} % {divisor} BETWEEN {} AND {}", remainders.start(), remainders.end());
+    }
+    query + if is_lowest { " ORDER BY 1 LIMIT 1" } else { " ORDER BY 1 DESC LIMIT 1" }
+}
+
 impl<S: Stream> Forwarder<'_, '_, S> {
+    /// Whether a statement must be tried, since it would lose a row that another connection gave one of its keys.
+    pub(super) async fn could_lose_a_row(&mut self, table: &Table, insert: &Insert) -> Result<bool, Stop> {
+        if !insert.may_lose_rows || table.is_temporary {
+            return Ok(false);
+        } else if self.session.has_locked_tables {
+            // Those keep all others out. They can end unseen, so the database is asked for a name that none has.
+            match self
+                .ask(format!("DO (SELECT 1 FROM {} seqmark_probe LIMIT 0)", table.quoted).as_bytes())
+                .await
+            {
+                Err(Stop::Refused(Failure { number: NOT_LOCKED, .. })) => return Ok(false),
+                answer => self.session.has_locked_tables = answer.map(|_| false)?,
+            }
+        }
+        if table.is_transactional {
+            return Ok(true);
+        }
+        let name = &table.quoted;
+        let cause = format!(
+            "this statement could overwrite or lose another connection's row, and {name} cannot undo it; \
+             run: ALTER TABLE {name} ENGINE = InnoDB"
+        );
+        Err(Code::WouldReissue.error(cause).into())
+    }
+
+    /// Whether a statement that is being tried has met another connection's row. It had to wait for that row to be
+    /// committed, and others see the row until the statement itself is. So this misses none.
+    pub(super) async fn has_met_a_rival(&mut self, table: &Table, keys: Block) -> Result<bool, Stop> {
+        let rows = self.upstream.inspect(Sight::Committed, &key_query(table, &keys.into(), true)).await?;
+        Ok(!rows.is_empty())
+    }
+
     /// The highest or the lowest of some keys that a row has, even one that is not committed.
     async fn find_key(&mut self, table: &Table, keys: &IdSet, is_lowest: bool) -> Result<Option<i64>, Stop> {
-        let (Table { column, quoted, .. }, IdSet { range, divisor, remainders, .. }) = (table, keys);
-        let (lowest, highest) = (*range.start().max(&1), range.end());
-        let mut query =
-            format!("SELECT {column} FROM {quoted} WHERE {column} BETWEEN {lowest} AND {highest}");
-        if *divisor > 1 {
-            query +=
-                &format!(" AND {column} % {divisor} BETWEEN {} AND {}", remainders.start(), remainders.end());
-        }
-        query += if is_lowest { " ORDER BY 1 LIMIT 1" } else { " ORDER BY 1 DESC LIMIT 1" };
-        let apart =
-            if self.session.has_locked_tables { None } else { self.upstream.inspect(&query).await.ok() };
+        let query = key_query(table, keys, is_lowest);
+        let apart = match self.session.has_locked_tables {
+            true => None,
+            false => self.upstream.inspect(Sight::Written, &query).await.ok(),
+        };
         let rows = match apart {
             Some(rows) => rows,
             None => self.ask(query.as_bytes()).await?.rows,
@@ -134,17 +170,8 @@ impl<S: Stream> Forwarder<'_, '_, S> {
         }
         let must_look = insert.may_lose_rows || !(can_repeat && table.is_transactional && table.is_unique);
         for _ in 0..ATTEMPTS_MAX {
-            let seen = self.upstream.knowledge.rival_seen(table.base);
-            let has_spare = seen.is_some() && self.has_ample_ids(by, table).await?;
-            if insert.may_lose_rows && !has_spare && seen.is_some_and(|at| at.elapsed() < QUIET) {
-                return Err(Code::WouldReissue
-                    .error(format!(
-                        "rows are being added to {} without passing through Seqmark, so this statement could overwrite or lose one; \
-                         take AUTO_INCREMENT off the column, or make it a BIGINT",
-                        table.quoted
-                    ))
-                    .into());
-            }
+            let has_spare =
+                self.upstream.knowledge.has_rival(table.base) && self.has_ample_ids(by, table).await?;
             let keys =
                 self.keys.for_rows(by, &table.sequence, rows, if has_spare { SPARE_IDS } else { 0 }).await?;
             if !must_look || self.find_key(table, &keys.into(), true).await?.is_none() {

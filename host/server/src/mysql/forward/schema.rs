@@ -1,7 +1,7 @@
 //! What is known of the database's tables, and keeping that up to date.
 
 use std::borrow::Cow;
-use std::collections::HashMap;
+use std::collections::HashSet;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicU64, Ordering::SeqCst};
 use std::time::{Duration, Instant};
@@ -100,10 +100,10 @@ pub(super) struct Knowledge {
     /// Held by whoever is reading it again.
     turn: tokio::sync::Mutex<()>,
     changes: AtomicU64,
-    /// For each key, when a row was last found that got a value of it from elsewhere.
-    rivals: Mutex<HashMap<usize, Instant>>,
+    /// The keys of which some row has got a value from elsewhere.
+    rivals: Mutex<HashSet<usize>>,
     /// The tables whose rows the sequence has been moved past, as they are quoted.
-    caught_up: Mutex<std::collections::HashSet<String>>,
+    caught_up: Mutex<HashSet<String>>,
 }
 
 impl Knowledge {
@@ -132,11 +132,11 @@ impl Knowledge {
 
     /// Says whether that is news.
     pub fn note_rival(&self, base: usize) -> bool {
-        self.rivals.lock().insert(base, Instant::now()).is_none()
+        self.rivals.lock().insert(base)
     }
 
-    pub fn rival_seen(&self, base: usize) -> Option<Instant> {
-        self.rivals.lock().get(&base).copied()
+    pub fn has_rival(&self, base: usize) -> bool {
+        self.rivals.lock().contains(&base)
     }
 
     pub fn is_caught_up(&self, table: &Table) -> bool {

@@ -7,6 +7,7 @@ use seqmark_formats::sql::AutoIncrement;
 use seqmark_formats::sql::forwarding::{Body, Forcing, Native, Objects, Target};
 
 use super::Stop;
+use super::inspector::Sight;
 use super::schema::{Problem, Schema, Table};
 use super::upstream::Upstream;
 use crate::state::State;
@@ -75,7 +76,7 @@ impl Upstream {
             row.get(place).map(|cell: &Vec<u8>| String::from_utf8_lossy(cell).into())
         };
         Ok(self
-            .inspect(query)
+            .inspect(Sight::Written, query)
             .await?
             .iter()
             .map(|row| std::array::from_fn(|place| text(row, place).unwrap_or_default()))
