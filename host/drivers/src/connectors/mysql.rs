@@ -28,6 +28,7 @@ pub(crate) const FLAVOUR: Flavour = Flavour {
     key_type: "VARBINARY(1800)",
     text_type: "LONGBLOB",
     lineage: mysql_signs::lineage,
+    lineage_row: |row| row.iter().map(|cell| cell.unwrap_or_default().into()).collect(),
     check_replicated: mysql_signs::check_replicated,
     forget_dump: mysql_signs::FORGET_DUMP,
     by_key: " FORCE INDEX (PRIMARY)",

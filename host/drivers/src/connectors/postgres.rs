@@ -25,6 +25,7 @@ pub(crate) const FLAVOUR: Flavour = Flavour {
     key_type: "TEXT COLLATE \"C\"",
     text_type: "TEXT",
     lineage: postgres_signs::lineage,
+    lineage_row: postgres_signs::lineage_row,
     check_replicated: postgres_signs::check_replicated,
     forget_dump: "",
     by_key: "",

@@ -31,12 +31,15 @@ impl Script {
 
     fn send(&mut self, script: &str, each: &mut dyn FnMut(&dyn Row) -> Result<()>) -> Result<()> {
         self.last = "";
-        self.driver.send(&(std::mem::take(&mut self.pending) + script), &mut |cells| each(&Cells(cells)))
+        self.driver
+            .send(&(std::mem::take(&mut self.pending) + script), &mut |cells| give(self.flavour, cells, each))
     }
 
     fn send_and_commit(&mut self, script: &str, each: &mut dyn FnMut(&dyn Row) -> Result<()>) -> Result<()> {
         self.last = "";
-        self.driver.commit(&(std::mem::take(&mut self.pending) + script), &mut |cells| each(&Cells(cells)))
+        self.driver.commit(&(std::mem::take(&mut self.pending) + script), &mut |cells| {
+            give(self.flavour, cells, each)
+        })
     }
 }
 
@@ -151,6 +154,18 @@ impl Connection for Script {
         })?;
         Ok(made)
     }
+}
+
+fn give(
+    flavour: &Flavour,
+    cells: &[Option<&str>],
+    each: &mut dyn FnMut(&dyn Row) -> Result<()>,
+) -> Result<()> {
+    if cells.first() != Some(&Some("lineage")) {
+        return each(&Cells(cells));
+    }
+    let row = (flavour.lineage_row)(cells);
+    each(&Cells(&row.iter().map(|cell| Some(&**cell)).collect::<Vec<_>>()))
 }
 
 struct Cells<'a>(&'a [Option<&'a str>]);

@@ -24,6 +24,8 @@ pub(crate) struct Flavour {
     pub text_type: &'static str,
     /// Readies a connection, and gives a query for the row of [`Connection::look_up`] that has the lineage.
     pub lineage: fn(&mut Box<dyn Driver>) -> Result<String>,
+    /// Makes that row of the one that the query gives.
+    pub lineage_row: fn(&[Option<&str>]) -> Vec<String>,
     /// As [`Connection::check_replicated`]. An error has only the cause.
     pub check_replicated: fn(&mut Box<dyn Driver>) -> Result<()>,
     /// The statement for [`Connection::forget_dump`], if the lineage's row can call for that.
