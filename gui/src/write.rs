@@ -100,7 +100,7 @@ impl Write {
                 "Save the autocreate rules? With autocreate on, a misspelt name starts a new sequence and repeats IDs.".into()
             }
             Write::SetRules(_) => "Save the autocreate rules?".into(),
-            Write::CreateToken(token) => format!("Create the {} token \"{}\"?", token.role.as_str(), token.name),
+            Write::CreateToken(token) => format!("Create the {} token \"{}\"?", token.role, token.name),
             Write::RevokeToken(name) => format!("Revoke the token {name}?"),
             Write::Recover { margin, .. } => format!("Advance the sequences by {}?", counted(margin.get(), "ID")),
             Write::RecoverStore { margin: 0, .. } => "Serve again, and move no sequence on?".into(),

@@ -3,7 +3,6 @@
 use std::io;
 
 use seqmark_core::{Admin, Change};
-use seqmark_drivers::conformance;
 use seqmark_folder::{Files, Folder, NativeFiles};
 use seqmark_tests::{Sandbox, name};
 

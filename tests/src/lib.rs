@@ -2,6 +2,7 @@
 
 mod carte;
 pub mod checker;
+pub mod conformance;
 mod database_server;
 mod failover;
 mod galera;

@@ -5,7 +5,7 @@ use std::thread;
 use std::time::Duration;
 
 use seqmark_core::*;
-use seqmark_drivers::{Database, IfMissing, conformance};
+use seqmark_drivers::{Database, IfMissing};
 use seqmark_tests::*;
 
 /// Makes a test on each database of functions that take one. MySQL has no native sequences.

@@ -5,7 +5,7 @@ use std::sync::atomic::{AtomicUsize, Ordering::SeqCst};
 use std::thread;
 
 use seqmark_core::{Admin, Count, Request, Reserve};
-use seqmark_drivers::{Database, IfMissing, conformance};
+use seqmark_drivers::{Database, IfMissing};
 use seqmark_records::{Hold, Records};
 use seqmark_tests::{
     DatabaseServer, Failover, Fault, Galera, MysqlServer, Postgres, Ran, Relay, Sandbox, Served,

@@ -99,7 +99,7 @@ pub fn flags(counter: Option<&Counter>) -> Vec<String> {
         ("key", &counter.key),
     ];
     let optional = optional.into_iter().filter_map(|(flag, value)| Some((flag, value.as_deref()?)));
-    let all = [("counter", counter.url()), ("holds", counter.kind.as_str()), ("table", &counter.table)]
+    let all = [("counter", counter.url()), ("holds", counter.kind.as_ref()), ("table", &counter.table)]
         .into_iter()
         .chain(optional);
     all.map(|(flag, value)| format!("--{flag}={value}")).collect()

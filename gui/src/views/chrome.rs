@@ -105,7 +105,7 @@ fn status_bar(ui: &mut Ui, connection: Option<&Connection>, known: &Known) {
     split(ui, left, |ui| {
         let Some(data) = known.data() else { return };
         let token = &data.server.token;
-        note(ui, format!("{:.24} ({})", token.name, token.role.as_str()));
+        note(ui, format!("{:.24} ({})", token.name, token.role));
         if data.rules.as_ref().is_some_and(|rules| rules.list.iter().any(|rule| rule.enabled)) {
             match connection.is_some_and(|connection| connection.production) {
                 true => pill(ui, Tone::Bad, "Autocreate is on in production"),

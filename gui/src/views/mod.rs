@@ -69,7 +69,7 @@ impl Scene<'_> {
         if may_see {
             placeholder(ui, "Waiting for the server…", "", |_| ());
         } else {
-            let role = self.data.server.token.role.as_str();
+            let role = self.data.server.token.role;
             placeholder(
                 ui,
                 "Not for this token",

@@ -31,7 +31,7 @@ fn role_pill(ui: &mut Ui, role: Role) {
         Role::Viewer => Tone::Plain,
         Role::Issuer => Tone::Accent,
     };
-    pill(ui, tone, role.as_str());
+    pill(ui, tone, role.as_ref());
 }
 
 fn reach(token: &Token) -> String {

@@ -2,7 +2,7 @@
 
 use anyhow::Result;
 use clap::{Args, Subcommand};
-use seqmark_api::RulesJson;
+use seqmark_api::AutocreateRules;
 use seqmark_core::{BlockSize, Code, Pattern, Rule, Rules, parse_number};
 
 use crate::output::{Output, table};
@@ -68,7 +68,7 @@ impl Action {
                 max,
             ]
         };
-        output.either(&RulesJson::from(&rules), || {
+        output.either(&AutocreateRules::from(&rules), || {
             table(["PATTERN", "AUTOCREATE", ">START", ">BLOCK SIZE", ">MAX"], rules.list.iter().map(row))
         })
     }

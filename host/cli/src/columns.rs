@@ -68,14 +68,16 @@ pub fn warn(store: &Store, name: &Name) {
 pub fn check(at: &Location, output: Output, name: Option<&Name>) -> Result<()> {
     let checks = at.existing()?.check_columns(name)?;
     let row = |check: &ColumnCheck| {
-        let (kind, state) =
-            (check.type_name.as_deref().unwrap_or("-"), check.problem.map_or("safe", ColumnProblem::as_str));
+        let (kind, state) = (
+            check.type_name.as_deref().unwrap_or("-"),
+            check.problem.map_or("safe".into(), |problem| problem.to_string()),
+        );
         [
             check.sequence.clone(),
             check.column.clone(),
             kind.into(),
             id(check.furthest),
-            state.into(),
+            state,
             check.url.clone(),
         ]
     };

@@ -3,6 +3,7 @@
 use clap::Args;
 use clap::builder::{PossibleValue, PossibleValuesParser, TypedValueParser};
 use seqmark_core::{Counter, CounterKind, Result, scheme};
+use strum::VariantArray;
 
 use crate::stored_url::stored_url;
 
@@ -14,7 +15,7 @@ pub struct CounterOptions {
     counter: Option<String>,
     /// What it is: a cell with the next free ID or the last used, or a native sequence, whose values may start or end blocks
     #[arg(long, value_name = "KIND", requires = "counter",
-        value_parser = PossibleValuesParser::new(CounterKind::ALL.map(|(kind, spelling)| PossibleValue::new(spelling).hide(kind == CounterKind::NativeBlocks))).try_map(|kind| CounterKind::parse(&kind)))]
+        value_parser = PossibleValuesParser::new(CounterKind::VARIANTS.iter().map(|kind| PossibleValue::new(kind.as_ref()).hide(*kind == CounterKind::NativeBlocks))).try_map(|kind| CounterKind::parse(&kind)))]
     holds: Option<CounterKind>,
     /// The table, or the native sequence
     #[arg(long, value_name = "NAME", requires = "counter")]

@@ -179,11 +179,11 @@ impl Carte {
 
     fn define(&self, name: &Name, options: Options) -> Result<()> {
         let options = Options { defined_by: Some(Some(self.file.clone())), cycle: Some(false), ..options };
-        let old = self.store.record_of(name)?.and_then(|record| record.counter().cloned());
+        let old = self.store.store().record(name)?.and_then(|record| record.counter().cloned());
         let new = options.counter.as_ref().and_then(Option::as_ref);
         // Others may have taken a row that the file no longer names further than we know.
         if old.is_some_and(|old| new.is_none_or(|new| !new.shares_table_with(&old)))
-            && let Err(error) = self.store.catch_up(name)
+            && let Err(error) = self.store.store().catch_up(name)
         {
             tracing::warn!(
                 sequence = name.as_str(),
@@ -204,7 +204,7 @@ impl Carte {
             };
             Ok(Some(transaction.change(name, &change)?.sequence.version) != version)
         })?;
-        if is_changed { self.store.catch_up(name) } else { Ok(()) }
+        if is_changed { self.store.store().catch_up(name) } else { Ok(()) }
     }
 
     /// Makes a sequence of an unknown name, if the autosequence has or may create a row for it.

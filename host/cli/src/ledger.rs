@@ -57,14 +57,7 @@ impl Ledger {
 fn row(line: LedgerLine) -> [String; 6] {
     let (numbers, remark) = (line.numbers(), line.remark());
     let at = line.at.map(|at| format!("{at:.3}")).unwrap_or_default();
-    [
-        numbers,
-        line.fate.as_str().into(),
-        line.key.unwrap_or_default(),
-        at,
-        line.actor.unwrap_or_default(),
-        remark,
-    ]
+    [numbers, line.fate.to_string(), line.key.unwrap_or_default(), at, line.actor.unwrap_or_default(), remark]
 }
 
 #[derive(Args)]

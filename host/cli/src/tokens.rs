@@ -7,6 +7,7 @@ use jiff::Timestamp;
 use seqmark_api::{Role, Token, TokenChange, TokenList, TokenStatus, TokenStatuses, parse_expiry};
 use seqmark_client::local;
 use seqmark_core::{Code, Count, Name};
+use strum::VariantNames;
 
 use crate::output::{Output, lines, say, table};
 use crate::store::Location;
@@ -24,7 +25,7 @@ pub enum Action {
         /// What the audit trail will call whoever uses it
         name: String,
         /// An admin can do anything, a viewer can only read, and an issuer draws from its patterns
-        #[arg(long, value_parser = PossibleValuesParser::new(Role::ALL.map(Role::as_str)).map(role))]
+        #[arg(long, value_parser = PossibleValuesParser::new(Role::VARIANTS).try_map(|role| role.parse::<Role>()))]
         role: Role,
         /// Names that an issuer may use, in which * matches anything. Can be repeated
         #[arg(long = "pattern", value_name = "PATTERN")]
@@ -96,13 +97,9 @@ fn show(statuses: &[TokenStatus]) -> Result<()> {
     let row = |TokenStatus { token, limits, last_used_at, .. }: &TokenStatus| {
         let (used, limits) =
             (last_used_at.map_or("never".into(), |at| at.to_string()), limits.phrases().collect::<Vec<_>>());
-        [token.name.clone(), token.role.as_str().into(), used, token.patterns.join(", "), limits.join(", ")]
+        [token.name.clone(), token.role.to_string(), used, token.patterns.join(", "), limits.join(", ")]
     };
     table(["NAME", "ROLE", "LAST USE", "PATTERNS", "LIMITS"], statuses.iter().map(row))
-}
-
-fn role(spelling: String) -> Role {
-    Role::ALL.into_iter().find(|role| role.as_str() == spelling).expect("clap offers only these")
 }
 
 impl Action {
@@ -113,7 +110,7 @@ impl Action {
                 let list = TokenList { tokens: statuses.into_iter().map(|status| status.token).collect() };
                 let row = |token: &Token| {
                     let created = token.created_at.map(|at| at.to_string()).unwrap_or_default();
-                    [token.name.clone(), token.role.as_str().into(), created, token.patterns.join(", ")]
+                    [token.name.clone(), token.role.to_string(), created, token.patterns.join(", ")]
                 };
                 output.either(&list, || {
                     table(["NAME", "ROLE", "CREATED", "PATTERNS"], list.tokens.iter().map(row))

@@ -128,11 +128,7 @@ fn authorities(path: &Path) -> Result<RootCerts> {
 }
 
 impl Transport for Ureq {
-    fn send(&self, call: &Call) -> Result<Reply, Failure> {
-        self.send_streams(call, &mut Streams::default())
-    }
-
-    fn send_streams(&self, call: &Call, streams: &mut Streams) -> Result<Reply, Failure> {
+    fn send(&self, call: &Call, streams: &mut Streams) -> Result<Reply, Failure> {
         use ureq::Error::*;
         self.exchange(call, streams).map_err(|error| match error {
             error if error.to_string().contains("invalid peer certificate") => Failure::NotSent(format!(

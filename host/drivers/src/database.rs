@@ -3,8 +3,8 @@
 use std::sync::Arc;
 
 use seqmark_core::{
-    Admin, Change, LedgerLine, LedgerPage, LedgerQuery, Name, Number, Outcome, Record, Recovered, Recovery,
-    Request, Reservation, Reserve, Result, Rules, Sequence,
+    Admin, Change, LedgerLine, LedgerPage, LedgerQuery, Name, Number, Outcome, Recovered, Recovery, Request,
+    Reservation, Reserve, Result, Rules, Sequence,
 };
 use seqmark_records::KeyedCall;
 use seqmark_tables::{Opened, Tables};
@@ -72,16 +72,6 @@ impl Database {
         Store::new(tables, self.system.clone(), self.actor.clone())
     }
 
-    /// A name's record, deleted or not.
-    pub fn record_of(&self, name: &Name) -> Result<Option<Record>> {
-        self.store().record(name)
-    }
-
-    /// Brings a sequence's record up to its cell, if it has one.
-    pub fn catch_up(&self, name: &Name) -> Result<()> {
-        self.store().catch_up(name)
-    }
-
     /// A ledger's numbers for several callers, in one commit. Their usage is not counted.
     pub fn keyed_numbers(&self, name: &Name, calls: &[KeyedCall]) -> Result<Vec<Result<Number>>> {
         self.store_for(true).keyed_numbers(name, calls)
@@ -95,43 +85,20 @@ impl Reserve for Database {
 }
 
 impl Admin for Database {
-    fn keyed_number(&self, name: &Name, key: &str) -> Result<Number> {
-        self.store_for(true).keyed_number(name, key)
-    }
-
-    fn describe(&self, name: &Name) -> Result<Sequence> {
-        self.store().describe(name)
-    }
-
-    fn each_sequence(&self, each: &mut dyn FnMut(Sequence) -> Result<()>) -> Result<()> {
-        self.store().each_sequence(each)
-    }
-
-    fn change(&self, name: &Name, change: &Change) -> Result<Outcome> {
-        self.store().change(name, change)
-    }
-
-    fn void(&self, name: &Name, number: &str, reason: &str) -> Result<LedgerLine> {
-        self.store().void(name, number, reason)
-    }
-
-    fn ledger(&self, name: &Name, query: &LedgerQuery) -> Result<LedgerPage> {
-        self.store().ledger(name, query)
-    }
-
-    fn rules(&self) -> Result<Rules> {
-        self.store().rules()
-    }
-
-    fn set_rules(&self, rules: &Rules) -> Result<Rules> {
-        self.store().set_rules(rules)
-    }
-
-    fn upgrade(&self) -> Result<bool> {
-        self.store().upgrade()
-    }
-
-    fn recover(&self, recovery: &Recovery) -> Result<Recovered> {
-        self.store().recover(recovery)
+    delegate::delegate! {
+        to self.store() {
+            fn describe(&self, name: &Name) -> Result<Sequence>;
+            fn each_sequence(&self, each: &mut dyn FnMut(Sequence) -> Result<()>) -> Result<()>;
+            fn change(&self, name: &Name, change: &Change) -> Result<Outcome>;
+            fn rules(&self) -> Result<Rules>;
+            fn set_rules(&self, rules: &Rules) -> Result<Rules>;
+            fn void(&self, name: &Name, number: &str, reason: &str) -> Result<LedgerLine>;
+            fn ledger(&self, name: &Name, query: &LedgerQuery) -> Result<LedgerPage>;
+            fn upgrade(&self) -> Result<bool>;
+            fn recover(&self, recovery: &Recovery) -> Result<Recovered>;
+        }
+        to self.store_for(true) {
+            fn keyed_number(&self, name: &Name, key: &str) -> Result<Number>;
+        }
     }
 }

@@ -47,8 +47,6 @@ pub use database::{Database, Store, Transaction};
 pub use group_commit::{GroupCommitter, Task};
 pub use open::{IfMissing, backend_at};
 pub use pool::Pooled;
-#[cfg(feature = "conformance")]
-pub use seqmark_records::conformance;
 pub use seqmark_records::{Meter, Session, StoredToken, TokenHash, hash_token};
 pub use seqmark_tables::{Connection, Mode, Param, Row};
 pub use system::{System, new_secret, now_ms};

@@ -13,6 +13,22 @@ use seqmark_records::{
 use crate::{Database, new_secret};
 
 impl Operations for Database {
+    delegate::delegate! {
+        to self.store() {
+            fn audit(&self, query: &AuditQuery) -> Result<Vec<AuditEntry>>;
+            fn usage(&self, name: &Name) -> Result<Usage>;
+            fn rewinds(&self) -> Result<Rewinds>;
+            fn dismiss_rewinds(&self, dismissal: &Dismissal) -> Result<Dismissed>;
+            fn set_synchronous(&self, synchronous: bool) -> Result<StoreStatus>;
+            fn prune(&self, before: Timestamp) -> Result<Pruned>;
+            fn token_statuses(&self) -> Result<Vec<TokenStatus>>;
+            fn change_many(&self, bulk: &Bulk, terms: &Terms) -> Result<ChangePlan>;
+            fn apply(&self, definitions: &Definitions, terms: &Terms) -> Result<ChangePlan>;
+            fn backup_to(&self, out: &mut dyn Write) -> Result<()>;
+            fn restore_from(&self, backup: &mut dyn Rereadable, margin: Option<u64>) -> Result<Restored>;
+        }
+    }
+
     fn create_token(&self, token: &Token) -> Result<CreatedToken> {
         let secret = new_secret()?;
         self.store().transact(&[], |transaction| transaction.add_token(token, &secret))?;
@@ -21,22 +37,6 @@ impl Operations for Database {
 
     fn revoke_token(&self, name: &Name) -> Result<()> {
         self.store().transact(&[], |transaction| transaction.revoke_token(name))
-    }
-
-    fn audit(&self, query: &AuditQuery) -> Result<Vec<AuditEntry>> {
-        self.store().audit(query)
-    }
-
-    fn usage(&self, name: &Name) -> Result<Usage> {
-        self.store().usage(name)
-    }
-
-    fn rewinds(&self) -> Result<Rewinds> {
-        self.store().rewinds()
-    }
-
-    fn dismiss_rewinds(&self, dismissal: &Dismissal) -> Result<Dismissed> {
-        self.store().dismiss_rewinds(dismissal)
     }
 
     fn import_from(
@@ -49,28 +49,8 @@ impl Operations for Database {
         self.store().import(source, margin, dry_run, each)
     }
 
-    fn backup_to(&self, out: &mut dyn Write) -> Result<()> {
-        self.store().backup(out)
-    }
-
-    fn restore_from(&self, backup: &mut dyn Rereadable, margin: Option<u64>) -> Result<Restored> {
-        self.store().restore(backup, margin)
-    }
-
     fn status(&self) -> Result<StoreStatus> {
         Ok((&self.store().head()?).into())
-    }
-
-    fn set_synchronous(&self, synchronous: bool) -> Result<StoreStatus> {
-        self.store().set_synchronous(synchronous)
-    }
-
-    fn prune(&self, before: Timestamp) -> Result<Pruned> {
-        self.store().prune(before)
-    }
-
-    fn token_statuses(&self) -> Result<Vec<TokenStatus>> {
-        self.store().token_statuses()
     }
 
     fn alter_token(&self, name: &Name, change: &TokenChange) -> Result<TokenStatus> {
@@ -88,14 +68,6 @@ impl Operations for Database {
 
     fn each_deleted(&self, each: &mut dyn FnMut(Sequence) -> Result<()>) -> Result<()> {
         self.store().each_record(|record| record.deleted().map_or(Ok(()), &mut *each))
-    }
-
-    fn change_many(&self, bulk: &Bulk, terms: &Terms) -> Result<ChangePlan> {
-        self.store().change_many(bulk, terms)
-    }
-
-    fn apply(&self, definitions: &Definitions, terms: &Terms) -> Result<ChangePlan> {
-        self.store().apply(definitions, terms)
     }
 
     fn check_columns(&self, name: Option<&Name>) -> Result<ColumnChecks> {

@@ -54,6 +54,12 @@ pub(crate) fn now_ms() -> u64 {
 /// What a call into the component gives. The outer error is a trap.
 type Called<T> = wasmtime::Result<Result<T, types::Error>>;
 
+/// The running component's `holder`.
+pub(crate) struct Holder<'a> {
+    holder: &'a holder::Guest,
+    store: &'a mut Store<Imports>,
+}
+
 /// Something to take from the component's memory.
 pub(crate) trait Draw: Copy {
     type Issued;
@@ -62,13 +68,7 @@ pub(crate) trait Draw: Copy {
     fn wants(self) -> (Purpose, u64, bool);
 
     /// `None` if a block is needed.
-    fn take(
-        self,
-        holder: &holder::Guest,
-        store: &mut Store<Imports>,
-        name: &str,
-        now_ms: u64,
-    ) -> Called<Option<Self::Issued>>;
+    fn take(self, from: Holder, name: &str, now_ms: u64) -> Called<Option<Self::Issued>>;
 }
 
 /// The draws of `seqmark:ids/sequence`.
@@ -91,13 +91,7 @@ impl Draw for Ids {
         }
     }
 
-    fn take(
-        self,
-        holder: &holder::Guest,
-        store: &mut Store<Imports>,
-        name: &str,
-        now_ms: u64,
-    ) -> Called<Option<HeldBlock>> {
+    fn take(self, Holder { holder, store }: Holder, name: &str, now_ms: u64) -> Called<Option<HeldBlock>> {
         let (purpose, count, is_exact) = self.wants();
         let taken = if is_exact {
             let block = holder.call_take_block(store, name, count, now_ms)?;
@@ -121,13 +115,7 @@ impl Draw for OneNumber {
         (Purpose::Numbers, 1, false)
     }
 
-    fn take(
-        self,
-        holder: &holder::Guest,
-        store: &mut Store<Imports>,
-        name: &str,
-        now_ms: u64,
-    ) -> Called<Option<String>> {
+    fn take(self, Holder { holder, store }: Holder, name: &str, now_ms: u64) -> Called<Option<String>> {
         Ok(holder.call_take_number(store, name, now_ms)?.map(|taken| taken.text))
     }
 }
@@ -143,13 +131,7 @@ impl Draw for Several {
         (Purpose::Ids, 1, false)
     }
 
-    fn take(
-        self,
-        holder: &holder::Guest,
-        store: &mut Store<Imports>,
-        name: &str,
-        now_ms: u64,
-    ) -> Called<Option<Vec<i64>>> {
+    fn take(self, Holder { holder, store }: Holder, name: &str, now_ms: u64) -> Called<Option<Vec<i64>>> {
         Ok(holder.call_take(store, name, self.0, now_ms)?.map(|mut taken| {
             if taken.expires_ms.is_some() {
                 taken.values.truncate(1);
@@ -208,11 +190,10 @@ impl Instance {
         })
     }
 
-    fn on_holder<T>(
-        &mut self,
-        call: impl FnOnce(&holder::Guest, &mut Store<Imports>) -> Called<T>,
-    ) -> Result<T> {
-        Ok(self.call(|Running { store, exports }| call(exports.seqmark_hosting_holder(), store))??)
+    fn on_holder<T>(&mut self, call: impl FnOnce(Holder) -> Called<T>) -> Result<T> {
+        Ok(self.call(|Running { store, exports }| {
+            call(Holder { holder: exports.seqmark_hosting_holder(), store })
+        })??)
     }
 
     /// Issues from memory, if it can. Blocks from another `life` are dropped first.
@@ -226,26 +207,19 @@ impl Instance {
         if std::mem::replace(&mut self.life, life) != life {
             self.running = None;
         }
-        self.on_holder(|holder, store| draw.take(holder, store, name, now_ms))
+        self.on_holder(|holder| draw.take(holder, name, now_ms))
     }
 
     /// What to ask the store for, and the same for [`supply`](Self::supply).
     pub fn ask(&mut self, name: &Name, draw: impl Draw) -> Result<(Request, holder::Wanted)> {
         let (purpose, count, is_exact) = draw.wants();
-        let wanted =
-            self.on_holder(|holder, store| holder.call_ask(store, name.as_str(), count, is_exact, now_ms()))?;
+        let wanted = self.on_holder(|Holder { holder, store }| {
+            holder.call_ask(store, name.as_str(), count, is_exact, now_ms())
+        })?;
         let store::Request { need, want, seen, .. } = wanted.request;
         let seen = seen.map(|seen| Position { generation: seen.generation, tidemark: seen.tidemark });
-        Ok((
-            Request {
-                name: name.clone(),
-                purpose,
-                need: Count::new(need)?,
-                want: want.map(Count::nearest),
-                seen,
-            },
-            wanted,
-        ))
+        let (need, want) = (Count::new(need)?, want.map(Count::nearest));
+        Ok((Request { name: name.clone(), purpose, need, want, seen }, wanted))
     }
 
     /// Gives it the store's reply, and says whether that was still wanted.
@@ -257,7 +231,7 @@ impl Instance {
     ) -> Result<bool> {
         let Reservation { block, generation, auto, ref shape } = *reservation;
         let reservation = store::Reservation { block: block.into(), generation, auto, layout: shape.text() };
-        self.on_holder(|holder, store| holder.call_supply(store, wanted, &reservation, now_ms))
+        self.on_holder(|Holder { holder, store }| holder.call_supply(store, wanted, &reservation, now_ms))
     }
 
     pub fn current_value(&mut self, name: &str) -> Option<i64> {

@@ -134,7 +134,7 @@ impl Schedule {
         }
         let name = format!("{}{number:06}-{}{ENDING}", self.prefix, Timestamp::now().strftime(TIME));
         self.check_sound()?;
-        self.database.store().backup(&mut draft)?;
+        self.database.store().backup_to(&mut draft)?;
         self.check_sound()?;
         let mut written = draft.as_file().sync_all().and_then(|()| draft.reopen()).map_err(unusable)?;
         Backup::verify(&mut written)?;

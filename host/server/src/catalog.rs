@@ -59,8 +59,6 @@ pub(crate) struct Catalog {
     pub follower: Follower,
     /// Why the store may have lost commits.
     pub gone_back: Option<String>,
-    /// It reserves nothing for that reason.
-    pub is_refusing: bool,
     /// That is not in the store's head yet.
     pub has_news: bool,
     reckoned_ms: i64,
@@ -110,7 +108,6 @@ impl Catalog {
             (Some(_), None) => tracing::info!("the store has been recovered"),
             _ => {}
         }
-        self.is_refusing = self.gone_back.is_some();
         self.has_news = head.has_news() && self.gone_back.is_some();
         Ok(())
     }

@@ -33,12 +33,9 @@ impl Columns {
             let before = old.iter().find(|old| (&old.column, &old.url) == (&check.column, &check.url));
             match check.problem {
                 problem if problem == before.and_then(|old| old.problem) => {}
-                Some(problem) => tracing::warn!(
-                    sequence = check.sequence,
-                    detail = check.detail,
-                    "column-{}",
-                    problem.as_str()
-                ),
+                Some(problem) => {
+                    tracing::warn!(sequence = check.sequence, detail = check.detail, "column-{problem}")
+                }
                 None => {
                     tracing::info!(sequence = check.sequence, column = check.column, "the column is safe")
                 }

@@ -104,7 +104,8 @@ fn warn_of_counters(state: &State) {
 
 fn follow(state: &State) {
     // The tokens first, since the catalog can be slow after a large change.
-    let is_refusing = state.access.reload(&state.database).and_then(|()| Ok(state.catalog()?.is_refusing));
+    let is_refusing =
+        state.access.reload(&state.database).and_then(|()| Ok(state.catalog()?.gone_back.is_some()));
     let result = is_refusing.map(|is_refusing| *state.followed.lock() = (Instant::now(), is_refusing));
     match (state.store_readable.swap(result.is_ok(), Relaxed), result) {
         (true, Err(error)) => tracing::error!(error = error.message, "cannot read the store"),

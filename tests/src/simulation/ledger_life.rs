@@ -96,14 +96,14 @@ impl Life {
             (9 | 10, _) => {
                 tell("back up");
                 let mut backup = Vec::new();
-                return store.backup(&mut backup).map(|()| self.backups.push(backup));
+                return store.backup_to(&mut backup).map(|()| self.backups.push(backup));
             }
             (way @ 11..14, Some(backup)) => {
                 tell(["restore", "restore with a margin", "restore to a new store"][usize::from(way - 11)]);
                 if way == 13 {
                     self.replace_store()?;
                 }
-                return store.restore(&mut Cursor::new(backup), (way > 11).then_some(margin)).map(drop);
+                return store.restore_from(&mut Cursor::new(backup), (way > 11).then_some(margin)).map(drop);
             }
             (14, _) => {
                 tell("recover");

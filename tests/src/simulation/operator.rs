@@ -113,9 +113,9 @@ pub fn back_up_or_restore(site: &Site, store: &mut Store, rng: &mut Rng) -> Resu
     let saved = site.backup.borrow().clone();
     if saved.is_empty() {
         let mut backup = Vec::new();
-        return store.backup(&mut backup).map(|()| *site.backup.borrow_mut() = backup);
+        return store.backup_to(&mut backup).map(|()| *site.backup.borrow_mut() = backup);
     }
     // Of a store that has gone back, a margin is the operator's word that it covers what was lost.
     let margin = (rng.bool() && !site.may_fail_over).then(|| rng.u64(1..9));
-    store.restore(&mut Cursor::new(saved), margin).map(drop)
+    store.restore_from(&mut Cursor::new(saved), margin).map(drop)
 }

@@ -12,12 +12,10 @@ use crate::{Component, Own, Standalone};
 pub mod bindings {
     wit_bindgen::generate!({
         path: "../../../wit",
-        inline: "package seqmark:exports; world manager { export seqmark:ids/admin@1.0.0; }",
+        inline: "package seqmark:exports; world manager { export seqmark:ids/admin@1.0.0; export seqmark:hosting/manage@1.1.0; }",
         world: "seqmark:exports/manager",
-        with: {
-            "seqmark:ids/types@1.0.0": crate::sequence::types,
-            "seqmark:ids/admin@1.0.0": generate,
-        },
+        generate_all,
+        with: { "seqmark:ids/types@1.0.0": crate::sequence::types },
         pub_export_macro: true,
         export_macro_name: "export_admin",
         default_bindings_module: "seqmark_exports::admin::bindings",

@@ -3,8 +3,9 @@
 use seqmark_core::{Ask, Code, Count, Name, Purpose};
 
 use self::bindings::exports::seqmark::hosting::holder::{Guest, Taken, TakenBlock, TakenNumber, Wanted};
+use self::bindings::seqmark::ids::store;
 use crate::Component;
-use crate::imported::{Imported, store};
+use crate::imported::Imported;
 use crate::sequence::HOLDER;
 use crate::sequence::types::{Block, Error};
 
@@ -15,13 +16,10 @@ const TAKEN_IDS_MAX: u32 = 1 << 16;
 pub mod bindings {
     wit_bindgen::generate!({
         path: "../../../wit",
-        inline: "package seqmark:exports; world unblocked { export seqmark:hosting/holder@1.1.0; }",
+        inline: "package seqmark:exports; world unblocked { import seqmark:ids/store@1.0.0; export seqmark:hosting/holder@1.1.0; }",
         world: "seqmark:exports/unblocked",
-        with: {
-            "seqmark:ids/types@1.0.0": crate::sequence::types,
-            "seqmark:ids/store@1.0.0": crate::imported::bindings::seqmark::ids::store,
-            "seqmark:hosting/holder@1.1.0": generate,
-        },
+        generate_all,
+        with: { "seqmark:ids/types@1.0.0": crate::sequence::types },
         pub_export_macro: true,
         export_macro_name: "export_holder",
         default_bindings_module: "seqmark_exports::holder::bindings",

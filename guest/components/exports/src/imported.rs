@@ -4,22 +4,8 @@ use seqmark_core::{
     Code, Count, Error, Name, Number, Position, Purpose, Request, Reservation, Reserve, Result, Shape, Source,
 };
 
+use crate::holder::bindings::seqmark::ids::store;
 use crate::numbers::Keyed;
-
-pub(crate) use self::bindings::seqmark::ids::store;
-
-#[doc(hidden)]
-pub mod bindings {
-    wit_bindgen::generate!({
-        path: "../../../wit",
-        inline: "package seqmark:exports; world hosted { import seqmark:ids/store@1.0.0; }",
-        world: "seqmark:exports/hosted",
-        with: {
-            "seqmark:ids/types@1.0.0": crate::sequence::types,
-            "seqmark:ids/store@1.0.0": generate,
-        },
-    });
-}
 
 /// The host's store.
 #[derive(Default)]

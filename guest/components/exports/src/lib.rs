@@ -6,9 +6,8 @@ pub mod admin;
 mod command;
 pub mod holder;
 pub mod imported;
-pub mod lifecycle;
 #[cfg(feature = "standalone")]
-pub mod manage;
+mod manage;
 pub mod numbers;
 pub mod sequence;
 #[cfg(feature = "standalone")]

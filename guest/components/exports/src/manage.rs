@@ -2,26 +2,10 @@
 
 use seqmark_core::{Admin, Change, LedgerLine, LedgerQuery, Name, Options};
 
-use self::bindings::exports::seqmark::hosting::manage::{Fields, Guest, LedgerPage};
+use crate::admin::bindings::exports::seqmark::hosting::manage::{Fields, Guest, LedgerPage};
 use crate::admin::change;
 use crate::sequence::types::Error;
 use crate::{Component, Own, Standalone};
-
-#[doc(hidden)]
-pub mod bindings {
-    wit_bindgen::generate!({
-        path: "../../../wit",
-        inline: "package seqmark:exports; world managed { export seqmark:hosting/manage@1.1.0; }",
-        world: "seqmark:exports/managed",
-        with: {
-            "seqmark:ids/types@1.0.0": crate::sequence::types,
-            "seqmark:hosting/manage@1.1.0": generate,
-        },
-        pub_export_macro: true,
-        export_macro_name: "export_manage",
-        default_bindings_module: "seqmark_exports::manage::bindings",
-    });
-}
 
 impl<S: Standalone> Guest for Component<Own<S>> {
     fn create_with(name: String, settings: Fields) -> Result<Fields, Error> {

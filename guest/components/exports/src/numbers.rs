@@ -3,24 +3,8 @@
 use seqmark_core::{Name, Number, Source};
 
 use crate::Component;
-use crate::sequence::HOLDER;
 use crate::sequence::types::Error;
-
-#[doc(hidden)]
-pub mod bindings {
-    wit_bindgen::generate!({
-        path: "../../../wit",
-        inline: "package seqmark:exports; world numbered { export seqmark:hosting/numbers@1.1.0; }",
-        world: "seqmark:exports/numbered",
-        with: {
-            "seqmark:ids/types@1.0.0": crate::sequence::types,
-            "seqmark:hosting/numbers@1.1.0": generate,
-        },
-        pub_export_macro: true,
-        export_macro_name: "export_numbers",
-        default_bindings_module: "seqmark_exports::numbers::bindings",
-    });
-}
+use crate::sequence::{HOLDER, bindings};
 
 /// A component's store, as far as ledgers go.
 pub trait Keyed {

@@ -1,4 +1,4 @@
-//! `seqmark:ids/sequence`: the instance's one holder.
+//! `seqmark:ids/sequence` and `seqmark:hosting/lifecycle`: the instance's one holder.
 
 use std::cell::RefCell;
 
@@ -12,11 +12,13 @@ use crate::Component;
 pub mod bindings {
     wit_bindgen::generate!({
         path: "../../../wit",
-        inline: "package seqmark:exports; world holder { export seqmark:ids/sequence@1.0.0; }",
+        inline: "package seqmark:exports; world holder {
+            export seqmark:ids/sequence@1.0.0; export seqmark:hosting/numbers@1.1.0; export seqmark:hosting/lifecycle@1.1.0;
+        }",
         world: "seqmark:exports/holder",
         generate_all,
         pub_export_macro: true,
-        export_macro_name: "export_sequence",
+        export_macro_name: "export_draws",
         default_bindings_module: "seqmark_exports::sequence::bindings",
     });
 }
@@ -56,6 +58,12 @@ impl<S: Source + Default> Guest for Component<S> {
 
     fn drop_block(name: String) {
         drop_block(&name);
+    }
+}
+
+impl<S> bindings::exports::seqmark::hosting::lifecycle::Guest for Component<S> {
+    fn drop_all() {
+        HOLDER.with_borrow_mut(Holder::drop_all);
     }
 }
 

@@ -48,10 +48,7 @@ impl<S: Standalone> Source for Own<S> {
 macro_rules! export_standalone {
     ($store:ty) => {
         type Exports = seqmark_exports::Component<seqmark_exports::Own<$store>>;
-        seqmark_exports::sequence::bindings::export_sequence!(Exports);
+        seqmark_exports::sequence::bindings::export_draws!(Exports);
         seqmark_exports::admin::bindings::export_admin!(Exports);
-        seqmark_exports::numbers::bindings::export_numbers!(Exports);
-        seqmark_exports::manage::bindings::export_manage!(Exports);
-        seqmark_exports::lifecycle::bindings::export_lifecycle!(Exports);
     };
 }

@@ -1,9 +1,9 @@
-//! [`Transport`] over wasi:http.
+//! [`Transport`] over wasi:http. The component makes no backups, and so has no streams.
 
 use std::io::{Read, Write};
 use std::time::Duration;
 
-use seqmark_api::{Call, Failure, Reply, STORE_HEADER, Transport};
+use seqmark_api::{Call, Failure, Reply, STORE_HEADER, Streams, Transport};
 use wasip2::http::outgoing_handler;
 use wasip2::http::types::{ErrorCode, Fields, Method, OutgoingBody, OutgoingRequest, RequestOptions, Scheme};
 
@@ -13,7 +13,7 @@ const REPLY_TIMEOUT_NS: u64 = 10_000_000_000;
 pub struct WasiHttp;
 
 impl Transport for WasiHttp {
-    fn send(&self, call: &Call) -> Result<Reply, Failure> {
+    fn send(&self, call: &Call, _: &mut Streams) -> Result<Reply, Failure> {
         let refused = || Failure::NotSent("the host refuses this URL or token".into());
         let request = build(call).ok_or_else(refused)?;
         let body = request.body().map_err(|()| refused())?;

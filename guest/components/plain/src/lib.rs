@@ -7,7 +7,5 @@ static ALLOCATOR: talc::wasm::WasmDynamicTalc = talc::wasm::new_wasm_dynamic_all
 
 type Exports = seqmark_exports::Component<seqmark_exports::imported::Imported>;
 
-seqmark_exports::sequence::bindings::export_sequence!(Exports);
+seqmark_exports::sequence::bindings::export_draws!(Exports);
 seqmark_exports::holder::bindings::export_holder!(Exports);
-seqmark_exports::numbers::bindings::export_numbers!(Exports);
-seqmark_exports::lifecycle::bindings::export_lifecycle!(Exports);

@@ -50,43 +50,18 @@ impl Reserve for InDatabase {
 }
 
 impl Admin for InDatabase {
-    fn describe(&self, name: &Name) -> Result<Sequence> {
-        store().describe(name)
-    }
-
-    fn each_sequence(&self, each: &mut dyn FnMut(Sequence) -> Result<()>) -> Result<()> {
-        store().each_sequence(each)
-    }
-
-    fn change(&self, name: &Name, change: &Change) -> Result<Outcome> {
-        store().change(name, change)
-    }
-
-    fn rules(&self) -> Result<Rules> {
-        store().rules()
-    }
-
-    fn set_rules(&self, rules: &Rules) -> Result<Rules> {
-        store().set_rules(rules)
-    }
-
-    fn upgrade(&self) -> Result<bool> {
-        store().upgrade()
-    }
-
-    fn recover(&self, recovery: &Recovery) -> Result<Recovered> {
-        store().recover(recovery)
-    }
-
-    fn keyed_number(&self, name: &Name, key: &str) -> Result<Number> {
-        store().keyed_number(name, key)
-    }
-
-    fn void(&self, name: &Name, number: &str, reason: &str) -> Result<LedgerLine> {
-        store().void(name, number, reason)
-    }
-
-    fn ledger(&self, name: &Name, query: &LedgerQuery) -> Result<LedgerPage> {
-        store().ledger(name, query)
+    delegate::delegate! {
+        to store() {
+            fn describe(&self, name: &Name) -> Result<Sequence>;
+            fn each_sequence(&self, each: &mut dyn FnMut(Sequence) -> Result<()>) -> Result<()>;
+            fn change(&self, name: &Name, change: &Change) -> Result<Outcome>;
+            fn rules(&self) -> Result<Rules>;
+            fn set_rules(&self, rules: &Rules) -> Result<Rules>;
+            fn keyed_number(&self, name: &Name, key: &str) -> Result<Number>;
+            fn void(&self, name: &Name, number: &str, reason: &str) -> Result<LedgerLine>;
+            fn ledger(&self, name: &Name, query: &LedgerQuery) -> Result<LedgerPage>;
+            fn upgrade(&self) -> Result<bool>;
+            fn recover(&self, recovery: &Recovery) -> Result<Recovered>;
+        }
     }
 }

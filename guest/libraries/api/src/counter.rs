@@ -31,7 +31,7 @@ impl From<&Counter> for CounterJson {
     fn from(counter: &Counter) -> CounterJson {
         CounterJson {
             url: counter.secret_url(),
-            kind: counter.kind.as_str().into(),
+            kind: counter.kind.to_string(),
             schema: counter.schema.clone(),
             table: counter.table.clone(),
             column: counter.column.clone(),

@@ -4,12 +4,12 @@ use std::fmt;
 use std::marker::PhantomData;
 
 use seqmark_core::{Change, Code, Name, Options, Pattern, Result, check_import_size};
-use seqmark_records::{Bulk, Definitions, RuleDefinition, Selection, Terms};
+use seqmark_records::{Bulk, Definitions, RuleSettings, Selection, Terms};
 use serde::de::{Error, MapAccess, Visitor};
 use serde::{Deserialize, Deserializer, Serialize, Serializer};
 
+use crate::Settings;
 use crate::import::bounded;
-use crate::{Settings, Size, Wide};
 
 /// Settings that say only what a sequence is to be.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -133,21 +133,6 @@ impl<'de, K: Deserialize<'de>, V: Deserialize<'de>> Deserialize<'de> for Members
     }
 }
 
-/// What an autocreate rule is to be.
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-#[cfg_attr(feature = "openapi", derive(utoipa::ToSchema))]
-#[serde(deny_unknown_fields)]
-struct RuleSettings {
-    /// A new rule needs this.
-    enabled: Option<bool>,
-    /// The first ID of each new sequence.
-    start: Option<Wide>,
-    /// The highest ID of each new sequence.
-    max: Option<Wide>,
-    /// The block size of each new sequence.
-    block_size: Option<Size>,
-}
-
 /// What some sequences and rules are to be, as in a file for `seqmark apply`. What it leaves out is left alone.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[cfg_attr(feature = "openapi", derive(utoipa::ToSchema), schema(as = Definitions))]
@@ -163,16 +148,9 @@ pub struct DefinitionsJson {
 
 impl From<DefinitionsJson> for Definitions {
     fn from(json: DefinitionsJson) -> Definitions {
-        let rule = |(pattern, RuleSettings { enabled, start, max, block_size })| RuleDefinition {
-            pattern,
-            enabled,
-            start: start.map(|id| id.0),
-            max: max.map(|id| id.0),
-            block_size: block_size.map(|size| size.0),
-        };
         Definitions {
             sequences: json.sequences.0.into_iter().map(|(name, wanted)| (name, wanted.0)).collect(),
-            rules: json.autocreate.0.into_iter().map(rule).collect(),
+            rules: json.autocreate.0,
             delete_others: None,
         }
     }
@@ -198,19 +176,10 @@ impl ApplyRequest {
     pub(crate) fn new(definitions: &Definitions, terms: &Terms) -> ApplyRequest {
         let sequences =
             definitions.sequences.iter().map(|(name, options)| (name.clone(), Wanted(options.clone())));
-        let rule = |RuleDefinition { pattern, enabled, start, max, block_size }: &RuleDefinition| {
-            let settings = RuleSettings {
-                enabled: *enabled,
-                start: start.map(Wide),
-                max: max.map(Wide),
-                block_size: block_size.map(Size),
-            };
-            (pattern.clone(), settings)
-        };
         ApplyRequest {
             definitions: DefinitionsJson {
                 sequences: Members(sequences.collect()),
-                autocreate: Members(definitions.rules.iter().map(rule).collect()),
+                autocreate: Members(definitions.rules.clone()),
             },
             delete_others: definitions.delete_others.as_ref().map(|pattern| pattern.as_str().into()),
             dry_run: terms.dry_run,

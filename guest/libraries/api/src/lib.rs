@@ -21,7 +21,7 @@ mod sequence;
 mod settings;
 mod typed;
 
-pub use autocreate::{AutocreateRule, AutocreateRules, RulesJson};
+pub use autocreate::AutocreateRules;
 pub use calls::read_query;
 pub use counter::CounterJson;
 pub use draw::{BlockJson, BlockRequest, DrawQuery, PositionJson, ReservationJson, ReserveRequest, Value};
@@ -41,8 +41,8 @@ pub use seqmark_records::{
     ColumnCheck, ColumnChecks, ColumnProblem, CreatedToken, Definitions, Dismissal, Dismissed, DrawTotals,
     DrawnWindow, FieldChange, ImportReport, ImportSource, Imported, LastBackup, Limits, Operations, Overview,
     OverviewRow, PAGE_ROWS_DEFAULT, PAGE_ROWS_MAX, Period, Planned, Pruned, Rereadable, Restored, Rewind,
-    Rewinds, Role, RuleDefinition, Selection, ServerHealth, StoreStatus, Terms, Token, TokenChange,
-    TokenList, TokenStatus, Usage, page_rows,
+    Rewinds, Role, RuleSettings, Selection, ServerHealth, StoreStatus, Terms, Token, TokenChange, TokenList,
+    TokenStatus, Usage, page_rows,
 };
 pub use sequence::{SequenceJson, SequencePage};
 pub use settings::Settings;

@@ -84,21 +84,8 @@ pub enum Failure {
 
 /// Sends HTTP requests.
 pub trait Transport {
-    /// Sends a request once, following no redirect, and within a time limit.
-    fn send(&self, call: &Call) -> Result<Reply, Failure>;
-
-    /// Like [`send`](Self::send), with the request's body from a stream, or a successful reply's body to one.
-    fn send_streams(&self, call: &Call, streams: &mut Streams) -> Result<Reply, Failure> {
-        let mut body = call.body.to_vec();
-        if let Some(from) = &mut streams.request {
-            from.read_to_end(&mut body).map_err(|error| Failure::NotSent(error.to_string()))?;
-        }
-        let reply = self.send(&Call { body: &body, ..*call })?;
-        if streams.is_wanted(&reply) {
-            streams.keep(&mut &reply.body[..])?;
-        }
-        Ok(reply)
-    }
+    /// Sends a request once, following no redirect, and within a time limit. Only backups and restores have streams.
+    fn send(&self, call: &Call, streams: &mut Streams) -> Result<Reply, Failure>;
 
     /// Waits.
     fn pause(&self, time: Duration);
@@ -159,7 +146,7 @@ impl<T: Transport> Remote<T> {
         path: &dyn Fn(usize) -> String,
         body: &[u8],
         repeat: Repeat,
-        mut streams: Option<Streams>,
+        mut streams: Streams,
     ) -> Result<(usize, Vec<u8>)> {
         let first = self.current.load(Relaxed);
         let mut errors: Vec<Error> = Vec::new();
@@ -176,13 +163,13 @@ impl<T: Transport> Remote<T> {
                     &path(place),
                     body,
                     repeat,
-                    streams.as_mut(),
+                    &mut streams,
                 )? {
                     Ok(body) => {
                         self.current.store(place, Relaxed);
                         return Ok((place, body));
                     }
-                    Err(error) if streams.as_ref().is_some_and(|streams| streams.is_spent) => {
+                    Err(error) if streams.is_spent => {
                         return Err(error);
                     }
                     Err(error) => errors.push(error),
@@ -205,7 +192,7 @@ impl<T: Transport> Remote<T> {
         path: &str,
         body: &[u8],
         repeat: Repeat,
-        streams: Option<&mut Streams>,
+        streams: &mut Streams,
     ) -> Result<Result<Vec<u8>>> {
         let mut headers = vec![("authorization", self.authorization.as_str())];
         headers.extend((endpoint.method != "GET").then_some(("content-type", "application/json")));
@@ -224,16 +211,10 @@ impl<T: Transport> Remote<T> {
             body,
             is_slow: endpoint.is_slow,
         };
-        let sent = match streams {
-            None => self.transport.send(&call),
-            Some(streams) => match streams.request.as_mut().map_or(Ok(()), |request| request.rewind()) {
-                Ok(()) => self.transport.send_streams(&call, streams),
-                Err(error) => {
-                    return Err(Code::Other.error(format!("cannot read what is to be sent: {error}")));
-                }
-            },
-        };
-        let reply = match sent {
+        if let Some(Err(error)) = streams.request.as_mut().map(|request| request.rewind()) {
+            return Err(Code::Other.error(format!("cannot read what is to be sent: {error}")));
+        }
+        let reply = match self.transport.send(&call, streams) {
             Ok(reply) => reply,
             Err(Failure::NotSent(cause)) => {
                 return Ok(Err(Code::Unavailable.error(format!("cannot reach {server}: {cause}"))));

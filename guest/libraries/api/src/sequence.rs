@@ -96,7 +96,7 @@ impl SequenceJson {
         let layout = definition.kind.layout();
         SequenceJson {
             name: sequence.name.as_str().into(),
-            kind: definition.kind.name().as_str().into(),
+            kind: definition.kind.name().to_string(),
             epoch: layout.map(Layout::epoch_ms),
             datacenter: layout.map(Layout::datacenter),
             worker: layout.map(Layout::worker),
@@ -121,7 +121,7 @@ impl SequenceJson {
             rate: activity.rate,
             trend: activity.trend,
             runs_out_at: seqmark_records::runs_out_at(sequence, now),
-            warning: sequence.warning().map(|warning| warning.as_str().into()),
+            warning: sequence.warning().map(|warning| warning.to_string()),
             notes: sequence.note_if_ahead(now.as_millisecond().try_into().unwrap_or(0)).into_iter().collect(),
             others: other_members(definition),
         }
@@ -131,7 +131,7 @@ impl SequenceJson {
     pub fn hide_narrow_time(&mut self) {
         if self.others.contains_key("bits") {
             (self.kind, self.epoch, self.datacenter, self.worker) =
-                (KindName::Plain.as_str().into(), None, None, None);
+                (KindName::Plain.to_string(), None, None, None);
         }
     }
 

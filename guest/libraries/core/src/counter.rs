@@ -4,12 +4,24 @@ use std::fmt;
 
 use crate::error::refuse;
 use crate::location::check_database;
-use crate::{Feed, Name, Record, Result};
+use crate::{Code, Feed, Name, Record, Result};
 
 const TEXT_CHARS_MAX: usize = 1_000;
 
 /// What a counter is.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+#[derive(
+    Clone,
+    Copy,
+    Debug,
+    Default,
+    PartialEq,
+    Eq,
+    strum::AsRefStr,
+    strum::Display,
+    strum::EnumString,
+    strum::VariantArray,
+)]
+#[strum(serialize_all = "kebab-case")]
 #[cfg_attr(feature = "serde", derive(serde::Serialize, serde::Deserialize))]
 #[cfg_attr(feature = "serde", serde(rename_all = "kebab-case"))]
 pub enum CounterKind {
@@ -30,30 +42,10 @@ pub enum CounterKind {
 }
 
 impl CounterKind {
-    /// Every kind, with its spelling.
-    pub const ALL: [(CounterKind, &str); 6] = [
-        (CounterKind::Next, "next"),
-        (CounterKind::Last, "last"),
-        (CounterKind::Native, "native"),
-        (CounterKind::NativeBlockStarts, "native-block-starts"),
-        (CounterKind::NativeBlockEnds, "native-block-ends"),
-        (CounterKind::NativeBlocks, "native-blocks"),
-    ];
-
     /// The kind with this spelling.
     pub fn parse(text: &str) -> Result<CounterKind> {
-        match CounterKind::ALL.iter().find(|(_, spelling)| *spelling == text) {
-            Some((kind, _)) => Ok(*kind),
-            None => refuse!(
-                Invalid,
-                "a counter's kind is next, last, native, native-block-starts or native-block-ends"
-            ),
-        }
-    }
-
-    /// The kind as JSON and the command spell it.
-    pub fn as_str(self) -> &'static str {
-        CounterKind::ALL.iter().find(|(kind, _)| *kind == self).map_or("", |(_, spelling)| spelling)
+        let known = "a counter's kind is next, last, native, native-block-starts or native-block-ends";
+        text.parse().map_err(|_| Code::Invalid.error(known))
     }
 
     /// Whether the database keeps it as a sequence, not in a table.
@@ -148,7 +140,7 @@ impl fmt::Display for Counter {
     fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
         let path: Vec<&str> =
             self.schema.iter().chain([&self.table]).chain(&self.column).map(String::as_str).collect();
-        write!(f, "{} ({})", path.join("."), self.kind.as_str())?;
+        write!(f, "{} ({})", path.join("."), self.kind)?;
         if let (Some(column), Some(key)) = (&self.key_column, &self.key) {
             write!(f, " where {column} = \"{key}\"")?;
         }

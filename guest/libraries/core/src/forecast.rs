@@ -26,7 +26,8 @@ impl Activity {
 }
 
 /// Why a sequence needs an operator, from the least urgent to the most.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, strum::Display)]
+#[strum(serialize_all = "kebab-case")]
 pub enum Warning {
     /// It has used three quarters of the way to its ceiling, or will get there within 90 days.
     RunningOut,
@@ -36,18 +37,6 @@ pub enum Warning {
     Exhausted,
     /// The store is behind IDs that it handed out.
     StoreRewound,
-}
-
-impl Warning {
-    /// The warning as HTTP, the CLI and the metrics spell it.
-    pub fn as_str(self) -> &'static str {
-        match self {
-            Warning::RunningOut => "running-out",
-            Warning::PastCeiling => "past-ceiling",
-            Warning::Exhausted => "exhausted",
-            Warning::StoreRewound => "store-rewound",
-        }
-    }
 }
 
 impl Sequence {

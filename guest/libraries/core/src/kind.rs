@@ -1,7 +1,7 @@
 //! The kinds of sequence. Each has the settings that only it can have, so those that clash cannot be put together.
 
 use crate::error::refuse;
-use crate::{Counter, Format, Layout, Options, Reset, Result};
+use crate::{Code, Counter, Format, Layout, Options, Reset, Result};
 
 /// What a sequence's IDs are.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -39,7 +39,8 @@ pub enum Kind {
 }
 
 /// The value of the setting `kind`. Other settings choose among the [`Kind`]s that users know as plain.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, strum::Display, strum::EnumString)]
+#[strum(serialize_all = "lowercase")]
 #[expect(missing_docs, reason = "documented on Kind")]
 pub enum KindName {
     #[default]
@@ -51,20 +52,8 @@ pub enum KindName {
 impl KindName {
     /// Reads `plain`, `time` or `scattered`.
     pub fn parse(text: &str) -> Result<KindName> {
-        let all = [KindName::Plain, KindName::Time, KindName::Scattered];
-        match all.into_iter().find(|kind| text.trim().eq_ignore_ascii_case(kind.as_str())) {
-            Some(kind) => Ok(kind),
-            None => refuse!(Invalid, "a sequence's kind is \"plain\", \"time\" or \"scattered\""),
-        }
-    }
-
-    /// The kind as HTTP and the CLI spell it.
-    pub fn as_str(self) -> &'static str {
-        match self {
-            KindName::Plain => "plain",
-            KindName::Time => "time",
-            KindName::Scattered => "scattered",
-        }
+        let unknown = |_| Code::Invalid.error("a sequence's kind is \"plain\", \"time\" or \"scattered\"");
+        text.trim().to_ascii_lowercase().parse().map_err(unknown)
     }
 }
 
@@ -129,7 +118,7 @@ impl Kind {
     pub fn layout_text(&self) -> Option<String> {
         match self {
             Kind::Time(layout) => Some(layout.to_string()),
-            Kind::Scattered { .. } => Some(KindName::Scattered.as_str().into()),
+            Kind::Scattered { .. } => Some(KindName::Scattered.to_string()),
             _ => None,
         }
     }

@@ -31,7 +31,8 @@ pub fn check_key(key: &str) -> Result<()> {
 }
 
 /// What became of some numbers.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, strum::Display)]
+#[strum(serialize_all = "kebab-case")]
 #[cfg_attr(feature = "serde", derive(serde::Serialize, serde::Deserialize), serde(rename_all = "kebab-case"))]
 #[cfg_attr(feature = "openapi", derive(utoipa::ToSchema))]
 pub enum Fate {
@@ -51,18 +52,6 @@ pub enum Fate {
 }
 
 impl Fate {
-    /// The fate as JSON and CSV spell it.
-    pub fn as_str(self) -> &'static str {
-        match self {
-            Fate::Issued => "issued",
-            Fate::Voided => "voided",
-            Fate::Skipped => "skipped",
-            Fate::Earlier => "earlier",
-            Fate::InDoubt => "in-doubt",
-            Fate::Missing => "missing",
-        }
-    }
-
     /// What it means, for numbers that have no entry of their own.
     fn explanation(self) -> &'static str {
         match self {
@@ -132,7 +121,7 @@ impl LedgerLine {
     pub fn cells(&self) -> Vec<String> {
         let time = |at: Option<Timestamp>| at.map(|at| format!("{at:.3}"));
         [
-            Some(self.fate.as_str().into()),
+            Some(self.fate.to_string()),
             Some(self.number.clone()),
             self.last.clone(),
             Some(self.count.clone()),

@@ -103,7 +103,7 @@ const RANGED: &[KindName] = &[KindName::Plain, KindName::Scattered];
 
 /// Every setting but the counter, which has several parts.
 pub const SETTINGS: &[Setting] = &[
-    Setting::new("kind", "Kind", KINDS, field!(kind, KindName::parse, |kind| kind.as_str().into()))
+    Setting::new("kind", "Kind", KINDS, field!(kind, KindName::parse, KindName::to_string))
         .help("`time` gives IDs that tell when they were issued, and `scattered` ones that look random")
         .by_default("plain"),
     Setting::new("epoch", "Epoch", Takes::Time, field!(epoch_ms, parse_number))
@@ -253,7 +253,7 @@ impl Options {
     pub(crate) fn check_suit(&self, kind: KindName) -> Result<()> {
         for setting in Setting::all_sparse().filter(|setting| !setting.suits(kind)) {
             if self.get(setting).is_some_and(|value| !setting.is_unset(&value)) {
-                refuse!(Invalid, "a sequence of the kind \"{}\" has no `{}`", kind.as_str(), setting.key);
+                refuse!(Invalid, "a sequence of the kind \"{kind}\" has no `{}`", setting.key);
             }
         }
         Ok(())

@@ -80,7 +80,7 @@ impl Serialize for Record {
         let mut sparse: BTreeMap<_, _> =
             values.map(|(setting, value)| (setting.key.to_owned(), value)).collect();
         if definition.kind.is_scattered() {
-            sparse.insert("kind".into(), KindName::Scattered.as_str().into());
+            sparse.insert("kind".into(), KindName::Scattered.to_string());
         }
         let Definition { kind, start, step, min, max, block_size, description, warn_at, defined_by, .. } =
             definition;

@@ -87,31 +87,17 @@ impl<F: Files> Admin for Folder<F> {
         Ok(Outcome { sequence: unmetered(sequence), notes })
     }
 
-    fn keyed_number(&self, name: &Name, key: &str) -> Result<Number> {
-        self.existing()?.keyed_number(name, key)
-    }
-
-    fn void(&self, name: &Name, number: &str, reason: &str) -> Result<LedgerLine> {
-        self.existing()?.void(name, number, reason)
-    }
-
-    fn ledger(&self, name: &Name, query: &LedgerQuery) -> Result<LedgerPage> {
-        self.existing()?.ledger(name, query)
-    }
-
-    fn rules(&self) -> Result<Rules> {
-        self.store().rules()
-    }
-
-    fn set_rules(&self, rules: &Rules) -> Result<Rules> {
-        self.store().set_rules(rules)
-    }
-
-    fn upgrade(&self) -> Result<bool> {
-        self.existing()?.upgrade()
-    }
-
-    fn recover(&self, recovery: &Recovery) -> Result<Recovered> {
-        self.existing()?.recover(recovery)
+    delegate::delegate! {
+        to self.store() {
+            fn rules(&self) -> Result<Rules>;
+            fn set_rules(&self, rules: &Rules) -> Result<Rules>;
+        }
+        to self.existing()? {
+            fn keyed_number(&self, name: &Name, key: &str) -> Result<Number>;
+            fn void(&self, name: &Name, number: &str, reason: &str) -> Result<LedgerLine>;
+            fn ledger(&self, name: &Name, query: &LedgerQuery) -> Result<LedgerPage>;
+            fn upgrade(&self) -> Result<bool>;
+            fn recover(&self, recovery: &Recovery) -> Result<Recovered>;
+        }
     }
 }

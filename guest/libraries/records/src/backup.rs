@@ -45,7 +45,7 @@ fn put(out: &mut impl Write, before: &str, value: &impl Serialize) -> Result<()>
 
 impl<R: Records, W: World> Store<R, W> {
     /// Writes one state of the store. Its format is the store's.
-    pub fn backup(&mut self, out: &mut dyn Write) -> Result<()> {
+    pub fn backup_to(&mut self, out: &mut dyn Write) -> Result<()> {
         let made_at = self.now();
         self.in_snapshot(|store, head| {
             write!(out, "{{\"seqmark_backup\":{},\"content\":", head.format).map_err(unwritable)?;

@@ -22,7 +22,8 @@ pub struct Column {
 }
 
 /// What is wrong with a column, the worst first.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize, strum::Display)]
+#[strum(serialize_all = "lowercase")]
 #[cfg_attr(feature = "openapi", derive(utoipa::ToSchema))]
 #[serde(rename_all = "lowercase")]
 pub enum ColumnProblem {
@@ -32,17 +33,6 @@ pub enum ColumnProblem {
     Unreadable,
     /// Its type will overflow before the sequence reaches its ceiling.
     Narrow,
-}
-
-impl ColumnProblem {
-    /// The problem as JSON spells it.
-    pub fn as_str(self) -> &'static str {
-        match self {
-            ColumnProblem::Ahead => "ahead",
-            ColumnProblem::Unreadable => "unreadable",
-            ColumnProblem::Narrow => "narrow",
-        }
-    }
 }
 
 /// What a look at one column found.

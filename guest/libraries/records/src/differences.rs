@@ -39,9 +39,9 @@ pub(crate) fn of_rules(rules: &Rules) -> Fields {
 }
 
 pub(crate) fn of_token(StoredToken { token, limits, .. }: &StoredToken) -> Fields {
-    let role = token.role.as_str();
+    let role = token.role;
     let value = if token.patterns.is_empty() {
-        role.into()
+        role.to_string()
     } else {
         format!("{role} for {}", token.patterns.join(", "))
     };

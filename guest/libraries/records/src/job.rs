@@ -5,7 +5,7 @@ use std::time::Duration;
 use seqmark_core::{Code, Name, Record, Result, invariant};
 use serde::{Deserialize, Serialize};
 
-use crate::{Attempt, Head, Hold, Records, Store, Transaction, World};
+use crate::{Attempt, Head, Records, Store, Transaction, World};
 
 /// A job that has committed nothing for this long is taken to have died. If it has not, it fails.
 const SILENT_MS: u64 = 10_000;
@@ -171,7 +171,7 @@ impl<R: Records, W: World> Store<R, W> {
         mut each: impl FnMut(&T, Option<&Record>) -> Result<()>,
     ) -> Result<()> {
         let keys: Vec<_> = page.iter().map(|item| name(item).key()).collect();
-        let (head, found) = self.retrying(|store| store.ask(|records| records.read(&keys, Hold::Nothing)))?;
+        let (head, found) = self.look_at_keys(&keys)?;
         page.iter().zip(found).try_for_each(|(item, found)| {
             each(item, found?.as_ref().and_then(|(stored, _)| stored.current(&head)).as_deref())
         })

@@ -11,8 +11,6 @@ mod backend;
 mod backup;
 mod callers;
 mod columns;
-#[cfg(feature = "conformance")]
-pub mod conformance;
 mod counters;
 mod differences;
 mod draw;
@@ -54,7 +52,7 @@ pub use callers::{
 };
 pub use columns::{CheckRound, Column, ColumnCheck, ColumnChecks, ColumnProblem, HeldBlocks};
 pub use draw::{Session, Work};
-pub use edits::{Bulk, ChangePlan, Definitions, Planned, RuleDefinition, Selection, Terms};
+pub use edits::{Bulk, ChangePlan, Definitions, Planned, RuleSettings, Selection, Terms};
 pub use follower::{Follower, News};
 pub use group_commit::{GroupCommit, Solo, Verdict};
 pub use head::{Evidence, FORMAT, Head, Lineage, State};

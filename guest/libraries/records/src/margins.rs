@@ -4,7 +4,7 @@ use seqmark_core::{
     BlockSize, Code, Error, Name, REQUEST_IDS_MAX, Record, Recovered, Recovery, Result, Skip,
 };
 
-use crate::{Head, Hold, Records, Store, Stored, World};
+use crate::{Head, Records, Store, Stored, World};
 
 /// A suggestion is this many times what the sequence would have used at its own rate.
 const HEADROOM: f64 = 10.0;
@@ -94,13 +94,9 @@ impl<R: Records, W: World> Store<R, W> {
     pub(crate) fn rehearse(&mut self, recovery: &Recovery) -> Result<Recovered> {
         let (mut exhausted, mut uncovered) = (Named::default(), Named::default());
         let (mut unmatched, mut skips) = (recovery.margins_for.clone(), Vec::new());
-        let (head, now_ms, mut after) = (self.head()?, self.world.now_ms(), String::new());
-        loop {
-            let keys = self.ask_once(|records| records.keys_after(&after, records.page_records()))?;
-            let keys: Vec<_> = keys.iter().map(String::as_str).collect();
-            let Some(last) = keys.last() else { break };
-            let (head, found) =
-                self.retrying(|store| store.ask(|records| records.read(&keys, Hold::Nothing)))?;
+        let (head, now_ms) = (self.head()?, self.world.now_ms());
+        self.each_page_of_keys(|store, keys| {
+            let (head, found) = store.look_at_keys(keys)?;
             // A damaged record is not moved on.
             for (stored, _) in found.into_iter().flatten().flatten() {
                 let Some(old) = stored.current(&head) else { continue };
@@ -122,8 +118,8 @@ impl<R: Records, W: World> Store<R, W> {
                     after: moved.and_then(|moved| next_of(&moved, now_ms)),
                 }));
             }
-            after = (*last).into();
-        }
+            Ok(())
+        })?;
         // A misspelt name would leave its sequence with a margin that was meant for others.
         let misspelt = unmatched.first().map(|each| {
             Code::NotFound

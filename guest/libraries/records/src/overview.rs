@@ -89,7 +89,7 @@ impl Few {
             rate: sequence.activity.unwrap_or_default().rate,
             used: sequence.used(),
             runs_out_at: runs_out_at(sequence, now),
-            warning: sequence.warning().map(|warning| warning.as_str().into()),
+            warning: sequence.warning().map(|warning| warning.to_string()),
             ..OverviewRow::default()
         };
         self.0.iter().map(glance).collect()

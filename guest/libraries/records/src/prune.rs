@@ -21,11 +21,10 @@ impl<R: Records, W: World> Store<R, W> {
             }
             Ok(())
         })?;
-        let mut keys = self.ask_once(|records| records.keys_after("", records.page_records()))?;
-        while let (Some(first), Some(last)) = (keys.first(), keys.last()) {
-            pruned.usage += self.remove(Pruning::Usage(first..=last, before.as_millisecond()))?;
-            keys = self.ask_once(|records| records.keys_after(last, records.page_records()))?;
-        }
+        self.each_page_of_keys(|store, keys| {
+            let usage = Pruning::Usage(keys[0]..=keys[keys.len() - 1], before.as_millisecond());
+            store.remove(usage).map(|removed| pruned.usage += removed)
+        })?;
         let mut memos = Memos::default();
         memos.remove_callers(|period| before.as_millisecond() - period.window_ms() + 1);
         self.write_memos(&memos)?;

@@ -6,7 +6,7 @@ use seqmark_core::{Code, Record, Recovered, Recovery, Result, Rule, Rules};
 
 use crate::counters::CounterPosition;
 use crate::margins::{Named, check_may_spare, exhausts};
-use crate::{Attempt, FORMAT, Head, Hold, Records, Setback, Store, StoreStatus, Stored, Transaction, World};
+use crate::{Attempt, FORMAT, Head, Records, Setback, Store, StoreStatus, Stored, Transaction, World};
 
 const NOTES_MAX: usize = 100;
 pub(crate) const SCATTERED_LOST: &str = "The key of a scattered sequence that is missing is gone with it. Made again, it would repeat its IDs, \
@@ -157,15 +157,12 @@ impl<R: Records, W: World> Store<R, W> {
             transaction.switch_autocreate_off(None).map(|()| unfinished)
         })?;
         self.wind_up_job(None)?;
-        let (mut after, mut notes) = (String::new(), Notes::default());
-        loop {
-            let keys = self.ask_once(|records| records.keys_after(&after, records.page_records()))?;
-            let keys: Vec<_> = keys.iter().map(String::as_str).collect();
-            let Some(last) = keys.last() else { break };
+        let mut notes = Notes::default();
+        self.each_page_of_keys(|store, keys| {
             // Others may have taken a counter further than its record, and the margin is to count from there.
-            let reached = self.look_at_counters(&keys)?;
-            for page in keys.chunks(self.records.page_records()) {
-                let moves = self.transact_on(page, |transaction| {
+            let reached = store.look_at_counters(keys)?;
+            for page in keys.chunks(store.records.page_records()) {
+                let moves = store.transact_on(page, |transaction| {
                     transaction.check_recovery(id)?;
                     let each = page.iter().map(|key| transaction.move_on(key, recovery, reached.get(*key)));
                     each.collect::<Attempt<Vec<_>>>()
@@ -176,12 +173,12 @@ impl<R: Records, W: World> Store<R, W> {
             // So that those others skip the margin too.
             let counted: Vec<_> =
                 keys.iter().copied().filter(|key| reached.get(*key) == Some(&Ok(None))).collect();
-            notes.extend(self.look_at_counters(&counted)?.into_iter().filter_map(|(key, written)| {
+            notes.extend(store.look_at_counters(&counted)?.into_iter().filter_map(|(key, written)| {
                 let error = written.err()?;
                 Some(format!("Others who use the row of {key:?} do not skip the margin until Seqmark draws from it: {error}."))
             }));
-            after = (*last).into();
-        }
+            Ok(())
+        })?;
         self.transact(&[], |transaction| {
             transaction.check_recovery(id)?;
             transaction.head.state.recovery = None;
@@ -208,7 +205,7 @@ impl<R: Records, W: World> Store<R, W> {
 
     /// The last word of each counter that these records have, by key.
     fn look_at_counters(&mut self, keys: &[&str]) -> Result<BTreeMap<String, CounterPosition>> {
-        let (_, found) = self.retrying(|store| store.ask(|records| records.read(keys, Hold::Nothing)))?;
+        let (_, found) = self.look_at_keys(keys)?;
         let records = found.into_iter().filter_map(|found| found.ok()??.0.record);
         let counted = records.filter(|record| record.counter().is_some());
         Ok(counted.map(|record| (record.name().key().into(), self.hear_counter(record.name()))).collect())

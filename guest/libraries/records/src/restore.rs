@@ -9,7 +9,7 @@ use crate::ledger::BackedUp;
 use crate::recover::{Notes, margin_note};
 use crate::{
     Attempt, AuditEntry, Backup, Records, Rereadable, Restored, Store, StoredToken, Transaction, World,
-    differences, encode,
+    encode,
 };
 
 /// A backup that has been read through once, and how it is to be merged.
@@ -133,10 +133,10 @@ impl Plan for Restoring<'_> {
     }
 
     fn decide<R: Records, W: World>(&mut self, transaction: &mut Transaction<R, W>) -> Attempt<()> {
-        let (actor, mut notes) = (transaction.store.actor.clone(), Vec::new());
+        let mut notes = Vec::new();
         if self.is_behind {
             notes.push("Changes made after the backup are lost. Before anyone draws, repeat each later alter, advance, import, void, pause or delete, and then run `recover` with this margin.".into());
-            merge_tokens(transaction, &self.backup.tokens, &actor, &mut notes)?;
+            merge_tokens(transaction, &self.backup.tokens, &mut notes)?;
         }
         // Whatever calls for a margin may have lost whole sequences too.
         if self.margin > 0 {
@@ -166,7 +166,6 @@ impl Plan for Restoring<'_> {
 fn merge_tokens<R: Records, W: World>(
     transaction: &mut Transaction<R, W>,
     backed_up: &[StoredToken],
-    actor: &str,
     notes: &mut Vec<String>,
 ) -> Attempt<()> {
     let mut tokens = transaction.tokens()?;
@@ -174,7 +173,7 @@ fn merge_tokens<R: Records, W: World>(
         match tokens.binary_search_by_key(&theirs.key(), StoredToken::key) {
             Err(place) => {
                 tokens.insert(place, theirs.clone());
-                transaction.audit(actor, "restore-token", None, &Vec::new(), &differences::of_token(theirs));
+                transaction.audit_token("restore-token", None, Some(theirs));
             }
             Ok(place) if tokens[place].hash != theirs.hash => notes.push(format!(
                 "The store has its own token \"{}\", so the backup's of that name is not valid.",
@@ -212,7 +211,7 @@ impl Trail {
 
 impl<R: Records, W: World> Store<R, W> {
     /// Merges a backup, all or nothing, moving no tidemark back.
-    pub fn restore(&mut self, file: &mut dyn Rereadable, margin: Option<u64>) -> Result<Restored> {
+    pub fn restore_from(&mut self, file: &mut dyn Rereadable, margin: Option<u64>) -> Result<Restored> {
         let (head, mut trail) = (self.head()?, Trail(Vec::new()));
         self.each_audit_page(|_, page| {
             page.into_iter().try_for_each(|entry| digest(entry).map(|sum| trail.0.push((sum, false))))

@@ -4,8 +4,9 @@ use std::collections::BTreeMap;
 
 use serde::{Deserialize, Serialize};
 
-/// One thing that a backend can tell about the place of its store.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+/// One thing that a backend can tell about the place of its store. Its spelling is its key in a store's state.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, strum::AsRefStr)]
+#[strum(serialize_all = "snake_case")]
 pub enum Sign {
     /// PostgreSQL's system identifier.
     Cluster,
@@ -43,29 +44,6 @@ pub enum Sign {
 /// The value of [`Sign::Fragile`] for a database that keeps its commits in a crash.
 pub const DURABLE: &str = "durable";
 
-impl Sign {
-    /// Its key in a store's state.
-    pub const fn key(self) -> &'static str {
-        match self {
-            Sign::Cluster => "cluster",
-            Sign::Database => "database",
-            Sign::Table => "table",
-            Sign::Rows => "rows",
-            Sign::Branch => "branch",
-            Sign::Inode => "inode",
-            Sign::Born => "born",
-            Sign::Timeline => "timeline",
-            Sign::Started => "started",
-            Sign::Fragile => "fragile",
-            Sign::TableMade => "table_made",
-            Sign::Machine => "machine",
-            Sign::FilesMade => "files_made",
-            Sign::Name => "name",
-            Sign::Path => "path",
-        }
-    }
-}
-
 /// A failover keeps these. With each is what it means if it has changed.
 const OF_THE_DATA: [(Sign, &str); 7] = [
     (Sign::Cluster, "it is a copy in another cluster"),
@@ -93,10 +71,10 @@ pub struct Signs(BTreeMap<String, String>);
 impl Signs {
     /// A sign's value.
     pub fn get(&self, sign: Sign) -> Option<&str> {
-        self.0.get(sign.key()).map(String::as_str)
+        self.0.get::<str>(sign.as_ref()).map(String::as_str)
     }
 
-    /// Sets the sign with a [key](Sign::key), unless the value is empty.
+    /// Sets the sign with a key, unless the value is empty.
     pub fn set(&mut self, key: &str, value: &str) {
         if !value.is_empty() {
             self.0.insert(key.into(), value.into());
@@ -132,8 +110,8 @@ impl Signs {
         found.0.iter().filter(move |(key, value)| match self.0.get(*key) {
             None => true,
             // Each connection reads it once, so an older one may be behind.
-            Some(known) if *key == Sign::FilesMade.key() => known < *value,
-            Some(_) if *key == Sign::Path.key() => self.differs(found, Sign::Name),
+            Some(known) if *key == Sign::FilesMade.as_ref() => known < *value,
+            Some(_) if *key == Sign::Path.as_ref() => self.differs(found, Sign::Name),
             Some(known) => known != *value,
         })
     }

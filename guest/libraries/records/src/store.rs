@@ -10,8 +10,8 @@ use serde::de::DeserializeOwned;
 
 use crate::meter::{HOUR_MS, MINUTE_MS};
 use crate::{
-    Attempt, Bucket, Found, Head, Hold, Memos, Records, Setback, Stored, StoredToken, Transaction, Usage,
-    World, damaged, decode,
+    Attempt, Bucket, Found, Head, Hold, Memos, Reading, Records, Setback, Stored, StoredToken, Transaction,
+    Usage, World, damaged, decode,
 };
 
 pub(crate) const RULES: &str = "rules";
@@ -86,7 +86,26 @@ impl<R: Records, W: World> Store<R, W> {
 
     /// The head.
     pub fn head(&mut self) -> Result<Head> {
-        self.retrying(|store| Ok(store.ask(|records| records.read(&[], Hold::Nothing))?.0))
+        Ok(self.look_at_keys(&[])?.0)
+    }
+
+    /// Reads the head and some records, and holds nothing.
+    pub(crate) fn look_at_keys(&mut self, keys: &[&str]) -> Result<Reading> {
+        self.retrying(|store| store.ask(|records| records.read(keys, Hold::Nothing)))
+    }
+
+    /// Gives `each` the keys of all the records, a page at a time.
+    pub(crate) fn each_page_of_keys(
+        &mut self,
+        mut each: impl FnMut(&mut Self, &[&str]) -> Result<()>,
+    ) -> Result<()> {
+        let mut after = String::new();
+        loop {
+            let keys = self.ask_once(|records| records.keys_after(&after, records.page_records()))?;
+            let Some(last) = keys.last() else { return Ok(()) };
+            each(self, &keys.iter().map(String::as_str).collect::<Vec<_>>())?;
+            after.clone_from(last);
+        }
     }
 
     pub(crate) fn read_one(&mut self, name: &Name, hold: Hold) -> Attempt<(Head, Found)> {

@@ -4,7 +4,20 @@ use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
 /// What a token allows.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(
+    Clone,
+    Copy,
+    Debug,
+    PartialEq,
+    Eq,
+    Serialize,
+    Deserialize,
+    strum::AsRefStr,
+    strum::Display,
+    strum::EnumString,
+    strum::VariantNames,
+)]
+#[strum(serialize_all = "lowercase")]
 #[cfg_attr(feature = "openapi", derive(utoipa::ToSchema))]
 #[serde(rename_all = "lowercase")]
 pub enum Role {
@@ -14,20 +27,6 @@ pub enum Role {
     Viewer,
     /// Drawing from, and reading, the sequences that match its patterns.
     Issuer,
-}
-
-impl Role {
-    /// Every role.
-    pub const ALL: [Role; 3] = [Role::Admin, Role::Viewer, Role::Issuer];
-
-    /// The role as JSON spells it.
-    pub fn as_str(self) -> &'static str {
-        match self {
-            Role::Admin => "admin",
-            Role::Viewer => "viewer",
-            Role::Issuer => "issuer",
-        }
-    }
 }
 
 /// A token, without its secret.

@@ -98,6 +98,11 @@ impl<R: Records, W: World> Transaction<'_, R, W> {
         self.set_setting(TOKENS, &tokens)
     }
 
+    pub(crate) fn audit_token(&mut self, action: &str, old: Option<&StoredToken>, new: Option<&StoredToken>) {
+        let [before, after] = [old, new].map(|token| token.map(differences::of_token).unwrap_or_default());
+        self.audit(&self.store.actor.clone(), action, None, &before, &after);
+    }
+
     /// Adds a token with this secret.
     pub fn add_token(&mut self, token: &Token, secret: &str) -> Attempt<()> {
         check(token)?;
@@ -114,13 +119,7 @@ impl<R: Records, W: World> Transaction<'_, R, W> {
                 .error(format!("the store is at its limit of {STORE_TOKENS_MAX} tokens; revoke some"))
                 .into());
         }
-        self.audit(
-            &self.store.actor.clone(),
-            "create-token",
-            None,
-            &Vec::new(),
-            &differences::of_token(&new),
-        );
+        self.audit_token("create-token", None, Some(&new));
         tokens.insert(place, new);
         self.set_tokens(&tokens)
     }
@@ -135,13 +134,7 @@ impl<R: Records, W: World> Transaction<'_, R, W> {
         check(&token.token)?;
         let old = std::mem::replace(&mut tokens[place], token.clone());
         if old != token {
-            self.audit(
-                &self.store.actor.clone(),
-                "alter-token",
-                None,
-                &differences::of_token(&old),
-                &differences::of_token(&token),
-            );
+            self.audit_token("alter-token", Some(&old), Some(&token));
             self.set_tokens(&tokens)?;
         }
         Ok(token)
@@ -151,13 +144,7 @@ impl<R: Records, W: World> Transaction<'_, R, W> {
     pub fn revoke_token(&mut self, name: &Name) -> Attempt<()> {
         let mut tokens = self.tokens()?;
         let revoked = tokens.remove(place_of(name, &tokens)?);
-        self.audit(
-            &self.store.actor.clone(),
-            "revoke-token",
-            None,
-            &differences::of_token(&revoked),
-            &Vec::new(),
-        );
+        self.audit_token("revoke-token", Some(&revoked), None);
         self.set_tokens(&tokens)
     }
 }

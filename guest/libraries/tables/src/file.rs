@@ -59,12 +59,12 @@ impl FileFacts {
     pub fn evidence(self) -> Result<FileEvidence> {
         self.check_mount()?;
         let mut signs = Signs::default();
-        signs.set(Sign::Inode.key(), &self.inode);
-        signs.set(Sign::Born.key(), &self.born);
+        signs.set(Sign::Inode.as_ref(), &self.inode);
+        signs.set(Sign::Born.as_ref(), &self.born);
         if !self.folder_inode.is_empty() {
             let name = self.path.rsplit('/').next().unwrap_or_default();
-            signs.set(Sign::Name.key(), &format!("{}/{name}", self.folder_inode));
-            signs.set(Sign::Path.key(), &self.path);
+            signs.set(Sign::Name.as_ref(), &format!("{}/{name}", self.folder_inode));
+            signs.set(Sign::Path.as_ref(), &self.path);
         }
         Ok(FileEvidence { signs, is_linked: self.links > 1, former_note: self.former_note.into() })
     }

@@ -70,11 +70,11 @@ pub(super) fn lineage(driver: &mut Box<dyn Driver>) -> Result<String> {
     }
     let mut signs = String::new();
     if !has_canary {
-        signs += &format!("'{}', {TABLE_MADE}, ", Sign::TableMade.key());
+        signs += &format!("'{}', {TABLE_MADE}, ", Sign::TableMade.as_ref());
     }
     if let Some((uid, made)) = found.get("server_uid").zip(found.get("made")) {
         for (sign, value) in [(Sign::Machine, uid), (Sign::FilesMade, made)] {
-            signs += &format!("'{}', {}, ", sign.key(), driver.literal(value));
+            signs += &format!("'{}', {}, ", sign.as_ref(), driver.literal(value));
         }
     }
     let server = if found.contains_key("server_uuid") { "server_uuid" } else { "server_id" };

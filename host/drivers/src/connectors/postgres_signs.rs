@@ -75,7 +75,7 @@ pub(super) fn lineage_row(row: &[Option<&str>]) -> Vec<String> {
     ];
     let store = format!("{cluster}/{head}");
     let lineage = if cluster.is_empty() || timeline.is_empty() { ["", ""] } else { [&store, timeline] };
-    let signs = signs.into_iter().flat_map(|(sign, value)| [sign.key(), value]);
+    let signs = signs.iter().flat_map(|(sign, value)| [sign.as_ref(), value]);
     [tag, lineage[0], lineage[1], "0"].into_iter().chain(signs).chain([""]).map(Into::into).collect()
 }
 

@@ -54,9 +54,9 @@ impl<W: io::Write> Writer<W> {
             exact(definition.warn_at),
             format!("{:.2}", sequence.activity.unwrap_or_default().rate),
             format!("{:.6}", sequence.used()),
-            sequence.warning().map_or("", |warning| warning.as_str()).into(),
+            sequence.warning().map(|warning| warning.to_string()).unwrap_or_default(),
             guarded(&definition.description),
-            sequence.kind().name().as_str().into(),
+            sequence.kind().name().to_string(),
             // Guarded, or a spreadsheet would show and save it as 1.28883E+12.
             definition
                 .kind

@@ -8,7 +8,7 @@ use axum::extract::State;
 use axum::http::header::CONTENT_TYPE;
 use axum::response::IntoResponse;
 use prometheus_client::collector::Collector;
-use prometheus_client::encoding::{DescriptorEncoder, EncodeMetric, text};
+use prometheus_client::encoding::{DescriptorEncoder, EncodeMetric, MetricEncoder, text};
 use prometheus_client::metrics::MetricType;
 use prometheus_client::metrics::counter::ConstCounter;
 use prometheus_client::metrics::gauge::ConstGauge;
@@ -139,30 +139,29 @@ const GAUGES: [(&str, &str, Reading); 4] = [
     ),
 ];
 
+fn gauge<'a>(
+    to: &'a mut DescriptorEncoder,
+    name: &'a str,
+    help: &str,
+) -> Result<MetricEncoder<'a>, fmt::Error> {
+    to.encode_descriptor(name, help, None, MetricType::Gauge)
+}
+
 impl Collector for Scrape {
     fn encode(&self, mut encoder: DescriptorEncoder) -> fmt::Result {
         for (name, help, value) in [
             (
                 "seqmark_store_up",
                 "Whether the last read and the last reservation succeeded.",
-                usize::from(self.store_up),
+                self.store_up.into(),
             ),
-            (
-                "seqmark_store_gone_back",
-                "Whether the store may have lost commits.",
-                usize::from(self.gone_back),
-            ),
-            ("seqmark_ready", "Whether /readyz succeeds.", usize::from(self.is_ready)),
+            ("seqmark_store_gone_back", "Whether the store may have lost commits.", self.gone_back.into()),
+            ("seqmark_ready", "Whether /readyz succeeds.", self.is_ready.into()),
             ("seqmark_sequences_paused", "How many sequences are paused.", self.paused),
             ("seqmark_sequences", "How many sequences there are.", self.count),
             ("seqmark_sequences_warned", "How many sequences have a warning.", self.warned),
         ] {
-            ConstGauge::new(value as u64).encode(encoder.encode_descriptor(
-                name,
-                help,
-                None,
-                MetricType::Gauge,
-            )?)?;
+            ConstGauge::new(value as u64).encode(gauge(&mut encoder, name, help)?)?;
         }
         for (name, help, seconds) in [
             (
@@ -176,40 +175,32 @@ impl Collector for Scrape {
                 self.backup_interval,
             ),
         ] {
-            let gauge = encoder.encode_descriptor(name, help, None, MetricType::Gauge)?;
+            let gauge = gauge(&mut encoder, name, help)?;
             seconds.map_or(Ok(()), |seconds| ConstGauge::new(seconds).encode(gauge))?;
         }
         for (name, help, read) in GAUGES {
-            let mut family = encoder.encode_descriptor(name, help, None, MetricType::Gauge)?;
+            let mut family = gauge(&mut encoder, name, help)?;
             for (sequence, value) in
                 self.sequences.iter().filter_map(|(sequence, _)| Some((sequence, read(sequence)?)))
             {
                 ConstGauge::new(value).encode(family.encode_family(&[label(sequence)])?)?;
             }
         }
-        let mut family = encoder.encode_descriptor(
-            "seqmark_sequence_warning",
-            "1 for each warning in force.",
-            None,
-            MetricType::Gauge,
-        )?;
+        let mut family = gauge(&mut encoder, "seqmark_sequence_warning", "1 for each warning in force.")?;
         for (sequence, warning) in
             self.sequences.iter().filter_map(|(sequence, _)| Some((sequence, sequence.warning()?)))
         {
             ConstGauge::new(1)
-                .encode(family.encode_family(&[label(sequence), ("warning", warning.as_str())])?)?;
+                .encode(family.encode_family(&[label(sequence), ("warning", &warning.to_string())])?)?;
         }
-        let mut family = encoder.encode_descriptor(
+        let mut family = gauge(
+            &mut encoder,
             "seqmark_column_problems",
             "How many of the columns that a sequence feeds have each problem.",
-            None,
-            MetricType::Gauge,
         )?;
         for alike in self.columns.chunk_by(|a, b| (&a.sequence, a.problem) == (&b.sequence, b.problem)) {
-            let labels = [
-                ("sequence", &*alike[0].sequence),
-                ("problem", alike[0].problem.map_or("", |problem| problem.as_str())),
-            ];
+            let problem = alike[0].problem.map(|problem| problem.to_string()).unwrap_or_default();
+            let labels = [("sequence", &*alike[0].sequence), ("problem", &problem)];
             ConstGauge::new(alike.len() as u64).encode(family.encode_family(&labels)?)?;
         }
         let mut family = encoder.encode_descriptor(

@@ -28,7 +28,7 @@ async fn is_live(state: &Arc<State>, name: &Name) -> Result<Option<bool>> {
         return Ok(Some(true));
     }
     let name = name.clone();
-    let record = state.blocking(move |state| state.database.record_of(&name)).await?;
+    let record = state.blocking(move |state| state.database.store().record(&name)).await?;
     Ok(record.map(|record| record.definition().is_some()))
 }
 

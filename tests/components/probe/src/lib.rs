@@ -4,8 +4,8 @@
 use seqmark_exports::holder::bindings::exports::seqmark::hosting::holder::{
     Guest, Taken, TakenBlock, TakenNumber, Wanted,
 };
+use seqmark_exports::holder::bindings::seqmark::ids::store::Reservation;
 use seqmark_exports::imported::Imported;
-use seqmark_exports::imported::bindings::seqmark::ids::store::Reservation;
 use seqmark_exports::sequence::types::{Block, Error};
 
 type Real = seqmark_exports::Component<Imported>;
@@ -58,4 +58,4 @@ impl Guest for Probe {
 
 idle::export!(Probe with_types_in idle);
 seqmark_exports::holder::bindings::export_holder!(Probe);
-seqmark_exports::sequence::bindings::export_sequence!(Real);
+seqmark_exports::sequence::bindings::export_draws!(Real);

@@ -93,8 +93,13 @@ impl<T: Transport> Remote<T> {
         let (before, path) = (drawn().get(name.key()).copied(), path(route.endpoint, Some(name), NOTHING)?);
         // Another server's block may be older than the IDs that we have had.
         let fresh = |place| if before.is_some_and(|before| before != place) { "?fresh=true" } else { "" };
-        let (place, reply) =
-            self.send(route.endpoint, &|place| path.clone() + fresh(place), body, Repeat::Safe, None)?;
+        let (place, reply) = self.send(
+            route.endpoint,
+            &|place| path.clone() + fresh(place),
+            body,
+            Repeat::Safe,
+            Streams::default(),
+        )?;
         if before != Some(place) {
             drawn().insert(name.key().into(), place);
         }
@@ -104,7 +109,7 @@ impl<T: Transport> Remote<T> {
     fn exchange<R: DeserializeOwned>(&self, endpoint: Endpoint, path: &str, body: &[u8]) -> Result<R> {
         let is_safe = endpoint.method == "GET" || endpoint.needs == Needs::Issuer;
         let repeat = if is_safe { Repeat::Safe } else { Repeat::Never };
-        let (_, reply) = self.send(endpoint, &|_| path.into(), body, repeat, None)?;
+        let (_, reply) = self.send(endpoint, &|_| path.into(), body, repeat, Streams::default())?;
         decode(if endpoint.status == 204 { b"{}" } else { &reply })
     }
 }

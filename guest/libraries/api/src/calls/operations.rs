@@ -20,7 +20,17 @@ impl<T: Transport> Remote<T> {
         terms: &Terms,
     ) -> Result<ChangePlan> {
         let repeat = if terms.dry_run { Repeat::Safe } else { Repeat::Never };
-        decode(&self.send(route.endpoint, &|_| route.endpoint.path.into(), &encode(body)?, repeat, None)?.1)
+        decode(
+            &self
+                .send(
+                    route.endpoint,
+                    &|_| route.endpoint.path.into(),
+                    &encode(body)?,
+                    repeat,
+                    Streams::default(),
+                )?
+                .1,
+        )
     }
 }
 
@@ -59,13 +69,13 @@ impl<T: Transport> Operations for Remote<T> {
 
     fn backup_to(&self, out: &mut dyn Write) -> Result<()> {
         let endpoint = routes::BACKUP.endpoint;
-        self.send(endpoint, &|_| endpoint.path.into(), &[], Repeat::Safe, Some(Streams::to(out))).map(drop)
+        self.send(endpoint, &|_| endpoint.path.into(), &[], Repeat::Safe, Streams::to(out)).map(drop)
     }
 
     fn restore_from(&self, backup: &mut dyn Rereadable, margin: Option<u64>) -> Result<Restored> {
         let endpoint = routes::RESTORE.endpoint;
         let path = path(endpoint, None, &RestoreQuery { margin })?;
-        decode(&self.send(endpoint, &|_| path.clone(), &[], Repeat::Never, Some(Streams::from(backup)))?.1)
+        decode(&self.send(endpoint, &|_| path.clone(), &[], Repeat::Never, Streams::from(backup))?.1)
     }
 
     fn status(&self) -> Result<StoreStatus> {

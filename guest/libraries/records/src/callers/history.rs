@@ -203,8 +203,7 @@ impl<R: Records, W: World> Store<R, W> {
         let first_ms = period.window_at(self.now().as_millisecond()) - period.window_ms();
         let mut all = CallerHistory::default().by_token(self, names, period, first_ms)?;
         let keys: Vec<_> = names.iter().map(|name| name.key()).collect();
-        let (_, found) =
-            self.retrying(|store| store.ask(|records| records.read(&keys, crate::Hold::Nothing)))?;
+        let (_, found) = self.look_at_keys(&keys)?;
         for ((name, groups), found) in names.iter().zip(&mut all).zip(found) {
             let direct = found.ok().flatten().and_then(|(stored, _)| stored.direct);
             if let Some(direct) = direct.filter(|direct| direct.last_ms >= first_ms) {

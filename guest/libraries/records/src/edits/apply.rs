@@ -3,9 +3,11 @@
 use std::borrow::Cow;
 use std::collections::HashSet;
 
-use seqmark_core::{BlockSize, Change, Code, Counter, Name, Options, Pattern, Record, Result};
+use seqmark_core::{Change, Code, Counter, Name, Options, Pattern, Record, Result};
+use serde::{Deserialize, Serialize};
 
 use super::{ChangePlan, Terms};
+use crate::number::{Size, Wide};
 use crate::{Records, Store, World};
 
 /// What some sequences and rules are to be.
@@ -14,24 +16,24 @@ pub struct Definitions {
     /// Each is created or altered. A setting that is not given is left alone.
     pub sequences: Vec<(Name, Options)>,
     /// The same for autocreate rules.
-    pub rules: Vec<RuleDefinition>,
+    pub rules: Vec<(Pattern, RuleSettings)>,
     /// Delete the sequences that match this, and are not among those above.
     pub delete_others: Option<Pattern>,
 }
 
 /// What an autocreate rule is to be.
-#[derive(Clone, Debug, PartialEq)]
-pub struct RuleDefinition {
-    /// The names that it covers.
-    pub pattern: Pattern,
-    /// A new rule must say.
-    pub enabled: Option<bool>,
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[cfg_attr(feature = "openapi", derive(utoipa::ToSchema))]
+#[serde(deny_unknown_fields)]
+pub struct RuleSettings {
+    /// A new rule needs this.
+    enabled: Option<bool>,
     /// The first ID of each new sequence.
-    pub start: Option<i64>,
+    start: Option<Wide>,
     /// The highest ID of each new sequence.
-    pub max: Option<i64>,
+    max: Option<Wide>,
     /// The block size of each new sequence.
-    pub block_size: Option<BlockSize>,
+    block_size: Option<Size>,
 }
 
 /// The change that gives a sequence these settings.
@@ -63,7 +65,7 @@ impl<R: Records, W: World> Store<R, W> {
             return Err(twice(twin.as_str()));
         }
         let mut rules = draft.rules.clone();
-        for RuleDefinition { pattern, enabled, start, max, block_size } in &definitions.rules {
+        for (pattern, RuleSettings { enabled, start, max, block_size }) in &definitions.rules {
             let is_new = rules.find(pattern).is_none();
             if !patterns.insert(pattern.key()) {
                 return Err(twice(pattern.as_str()));
@@ -73,7 +75,8 @@ impl<R: Records, W: World> Store<R, W> {
             }
             let rule = rules.rule(pattern);
             rule.enabled = enabled.unwrap_or(rule.enabled);
-            *rule = rule.clone().with(*start, *max, *block_size);
+            *rule =
+                rule.clone().with(start.map(|id| id.0), max.map(|id| id.0), block_size.map(|size| size.0));
         }
         draft.set_rules(rules)?;
         for page in definitions.sequences.chunks(self.records.page_records()) {

@@ -12,7 +12,7 @@ use seqmark_core::{Change, Code, Error, HOLDERS_NOTE, Name, Record, Result, Rule
 use serde::{Deserialize, Serialize};
 use sha2::{Digest, Sha256};
 
-pub use self::apply::{Definitions, RuleDefinition};
+pub use self::apply::{Definitions, RuleSettings};
 pub use self::bulk::{Bulk, Selection};
 use crate::counters::check_may_leave_unread;
 use crate::job::Plan;
@@ -188,10 +188,8 @@ impl<'a> Draft<'a> {
     }
 }
 
-struct Editing<'a> {
-    rules: Option<Rules>,
-    edits: std::marker::PhantomData<Edit<'a>>,
-}
+/// It has the new rules, if they change.
+struct Editing<'a>(Option<&'a Rules>);
 
 impl<'a> Plan for Editing<'a> {
     type Item = Edit<'a>;
@@ -218,7 +216,7 @@ impl<'a> Plan for Editing<'a> {
     }
 
     fn decide<R: Records, W: World>(&mut self, transaction: &mut Transaction<R, W>) -> Attempt<()> {
-        self.rules.iter().try_for_each(|rules| transaction.set_rules(rules).map(drop))
+        self.0.iter().try_for_each(|rules| transaction.set_rules(rules).map(drop))
     }
 }
 
@@ -263,7 +261,7 @@ impl<R: Records, W: World> Store<R, W> {
                 Err(error) => check_may_leave_unread(&edit.name, &Change::Delete, &error)?,
             }
         }
-        let mut editing = Editing { rules: draft.new_rules, edits: std::marker::PhantomData };
+        let mut editing = Editing(draft.new_rules.as_ref());
         self.run_job(&mut editing, &mut |take| draft.edits.drain(..).try_for_each(take)).map(|()| plan)
     }
 }

@@ -8,7 +8,7 @@ use seqmark_core::{
     Purpose, Request, Reserve, Result, Rule, Rules, Target,
 };
 
-use crate::{Commit, Head, Hold, Records, Store, World, Write};
+use seqmark_records::{Commit, Head, Hold, Records, Store, World, Write};
 
 const THREADS: i64 = 4;
 const DRAWS_EACH: i64 = 25;
@@ -196,7 +196,8 @@ fn racing_keys_get_one_number_each<S: Reserve + Admin>(open: &(impl Fn() -> S + 
 pub fn check_backend<R: Records, W: World>(open: impl Fn() -> Store<R, W>) {
     let (mut store, mut rival) = (open(), open());
     let read = |store: &mut Store<R, W>| {
-        let (head, found) = store.records.read(&["e", "foo", "never"], Hold::Nothing).expect("a sound store");
+        let (head, found) =
+            store.records().read(&["e", "foo", "never"], Hold::Nothing).expect("a sound store");
         let found: Vec<_> = found.into_iter().map(|found| found.expect("a sound record")).collect();
         assert!(found[2].is_none());
         (
@@ -210,7 +211,7 @@ pub fn check_backend<R: Records, W: World>(open: impl Fn() -> Store<R, W>) {
     };
     let made = |store: &mut Store<R, W>, writes: &[Write]| {
         store
-            .records
+            .records()
             .commit_each(writes)
             .expect("a sound store")
             .1
@@ -226,7 +227,7 @@ pub fn check_backend<R: Records, W: World>(open: impl Fn() -> Store<R, W>) {
             audit: Vec::new(),
             ledger: Vec::new(),
         };
-        code(store.records.commit(&commit))
+        code(store.records().commit(&commit))
     };
 
     let (_, writes) = read(&mut store);
@@ -245,6 +246,6 @@ pub fn check_backend<R: Records, W: World>(open: impl Fn() -> Store<R, W>) {
     let new = name(&format!("name {}", head.name_count));
     rival.change(&new, &Change::Create(Options::default())).expect("a new name");
     assert_eq!(commit(&mut store, &head, &fresh[..1]), Some(Code::Conflict), "the head is a condition too");
-    let (_, revisions) = store.records.commit_each(&fresh).expect("a sound store");
+    let (_, revisions) = store.records().commit_each(&fresh).expect("a sound store");
     assert_eq!(revisions, read(&mut rival).1.iter().map(|write| write.expected).collect::<Vec<_>>());
 }
