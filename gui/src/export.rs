@@ -4,7 +4,7 @@ use std::io::{self, BufWriter, Write};
 use std::path::Path;
 
 use seqmark_client::{Admin, Client, Operations};
-use seqmark_core::{Code, Error, Name, Result, Sequence};
+use seqmark_core::{Code, Error, Name, Result, Sequence, refuse};
 use seqmark_formats::{backups, csv, definitions};
 
 use crate::design::format::counted;
@@ -25,7 +25,7 @@ fn each_shown(
     mut each: impl FnMut(&Sequence) -> Result<()>,
 ) -> Result<String> {
     if filter.deleted {
-        return Err(Code::Invalid.error("deleted sequences cannot be exported; a backup has them"));
+        refuse!(Invalid, "deleted sequences cannot be exported; a backup has them");
     }
     let (search, mut count) = (Name::fold(filter.search.trim()), 0);
     client.each_sequence(&mut |sequence| {
@@ -52,11 +52,11 @@ pub fn export(
         Code::Other.error(format!("cannot write {}: {}", path.display(), error.kind()))
     };
     if path.is_file() && seqmark_formats::is_sqlite(path) {
-        return Err(Code::Invalid.error(format!("{} is a database; write to another name", path.display())));
+        refuse!(Invalid, "{} is a database; write to another name", path.display());
     }
     let is_backup = matches!(contents, Contents::Backup);
     if !is_backup && backups::is_backup(path) {
-        return Err(Code::Invalid.error(format!("{} is a backup; write to another name", path.display())));
+        refuse!(Invalid, "{} is a backup; write to another name", path.display());
     }
     let whole = std::path::absolute(path).map_err(failed)?;
     let draft = tempfile::NamedTempFile::new_in(whole.parent().unwrap_or(path)).map_err(failed)?;

@@ -70,7 +70,7 @@ fn a_draw_that_any_change_overtakes_is_made_again() {
         |store| recorded(store, &Change::Delete),
         |store| recorded(store, &Change::Advance(Target::To(12))),
         |store| drop(store.import(&[Import::counting_from(name("a"), Some(12))], 0, false).unwrap()),
-        |store| drop(store.restore_from(&store.backup_to().unwrap(), Some(2)).unwrap()),
+        |store| drop(store.restore(&store.backup().unwrap(), Some(2)).unwrap()),
     ];
     for (case, change) in changes.into_iter().enumerate() {
         let home = Sandbox::default();

@@ -10,7 +10,7 @@ use serde_json::json;
 fn account(store: &dyn Admin) -> String {
     let mut lines = Vec::new();
     let mut add = |line: seqmark_core::LedgerLine| {
-        lines.push(format!("{} {} {}", line.fate.into_str(), line.numbers(), line.key.unwrap_or_default()));
+        lines.push(format!("{} {} {}", line.fate, line.numbers(), line.key.unwrap_or_default()));
         Ok(())
     };
     store.each_ledger_line(&name("inv"), &mut add).unwrap();

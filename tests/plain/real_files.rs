@@ -109,7 +109,7 @@ fn an_import_says_what_it_ignored_and_what_differs() {
         .pipe("name,next,max,maxx\nt,2100000000,2147483647,5\nu,5,,\n", "import csv - --match t --prefix a.");
     assert!(misspelt.err.contains("\"maxx\""), "{misspelt:?}");
     let narrow = home.database().describe(&name("a.t")).unwrap();
-    assert_eq!(format!("{:.3} {}", narrow.used(), narrow.warning().unwrap().into_str()), "0.978 running-out");
+    assert_eq!(format!("{:.3} {}", narrow.used(), narrow.warning().unwrap()), "0.978 running-out");
     home.run("show a.u").fails(1, "not-found");
     let changed = home.pipe("name,next,block_size,step\na.t,5,50,1\n", "import csv -").err;
     assert!(

@@ -4,7 +4,7 @@ use std::io;
 
 use seqmark_core::{Admin, Change};
 use seqmark_folder::{Files, Folder, NativeFiles};
-use seqmark_tests::{Sandbox, name};
+use seqmark_tests::{Sandbox, conformance, name};
 
 #[test]
 fn sqlite_conforms() {

@@ -96,7 +96,7 @@ fn imports_auto_increments(database: &MysqlServer) {
     assert!(!home.run("show shop.orders").ok().contains("s3cret"));
     home.run(&format!("import mysql {} --match orders", database.url())).ok();
     assert_eq!(
-        home.database().describe(&name("orders")).unwrap().warning().map(|it| it.into_str()),
+        home.database().describe(&name("orders")).unwrap().warning().map(|it| it.to_string()).as_deref(),
         Some("running-out")
     );
 }
@@ -119,7 +119,7 @@ fn an_imported_sequence_warns_at_the_limit_of_its_narrowest_column() {
     home.run(&format!("import postgres {}", database.url())).ok();
     let wide = home.database().describe(&name("wide")).unwrap();
     assert_eq!(
-        (wide.definition.warn_at, wide.warning().map(|it| it.into_str())),
+        (wide.definition.warn_at, wide.warning().map(|it| it.to_string()).as_deref()),
         (Some(2_147_483_647), Some("running-out"))
     );
     assert_eq!(wide.definition.feeds[0].path(), "public.narrow.id");

@@ -9,7 +9,7 @@ use seqmark_drivers::{Database, IfMissing};
 use seqmark_records::{Hold, Records};
 use seqmark_tests::{
     DatabaseServer, Failover, Fault, Galera, MysqlServer, Postgres, Ran, Relay, Sandbox, Served,
-    assert_rising_and_unique, eventually, name, released,
+    assert_rising_and_unique, conformance, eventually, name, released,
 };
 
 fn each_database(check: fn(&dyn DatabaseServer)) {

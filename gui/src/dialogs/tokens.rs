@@ -2,7 +2,7 @@
 
 use egui::{RichText, Ui};
 use seqmark_api::{Role, Token};
-use seqmark_core::{Code, Name, Pattern, Result};
+use seqmark_core::{Name, Pattern, Result, refuse};
 
 use super::{Form, Submit};
 use crate::command::Command;
@@ -27,7 +27,7 @@ impl Default for NewToken {
 pub fn patterns(text: &str) -> Result<Vec<&str>> {
     let patterns: Vec<_> = text.split(',').map(str::trim).filter(|pattern| !pattern.is_empty()).collect();
     if patterns.is_empty() {
-        return Err(Code::Invalid.error("an issuer needs a pattern"));
+        refuse!(Invalid, "an issuer needs a pattern");
     }
     patterns.iter().try_for_each(|pattern| Pattern::parse(pattern).map(drop)).map(|()| patterns)
 }

@@ -3,7 +3,7 @@
 use anyhow::Result;
 use clap::Args;
 use seqmark_api::{ColumnCheck, ColumnProblem};
-use seqmark_core::{Code, Feed, Name};
+use seqmark_core::{Code, Feed, Name, refuse};
 
 use crate::output::{Output, id, say, table};
 use crate::store::{Location, Store};
@@ -31,7 +31,7 @@ impl FeedOptions {
 
     pub fn setting(&self, keep_password: bool) -> seqmark_core::Result<Option<Vec<Feed>>> {
         if self.feeds.len() > 1 && self.feeds.len() != self.feeds_column.len() {
-            return Err(Code::Invalid.error("give --feeds once, or once for each --feeds-column"));
+            refuse!(Invalid, "give --feeds once, or once for each --feeds-column");
         }
         let feed = |(url, column): (&String, &String)| Feed::new(&stored_url(url, keep_password)?, column);
         let feeds: Vec<_> =

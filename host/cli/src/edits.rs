@@ -6,7 +6,7 @@ use std::path::PathBuf;
 use anyhow::Result;
 use clap::Args;
 use seqmark_api::{Bulk, ChangePlan, Planned, Selection, Terms};
-use seqmark_core::{Change, Code, Name, Options, Pattern};
+use seqmark_core::{Change, Code, Name, Options, Pattern, refuse};
 use seqmark_formats::definitions;
 
 use crate::input::read_file;
@@ -124,9 +124,7 @@ impl Apply {
         let plan = at.existing()?.apply(&definitions, &self.conditions.terms())?;
         show(output, &plan, self.conditions.dry_run)?;
         if self.check && !plan.is_empty() {
-            return Err(Code::Conflict
-                .error(format!("the store differs from {}", self.file.display()))
-                .into());
+            refuse!(Conflict, "the store differs from {}", self.file.display());
         }
         Ok(())
     }

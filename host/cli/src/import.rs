@@ -6,7 +6,7 @@ use std::path::PathBuf;
 use anyhow::{Context, Result};
 use clap::{Args, ValueEnum};
 use seqmark_api::Imported;
-use seqmark_core::{BlockSize, Code, Count, Import, Name, Pattern, Record, parse_margin};
+use seqmark_core::{BlockSize, Code, Count, Import, Name, Pattern, Record, parse_margin, refuse};
 use seqmark_drivers::{
     IfMissing, Survey, now_ms, survey_auto_increments, survey_native_sequences, table_rows,
     url_with_ambient_options, url_with_ambient_password,
@@ -78,8 +78,7 @@ fn mycat_table(url: &str) -> seqmark_core::Result<Vec<Import>> {
     let rows = read("MYCAT_SEQUENCE").or_else(|error| read("mycat_sequence").map_err(|_| error))?;
     let import = |(name, values): (String, [Option<i64>; 2])| {
         let [Some(current), Some(increment @ 1..)] = values else {
-            return Err(Code::Invalid
-                .error(format!("the row {name:?} needs a current_value and an increment above 0")));
+            refuse!(Invalid, "the row {name:?} needs a current_value and an increment above 0");
         };
         // One version of Mycat's function keeps the first ID of the newest block, and the other its last.
         let mut import = Import::counting_from(
@@ -166,9 +165,7 @@ impl ImportArguments {
     fn read(&self) -> Result<Found> {
         let url = self.from.to_string_lossy();
         if self.name.is_some() && !matches!(self.source, Source::MycatTime) {
-            return Err(Code::Invalid
-                .error("only mycat-time takes --name; the other sources have their own names")
-                .into());
+            refuse!(Invalid, "only mycat-time takes --name; the other sources have their own names");
         }
         let listed = match self.source {
             Source::MycatTime => {

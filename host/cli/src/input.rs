@@ -8,7 +8,7 @@ use std::time::Duration;
 use anyhow::{Context, Result};
 use indicatif::{ProgressBar, ProgressDrawTarget, ProgressFinish, ProgressStyle};
 use same_file::Handle;
-use seqmark_core::Code;
+use seqmark_core::refuse;
 use seqmark_formats::StreamError;
 
 /// Room for a store's every sequence, at 256 bytes each.
@@ -23,9 +23,7 @@ pub fn read_file<T>(path: &Path, parse: impl FnOnce(&[u8]) -> seqmark_core::Resu
             if path == "-" { Box::new(io::stdin()) } else { Box::new(File::open(path)?) };
         let mut bytes = Vec::new();
         if file.take(FILE_BYTES_MAX + 1).read_to_end(&mut bytes)? as u64 > FILE_BYTES_MAX {
-            return Err(Code::Invalid
-                .error(format!("it is larger than the limit of {} MiB", FILE_BYTES_MAX >> 20))
-                .into());
+            refuse!(Invalid, "it is larger than the limit of {} MiB", FILE_BYTES_MAX >> 20);
         }
         Ok(parse(&bytes)?)
     };
@@ -48,9 +46,7 @@ impl Input {
         };
         let input = Input { file: opened.with_context(|| name.clone())?, name };
         if Handle::stdout().is_ok_and(|stdout| input.is(&stdout)) {
-            return Err(Code::Invalid
-                .error(format!("{} is both an input and stdout; write to another file", input.name))
-                .into());
+            refuse!(Invalid, "{} is both an input and stdout; write to another file", input.name);
         }
         Ok(input)
     }

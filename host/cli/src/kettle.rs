@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 use std::path::Path;
 
-use seqmark_core::{Admin, Change, Code, Import, Name, Options, Result};
+use seqmark_core::{Admin, Change, Code, Import, Name, Options, Result, refuse};
 use seqmark_drivers::{Database, table_rows};
 use seqmark_formats::kettle::{Config, Logins, Table};
 
@@ -72,10 +72,7 @@ fn rows(table: &Table, passed_over: fn(String)) -> Result<BTreeMap<String, Row>>
             }
         };
         if let Some((twin, ..)) = rows.insert(name.key().to_owned(), (name, key, value)) {
-            return Err(Code::Invalid.error(format!(
-                "{} has more than one row for {twin}; keep only the furthest",
-                counter.table
-            )));
+            refuse!(Invalid, "{} has more than one row for {twin}; keep only the furthest", counter.table);
         }
     }
     Ok(rows)

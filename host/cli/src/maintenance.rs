@@ -4,7 +4,7 @@ use anyhow::Result;
 use clap::ValueEnum;
 use jiff::Timestamp;
 use seqmark_api::{StoreStatus, Upgraded};
-use seqmark_core::{Code, upgrade_summary};
+use seqmark_core::{refuse, upgrade_summary};
 use seqmark_drivers::IfMissing;
 
 use crate::output::{Output, lines, say, table};
@@ -20,9 +20,7 @@ pub enum Replication {
 
 pub fn init(at: &Location) -> Result<()> {
     if at.server_urls().is_some() {
-        return Err(Code::Invalid
-            .error("a server has its store already; check --store and SEQMARK_STORE")
-            .into());
+        refuse!(Invalid, "a server has its store already; check --store and SEQMARK_STORE");
     }
     let database = at.database(IfMissing::Create)?;
     if !database.is_new() {

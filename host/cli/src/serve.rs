@@ -10,7 +10,7 @@ use clap::Args;
 use jiff::{Span, SpanRelativeTo};
 use seqmark_api::{DEFAULT_ADDRESS, Role, Token};
 use seqmark_client::local;
-use seqmark_core::{Code, Name};
+use seqmark_core::{Code, Name, refuse};
 use seqmark_drivers::{Database, IfMissing, new_secret};
 use seqmark_formats::sql::AutoIncrement;
 use seqmark_server::{Backups, Config, MysqlUpstream, Origin, Server, Tls, wait_for_store};
@@ -126,9 +126,10 @@ impl Serve {
             .zip(self.tls_key.clone())
             .map(|(certificate, key)| Tls { certificate, key });
         if config.tls.is_none() && carte.is_some_and(|carte| carte.ssl) {
-            return Err(Code::Invalid
-                .error("Carte's sslMode is on, so its clients expect HTTPS; give --tls-cert and --tls-key")
-                .into());
+            refuse!(
+                Invalid,
+                "Carte's sslMode is on, so its clients expect HTTPS; give --tls-cert and --tls-key"
+            );
         }
         config.carte.web_app_name = carte.and_then(|carte| carte.web_app_name.clone());
         config.allows_plain_text = self.no_tls;
@@ -143,7 +144,10 @@ impl Serve {
     pub fn run(self, at: &Location) -> Result<()> {
         log::start(self.log_format)?;
         if at.server_urls().is_some() {
-            return Err(Code::Invalid.error("a server's store is a file or a database, not another server; check --store and SEQMARK_STORE").into());
+            refuse!(
+                Invalid,
+                "a server's store is a file or a database, not another server; check --store and SEQMARK_STORE"
+            );
         }
         let mut carte = self
             .kettle_config

@@ -7,7 +7,7 @@ use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result};
 use clap::{ArgGroup, Args, ValueEnum};
-use seqmark_core::{Code, Name, Sequence};
+use seqmark_core::{Code, Name, Sequence, refuse};
 use seqmark_formats::Ids;
 use seqmark_formats::rows::{Format, KeyType, Numbers, Partitioning, Reading, Stamper, Stamping, Stamps};
 
@@ -220,9 +220,7 @@ impl Stamp {
         }
         let kind = described.map(|found| found.definition).unwrap_or_default().kind;
         if kind.has_ledger() && self.key_column.is_none() {
-            return Err(Code::Invalid
-                .error("a ledger needs a key for each row; name their column with --key-column")
-                .into());
+            refuse!(Invalid, "a ledger needs a key for each row; name their column with --key-column");
         }
         if let Some((drawer, name)) = both.filter(|_| self.only_missing) {
             let mut present = Present::new(drawer, "--trust-ids", self.trust_ids);

@@ -6,7 +6,7 @@ use clap::{Args, Subcommand};
 use jiff::Timestamp;
 use seqmark_api::{Role, Token, TokenChange, TokenList, TokenStatus, TokenStatuses, parse_expiry};
 use seqmark_client::local;
-use seqmark_core::{Code, Count, Name};
+use seqmark_core::{Code, Count, Name, refuse};
 use strum::VariantNames;
 
 use crate::output::{Output, lines, say, table};
@@ -136,9 +136,7 @@ impl Action {
                 change.suspended = (suspend || resume).then_some(suspend);
                 change.patterns = (!patterns.is_empty()).then_some(patterns);
                 if change == TokenChange::default() {
-                    return Err(Code::Invalid
-                        .error("say what to change; `seqmark token alter --help` lists it")
-                        .into());
+                    refuse!(Invalid, "say what to change; `seqmark token alter --help` lists it");
                 }
                 let status = at.existing()?.alter_token(&name, &change)?;
                 output.either(&status, || {

@@ -2,7 +2,7 @@
 
 use std::ops::RangeInclusive;
 
-use seqmark_core::{Code, Feed, IdSet, Result};
+use seqmark_core::{Feed, IdSet, Result, refuse};
 use seqmark_records::Column;
 
 use crate::connectors::{Dialect, Driver, whole};
@@ -16,11 +16,10 @@ pub(crate) fn read(
 ) -> Result<Column> {
     let query = type_query(&**driver, feed);
     let Some(type_name) = driver.column(&query)?.pop() else {
-        return Err(Code::NotFound
-            .error("its user can see no such column; check the spelling, letter case and grants"));
+        refuse!(NotFound, "its user can see no such column; check the spelling, letter case and grants");
     };
     let Some(fits) = fits(driver.dialect(), &type_name) else {
-        return Err(Code::Invalid.error(format!("its type, {type_name}, is not one of numbers")));
+        refuse!(Invalid, "its type, {type_name}, is not one of numbers");
     };
     let path = (feed.schema.as_deref(), &*feed.table, &*feed.column);
     let furthest = sets.iter().map(|set| furthest(driver, path, descends, set)).collect::<Result<_>>()?;

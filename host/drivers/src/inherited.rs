@@ -7,7 +7,7 @@ use std::path::Path;
 use std::process;
 
 use parking_lot::Mutex;
-use seqmark_core::{Code, Result};
+use seqmark_core::{Result, refuse};
 
 use crate::file_id::{FileId, file_id};
 
@@ -21,11 +21,12 @@ impl InUse {
     pub fn claim(path: &Path) -> Result<InUse> {
         let (file, own, mut open) = (file_id(path), process::id(), OPEN.lock());
         if open.iter().any(|(other, owner)| *other == file && *owner != own) {
-            return Err(Code::Other.error(format!(
+            refuse!(
+                Other,
                 "{} was open when this process was forked, and SQLite cannot lock it here; \
                  open it only after the fork, or use a server",
                 path.display()
-            )));
+            );
         }
         open.push((file, own));
         Ok(InUse(file, own))

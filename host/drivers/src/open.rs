@@ -2,7 +2,7 @@
 
 use std::ffi::OsStr;
 
-use seqmark_core::{Code, Result};
+use seqmark_core::{Code, Result, refuse};
 use seqmark_records::{Backup, Rereadable, Restored, Store};
 use seqmark_tables::{Opened, Tables, Within};
 
@@ -70,8 +70,7 @@ impl Database {
                 .map(Some)
         })?;
         if !database.is_new() {
-            return Err(Code::AlreadyExists
-                .error(format!("there is a store at {} now; restore again", database.place())));
+            refuse!(AlreadyExists, "there is a store at {} now; restore again", database.place());
         }
         Ok((database, restored))
     }

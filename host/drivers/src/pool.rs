@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use parking_lot::Mutex;
-use seqmark_core::{Code, Result};
+use seqmark_core::{Code, Result, refuse};
 use seqmark_records::Hold;
 use seqmark_tables::Connections;
 
@@ -88,8 +88,7 @@ impl Connections for Pooled {
     fn take(&mut self, hold: Hold, first: &mut dyn FnMut(&mut dyn Connection) -> Result<()>) -> Result<()> {
         let pool = &self.pool;
         if pool.owner != std::process::id() {
-            return Err(Code::Other
-                .error("the store was opened before the process forked; open it again in the child"));
+            refuse!(Other, "the store was opened before the process forked; open it again in the child");
         }
         if pool.backend.is_replaced() {
             pool.reconnect()?;

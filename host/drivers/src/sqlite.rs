@@ -11,7 +11,7 @@ use parking_lot::Mutex;
 use rusqlite::config::DbConfig;
 use rusqlite::types::Assign;
 use rusqlite::{ErrorCode, OpenFlags, ToSql};
-use seqmark_core::{Code, Error, Result};
+use seqmark_core::{Code, Error, Result, refuse};
 use seqmark_records::damaged;
 use seqmark_tables::{FileEvidence, former_path, schema};
 
@@ -80,7 +80,7 @@ impl Sqlite {
             Err(_) if fs::read_link(&self.path).is_ok() => {
                 format!("{place} is a link to a file that is gone")
             }
-            Err(_) => return Err(Code::NotFound.error(format!("there is no store at {place}"))),
+            Err(_) => refuse!(NotFound, "there is no store at {place}"),
         };
         Err(Code::Other.error(problem))
     }
@@ -121,8 +121,7 @@ impl Backend for Sqlite {
         let open = self.open(&self.path)?;
         let id: i32 = open.with(|db| db.pragma_query_value(None, "application_id", |row| row.get(0)))?;
         if id != APPLICATION_ID {
-            return Err(Code::Other
-                .error(format!("{} is not a Seqmark store, but another program's database", self.place())));
+            refuse!(Other, "{} is not a Seqmark store, but another program's database", self.place());
         }
         *self.files.lock() = Some(self.file_ids());
         Ok(Box::new(open))
@@ -131,11 +130,12 @@ impl Backend for Sqlite {
     fn create(&self, fill: &mut dyn FnMut(&mut dyn Connection) -> Result<()>) -> Result<bool> {
         let folder = self.path.parent().unwrap_or(&self.path);
         if folder.join("seqmark-store").is_dir() {
-            return Err(Code::AlreadyExists.error(format!(
+            refuse!(
+                AlreadyExists,
                 "{} has a store of seqmark-file.wasm, and a second one would start every sequence again; \
                  to move it, give a store in another folder to `seqmark import folder`",
                 folder.display()
-            )));
+            );
         }
         let failed = |error| self.io_error(error);
         let lasting = folder.ancestors().position(Path::exists).unwrap_or(0);

@@ -2,7 +2,7 @@
 
 use std::sync::atomic::{AtomicU32, Ordering::Relaxed};
 
-use seqmark_core::{Code, Error, Result};
+use seqmark_core::{Code, Error, Result, refuse};
 
 /// Rises in each child, before `fork` returns there.
 static FORKS: AtomicU32 = AtomicU32::new(0);
@@ -22,7 +22,7 @@ impl Process {
             static STATUS: std::sync::LazyLock<i32> =
                 std::sync::LazyLock::new(|| unsafe { libc::pthread_atfork(None, None, Some(in_child)) });
             if *STATUS != 0 {
-                return Err(Code::Other.error("there is no memory to watch for forks with"));
+                refuse!(Other, "there is no memory to watch for forks with");
             }
         }
         Ok(Process(FORKS.load(Relaxed)))

@@ -3,7 +3,7 @@
 use std::io::{self, Write};
 
 use seqmark_api::{CounterJson, Definitions, DefinitionsJson};
-use seqmark_core::{Code, Feed, Result, Rules, SETTINGS, Sequence, Takes};
+use seqmark_core::{Feed, Result, Rules, SETTINGS, Sequence, Takes, refuse};
 use toml_writer::{ToTomlKey, ToTomlValue};
 
 /// The parser takes some fifty times a file's size in memory.
@@ -12,8 +12,7 @@ const FILE_BYTES_MAX: usize = 32 << 20;
 /// Reads a file of definitions.
 pub fn read(bytes: &[u8]) -> Result<Definitions> {
     if bytes.len() > FILE_BYTES_MAX {
-        return Err(Code::Invalid
-            .error(format!("it is larger than the limit of {} MiB; split it", FILE_BYTES_MAX >> 20)));
+        refuse!(Invalid, "it is larger than the limit of {} MiB; split it", FILE_BYTES_MAX >> 20);
     }
     let text = crate::text(bytes)?.replace("\r\n", "\n");
     let json: DefinitionsJson = toml::from_str(&text).map_err(|error| {
@@ -33,8 +32,7 @@ pub fn read(bytes: &[u8]) -> Result<Definitions> {
     })?;
     let definitions = Definitions::from(json);
     if definitions == Definitions::default() {
-        return Err(Code::Invalid
-            .error("it defines nothing; a sequence begins with a line such as [sequences.orders]"));
+        refuse!(Invalid, "it defines nothing; a sequence begins with a line such as [sequences.orders]");
     }
     Ok(definitions)
 }

@@ -3,7 +3,9 @@
 use std::collections::BTreeMap;
 
 use java_properties::{LineContent, PropertiesIter};
-use seqmark_core::{Code, Import, KindName, Layout, Name, Options, Result, check_import_size, parse_number};
+use seqmark_core::{
+    Import, KindName, Layout, Name, Options, Result, check_import_size, parse_number, refuse,
+};
 
 use crate::at_line;
 
@@ -50,7 +52,7 @@ pub fn read_time(bytes: &[u8], name: Name) -> Result<Import> {
         Layout::default().with(&options).map(drop).map_err(|error| at_line(line, error))
     })?;
     if options.worker.and(options.datacenter).is_none() {
-        return Err(Code::Invalid.error("it needs both WORKID and DATAACENTERID"));
+        refuse!(Invalid, "it needs both WORKID and DATAACENTERID");
     }
     // Whatever Mycat issued is behind the clock.
     Ok(Import { name, options, next: Some(1) })

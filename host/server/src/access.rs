@@ -9,7 +9,7 @@ use jiff::Timestamp;
 use parking_lot::{Mutex, RwLock};
 use seqmark_api::routes::Needs;
 use seqmark_api::{Limits, Role, Token};
-use seqmark_core::{Code, Error, Name, Pattern, Result};
+use seqmark_core::{Code, Error, Name, Pattern, Result, refuse};
 use seqmark_drivers::{Database, StoredToken, TokenHash, hash_token};
 use seqmark_records::Allowance;
 
@@ -125,7 +125,7 @@ pub(crate) struct Access {
 impl Access {
     pub fn new(database: &Database, admin_token: Option<&str>) -> Result<Access> {
         if admin_token.is_some_and(|secret| secret.trim().is_empty()) {
-            return Err(Code::Invalid.error("the admin token is empty"));
+            refuse!(Invalid, "the admin token is empty");
         }
         let given = admin_token
             .map(|secret| StoredToken::new(Token::new(GIVEN_TOKEN_NAME, Role::Admin, &[]), secret.trim()));

@@ -3,7 +3,7 @@
 use std::net::SocketAddr;
 use std::time::Duration;
 
-use seqmark_core::{Code, Name, Result};
+use seqmark_core::{Name, Result, refuse};
 use seqmark_drivers::MysqlEndpoint;
 use seqmark_formats::sql::AutoIncrement;
 
@@ -72,14 +72,16 @@ impl Config {
     pub fn check(&self) -> Result<()> {
         let Some(address) = self.public_address() else { return Ok(()) };
         if self.tls.is_none() && !self.allows_plain_text {
-            return Err(Code::Invalid.error(format!(
+            refuse!(
+                Invalid,
                 "on {address} anyone on the network could read the tokens; give --tls-cert and --tls-key, or --no-tls if a proxy does the TLS"
-            )));
+            );
         }
         if self.admin_token.as_ref().is_some_and(|token| token.len() < PUBLIC_TOKEN_CHARS_MIN) {
-            return Err(Code::Invalid.error(format!(
+            refuse!(
+                Invalid,
                 "on {address} anyone on the network could guess SEQMARK_ADMIN_TOKEN; give it {PUBLIC_TOKEN_CHARS_MIN} random characters or more"
-            )));
+            );
         }
         Ok(())
     }

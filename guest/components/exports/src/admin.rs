@@ -2,6 +2,7 @@
 
 use seqmark_core::{
     Admin, BlockSize, Change, Code, Count, Name, Options, Pattern, Result, Rule, Rules, Sequence, Target,
+    refuse,
 };
 
 use self::bindings::exports::seqmark::ids::admin::{self as wit, AutocreateRule, Guest, SequenceInfo};
@@ -106,10 +107,11 @@ fn read_options(wit: wit::Options) -> Result<Options> {
         options.set_layout(&layout)?;
     }
     if options == Options::default() {
-        return Err(Code::Invalid.error(
+        refuse!(
+            Invalid,
             "no option is set; is one misspelt? They are start, step, min, max, cycle, block-size, \
-             description, warn-at, layout and allow-reuse",
-        ));
+             description, warn-at, layout and allow-reuse"
+        );
     }
     Ok(options)
 }

@@ -1,6 +1,6 @@
 //! `seqmark:hosting/holder`: drawing while the host goes to the store.
 
-use seqmark_core::{Ask, Code, Count, Name, Purpose};
+use seqmark_core::{Ask, Count, Name, Purpose, refuse};
 
 use self::bindings::exports::seqmark::hosting::holder::{Guest, Taken, TakenBlock, TakenNumber, Wanted};
 use self::bindings::seqmark::ids::store;
@@ -29,9 +29,7 @@ pub mod bindings {
 impl Guest for Component<Imported> {
     fn take(name: String, most: u32, now_ms: u64) -> Result<Taken, Error> {
         if !(1..=TAKEN_IDS_MAX).contains(&most) {
-            return Err(Code::Invalid
-                .error(format!("take gives from 1 to {TAKEN_IDS_MAX} IDs, not {most}"))
-                .into());
+            refuse!(Invalid, "take gives from 1 to {TAKEN_IDS_MAX} IDs, not {most}");
         }
         HOLDER.with_borrow_mut(|holder| {
             let mut taken = Taken { values: Vec::new(), expires_ms: None, is_low: false };

@@ -5,7 +5,7 @@ use seqmark_api::{
     AdvanceRequest, NumberJson, NumberRequest, RecoverRequest, ReservationJson, ReserveQuery, ReserveRequest,
     RestartRequest, SequenceJson, SequencePage, Settings, Upgraded, VoidRequest, read_query,
 };
-use seqmark_core::{Change, Code, Name, Result};
+use seqmark_core::{Change, Code, Name, Result, refuse};
 use seqmark_exports::sequence::drop_block;
 use seqmark_exports::sequence::types::Error;
 use seqmark_records::encode;
@@ -66,7 +66,7 @@ fn call(action: &str, name: &str, body: &str) -> Result<String> {
         "restart" => read::<RestartRequest>(body)?.into(),
         "delete" => Change::Delete,
         "undelete" => Change::Undelete,
-        _ => return Err(Code::Invalid.error(format!("there is no action {action:?}"))),
+        _ => refuse!(Invalid, "there is no action {action:?}"),
     };
     let outcome = store().change(&Name::parse(name)?, &change);
     // `unavailable` leaves it open whether the change was made.

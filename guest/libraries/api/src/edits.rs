@@ -3,7 +3,7 @@
 use std::fmt;
 use std::marker::PhantomData;
 
-use seqmark_core::{Change, Code, Name, Options, Pattern, Result, check_import_size};
+use seqmark_core::{Change, Name, Options, Pattern, Result, check_import_size, refuse};
 use seqmark_records::{Bulk, Definitions, RuleSettings, Selection, Terms};
 use serde::de::{Error, MapAccess, Visitor};
 use serde::{Deserialize, Deserializer, Serialize, Serializer};
@@ -76,7 +76,7 @@ impl BulkRequest {
         let selection = match (self.pattern, self.names.is_empty()) {
             (Some(pattern), true) => Selection::Matching(Pattern::parse(&pattern)?),
             (None, false) => Selection::Names(self.names),
-            _ => return Err(Code::Invalid.error("give one of `match` and `names`")),
+            _ => refuse!(Invalid, "give one of `match` and `names`"),
         };
         let change = match (&*self.action, self.settings) {
             ("alter", Some(Wanted(options))) => Change::alter(options),
@@ -84,8 +84,10 @@ impl BulkRequest {
             ("delete", None) => Change::Delete,
             ("undelete", None) => Change::Undelete,
             _ => {
-                return Err(Code::Invalid
-                    .error("the action is `alter`, with `settings`; or `pause`, `resume`, `delete` or `undelete`, without"));
+                refuse!(
+                    Invalid,
+                    "the action is `alter`, with `settings`; or `pause`, `resume`, `delete` or `undelete`, without"
+                );
             }
         };
         Ok((Bulk { selection, change }, Terms { dry_run: self.dry_run, if_plan: self.if_plan }))

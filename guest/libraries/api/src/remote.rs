@@ -6,7 +6,7 @@ use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 use std::sync::{Mutex, OnceLock};
 use std::time::Duration;
 
-use seqmark_core::{Code, Error, Result};
+use seqmark_core::{Code, Error, Result, refuse};
 
 use crate::routes::Endpoint;
 use crate::{Problem, Rereadable, STORE_HEADER};
@@ -119,7 +119,7 @@ impl<T: Transport> Remote<T> {
     pub fn new(transport: T, urls: &str, token: &str) -> Result<Remote<T>> {
         let token = token.trim();
         if !token.bytes().all(|byte| (b' '..=b'~').contains(&byte)) {
-            return Err(Code::Invalid.error("the token holds a character that no token has; copy it again"));
+            refuse!(Invalid, "the token holds a character that no token has; copy it again");
         }
         Ok(Remote {
             transport,
@@ -212,7 +212,7 @@ impl<T: Transport> Remote<T> {
             is_slow: endpoint.is_slow,
         };
         if let Some(Err(error)) = streams.request.as_mut().map(|request| request.rewind()) {
-            return Err(Code::Other.error(format!("cannot read what is to be sent: {error}")));
+            refuse!(Other, "cannot read what is to be sent: {error}");
         }
         let reply = match self.transport.send(&call, streams) {
             Ok(reply) => reply,
@@ -252,13 +252,10 @@ fn server_url(text: &str) -> Result<String> {
     let (scheme, rest) = url.split_once("://").unwrap_or_default();
     let scheme = scheme.to_ascii_lowercase();
     if rest.contains('@') {
-        return Err(
-            Code::Invalid.error("a server's URL takes no user name or password; give a token instead")
-        );
+        refuse!(Invalid, "a server's URL takes no user name or password; give a token instead");
     }
     if !["http", "https"].contains(&scheme.as_str()) || rest.is_empty() || rest.contains([' ', '?', '#']) {
-        return Err(Code::Invalid
-            .error(format!("{url:?} is not a server's URL, such as http://{}", crate::DEFAULT_ADDRESS)));
+        refuse!(Invalid, "{url:?} is not a server's URL, such as http://{}", crate::DEFAULT_ADDRESS);
     }
     Ok(format!("{scheme}://{rest}"))
 }

@@ -2,7 +2,7 @@
 
 use std::fmt;
 
-use seqmark_core::{Change, Code, Feed, Name, Options, Result, SETTINGS, Setting, Takes};
+use seqmark_core::{Change, Code, Feed, Name, Options, Result, SETTINGS, Setting, Takes, refuse};
 use serde::de::{DeserializeSeed, Error, MapAccess, Visitor};
 use serde::ser::SerializeMap;
 use serde::{Deserialize, Deserializer, Serialize, Serializer};
@@ -34,7 +34,7 @@ impl Settings {
     /// The change that alters a sequence to these settings.
     pub fn alteration(self, name: &Name) -> Result<Change> {
         if self.name.is_some_and(|given| Name::fold(&given) != name.key()) {
-            return Err(Code::Invalid.error("a sequence cannot be renamed; create another, and advance it"));
+            refuse!(Invalid, "a sequence cannot be renamed; create another, and advance it");
         }
         Ok(Change::Alter { options: self.options, version: self.version })
     }
@@ -73,16 +73,16 @@ pub(crate) fn read_value(setting: &Setting, value: Value) -> Result<Option<Strin
         }
         (Takes::Switch, Value::Bool(is_on)) => is_on.to_string(),
         (Takes::Switch, other) => {
-            return Err(Code::Invalid.error(format!("it must be true or false, not {other}")));
+            refuse!(Invalid, "it must be true or false, not {other}");
         }
         (_, Value::String(text)) => text,
         (Takes::Text(_), other) => {
-            return Err(Code::Invalid.error(format!("it must be a string, not {other}")));
+            refuse!(Invalid, "it must be a string, not {other}");
         }
         // A float may have been rounded.
         (_, Value::Number(number)) if !number.is_f64() => number.to_string(),
         (_, other) => {
-            return Err(Code::Invalid.error(format!("it must be a 64-bit integer or a string, not {other}")));
+            refuse!(Invalid, "it must be a 64-bit integer or a string, not {other}");
         }
     }))
 }

@@ -2,9 +2,9 @@
 
 use std::collections::BTreeSet;
 
-use crate::error::refuse;
 use crate::{
     BlockSize, Change, Definition, Kind, Name, Options, Pattern, Record, Result, STORE_RULES_MAX, Zone,
+    refuse,
 };
 
 /// Whether the names that match a pattern are created on first use, and how.

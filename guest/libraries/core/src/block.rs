@@ -1,7 +1,6 @@
 //! Blocks of IDs, and counting through them.
 
-use crate::error::refuse;
-use crate::{MILLISECOND_IDS, REQUEST_IDS_MAX, Result};
+use crate::{MILLISECOND_IDS, REQUEST_IDS_MAX, Result, refuse};
 
 /// How many IDs a request is for: from 1 to [`REQUEST_IDS_MAX`].
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]

@@ -8,7 +8,7 @@ use jiff::civil::{Date, Time};
 use jiff::tz::{TimeZone, TimeZoneDatabase};
 
 use crate::Result;
-use crate::error::refuse;
+use crate::refuse;
 
 /// A date as the number whose digits are `yyyymmdd`.
 pub(crate) type Day = u32;

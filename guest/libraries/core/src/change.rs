@@ -1,8 +1,7 @@
 //! What an operator can do to a sequence.
 
-use crate::error::{not_found, refuse};
 use crate::timed::ISSUED_AHEAD_MS_MAX;
-use crate::{Definition, Kind, Name, Options, Outcome, Record, Result};
+use crate::{Definition, Kind, Name, Options, Outcome, Record, Result, not_found, refuse};
 
 /// What a change means for the IDs that are in memory.
 pub const HOLDERS_NOTE: &str =

@@ -2,9 +2,8 @@
 
 use std::fmt;
 
-use crate::error::refuse;
 use crate::location::check_database;
-use crate::{Code, Feed, Name, Record, Result};
+use crate::{Code, Feed, Name, Record, Result, refuse};
 
 const TEXT_CHARS_MAX: usize = 1_000;
 

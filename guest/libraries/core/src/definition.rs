@@ -2,10 +2,9 @@
 
 use std::fmt;
 
-use crate::error::refuse;
 use crate::{
     Count, Counter, DESCRIPTION_CHARS_MAX, Feed, Format, Kind, KindName, Layout, Name, REQUEST_IDS_MAX,
-    Reset, Result, Zone,
+    Reset, Result, Zone, refuse,
 };
 
 /// How many IDs a holder reserves at a time.

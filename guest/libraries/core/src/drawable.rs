@@ -1,10 +1,9 @@
 //! The store's side of a draw: the guards that a record must pass, and taking a block from one that has.
 
-use crate::error::{not_found, refuse};
 use crate::periods::GENERATION_BITS;
 use crate::{
     Block, BlockSize, Clock, Count, Kind, LedgerPlace, Number, Purpose, Record, Request, Reservation, Result,
-    Rules, Shape, invariant, report_rewind,
+    Rules, Shape, invariant, not_found, refuse, report_rewind,
 };
 
 /// `auto` adds at most this fraction of what is left, so that gaps cannot eat a small range.

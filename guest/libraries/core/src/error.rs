@@ -75,13 +75,13 @@ impl Code {
     }
 }
 
-/// Returns an error with a formatted message.
+/// Returns an error with a [`Code`] and a formatted message.
+#[macro_export]
 macro_rules! refuse {
     ($code:ident, $($message:tt)+) => {
-        return Err($crate::Code::$code.error(format!($($message)+)))
+        return Err($crate::Code::$code.error(format!($($message)+)).into())
     };
 }
-pub(crate) use refuse;
 
 /// The error for a name that has no sequence.
 pub fn not_found(name: &impl std::fmt::Display) -> Error {

@@ -2,8 +2,7 @@
 
 use std::fmt;
 
-use crate::error::refuse;
-use crate::{Result, password};
+use crate::{Result, password, refuse};
 
 /// The most columns that one sequence names.
 pub const SEQUENCE_FEEDS_MAX: usize = 100;

@@ -6,10 +6,9 @@ use std::ops::Range;
 use std::sync::LazyLock;
 
 use crate::calendar::{Day, Reset};
-use crate::error::refuse;
 use crate::name::is_hidden;
 use crate::shape::{COUNTER_MARK, DIGITS_MAX, LUHN_MARK, Template};
-use crate::{Code, Result};
+use crate::{Code, Result, refuse};
 
 /// The longest format.
 pub const FORMAT_CHARS_MAX: usize = 100;

@@ -2,10 +2,11 @@
 
 use std::mem;
 
-use crate::error::refuse;
 use crate::layout::COUNTERS_END;
 use crate::timed::REACH_BACK_MS;
-use crate::{Block, Count, Cursor, Name, Number, Position, Purpose, Request, Reservation, Result, Shape};
+use crate::{
+    Block, Count, Cursor, Name, Number, Position, Purpose, Request, Reservation, Result, Shape, refuse,
+};
 
 /// How long an `auto` block should last.
 const BLOCK_LIFE_MS: u64 = 10_000;

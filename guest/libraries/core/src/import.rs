@@ -1,10 +1,9 @@
 //! Taking over a sequence from another tool.
 
-use crate::error::refuse;
 use crate::location::check_database;
 use crate::{
     Change, Feed, KindName, Layout, Name, Options, REQUEST_IDS_MAX, Record, Result, SEQUENCE_FEEDS_MAX,
-    Sequence,
+    Sequence, refuse,
 };
 
 /// A sequence as another tool has it.

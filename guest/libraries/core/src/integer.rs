@@ -1,8 +1,8 @@
 //! Whole numbers as people type and paste them.
 
 use crate::Result;
-use crate::error::refuse;
 use crate::name::is_hidden;
+use crate::refuse;
 
 const SEPARATORS: [char; 6] = [',', '_', ' ', '\u{A0}', '\u{2009}', '\u{202F}'];
 

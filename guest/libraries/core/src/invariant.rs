@@ -2,7 +2,7 @@
 
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 
-use crate::{Code, Result};
+use crate::{Result, refuse};
 
 static IS_HALTED: AtomicBool = AtomicBool::new(false);
 
@@ -34,7 +34,10 @@ pub fn is_halted() -> bool {
 #[inline]
 pub fn check_not_halted() -> Result<()> {
     if is_halted() {
-        return Err(Code::Unavailable.error("this program has found a bug in itself, and issues nothing until it is restarted; its log has the cause"));
+        refuse!(
+            Unavailable,
+            "this program has found a bug in itself, and issues nothing until it is restarted; its log has the cause"
+        );
     }
     Ok(())
 }

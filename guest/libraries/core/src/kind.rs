@@ -1,7 +1,6 @@
 //! The kinds of sequence. Each has the settings that only it can have, so those that clash cannot be put together.
 
-use crate::error::refuse;
-use crate::{Code, Counter, Format, Layout, Options, Reset, Result};
+use crate::{Code, Counter, Format, Layout, Options, Reset, Result, refuse};
 
 /// What a sequence's IDs are.
 #[derive(Clone, Debug, PartialEq, Eq)]

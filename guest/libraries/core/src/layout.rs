@@ -8,8 +8,7 @@
 
 use std::fmt;
 
-use crate::error::refuse;
-use crate::{Block, Code, Error, KindName, Options, Result, parse_number};
+use crate::{Block, Code, Error, KindName, Options, Result, parse_number, refuse};
 
 /// How many IDs of a time-ordered sequence share a millisecond, and so the most in one block.
 pub const MILLISECOND_IDS: u64 = 1 << COUNTER_BITS;

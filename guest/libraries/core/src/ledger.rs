@@ -6,11 +6,10 @@ use std::ops::RangeInclusive;
 
 use jiff::Timestamp;
 
-use crate::error::refuse;
 use crate::format::Format;
 use crate::name::is_hidden;
 use crate::periods::SKEW_MS;
-use crate::{Record, Result};
+use crate::{Record, Result, refuse};
 
 /// The longest key.
 pub const KEY_CHARS_MAX: usize = 255;

@@ -3,7 +3,7 @@
 //! No message repeats the text, which may have a password in it.
 
 use crate::Result;
-use crate::error::refuse;
+use crate::refuse;
 
 const DATABASE_SCHEMES: [&str; 4] = ["postgres", "postgresql", "mysql", "mariadb"];
 const URL_FORM: &str = "write postgres://USER:PASSWORD@HOST/DATABASE, or the same with mysql://";

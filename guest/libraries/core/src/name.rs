@@ -4,8 +4,7 @@ use std::fmt;
 
 use unicase::UniCase;
 
-use crate::error::refuse;
-use crate::{Error, NAME_CHARS_MAX, Result};
+use crate::{Error, NAME_CHARS_MAX, Result, refuse};
 
 /// A valid name. It displays in double quotes, as messages show it.
 #[derive(Clone, Debug, PartialEq, Eq)]

@@ -1,6 +1,6 @@
 //! What an operator asks of a recovery, and what it tells them.
 
-use crate::{Code, Count, Name, Pattern, Result, parse_margin};
+use crate::{Code, Count, Name, Pattern, Result, parse_margin, refuse};
 
 /// How far to move each sequence on, after the store has gone back.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
@@ -48,9 +48,10 @@ impl Recovery {
         let margins = self.margin.into_iter().chain(self.margins_for.iter().map(|each| each.margin));
         margins.filter(|margin| *margin > 0).try_for_each(|margin| Count::new(margin).map(drop))?;
         if self.margin.is_none() && self.margins_for.is_empty() && !self.suggests() {
-            return Err(Code::Invalid.error(
-                "give a margin with --margin N, or run `recover --dry-run` to see one suggested for each sequence",
-            ));
+            refuse!(
+                Invalid,
+                "give a margin with --margin N, or run `recover --dry-run` to see one suggested for each sequence"
+            );
         }
         Ok(())
     }

@@ -1,7 +1,6 @@
 //! Reports that a store has gone back: who made them, and taking back those that are false.
 
-use crate::error::refuse;
-use crate::{Code, Definition, Error, Name, Position, Record, Request, Result};
+use crate::{Code, Definition, Error, Name, Position, Record, Request, Result, refuse};
 
 /// No store loses this many wraps and restarts. Taken up by an advance, a larger lead could leave the
 /// generation no room to rise.

@@ -3,10 +3,9 @@
 //!
 //! It only turns text into [`Options`] and back. Rules read the typed [`Definition`].
 
-use crate::error::refuse;
 use crate::{
     BlockSize, DESCRIPTION_CHARS_MAX, Definition, FORMAT_CHARS_MAX, Feed, Format, KindName, Options, Reset,
-    Result, Zone, parse_number,
+    Result, Zone, parse_number, refuse,
 };
 
 /// What a setting takes. Every value is given as text.

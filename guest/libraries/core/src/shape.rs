@@ -4,9 +4,8 @@
 
 use std::fmt::Write;
 
-use crate::error::refuse;
 use crate::scatter::Scatter;
-use crate::{Layout, Name, Result};
+use crate::{Layout, Name, Result, refuse};
 
 /// Where a template's text has the counter.
 pub(crate) const COUNTER_MARK: char = '\t';

@@ -2,9 +2,8 @@
 //!
 //! Uniqueness rests on the tidemark alone. The clock only decides how far ahead of it a block lies.
 
-use crate::error::refuse;
 use crate::layout::COUNTERS_END;
-use crate::{Block, BlockSize, Layout, MILLISECOND_IDS, Record, Request, Result, Sequence};
+use crate::{Block, BlockSize, Layout, MILLISECOND_IDS, Record, Request, Result, Sequence, refuse};
 
 /// How far back a large block may begin. With a holder's second, that is well within two.
 pub(crate) const REACH_BACK_MS: u64 = 500;

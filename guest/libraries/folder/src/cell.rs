@@ -7,7 +7,7 @@
 use std::io::{self, ErrorKind};
 use std::time::Duration;
 
-use seqmark_core::{Code, Error, Result, check_format};
+use seqmark_core::{Code, Error, Result, check_format, refuse};
 use seqmark_records::{FORMAT, Revision};
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
@@ -70,10 +70,11 @@ impl<F: Files> Cell<'_, F> {
         let contents = seal(value, found.map_or(format, |found| found.format.max(format)))?;
         let stem = self.stem(found.and_then(|found| turn_of(&found.stem)).unwrap_or(0).saturating_add(1));
         if !self.files.renames_once() {
-            return Err(Code::Invalid.error(
+            refuse!(
+                Invalid,
                 "this folder is on Windows or on one of its file systems, where two programs can both rename one file, \
-                 and so be given the same IDs; move its sequences to a store of the command with `seqmark import folder`",
-            ));
+                 and so be given the same IDs; move its sequences to a store of the command with `seqmark import folder`"
+            );
         }
         let won = match found {
             Some(found) => self.swap(found, &stem, &contents),

@@ -2,7 +2,7 @@
 
 use std::ops::Range;
 
-use seqmark_core::{Code, Record, Result, Rules};
+use seqmark_core::{Code, Record, Result, Rules, refuse};
 use seqmark_records::{
     Commit, FORMAT, Head, Hold, LedgerRow, Reading, Records, Revision, Scanned, State, Write, decode, encode,
 };
@@ -200,7 +200,7 @@ impl<F: Files> Records for Cells<'_, F> {
 
     fn commit(&mut self, commit: &Commit) -> Result<()> {
         if !commit.ledger.is_empty() {
-            return Err(Code::Invalid.error("a folder cannot take in the ledger of a backup"));
+            refuse!(Invalid, "a folder cannot take in the ledger of a backup");
         }
         if !self.write_head(commit)? {
             return Err(lost());

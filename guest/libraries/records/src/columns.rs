@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 use std::ops::RangeInclusive;
 
 use jiff::Timestamp;
-use seqmark_core::{Block, Code, Error, Feed, IdSet, Name, Record, Result, Sequence};
+use seqmark_core::{Block, Code, Error, Feed, IdSet, Name, Record, Result, Sequence, refuse};
 use serde::{Deserialize, Serialize};
 
 use crate::number::Wide;
@@ -186,9 +186,7 @@ impl<R: Records, W: World> Store<R, W> {
                 } else {
                     "is scattered, so its IDs have no order"
                 };
-                return Err(
-                    Code::Invalid.error(format!("{name} {why}, and no column can be checked against it"))
-                );
+                refuse!(Invalid, "{name} {why}, and no column can be checked against it");
             }
             return round.check(self, name, held).map(Into::into);
         }

@@ -2,7 +2,7 @@
 
 use std::collections::HashSet;
 
-use seqmark_core::{Code, Import, Name, Record, Result, check_import_size, check_room};
+use seqmark_core::{Code, Import, Name, Record, Result, check_import_size, check_room, refuse};
 use serde::{Deserialize, Serialize};
 
 use crate::job::{Plan, paged};
@@ -41,8 +41,7 @@ pub fn plan_import(
 ) -> Result<(Option<Record>, Imported)> {
     if import.options.counter.is_some() {
         let name = &import.name;
-        return Err(Code::Invalid
-            .error(format!("{name}: an import cannot set a counter; create the sequence instead")));
+        refuse!(Invalid, "{name}: an import cannot set a counter; create the sequence instead");
     }
     let mut slot = live.cloned();
     import.apply(&mut slot, margin, now_ms)?;

@@ -1,6 +1,6 @@
 //! Holders' reports that the store has gone back.
 
-use seqmark_core::{Code, Name, Record, Result};
+use seqmark_core::{Name, Record, Result, refuse};
 use serde::{Deserialize, Serialize};
 
 use crate::number::Wide;
@@ -122,7 +122,7 @@ impl<R: Records, W: World> Store<R, W> {
             None if reporter.is_some() => {
                 self.reported()?.iter().map(|record| record.name().clone()).collect()
             }
-            None => return Err(Code::Invalid.error("name the sequence or the token whose reports are false")),
+            None => refuse!(Invalid, "name the sequence or the token whose reports are false"),
         };
         self.transact(&names.iter().collect::<Vec<_>>(), |transaction| {
             let mut result = Dismissed::default();
@@ -137,9 +137,7 @@ impl<R: Records, W: World> Store<R, W> {
                 }
             }
             if result.dismissed == 0 {
-                return Err(Code::NotFound
-                    .error("there is no such report of a rewind; `seqmark rewinds` lists them")
-                    .into());
+                refuse!(NotFound, "there is no such report of a rewind; `seqmark rewinds` lists them");
             }
             Ok(result)
         })

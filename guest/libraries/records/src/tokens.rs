@@ -1,6 +1,6 @@
 //! Tokens, of which a store keeps only hashes.
 
-use seqmark_core::{Code, Name, Pattern, Result};
+use seqmark_core::{Code, Name, Pattern, Result, refuse};
 use serde::{Deserialize, Serialize};
 use sha1::Sha1;
 use sha2::{Digest, Sha256};
@@ -110,14 +110,10 @@ impl<R: Records, W: World> Transaction<'_, R, W> {
         let new = StoredToken::new(Token { created_at, ..token.clone() }, secret);
         let mut tokens = self.tokens()?;
         let Err(place) = tokens.binary_search_by_key(&new.key(), StoredToken::key) else {
-            return Err(Code::AlreadyExists
-                .error(format!("the token \"{}\" exists already", token.name))
-                .into());
+            refuse!(AlreadyExists, "the token \"{}\" exists already", token.name);
         };
         if tokens.len() >= STORE_TOKENS_MAX {
-            return Err(Code::Invalid
-                .error(format!("the store is at its limit of {STORE_TOKENS_MAX} tokens; revoke some"))
-                .into());
+            refuse!(Invalid, "the store is at its limit of {STORE_TOKENS_MAX} tokens; revoke some");
         }
         self.audit_token("create-token", None, Some(&new));
         tokens.insert(place, new);

@@ -4,7 +4,7 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use rustls::ClientConfig;
-use seqmark_core::{Code, Result, scheme};
+use seqmark_core::{Code, Result, refuse, scheme};
 
 use super::{Address, certificates};
 
@@ -34,7 +34,7 @@ impl MysqlEndpoint {
     /// Reads a URL as a store's is read.
     pub fn read(url: &str) -> Result<MysqlEndpoint> {
         if !matches!(scheme(url).as_deref(), Some("mysql" | "mariadb")) {
-            return Err(Code::Invalid.error("give a mysql:// URL"));
+            refuse!(Invalid, "give a mysql:// URL");
         }
         let address = Address::read(url, true)?;
         let refuse = |cause: &str| Code::Invalid.error(format!("{}: {cause}", address.shown));

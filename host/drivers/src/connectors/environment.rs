@@ -3,7 +3,7 @@
 use std::path::{Path, PathBuf};
 
 use percent_encoding::{NON_ALPHANUMERIC, utf8_percent_encode};
-use seqmark_core::{Code, Result};
+use seqmark_core::{Result, refuse};
 
 use super::Address;
 
@@ -73,9 +73,10 @@ impl Address {
             return Ok(added);
         }
         if variable("PGSERVICE").is_some() && !(has_host && has_port && self.tls.is_chosen()) {
-            return Err(Code::Invalid.error(
-                "PGSERVICE is set, and Seqmark reads no service file; unset it, or give the URL a host, a port and an sslmode",
-            ));
+            refuse!(
+                Invalid,
+                "PGSERVICE is set, and Seqmark reads no service file; unset it, or give the URL a host, a port and an sslmode"
+            );
         }
         add(has_host, "host", variable("PGHOST"));
         add(self.option("hostaddr").is_some(), "hostaddr", variable("PGHOSTADDR"));

@@ -2,7 +2,7 @@
 
 use std::collections::HashMap;
 
-use seqmark_core::{Code, Result};
+use seqmark_core::{Code, Result, refuse};
 use seqmark_records::Sign;
 use seqmark_tables::TABLES;
 
@@ -56,9 +56,10 @@ pub(super) fn lineage(driver: &mut Box<dyn Driver>) -> Result<String> {
         ),
     )?;
     if let Some(table) = found.get("unsafe") {
-        return Err(Code::Other.error(format!(
+        refuse!(
+            Other,
             "the store's table {table} has no transactions, and so could repeat IDs; run: ALTER TABLE {table} ENGINE = InnoDB"
-        )));
+        );
     }
     let has_canary = has_canary(driver)?;
     let is_from_a_dump = if has_canary { IS_FROM_A_DUMP } else { "0" };

@@ -3,7 +3,7 @@
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering::SeqCst};
 
-use seqmark_core::{Code, Result};
+use seqmark_core::{Code, Result, refuse};
 use seqmark_tables::{Swap, UNSETTLED};
 use tokio::runtime::{Handle, Runtime};
 use tokio_postgres::config::{SslMode, TargetSessionAttrs};
@@ -87,8 +87,7 @@ fn block_on<T: Send>(runtime: &Runtime, work: impl Future<Output = T> + Send) ->
 
 fn config(address: &Address) -> Result<Config> {
     if address.option("gssencmode") == Some("require") {
-        return Err(Code::Invalid
-            .error(format!("{}: Seqmark cannot encrypt with GSSAPI; use sslmode", address.shown)));
+        refuse!(Invalid, "{}: Seqmark cannot encrypt with GSSAPI; use sslmode", address.shown);
     }
     let mut config = String::new();
     for (option, value) in address.options.iter().filter(|(option, _)| !NEEDLESS.contains(&&**option)) {

@@ -1,6 +1,6 @@
 //! A database server as a store's backend.
 
-use seqmark_core::{Code, Result, check_format};
+use seqmark_core::{Result, check_format, refuse};
 use seqmark_records::{FORMAT, damaged};
 use seqmark_tables::{Swap, TABLES, schema};
 
@@ -79,7 +79,7 @@ impl Backend for Server {
         if !self.has_store(&mut driver)? {
             let elsewhere =
                 self.store_out_of_sight(&mut driver)?.map(|hint| format!(", but {hint}")).unwrap_or_default();
-            return Err(Code::NotFound.error(format!("there is no store at {}{elsewhere}", self.0.shown)));
+            refuse!(NotFound, "there is no store at {}{elsewhere}", self.0.shown);
         }
         Ok(Box::new(Script::new(&(self.1.lineage)(&mut driver)?, driver, self.1)))
     }
@@ -98,8 +98,7 @@ impl Backend for Server {
         }
         if let Some(hint) = self.store_out_of_sight(&mut driver)? {
             let place = &self.0.shown;
-            return Err(Code::AlreadyExists
-                .error(format!("a second store at {place} would start every sequence again: {hint}")));
+            refuse!(AlreadyExists, "a second store at {place} would start every sequence again: {hint}");
         }
         // Whatever is here is from a creation that failed, and was never used.
         driver.execute(&format!(

@@ -3,7 +3,7 @@
 use rusqlite::fallible_iterator::FallibleIterator;
 use rusqlite::types::ValueRef;
 use rusqlite::{Batch, Connection, ErrorCode, OpenFlags};
-use seqmark_core::{Code, Error, Result};
+use seqmark_core::{Code, Error, Result, refuse};
 
 use super::{Dialect, Driver, EachRow};
 
@@ -15,8 +15,10 @@ pub(super) fn connect(path: &str) -> Result<Box<dyn Driver>> {
 
 pub(crate) fn open(path: &str) -> Result<Connection> {
     if !std::path::Path::new(path).is_absolute() {
-        return Err(Code::Invalid
-            .error("a database is a postgres:// or mysql:// URL, or the absolute path of a SQLite file"));
+        refuse!(
+            Invalid,
+            "a database is a postgres:// or mysql:// URL, or the absolute path of a SQLite file"
+        );
     }
     let open = || {
         let connection = Connection::open_with_flags(path, OpenFlags::SQLITE_OPEN_READ_WRITE)?;

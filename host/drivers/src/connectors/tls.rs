@@ -2,7 +2,7 @@
 
 use std::path::PathBuf;
 
-use seqmark_core::{Code, Error, Result};
+use seqmark_core::{Code, Error, Result, refuse};
 
 /// How much of the server's certificate is checked.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -60,9 +60,10 @@ impl Tls {
                 self.mode.unwrap_or(VERIFY_FULL)
             }
             ("sslmode" | "ssl" | "usessl" | "requiressl" | "sslaccept", _) => {
-                return Err(Code::Invalid.error(format!(
+                refuse!(
+                    Invalid,
                     "the database's URL has {option}={value}; sslmode is disable, allow, prefer, no-verify, require, verify-ca or verify-full"
-                )));
+                );
             }
             _ => return Ok(false),
         };

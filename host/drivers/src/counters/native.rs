@@ -1,7 +1,7 @@
 //! A counter that is the database's own sequence. Others may be using it, so it is only ever read
 //! and drawn from.
 
-use seqmark_core::{Code, Counter, Options, Result};
+use seqmark_core::{Code, Counter, Options, Result, refuse};
 use seqmark_records::NativeSequence;
 
 use super::columns;
@@ -21,17 +21,18 @@ pub(super) fn describe(
         Dialect::Mysql => format!(
             "SELECT start_value, increment, minimum_value, maximum_value, cycle_option, next_not_cached_value, 0 FROM {sequence}"
         ),
-        Dialect::Sqlite => return Err(Code::Invalid.error("SQLite has no native sequences")),
+        Dialect::Sqlite => refuse!(Invalid, "SQLite has no native sequences"),
     };
     let numbers =
         driver.rows(&sql)?.concat().iter().flatten().map(|cell| whole(cell)).collect::<Result<Vec<_>>>()?;
     let [start, step, min, max, cycle, value, is_taken] = numbers[..] else {
-        return Err(Code::Invalid.error(format!("{sequence} is not a sequence")));
+        refuse!(Invalid, "{sequence} is not a sequence");
     };
     if step == 0 {
-        return Err(Code::Invalid.error(format!(
+        refuse!(
+            Invalid,
             "{sequence} has INCREMENT 0, so its step depends on the server; give it one of its own"
-        )));
+        );
     }
     let next = value.checked_add(step * is_taken).filter(|next| (min..=max).contains(next));
     let wraps_to = (cycle != 0).then_some(if step > 0 { min } else { max });
@@ -61,9 +62,10 @@ pub(super) fn check_grants(driver: &mut Box<dyn Driver>, counter: &Counter) -> R
         Dialect::Sqlite => return Ok(()),
     };
     if driver.is_galera() {
-        return Err(Code::Invalid.error(format!(
+        refuse!(
+            Invalid,
             "the counter {counter} is a native sequence on Galera, whose nodes can give the same value; use a cell"
-        )));
+        );
     }
     if driver.dialect() == Dialect::Mysql {
         let schema = counter.schema.as_deref().map_or("DATABASE()".into(), |schema| driver.literal(schema));
@@ -72,9 +74,10 @@ pub(super) fn check_grants(driver: &mut Box<dyn Driver>, counter: &Counter) -> R
             driver.literal(&counter.table)
         ))?;
         if let Some(engine) = engines.first() {
-            return Err(Code::Invalid.error(format!(
+            refuse!(
+                Invalid,
                 "the counter {counter} has ENGINE = {engine}, so a crash can take it back; run: ALTER TABLE {sequence} ENGINE = InnoDB"
-            )));
+            );
         }
     }
     let advice = format!("its user needs GRANT {grants} {sequence}");
@@ -116,10 +119,11 @@ pub(super) fn commit_durably(driver: &mut Box<dyn Driver>, counter: &Counter) ->
     let schema = counter.schema.as_deref();
     // A flush touches nothing of the user's, but waits for no replica.
     if is_replicated && !mysql_flush::write_after(&mut **driver, schema)? {
-        return Err(Code::Other.error(format!(
+        refuse!(
+            Other,
             "MariaDB waits for no replica after a NEXTVAL, and the user of {counter} may write nothing that does; \
              grant it CREATE, SELECT, INSERT and UPDATE on the table seqmark_flush beside it"
-        )));
+        );
     }
     mysql_flush::flush(&mut **driver, schema)
 }

@@ -1,7 +1,7 @@
 //! Reading where another tool's sequences have got to.
 
 use seqmark_core::{
-    Code, Feed, IdSet, Import, Name, Options, Result, STORE_SEQUENCES_MAX, check_import_size,
+    Code, Feed, IdSet, Import, Name, Options, Result, STORE_SEQUENCES_MAX, check_import_size, refuse,
 };
 
 use super::{columns, native};
@@ -53,7 +53,7 @@ pub fn survey_native_sequences(url: &str) -> Result<Survey> {
     let found = driver.rows(match driver.dialect() {
         Dialect::Postgres => "SELECT schemaname, sequencename, current_schema() FROM pg_sequences WHERE schemaname !~ '^pg_' ORDER BY 1, 2",
         Dialect::Mysql => "SELECT table_schema, table_name, DATABASE() FROM information_schema.tables WHERE table_schema = DATABASE() AND table_type = 'SEQUENCE' ORDER BY 2",
-        Dialect::Sqlite => return Err(Code::Invalid.error("SQLite has no native sequences")),
+        Dialect::Sqlite => refuse!(Invalid, "SQLite has no native sequences"),
     })?;
     let read = |row: Vec<Option<String>>| {
         let [schema, sequence, own] = [0, 1, 2].map(|column| row[column].clone().unwrap_or_default());
@@ -108,7 +108,7 @@ fn feeding(
 pub fn survey_auto_increments(url: &str) -> Result<Survey> {
     let (mut driver, mut notes) = (connectors::connect(url)?, Vec::new());
     if driver.dialect() != Dialect::Mysql {
-        return Err(Code::Invalid.error("only a mysql:// URL has AUTO_INCREMENT tables"));
+        refuse!(Invalid, "only a mysql:// URL has AUTO_INCREMENT tables");
     }
     if driver.column("SELECT @@auto_increment_increment")? != ["1"] {
         notes.push("This server has an auto_increment_increment, as one of several primaries does. Import from each of them.".into());

@@ -17,7 +17,7 @@ mod times;
 mod types;
 mod values;
 
-use seqmark_core::{Code, Feed, Name, Result};
+use seqmark_core::{Code, Feed, Name, Result, refuse};
 
 use self::catalog::Reference;
 pub use self::kept::{KEPT_SUFFIX, write_kept_header};
@@ -118,7 +118,7 @@ impl Source {
             Some(Selection::Query(query)) => {
                 (query.trim_end_matches([';', ' ', '\t', '\r', '\n']).to_owned(), Vec::new())
             }
-            None => return Err(Code::Invalid.error("say which rows to copy, with --table or --query")),
+            None => refuse!(Invalid, "say which rows to copy, with --table or --query"),
         };
         let (columns, reader) = match &address {
             Some(address) if address.is_postgres => postgres::reader(address, query),

@@ -6,7 +6,7 @@ use std::io::Write as _;
 use mysql::consts::{ColumnFlags, ColumnType};
 use mysql::prelude::Queryable;
 use mysql::{Conn, Statement};
-use seqmark_core::{Code, Result};
+use seqmark_core::{Code, Result, refuse};
 
 use super::catalog::Reference;
 use super::table::column_list;
@@ -192,8 +192,7 @@ impl Writer for Writing {
         let failed = |error| translate(&self.address, &error);
         for query in &self.orphans {
             if let Some(value) = self.connection.query_first::<Vec<u8>, _>(query).map_err(failed)? {
-                return Err(Code::Invalid
-                    .error(format!("a row's {} refers to no row", String::from_utf8_lossy(&value))));
+                refuse!(Invalid, "a row's {} refers to no row", String::from_utf8_lossy(&value));
             }
         }
         for Counted { column, sequence } in sequences {

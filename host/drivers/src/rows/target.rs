@@ -1,7 +1,7 @@
 //! A table that rows are added to, and checking that it can take them.
 
 use jiff::tz::TimeZone;
-use seqmark_core::{Code, IdSet, Result};
+use seqmark_core::{Code, IdSet, Result, refuse};
 
 use super::catalog::Reference;
 use super::table::{Declared, Table};
@@ -48,9 +48,10 @@ impl Target {
         if !landing.allows_triggers
             && let Some(trigger) = table.triggers(&mut driver)?.first()
         {
-            return Err(Code::Invalid.error(format!(
+            refuse!(
+                Invalid,
                 "{shown}: the trigger {trigger:?} could change or drop rows as they arrive; if that is meant, add --allow-triggers"
-            )));
+            );
         }
         // A row may then come before the one that it refers to.
         let refers_to_itself = references.iter().any(|reference| reference.is_to_itself);

@@ -4,7 +4,7 @@
 use std::borrow::Cow;
 
 use jiff::tz::TimeZone;
-use seqmark_core::{Code, Error, Result};
+use seqmark_core::{Code, Error, Result, refuse};
 
 use super::numbers::{Number, fits_scale, is_decimal};
 use super::types::{Affinity, Column, Family, Range, Spelling};
@@ -45,10 +45,11 @@ impl Pair {
         let refuse = |cause: &str| self.refuse(self.from.untagged(cell), cause);
         let text = match self.from.text_of(cell) {
             None if self.to.lacks_null => {
-                return Err(Code::Invalid.error(format!(
+                refuse!(
+                    Invalid,
                     "the column {:?} cannot hold NULL; give it a value, or leave it out, with --query",
                     self.to.name
-                )));
+                );
             }
             None => return Ok(Value::Null),
             Some(Cow::Borrowed(bytes)) => str::from_utf8(bytes).ok().map(Cow::from),

@@ -5,7 +5,7 @@ mod naming;
 mod passwords;
 
 use percent_encoding::{NON_ALPHANUMERIC, utf8_percent_encode};
-use seqmark_core::{Code, Counter, CounterKind, Name, Options, Result, parse_number};
+use seqmark_core::{Code, Counter, CounterKind, Name, Options, Result, parse_number, refuse};
 
 use self::element::{Element, Variables};
 use self::naming::Naming;
@@ -83,7 +83,10 @@ impl Config {
             .map(|auto| Ok::<_, seqmark_core::Error>((table(root, auto)?, auto.flag("autocreate")?)))
             .transpose()?;
         if sequences.is_empty() && autosequence.is_none() {
-            return Err(Code::Invalid.error("it has no <sequence> and no <autosequence>, and sequences are all of Carte that Seqmark replaces"));
+            refuse!(
+                Invalid,
+                "it has no <sequence> and no <autosequence>, and sequences are all of Carte that Seqmark replaces"
+            );
         }
         let mut config = Config {
             address: None,

@@ -4,7 +4,7 @@ use std::collections::HashMap;
 
 use md5::Md5;
 use num_bigint::BigInt;
-use seqmark_core::{Code, Result};
+use seqmark_core::{Result, refuse};
 use sha2::{Digest, Sha256};
 
 use crate::at_line;
@@ -86,7 +86,7 @@ impl Logins {
             );
         }
         if logins.is_empty() {
-            return Err(Code::Invalid.error("it has no logins"));
+            refuse!(Invalid, "it has no logins");
         }
         Ok(Logins(logins))
     }

@@ -5,7 +5,7 @@ use std::cell::Cell;
 use std::io::Read;
 use std::ops::Range;
 
-use seqmark_core::{Code, Name, Result};
+use seqmark_core::{Name, Result, refuse};
 
 use super::delimited::{self, Extent, Stop};
 use super::header::{self, Sampled};
@@ -88,9 +88,7 @@ impl<R: Read> Reader<R> {
         let format = match (reading.format, text.trim_ascii_start()) {
             (Some(format), _) => format,
             (None, [b'[', rest @ ..]) if rest.trim_ascii_start().starts_with(b"{") => {
-                return Err(Code::Invalid
-                    .error("it is a JSON array, not JSON Lines; `jq -c '.[]'` converts it")
-                    .into());
+                refuse!(Invalid, "it is a JSON array, not JSON Lines; `jq -c '.[]'` converts it");
             }
             _ if header::is_json_lines(text) => Format::JsonLines,
             _ => Format::Delimited(header::find_delimiter(text, reading.quotes, chunks.is_last)?),

@@ -2,7 +2,7 @@
 
 use std::io::{self, Read, Write};
 
-use seqmark_core::{Code, Name, Result};
+use seqmark_core::{Code, Name, Result, refuse};
 
 use super::reader::{Reader, Row, Slot, Value};
 use super::stamps::{self, Batch, SeenKeys, Stamps};
@@ -53,9 +53,7 @@ impl Stamper {
     /// The same, with the column that has each row's key for [`Stamps::Keyed`]. Any partitions must go by it too.
     pub fn keyed_by(self, column: &str) -> Result<Stamper> {
         if self.partitioning.as_ref().is_some_and(|by| Name::fold(&by.column) != Name::fold(column)) {
-            return Err(
-                Code::Invalid.error("rows that have keys can be partitioned only by those; stamp them first")
-            );
+            refuse!(Invalid, "rows that have keys can be partitioned only by those; stamp them first");
         }
         Ok(Stamper { ledger_column: Some(column.into()), ..self })
     }
@@ -165,15 +163,14 @@ impl Stamper {
             self.partitioning.as_ref().filter(|_| format == Format::JsonLines && !self.is_keyed_by_id())
             && rows.all(|row| row.key.is_none())
         {
-            return Err(Code::Invalid.error(format!("none of its first objects has the member {column:?}")));
+            refuse!(Invalid, "none of its first objects has the member {column:?}");
         }
         match &self.first {
             Some((first, _)) if *first != format => {
-                return Err(Code::Invalid.error("its format or delimiter is not that of the first file"));
+                refuse!(Invalid, "its format or delimiter is not that of the first file");
             }
             Some((_, names)) if *names != head.names => {
-                return Err(Code::Invalid
-                    .error(format!("its columns are not those of the first file: {}", names.join(", "))));
+                refuse!(Invalid, "its columns are not those of the first file: {}", names.join(", "));
             }
             Some(_) => return Ok(None),
             None => self.first = Some((format, head.names.clone())),

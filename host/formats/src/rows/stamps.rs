@@ -2,7 +2,7 @@
 
 use std::collections::HashMap;
 
-use seqmark_core::{Code, Name, Result, check_key};
+use seqmark_core::{Code, Name, Result, check_key, refuse};
 
 use super::nothing::is_nothing;
 use super::reader::Value;
@@ -40,8 +40,7 @@ impl SeenKeys {
             key => key?,
         };
         if self.0.insert(key.into(), needs_number).is_some_and(|was_drawn| was_drawn || needs_number) {
-            return Err(Code::Invalid
-                .error(format!("an earlier row has the key {key:?} too, and both would have one number")));
+            refuse!(Invalid, "an earlier row has the key {key:?} too, and both would have one number");
         }
         Ok(needs_number.then(|| key.into()))
     }

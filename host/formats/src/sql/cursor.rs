@@ -2,7 +2,7 @@
 
 use std::ops::Range;
 
-use seqmark_core::{Code, Name, Result, parse_number};
+use seqmark_core::{Code, Name, Result, parse_number, refuse};
 
 use super::lexer::{Kind, Token, unquoted};
 
@@ -105,9 +105,10 @@ impl<'a> Cursor<'a> {
             && !b"`'\"".contains(&last)
             && (next.is_ascii_alphanumeric() || !next.is_ascii())
         {
-            return Err(Code::Invalid.error(format!(
+            refuse!(
+                Invalid,
                 "the hyphen after {name} could be part of its name or a minus; put the name in backticks"
-            )));
+            );
         }
         match name.as_str().split_at_checked(MYCAT_PREFIX.len()) {
             Some((prefix, rest)) if prefix.eq_ignore_ascii_case(MYCAT_PREFIX) => Name::parse(rest),

@@ -2,7 +2,7 @@
 
 use std::ops::Range;
 
-use seqmark_core::{Code, Result};
+use seqmark_core::{Code, Result, refuse};
 
 use super::AutoIncrement;
 use super::cursor::Cursor;
@@ -174,9 +174,7 @@ impl AutoIncrement {
                     found.given.push(given)
                 }
                 _ => {
-                    return Err(Code::Invalid.error(format!(
-                        "this INSERT has no VALUES, so its rows cannot each be given a {key}"
-                    )));
+                    refuse!(Invalid, "this INSERT has no VALUES, so its rows cannot each be given a {key}");
                 }
             }
             found.given.push(Given::Copied);
@@ -190,7 +188,10 @@ impl AutoIncrement {
                 found.edits.push(Edit::text(at..at, format!("({quoted}) "), ""));
                 place = None;
             }
-            (None, None) => return Err(Code::Invalid.error(format!("this INSERT names no columns, and no CREATE TABLE before it shows where {key} is; list the columns"))),
+            (None, None) => refuse!(
+                Invalid,
+                "this INSERT names no columns, and no CREATE TABLE before it shows where {key} is; list the columns"
+            ),
             _ => {}
         }
         loop {
@@ -202,7 +203,7 @@ impl AutoIncrement {
                 None => found.edits.push(Edit { after: comma_before(row), ..Edit::id(at..at, sequence) }),
                 Some(Some(value)) => found.key_is(value),
                 Some(None) => {
-                    return Err(Code::Invalid.error(format!("a row of VALUES ends before its {key}")));
+                    refuse!(Invalid, "a row of VALUES ends before its {key}");
                 }
             }
             if !statement.symbol(b',') {

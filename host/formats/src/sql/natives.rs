@@ -2,7 +2,7 @@
 
 use std::collections::HashMap;
 
-use seqmark_core::{Code, Name, Result};
+use seqmark_core::{Code, Name, Result, refuse};
 
 use super::AutoIncrement;
 use super::cursor::Cursor;
@@ -160,9 +160,10 @@ impl Natives {
                 let all = self.filled.iter().chain(&self.keys);
                 let meant = all.filter(|(known, _)| name.as_ref().is_none_or(|name| name == *known));
                 if let Some(filled) = meant.map(|(_, line)| line).min() {
-                    return Err(Code::Invalid.error(format!(
+                    refuse!(
+                        Invalid,
                         "it asks the database for a sequence's last value, which will not be the ID filled in on line {filled}; keep that in a variable, or select it from its row"
-                    )));
+                    );
                 }
             }
             Use::Moves(name, 2..) if self.filled.contains_key(name) => return Ok(true),

@@ -1,6 +1,6 @@
 //! The statements that a server answers: draws, and what drivers and pools send.
 
-use seqmark_core::{Code, Count, Error, Name, Result};
+use seqmark_core::{Code, Count, Error, Name, Result, refuse};
 
 use super::cursor::Cursor;
 use super::lexer::{End, Kind, Lexer};
@@ -83,7 +83,7 @@ pub fn parse_queries(text: &[u8]) -> Result<Vec<Query>> {
         at = match lexer.statement(text, start, &mut tokens) {
             End::Delimited(end) => Some(end),
             End::Open => None,
-            End::Inside(what, _) => return Err(Code::Invalid.error(format!("a {what} is never closed"))),
+            End::Inside(what, _) => refuse!(Invalid, "a {what} is never closed"),
         };
         let mut cursor = Cursor { text, tokens: &tokens };
         if !cursor.is_empty() {
@@ -253,7 +253,7 @@ fn expression(rest: &mut Cursor) -> Result<Option<Expression>> {
         b"mycat_seq_currval" => Expression::MycatCurrent(inside.name()?),
         b"mycat_seq_setval" => match (inside.name()?, inside.symbol(b',')) {
             (name, true) => Expression::MycatSet(name, inside.number()?),
-            _ => return Err(Code::Invalid.error("mycat_seq_setval takes a name and a value")),
+            _ => refuse!(Invalid, "mycat_seq_setval takes a name and a value"),
         },
         b"timediff" if inside.items().all(|mut item| item.any(&CLOCKS)) => {
             return Ok(Some(Expression::Variable("timediff()".into())));

@@ -6,7 +6,7 @@ use seqmark_api::{
     AutocreateRules, ChangePlan, ListQuery, Operations, SequenceJson, SequencePage, Settings, Terms,
     VoidRequest,
 };
-use seqmark_core::{Admin, Change, Code, LedgerLine, Name, Result, Rules, Sequence};
+use seqmark_core::{Admin, Change, Code, LedgerLine, Name, Result, Rules, Sequence, refuse};
 use seqmark_drivers::Database;
 
 use super::router::{Call, Routes};
@@ -43,7 +43,7 @@ pub(super) fn serve(api: &mut Routes) {
     api.serve(routes::SET_RULES, |call| set_rules(call, Admin::set_rules));
     api.serve(routes::SET_AUTOCREATE, |call| {
         if call.body != call.body.clone().without_maxima() {
-            return Err(Code::Invalid.error("this route takes no `max`; send it to /v1/autocreate/rules"));
+            refuse!(Invalid, "this route takes no `max`; send it to /v1/autocreate/rules");
         }
         set_rules(call, Admin::set_rules_keeping_maxima).map(AutocreateRules::without_maxima)
     });

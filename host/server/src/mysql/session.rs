@@ -8,8 +8,8 @@ use mysql_common::Value;
 use mysql_common::constants::ColumnType::*;
 use mysql_common::constants::StatusFlags;
 use seqmark_core::{
-    Admin, Ask, Block, BlockSize, Change, Code, Count, MILLISECOND_IDS, Name, Purpose, Result, Sequence,
-    Target,
+    Admin, Ask, Block, BlockSize, Change, Count, MILLISECOND_IDS, Name, Purpose, Result, Sequence, Target,
+    refuse,
 };
 use seqmark_formats::sql::{Expression, Query, Statement};
 
@@ -78,9 +78,7 @@ impl Session {
     pub fn choose_database(&mut self, name: &[u8]) -> Result<()> {
         let name = String::from_utf8_lossy(name);
         if name.chars().nth(DATABASE_CHARS_MAX).is_some() {
-            return Err(
-                Code::Invalid.error(format!("a database's name has {DATABASE_CHARS_MAX} characters at most"))
-            );
+            refuse!(Invalid, "a database's name has {DATABASE_CHARS_MAX} characters at most");
         }
         self.database = Some(name.into_owned()).filter(|name| !name.is_empty());
         Ok(())
@@ -220,7 +218,7 @@ fn mycat_current(sequence: &Sequence) -> Result<Value> {
 
 fn mycat_reply(name: &Name, value: i64, increment: Count) -> Result<Value> {
     if value == 0 {
-        return Err(Code::Invalid.error(format!("{name} is at 0, which Mycat cannot tell from a failure")));
+        refuse!(Invalid, "{name} is at 0, which Mycat cannot tell from a failure");
     }
     Ok(format!("{value},{}", increment.get()).into())
 }

@@ -7,7 +7,7 @@
 
 use std::sync::Arc;
 
-use seqmark_core::{Code, Name, Record, Result};
+use seqmark_core::{Name, Record, Result, refuse};
 use seqmark_formats::mycat::{with_backticks, without_backticks};
 
 use crate::access::Caller;
@@ -55,9 +55,10 @@ pub(super) async fn check(
         {
             if transaction.record(other)?.and_then(Record::definition).is_some() {
                 let other = if *is_seen { other.to_string() } else { "a sequence that exists".into() };
-                return Err(Code::NotFound.error(format!(
+                refuse!(
+                    NotFound,
                     "there is no sequence {name}, and here that is another spelling of {other}; write that, or create {name} if it is meant to be separate"
-                )).into());
+                );
             }
         }
         transaction.autocreate(&name)

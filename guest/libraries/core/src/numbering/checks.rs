@@ -1,8 +1,7 @@
 //! The changes that would give a number again.
 
-use crate::error::refuse;
 use crate::periods::GENERATION_BITS;
-use crate::{Record, Result};
+use crate::{Record, Result, refuse};
 
 /// The most formats that one name has had, besides the one that it has.
 const PAST_FORMATS_MAX: usize = 32;

@@ -4,11 +4,10 @@ mod checks;
 mod past_formats;
 
 use crate::calendar::Day;
-use crate::error::refuse;
 use crate::periods::Periods;
 use crate::scatter::Scatter;
 use crate::shape::Template;
-use crate::{Definition, Format, Layout, Record, Result};
+use crate::{Definition, Format, Layout, Record, Result, refuse};
 
 /// What a record keeps of all this, beside the settings. It outlasts a delete.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]

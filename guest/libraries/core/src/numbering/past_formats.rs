@@ -1,9 +1,8 @@
 //! The formats in which a name has given numbers, here or in the source of an import or a restore.
 
-use crate::error::refuse;
 use crate::format::Format;
 use crate::shape::DIGITS_MAX;
-use crate::{Record, Result};
+use crate::{Record, Result, refuse};
 
 impl Record {
     /// Its format, and the digits of the longest counter that may have been given in it.

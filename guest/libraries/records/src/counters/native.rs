@@ -3,7 +3,7 @@
 
 use seqmark_core::{
     Block, BlockSize, Change, Code, Counter, CounterKind, Drawable, Name, Request, Reservation, Result,
-    SURPLUS_DIVISOR,
+    SURPLUS_DIVISOR, refuse,
 };
 
 use crate::{NativeSequence, OpenCounter};
@@ -18,9 +18,7 @@ fn settings(open: &mut dyn OpenCounter, counter: &Counter) -> Result<(i64, Nativ
     let mut native = open.describe()?;
     let increment = native.options.step.unwrap_or(1);
     if native.options.cycle == Some(true) || (counter.kind.owns_blocks() && increment < 0) {
-        return Err(Code::Invalid.error(format!(
-            "the counter {counter} must not cycle, and must ascend if its values own blocks"
-        )));
+        refuse!(Invalid, "the counter {counter} must not cycle, and must ascend if its values own blocks");
     }
     if counter.kind.owns_blocks() {
         native.options.step = Some(1);
@@ -45,9 +43,10 @@ pub(super) fn fit(
             (&mut options.max, theirs.max),
         ] {
             if std::mem::replace(ours, theirs).is_some_and(|given| Some(given) != theirs) {
-                return Err(Code::Invalid.error(format!(
+                refuse!(
+                    Invalid,
                     "the start, step and bounds of {name} are those of its native sequence; change them there"
-                )));
+                );
             }
         }
     }
@@ -65,9 +64,7 @@ pub(super) fn reserve(
     let Some(definition) =
         drawable.record().definition().filter(|definition| Some(definition.step) == options.step)
     else {
-        return Err(
-            Code::Other.error(format!("the increment of {counter} has changed; alter {name} to take it up"))
-        );
+        refuse!(Other, "the increment of {counter} has changed; alter {name} to take it up");
     };
     let owned = if counter.kind.owns_blocks() { increment.unsigned_abs() } else { 1 };
     let size = match (request.want, definition.block_size) {
@@ -77,9 +74,10 @@ pub(super) fn reserve(
     };
     let least = need.div_ceil(owned);
     if least > NATIVE_VALUES_MAX {
-        return Err(Code::Invalid.error(format!(
+        refuse!(
+            Invalid,
             "{name} is a native sequence, and gives at most {NATIVE_VALUES_MAX} values at a time"
-        )));
+        );
     }
     // A surplus must not be what runs the sequence out.
     let end = if increment > 0 { options.max } else { options.min }.unwrap_or_default();
@@ -107,7 +105,7 @@ pub(super) fn reserve(
                 (run.len() as u64).saturating_mul(owned).min(within_bounds),
             )?;
             if block.count() < need {
-                return Err(Code::Exhausted.error(format!("{name} has fewer than {need} IDs left")));
+                refuse!(Exhausted, "{name} has fewer than {need} IDs left");
             }
             return drawable.take_native(request, block);
         }

@@ -3,7 +3,7 @@
 use std::borrow::Cow;
 use std::collections::HashSet;
 
-use seqmark_core::{Change, Code, Counter, Name, Options, Pattern, Record, Result};
+use seqmark_core::{Change, Code, Counter, Name, Options, Pattern, Record, Result, refuse};
 use serde::{Deserialize, Serialize};
 
 use super::{ChangePlan, Terms};
@@ -41,9 +41,10 @@ fn change_for(name: &Name, options: &Options, record: Option<&Record>) -> Result
     // Attaching one takes a look at its database, which cannot be part of a job.
     let has = record.and_then(Record::counter).map(Counter::to_string);
     if options.counter.as_ref().is_some_and(|wanted| wanted.as_ref().map(Counter::to_string) != has) {
-        return Err(Code::Invalid.error(format!(
+        refuse!(
+            Invalid,
             "{name} does not have the counter that its definition names; set that with `seqmark create` or `alter`, and apply again"
-        )));
+        );
     }
     let options = Options { counter: None, ..options.clone() };
     Ok(if record.and_then(Record::definition).is_some() {
@@ -70,8 +71,7 @@ impl<R: Records, W: World> Store<R, W> {
             if !patterns.insert(pattern.key()) {
                 return Err(twice(pattern.as_str()));
             } else if is_new && enabled.is_none() {
-                return Err(Code::Invalid
-                    .error(format!("the new autocreate rule \"{}\" needs `enabled`", pattern.as_str())));
+                refuse!(Invalid, "the new autocreate rule \"{}\" needs `enabled`", pattern.as_str());
             }
             let rule = rules.rule(pattern);
             rule.enabled = enabled.unwrap_or(rule.enabled);

@@ -2,7 +2,7 @@
 
 use std::borrow::Cow;
 
-use seqmark_core::{Change, Code, Name, Pattern, Result};
+use seqmark_core::{Change, Code, Name, Pattern, Result, refuse};
 
 use super::{ChangePlan, Terms};
 use crate::{Records, Store, World};
@@ -30,13 +30,11 @@ impl<R: Records, W: World> Store<R, W> {
     pub fn change_many(&mut self, bulk: &Bulk, terms: &Terms) -> Result<ChangePlan> {
         match &bulk.change {
             Change::Alter { options, .. } if options.counter.is_some() => {
-                return Err(
-                    Code::Invalid.error("a counter is given or taken away for one sequence at a time")
-                );
+                refuse!(Invalid, "a counter is given or taken away for one sequence at a time");
             }
             Change::Alter { version: None, .. } | Change::Delete | Change::Undelete => {}
             other => {
-                return Err(Code::Invalid.error(format!("`{}` is for one sequence at a time", other.verb())));
+                refuse!(Invalid, "`{}` is for one sequence at a time", other.verb());
             }
         }
         let (change, mut draft) = (Cow::Borrowed(&bulk.change), self.draft()?);

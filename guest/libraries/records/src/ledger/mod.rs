@@ -11,7 +11,7 @@ use std::collections::BTreeMap;
 
 use seqmark_core::{
     Code, Drawable, Error, Fate, LedgerLine, LedgerPlace, Name, Number, REASON_CHARS_MAX, Record, Result,
-    check_key, not_found,
+    check_key, not_found, refuse,
 };
 
 pub(crate) use self::rows::{BackedUp, Keys};
@@ -136,8 +136,7 @@ impl<R: Records, W: World> Store<R, W> {
     pub fn void(&mut self, name: &Name, number: &str, reason: &str) -> Result<LedgerLine> {
         let (number, reason, keys) = (number.trim(), reason.trim(), Keys::of(name));
         if reason.is_empty() || reason.chars().nth(REASON_CHARS_MAX).is_some() {
-            return Err(Code::Invalid
-                .error(format!("voiding needs a reason, of {REASON_CHARS_MAX} characters at most")));
+            refuse!(Invalid, "voiding needs a reason, of {REASON_CHARS_MAX} characters at most");
         }
         self.transact(&[name], |transaction| {
             let record = listing::with_ledger(transaction.record(name)?.cloned(), name)?;
@@ -153,9 +152,7 @@ impl<R: Records, W: World> Store<R, W> {
                 ))
             })?;
             if let Some(reason) = line.reason {
-                return Err(Code::AlreadyExists
-                    .error(format!("{shown:?} is voided already, with the reason {reason:?}"))
-                    .into());
+                refuse!(AlreadyExists, "{shown:?} is voided already, with the reason {reason:?}");
             }
             let (actor, signed) = (transaction.store.actor.clone(), transaction.signature());
             let row = Row::Voided { reason: reason.into(), signed };

@@ -1,7 +1,7 @@
 //! Drawing from a sequence, changing it, and the rules that create one, all as `core` says.
 
 use seqmark_core::{
-    Change, Code, Name, Outcome, Record, Request, Reservation, Result, Rules, STORE_REPORTED_NAMES_MAX,
+    Change, Name, Outcome, Record, Request, Reservation, Result, Rules, STORE_REPORTED_NAMES_MAX, refuse,
 };
 
 use super::{Touched, Transaction};
@@ -29,9 +29,10 @@ impl<R: Records, W: World> Transaction<'_, R, W> {
         let Some(record) = slot else { return Ok(result?) };
         // A name that autocreate starts again is always recorded. Its caller could make it anyway.
         if is_unknown && record.is_only_reported() && head.state.reported_names >= STORE_REPORTED_NAMES_MAX {
-            return Err(Code::StoreRewound.error(format!(
+            refuse!(
+                StoreRewound,
                 "the store does not know {name}, and is at its limit of {STORE_REPORTED_NAMES_MAX} such reports; see `seqmark rewinds`"
-            )).into());
+            );
         }
         self.put(record, if result.is_ok() { "autocreate" } else { "rewound" }, actor)?;
         Ok(result?)

@@ -8,7 +8,7 @@ use std::ops::Range;
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 use std::sync::{Arc, OnceLock};
 
-use seqmark_core::{Code, Error, Result};
+use seqmark_core::{Code, Error, Result, refuse};
 use seqmark_records::{
     AuditEntry, Commit, FORMAT, Head, Hold, LedgerRow, Pruning, Reading, Records, Revision, Scanned, State,
     Write, damaged, encode,
@@ -38,11 +38,12 @@ impl Opened {
 
     fn check(&self, head: &Head) -> Result<()> {
         if *self.identity.get_or_init(|| head.identity.clone()) != head.identity {
-            return Err(Code::Other.error(format!(
+            refuse!(
+                Other,
                 "{} now holds another store, whose IDs could repeat those of the one that was opened; \
                  put that one back, or check this one and start again",
                 self.place
-            )));
+            );
         }
         self.has_format_2.store(head.format > 1, Relaxed);
         head.check_name(&self.place)
@@ -111,7 +112,7 @@ impl<C: Connections> Tables<C> {
     /// After an error nothing is held. A whole is then lost, and nothing more is done in it.
     fn failing<T>(&mut self, work: impl FnOnce(&mut Self) -> Result<T>) -> Result<T> {
         if self.is_whole && self.open.is_none() {
-            return Err(Code::Unavailable.error("the transaction has failed"));
+            refuse!(Unavailable, "the transaction has failed");
         }
         work(self).inspect_err(|_| self.end(false))
     }

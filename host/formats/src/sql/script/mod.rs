@@ -5,7 +5,7 @@ mod statement;
 use std::collections::{BTreeMap, HashMap};
 use std::io::{Read, Write};
 
-use seqmark_core::{Code, Name, Result};
+use seqmark_core::{Code, Name, Result, refuse};
 
 use crate::chunks::{Chunks, count_lines};
 use crate::sql::copy_data::{self, KeyCell};
@@ -138,14 +138,13 @@ impl Script {
         self.each_chunk(input, present, |_, _| Ok(()))?;
         for KeyUse { key, filled, unchecked, .. } in self.keys.iter().filter(|_| !trusts_keys) {
             let (Some(filled), Some((line, how))) = (filled, unchecked) else { continue };
-            return Err(Code::WouldReissue
-                .error(format!(
-                    "line {line}: {} {how}, so the ID filled in on line {filled} could be the same; \
+            refuse!(
+                WouldReissue,
+                "line {line}: {} {how}, so the ID filled in on line {filled} could be the same; \
                  see that {} is past all such keys, then add --trust-keys",
-                    key.key(),
-                    key.sequence
-                ))
-                .into());
+                key.key(),
+                key.sequence
+            );
         }
         let floor = |KeyUse { key, filled, floor, .. }: KeyUse| {
             filled.and(floor).map(|(next, line)| Floor { sequence: key.sequence, next, line })

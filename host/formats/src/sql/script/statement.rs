@@ -2,7 +2,7 @@
 
 use std::collections::BTreeSet;
 
-use seqmark_core::{Code, Name, Result};
+use seqmark_core::{Name, Result, refuse};
 
 use super::{KeyUse, NAMED_LINES_MAX, Present, Script};
 use crate::sql::cursor::Cursor;
@@ -65,9 +65,7 @@ impl Script {
         let edits = &mut self.edits[first_edit..];
         edits.sort_by_key(|edit| (edit.span.start, edit.span.end));
         if edits.windows(2).any(|pair| pair[0].span.end > pair[1].span.start) {
-            return Err(
-                Code::Invalid.error("the same key would be filled twice; give each --auto-increment once")
-            );
+            refuse!(Invalid, "the same key would be filled twice; give each --auto-increment once");
         }
         let first_key =
             edits.iter().position(|edit| edit.id.is_some() && Some(&edit.span) == first_key.as_ref());
@@ -79,9 +77,10 @@ impl Script {
     /// Tells the database the first key of an INSERT, which it notes only if it made that itself.
     fn keep_last_id(&mut self, statement: Cursor, first_key: usize) -> Result<()> {
         if may_skip_rows(statement) {
-            return Err(Code::Invalid.error(
-                "the script uses LAST_INSERT_ID(), and only the database will know which of these rows are new",
-            ));
+            refuse!(
+                Invalid,
+                "the script uses LAST_INSERT_ID(), and only the database will know which of these rows are new"
+            );
         }
         let end = statement.span().end;
         let edit = Edit::text(end..end, "; DO LAST_INSERT_ID(".into(), ")");
@@ -123,10 +122,11 @@ impl Script {
             names.filter(|name| name != b"$user" && !name.eq_ignore_ascii_case(b"DEFAULT")).collect();
         for KeyUse { key, .. } in &mut self.keys {
             if names.iter().skip(1).any(|name| key.is_only_in(name)) {
-                return Err(Code::Invalid.error(format!(
+                refuse!(
+                    Invalid,
                     "with this search_path it is not clear which schema's {} is meant; put its own schema first",
                     key.key()
-                )));
+                );
             }
             names.first().inspect(|name| key.enter(name));
         }

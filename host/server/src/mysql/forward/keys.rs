@@ -4,7 +4,9 @@ use std::collections::{HashMap, HashSet};
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
-use seqmark_core::{Admin, Ask, Block, Change, Code, Count, IdSet, Name, Purpose, Result, Sequence, Target};
+use seqmark_core::{
+    Admin, Ask, Block, Change, Code, Count, IdSet, Name, Purpose, Result, Sequence, Target, refuse,
+};
 use seqmark_records::Draw;
 
 use crate::access::Visitor;
@@ -145,9 +147,10 @@ impl Keys {
         let (sequence, held) = (&self.described[name.key()].1, by.state.issuer.blocks(name));
         if sequence.kind().is_scattered() {
             let Some(key) = keys.iter().find(|key| sequence.could_issue(**key)) else { return Ok(false) };
-            return Err(Code::WouldReissue.error(format!(
+            refuse!(
+                WouldReissue,
                 "{name} is scattered, and could still issue the key {key}; leave the key to it"
-            )));
+            );
         }
         let is_held = |key: i64| held.iter().any(|block| IdSet::from(*block).contains(key));
         let (step, mut upcoming) =

@@ -7,7 +7,7 @@ use std::sync::atomic::{AtomicU64, Ordering::SeqCst};
 use std::time::{Duration, Instant};
 
 use parking_lot::Mutex;
-use seqmark_core::{Code, Name, Result};
+use seqmark_core::{Code, Name, Result, refuse};
 use seqmark_formats::sql::AutoIncrement;
 use seqmark_formats::sql::forwarding::{Insert, Objects};
 
@@ -207,15 +207,15 @@ impl Upstream {
         for target in schema.objects.targets.iter().filter(|target| target.databases.is_empty()) {
             let key = target.key.key();
             if !target.others.is_empty() {
-                return Err(Code::NotFound
-                    .error(format!("--auto-increment names {key}, and the table has no such column")));
+                refuse!(NotFound, "--auto-increment names {key}, and the table has no such column");
             }
             let unnamed = if self.awaits_tables { Vec::new() } else { self.unnamed_tables(&keys).await };
             if !unnamed.is_empty() {
-                return Err(Code::NotFound.error(format!(
+                refuse!(
+                    NotFound,
                     "--auto-increment names {key}, and there is no such table, but there is {:.300}; if it has yet to be made, add --await-tables",
                     unnamed.join(", ")
-                )));
+                );
             }
             tracing::warn!("there is no table for --auto-increment {key} yet");
         }
