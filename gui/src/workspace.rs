@@ -4,7 +4,7 @@ use egui::Ui;
 use seqmark_core::{Name, Sequence};
 
 use crate::command::{Command, Page, Situation};
-use crate::design::widgets::placeholder;
+use crate::design::widgets::emptiness;
 use crate::link::{Known, Link, Wants};
 use crate::settings::Connection;
 use crate::views::audit::AuditView;
@@ -73,7 +73,7 @@ impl Workspace {
     pub fn ui(&mut self, ui: &mut Ui, page: Page, known: &Known, is_busy: bool, commands: &mut Vec<Command>) {
         let Some(data) = known.data() else {
             let headline = if known.problem.is_some() { "No data yet" } else { "Connecting…" };
-            return placeholder(ui, headline, &format!("Waiting for {}.", self.connection.url), |_| ());
+            return emptiness(ui, headline, &format!("Waiting for {}.", self.connection.url));
         };
         let scene = &mut Scene {
             data,

@@ -16,6 +16,13 @@ pub struct Submit {
     pub write: Result<Write>,
 }
 
+impl Submit {
+    /// For what is not dangerous.
+    pub fn new(label: &'static str, write: Result<Write>) -> Submit {
+        Submit { label, tone: Tone::Accent, write }
+    }
+}
+
 /// What a dialog has in its frame.
 pub trait Form {
     fn title(&self) -> String;

@@ -59,6 +59,17 @@ impl<'a> Field<'a> {
         Field { problem: checked.as_ref().err().map(|error| error.message.as_str()), ..self }
     }
 
+    /// Shows it with any problem that `parse` has with its text.
+    pub fn show_checked<T>(
+        self,
+        ui: &mut Ui,
+        text: &mut String,
+        parse: impl Fn(&str) -> seqmark_core::Result<T>,
+    ) -> Response {
+        let checked = parse(text.trim());
+        self.problem(&checked).show(ui, text)
+    }
+
     pub fn show(self, ui: &mut Ui, text: &mut String) -> Response {
         let contents = |ui: &mut Ui| {
             ui.spacing_mut().item_spacing.y = SMALL;

@@ -102,21 +102,10 @@ pub fn time_of_day(at: Timestamp) -> String {
 
 /// Reads a date, or a date and a time, in this computer's zone, as all times are shown.
 pub fn parse_moment(text: &str) -> seqmark_core::Result<Timestamp> {
-    let local = || {
-        Some(
-            text.trim()
-                .parse::<jiff::civil::DateTime>()
-                .ok()?
-                .to_zoned_datetime(TimeZone::system())
-                .ok()?
-                .timestamp(),
-        )
-    };
-    text.trim()
-        .parse()
-        .ok()
-        .or_else(local)
-        .ok_or_else(|| seqmark_core::Code::Invalid.error("give a date, or a date and a time"))
+    let text = text.trim();
+    let local = || text.parse::<jiff::civil::DateTime>()?.to_zoned_datetime(TimeZone::system());
+    let parsed = text.parse().or_else(|_| local().map(|local| local.timestamp()));
+    parsed.map_err(|_| seqmark_core::Code::Invalid.error("give a date, or a date and a time"))
 }
 
 /// A change, with its IDs grouped.

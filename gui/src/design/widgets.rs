@@ -109,6 +109,15 @@ pub fn split<R>(ui: &mut Ui, left: impl FnOnce(&mut Ui), right: impl FnOnce(&mut
     egui::Sides::new().height(CONTROL_HEIGHT).shrink_left().truncate().show(ui, left, right).1
 }
 
+/// A title, with buttons at its right.
+pub fn title_row<R>(ui: &mut Ui, text: &str, right: impl FnOnce(&mut Ui) -> R) -> R {
+    split(ui, |ui| title(ui, text), right)
+}
+
+pub fn subtitle_row<R>(ui: &mut Ui, text: &str, right: impl FnOnce(&mut Ui) -> R) -> R {
+    split(ui, |ui| subtitle(ui, text), right)
+}
+
 pub fn card<R>(ui: &mut Ui, contents: impl FnOnce(&mut Ui) -> R) -> R {
     let colours = palette(ui);
     let frame = Frame::new()
@@ -147,6 +156,11 @@ pub fn banner(ui: &mut Ui, tone: Tone, text: &str, action: Option<&str>) -> bool
             .show(ui, message, |ui| button(ui, action, Tone::Plain, None))
             .1
     })
+}
+
+/// The same with nothing to do.
+pub fn notice(ui: &mut Ui, tone: Tone, text: &str) {
+    banner(ui, tone, text, None);
 }
 
 pub fn pill(ui: &mut Ui, tone: Tone, text: &str) {
@@ -194,6 +208,11 @@ pub fn placeholder<R>(
         actions(ui)
     };
     ui.vertical_centered(contents).inner
+}
+
+/// The same with nothing to do.
+pub fn emptiness(ui: &mut Ui, headline: &str, explanation: &str) {
+    placeholder(ui, headline, explanation, |_| ());
 }
 
 /// A figure with its name above and a remark below.

@@ -149,7 +149,7 @@ impl<F: BatchForm> Form for Previewed<F> {
     fn submit(&self) -> Option<Submit> {
         let write = |terms: &Terms| self.form.batch().map(|batch| Write::Batch(batch, terms.clone()));
         let Some(Preview { lines, terms, .. }) = self.preview() else {
-            return Some(Submit { label: "Preview", tone: Tone::Accent, write: write(&Terms::DRY_RUN) });
+            return Some(Submit::new("Preview", write(&Terms::DRY_RUN)));
         };
         let tone =
             if lines.iter().any(|[_, action, _]| action == "delete") { Tone::Bad } else { Tone::Accent };

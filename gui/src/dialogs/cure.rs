@@ -7,7 +7,7 @@ use seqmark_core::{Change, Code, Name, Options, Result, Sequence, Target};
 use super::{Form, Submit};
 use crate::command::Command;
 use crate::design::format::{self, grouped, percent, sentence};
-use crate::design::widgets::{Tone, banner, facts, note};
+use crate::design::widgets::{Tone, facts, note, notice};
 use crate::link::{Snapshot, Wants};
 use crate::write::Write;
 
@@ -21,10 +21,7 @@ pub struct Cure {
 impl Cure {
     /// `None` if the column's problem has no such step.
     pub fn of(check: &ColumnCheck) -> Option<Cure> {
-        let warn_at = |limit| Change::Alter {
-            options: Options { warn_at: Some(Some(limit)), ..Options::default() },
-            version: None,
-        };
+        let warn_at = |limit| Change::alter(Options { warn_at: Some(Some(limit)), ..Options::default() });
         let change = check
             .ahead
             .map(|id| Change::Advance(Target::Past(id.0)))
@@ -63,7 +60,7 @@ impl Form for Cure {
         note(ui, format!("It is in {}.", self.check.url));
         match (self.tried(), self.check.ahead) {
             (Err(_), _) if self.sequence.is_none() => drop(ui.weak("Loading…")),
-            (Err(error), _) => drop(banner(ui, Tone::Bad, &sentence(&error.message), None)),
+            (Err(error), _) => notice(ui, Tone::Bad, &sentence(&error.message)),
             (Ok((before, after)), Some(id)) => {
                 facts(
                     ui,

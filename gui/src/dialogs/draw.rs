@@ -125,7 +125,7 @@ impl Form for Draw {
     }
 
     fn submit(&self) -> Option<Submit> {
-        Some(Submit { label: "Draw", tone: Tone::Accent, write: self.write() })
+        Some(Submit::new("Draw", self.write()))
     }
 
     fn dismissal(&self) -> Option<&'static str> {

@@ -11,12 +11,13 @@ use crate::command::Command;
 use crate::design::field::Field;
 use crate::design::format::{NONE, counted, grouped, now_ms, rough, sentence};
 use crate::design::theme::{self, LARGE, SMALL, palette};
-use crate::design::widgets::{Tone, banner, button, card, check, note};
+use crate::design::widgets::{Tone, banner, button, card, check, note, notice};
 use crate::link::{Snapshot, Wants};
 use crate::write::{Failed, Write};
 
 const PREVIEW_IDS: usize = 4;
 
+#[derive(Default)]
 pub struct Editor {
     name: String,
     form: SettingsForm,
@@ -32,15 +33,7 @@ pub struct Editor {
 
 impl Editor {
     pub fn new(url: String) -> Editor {
-        Editor {
-            name: String::new(),
-            form: SettingsForm::default(),
-            allow_reuse: false,
-            base: None,
-            theirs: None,
-            deleted: None,
-            url,
-        }
+        Editor { url, ..Editor::default() }
     }
 
     pub fn duplicating(original: &Sequence, url: String) -> Editor {
@@ -237,17 +230,15 @@ impl Form for Editor {
     fn ui(&mut self, ui: &mut Ui, is_new: bool, _: &mut Vec<Command>) {
         ui.scope(|ui| self.theirs.take().map(|theirs| self.conflict_ui(ui, theirs)));
         if let Some(file) = self.base.as_ref().and_then(|base| base.definition.defined_by.as_ref()) {
-            banner(
+            notice(
                 ui,
                 Tone::Warn,
                 &format!("{file} sets the start, step, min and counter again each time the server starts."),
-                None,
             );
         }
         if self.base.is_none() {
             self.form.kind_ui(ui);
-            let checked = Name::parse(self.name.trim());
-            Field::text("Name").example("orders").problem(&checked).focus(is_new).show(ui, &mut self.name);
+            Field::text("Name").example("orders").focus(is_new).show_checked(ui, &mut self.name, Name::parse);
         }
         let defaults = self.preview().map(|preview| preview.outcome.sequence.definition);
         self.form.ui(ui, &defaults.unwrap_or_else(|_| Definition::default()), is_new && self.base.is_some());
@@ -263,7 +254,7 @@ impl Form for Editor {
             Ok(preview) => card(ui, |ui| self.preview_ui(ui, &preview)),
             // A field that cannot be read has said so itself.
             Err(_) if options.is_err() => {}
-            Err(error) => drop(banner(ui, Tone::Bad, &sentence(&error.message), None)),
+            Err(error) => notice(ui, Tone::Bad, &sentence(&error.message)),
         }
     }
 
@@ -279,11 +270,7 @@ impl Form for Editor {
             }
             Ok(Write::Change(Name::parse(self.name.trim())?, self.change()?))
         };
-        Some(Submit {
-            label: if self.base.is_some() { "Save" } else { "Create" },
-            tone: Tone::Accent,
-            write: write(),
-        })
+        Some(Submit::new(if self.base.is_some() { "Save" } else { "Create" }, write()))
     }
 
     fn footer(&self, ui: &mut Ui, commands: &mut Vec<Command>) {

@@ -100,7 +100,7 @@ impl Form for Export {
             filter: self.filter.clone(),
             replace: self.replace,
         };
-        Some(Submit { label: "Write the file", tone: Tone::Accent, write: Ok(write) })
+        Some(Submit::new("Write the file", Ok(write)))
     }
 
     fn footer(&self, ui: &mut Ui, commands: &mut Vec<Command>) {

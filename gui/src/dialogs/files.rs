@@ -1,12 +1,12 @@
 //! Bringing sequences in: from another tool, or from a file of definitions.
 
 use egui::Ui;
-use seqmark_core::{Code, Count, Pattern, Result};
+use seqmark_core::{Code, Pattern, Result, parse_margin};
 
 use super::Form;
 use super::batch::{BatchForm, Previewed};
 use crate::design::field::{Field, optional};
-use crate::design::widgets::{Tone, banner, choice, note};
+use crate::design::widgets::{Tone, choice, note, notice};
 use crate::import::{Import, SOURCES};
 use crate::write::Batch;
 
@@ -14,10 +14,6 @@ fn given(text: &str) -> Result<String> {
     Some(text.trim().to_owned())
         .filter(|text| !text.is_empty())
         .ok_or_else(|| Code::Invalid.error("say what to read"))
-}
-
-fn margin(text: &str) -> Result<u64> {
-    Ok(optional(if text.trim() == "0" { "" } else { text }, Count::parse)?.map_or(0, Count::get))
 }
 
 #[derive(Default)]
@@ -50,16 +46,15 @@ impl BatchForm for Importing {
             Field::text("Only names that match").hint("All").show(left, &mut self.pattern);
             Field::text("Put before each name").hint("Nothing").show(right, &mut self.prefix);
         });
-        let checked = margin(&self.margin);
-        Field::number("Margin: more IDs of each to skip")
-            .by_default("0")
-            .problem(&checked)
-            .show(ui, &mut self.margin);
-        banner(
+        Field::number("Margin: more IDs of each to skip").by_default("0").show_checked(
+            ui,
+            &mut self.margin,
+            parse_margin,
+        );
+        notice(
             ui,
             Tone::Warn,
             "Stop the old issuer first. Any ID that it issues after the import will be repeated.",
-            None,
         );
     }
 
@@ -67,7 +62,7 @@ impl BatchForm for Importing {
         Ok(Batch::Import(Import {
             source: SOURCES[self.source].0,
             from: given(&self.from)?,
-            margin: margin(&self.margin)?,
+            margin: optional(&self.margin, parse_margin)?.unwrap_or(0),
             pattern: self.pattern.trim().into(),
             prefix: self.prefix.trim().into(),
         }))
@@ -95,11 +90,9 @@ impl BatchForm for Apply {
 
     fn ui(&mut self, ui: &mut Ui, is_new: bool) {
         Field::text("File").example("/data/sequences.toml").focus(is_new).show(ui, &mut self.file);
-        let checked = Pattern::parse(self.delete_others.trim());
         Field::text("Also delete the names that match this and are not in the file")
             .hint("Delete nothing")
-            .problem(&checked)
-            .show(ui, &mut self.delete_others);
+            .show_checked(ui, &mut self.delete_others, Pattern::parse);
         note(ui, "Export writes such a file. What it leaves out is left alone, and no sequence moves back.");
     }
 

@@ -10,7 +10,7 @@ use super::{Form, Submit};
 use crate::command::Command;
 use crate::design::field::{Field, optional};
 use crate::design::format::{counted, grouped, moment, parse_moment};
-use crate::design::widgets::{Tone, check, note};
+use crate::design::widgets::{check, note};
 use crate::link::{Snapshot, Wants};
 use crate::write::Write;
 
@@ -128,16 +128,13 @@ impl Form for Limit {
         let (typed, focus) = (&mut self.typed, !ui.is_sizing_pass() && std::mem::take(&mut self.wants_focus));
         ui.label(&self.lately);
         ui.columns_const(|[left, right]| {
-            let checked = [cap(&typed.per_minute), cap(&typed.per_request)];
-            Field::number("Most IDs a minute")
-                .hint("No cap")
-                .problem(&checked[0])
-                .focus(focus)
-                .show(left, &mut typed.per_minute);
-            Field::number("Most IDs a request")
-                .hint("No cap")
-                .problem(&checked[1])
-                .show(right, &mut typed.per_request);
+            let per_minute = Field::number("Most IDs a minute").hint("No cap").focus(focus);
+            per_minute.show_checked(left, &mut typed.per_minute, cap);
+            Field::number("Most IDs a request").hint("No cap").show_checked(
+                right,
+                &mut typed.per_request,
+                cap,
+            );
         });
         let checked = expiry(&typed.expires);
         Field::text("Expires")
@@ -157,6 +154,6 @@ impl Form for Limit {
 
     fn submit(&self) -> Option<Submit> {
         let write = self.change().map(|change| Write::AlterToken(self.name.clone(), change));
-        Some(Submit { label: "Save limits", tone: Tone::Accent, write })
+        Some(Submit::new("Save limits", write))
     }
 }

@@ -86,12 +86,11 @@ impl BatchForm for ChangeMany {
             choice(ui, &mut self.by_pattern, &[(false, &rows), (true, "All that match a pattern")]);
         }
         if self.by_pattern {
-            let checked = Pattern::parse(self.pattern.trim());
-            Field::text("Names that match")
-                .example("tenant.*")
-                .problem(&checked)
-                .focus(is_new)
-                .show(ui, &mut self.pattern);
+            Field::text("Names that match").example("tenant.*").focus(is_new).show_checked(
+                ui,
+                &mut self.pattern,
+                Pattern::parse,
+            );
         }
         let verbs = [
             (Verb::Alter, "Alter"),

@@ -41,7 +41,7 @@ use crate::command::{Command, Form, Submit};
 use crate::design::format::sentence;
 use crate::design::names;
 use crate::design::theme::{self, SMALL, palette};
-use crate::design::widgets::{Tone, banner, button, split};
+use crate::design::widgets::{Tone, button, notice, split};
 use crate::settings::Connection;
 use crate::write::{Done, Failed};
 
@@ -93,9 +93,7 @@ impl Dialog {
                 .max_height(height)
                 .min_scrolled_height(height)
                 .show(ui, |ui| self.form.ui(ui, is_new, commands));
-            ui.scope(|ui| {
-                self.problem.as_ref().map(|problem| banner(ui, Tone::Bad, &sentence(problem), None))
-            });
+            ui.scope(|ui| self.problem.as_ref().map(|problem| notice(ui, Tone::Bad, &sentence(problem))));
             let entered = was_typing && ui.input(|input| input.key_pressed(Key::Enter));
             self.buttons(ui, is_sending, entered, commands);
         });

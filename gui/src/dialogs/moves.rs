@@ -7,7 +7,7 @@ use super::{Form, Submit};
 use crate::command::Command;
 use crate::design::field::{Field, optional};
 use crate::design::format::{self, grouped};
-use crate::design::widgets::{Tone, banner, choice, facts, note};
+use crate::design::widgets::{Tone, choice, facts, note, notice};
 use crate::link::Snapshot;
 use crate::write::Write;
 
@@ -71,11 +71,7 @@ impl Form for Advance {
     }
 
     fn submit(&self) -> Option<Submit> {
-        Some(Submit {
-            label: "Advance sequence",
-            tone: Tone::Accent,
-            write: self.tried().map(|(write, _)| write),
-        })
+        Some(Submit::new("Advance sequence", self.tried().map(|(write, _)| write)))
     }
 }
 
@@ -120,11 +116,10 @@ impl Form for Destroy {
     fn ui(&mut self, ui: &mut Ui, is_new: bool, _: &mut Vec<Command>) {
         let tried = self.tried();
         if let Some(at) = &mut self.at {
-            banner(
+            notice(
                 ui,
                 Tone::Bad,
                 "A restart can issue IDs a second time, which corrupts any data that still has them.",
-                None,
             );
             Field::number("Restart at")
                 .by_default(&grouped(self.sequence.definition.start))
@@ -133,7 +128,7 @@ impl Form for Destroy {
             positions(ui, &self.sequence, &tried);
         } else {
             match &self.rule_note {
-                Some(text) => drop(banner(ui, Tone::Warn, text, None)),
+                Some(text) => notice(ui, Tone::Warn, text),
                 None => drop(ui.label("Programs that draw from it will fail.")),
             }
             note(

@@ -10,7 +10,7 @@ use super::{Form, Submit};
 use crate::command::Command;
 use crate::design::field::Field;
 use crate::design::format::{counted, grouped};
-use crate::design::widgets::{Tone, check, note, row_button, split, subtitle};
+use crate::design::widgets::{check, note, row_button, split, subtitle};
 use crate::write::Write;
 
 /// The reports that one button dismisses.
@@ -76,12 +76,11 @@ impl Form for Recover {
 
     fn ui(&mut self, ui: &mut Ui, is_new: bool, commands: &mut Vec<Command>) {
         ui.label("Each affected sequence moves past the furthest ID known to be reserved, and then on by a margin, for blocks that other holders may have.");
-        let checked = Count::parse(&self.margin);
-        Field::number("Margin, in IDs")
-            .example("1,000,000")
-            .problem(&checked)
-            .focus(is_new)
-            .show(ui, &mut self.margin);
+        Field::number("Margin, in IDs").example("1,000,000").focus(is_new).show_checked(
+            ui,
+            &mut self.margin,
+            Count::parse,
+        );
         check(ui, &mut self.all, "Advance every other sequence too");
         note(
             ui,
@@ -94,6 +93,6 @@ impl Form for Recover {
 
     fn submit(&self) -> Option<Submit> {
         let write = Count::parse(&self.margin).map(|margin| Write::Recover { margin, all: self.all });
-        Some(Submit { label: "Advance sequences", tone: Tone::Accent, write })
+        Some(Submit::new("Advance sequences", write))
     }
 }

@@ -6,7 +6,7 @@ use seqmark_core::{Recovered, parse_margin};
 use super::{Form, Submit};
 use crate::command::Command;
 use crate::design::field::Field;
-use crate::design::widgets::{Tone, banner, check, note};
+use crate::design::widgets::{Tone, check, note, notice};
 use crate::write::{Done, Write};
 
 #[derive(Default)]
@@ -24,16 +24,15 @@ impl Form for RecoverStore {
 
     fn ui(&mut self, ui: &mut Ui, is_new: bool, _: &mut Vec<Command>) {
         if let Some(recovered) = &self.done {
-            banner(ui, Tone::Good, &recovered.summary(), None);
+            notice(ui, Tone::Good, &recovered.summary());
             return recovered.notes.iter().for_each(|text| drop(ui.label(text)));
         }
         ui.label("Every sequence moves on by a margin, and autocreate is switched off. First make sure that the old database cannot come back, and repeat any create, advance, import or alter that was lost.");
-        let checked = parse_margin(&self.margin);
-        Field::number("Margin, in IDs")
-            .example("1,000,000")
-            .problem(&checked)
-            .focus(is_new)
-            .show(ui, &mut self.margin);
+        Field::number("Margin, in IDs").example("1,000,000").focus(is_new).show_checked(
+            ui,
+            &mut self.margin,
+            parse_margin,
+        );
         note(
             ui,
             "Give more IDs than any one sequence can have reserved in the time that was lost. A gap is harmless, so be generous. Give 0 only if you know that nothing was lost.",
@@ -49,7 +48,7 @@ impl Form for RecoverStore {
         let allows_exhaustion = self.allows_exhaustion;
         let write =
             parse_margin(&self.margin).map(|margin| Write::RecoverStore { margin, allows_exhaustion });
-        self.done.is_none().then_some(Submit { label: "Move every sequence on", tone: Tone::Accent, write })
+        self.done.is_none().then_some(Submit::new("Move every sequence on", write))
     }
 
     fn dismissal(&self) -> Option<&'static str> {

@@ -7,7 +7,7 @@ use seqmark_core::{Name, Pattern, Result, refuse};
 use super::{Form, Submit};
 use crate::command::Command;
 use crate::design::field::Field;
-use crate::design::widgets::{Tone, banner, button, card, choice, note};
+use crate::design::widgets::{Tone, button, card, choice, note, notice};
 use crate::write::{Done, Write};
 
 pub struct NewToken {
@@ -49,23 +49,17 @@ impl Form for NewToken {
 
     fn ui(&mut self, ui: &mut Ui, is_new: bool, commands: &mut Vec<Command>) {
         if let Some(secret) = &self.secret {
-            banner(
-                ui,
-                Tone::Warn,
-                "Copy it now. The server keeps only a hash, so it cannot be shown again.",
-                None,
-            );
+            notice(ui, Tone::Warn, "Copy it now. The server keeps only a hash, so it cannot be shown again.");
             card(ui, |ui| ui.label(RichText::new(secret).monospace()));
             commands
                 .extend(button(ui, "Copy token", Tone::Accent, None).then(|| Command::Copy(secret.clone())));
             return;
         }
-        let checked = Name::parse(self.name.trim());
-        Field::text("Token name")
-            .example("billing-service")
-            .problem(&checked)
-            .focus(is_new)
-            .show(ui, &mut self.name);
+        Field::text("Token name").example("billing-service").focus(is_new).show_checked(
+            ui,
+            &mut self.name,
+            Name::parse,
+        );
         choice(
             ui,
             &mut self.role,
@@ -96,7 +90,7 @@ impl Form for NewToken {
                 &self.patterns()?,
             )))
         };
-        self.secret.is_none().then(|| Submit { label: "Create token", tone: Tone::Accent, write: write() })
+        self.secret.is_none().then(|| Submit::new("Create token", write()))
     }
 
     fn dismissal(&self) -> Option<&'static str> {

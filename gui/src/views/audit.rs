@@ -9,7 +9,7 @@ use crate::design::field::{Field, optional};
 use crate::design::format::{self, moment, parse_moment};
 use crate::design::names;
 use crate::design::theme::{self, SMALL, palette};
-use crate::design::widgets::{Tone, button, cell, note, pill, placeholder, split, title};
+use crate::design::widgets::{Tone, button, cell, emptiness, note, pill, title_row};
 use crate::link::Wants;
 
 const ANY_ACTION: &str = "any action";
@@ -101,23 +101,14 @@ impl AuditView {
         let oldest = entries
             .filter(|entries| entries.len() as u64 == PAGE_ROWS_DEFAULT)
             .and_then(|entries| entries.last());
-        split(
-            ui,
-            |ui| title(ui, "Audit trail"),
-            |ui| {
-                if button(ui, "Older", Tone::Plain, oldest.is_none().then_some("There is nothing older.")) {
-                    self.pages.extend(oldest.map(|entry| entry.id));
-                }
-                if button(
-                    ui,
-                    "Newer",
-                    Tone::Plain,
-                    self.pages.is_empty().then_some("There is nothing newer."),
-                ) {
-                    self.pages.pop();
-                }
-            },
-        );
+        title_row(ui, "Audit trail", |ui| {
+            if button(ui, "Older", Tone::Plain, oldest.is_none().then_some("There is nothing older.")) {
+                self.pages.extend(oldest.map(|entry| entry.id));
+            }
+            if button(ui, "Newer", Tone::Plain, self.pages.is_empty().then_some("There is nothing newer.")) {
+                self.pages.pop();
+            }
+        });
         let filter = self.filter();
         self.filters_ui(ui);
         if self.filter() != filter {
@@ -125,18 +116,14 @@ impl AuditView {
         }
         match entries {
             None => scene.absent(ui, scene.situation.role != Some(Role::Issuer), "the audit trail"),
-            Some(entries) if entries.is_empty() && filter != AuditQuery::default() => placeholder(
+            Some(entries) if entries.is_empty() && filter != AuditQuery::default() => emptiness(
                 ui,
                 "No change matches",
                 "A sequence's name must be whole. Times are this computer's.",
-                |_| (),
             ),
-            Some(entries) if entries.is_empty() => placeholder(
-                ui,
-                "No changes",
-                "Every change to a sequence, a rule or a token is recorded here.",
-                |_| (),
-            ),
+            Some(entries) if entries.is_empty() => {
+                emptiness(ui, "No changes", "Every change to a sequence, a rule or a token is recorded here.")
+            }
             Some(entries) => {
                 ScrollArea::vertical().id_salt(query.before).auto_shrink(false).show(ui, |ui| {
                     super::scroll_by_keys(ui);

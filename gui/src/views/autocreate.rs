@@ -7,7 +7,9 @@ use super::Scene;
 use crate::command::{Command, read_only};
 use crate::design::field::{Field, optional};
 use crate::design::format::{block_size, grouped, sentence};
-use crate::design::widgets::{Tone, banner, button, card, cell, check, note, row_button, split, title};
+use crate::design::widgets::{
+    Tone, banner, button, card, cell, check, note, notice, row_button, title, title_row,
+};
 use crate::write::Write;
 
 #[derive(Clone, Default, PartialEq)]
@@ -42,35 +44,34 @@ impl Row {
     /// Returns whether it is to be removed.
     fn ui(&mut self, ui: &mut Ui, place: usize) -> bool {
         let names = ["Pattern", "Start", "Block size", "Max"].map(|name| format!("{name} of rule {place}"));
-        let (pattern, start, size) = (
-            Pattern::parse(self.pattern.trim()),
-            parse_number(&self.start),
-            BlockSize::parse(&self.block_size),
-        );
-        let (max, [a, b, c, e, d]) = (parse_number(&self.max), widths(ui));
+        let [a, b, c, e, d] = widths(ui);
         let row = ui.horizontal_top(|ui| {
             cell(ui, a, |ui| {
                 check(ui, &mut self.enabled, "").accessible_name(format!("Autocreate for {}", self.pattern))
             });
             cell(ui, b, |ui| {
-                Field::text(&names[0])
-                    .bare()
-                    .example("tenant.*")
-                    .problem(&pattern)
-                    .show(ui, &mut self.pattern)
+                Field::text(&names[0]).bare().example("tenant.*").show_checked(
+                    ui,
+                    &mut self.pattern,
+                    Pattern::parse,
+                )
             });
             cell(ui, c, |ui| {
-                Field::number(&names[1]).bare().by_default("1").problem(&start).show(ui, &mut self.start)
+                Field::number(&names[1]).bare().by_default("1").show_checked(
+                    ui,
+                    &mut self.start,
+                    parse_number,
+                )
             });
             cell(ui, e, |ui| {
-                Field::number(&names[3]).bare().hint("No max").problem(&max).show(ui, &mut self.max)
+                Field::number(&names[3]).bare().hint("No max").show_checked(ui, &mut self.max, parse_number)
             });
             cell(ui, d, |ui| {
-                Field::number(&names[2])
-                    .bare()
-                    .by_default("auto")
-                    .problem(&size)
-                    .show(ui, &mut self.block_size)
+                Field::number(&names[2]).bare().by_default("auto").show_checked(
+                    ui,
+                    &mut self.block_size,
+                    BlockSize::parse,
+                )
             });
             row_button(ui, "Remove", &format!("rule {place}"), true)
         });
@@ -108,29 +109,25 @@ impl AutocreateView {
         let locked = scene.situation.role.and_then(read_only);
         let unchanged = (rows == live_rows).then_some("Nothing has changed.");
         let problem = checked.as_ref().err().map(|error| sentence(&error.message));
-        split(
-            ui,
-            |ui| title(ui, "Autocreate"),
-            |ui| {
-                if button(
-                    ui,
-                    "Save rules",
-                    Tone::Accent,
-                    locked.or(unchanged).or(problem.as_deref()).or(scene.is_busy.then_some("Saving…")),
-                ) {
-                    scene
-                        .commands
-                        .extend(checked.clone().ok().map(|rules| Command::Send(Write::SetRules(rules))));
-                }
-                if button(ui, "Discard changes", Tone::Plain, unchanged) {
-                    rows.clone_from(&live_rows);
-                }
-            },
-        );
+        title_row(ui, "Autocreate", |ui| {
+            if button(
+                ui,
+                "Save rules",
+                Tone::Accent,
+                locked.or(unchanged).or(problem.as_deref()).or(scene.is_busy.then_some("Saving…")),
+            ) {
+                scene
+                    .commands
+                    .extend(checked.clone().ok().map(|rules| Command::Send(Write::SetRules(rules))));
+            }
+            if button(ui, "Discard changes", Tone::Plain, unchanged) {
+                rows.clone_from(&live_rows);
+            }
+        });
         ui.weak("Drawing from an unknown name creates it, if the most specific pattern that matches is on. A * matches anything.");
         ui.scope(|ui| {
             if scene.production && rows.iter().any(|row| row.enabled) {
-                banner(ui, Tone::Warn, "This is production. With autocreate on, a misspelt name starts a new sequence, whose IDs repeat those of the right one.", None);
+                notice(ui, Tone::Warn, "This is production. With autocreate on, a misspelt name starts a new sequence, whose IDs repeat those of the right one.");
             }
             if checked.as_ref().is_err_and(|error| error.code == Code::Conflict) && !scene.is_busy {
                 let theirs: Vec<_> = live_rows.iter().map(|row| format!("{} {}, from {}", row.pattern, if row.enabled { "on" } else { "off" }, row.start)).collect();

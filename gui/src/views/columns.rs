@@ -9,7 +9,7 @@ use crate::command::Command;
 use crate::design::format::{grouped, minute};
 use crate::design::names;
 use crate::design::theme::{self, SMALL, palette};
-use crate::design::widgets::{Tone, button, cell, note, pill, row_button, split, subtitle};
+use crate::design::widgets::{Tone, button, cell, note, pill, row_button, split, subtitle_row};
 use crate::dialogs::Cure;
 use crate::write::Write;
 
@@ -36,11 +36,7 @@ pub fn ui(ui: &mut Ui, scene: &mut Scene, sequence: &Sequence, checks: &[ColumnC
     let refusal = (!scene.data.has_overview())
         .then_some("An issuer token cannot check columns.")
         .or(scene.is_busy.then_some("Waiting for the server…"));
-    if split(
-        ui,
-        |ui| subtitle(ui, "Columns that it feeds"),
-        |ui| button(ui, "Check now", Tone::Plain, refusal),
-    ) {
+    if subtitle_row(ui, "Columns that it feeds", |ui| button(ui, "Check now", Tone::Plain, refusal)) {
         scene.commands.push(Command::Send(Write::CheckColumns(sequence.name.clone())));
     }
     for feed in &sequence.definition.feeds {

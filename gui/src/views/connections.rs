@@ -7,7 +7,8 @@ use crate::command::Command;
 use crate::design::field::Field;
 use crate::design::theme::{MARKS, MEDIUM, palette};
 use crate::design::widgets::{
-    Tone, banner, button, card, check, dot, focus_ring, note, pill, row_button, split, subtitle, title,
+    Tone, button, card, check, dot, focus_ring, note, notice, pill, row_button, split, subtitle,
+    subtitle_row, title,
 };
 use crate::settings::Connection;
 
@@ -45,9 +46,9 @@ impl ConnectView {
     ) {
         title(ui, "Connections");
         ui.scope(|ui| match (self.busy, &self.problem) {
-            (Some(doing), _) => banner(ui, Tone::Accent, doing, None),
-            (_, Some(problem)) => banner(ui, Tone::Bad, problem, None),
-            _ => false,
+            (Some(doing), _) => notice(ui, Tone::Accent, doing),
+            (_, Some(problem)) => notice(ui, Tone::Bad, problem),
+            _ => {}
         });
         ScrollArea::vertical().auto_shrink(false).show(ui, |ui| {
             ui.set_max_width(ui.available_width().min(680.0));
@@ -59,11 +60,9 @@ impl ConnectView {
                 card(ui, |ui| {
                     let missing = "The program seqmark is neither beside this one nor on the PATH.";
                     let refusal = self.busy.or((!is_found).then_some(missing));
-                    if split(
-                        ui,
-                        |ui| subtitle(ui, "No server yet?"),
-                        |ui| button(ui, "Start a local server", Tone::Plain, refusal),
-                    ) {
+                    if subtitle_row(ui, "No server yet?", |ui| {
+                        button(ui, "Start a local server", Tone::Plain, refusal)
+                    }) {
                         commands.push(Command::StartServer { makes_store: false });
                     }
                     note(

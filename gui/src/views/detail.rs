@@ -12,7 +12,8 @@ use crate::design::field::Field;
 use crate::design::format::{self, grouped};
 use crate::design::theme::{self, SMALL};
 use crate::design::widgets::{
-    Tone, banner, button, card, choice, note, paint_meter, pill, placeholder, split, stat, subtitle, title,
+    Tone, banner, button, card, choice, emptiness, note, notice, paint_meter, pill, placeholder, split, stat,
+    subtitle, subtitle_row, title_row,
 };
 use crate::link::Wants;
 use crate::write::Write;
@@ -63,11 +64,10 @@ impl DetailView {
 
     fn gone(&self, ui: &mut Ui, scene: &mut Scene) {
         let Some(deleted) = scene.data.deleted(&self.name) else {
-            return placeholder(
+            return emptiness(
                 ui,
                 "This sequence is gone",
                 "Its tidemark is kept, in case the name is created again.",
-                |_| (),
             );
         };
         let next =
@@ -100,11 +100,7 @@ impl DetailView {
             }
             let warning = found
                 .and_then(|(sequence, _)| Some((Tone::of(sequence.warning()), format::warning(sequence)?)));
-            split(
-                ui,
-                |ui| title(ui, self.name.as_str()),
-                |ui| warning.map(|(tone, text)| pill(ui, tone, &text)),
-            );
+            title_row(ui, self.name.as_str(), |ui| warning.map(|(tone, text)| pill(ui, tone, &text)));
         });
         let Some((sequence, usage)) = found else {
             return match detail {
@@ -161,16 +157,16 @@ impl DetailView {
                 .as_ref()
                 .map(|file| format!("Defined by {file}, which wins at each start. "))
                 .unwrap_or_default();
-            banner(ui, Tone::Plain, &format!("{file}Its counter is {counter}."), None);
+            notice(ui, Tone::Plain, &format!("{file}Its counter is {counter}."));
         }
         if let Some(ahead) =
             sequence.note_if_ahead(jiff::Timestamp::now().as_millisecond().try_into().unwrap_or(0))
         {
-            banner(ui, Tone::Warn, &ahead, None);
+            notice(ui, Tone::Warn, &ahead);
         }
         ui.scope(|ui| {
             if sequence.definition.paused {
-                banner(ui, Tone::Warn, "It is paused. Servers issue nothing from it, and other programs only the IDs that they already have.", None);
+                notice(ui, Tone::Warn, "It is paused. Servers issue nothing from it, and other programs only the IDs that they already have.");
             }
             for check in checks.iter().filter(|check| check.problem == Some(ColumnProblem::Ahead)) {
                 let is_asked = banner(ui, Tone::Bad, &check.detail, scene.is_admin().then_some("Fix it"));
@@ -267,11 +263,7 @@ fn stats(ui: &mut Ui, sequence: &Sequence) {
 fn range(ui: &mut Ui, sequence: &Sequence) {
     let definition = &sequence.definition;
     ui.spacing_mut().item_spacing.y = SMALL;
-    split(
-        ui,
-        |ui| subtitle(ui, "Range"),
-        |ui| note(ui, format!("{} used", format::percent(sequence.used()))),
-    );
+    subtitle_row(ui, "Range", |ui| note(ui, format!("{} used", format::percent(sequence.used()))));
     let (bar, _) = ui.allocate_exact_size(vec2(ui.available_width(), 10.0), Sense::hover());
     paint_meter(ui, bar, sequence.used(), Tone::of(sequence.warning()));
     let labelled = |ui: &mut Ui, name: &str, value: String| {

@@ -9,7 +9,7 @@ use crate::design::field::Field;
 use crate::design::format::minute;
 use crate::design::names;
 use crate::design::theme::{self, SMALL, palette};
-use crate::design::widgets::{Tone, button, cell, note, pill, row_button, split, subtitle};
+use crate::design::widgets::{Tone, button, cell, note, pill, row_button, split, subtitle_row};
 use crate::dialogs::{Export, Void};
 use crate::export::Contents;
 
@@ -28,20 +28,16 @@ pub fn ui(ui: &mut Ui, scene: &mut Scene, name: &Name, key: &mut String) {
     if !scene.data.has_overview() {
         return drop(note(ui, "An issuer token cannot read the ledger."));
     }
-    split(
-        ui,
-        |ui| subtitle(ui, "Ledger"),
-        |ui| {
-            if button(ui, "Export the ledger", Tone::Plain, None) {
-                scene
-                    .commands
-                    .push(Command::show(Export::new(Contents::Ledger(name.clone()), Default::default())));
-            }
-            if button(ui, "Void a number", Tone::Plain, scene.situation.role.and_then(read_only)) {
-                scene.commands.push(Command::show(Void::new(name, "")));
-            }
-        },
-    );
+    subtitle_row(ui, "Ledger", |ui| {
+        if button(ui, "Export the ledger", Tone::Plain, None) {
+            scene
+                .commands
+                .push(Command::show(Export::new(Contents::Ledger(name.clone()), Default::default())));
+        }
+        if button(ui, "Void a number", Tone::Plain, scene.situation.role.and_then(read_only)) {
+            scene.commands.push(Command::show(Void::new(name, "")));
+        }
+    });
     Field::text("Find a key").bare().hint("Find a key").show(ui, key);
     let wanted = (name.clone(), query(key));
     match scene.data.ledger.as_ref().filter(|(asked, _)| *asked == wanted) {

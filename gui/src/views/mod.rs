@@ -14,14 +14,14 @@ mod rows;
 pub mod table;
 pub mod tokens;
 
-use crate::design::widgets::scroll_by_page_keys;
+use crate::design::widgets::{emptiness, scroll_by_page_keys};
 use egui::Ui;
 use seqmark_api::Role;
 use seqmark_core::Name;
 
 use crate::command::{Action, Command, Situation};
 use crate::design::names;
-use crate::design::widgets::{Tone, placeholder, row_button};
+use crate::design::widgets::{Tone, row_button};
 use crate::dialogs::Limit;
 use crate::link::Snapshot;
 
@@ -67,14 +67,13 @@ impl Scene<'_> {
     /// Stands in for data that is not here: it is on its way if the token `may_see` it.
     fn absent(&self, ui: &mut Ui, may_see: bool, what: &str) {
         if may_see {
-            placeholder(ui, "Waiting for the server…", "", |_| ());
+            emptiness(ui, "Waiting for the server…", "");
         } else {
             let role = self.data.server.token.role;
-            placeholder(
+            emptiness(
                 ui,
                 "Not for this token",
                 &format!("The role of your token, {role}, cannot see {what}."),
-                |_| (),
             );
         }
     }

@@ -11,7 +11,7 @@ use crate::design::format::{counted, grouped, minute, moment, per_second, percen
 use crate::design::names;
 use crate::design::theme::{self, LARGE, SMALL, palette};
 use crate::design::widgets::{
-    Tone, card, cell, dot, figure, note, paint_meter, pill, right_cell, split, stat, subtitle, title,
+    Tone, card, cell, dot, figure, note, paint_meter, pill, right_cell, split, stat, subtitle, title_row,
 };
 use crate::dialogs::Question;
 use crate::write::Write;
@@ -20,15 +20,11 @@ use crate::write::Write;
 const TWO_ABREAST_WIDTH: f32 = 900.0;
 
 pub fn ui(ui: &mut Ui, scene: &mut Scene) {
-    split(
-        ui,
-        |ui| title(ui, "Overview"),
-        |ui| {
-            scene.button(ui, Action::New, Tone::Accent);
-            scene.button(ui, Action::Import, Tone::Plain);
-            scene.button(ui, Action::BackUp, Tone::Plain);
-        },
-    );
+    title_row(ui, "Overview", |ui| {
+        scene.button(ui, Action::New, Tone::Accent);
+        scene.button(ui, Action::Import, Tone::Plain);
+        scene.button(ui, Action::BackUp, Tone::Plain);
+    });
     let Some(overview) = &scene.data.overview else { return scene.absent(ui, true, "") };
     ScrollArea::vertical().id_salt("overview").auto_shrink(false).show(ui, |ui| {
         super::scroll_by_keys(ui);

@@ -11,7 +11,7 @@ use crate::command::{Action, Command};
 use crate::design::field::Field;
 use crate::design::format::{counted, grouped};
 use crate::design::theme::{MEDIUM, palette};
-use crate::design::widgets::{Tone, button, cell, check, note, placeholder, split, title};
+use crate::design::widgets::{Tone, button, cell, check, emptiness, note, split, title_row};
 use crate::link::{Filter, Rows, Wants};
 
 #[derive(Default)]
@@ -41,7 +41,7 @@ fn row_id(place: u64) -> Id {
 pub fn no_sequences(ui: &mut Ui) {
     let explanation =
         "A sequence is a named source of unique IDs. Create one, and programs can draw from it at once.";
-    placeholder(ui, "No sequences yet", explanation, |_| ());
+    emptiness(ui, "No sequences yet", explanation);
 }
 
 impl TableView {
@@ -76,16 +76,12 @@ impl TableView {
 
     pub fn ui(&mut self, ui: &mut Ui, scene: &mut Scene) {
         let before = self.filter.clone();
-        split(
-            ui,
-            |ui| title(ui, "Sequences"),
-            |ui| {
-                scene.button(ui, Action::New, Tone::Accent);
-                for action in [Action::ChangeMany, Action::Export, Action::Apply, Action::Import] {
-                    scene.button(ui, action, Tone::Plain);
-                }
-            },
-        );
+        title_row(ui, "Sequences", |ui| {
+            scene.button(ui, Action::New, Tone::Accent);
+            for action in [Action::ChangeMany, Action::Export, Action::Apply, Action::Import] {
+                scene.button(ui, action, Tone::Plain);
+            }
+        });
         let rows = scene.data.rows.as_ref();
         let search = ui.horizontal(|ui| self.filters_ui(ui, scene)).inner;
         match rows {
@@ -96,20 +92,16 @@ impl TableView {
                     && rows.filter.search.is_empty()
                     && !rows.filter.warned =>
             {
-                placeholder(
+                emptiness(
                     ui,
                     "Nothing is deleted",
                     "A sequence that is deleted is listed here, and can be undeleted.",
-                    |_| (),
                 )
             }
             Some(rows) if scene.data.server.sequences == 0 && !rows.filter.deleted => no_sequences(ui),
-            Some(rows) if rows.total == 0 => placeholder(
-                ui,
-                "No sequence matches",
-                "Search finds any part of a name, in any letter case.",
-                |_| (),
-            ),
+            Some(rows) if rows.total == 0 => {
+                emptiness(ui, "No sequence matches", "Search finds any part of a name, in any letter case.")
+            }
             Some(rows) => {
                 self.follow_keys(ui, rows, &search, scene);
                 let columns = Columns::fit(ui, rows);

@@ -11,7 +11,7 @@ use crate::command::{Action, Command, Page};
 use crate::design::format::{grouped, minute};
 use crate::design::names;
 use crate::design::theme::{self, CONTROL_HEIGHT, MEDIUM, SMALL, palette};
-use crate::design::widgets::{Tone, button, card, cell, heading, note, pill, placeholder, split, title};
+use crate::design::widgets::{Tone, button, card, cell, emptiness, heading, note, pill, title_row};
 use crate::dialogs::Question;
 use crate::link::Wants;
 
@@ -114,11 +114,7 @@ impl TokensView {
             {
                 scene.commands.push(Command::Do(Action::Go(Page::Tokens)));
             }
-            split(
-                ui,
-                |ui| title(ui, name.as_str()),
-                |ui| status.map(|status| buttons(ui, scene, &status.token)),
-            );
+            title_row(ui, name.as_str(), |ui| status.map(|status| buttons(ui, scene, &status.token)));
         });
         ScrollArea::vertical().id_salt(name.key()).auto_shrink(false).show(ui, |ui| {
             super::scroll_by_keys(ui);
@@ -149,14 +145,13 @@ impl TokensView {
 }
 
 fn list(ui: &mut Ui, scene: &mut Scene) {
-    split(ui, |ui| title(ui, "Tokens"), |ui| scene.button(ui, Action::NewToken, Tone::Accent));
+    title_row(ui, "Tokens", |ui| scene.button(ui, Action::NewToken, Tone::Accent));
     let Some(tokens) = &scene.data.tokens else { return scene.absent(ui, scene.is_admin(), "the tokens") };
     if tokens.is_empty() {
-        return placeholder(
+        return emptiness(
             ui,
             "No stored tokens",
             "Give each program and person a token of their own, so that it can be revoked alone.",
-            |_| (),
         );
     }
     let free = ui.available_width() - 60.0 - 118.0 - 150.0 - 4.0 * MEDIUM;

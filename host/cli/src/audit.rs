@@ -6,7 +6,7 @@ use jiff::Timestamp;
 use seqmark_api::{AuditEntry, AuditPage, AuditQuery, FieldChange, PAGE_ROWS_MAX, parse_time};
 use seqmark_core::Name;
 
-use crate::output::{Output, table};
+use crate::output::{Output, cells, table};
 use crate::store::Location;
 
 #[derive(Args)]
@@ -59,13 +59,7 @@ impl Audit {
         }
         let row = |entry: &AuditEntry| {
             let sequence = entry.sequence.clone().unwrap_or_default();
-            [
-                format!("{:.0}", entry.at),
-                entry.actor.clone(),
-                entry.action.clone(),
-                sequence,
-                changes(&entry.changes),
-            ]
+            cells![format!("{:.0}", entry.at), entry.actor, entry.action, sequence, changes(&entry.changes)]
         };
         let page = AuditPage { entries };
         output.either(&page, || {

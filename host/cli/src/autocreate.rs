@@ -5,7 +5,7 @@ use clap::{Args, Subcommand};
 use seqmark_api::AutocreateRules;
 use seqmark_core::{BlockSize, Code, Pattern, Rule, Rules, parse_number};
 
-use crate::output::{Output, table};
+use crate::output::{Output, cells, table};
 use crate::store::Location;
 
 #[derive(Default, Subcommand)]
@@ -60,13 +60,7 @@ impl Action {
         let row = |rule: &Rule| {
             let state = if rule.enabled { "on" } else { "off" };
             let max = rule.max.map_or("-".into(), |max| max.to_string());
-            [
-                rule.pattern.as_str().into(),
-                state.into(),
-                rule.start.to_string(),
-                rule.block_size.to_string(),
-                max,
-            ]
+            cells![rule.pattern.as_str(), state, rule.start, rule.block_size, max]
         };
         output.either(&AutocreateRules::from(&rules), || {
             table(["PATTERN", "AUTOCREATE", ">START", ">BLOCK SIZE", ">MAX"], rules.list.iter().map(row))

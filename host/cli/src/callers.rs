@@ -6,7 +6,7 @@ use clap::builder::{PossibleValuesParser, TypedValueParser};
 use seqmark_api::{CallerGroup, Callers, DrawTotals, Period};
 use seqmark_core::Name;
 
-use crate::output::{Output, say, table};
+use crate::output::{Output, cells, say, table};
 use crate::store::Location;
 
 #[derive(Args)]
@@ -34,14 +34,7 @@ fn show(output: Output, heading: &str, callers: &Callers) -> Result<()> {
         let name =
             group.name.as_deref().unwrap_or(if group.direct { "(direct holders)" } else { "(others)" });
         let row = |address: &str, DrawTotals { ids, requests, refused, last_at, .. }: &DrawTotals| {
-            [
-                name.into(),
-                address.into(),
-                ids.to_string(),
-                requests.to_string(),
-                refused.to_string(),
-                last_at.to_string(),
-            ]
+            cells![name, address, ids, requests, refused, last_at]
         };
         let addresses = group
             .addresses

@@ -5,7 +5,7 @@ use clap::Args;
 use seqmark_api::{ColumnCheck, ColumnProblem};
 use seqmark_core::{Code, Feed, Name, refuse};
 
-use crate::output::{Output, id, say, table};
+use crate::output::{Output, cells, id, say, table};
 use crate::store::{Location, Store};
 use crate::stored_url::stored_url;
 
@@ -72,14 +72,7 @@ pub fn check(at: &Location, output: Output, name: Option<&Name>) -> Result<()> {
             check.type_name.as_deref().unwrap_or("-"),
             check.problem.map_or("safe".into(), |problem| problem.to_string()),
         );
-        [
-            check.sequence.clone(),
-            check.column.clone(),
-            kind.into(),
-            id(check.furthest),
-            state,
-            check.url.clone(),
-        ]
+        cells![check.sequence, check.column, kind, id(check.furthest), state, check.url]
     };
     output.either(&checks, || {
         table(["SEQUENCE", "COLUMN", "TYPE", ">FURTHEST", "STATE", "DATABASE"], checks.columns.iter().map(row))?;

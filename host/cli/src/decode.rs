@@ -6,7 +6,7 @@ use seqmark_api::{Wide, parse_epoch, show_time};
 use seqmark_core::{Code, Layout, Name, Options, parse_number};
 use serde::Serialize;
 
-use crate::output::{Output, json, table};
+use crate::output::{Output, cells, json, table};
 use crate::store::Location;
 
 #[derive(Args)]
@@ -59,15 +59,7 @@ impl Decode {
         if output.json {
             return decoded.iter().try_for_each(json);
         }
-        let row = |each: Decoded| {
-            [
-                each.id.0.to_string(),
-                each.time,
-                each.datacenter.to_string(),
-                each.worker.to_string(),
-                each.counter.to_string(),
-            ]
-        };
+        let row = |each: Decoded| cells![each.id.0, each.time, each.datacenter, each.worker, each.counter];
         table([">ID", "TIME", ">DATACENTER", ">WORKER", ">COUNTER"], decoded.into_iter().map(row))
     }
 }

@@ -56,6 +56,12 @@ pub fn lines(lines: impl IntoIterator<Item = impl Display>) -> Result<()> {
 
 /// Prints aligned columns. A heading that starts with `>` is aligned to the right. With only empty
 /// headings there is no header.
+/// A row of a table, from values of any types.
+macro_rules! cells {
+    ($($cell:expr),+ $(,)?) => { [$($cell.to_string()),+] };
+}
+pub(crate) use cells;
+
 pub fn table<const N: usize>(headings: [&str; N], rows: impl IntoIterator<Item = [String; N]>) -> Result<()> {
     let mut listing = Listing::new(Output { json: false }, headings)?;
     rows.into_iter().try_for_each(|row| listing.push(&(), || row))?;

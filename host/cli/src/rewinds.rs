@@ -3,19 +3,14 @@
 use anyhow::Result;
 use seqmark_api::{Dismissal, Rewind};
 
-use crate::output::{Output, lines, say, table};
+use crate::output::{Output, cells, lines, say, table};
 use crate::store::Location;
 
 pub fn list(at: &Location, output: Output) -> Result<()> {
     let page = at.existing()?.rewinds()?;
     let row = |each: &Rewind| {
         let state = if each.exists { "refusing" } else { "missing" };
-        [
-            each.name.clone(),
-            state.into(),
-            each.tidemark.0.to_string(),
-            each.reported_by.clone().unwrap_or("-".into()),
-        ]
+        cells![each.name, state, each.tidemark.0, each.reported_by.clone().unwrap_or("-".into())]
     };
     output.either(&page, || {
         table(["NAME", "SEQUENCE", ">RESERVED THROUGH", "REPORTED BY"], page.rewinds.iter().map(row))

@@ -6,7 +6,7 @@ use seqmark_api::{SequenceJson, Wide};
 use seqmark_core::{Change, Name, Options, Sequence};
 use seqmark_drivers::IfMissing;
 
-use crate::output::{Listing, Output, id, say, table};
+use crate::output::{Listing, Output, cells, id, say, table};
 use crate::store::{Location, Store};
 
 pub fn create(at: &Location, output: Output, name: &Name, options: Options) -> Result<()> {
@@ -50,15 +50,7 @@ pub fn list(at: &Location, output: Output, search: Option<&str>, deleted: bool) 
             .chain(sequence.definition.paused.then_some("paused"))
             .collect();
         let (size, warning) = (each.block_size.0.to_string(), warnings.join(", "));
-        [
-            each.name.clone(),
-            id(each.tidemark),
-            next,
-            each.step.0.to_string(),
-            size,
-            percent(each.used),
-            warning,
-        ]
+        cells![each.name, id(each.tidemark), next, each.step.0, size, percent(each.used), warning]
     };
     let mut listing =
         Listing::new(output, ["NAME", ">TIDEMARK", ">NEXT", ">STEP", ">BLOCK SIZE", ">USED", "WARNING"])?;

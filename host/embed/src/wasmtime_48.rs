@@ -45,6 +45,7 @@ pub fn add_to_linker_async<T: Send + 'static>(
 }
 
 mod waiting {
+    use self::seqmark::ids::sequence;
     use super::{Grant, HeldBlock, Ids, types};
 
     wasmtime::component::bindgen!({
@@ -67,7 +68,7 @@ mod waiting {
         Ok(grant.issued(&name, block))
     }
 
-    impl seqmark::ids::sequence::Host for Grant {
+    impl sequence::Host for Grant {
         fn next_value(&mut self, name: String) -> Result<i64, types::Error> {
             Ok(draw(self, &name, Ids::Value)?.block.first())
         }
@@ -76,13 +77,9 @@ mod waiting {
             Ok(draw(self, &name, Ids::Block(count))?.block.into())
         }
 
-        fn next_up_to(
-            &mut self,
-            name: String,
-            count: u64,
-        ) -> Result<seqmark::ids::sequence::HeldBlock, types::Error> {
+        fn next_up_to(&mut self, name: String, count: u64) -> Result<sequence::HeldBlock, types::Error> {
             let HeldBlock { block, expires_ms } = draw(self, &name, Ids::UpTo(count))?;
-            Ok(seqmark::ids::sequence::HeldBlock { block: block.into(), expires_ms })
+            Ok(sequence::HeldBlock { block: block.into(), expires_ms })
         }
 
         fn current_value(&mut self, name: String) -> Option<i64> {
@@ -99,6 +96,7 @@ mod waiting {
 
 #[cfg(feature = "wasmtime-48-async")]
 mod yielding {
+    use self::seqmark::ids::sequence;
     use super::{Grant, HeldBlock, Ids, types};
 
     wasmtime::component::bindgen!({
@@ -134,7 +132,7 @@ mod yielding {
         Ok(grant.issued(&name, block))
     }
 
-    impl seqmark::ids::sequence::Host for Grant {
+    impl sequence::Host for Grant {
         async fn next_value(&mut self, name: String) -> Result<i64, types::Error> {
             Ok(draw(self, name, Ids::Value).await?.block.first())
         }
@@ -147,9 +145,9 @@ mod yielding {
             &mut self,
             name: String,
             count: u64,
-        ) -> Result<seqmark::ids::sequence::HeldBlock, types::Error> {
+        ) -> Result<sequence::HeldBlock, types::Error> {
             let HeldBlock { block, expires_ms } = draw(self, name, Ids::UpTo(count)).await?;
-            Ok(seqmark::ids::sequence::HeldBlock { block: block.into(), expires_ms })
+            Ok(sequence::HeldBlock { block: block.into(), expires_ms })
         }
 
         async fn current_value(&mut self, name: String) -> Option<i64> {

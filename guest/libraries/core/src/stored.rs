@@ -154,33 +154,19 @@ impl<'de> Deserialize<'de> for Record {
         for feed in &mut definition.feeds {
             feed.password = stored.passwords.get(feed.url()).cloned();
         }
-        let StoredRecord {
-            name,
-            version,
-            generation,
-            tidemark,
-            resume_at,
-            wrapped,
-            deleted,
-            rewound,
-            reporters,
-            numbering,
-            lent,
-            ..
-        } = stored;
         Ok(Record {
-            name,
+            name: stored.name,
             definition,
-            version,
-            generation,
-            tidemark,
-            resume_at,
-            wrapped,
-            deleted,
-            rewound,
-            reporters,
-            numbering,
-            lent,
+            version: stored.version,
+            generation: stored.generation,
+            tidemark: stored.tidemark,
+            resume_at: stored.resume_at,
+            wrapped: stored.wrapped,
+            deleted: stored.deleted,
+            rewound: stored.rewound,
+            reporters: stored.reporters,
+            numbering: stored.numbering,
+            lent: stored.lent,
         })
     }
 }
