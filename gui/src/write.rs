@@ -1,7 +1,6 @@
 //! Everything that the app can ask a server to do. It runs off the UI thread.
 
 use crate::input::read_file;
-use crate::link::Server;
 use std::path::PathBuf;
 
 use seqmark_api::{Bulk, ChangePlan, CreatedToken, Dismissal, Imported, Terms, Token, TokenChange};
@@ -14,7 +13,7 @@ use seqmark_core::{
 use crate::design::format::{counted, grouped};
 use crate::export::Contents;
 use crate::import::Import;
-use crate::link::Filter;
+use crate::link::{Filter, Server};
 
 /// A change to many sequences, which is previewed before it is made.
 #[derive(Clone, PartialEq)]

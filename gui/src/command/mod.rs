@@ -82,47 +82,51 @@ pub struct Situation {
     pub is_paused: bool,
 }
 
+/// An action, its label, and the key of its shortcut, which with `true` needs Shift.
+type Facts = (Action, &'static str, Option<(bool, Key)>);
+
+const ACTIONS: &[Facts] = &[
+    (Action::Go(Page::Overview), "Overview", Some((false, Key::Num1))),
+    (Action::Go(Page::Sequences), "Sequences", Some((false, Key::Num2))),
+    (Action::Go(Page::Autocreate), "Autocreate", Some((false, Key::Num3))),
+    (Action::Go(Page::Tokens), "Tokens", Some((false, Key::Num4))),
+    (Action::Go(Page::Audit), "Audit trail", Some((false, Key::Num5))),
+    (Action::Go(Page::Connections), "Connections", Some((false, Key::Num6))),
+    (Action::Search, "Search sequences", Some((false, Key::F))),
+    (Action::New, "New sequence", Some((false, Key::N))),
+    (Action::Draw, "Draw IDs", Some((false, Key::D))),
+    (Action::Edit, "Edit", Some((false, Key::E))),
+    (Action::Duplicate, "Duplicate", Some((true, Key::N))),
+    (Action::Advance, "Advance", Some((true, Key::A))),
+    (Action::Pause, "Pause", Some((false, Key::P))),
+    (Action::Resume, "Resume", Some((true, Key::P))),
+    (Action::Restart, "Restart", Some((true, Key::R))),
+    (Action::Delete, "Delete", Some((true, Key::D))),
+    (Action::ChangeMany, "Change many", Some((false, Key::M))),
+    (Action::Import, "Import", Some((false, Key::I))),
+    (Action::Apply, "Apply a file", Some((true, Key::I))),
+    (Action::Export, "Export", Some((true, Key::E))),
+    (Action::BackUp, "Back up", Some((true, Key::B))),
+    (Action::NewToken, "New token", None),
+    (Action::Recover, "Advance by a margin", None),
+    (Action::RecoverStore, "Recover the store", None),
+    (Action::Upgrade, "Upgrade the store", None),
+    (Action::Refresh, "Refresh now", Some((false, Key::R))),
+    (Action::SwitchTheme, "Switch theme", Some((true, Key::L))),
+    (Action::Palette, "Commands", Some((false, Key::K))),
+];
+
 impl Action {
     /// As the palette lists them.
-    pub const ALL: [Action; 28] = {
-        use Action::*;
-        [
-            Go(Page::Overview),
-            Go(Page::Sequences),
-            Go(Page::Autocreate),
-            Go(Page::Tokens),
-            Go(Page::Audit),
-            Go(Page::Connections),
-            Search,
-            New,
-            Draw,
-            Edit,
-            Duplicate,
-            Advance,
-            Pause,
-            Resume,
-            Restart,
-            Delete,
-            ChangeMany,
-            Import,
-            Apply,
-            Export,
-            BackUp,
-            NewToken,
-            Recover,
-            RecoverStore,
-            Upgrade,
-            Refresh,
-            SwitchTheme,
-            Palette,
-        ]
-    };
+    pub fn all() -> impl Iterator<Item = Action> {
+        ACTIONS.iter().map(|(action, ..)| *action)
+    }
 
     /// The action whose shortcut has just been pressed.
     pub fn pressed(ui: &Ui) -> Option<Action> {
         // Those with Shift come first, since a shortcut also matches with Shift held.
         let mut keyed: Vec<_> =
-            Action::ALL.into_iter().filter_map(|action| Some((action, action.shortcut()?))).collect();
+            Action::all().filter_map(|action| Some((action, action.shortcut()?))).collect();
         keyed.sort_by_key(|(_, keys)| !keys.modifiers.shift);
         keyed
             .into_iter()
@@ -130,47 +134,18 @@ impl Action {
             .map(|(action, _)| action)
     }
 
-    fn facts(self) -> (&'static str, Option<(bool, Key)>) {
-        match self {
-            Action::Go(Page::Overview) => ("Overview", Some((false, Key::Num1))),
-            Action::Go(Page::Sequences) => ("Sequences", Some((false, Key::Num2))),
-            Action::Go(Page::Autocreate) => ("Autocreate", Some((false, Key::Num3))),
-            Action::Go(Page::Tokens) => ("Tokens", Some((false, Key::Num4))),
-            Action::Go(Page::Audit) => ("Audit trail", Some((false, Key::Num5))),
-            Action::Go(Page::Connections) => ("Connections", Some((false, Key::Num6))),
-            Action::Search => ("Search sequences", Some((false, Key::F))),
-            Action::New => ("New sequence", Some((false, Key::N))),
-            Action::Draw => ("Draw IDs", Some((false, Key::D))),
-            Action::Edit => ("Edit", Some((false, Key::E))),
-            Action::Duplicate => ("Duplicate", Some((true, Key::N))),
-            Action::Advance => ("Advance", Some((true, Key::A))),
-            Action::Restart => ("Restart", Some((true, Key::R))),
-            Action::Delete => ("Delete", Some((true, Key::D))),
-            Action::Pause => ("Pause", Some((false, Key::P))),
-            Action::Resume => ("Resume", Some((true, Key::P))),
-            Action::ChangeMany => ("Change many", Some((false, Key::M))),
-            Action::Import => ("Import", Some((false, Key::I))),
-            Action::Apply => ("Apply a file", Some((true, Key::I))),
-            Action::Export => ("Export", Some((true, Key::E))),
-            Action::BackUp => ("Back up", Some((true, Key::B))),
-            Action::Recover => ("Advance by a margin", None),
-            Action::RecoverStore => ("Recover the store", None),
-            Action::Upgrade => ("Upgrade the store", None),
-            Action::NewToken => ("New token", None),
-            Action::Refresh => ("Refresh now", Some((false, Key::R))),
-            Action::SwitchTheme => ("Switch theme", Some((true, Key::L))),
-            Action::Palette => ("Commands", Some((false, Key::K))),
-        }
+    fn facts(self) -> &'static Facts {
+        ACTIONS.iter().find(|(action, ..)| *action == self).expect("each action has a row")
     }
 
     pub fn label(self) -> &'static str {
-        self.facts().0
+        self.facts().1
     }
 
     pub fn shortcut(self) -> Option<KeyboardShortcut> {
         let modifiers =
             |shift| if shift { Modifiers::COMMAND | Modifiers::SHIFT } else { Modifiers::COMMAND };
-        self.facts().1.map(|(shift, key)| KeyboardShortcut::new(modifiers(shift), key))
+        self.facts().2.map(|(shift, key)| KeyboardShortcut::new(modifiers(shift), key))
     }
 
     /// Why it cannot be taken now.

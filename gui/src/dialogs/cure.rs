@@ -95,6 +95,6 @@ impl Form for Cure {
     fn submit(&self) -> Option<Submit> {
         let label = if self.check.ahead.is_some() { "Advance past it" } else { "Warn at its limit" };
         let write = self.tried().map(|_| Write::Change(self.name.clone(), self.change.clone()));
-        Some(Submit { label, tone: Tone::Accent, write })
+        Some(Submit::new(label, write))
     }
 }

@@ -32,7 +32,7 @@ impl Form for Palette {
         let field =
             Field::text("Command").bare().hint("Type a command").focus(is_new).show(ui, &mut self.search);
         let search = self.search.trim().to_lowercase();
-        let mut actions = Action::ALL.to_vec();
+        let mut actions: Vec<_> = Action::all().collect();
         actions.retain(|action| {
             *action != Action::Palette
                 && action.refusal(self.situation).is_none()

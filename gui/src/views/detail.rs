@@ -1,6 +1,6 @@
 //! One sequence.
 
-use egui::{Key, RichText, ScrollArea, Sense, Ui, vec2};
+use egui::{RichText, ScrollArea, Sense, Ui, vec2};
 use seqmark_api::{AuditQuery, ColumnCheck, ColumnProblem, Role, Usage};
 use seqmark_core::{Change, Layout, Name, Sequence, Takes, parse_number};
 
@@ -93,11 +93,7 @@ impl DetailView {
         let detail = scene.data.detail.as_ref().filter(|detail| detail.name == self.name);
         let found = detail.and_then(|detail| detail.found.as_ref());
         ui.horizontal(|ui| {
-            if button(ui, "← Back", Tone::Plain, None)
-                || (super::has_keyboard(ui) && ui.input(|input| input.key_pressed(Key::Escape)))
-            {
-                scene.commands.push(Command::Do(Action::Go(Page::Sequences)));
-            }
+            scene.back(ui, "← Back", Page::Sequences);
             let warning = found
                 .and_then(|(sequence, _)| Some((Tone::of(sequence.warning()), format::warning(sequence)?)));
             title_row(ui, self.name.as_str(), |ui| warning.map(|(tone, text)| pill(ui, tone, &text)));
@@ -159,9 +155,7 @@ impl DetailView {
                 .unwrap_or_default();
             notice(ui, Tone::Plain, &format!("{file}Its counter is {counter}."));
         }
-        if let Some(ahead) =
-            sequence.note_if_ahead(jiff::Timestamp::now().as_millisecond().try_into().unwrap_or(0))
-        {
+        if let Some(ahead) = sequence.note_if_ahead(format::now_ms()) {
             notice(ui, Tone::Warn, &ahead);
         }
         ui.scope(|ui| {

@@ -14,14 +14,13 @@ mod rows;
 pub mod table;
 pub mod tokens;
 
-use crate::design::widgets::{emptiness, scroll_by_page_keys};
 use egui::Ui;
 use seqmark_api::Role;
 use seqmark_core::Name;
 
-use crate::command::{Action, Command, Situation};
+use crate::command::{Action, Command, Page, Situation};
 use crate::design::names;
-use crate::design::widgets::{Tone, row_button};
+use crate::design::widgets::{Tone, button, emptiness, row_button, scroll_by_page_keys};
 use crate::dialogs::Limit;
 use crate::link::Snapshot;
 
@@ -38,6 +37,14 @@ pub struct Scene<'a> {
 impl Scene<'_> {
     fn button(&mut self, ui: &mut Ui, action: Action, tone: Tone) {
         action.button(ui, tone, self.situation, self.commands);
+    }
+
+    /// A button that leaves for a page, as Escape does.
+    fn back(&mut self, ui: &mut Ui, text: &str, page: Page) {
+        let escapes = has_keyboard(ui) && ui.input(|input| input.key_pressed(egui::Key::Escape));
+        self.commands.extend(
+            (button(ui, text, Tone::Plain, None) || escapes).then_some(Command::Do(Action::Go(page))),
+        );
     }
 
     fn is_admin(&self) -> bool {

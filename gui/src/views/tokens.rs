@@ -1,6 +1,6 @@
 //! The tokens, and what each draws.
 
-use egui::{Key, RichText, ScrollArea, Ui};
+use egui::{RichText, ScrollArea, Ui};
 use jiff::Timestamp;
 use seqmark_api::{Limits, Period, Role, Token, TokenStatus};
 use seqmark_core::Name;
@@ -11,7 +11,7 @@ use crate::command::{Action, Command, Page};
 use crate::design::format::{grouped, minute};
 use crate::design::names;
 use crate::design::theme::{self, CONTROL_HEIGHT, MEDIUM, SMALL, palette};
-use crate::design::widgets::{Tone, button, card, cell, emptiness, heading, note, pill, title_row};
+use crate::design::widgets::{Tone, card, cell, emptiness, heading, note, pill, title_row};
 use crate::dialogs::Question;
 use crate::link::Wants;
 
@@ -109,11 +109,7 @@ impl TokensView {
         let status =
             scene.data.tokens.iter().flatten().find(|each| Name::fold(&each.token.name) == name.key());
         ui.horizontal(|ui| {
-            if button(ui, "← Tokens", Tone::Plain, None)
-                || (super::has_keyboard(ui) && ui.input(|input| input.key_pressed(Key::Escape)))
-            {
-                scene.commands.push(Command::Do(Action::Go(Page::Tokens)));
-            }
+            scene.back(ui, "← Tokens", Page::Tokens);
             title_row(ui, name.as_str(), |ui| status.map(|status| buttons(ui, scene, &status.token)));
         });
         ScrollArea::vertical().id_salt(name.key()).auto_shrink(false).show(ui, |ui| {

@@ -2,7 +2,7 @@
 
 use anyhow::Result;
 use clap::{Args, Subcommand};
-use seqmark_api::AutocreateRules;
+use seqmark_api::RulesJson;
 use seqmark_core::{BlockSize, Code, Pattern, Rule, Rules, parse_number};
 
 use crate::output::{Output, cells, table};
@@ -62,7 +62,7 @@ impl Action {
             let max = rule.max.map_or("-".into(), |max| max.to_string());
             cells![rule.pattern.as_str(), state, rule.start, rule.block_size, max]
         };
-        output.either(&AutocreateRules::from(&rules), || {
+        output.either(&RulesJson::from(&rules), || {
             table(["PATTERN", "AUTOCREATE", ">START", ">BLOCK SIZE", ">MAX"], rules.list.iter().map(row))
         })
     }

@@ -1,12 +1,11 @@
 //! Changing one sequence or many, and keeping definitions in a file.
 
-use seqmark_core::Feed;
 use std::path::PathBuf;
 
 use anyhow::Result;
 use clap::Args;
 use seqmark_api::{Bulk, ChangePlan, Planned, Selection, Terms};
-use seqmark_core::{Change, Code, Name, Options, Pattern, refuse};
+use seqmark_core::{Change, Code, Feed, Name, Options, Pattern, refuse};
 use seqmark_formats::definitions;
 
 use crate::input::read_file;

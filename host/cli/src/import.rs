@@ -6,7 +6,7 @@ use std::path::PathBuf;
 use anyhow::{Context, Result};
 use clap::{Args, ValueEnum};
 use seqmark_api::Imported;
-use seqmark_core::{BlockSize, Code, Count, Import, Name, Pattern, Record, parse_margin, refuse};
+use seqmark_core::{BlockSize, Code, Count, Each, Import, Name, Pattern, Record, parse_margin, refuse};
 use seqmark_drivers::{
     IfMissing, Survey, now_ms, survey_auto_increments, survey_native_sequences, table_rows,
     url_with_ambient_options, url_with_ambient_password,
@@ -129,11 +129,7 @@ impl Found {
 
 impl ImportArguments {
     /// Those that are chosen, by their new names.
-    fn each(
-        &self,
-        found: &Found,
-        each: &mut dyn FnMut(Import) -> seqmark_core::Result<()>,
-    ) -> seqmark_core::Result<()> {
+    fn each(&self, found: &Found, each: Each<Import>) -> seqmark_core::Result<()> {
         let mut is_empty = true;
         let mut each = |mut import: Import| {
             if !self.patterns.is_empty() && !self.patterns.iter().any(|pattern| pattern.matches(&import.name))

@@ -3,7 +3,7 @@
 use std::collections::{HashMap, HashSet};
 
 use seqmark_api::Imported;
-use seqmark_core::{Import, Name, Options, Result, SETTINGS};
+use seqmark_core::{Each, Import, Name, Options, Result, SETTINGS};
 
 use crate::output::say;
 use crate::store::Store;
@@ -27,11 +27,7 @@ impl Differences {
     }
 
     /// `imports` goes through the source again.
-    pub fn tell(
-        self,
-        store: &Store,
-        imports: impl FnOnce(&mut dyn FnMut(Import) -> Result<()>) -> Result<()>,
-    ) -> Result<()> {
+    pub fn tell(self, store: &Store, imports: impl FnOnce(Each<Import>) -> Result<()>) -> Result<()> {
         let mut theirs = HashMap::new();
         if self.count > 0 {
             imports(&mut |import| {

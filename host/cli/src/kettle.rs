@@ -13,16 +13,12 @@ use crate::input::read_file;
 const ACTOR: &str = "kettle:config";
 
 pub fn read_config(path: &Path) -> anyhow::Result<Config> {
-    read_file(path, |bytes| Config::read(bytes, &variable))
-}
-
-fn variable(name: &str) -> Option<String> {
-    std::env::var(name).ok()
+    read_file(path, |bytes| Config::read(bytes, &|name| std::env::var(name).ok()))
 }
 
 /// The same, with the address of its `network_interface` for its host, as Carte would listen.
 pub fn read_config_to_serve(path: &Path) -> anyhow::Result<Config> {
-    let mut config = read_file(path, |bytes| Config::read(bytes, &variable))?;
+    let mut config = read_config(path)?;
     if let (Some((host, _)), Some(wanted)) = (&mut config.address, config.network_interface.clone()) {
         match if_addrs::get_if_addrs()?.iter().find(|each| each.name == wanted && each.ip().is_ipv4()) {
             Some(found) => *host = found.ip().to_string(),

@@ -4,7 +4,7 @@ use std::io::{self, Write};
 
 use anyhow::Result;
 use clap::Args;
-use seqmark_core::{Code, LedgerLine, LedgerQuery, Name};
+use seqmark_core::{Code, Each, LedgerLine, LedgerQuery, Name};
 use seqmark_formats::csv::LedgerWriter;
 
 use crate::output::{Listing, Output, lines, print_spool, spool, spool_error};
@@ -23,11 +23,7 @@ pub struct Ledger {
 }
 
 impl Ledger {
-    fn each(
-        &self,
-        store: &Store,
-        each: &mut dyn FnMut(LedgerLine) -> seqmark_core::Result<()>,
-    ) -> seqmark_core::Result<()> {
+    fn each(&self, store: &Store, each: Each<LedgerLine>) -> seqmark_core::Result<()> {
         let Some(key) = &self.key else { return store.each_ledger_line(&self.name, each) };
         let query = LedgerQuery { key: Some(key.clone()), ..LedgerQuery::default() };
         let unknown = || Code::NotFound.error(format!("the ledger of {} has no key {key:?}", self.name));

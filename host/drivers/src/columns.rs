@@ -66,24 +66,22 @@ pub(crate) fn furthest(
 }
 
 fn type_query(driver: &(dyn Driver + 'static), Feed { schema, table, column, .. }: &Feed) -> String {
-    let (column, named_schema) =
-        (driver.literal(column), schema.as_ref().map(|schema| driver.literal(schema)));
+    let (column, schema) = (driver.literal(column), schema.as_deref());
     match driver.dialect() {
         Dialect::Postgres => format!(
             "SELECT CASE typtype WHEN 'd' THEN format_type(typbasetype, typtypmod) ELSE format_type(atttypid, atttypmod) END \
              FROM pg_attribute JOIN pg_type y ON y.oid = atttypid WHERE attrelid = to_regclass({}) AND attname = {column}",
-            driver.literal(&driver.qualified(schema.as_deref(), table))
+            driver.literal(&driver.qualified(schema, table))
         ),
         Dialect::Mysql => format!(
-            "SELECT column_type FROM information_schema.columns WHERE table_schema = {} AND table_name = {} \
+            "SELECT column_type FROM information_schema.columns WHERE {} \
              AND CONVERT(column_name USING utf8mb4) COLLATE utf8mb4_general_ci = {column}",
-            named_schema.unwrap_or("DATABASE()".into()),
-            driver.literal(table)
+            driver.is_table(schema, table)
         ),
         Dialect::Sqlite => format!(
             "SELECT type FROM pragma_table_xinfo({}, {}) WHERE name = {column} COLLATE NOCASE",
             driver.literal(table),
-            named_schema.unwrap_or("'main'".into())
+            driver.schema_name(schema)
         ),
     }
 }

@@ -3,8 +3,8 @@
 use std::sync::Arc;
 
 use seqmark_core::{
-    Admin, Change, LedgerLine, LedgerPage, LedgerQuery, Name, Number, Outcome, Recovered, Recovery, Request,
-    Reservation, Reserve, Result, Rules, Sequence,
+    Admin, Change, Each, LedgerLine, LedgerPage, LedgerQuery, Name, Number, Outcome, Recovered, Recovery,
+    Request, Reservation, Reserve, Result, Rules, Sequence,
 };
 use seqmark_records::KeyedCall;
 use seqmark_tables::{Opened, Tables};
@@ -88,7 +88,7 @@ impl Admin for Database {
     delegate::delegate! {
         to self.store() {
             fn describe(&self, name: &Name) -> Result<Sequence>;
-            fn each_sequence(&self, each: &mut dyn FnMut(Sequence) -> Result<()>) -> Result<()>;
+            fn each_sequence(&self, each: Each<Sequence>) -> Result<()>;
             fn change(&self, name: &Name, change: &Change) -> Result<Outcome>;
             fn rules(&self) -> Result<Rules>;
             fn set_rules(&self, rules: &Rules) -> Result<Rules>;

@@ -3,7 +3,7 @@
 use std::io::Write;
 
 use jiff::Timestamp;
-use seqmark_core::{Name, Result, Sequence};
+use seqmark_core::{Each, Name, Result, Sequence};
 use seqmark_records::{
     AuditEntry, AuditQuery, Bulk, CallerHistory, Callers, ChangePlan, ColumnChecks, CreatedToken,
     Definitions, Dismissal, Dismissed, ImportSource, Imported, Operations, Overview, OverviewBuilder, Period,
@@ -44,7 +44,7 @@ impl Operations for Database {
         source: ImportSource,
         margin: u64,
         dry_run: bool,
-        each: &mut dyn FnMut(Imported) -> Result<()>,
+        each: Each<Imported>,
     ) -> Result<()> {
         self.store().import(source, margin, dry_run, each)
     }
@@ -66,7 +66,7 @@ impl Operations for Database {
         CallerHistory::default().of_token(&mut self.store(), token, period)
     }
 
-    fn each_deleted(&self, each: &mut dyn FnMut(Sequence) -> Result<()>) -> Result<()> {
+    fn each_deleted(&self, each: Each<Sequence>) -> Result<()> {
         self.store().each_record(|record| record.deleted().map_or(Ok(()), &mut *each))
     }
 

@@ -13,7 +13,7 @@ use rusqlite::types::Assign;
 use rusqlite::{ErrorCode, OpenFlags, ToSql};
 use seqmark_core::{Code, Error, Result, refuse};
 use seqmark_records::damaged;
-use seqmark_tables::{FileEvidence, former_path, schema};
+use seqmark_tables::{EachRow, FileEvidence, former_path, schema};
 
 use crate::file_id::{FileId, facts, file_id};
 use crate::inherited::InUse;
@@ -197,12 +197,7 @@ impl Connection for Open {
         self.command(if mode == Mode::Write { "BEGIN IMMEDIATE" } else { "BEGIN" })
     }
 
-    fn run(
-        &mut self,
-        sql: &'static str,
-        params: &[Param],
-        each: &mut dyn FnMut(&dyn Row) -> Result<()>,
-    ) -> Result<()> {
+    fn run(&mut self, sql: &'static str, params: &[Param], each: EachRow) -> Result<()> {
         let failed = |error| translate(&self.path, error);
         let mut statement = self.connection.prepare_cached(sql).map_err(failed)?;
         let mut rows =

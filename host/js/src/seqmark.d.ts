@@ -57,7 +57,7 @@ export interface Settings {
 }
 
 /** A sequence as its store has it. */
-export interface Sequence {
+export interface Sequence extends Pick<Settings, "paused" | "format" | "reset" | "timeZone" | "ledger" | "feeds"> {
   name: string;
   kind: string;
   start: bigint;
@@ -68,14 +68,6 @@ export interface Sequence {
   blockSize: number | "auto";
   warnAt: bigint | null;
   description: string;
-  paused?: boolean;
-  /** Such as `INV-{year}-{n:6}`. */
-  format?: string;
-  reset?: "never" | "yearly" | "monthly" | "daily";
-  timeZone?: string;
-  ledger?: boolean;
-  /** The columns that get its IDs. */
-  feeds?: { url: string; column: string }[];
   /** The last ID reserved. */
   tidemark: bigint | null;
   /** The first ID of the next block. Null if the sequence is exhausted. */

@@ -5,7 +5,6 @@ use seqmark_core::{Ask, Count, Name, Purpose, refuse};
 use self::bindings::exports::seqmark::hosting::holder::{Guest, Taken, TakenBlock, TakenNumber, Wanted};
 use self::bindings::seqmark::ids::store;
 use crate::Component;
-use crate::imported::Imported;
 use crate::sequence::HOLDER;
 use crate::sequence::types::{Block, Error};
 
@@ -26,7 +25,7 @@ pub mod bindings {
     });
 }
 
-impl Guest for Component<Imported> {
+impl<S> Guest for Component<S> {
     fn take(name: String, most: u32, now_ms: u64) -> Result<Taken, Error> {
         if !(1..=TAKEN_IDS_MAX).contains(&most) {
             refuse!(Invalid, "take gives from 1 to {TAKEN_IDS_MAX} IDs, not {most}");

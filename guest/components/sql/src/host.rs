@@ -5,7 +5,7 @@ use std::time::Duration;
 
 use seqmark_core::Result;
 use seqmark_records::{Hold, World, damaged};
-use seqmark_tables::{Connection, Connections, FileEvidence, Mode, Param, Row};
+use seqmark_tables::{Connection, Connections, EachRow, FileEvidence, Mode, Param, Row};
 
 use crate::bindings::seqmark::hosting::{sql, system};
 
@@ -41,12 +41,7 @@ impl Connection for Host {
         Ok(sql::begin(mode == Mode::Write)?)
     }
 
-    fn run(
-        &mut self,
-        statement: &'static str,
-        params: &[Param],
-        each: &mut dyn FnMut(&dyn Row) -> Result<()>,
-    ) -> Result<()> {
+    fn run(&mut self, statement: &'static str, params: &[Param], each: EachRow) -> Result<()> {
         let text = |param: &Param| match param {
             Param::Int(number) => number.to_string(),
             Param::Text(text) => (*text).into(),

@@ -36,8 +36,7 @@ pub struct BlockRequest {
 
 /// `count` IDs: `first`, `first + step`, and so on.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-#[cfg_attr(feature = "openapi", derive(utoipa::ToSchema))]
-#[cfg_attr(feature = "openapi", schema(as = Block))]
+#[cfg_attr(feature = "openapi", derive(utoipa::ToSchema), schema(as = Block))]
 pub struct BlockJson {
     /// The first ID.
     pub first: Wide,
@@ -63,8 +62,7 @@ impl TryFrom<BlockJson> for Block {
 
 /// How far a sequence had got.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-#[cfg_attr(feature = "openapi", derive(utoipa::ToSchema))]
-#[cfg_attr(feature = "openapi", schema(as = Position))]
+#[cfg_attr(feature = "openapi", derive(utoipa::ToSchema), schema(as = Position))]
 #[serde(deny_unknown_fields)]
 pub struct PositionJson {
     /// The generation of the holder's last block.
@@ -112,8 +110,7 @@ impl ReserveRequest {
 
 /// A block that is now one holder's alone: WIT's `store.reservation`.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-#[cfg_attr(feature = "openapi", derive(utoipa::ToSchema))]
-#[cfg_attr(feature = "openapi", schema(as = Reservation))]
+#[cfg_attr(feature = "openapi", derive(utoipa::ToSchema), schema(as = Reservation))]
 pub struct ReservationJson {
     /// The IDs.
     pub block: BlockJson,

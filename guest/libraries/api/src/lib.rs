@@ -21,7 +21,7 @@ mod sequence;
 mod settings;
 mod typed;
 
-pub use autocreate::AutocreateRules;
+pub use autocreate::{AutocreateRules, RulesJson};
 pub use calls::read_query;
 pub use counter::CounterJson;
 pub use draw::{BlockJson, BlockRequest, DrawQuery, PositionJson, ReservationJson, ReserveRequest, Value};

@@ -20,8 +20,7 @@ const NEEDS: &str = "needs";
 /// A sequence: its definition, how far it has got, and how long it will last. The settings from `bits` to
 /// `feeds` are left out while they have their defaults.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-#[cfg_attr(feature = "openapi", derive(utoipa::ToSchema))]
-#[cfg_attr(feature = "openapi", schema(as = Sequence))]
+#[cfg_attr(feature = "openapi", derive(utoipa::ToSchema), schema(as = Sequence))]
 pub struct SequenceJson {
     /// As first spelled.
     pub name: String,

@@ -1,8 +1,8 @@
 //! Managing sequences, whichever store they are in.
 
 use crate::{
-    Change, Code, Count, Kind, LedgerLine, LedgerPage, LedgerQuery, MILLISECOND_IDS, Name, Number, Recovered,
-    Recovery, Result, Rules, Sequence,
+    Change, Code, Count, Each, Kind, LedgerLine, LedgerPage, LedgerQuery, MILLISECOND_IDS, Name, Number,
+    Recovered, Recovery, Result, Rules, Sequence,
 };
 
 /// What a change did.
@@ -65,7 +65,7 @@ pub trait Admin {
     fn describe(&self, name: &Name) -> Result<Sequence>;
 
     /// Gives `each` every sequence in order of key, without holding them all. It should be quick.
-    fn each_sequence(&self, each: &mut dyn FnMut(Sequence) -> Result<()>) -> Result<()>;
+    fn each_sequence(&self, each: Each<Sequence>) -> Result<()>;
 
     /// Makes a change, atomically and durably.
     fn change(&self, name: &Name, change: &Change) -> Result<Outcome>;
@@ -119,7 +119,7 @@ pub trait Admin {
     }
 
     /// Gives `each` every line of a ledger in order, without holding them all.
-    fn each_ledger_line(&self, name: &Name, each: &mut dyn FnMut(LedgerLine) -> Result<()>) -> Result<()> {
+    fn each_ledger_line(&self, name: &Name, each: Each<LedgerLine>) -> Result<()> {
         let mut query = LedgerQuery { limit: Some(1_000), ..LedgerQuery::default() };
         loop {
             let page = self.ledger(name, &query)?;

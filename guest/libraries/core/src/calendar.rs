@@ -7,8 +7,7 @@ use jiff::Timestamp;
 use jiff::civil::{Date, Time};
 use jiff::tz::{TimeZone, TimeZoneDatabase};
 
-use crate::Result;
-use crate::refuse;
+use crate::{Result, refuse};
 
 /// A date as the number whose digits are `yyyymmdd`.
 pub(crate) type Day = u32;

@@ -3,6 +3,9 @@
 /// A result whose error is Seqmark's.
 pub type Result<T, E = Error> = std::result::Result<T, E>;
 
+/// Is given each of some items in turn, and can end that with an error.
+pub type Each<'a, T> = &'a mut dyn FnMut(T) -> Result<()>;
+
 /// Why a call failed: a code for programs, and a message for people.
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
 #[error("{message}")]
@@ -21,7 +24,8 @@ impl Error {
 }
 
 /// The kinds of failure.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, strum::EnumString, strum::IntoStaticStr)]
+#[strum(serialize_all = "kebab-case")]
 pub enum Code {
     /// No such sequence, token or store.
     NotFound,
@@ -45,19 +49,6 @@ pub enum Code {
     Other,
 }
 
-const CODES: [(Code, &str); 10] = [
-    (Code::NotFound, "not-found"),
-    (Code::AlreadyExists, "already-exists"),
-    (Code::Exhausted, "exhausted"),
-    (Code::WouldReissue, "would-reissue"),
-    (Code::Invalid, "invalid"),
-    (Code::Denied, "denied"),
-    (Code::Unavailable, "unavailable"),
-    (Code::StoreRewound, "store-rewound"),
-    (Code::Conflict, "conflict"),
-    (Code::Other, "other"),
-];
-
 impl Code {
     /// An error with this code.
     pub fn error(self, message: impl Into<String>) -> Error {
@@ -66,12 +57,12 @@ impl Code {
 
     /// The code as WIT, HTTP and the CLI spell it.
     pub fn as_str(self) -> &'static str {
-        CODES.iter().find(|(code, _)| *code == self).map_or("other", |(_, text)| text)
+        self.into()
     }
 
     /// The code with this spelling. One from a later version is `Other`.
     pub fn parse(spelling: &str) -> Code {
-        CODES.iter().find(|(_, text)| *text == spelling).map_or(Code::Other, |(code, _)| *code)
+        spelling.parse().unwrap_or(Code::Other)
     }
 }
 

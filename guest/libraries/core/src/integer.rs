@@ -1,8 +1,7 @@
 //! Whole numbers as people type and paste them.
 
-use crate::Result;
 use crate::name::is_hidden;
-use crate::refuse;
+use crate::{Result, refuse};
 
 const SEPARATORS: [char; 6] = [',', '_', ' ', '\u{A0}', '\u{2009}', '\u{202F}'];
 

@@ -59,7 +59,7 @@ pub use counter::{Counter, CounterKind};
 pub use definition::{BlockSize, Definition, Options};
 pub use drawable::{Drawable, SURPLUS_DIVISOR, reserve};
 pub use drawn::Drawn;
-pub use error::{Code, Error, Result, not_found};
+pub use error::{Code, Each, Error, Result, not_found};
 pub use feed::{Feed, SEQUENCE_FEEDS_MAX};
 pub use forecast::{Activity, Warning};
 pub use format::{FORMAT_CHARS_MAX, Format};

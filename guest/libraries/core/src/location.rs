@@ -2,8 +2,7 @@
 //!
 //! No message repeats the text, which may have a password in it.
 
-use crate::Result;
-use crate::refuse;
+use crate::{Result, refuse};
 
 const DATABASE_SCHEMES: [&str; 4] = ["postgres", "postgresql", "mysql", "mariadb"];
 const URL_FORM: &str = "write postgres://USER:PASSWORD@HOST/DATABASE, or the same with mysql://";

@@ -60,20 +60,7 @@ struct StoredRecord {
 impl Serialize for Record {
     fn serialize<S: Serializer>(&self, to: S) -> Result<S::Ok, S::Error> {
         self.check_known().map_err(ser::Error::custom)?;
-        let Record {
-            name,
-            mut definition,
-            version,
-            generation,
-            tidemark,
-            resume_at,
-            wrapped,
-            deleted,
-            rewound,
-            reporters,
-            numbering,
-            lent,
-        } = self.clone();
+        let mut definition = self.definition.clone();
         let feeds = definition.feeds.iter_mut();
         let passwords = feeds.filter_map(|feed| Some((feed.url().into(), feed.password.take()?))).collect();
         let values = definition.sparse_values().into_iter();
@@ -82,42 +69,42 @@ impl Serialize for Record {
         if definition.kind.is_scattered() {
             sparse.insert("kind".into(), KindName::Scattered.to_string());
         }
-        let Definition { kind, start, step, min, max, block_size, description, warn_at, defined_by, .. } =
-            definition;
-        let (cycle, layout) = (kind.cycles(), kind.layout());
-        let counter = kind.counter().cloned().map(Box::new);
-        let definition = StoredDefinition {
-            start,
-            step,
-            min,
-            max,
-            cycle,
-            block_size,
-            description,
-            warn_at,
-            counter,
-            defined_by,
-            layout,
-        };
-        let needs = sparse.keys().cloned().collect();
         StoredRecord {
-            name,
-            definition,
-            version,
-            generation,
-            tidemark,
-            resume_at,
-            wrapped,
-            deleted,
-            rewound,
-            reporters,
+            name: self.name.clone(),
+            definition: definition.into(),
+            version: self.version,
+            generation: self.generation,
+            tidemark: self.tidemark,
+            resume_at: self.resume_at,
+            wrapped: self.wrapped,
+            deleted: self.deleted,
+            rewound: self.rewound,
+            reporters: self.reporters.clone(),
+            needs: sparse.keys().cloned().collect(),
             sparse,
-            needs,
             passwords,
-            numbering,
-            lent,
+            numbering: self.numbering.clone(),
+            lent: self.lent,
         }
         .serialize(to)
+    }
+}
+
+impl From<Definition> for StoredDefinition {
+    fn from(definition: Definition) -> StoredDefinition {
+        StoredDefinition {
+            start: definition.start,
+            step: definition.step,
+            min: definition.min,
+            max: definition.max,
+            cycle: definition.kind.cycles(),
+            block_size: definition.block_size,
+            description: definition.description,
+            warn_at: definition.warn_at,
+            counter: definition.kind.counter().cloned().map(Box::new),
+            defined_by: definition.defined_by,
+            layout: definition.kind.layout(),
+        }
     }
 }
 

@@ -2,7 +2,7 @@
 
 use std::ops::Range;
 
-use seqmark_core::{Code, Record, Result, Rules, refuse};
+use seqmark_core::{Code, Each, Record, Result, Rules, refuse};
 use seqmark_records::{
     Commit, FORMAT, Head, Hold, LedgerRow, Reading, Records, Revision, Scanned, State, Write, decode, encode,
 };
@@ -176,7 +176,7 @@ impl<F: Files> Records for Cells<'_, F> {
         (name == RULES).then(|| encode(&rules)).transpose()
     }
 
-    fn scan(&mut self, _: Option<i64>, each: &mut dyn FnMut(Result<Scanned>) -> Result<()>) -> Result<()> {
+    fn scan(&mut self, _: Option<i64>, each: Each<Result<Scanned>>) -> Result<()> {
         self.all()?.into_iter().try_for_each(|found| {
             let revision = found.revision();
             each(Ok(Scanned { stored: found.value.into(), revision, is_unsettled: false }))

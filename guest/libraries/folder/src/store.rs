@@ -3,7 +3,7 @@
 use std::time::Duration;
 
 use seqmark_core::{
-    Admin, Change, Code, LedgerLine, LedgerPage, LedgerQuery, Name, Number, Outcome, Record, Recovered,
+    Admin, Change, Code, Each, LedgerLine, LedgerPage, LedgerQuery, Name, Number, Outcome, Record, Recovered,
     Recovery, Request, Reservation, Reserve, Result, Rules, Sequence,
 };
 use seqmark_records::{Store, World};
@@ -78,7 +78,7 @@ impl<F: Files> Admin for Folder<F> {
         self.store().describe(name).map(unmetered)
     }
 
-    fn each_sequence(&self, each: &mut dyn FnMut(Sequence) -> Result<()>) -> Result<()> {
+    fn each_sequence(&self, each: Each<Sequence>) -> Result<()> {
         self.store().each_sequence(&mut |sequence| each(unmetered(sequence)))
     }
 

@@ -2,7 +2,7 @@
 
 use std::ops::{Range, RangeInclusive};
 
-use seqmark_core::{Record, Result, invariant};
+use seqmark_core::{Each, Record, Result, invariant};
 
 use crate::stored::Used;
 use crate::{AuditEntry, Closed, Head, LedgerRow, Stored};
@@ -115,8 +115,7 @@ pub trait Records {
 
     /// Gives `each` every record in order of key. With `since`, it gives at least those that have a later
     /// stamp or are unsettled, in any order. It follows a read that holds a snapshot.
-    fn scan(&mut self, since: Option<i64>, each: &mut dyn FnMut(Result<Scanned>) -> Result<()>)
-    -> Result<()>;
+    fn scan(&mut self, since: Option<i64>, each: Each<Result<Scanned>>) -> Result<()>;
 
     /// The keys that follow one, in order. It need give no more than `limit` of them.
     fn keys_after(&mut self, key: &str, limit: usize) -> Result<Vec<String>>;

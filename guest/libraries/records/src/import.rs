@@ -2,7 +2,7 @@
 
 use std::collections::HashSet;
 
-use seqmark_core::{Code, Import, Name, Record, Result, check_import_size, check_room, refuse};
+use seqmark_core::{Code, Each, Import, Name, Record, Result, check_import_size, check_room, refuse};
 use serde::{Deserialize, Serialize};
 
 use crate::job::{Plan, paged};
@@ -10,7 +10,7 @@ use crate::number::Wide;
 use crate::{Records, Store, World};
 
 /// Gives its argument each sequence to import, in turn.
-pub type ImportSource<'a> = &'a mut dyn FnMut(&mut dyn FnMut(Import) -> Result<()>) -> Result<()>;
+pub type ImportSource<'a> = &'a mut dyn FnMut(Each<Import>) -> Result<()>;
 
 /// What an import did, or would do.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -98,10 +98,10 @@ impl<R: Records, W: World> Store<R, W> {
         source: ImportSource,
         margin: u64,
         dry_run: bool,
-        each: &mut dyn FnMut(Imported) -> Result<()>,
+        each: Each<Imported>,
     ) -> Result<()> {
         let mut keys: HashSet<Box<str>> = HashSet::new();
-        let mut checked = |take: &mut dyn FnMut(Import) -> Result<()>| {
+        let mut checked = |take: Each<Import>| {
             source(&mut |import| admit_import(&mut keys, &import.name).and_then(|()| take(import)))
         };
         if !dry_run {

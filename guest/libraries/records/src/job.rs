@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-use seqmark_core::{Code, Name, Record, Result, invariant};
+use seqmark_core::{Code, Each, Name, Record, Result, invariant};
 use serde::{Deserialize, Serialize};
 
 use crate::{Attempt, Head, Records, Store, Transaction, World};
@@ -99,7 +99,7 @@ pub(crate) trait Plan {
 }
 
 /// Gives its argument each item in turn.
-pub(crate) type Source<'a, T> = &'a mut dyn FnMut(&mut dyn FnMut(T) -> Result<()>) -> Result<()>;
+pub(crate) type Source<'a, T> = &'a mut dyn FnMut(Each<T>) -> Result<()>;
 
 /// How the pages of a plan are written, once there is more than one.
 #[derive(Clone, Copy)]

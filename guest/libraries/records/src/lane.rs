@@ -2,13 +2,12 @@
 //!
 //! A refill works out its IDs on a copy of the block, and they are published only after its commit.
 
-use seqmark_core::check_not_halted;
 use std::mem;
 use std::sync::Arc;
 
 use seqmark_core::{
     Ask, Block, Code, Definition, Held, Name, Number, Purpose, Record, Request, Reservation, Result,
-    invariant, is_halted,
+    check_not_halted, invariant, is_halted,
 };
 
 use crate::Session;

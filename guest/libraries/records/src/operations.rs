@@ -3,7 +3,7 @@
 use std::io::Write;
 
 use jiff::Timestamp;
-use seqmark_core::{Admin, Name, Reserve, Result, Sequence};
+use seqmark_core::{Admin, Each, Name, Reserve, Result, Sequence};
 use serde::{Deserialize, Serialize};
 
 use crate::{
@@ -39,7 +39,7 @@ pub trait Operations: Reserve + Admin {
         source: ImportSource,
         margin: u64,
         dry_run: bool,
-        each: &mut dyn FnMut(Imported) -> Result<()>,
+        each: Each<Imported>,
     ) -> Result<()>;
 
     /// Writes a consistent copy of the store. `out` should be quick, as a file is.
@@ -71,7 +71,7 @@ pub trait Operations: Reserve + Admin {
     fn token_usage(&self, token: &Name, period: Period) -> Result<Callers>;
 
     /// Gives `each` every deleted sequence as it last stood, in order of key.
-    fn each_deleted(&self, each: &mut dyn FnMut(Sequence) -> Result<()>) -> Result<()>;
+    fn each_deleted(&self, each: Each<Sequence>) -> Result<()>;
 
     /// Makes a change to many sequences, all or nothing, while draws go on.
     fn change_many(&self, bulk: &Bulk, terms: &Terms) -> Result<ChangePlan>;

@@ -1,6 +1,6 @@
 //! Merging a backup into a store.
 
-use seqmark_core::{Code, Feed, Name, Record, Recovery, Result};
+use seqmark_core::{Code, Each, Feed, Name, Record, Recovery, Result};
 use sha2::{Digest, Sha256};
 
 use crate::backup::Pass;
@@ -230,7 +230,7 @@ impl<R: Records, W: World> Store<R, W> {
                 Ok(())
             })
         };
-        let mut first_pass = |take: &mut dyn FnMut(Record) -> Result<()>| {
+        let mut first_pass = |take: Each<Record>| {
             let audit = &mut |entry| trail.lacks(entry).map(|lacks| lacking.push(lacks));
             Backup::read(file, Pass { record: Some(take), audit: Some(audit), ..Pass::default() })
                 .map(|read| backup = read)
@@ -281,7 +281,7 @@ impl<R: Records, W: World> Store<R, W> {
     /// Adds the ledgers' rows that the store lacks, and says how many the two disagree on.
     fn merge_ledgers(&mut self, file: &mut dyn Rereadable) -> Result<u64> {
         let (mut disagreements, size) = (0, self.records.page_records());
-        let mut rows = |take: &mut dyn FnMut(BackedUp) -> Result<()>| {
+        let mut rows = |take: Each<BackedUp>| {
             Backup::read(file, Pass { ledger: Some(take), ..Pass::default() }).map(drop)
         };
         let mut merge = |page: &[BackedUp]| self.merge_ledger_rows(page).map(|more| disagreements += more);
@@ -300,7 +300,7 @@ impl<R: Records, W: World> Store<R, W> {
             Ok(transaction.head.audit_count + 1)
         })?;
         let (mut lacking, size) = (lacking.iter(), self.records.page_records());
-        let mut numbered = |take: &mut dyn FnMut(AuditEntry) -> Result<()>| {
+        let mut numbered = |take: Each<AuditEntry>| {
             let audit = &mut |entry| match lacking.next() {
                 Some(true) => {
                     id -= 1;

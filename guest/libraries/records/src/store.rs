@@ -1,11 +1,10 @@
 //! A store: reading it, and changing it in a transaction.
 
-use seqmark_core::{Change, Outcome};
 use std::ops::Range;
 use std::sync::Arc;
 
 use jiff::Timestamp;
-use seqmark_core::{Name, Record, Result, Rules, Sequence, not_found};
+use seqmark_core::{Change, Each, Name, Outcome, Record, Result, Rules, Sequence, not_found};
 use serde::de::DeserializeOwned;
 
 use crate::meter::{HOUR_MS, MINUTE_MS};
@@ -150,7 +149,7 @@ impl<R: Records, W: World> Store<R, W> {
     }
 
     /// Gives `each` every sequence, in order of key.
-    pub fn each_sequence(&mut self, each: &mut dyn FnMut(Sequence) -> Result<()>) -> Result<()> {
+    pub fn each_sequence(&mut self, each: Each<Sequence>) -> Result<()> {
         let now_ms = self.world.now_ms();
         self.in_snapshot(|store, head| {
             store.each_stored(|stored| stored.sequence(head, now_ms).map_or(Ok(()), &mut *each))

@@ -6,7 +6,8 @@ use seqmark_records::Hold;
 use crate::FileEvidence;
 use crate::statements::{READ_HEAD, READ_NAME, READ_RECORD, READ_STATE};
 
-type EachRow<'a> = &'a mut dyn FnMut(&dyn Row) -> Result<()>;
+/// Is given each row of a result.
+pub type EachRow<'a> = &'a mut dyn FnMut(&dyn Row) -> Result<()>;
 
 /// What a transaction is for.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -41,12 +42,7 @@ pub trait Connection: Send {
     fn begin(&mut self, mode: Mode) -> Result<()>;
 
     /// Runs a statement whose parameters are marked `?`, giving each row of its result to `each`.
-    fn run(
-        &mut self,
-        sql: &'static str,
-        params: &[Param],
-        each: &mut dyn FnMut(&dyn Row) -> Result<()>,
-    ) -> Result<()>;
+    fn run(&mut self, sql: &'static str, params: &[Param], each: EachRow) -> Result<()>;
 
     /// Ends a transaction, and returns only once its writes are on disk.
     fn commit(&mut self) -> Result<()>;

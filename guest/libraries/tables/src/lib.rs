@@ -8,7 +8,7 @@ mod rows;
 mod statements;
 mod tables;
 
-pub use connection::{Connection, Connections, Mode, Param, Row, Swap, Within};
+pub use connection::{Connection, Connections, EachRow, Mode, Param, Row, Swap, Within};
 pub use file::{FileEvidence, FileFacts};
 pub use rows::former_path;
 pub use statements::{READ_HEAD, READ_RECORD, READ_STATE, TABLES, UNSETTLED, schema};

@@ -1,16 +1,14 @@
 //! Values as rows: JSON with a checksum. Databases do not all notice a flipped bit, and one in a
 //! tidemark would repeat IDs.
 
-use crate::{Connection, READ_STATE};
-use seqmark_records::Sign;
 use std::collections::HashMap;
 
 use seqmark_core::{Result, check_format};
 use seqmark_records::{
-    Evidence, FORMAT, Found, Head, Lineage, Revision, Scanned, State, Stored, damaged, decode,
+    Evidence, FORMAT, Found, Head, Lineage, Revision, Scanned, Sign, State, Stored, damaged, decode,
 };
 
-use crate::{Row, UNSETTLED};
+use crate::{Connection, READ_STATE, Row, UNSETTLED};
 
 const CRC_BITS: i64 = 0xFFFF_FFFF;
 

@@ -141,6 +141,17 @@ impl dyn Driver {
             .collect())
     }
 
+    /// The name of a schema, or else of the connection's own, as a value in MySQL's or SQLite's catalog.
+    pub fn schema_name(&self, schema: Option<&str>) -> String {
+        let own = if self.dialect() == Dialect::Sqlite { "'main'" } else { "DATABASE()" };
+        schema.map_or(own.into(), |schema| self.literal(schema))
+    }
+
+    /// The condition for a table's rows in MySQL's `information_schema`.
+    pub fn is_table(&self, schema: Option<&str>, table: &str) -> String {
+        format!("table_schema = {} AND table_name = {}", self.schema_name(schema), self.literal(table))
+    }
+
     pub fn identifier(&self, name: &str) -> String {
         self.dialect().identifier(name)
     }

@@ -2,7 +2,7 @@
 
 use seqmark_core::Result;
 use seqmark_records::{Hold, damaged};
-use seqmark_tables::{READ_HEAD, READ_RECORD, READ_STATE, Swap};
+use seqmark_tables::{EachRow, READ_HEAD, READ_RECORD, READ_STATE, Swap};
 
 use super::server::Flavour;
 use super::{Driver, whole};
@@ -29,13 +29,13 @@ impl Script {
         Script { driver, flavour, after_head, pending: String::new(), last: "", mode: Mode::Read }
     }
 
-    fn send(&mut self, script: &str, each: &mut dyn FnMut(&dyn Row) -> Result<()>) -> Result<()> {
+    fn send(&mut self, script: &str, each: EachRow) -> Result<()> {
         self.last = "";
         self.driver
             .send(&(std::mem::take(&mut self.pending) + script), &mut |cells| give(self.flavour, cells, each))
     }
 
-    fn send_and_commit(&mut self, script: &str, each: &mut dyn FnMut(&dyn Row) -> Result<()>) -> Result<()> {
+    fn send_and_commit(&mut self, script: &str, each: EachRow) -> Result<()> {
         self.last = "";
         self.driver.commit(&(std::mem::take(&mut self.pending) + script), &mut |cells| {
             give(self.flavour, cells, each)
@@ -53,12 +53,7 @@ impl Connection for Script {
         })
     }
 
-    fn run(
-        &mut self,
-        sql: &'static str,
-        params: &[Param],
-        each: &mut dyn FnMut(&dyn Row) -> Result<()>,
-    ) -> Result<()> {
+    fn run(&mut self, sql: &'static str, params: &[Param], each: EachRow) -> Result<()> {
         // One statement with many rows is far quicker than many with one.
         let another_row = sql.split_once(" VALUES ").filter(|_| sql == self.last).map(|(_, row)| row);
         if another_row.is_some() {
@@ -103,13 +98,7 @@ impl Connection for Script {
         self.send("ROLLBACK", &mut |_| Ok(()))
     }
 
-    fn look_up(
-        &mut self,
-        begins: bool,
-        hold: Hold,
-        keys: &[&str],
-        each: &mut dyn FnMut(&dyn Row) -> Result<()>,
-    ) -> Result<()> {
+    fn look_up(&mut self, begins: bool, hold: Hold, keys: &[&str], each: EachRow) -> Result<()> {
         let (dialect, locks) = (self.driver.dialect(), matches!(hold, Hold::Records | Hold::Head));
         let mut script: Vec<String> = Vec::new();
         script
@@ -132,11 +121,7 @@ impl Connection for Script {
         self.send(&script.join("; "), each)
     }
 
-    fn swap_each(
-        &mut self,
-        swaps: &[Swap],
-        each: &mut dyn FnMut(&dyn Row) -> Result<()>,
-    ) -> Result<Vec<bool>> {
+    fn swap_each(&mut self, swaps: &[Swap], each: EachRow) -> Result<Vec<bool>> {
         let (begin, mut made) = (self.driver.dialect().begin_write(), vec![false; swaps.len()]);
         let script = format!(
             "{begin}; {}; {READ_HEAD}; {}; ",
@@ -156,11 +141,7 @@ impl Connection for Script {
     }
 }
 
-fn give(
-    flavour: &Flavour,
-    cells: &[Option<&str>],
-    each: &mut dyn FnMut(&dyn Row) -> Result<()>,
-) -> Result<()> {
+fn give(flavour: &Flavour, cells: &[Option<&str>], each: EachRow) -> Result<()> {
     if cells.first() != Some(&Some("lineage")) {
         return each(&Cells(cells));
     }

@@ -30,8 +30,9 @@ impl Cell {
                 .zip(counter.key.as_deref())
                 .map(|(column, key)| (driver.identifier(column), driver.literal(key))),
         };
-        if driver.dialect() == Dialect::Mysql {
-            cell.check_engine(driver)?;
+        // MyISAM and its like take `FOR UPDATE` and lock nothing.
+        if let Some(engine) = unsafe_engine(driver, counter)? {
+            return Err(cell.fault(&format!("is not in an InnoDB table ({engine}), so it cannot be locked; use ALTER TABLE ... ENGINE = InnoDB")));
         }
         let mut found = cell.read(driver)?;
         if found.is_none() && driver.dialect() == Dialect::Postgres {
@@ -42,20 +43,6 @@ impl Cell {
         }
         (cell.has_row, cell.value) = (found.is_some(), found.flatten());
         Ok(cell)
-    }
-
-    /// MyISAM and its like take `FOR UPDATE` and lock nothing.
-    fn check_engine(&self, driver: &mut Box<dyn Driver>) -> Result<()> {
-        let schema =
-            self.counter.schema.as_deref().map_or("DATABASE()".into(), |schema| driver.literal(schema));
-        let sql = format!(
-            "SELECT engine FROM information_schema.tables WHERE table_schema = {schema} AND table_name = {}",
-            driver.literal(&self.counter.table)
-        );
-        match driver.column(&sql)?.into_iter().find(|engine| engine != "InnoDB") {
-            Some(engine) => Err(self.fault(&format!("is not in an InnoDB table ({engine}), so it cannot be locked; use ALTER TABLE ... ENGINE = InnoDB"))),
-            None => Ok(()),
-        }
     }
 
     fn filter(&self) -> String {
@@ -114,4 +101,14 @@ impl Cell {
     fn fault(&self, problem: &str) -> seqmark_core::Error {
         Code::Other.error(format!("the counter {} {problem}", self.counter))
     }
+}
+
+/// The engine of a counter's table in MySQL, unless it is InnoDB.
+pub(super) fn unsafe_engine(driver: &mut Box<dyn Driver>, counter: &Counter) -> Result<Option<String>> {
+    if driver.dialect() != Dialect::Mysql {
+        return Ok(None);
+    }
+    let own = driver.is_table(counter.schema.as_deref(), &counter.table);
+    let engines = driver.column(&format!("SELECT engine FROM information_schema.tables WHERE {own}"))?;
+    Ok(engines.into_iter().find(|engine| engine != "InnoDB"))
 }

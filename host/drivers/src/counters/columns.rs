@@ -39,7 +39,7 @@ pub(super) fn furthest(
 /// Lists the numeric columns that own a sequence, or have it in their default.
 pub(super) fn listing(driver: &(dyn Driver + 'static), schema: Option<&str>, sequence: &str) -> String {
     if driver.dialect() != Dialect::Postgres {
-        let schema = schema.map_or("DATABASE()".into(), |schema| driver.literal(schema));
+        let schema = driver.schema_name(schema);
         let name = driver.literal(&driver.identifier(sequence));
         return format!(
             "SELECT table_schema, table_name, column_name FROM information_schema.columns \

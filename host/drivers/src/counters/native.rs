@@ -4,7 +4,7 @@
 use seqmark_core::{Code, Counter, Options, Result, refuse};
 use seqmark_records::NativeSequence;
 
-use super::columns;
+use super::{cell, columns};
 use crate::connectors::{Dialect, Driver, mysql_flush, whole};
 
 pub(super) fn describe(
@@ -67,18 +67,11 @@ pub(super) fn check_grants(driver: &mut Box<dyn Driver>, counter: &Counter) -> R
             "the counter {counter} is a native sequence on Galera, whose nodes can give the same value; use a cell"
         );
     }
-    if driver.dialect() == Dialect::Mysql {
-        let schema = counter.schema.as_deref().map_or("DATABASE()".into(), |schema| driver.literal(schema));
-        let engines = driver.column(&format!(
-            "SELECT engine FROM information_schema.tables WHERE table_schema = {schema} AND table_name = {} AND engine <> 'InnoDB'",
-            driver.literal(&counter.table)
-        ))?;
-        if let Some(engine) = engines.first() {
-            refuse!(
-                Invalid,
-                "the counter {counter} has ENGINE = {engine}, so a crash can take it back; run: ALTER TABLE {sequence} ENGINE = InnoDB"
-            );
-        }
+    if let Some(engine) = cell::unsafe_engine(driver, counter)? {
+        refuse!(
+            Invalid,
+            "the counter {counter} has ENGINE = {engine}, so a crash can take it back; run: ALTER TABLE {sequence} ENGINE = InnoDB"
+        );
     }
     let advice = format!("its user needs GRANT {grants} {sequence}");
     match driver.rows(&probe) {

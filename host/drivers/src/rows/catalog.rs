@@ -15,12 +15,6 @@ pub(super) struct Reference {
 }
 
 impl Table {
-    /// MySQL's condition for its rows in `information_schema`.
-    fn is_own(&self, driver: &dyn Driver, schema_column: &str, name_column: &str) -> String {
-        let schema = self.schema.as_ref().map_or("DATABASE()".into(), |schema| driver.literal(schema));
-        format!("{schema_column} = {schema} AND {name_column} = {}", driver.literal(&self.name))
-    }
-
     /// Those that could change a new row, or drop it.
     pub fn triggers(&self, driver: &mut Box<dyn Driver>) -> Result<Vec<String>> {
         driver.column(&match driver.dialect() {
@@ -33,8 +27,9 @@ impl Table {
                 )
             }
             Dialect::Mysql => format!(
-                "SELECT trigger_name FROM information_schema.triggers WHERE {} AND action_timing = 'BEFORE' AND event_manipulation = 'INSERT'",
-                self.is_own(&**driver, "event_object_schema", "event_object_table")
+                "SELECT trigger_name FROM information_schema.triggers WHERE event_object_schema = {} AND event_object_table = {} \
+                 AND action_timing = 'BEFORE' AND event_manipulation = 'INSERT'",
+                driver.schema_name(self.schema.as_deref()), driver.literal(&self.name)
             ),
             // Here only a later UPDATE can change one.
             Dialect::Sqlite => format!(
@@ -59,7 +54,7 @@ impl Table {
                 "SELECT constraint_name, referenced_table_schema = table_schema AND referenced_table_name = table_name, \
                  referenced_table_schema, referenced_table_name, column_name, referenced_column_name \
                  FROM information_schema.key_column_usage WHERE {} AND referenced_table_name IS NOT NULL ORDER BY 1",
-                self.is_own(&**driver, "table_schema", "table_name")
+                driver.is_table(self.schema.as_deref(), &self.name)
             ),
             Dialect::Sqlite => format!(
                 "SELECT id, \"table\" = {name} COLLATE NOCASE, NULL, \"table\", \"from\", \
@@ -79,7 +74,7 @@ impl Table {
     pub fn whole(&self, driver: &mut Box<dyn Driver>) -> Result<String> {
         let mut list = "*".to_owned();
         if driver.dialect() == Dialect::Mysql {
-            let own = self.is_own(&**driver, "table_schema", "table_name");
+            let own = driver.is_table(self.schema.as_deref(), &self.name);
             let invisible = driver.column(&format!(
                 "SELECT column_name FROM information_schema.columns WHERE {own} AND extra LIKE '%INVISIBLE%' \
                  AND extra NOT LIKE '%VIRTUAL GENERATED%' AND extra NOT LIKE '%STORED GENERATED%' ORDER BY ordinal_position"

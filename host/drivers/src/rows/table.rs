@@ -38,7 +38,7 @@ impl Table {
 
     pub fn columns(&self, driver: &mut Box<dyn Driver>, place: &str) -> Result<Vec<Declared>> {
         let (dialect, name) = (driver.dialect(), driver.literal(&self.name));
-        let schema = self.schema.as_ref().map(|schema| driver.literal(schema));
+        let schema = self.schema.as_deref();
         let refuse = |code: Code, cause: &str| Err(code.error(format!("{place}: {self} {cause}")));
         let query = match dialect {
             Dialect::Postgres => format!(
@@ -54,10 +54,7 @@ impl Table {
                 driver.literal(&self.quoted(dialect))
             ),
             Dialect::Mysql => {
-                let own = format!(
-                    "table_schema = {} AND table_name = {name}",
-                    schema.unwrap_or("DATABASE()".into())
-                );
+                let own = driver.is_table(schema, &self.name);
                 let engines = "information_schema.tables JOIN information_schema.engines USING (engine)";
                 if let [engine] = &driver
                     .column(&format!("SELECT engine FROM {engines} WHERE {own} AND transactions <> 'YES'"))?[..]
@@ -75,7 +72,7 @@ impl Table {
             }
             Dialect::Sqlite => format!(
                 "SELECT name, type, \"notnull\" AND dflt_value IS NULL AND NOT pk AND NOT hidden, hidden > 1, \"notnull\" OR pk AND type LIKE 'integer', 0, NULL FROM pragma_table_xinfo({name}, {})",
-                schema.unwrap_or("'main'".into())
+                driver.schema_name(schema)
             ),
         };
         let declared = |row: Vec<Option<String>>| {

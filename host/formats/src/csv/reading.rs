@@ -3,7 +3,7 @@
 use super::{EXHAUSTED, HEADER, unguarded};
 use crate::{at_line, whole};
 use csv::StringRecord;
-use seqmark_core::{Code, Import, Name, Options, Result, SETTINGS, Setting, Takes, check_import_size};
+use seqmark_core::{Code, Each, Import, Name, Options, Result, SETTINGS, Setting, Takes, check_import_size};
 use std::collections::{HashMap, HashSet};
 use std::hash::{BuildHasher, RandomState};
 
@@ -76,7 +76,7 @@ pub fn ignored_headings(bytes: &[u8]) -> Result<Vec<String>> {
 }
 
 /// Reads a table with the columns `name`, and `next` or `last`. Other settings are optional. What `each` is given counts only if this then succeeds.
-pub fn read_each(bytes: &[u8], each: &mut dyn FnMut(Import) -> Result<()>) -> Result<()> {
+pub fn read_each(bytes: &[u8], each: Each<Import>) -> Result<()> {
     let text = crate::text(bytes)?;
     let (separator, place, header) = find_header(&text).ok_or_else(|| {
         Code::Invalid.error("there is no header row with the columns `name` and `next` (the next free ID) or `last` (the last one used); a column called `value` or `current` could be either, so rename it")

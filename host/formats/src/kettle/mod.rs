@@ -16,6 +16,7 @@ use crate::at_line;
 const NODES_MAX: u32 = 5_000_000;
 
 /// What a `slave_config` file says.
+#[derive(Default)]
 pub struct Config {
     /// Host and port.
     pub address: Option<(String, u16)>,
@@ -88,15 +89,7 @@ impl Config {
                 "it has no <sequence> and no <autosequence>, and sequences are all of Carte that Seqmark replaces"
             );
         }
-        let mut config = Config {
-            address: None,
-            network_interface: None,
-            web_app_name: None,
-            ssl: false,
-            login: None,
-            sequences,
-            autosequence,
-        };
+        let mut config = Config { sequences, autosequence, ..Config::default() };
         if let Some(server) = root.children("slaveserver").next() {
             config.address = server
                 .port()?

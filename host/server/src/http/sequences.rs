@@ -3,10 +3,9 @@
 use jiff::Timestamp;
 use seqmark_api::routes::{self, Needs, Nothing};
 use seqmark_api::{
-    AutocreateRules, ChangePlan, ListQuery, Operations, SequenceJson, SequencePage, Settings, Terms,
-    VoidRequest,
+    ChangePlan, ListQuery, Operations, SequenceJson, SequencePage, Settings, Terms, VoidRequest,
 };
-use seqmark_core::{Admin, Change, Code, LedgerLine, Name, Result, Rules, Sequence, refuse};
+use seqmark_core::{Admin, Change, Code, LedgerLine, Name, Result, Rules, Sequence};
 use seqmark_drivers::Database;
 
 use super::router::{Call, Routes};
@@ -37,16 +36,9 @@ pub(super) fn serve(api: &mut Routes) {
         carry_out(&call, "apply", &terms, || call.store().apply(&definitions, &terms))
     });
     api.serve(routes::GET_RULES, |call| Ok((&call.store().rules()?).into()));
-    api.serve(routes::GET_AUTOCREATE, |call| {
-        Ok(AutocreateRules::from(&call.store().rules()?).without_maxima())
-    });
+    api.serve(routes::GET_AUTOCREATE, |call| Ok((&call.store().rules()?).into()));
     api.serve(routes::SET_RULES, |call| set_rules(call, Admin::set_rules));
-    api.serve(routes::SET_AUTOCREATE, |call| {
-        if call.body != call.body.clone().without_maxima() {
-            refuse!(Invalid, "this route takes no `max`; send it to /v1/autocreate/rules");
-        }
-        set_rules(call, Admin::set_rules_keeping_maxima).map(AutocreateRules::without_maxima)
-    });
+    api.serve(routes::SET_AUTOCREATE, |call| set_rules(call, Admin::set_rules_keeping_maxima));
 }
 
 fn show<Q>(call: &Call<Q>, sequence: &Sequence) -> SequenceJson {
@@ -108,10 +100,10 @@ fn carry_out<B>(
     Ok(plan)
 }
 
-fn set_rules(
-    call: Call<Nothing, AutocreateRules>,
-    set: fn(&Database, &Rules) -> Result<Rules>,
-) -> Result<AutocreateRules> {
+fn set_rules<J>(call: Call<Nothing, J>, set: fn(&Database, &Rules) -> Result<Rules>) -> Result<J>
+where
+    J: TryInto<Rules, Error = seqmark_core::Error> + for<'a> From<&'a Rules>,
+{
     let rules = set(&call.store(), &call.body.try_into()?)?;
     tracing::info!(actor = &*call.caller.actor, "set-autocreate");
     Ok((&rules).into())

@@ -48,13 +48,8 @@ impl Door {
         needs_tls: bool,
         forwarding: Option<MysqlUpstream>,
     ) -> Door {
-        Door {
-            state,
-            tls,
-            needs_tls,
-            upstream: forwarding.map(Upstream::new),
-            connections: AtomicU32::new(1),
-        }
+        let upstream = forwarding.map(Upstream::new);
+        Door { state, tls, needs_tls, upstream, connections: AtomicU32::new(1) }
     }
 
     /// Refuses an upstream in which keys would repeat, or would not be filled.

@@ -24,6 +24,7 @@ const MYCAT_INCREMENT_DEFAULT: u64 = 1_000;
 /// As in MySQL. A reply can have the name in each of its columns.
 const DATABASE_CHARS_MAX: usize = 64;
 
+#[derive(Default)]
 pub(super) struct Session {
     database: Option<String>,
     connection: u32,
@@ -61,14 +62,7 @@ pub(super) fn headings(statement: &Statement) -> Vec<Heading<'_>> {
 
 impl Session {
     pub fn new(connection: u32) -> Session {
-        Session {
-            database: None,
-            connection,
-            autocommit: true,
-            is_in_transaction: false,
-            previous: HashMap::new(),
-            last_insert_id: 0,
-        }
+        Session { connection, autocommit: true, ..Session::default() }
     }
 
     pub fn reset(&mut self) {

@@ -1,8 +1,8 @@
 //! The routes that read and change sequences.
 
 use seqmark_core::{
-    Admin, Change, LedgerLine, LedgerPage, LedgerQuery, Name, Number, Outcome, Recovered, Recovery, Result,
-    Rules, Sequence,
+    Admin, Change, Each, LedgerLine, LedgerPage, LedgerQuery, Name, Number, Outcome, Recovered, Recovery,
+    Result, Rules, Sequence,
 };
 
 use super::{NOTHING, encode, path};
@@ -13,7 +13,7 @@ impl<T: Transport> Admin for Remote<T> {
         self.call(routes::DESCRIBE, Some(name))?.sequence()
     }
 
-    fn each_sequence(&self, each: &mut dyn FnMut(Sequence) -> Result<()>) -> Result<()> {
+    fn each_sequence(&self, each: Each<Sequence>) -> Result<()> {
         self.each_listed(routes::LIST, each)
     }
 

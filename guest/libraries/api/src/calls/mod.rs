@@ -6,7 +6,7 @@ mod operations;
 use std::sync::PoisonError;
 
 use percent_encoding::{NON_ALPHANUMERIC, utf8_percent_encode};
-use seqmark_core::{Block, Code, Count, Name, Number, Request, Reservation, Reserve, Result, Sequence};
+use seqmark_core::{Block, Code, Count, Each, Name, Number, Request, Reservation, Reserve, Result, Sequence};
 use serde::Serialize;
 use serde::de::DeserializeOwned;
 
@@ -69,7 +69,7 @@ impl<T: Transport> Remote<T> {
     fn each_listed(
         &self,
         route: Route<ListQuery, Nothing, SequencePage>,
-        each: &mut dyn FnMut(Sequence) -> Result<()>,
+        each: Each<Sequence>,
     ) -> Result<()> {
         let mut query = ListQuery { limit: Some(PAGE_ROWS_MAX), ..ListQuery::default() };
         loop {

@@ -3,7 +3,7 @@
 use std::io::Write;
 
 use jiff::Timestamp;
-use seqmark_core::{Name, Result, Sequence};
+use seqmark_core::{Each, Name, Result, Sequence};
 use serde::Serialize;
 
 use super::{decode, encode, path};
@@ -56,7 +56,7 @@ impl<T: Transport> Operations for Remote<T> {
         source: ImportSource,
         margin: u64,
         dry_run: bool,
-        each: &mut dyn FnMut(Imported) -> Result<()>,
+        each: Each<Imported>,
     ) -> Result<()> {
         let mut request = ImportRequest::default();
         (request.margin, request.dry_run) = (margin, dry_run);
@@ -114,7 +114,7 @@ impl<T: Transport> Operations for Remote<T> {
         self.get(routes::TOKEN_USAGE, Some(token), &PeriodQuery { period: Some(period) })
     }
 
-    fn each_deleted(&self, each: &mut dyn FnMut(Sequence) -> Result<()>) -> Result<()> {
+    fn each_deleted(&self, each: Each<Sequence>) -> Result<()> {
         self.each_listed(routes::LIST_DELETED, each)
     }
 

@@ -78,9 +78,9 @@ routes! {
         /// Replace the autocreate rules. A rule keeps its `max`, which only `/v1/autocreate/rules` shows.
         SET_AUTOCREATE: PUT "/v1/autocreate" Admin, (Nothing, AutocreateRules) -> AutocreateRules;
         /// Read the autocreate rules, with all their settings.
-        GET_RULES: GET "/v1/autocreate/rules" Viewer, (Nothing, Nothing) -> AutocreateRules;
+        GET_RULES: GET "/v1/autocreate/rules" Viewer, (Nothing, Nothing) -> RulesJson;
         /// Replace the autocreate rules and all their settings.
-        SET_RULES: PUT "/v1/autocreate/rules" Admin, (Nothing, AutocreateRules) -> AutocreateRules;
+        SET_RULES: PUT "/v1/autocreate/rules" Admin, (Nothing, RulesJson) -> RulesJson;
     }
     "ids" {
         /// Issue one ID. With `Accept: text/plain`, the reply is the ID and a line feed. A sequence that resets, or

@@ -8,7 +8,7 @@ use std::ops::Range;
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 use std::sync::{Arc, OnceLock};
 
-use seqmark_core::{Code, Error, Result, refuse};
+use seqmark_core::{Code, Each, Error, Result, refuse};
 use seqmark_records::{
     AuditEntry, Commit, FORMAT, Head, Hold, LedgerRow, Pruning, Reading, Records, Revision, Scanned, State,
     Write, damaged, encode,
@@ -216,11 +216,7 @@ impl<C: Connections> Records for Tables<C> {
         Ok(self.all(sql, &[Text(name)], |row| rows::unseal(row).map(String::from))?.pop())
     }
 
-    fn scan(
-        &mut self,
-        since: Option<i64>,
-        each: &mut dyn FnMut(Result<Scanned>) -> Result<()>,
-    ) -> Result<()> {
+    fn scan(&mut self, since: Option<i64>, each: Each<Result<Scanned>>) -> Result<()> {
         let Head { format, name_count, .. } = self.open().head;
         if let Some(since) = since {
             let sql =
