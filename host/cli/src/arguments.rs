@@ -32,7 +32,6 @@ pub enum Command {
     Init,
     /// Create a sequence, and the store if there is none
     Create {
-        #[arg(value_parser = Name::parse)]
         name: Name,
         #[command(flatten)]
         settings: Settings,
@@ -60,10 +59,7 @@ pub enum Command {
         deleted: bool,
     },
     /// Show a sequence's definition, and how far it has got
-    Show {
-        #[arg(value_parser = Name::parse)]
-        name: Name,
-    },
+    Show { name: Name },
     /// Show what runs out first, what is busiest, what needs you, and the servers
     Overview,
     /// Show who draws from a sequence, by token and address
@@ -73,7 +69,6 @@ pub enum Command {
     /// It also exits with 1 if a column cannot be read. A type that is too narrow is only a warning.
     Check {
         /// Only this sequence
-        #[arg(value_parser = Name::parse)]
         name: Option<Name>,
     },
     /// Change the definition of a sequence, or of many
@@ -88,14 +83,12 @@ pub enum Command {
     },
     /// Move a sequence forward
     Advance {
-        #[arg(value_parser = Name::parse)]
         name: Name,
         #[command(flatten)]
         target: Where,
     },
     /// Move a sequence back, so that it issues IDs again
     Restart {
-        #[arg(value_parser = Name::parse)]
         name: Name,
         /// The next ID [default: the start]
         #[arg(long, value_name = "N", value_parser = parse_number, allow_hyphen_values = true)]
@@ -161,7 +154,7 @@ pub enum Command {
     /// List holders' reports that the store has gone back
     Rewinds {
         /// This token's reports were false: take them all back
-        #[arg(long, value_name = "TOKEN", value_parser = Name::parse)]
+        #[arg(long, value_name = "TOKEN")]
         dismiss_from: Option<Name>,
     },
     /// After a failover or a rewind: move every sequence on, and serve again

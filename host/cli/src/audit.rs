@@ -12,7 +12,6 @@ use crate::store::Location;
 #[derive(Args)]
 pub struct Audit {
     /// Only this sequence
-    #[arg(value_parser = Name::parse)]
     name: Option<Name>,
     /// Only by those whose name contains this
     #[arg(long, value_name = "TEXT")]

@@ -11,7 +11,6 @@ use crate::store::Location;
 
 #[derive(Args)]
 pub struct Usage {
-    #[arg(value_parser = Name::parse)]
     name: Name,
     /// How far back to look
     #[arg(long, default_value = "hour",

@@ -20,7 +20,7 @@ pub struct Decode {
     #[arg(long, value_name = "63|53", default_value = "63")]
     bits: i64,
     /// Take the epoch and the bits from this sequence
-    #[arg(long, value_name = "NAME", value_parser = Name::parse, conflicts_with_all = ["epoch", "bits"])]
+    #[arg(long, value_name = "NAME", conflicts_with_all = ["epoch", "bits"])]
     sequence: Option<Name>,
 }
 

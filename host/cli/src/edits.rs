@@ -51,7 +51,7 @@ fn show(output: Output, plan: &ChangePlan, dry_run: bool) -> Result<()> {
 
 #[derive(Args)]
 pub struct Which {
-    #[arg(value_parser = Name::parse, required_unless_present = "pattern")]
+    #[arg(required_unless_present = "pattern")]
     name: Option<Name>,
     /// Every sequence whose name matches, all or nothing. A * matches anything; quote it for the shell
     #[arg(long = "match", value_name = "PATTERN", value_parser = Pattern::parse, conflicts_with = "name")]

@@ -53,7 +53,7 @@ pub struct ImportArguments {
     #[arg(long, value_name = "N", value_parser = parse_margin, default_value_t = 0)]
     margin: u64,
     /// For mycat-time: what to call the sequence [default: GLOBAL]
-    #[arg(long, value_parser = Name::parse)]
+    #[arg(long)]
     name: Option<Name>,
     /// Import only the names that match, as in 'shop.*'. Can be repeated
     #[arg(long = "match", value_name = "PATTERN", value_parser = Pattern::parse)]

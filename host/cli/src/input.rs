@@ -3,18 +3,26 @@
 use std::fs::File;
 use std::io::{self, IsTerminal, Read, Seek};
 use std::path::Path;
+use std::str::FromStr;
 use std::time::Duration;
 
 use anyhow::{Context, Result};
+use clap::builder::{PossibleValuesParser, TypedValueParser, ValueParser};
 use indicatif::{ProgressBar, ProgressDrawTarget, ProgressFinish, ProgressStyle};
 use same_file::Handle;
 use seqmark_core::refuse;
 use seqmark_formats::StreamError;
+use strum::{ParseError, VariantNames};
 
 /// Room for a store's every sequence, at 256 bytes each.
 const FILE_BYTES_MAX: u64 = 256 << 20;
 /// A shorter run shows no progress.
 const QUIET_TIME: Duration = Duration::from_millis(500);
+
+/// Reads a flag whose value is one of an enum's.
+pub fn one_of<T: VariantNames + FromStr<Err = ParseError> + Clone + Send + Sync + 'static>() -> ValueParser {
+    PossibleValuesParser::new(T::VARIANTS).try_map(|text| text.parse::<T>()).into()
+}
 
 /// Reads a whole file, and names it in any error.
 pub fn read_file<T>(path: &Path, parse: impl FnOnce(&[u8]) -> seqmark_core::Result<T>) -> Result<T> {

@@ -12,7 +12,6 @@ use crate::store::{Location, Store};
 
 #[derive(Args)]
 pub struct Ledger {
-    #[arg(value_parser = Name::parse)]
     name: Name,
     /// Only the number that this key was given
     #[arg(long, value_name = "TEXT", allow_hyphen_values = true)]
@@ -58,7 +57,6 @@ fn row(line: LedgerLine) -> [String; 6] {
 
 #[derive(Args)]
 pub struct Void {
-    #[arg(value_parser = Name::parse)]
     name: Name,
     /// As it was issued
     number: String,

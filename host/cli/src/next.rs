@@ -14,7 +14,6 @@ use crate::store::Location;
 
 #[derive(Args)]
 pub struct Next {
-    #[arg(value_parser = Name::parse)]
     name: Name,
     /// How many IDs. Exactly this many are reserved [default: 1]
     #[arg(short = 'n', long, value_parser = Count::parse, allow_hyphen_values = true)]

@@ -36,7 +36,7 @@ pub struct Serve {
     #[arg(long, value_name = "URL", env = "SEQMARK_MYSQL_UPSTREAM", hide_env_values = true, requires_all = ["mysql_listen", "mysql_upstream_token"])]
     mysql_upstream: Option<String>,
     /// The name of that token. It can do all that the URL's user can
-    #[arg(long, value_name = "NAME", requires = "mysql_upstream", value_parser = Name::parse)]
+    #[arg(long, value_name = "NAME", requires = "mysql_upstream")]
     mysql_upstream_token: Option<Name>,
     /// Fill this key in forwarded INSERTs, from the sequence named after the table. Can be repeated
     #[arg(long, value_name = "TABLE.COLUMN[=SEQUENCE]", requires = "mysql_upstream", value_parser = AutoIncrement::parse)]

@@ -12,7 +12,7 @@ use seqmark_formats::Ids;
 use seqmark_formats::rows::{Format, KeyType, Numbers, Partitioning, Reading, Stamper, Stamping, Stamps};
 
 use crate::draw::Drawer;
-use crate::input::Input;
+use crate::input::{Input, one_of};
 use crate::output::say;
 use crate::output_files::{Draft, publish};
 use crate::present::Present;
@@ -33,7 +33,7 @@ pub struct Stamp {
     #[arg(value_name = "FILE", default_value = "-")]
     files: Vec<PathBuf>,
     /// Give each row an ID from this sequence, or a number if it has a format
-    #[arg(long, value_name = "NAME", value_parser = Name::parse)]
+    #[arg(long, value_name = "NAME")]
     sequence: Option<Name>,
     /// The ID's column. A new one comes first
     #[arg(long, default_value = "id", requires = "sequence", value_parser = clap::builder::NonEmptyStringValueParser::new())]
@@ -69,8 +69,8 @@ pub struct Stamp {
     #[arg(long, value_name = "N|NAMES", requires = "partition_by", value_parser = Partitions::parse)]
     partitions: Option<Partitions>,
     /// The key's type in Kettle [default: an integer wherever it reads as one]
-    #[arg(long, value_name = "TYPE", requires = "partition_by")]
-    key_type: Option<KeyTypeName>,
+    #[arg(long, value_name = "TYPE", requires = "partition_by", value_parser = one_of::<KeyType>())]
+    key_type: Option<KeyType>,
     /// The files' format [default: worked out from their first rows]
     #[arg(long)]
     format: Option<FormatName>,
@@ -86,21 +86,6 @@ pub struct Stamp {
     /// The header is on this line, below a title [default: worked out from the first rows]
     #[arg(long, value_name = "N", conflicts_with = "no_header")]
     header_line: Option<u64>,
-}
-
-#[derive(Clone, Copy, ValueEnum)]
-pub enum KeyTypeName {
-    Integer,
-    Text,
-}
-
-impl From<KeyTypeName> for KeyType {
-    fn from(name: KeyTypeName) -> KeyType {
-        match name {
-            KeyTypeName::Integer => KeyType::Integer,
-            KeyTypeName::Text => KeyType::Text,
-        }
-    }
 }
 
 #[derive(Clone, Copy, ValueEnum)]
@@ -159,7 +144,7 @@ impl Stamp {
         });
         let count =
             self.partitions.as_ref().and_then(|names| NonZeroU16::new(names.0.len().try_into().ok()?));
-        let key_type = self.key_type.map(Into::into);
+        let key_type = self.key_type;
         let partitioning = self.partition_by.clone().zip(count).map(|(column, count)| Partitioning {
             column,
             count,

@@ -1,14 +1,13 @@
 //! `seqmark token`.
 
 use anyhow::Result;
-use clap::builder::{PossibleValuesParser, TypedValueParser};
 use clap::{Args, Subcommand};
 use jiff::Timestamp;
 use seqmark_api::{Role, Token, TokenChange, TokenList, TokenStatus, TokenStatuses, parse_expiry};
 use seqmark_client::local;
 use seqmark_core::{Code, Count, Name, refuse};
-use strum::VariantNames;
 
+use crate::input::one_of;
 use crate::output::{Output, lines, say, table};
 use crate::store::Location;
 
@@ -25,7 +24,7 @@ pub enum Action {
         /// What the audit trail will call whoever uses it
         name: String,
         /// An admin can do anything, a viewer can only read, and an issuer draws from its patterns
-        #[arg(long, value_parser = PossibleValuesParser::new(Role::VARIANTS).try_map(|role| role.parse::<Role>()))]
+        #[arg(long, value_parser = one_of::<Role>())]
         role: Role,
         /// Names that an issuer may use, in which * matches anything. Can be repeated
         #[arg(long = "pattern", value_name = "PATTERN")]
@@ -35,7 +34,6 @@ pub enum Action {
     },
     /// Suspend a token, or change its patterns or limits. Its secret stays
     Alter {
-        #[arg(value_parser = Name::parse)]
         name: Name,
         /// Refuse its every request. Programs keep the IDs that they already have
         #[arg(long, conflicts_with = "resume")]
@@ -50,10 +48,7 @@ pub enum Action {
         limits: Limits,
     },
     /// Revoke a token
-    Revoke {
-        #[arg(value_parser = Name::parse)]
-        name: Name,
-    },
+    Revoke { name: Name },
     /// Print the admin token that this account's server saved at its first start
     Local,
 }

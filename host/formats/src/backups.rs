@@ -4,7 +4,7 @@ use std::fs::File;
 use std::io::Read;
 use std::path::Path;
 
-use seqmark_core::{Code, Result};
+use seqmark_core::{Result, refuse};
 
 const BACKUP_START: &str = "{\"seqmark_backup\":";
 /// The store's identity comes within this.
@@ -40,6 +40,5 @@ pub fn check_replaces(new: &Path, old: &Path, has_gone_back: bool) -> Result<()>
     } else {
         return Ok(());
     };
-    Err(Code::AlreadyExists
-        .error(format!("{} {problem}, so it is not overwritten; use another name", old.display())))
+    refuse!(AlreadyExists, "{} {problem}, so it is not overwritten; use another name", old.display())
 }

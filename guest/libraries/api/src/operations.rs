@@ -55,7 +55,6 @@ pub struct Replication {
 #[serde(deny_unknown_fields)]
 pub struct PruneRequest {
     /// Audit entries and usage from before this are removed.
-    #[cfg_attr(feature = "openapi", schema(value_type = String, format = DateTime))]
     pub before: Timestamp,
 }
 

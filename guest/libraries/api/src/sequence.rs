@@ -74,7 +74,6 @@ pub struct SequenceJson {
     /// IDs a second, over the last hour or the last week, whichever is higher.
     pub trend: f64,
     /// When it will reach its ceiling at the higher of those two. Null if never, or after the year 9999.
-    #[cfg_attr(feature = "openapi", schema(value_type = Option<String>, format = DateTime))]
     pub runs_out_at: Option<Timestamp>,
     /// `running-out`, `past-ceiling`, `exhausted` or `store-rewound`.
     pub warning: Option<String>,

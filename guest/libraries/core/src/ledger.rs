@@ -79,14 +79,12 @@ pub struct LedgerLine {
     /// The caller's key.
     pub key: Option<String>,
     /// When it was issued or passed over.
-    #[cfg_attr(feature = "openapi", schema(value_type = Option<String>, format = DateTime))]
     pub at: Option<Timestamp>,
     /// The token that did that, or `local:` and an account.
     pub actor: Option<String>,
     /// Why it was voided.
     pub reason: Option<String>,
     /// When it was voided.
-    #[cfg_attr(feature = "openapi", schema(value_type = Option<String>, format = DateTime))]
     pub voided_at: Option<Timestamp>,
     /// Who voided it.
     pub voided_by: Option<String>,

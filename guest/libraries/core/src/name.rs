@@ -72,6 +72,13 @@ impl fmt::Display for Name {
     }
 }
 
+impl std::str::FromStr for Name {
+    type Err = Error;
+    fn from_str(text: &str) -> Result<Name> {
+        Name::parse(text)
+    }
+}
+
 impl TryFrom<String> for Name {
     type Error = Error;
     fn try_from(text: String) -> Result<Name> {

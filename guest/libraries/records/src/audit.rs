@@ -15,7 +15,6 @@ pub struct AuditEntry {
     /// Rises from each entry to the next.
     pub id: u64,
     /// When it was made.
-    #[cfg_attr(feature = "openapi", schema(value_type = String, format = DateTime))]
     pub at: Timestamp,
     /// A token's name, or `local:` and an account for a program that opened the store itself.
     pub actor: String,

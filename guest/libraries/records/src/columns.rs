@@ -46,7 +46,6 @@ pub struct ColumnCheck {
     /// Its database, with no password.
     pub url: String,
     /// When it was read.
-    #[cfg_attr(feature = "openapi", schema(value_type = String, format = DateTime))]
     pub checked_at: Timestamp,
     /// Its type.
     pub type_name: Option<String>,

@@ -14,7 +14,6 @@ pub struct Limits {
     /// Every request is refused until it is resumed.
     pub suspended: bool,
     /// Every request is refused from then on.
-    #[cfg_attr(feature = "openapi", schema(value_type = Option<String>, format = DateTime))]
     pub expires_at: Option<Timestamp>,
     /// The most IDs that one request gets.
     pub max_per_request: Option<u64>,
@@ -54,7 +53,6 @@ pub struct TokenStatus {
     /// What holds it back.
     pub limits: Limits,
     /// When a server last saw it, to within a few seconds. Null if none has.
-    #[cfg_attr(feature = "openapi", schema(value_type = Option<String>, format = DateTime))]
     pub last_used_at: Option<Timestamp>,
 }
 

@@ -91,7 +91,6 @@ pub trait Operations: Reserve + Admin {
 #[cfg_attr(feature = "openapi", derive(utoipa::ToSchema))]
 pub struct Bucket {
     /// When the stretch began.
-    #[cfg_attr(feature = "openapi", schema(value_type = String, format = DateTime))]
     pub at: Timestamp,
     /// How many IDs.
     pub count: u64,

@@ -49,7 +49,6 @@ pub struct OverviewRow {
     /// The share of the way to its ceiling that is used, from 0 to 1.
     pub used: f64,
     /// When it will reach its ceiling.
-    #[cfg_attr(feature = "openapi", schema(value_type = Option<String>, format = DateTime))]
     pub runs_out_at: Option<Timestamp>,
     /// As in the sequence.
     pub warning: Option<String>,
@@ -64,7 +63,6 @@ pub struct OverviewRow {
 #[cfg_attr(feature = "openapi", derive(utoipa::ToSchema))]
 pub struct LastBackup {
     /// When.
-    #[cfg_attr(feature = "openapi", schema(value_type = String, format = DateTime))]
     pub at: Timestamp,
     /// By whom.
     pub actor: String,

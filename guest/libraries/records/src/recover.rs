@@ -2,7 +2,7 @@
 
 use std::collections::{BTreeMap, HashSet};
 
-use seqmark_core::{Code, Record, Recovered, Recovery, Result, Rule, Rules};
+use seqmark_core::{Code, Record, Recovered, Recovery, Result, Rule, Rules, refuse};
 
 use crate::counters::CounterPosition;
 use crate::margins::{Named, check_may_spare, exhausts};
@@ -130,8 +130,7 @@ impl<R: Records, W: World> Transaction<'_, R, W> {
         if self.head.state.recovery == Some(id) {
             return Ok(());
         }
-        Err(Code::Unavailable
-            .error("the store went back again, or another recovery began; run this one again"))
+        refuse!(Unavailable, "the store went back again, or another recovery began; run this one again")
     }
 }
 

@@ -23,10 +23,8 @@ pub struct ServerHealth {
     /// Seqmark's version.
     pub version: String,
     /// When it started.
-    #[cfg_attr(feature = "openapi", schema(value_type = String, format = DateTime))]
     pub started_at: Timestamp,
     /// When it last reported.
-    #[cfg_attr(feature = "openapi", schema(value_type = String, format = DateTime))]
     pub seen_at: Timestamp,
     /// It has not reported for 30 seconds: it has died, or cannot reach the store.
     pub silent: bool,

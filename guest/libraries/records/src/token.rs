@@ -42,7 +42,6 @@ pub struct Token {
     #[serde(default)]
     pub patterns: Vec<String>,
     /// When it was made. Ignored in a request.
-    #[cfg_attr(feature = "openapi", schema(value_type = Option<String>, format = DateTime))]
     pub created_at: Option<Timestamp>,
 }
 

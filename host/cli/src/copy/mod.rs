@@ -18,7 +18,7 @@ use seqmark_formats::rows::{KeyType, Partitioning};
 
 use self::commits::Destination;
 use self::ids::Stamping;
-use crate::stamp::KeyTypeName;
+use crate::input::one_of;
 use crate::store::Location;
 
 /// How many batches may be read ahead of those that are being written.
@@ -42,7 +42,7 @@ pub struct Copy {
     #[arg(long, value_name = "[SCHEMA.]TABLE")]
     to_table: String,
     /// Give each row an ID from this sequence, or a number if it has a format
-    #[arg(long, value_name = "NAME", value_parser = Name::parse)]
+    #[arg(long, value_name = "NAME")]
     sequence: Option<Name>,
     /// The ID's column. If the rows have it, it must be NULL
     #[arg(long, default_value = "id", requires = "sequence")]
@@ -72,8 +72,8 @@ pub struct Copy {
     #[arg(long, value_name = "COLUMN")]
     partition_by: Option<String>,
     /// The key's type in Kettle [default: an integer wherever it reads as one]
-    #[arg(long, value_name = "TYPE", requires = "partition_by")]
-    key_type: Option<KeyTypeName>,
+    #[arg(long, value_name = "TYPE", requires = "partition_by", value_parser = one_of::<KeyType>())]
+    key_type: Option<KeyType>,
 }
 
 fn refuse<T>(cause: impl Into<String>) -> Result<T> {
@@ -132,7 +132,7 @@ impl Copy {
         let count = u16::try_from(self.to.len()).ok().and_then(NonZeroU16::new);
         match (self.partition_by.clone(), count) {
             (Some(column), Some(count)) => {
-                let partitioning = Partitioning { column, count, key_type: self.key_type.map(Into::into) };
+                let partitioning = Partitioning { column, count, key_type: self.key_type };
                 Ok(Some(Router { partitioning, key_type: None }))
             }
             _ if self.to.len() == 1 => Ok(None),

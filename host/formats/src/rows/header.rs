@@ -2,7 +2,7 @@
 
 use std::ops::Range;
 
-use seqmark_core::{Code, Name, Result};
+use seqmark_core::{Code, Name, Result, refuse};
 
 use super::Reading;
 use super::delimited::{self, Stop};
@@ -172,8 +172,7 @@ pub(super) fn find_first_row(
 
 fn either<T>(one: &Sampled, other: &Sampled) -> Result<T> {
     let (one, other) = (one.line, other.line);
-    Err(Code::Invalid
-        .error(format!("the header could be line {one} or line {other}; say which with --header-line")))
+    refuse!(Invalid, "the header could be line {one} or line {other}; say which with --header-line")
 }
 
 /// How many rows are titles, though their one cell is not the first. A data frame's header can look the same.

@@ -11,7 +11,8 @@ const NULL_INTEGER: i64 = 16;
 const NULL_TEXT: i64 = 8;
 
 /// The type that a key has in Kettle, on which its partition depends.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, strum::EnumString, strum::VariantNames)]
+#[strum(serialize_all = "lowercase")]
 pub enum KeyType {
     /// It is used as it is.
     Integer,

@@ -107,7 +107,6 @@ pub struct DrawTotals {
     /// Requests that the token's caps refused.
     pub refused: u64,
     /// When the last request came, to within a few seconds.
-    #[cfg_attr(feature = "openapi", schema(value_type = String, format = DateTime))]
     pub last_at: Timestamp,
     /// Oldest first. Windows with no request are left out.
     pub windows: Vec<DrawnWindow>,
@@ -118,7 +117,6 @@ pub struct DrawTotals {
 #[cfg_attr(feature = "openapi", derive(utoipa::ToSchema))]
 pub struct DrawnWindow {
     /// When it began.
-    #[cfg_attr(feature = "openapi", schema(value_type = String, format = DateTime))]
     pub at: Timestamp,
     /// IDs that were given.
     pub ids: u64,

@@ -6,7 +6,7 @@ use std::cell::Cell;
 use std::collections::BTreeMap;
 
 use jiff::Timestamp;
-use seqmark_core::{Code, Name, Record, Result, check_room, invariant};
+use seqmark_core::{Name, Record, Result, check_room, invariant, refuse};
 use serde::Serialize;
 use serde::de::DeserializeOwned;
 
@@ -152,9 +152,7 @@ impl<'a, R: Records, W: World> Transaction<'a, R, W> {
             return self.unstage(name.key());
         }
         let action = self.head.state.job.as_ref().map_or("import", |job| &job.action);
-        Err(Code::Unavailable
-            .error(format!("{name} is part of an unfinished {action}; try again when that has ended"))
-            .into())
+        refuse!(Unavailable, "{name} is part of an unfinished {action}; try again when that has ended")
     }
 
     /// Has rows added to a name's ledger, and so its record written.
