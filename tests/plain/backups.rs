@@ -24,7 +24,7 @@ fn a_restore_over_the_live_store_brings_back_what_was_deleted_and_moves_nothing_
 
 #[test]
 fn a_lost_store_needs_a_margin_and_comes_back_with_autocreate_off() {
-    let home = Sandbox::default();
+    let home = Sandbox::without_witness();
     for line in
         ["next orders --create -n 50", "autocreate on *", "token create etl --role viewer", "backup saved"]
     {
@@ -61,7 +61,7 @@ fn a_lost_store_needs_a_margin_and_comes_back_with_autocreate_off() {
 #[test]
 fn a_store_that_is_behind_a_backup_of_itself_needs_a_margin_too() {
     for later in ["next new --create -n 3", "next old -n 500"] {
-        let home = Sandbox::default();
+        let home = Sandbox::without_witness();
         for line in [
             "create old",
             "backup monday",
@@ -114,7 +114,7 @@ fn a_damaged_backup_is_refused_and_a_backup_overwrites_only_backups() {
 
 #[test]
 fn a_restore_with_a_margin_leaves_a_backup_that_covers_the_next_loss() {
-    let home = Sandbox::default();
+    let home = Sandbox::without_witness();
     home.run("next orders --create").ok();
     home.run("backup saved").ok();
     let restored = home.run("restore saved --margin 100 --store second.db");
@@ -161,7 +161,7 @@ fn a_restore_keeps_both_audit_trails_and_the_definitions_that_are_there() {
 #[test]
 fn a_backup_has_no_usage() {
     let home = Sandbox::default();
-    for line in ["next a --create", "backup saved", "restore saved --margin 1 --store new.db"] {
+    for line in ["next a --create", "backup saved", "restore saved --margin 1 --as-copy --store new.db"] {
         home.run(line).ok();
     }
     let hours = |store: &str| {

@@ -33,7 +33,7 @@ fn a_file_that_is_moved_without_its_log_has_gone_back() {
     home.run("create a --block-size 1").ok();
     assert_eq!(home.serve("").next("a"), 1);
     fs::rename(home.store(), home.path("moved.db")).unwrap();
-    home.run("next a --store moved.db").fails(1, "older than the note");
+    home.run("next a --store moved.db").fails(1, "witness remembers");
     home.run("recover --margin 0 --store moved.db").fails(1, "a margin of 0 would repeat IDs");
 }
 
@@ -66,9 +66,7 @@ fn a_copy_is_refused_until_it_is_recovered() {
     for (margin, next) in [(0, "2"), (100, "102")] {
         let (home, elsewhere) = (Sandbox::default(), Sandbox::default());
         home.run("next a --create").ok();
-        for file in ["seqmark.db", "seqmark.db-note"] {
-            fs::copy(home.path(file), elsewhere.path(file)).unwrap();
-        }
+        fs::copy(home.store(), elsewhere.store()).unwrap();
         let server = elsewhere.serve("");
         assert!(
             server.call("POST /v1/sequences/a/next", "").refused(409, "store-rewound").contains("is a copy")

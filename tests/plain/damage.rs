@@ -3,7 +3,7 @@
 use std::fs;
 
 use seqmark_core::*;
-use seqmark_drivers::{Database, IfMissing};
+use seqmark_drivers::IfMissing;
 use seqmark_embed::Seqmark;
 use seqmark_folder::{Folder, NativeFiles};
 use seqmark_tests::{Sandbox, name};
@@ -35,7 +35,8 @@ fn a_truncated_or_corrupted_file_gives_an_error_or_the_right_id() {
     let mut refused = 0;
     for (case, bytes) in truncated.chain(flipped).enumerate() {
         let copy = home.write(&format!("{case}.db"), bytes);
-        match Database::open(&copy, IfMissing::Create).and_then(|store| next_or_create(&store, 1)) {
+        match seqmark_tests::open_afresh(&copy, IfMissing::Create).and_then(|store| next_or_create(&store, 1))
+        {
             Ok(id) => assert_eq!(id, 9_001, "case {case}"),
             Err(_) => refused += 1,
         }
@@ -74,7 +75,7 @@ fn a_row_that_is_edited_or_removed_by_hand_is_noticed() {
         ("DELETE FROM seqmark_store", "identity is gone"),
         ("UPDATE seqmark_store SET format = 99", "newer Seqmark"),
     ] {
-        let home = Sandbox::default();
+        let home = Sandbox::without_witness();
         next_or_create(&home.database(), 9_000).unwrap();
         rusqlite::Connection::open(home.store()).unwrap().execute_batch(sql).unwrap();
         home.run("next orders --create").fails(1, cause);
@@ -82,9 +83,9 @@ fn a_row_that_is_edited_or_removed_by_hand_is_noticed() {
     }
 }
 
-/// The note goes too, and the operator wrongly says that nothing was lost, so that only a holder can tell.
+/// The operator wrongly says that nothing was lost, so that only a holder can tell.
 fn put_the_copy_back(home: &Sandbox) {
-    for file in ["seqmark.db", "seqmark.db-wal", "seqmark.db-shm", "seqmark.db-note"] {
+    for file in ["seqmark.db", "seqmark.db-wal", "seqmark.db-shm"] {
         fs::remove_file(home.path(file)).unwrap();
     }
     fs::copy(home.path("copy"), home.store()).unwrap();
@@ -93,10 +94,10 @@ fn put_the_copy_back(home: &Sandbox) {
 
 #[test]
 fn a_copy_put_back_under_a_running_holder_is_refused_until_advanced() {
-    let home = Sandbox::default();
+    let home = Sandbox::without_witness();
     home.run("create orders --block-size 10").ok();
     fs::copy(home.store(), home.path("copy")).unwrap();
-    let ids = Seqmark::open(home.store()).unwrap();
+    let ids = Seqmark::builder().over(home.database()).unwrap();
     assert!((1..=20).all(|id| ids.next_value("orders") == Ok(id)));
     put_the_copy_back(&home);
     let error = ids.next_value("orders").unwrap_err();
@@ -113,7 +114,7 @@ fn a_copy_put_back_under_a_running_holder_is_refused_until_advanced() {
 
 #[test]
 fn a_server_notices_from_its_own_blocks_that_the_store_went_back() {
-    let home = Sandbox::default();
+    let home = Sandbox::without_witness();
     home.run("create orders --block-size 1").ok();
     fs::copy(home.store(), home.path("copy")).unwrap();
     let server = home.serve("");
@@ -136,7 +137,7 @@ fn a_running_holder_refuses_a_new_store_in_its_stores_place() {
     next_or_create(&store, 5).unwrap();
     fs::read_dir(home.path("")).unwrap().for_each(|file| fs::remove_file(file.unwrap().path()).unwrap());
     assert!(next_or_create(&store, 1).unwrap_err().message.contains("is gone"));
-    home.run("create orders").ok();
+    home.run("init --allow-reuse").ok();
     assert!(next_or_create(&store, 1).unwrap_err().message.contains("another store"));
 }
 

@@ -29,11 +29,11 @@ fn a_new_process_refuses_an_old_copy_until_every_sequence_is_moved_on() {
         home.run(line).fails(1, "error (store-rewound): the store may have lost commits");
     }
     // It is the store that remembers now, and no change or declaration makes it forget.
-    fs::remove_file(home.path("seqmark.db-note")).unwrap();
+    home.lose_witness();
     home.run("advance a --to 5").ok();
     home.run("replication synchronous").fails(1, "seqmark recover");
     home.run("next a").fails(1, "seqmark recover --margin");
-    assert!(home.run("status").ok().contains("older than the note"));
+    assert!(home.run("status").ok().contains("witness remembers"));
     let recovery = home.run("recover --margin 100");
     assert!(
         ["made in the time that was lost", "advance, import"].iter().all(|told| recovery.err.contains(told)),
@@ -63,7 +63,7 @@ fn a_record_that_is_damaged_and_a_counter_that_is_down_stop_only_themselves() {
         "{recovery:?}"
     );
     own.execute_batch("ALTER TABLE away RENAME TO t").unwrap();
-    assert_eq!(home.run("next a").ok(), "102");
+    assert_eq!(home.run("next a").ok(), "103");
     home.run("next row").fails(1, "is paused");
     home.run("resume row").fails(1, "recover again");
     home.run("next gone --create").fails(1, "damaged");
@@ -91,7 +91,7 @@ fn an_import_whose_end_is_lost_is_kept_and_can_be_run_again_before_the_recovery(
     assert!(home.run("status").ok().contains("an unfinished import was kept"));
     home.database().import(&imports, 0, false).unwrap();
     home.run("recover --margin 10").ok();
-    assert_eq!([home.run("next s0").ok(), home.run("next s1199").ok()], ["510"; 2]);
+    assert_eq!([home.run("next s0").ok(), home.run("next s1199").ok()], ["511"; 2]);
 }
 
 #[test]
@@ -108,7 +108,7 @@ fn a_server_tells_of_it_and_recovers_by_its_route() {
     server.call("POST /v1/recover", r#"{"margin": 0}"#).refused(409, "would-reissue");
     assert_eq!(server.call("POST /v1/recover", r#"{"margin": "100"}"#).json(200)["moved"], 1);
     assert!(server.call("GET /v1/store", "").json(200)["gone_back"].is_null());
-    assert_eq!(server.next("a"), 102);
+    assert_eq!(server.next("a"), 103);
 }
 
 #[test]
@@ -123,36 +123,4 @@ fn a_restore_with_a_margin_recovers_it_too() {
 #[test]
 fn a_store_of_format_1_refuses_too() {
     rewound(released::LOWER_FORMAT).run("next a").fails(1, "seqmark recover");
-}
-
-#[test]
-fn a_note_that_is_of_no_use_stops_nothing() {
-    let spoil: [fn(&Sandbox); 4] = [
-        |home| drop(home.write("seqmark.db-note", "")),
-        |home| drop(home.write("seqmark.db-note", home.read("seqmark.db-note").replacen(" 0", " 1", 1))),
-        |home| {
-            fs::remove_file(home.path("seqmark.db-note"))
-                .and_then(|()| fs::create_dir(home.path("seqmark.db-note")))
-                .unwrap()
-        },
-        |home| fs::remove_file(home.store()).unwrap(),
-    ];
-    for spoil in spoil {
-        let home = Sandbox::default();
-        home.run("next a --create").ok();
-        spoil(&home);
-        home.run("next a --create").ok();
-        home.run("next a").ok();
-    }
-}
-
-#[test]
-fn a_store_that_is_restored_in_the_place_of_a_lost_one_is_not_behind_its_note() {
-    let home = Sandbox::default();
-    for line in ["next a --create", "backup saved", "next a"] {
-        home.run(line).ok();
-    }
-    fs::remove_file(home.store()).unwrap();
-    home.run("restore saved --margin 10").ok();
-    assert_eq!(home.run("next a").ok(), "12");
 }

@@ -121,7 +121,7 @@ fn lowering_the_start_of_an_imported_one_makes_nothing_missing() {
 
 #[test]
 fn entries_that_are_past_the_tidemark_stop_it_until_the_restore_is_run_again() {
-    let home = Sandbox::default();
+    let home = Sandbox::without_witness();
     home.run("create inv --ledger").ok();
     let db = rusqlite::Connection::open(home.store()).unwrap();
     db.execute_batch("CREATE TEMP TABLE old AS SELECT * FROM seqmark_sequences").unwrap();

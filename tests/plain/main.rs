@@ -54,3 +54,4 @@ mod stores;
 mod structure;
 mod timed;
 mod upgrading;
+mod witness;

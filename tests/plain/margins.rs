@@ -2,10 +2,10 @@
 
 use std::fs;
 
-use seqmark_tests::{ADMIN_TOKEN, Ran, Sandbox};
+use seqmark_tests::{ADMIN_TOKEN, Ran, Sandbox, eventually};
 use serde_json::{Value, json};
 
-/// Each sequence but `unused` has given its first ID, and the store has lost the second.
+/// Each sequence but `unused` has given its first ID, and the store has lost the second, which the witness has.
 fn rewound() -> Sandbox {
     let home = Sandbox::default();
     for line in ["orders", "small --max 5000", "invoices --format INV-{n:4}", "unused"] {
@@ -29,9 +29,9 @@ fn a_dry_run_changes_nothing_and_shows_what_the_recovery_then_does() {
     let before = home.run("audit").ok();
     let skip = |name, margin, before, after| json!({"name": name, "margin": margin, "before": before, "after": after});
     let expected = [
-        skip("invoices", "20", "INV-0002", "INV-0022"),
-        skip("orders", "1000000", "2", "1000002"),
-        skip("small", "100", "2", "102"),
+        skip("invoices", "20", "INV-0002", "INV-0023"),
+        skip("orders", "1000000", "2", "1000003"),
+        skip("small", "100", "2", "103"),
         skip("unused", "1000000", "1", "1000001"),
     ];
     assert_eq!(rehearsal(&home, margins), json!({"moved": 0, "notes": [], "sequences": expected}));
@@ -63,7 +63,7 @@ fn a_margin_that_would_do_harm_is_refused_before_anything_moves() {
         assert!(rehearsal(&home, margins)["notes"][0].as_str().unwrap().contains(cause), "{margins}");
     }
     home.run("recover --margin 5000 --margin-for unused=0 --allow-exhaustion").ok();
-    assert_eq!(["orders", "unused"].map(|name| home.run(&format!("next {name}")).ok()), ["5002", "1"]);
+    assert_eq!(["orders", "unused"].map(|name| home.run(&format!("next {name}")).ok()), ["5003", "1"]);
     home.run("next small").fails(1, "exhausted");
     // One that has none left already is in nobody's way.
     home.run("recover --margin 1").ok();
@@ -91,9 +91,11 @@ fn a_server_takes_the_same_options() {
         Ran::of(home.seqmark(&format!("{line} --store http://{address}")).env("SEQMARK_TOKEN", ADMIN_TOKEN))
     };
     let line = "recover --margin 50 --margin-for orders=700 --margin-for orders=7";
+    let is_given = || server.call("GET /v1/sequences/orders", "").json(200)["next"] == "3";
+    eventually("the server has given its witness", || is_given().then_some(()));
     let table = run(&format!("{line} --dry-run")).ok();
-    assert!(table.lines().any(|row| row.split_whitespace().eq(["orders", "700", "2", "702"])), "{table}");
+    assert!(table.lines().any(|row| row.split_whitespace().eq(["orders", "700", "3", "703"])), "{table}");
     run("next orders").fails(1, "store-rewound");
     run(line).ok();
-    assert_eq!([server.next("orders"), server.next("small")], [702, 52]);
+    assert_eq!([server.next("orders"), server.next("small")], [703, 53]);
 }

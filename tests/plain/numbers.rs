@@ -117,11 +117,9 @@ fn a_scattered_range_is_drawn_whole_across_ways_and_a_restore_and_no_viewer_sees
     }
     assert!(["export", "show pins", "audit"].iter().all(|line| !home.run(line).ok().contains(key)));
     home.run("backup saved").ok();
-    home.run("restore saved --margin 10 --store new.db").ok();
-    let restored = seqmark_drivers::Database::open(
-        home.path("new.db").to_str().unwrap(),
-        seqmark_drivers::IfMissing::Fail,
-    );
+    home.run("restore saved --margin 10 --as-copy --store new.db").ok();
+    let restored =
+        seqmark_tests::open_afresh(home.path("new.db").to_str().unwrap(), seqmark_drivers::IfMissing::Fail);
     let left = restored.unwrap().describe(&name("pins")).unwrap().left;
     ids.extend(read(home.run(&format!("next pins -n {left} --store new.db")).ok()));
     home.run("next pins --store new.db").fails(1, "exhausted");

@@ -64,7 +64,10 @@ fn the_hosting_package_has_all_that_was_released() {
     let now = hosting_items(&in_repository("wit"));
     assert!(now.iter().any(|item| item.starts_with("interface holder { record taken {values: list<s64>,")));
     for folder in each("wit").iter().filter(|folder| is_later(folder)) {
-        assert_eq!(hosting_items(folder).iter().find(|item| !now.contains(item)), None);
+        let gone: Vec<_> = hosting_items(folder).into_iter().filter(|item| !now.contains(item)).collect();
+        // Two imports are no longer called. The changelog has the upgrade step.
+        let withdrawn = ["read-note: func() -> string;", "write-note: func(note: string);"];
+        assert_eq!(gone, withdrawn.map(|item| format!("interface sql {{ {item}")));
     }
 }
 

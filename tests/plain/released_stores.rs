@@ -13,9 +13,6 @@ fn each_released_sqlite_file_opens_whole() {
     for file in each("sqlite.db") {
         let home = Sandbox::default();
         fs::copy(&file, home.store()).unwrap();
-        if is_later(&file) {
-            fs::copy(file.with_extension("db-note"), home.store().with_extension("db-note")).unwrap();
-        }
         check_database(&home.database(), &file);
     }
 }

@@ -15,7 +15,7 @@ fn a_seed_replays_its_schedule() {
 
 #[test]
 fn each_planted_bug_is_found_to_repeat_an_id() {
-    for bug in [Bug::NoCondition, Bug::EarlyReply, Bug::NoLineage, Bug::LostCell] {
+    for bug in [Bug::NoCondition, Bug::EarlyReply, Bug::NoLineage, Bug::LostCell, Bug::LostWitness] {
         let repeats = |seed| simulate(seed, Some(bug)).is_err_and(|breach| breach.contains("was repeated"));
         assert!((0..2_000).any(repeats), "{bug:?}");
     }

@@ -48,12 +48,6 @@ impl sql::Host for Host {
             self.db.execute_batch("ROLLBACK").unwrap();
         }
     }
-
-    fn read_note(&mut self) -> String {
-        String::new()
-    }
-
-    fn write_note(&mut self, _: String) {}
 }
 
 impl system::Host for Host {

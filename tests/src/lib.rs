@@ -18,6 +18,7 @@ mod served;
 pub mod simulation;
 mod tap;
 
+use std::ffi::OsStr;
 use std::path::{Path, PathBuf};
 use std::time::{Duration, Instant};
 
@@ -33,6 +34,7 @@ pub use postgres::Postgres;
 pub use relay::{Fault, Relay};
 pub use sandbox::{Ran, Running, Sandbox};
 use seqmark_core::Name;
+use seqmark_drivers::{Database, IfMissing, Place};
 pub use served::{ADMIN_TOKEN, Answer, Served, unserved};
 pub use tap::Tap;
 
@@ -58,6 +60,13 @@ pub fn copy_folder(from: &Path, to: &Path) {
             std::fs::copy(entry.path(), to.join(entry.file_name())).expect("a writable folder");
         }
     }
+}
+
+/// Opens a store as a machine that has met no other, since tests use the same ports and stored files again.
+pub fn open_afresh(location: impl AsRef<OsStr>, if_missing: IfMissing) -> seqmark_core::Result<Database> {
+    let witnesses = std::env::var_os("SEQMARK_WITNESS").map_or_else(std::env::temp_dir, PathBuf::from);
+    Place::witnessed_in(location, witnesses.join(format!("machine-{:x}", fastrand::u64(..))))?
+        .open(if_missing)
 }
 
 /// A name that is known to be valid.

@@ -4,11 +4,12 @@ use std::ffi::OsStr;
 use std::path::PathBuf;
 use std::process::{Child, Command, Stdio};
 
-use seqmark_drivers::{Database, IfMissing};
+use seqmark_drivers::{Database, IfMissing, Place};
 use tempfile::TempDir;
 
 /// The current folder, the temporary folder and Seqmark's data folder of what runs in it.
-pub struct Sandbox(TempDir);
+/// Its witness is in a folder apart.
+pub struct Sandbox(TempDir, TempDir);
 
 /// How a program ended.
 #[derive(Debug)]
@@ -88,14 +89,15 @@ impl Ran {
 
 impl Default for Sandbox {
     fn default() -> Sandbox {
-        Sandbox(TempDir::new().expect("a temporary folder"))
+        Sandbox::within(std::env::temp_dir())
     }
 }
 
 impl Sandbox {
     /// A sandbox in a given folder, and so on a given disk.
     pub fn within(folder: impl AsRef<std::path::Path>) -> Sandbox {
-        Sandbox(TempDir::new_in(folder).expect("a temporary folder"))
+        let [home, witness] = [(); 2].map(|()| TempDir::new_in(&folder).expect("a temporary folder"));
+        Sandbox(home, witness)
     }
 
     /// A path in it.
@@ -121,7 +123,31 @@ impl Sandbox {
 
     /// Its default store, which is made if need be.
     pub fn database(&self) -> Database {
-        Database::open(self.store(), IfMissing::Create).expect("the store opens")
+        self.open(self.store(), IfMissing::Create).expect("the store opens")
+    }
+
+    /// Opens any store, with its witness.
+    pub fn open(&self, location: impl AsRef<OsStr>, if_missing: IfMissing) -> seqmark_core::Result<Database> {
+        Place::witnessed_in(location, self.witness())?.open(if_missing)
+    }
+
+    /// The folder of its witness.
+    pub fn witness(&self) -> &std::path::Path {
+        self.1.path()
+    }
+
+    /// Makes it a machine that has never met any store. Nothing may be running in it.
+    pub fn lose_witness(&self) {
+        std::fs::remove_dir_all(self.witness())
+            .and_then(|()| std::fs::create_dir(self.witness()))
+            .expect("a folder");
+    }
+
+    /// One that cannot keep a witness, so that only its store and its holders can tell of a rewind.
+    pub fn without_witness() -> Sandbox {
+        let home = Sandbox::default();
+        std::fs::create_dir(home.witness().join("witness.db")).expect("a writable folder");
+        home
     }
 
     /// Creates the sequences `s0`, `s1` and so on in its default store.
@@ -160,7 +186,10 @@ impl Sandbox {
         ] {
             command.env_remove(variable);
         }
-        command.current_dir(self.0.path()).env("SEQMARK_HOME", self.0.path());
+        command
+            .current_dir(self.0.path())
+            .env("SEQMARK_HOME", self.0.path())
+            .env("SEQMARK_WITNESS", self.witness());
         // A MariaDB that starts deletes every temporary table that it finds there, another's too.
         command.env("TMPDIR", self.0.path());
         command

@@ -24,7 +24,7 @@ fn a_clock_that_goes_back_across_restarts_repeats_nothing() {
 
 #[test]
 fn a_tidemark_that_is_ahead_of_the_clock_is_told_of_and_outlives_the_loss_of_its_store() {
-    let home = Sandbox::default();
+    let home = Sandbox::without_witness();
     home.run("create events --kind time").ok();
     run_at(&home, "+600s", "next events").ok();
     assert!(home.run("show events").err.contains("seconds ahead of this clock"));
@@ -50,7 +50,8 @@ fn a_ledger_whose_start_was_raised_after_midnight_is_restored_with_nothing_missi
     let (before, after) = ("@2026-03-01 23:58:00", "@2026-03-02 00:02:00");
     run(before, "create inv --ledger --format {yy}{month}{day}-{n} --reset daily --time-zone UTC");
     run(before, "next inv --key a");
-    for line in ["alter inv --start 50", "backup saved", "restore saved --margin 10 --store new.db"] {
+    for line in ["alter inv --start 50", "backup saved", "restore saved --margin 10 --as-copy --store new.db"]
+    {
         run(after, line);
     }
     let ledger = run(after, "ledger inv --store new.db");

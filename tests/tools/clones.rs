@@ -49,6 +49,7 @@ fn postgres_is_noticed_when_it_is_cloned_or_its_rows_are_loaded_back() {
     let clone = Store(Sandbox::default(), database.url().replace("/ids", "/clone"));
     assert_eq!(clone.is_stopped("a copy in another database"), "2");
     database.sql(&format!("TRUNCATE {}; {rows}", seqmark_tables::TABLES.join(", ")));
+    store.0.lose_witness();
     assert_eq!(store.is_stopped("its rows were loaded from a dump"), "2");
 }
 

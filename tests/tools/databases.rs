@@ -5,7 +5,7 @@ use std::thread;
 use std::time::Duration;
 
 use seqmark_core::*;
-use seqmark_drivers::{Database, IfMissing};
+use seqmark_drivers::IfMissing;
 use seqmark_tests::*;
 
 /// Makes a test on each database of functions that take one. MySQL has no native sequences.
@@ -52,7 +52,7 @@ fn it_conforms_and_notices_damage(database: &mut dyn DatabaseServer) {
     let (home, url) = (Sandbox::default(), database.url());
     let run = |line: &str| home.run(&format!("{line} --store {url}"));
     run("list").fails(1, "there is no store");
-    let open = || Database::open(&url, IfMissing::Create).unwrap();
+    let open = || seqmark_tests::open_afresh(&url, IfMissing::Create).unwrap();
     conformance::check(open);
     assert_eq!(open().warnings(), [""; 0]);
 
@@ -78,7 +78,7 @@ fn it_conforms_and_notices_damage(database: &mut dyn DatabaseServer) {
 
 fn a_store_is_made_once_however_its_makers_are_timed(database: &mut dyn DatabaseServer) {
     let url = database.url();
-    let open = || Database::open(&url, IfMissing::Create).unwrap();
+    let open = || seqmark_tests::open_afresh(&url, IfMissing::Create).unwrap();
     for apart_ms in [0, 2, 5, 10, 20, 40] {
         let race = |place: u64| {
             thread::sleep(Duration::from_millis(place * apart_ms));
@@ -99,7 +99,10 @@ fn a_store_is_made_once_however_its_makers_are_timed(database: &mut dyn Database
 fn each_released_store_opens_whole_and_a_newer_one_is_refused(database: &mut dyn DatabaseServer) {
     for dump in released::each(&format!("{}.sql", database.scheme())) {
         database.sql(&std::fs::read_to_string(&dump).unwrap());
-        released::check_database(&Database::open(database.url(), IfMissing::Fail).unwrap(), &dump);
+        released::check_database(
+            &seqmark_tests::open_afresh(database.url(), IfMissing::Fail).unwrap(),
+            &dump,
+        );
         database.sql("UPDATE seqmark_store SET format = 99; DROP TABLE seqmark_settings, seqmark_sequences, seqmark_names, seqmark_usage, seqmark_audit");
         Sandbox::default()
             .run(&format!("create a --store {}", database.url()))

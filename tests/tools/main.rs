@@ -33,6 +33,7 @@ mod terminal;
 mod urls;
 mod wasmtime_cli;
 mod window;
+mod witness;
 
 use seqmark_tests::prepared;
 

@@ -14,7 +14,7 @@ fn every_host_gives_the_same_scattered_values() {
     let home = Sandbox::default();
     home.run("create s --kind scattered --block-size 1").ok();
     home.run("backup saved").ok();
-    home.run("restore saved --margin 1 --store twin.db").ok();
+    home.run("restore saved --margin 1 --as-copy --store twin.db").ok();
     home.run("next s").ok();
     let server = home.serve("--mysql-listen 127.0.0.1:0");
     let (url, token) =

@@ -4,7 +4,7 @@ use std::thread;
 use std::time::Duration;
 
 use seqmark_core::{Admin, Change, Code};
-use seqmark_drivers::{Database, IfMissing};
+use seqmark_drivers::IfMissing;
 use seqmark_tests::*;
 
 use crate::databases::on_each_database;
@@ -32,7 +32,8 @@ fn a_held_block_outlasts_the_database_and_an_idle_server_sees_it_return(database
 }
 
 fn a_writer_that_stalls_holds_up_the_others_for_a_while_only(database: &mut dyn DatabaseServer) {
-    let [stalled, other] = [(); 2].map(|()| Database::open(database.url(), IfMissing::Create).unwrap());
+    let [stalled, other] =
+        [(); 2].map(|()| seqmark_tests::open_afresh(database.url(), IfMissing::Create).unwrap());
     let create = || other.change(&name("a"), &Change::Create(Default::default()));
     let late = stalled.store().transact(&[], |transaction| {
         assert_eq!(create().unwrap_err().code, Code::Unavailable);
@@ -55,7 +56,8 @@ fn a_database_that_accepts_and_says_nothing_is_given_up_on() {
 fn an_open_connection_that_falls_silent_is_given_up_on_and_replaced() {
     let check = |database: &dyn DatabaseServer| {
         let link = Relay::to(&database.address());
-        let store = Database::open(database.url_through(&link.address), IfMissing::Create).unwrap();
+        let store =
+            seqmark_tests::open_afresh(database.url_through(&link.address), IfMissing::Create).unwrap();
         let create = || store.change(&name("a"), &Change::Create(Default::default()));
         store.list().unwrap();
         link.inject(|_| Fault::Hang);

@@ -5,7 +5,7 @@ use std::sync::atomic::{AtomicUsize, Ordering::SeqCst};
 use std::thread;
 
 use seqmark_core::{Admin, Count, Request, Reserve};
-use seqmark_drivers::{Database, IfMissing};
+use seqmark_drivers::IfMissing;
 use seqmark_records::{Hold, Records};
 use seqmark_tests::{
     DatabaseServer, Failover, Fault, Galera, MysqlServer, Postgres, Ran, Relay, Sandbox, Served,
@@ -26,7 +26,7 @@ fn a_held_head_and_a_held_record_stop_no_other_draw() {
             server.create(&format!(r#"{{"name": "{sequence}", "block_size": 1}}"#));
             assert_eq!(server.next(sequence), 1);
         }
-        let mut holder = Database::open(database.url(), IfMissing::Fail).unwrap().store();
+        let mut holder = seqmark_tests::open_afresh(database.url(), IfMissing::Fail).unwrap().store();
         holder.records().read(&["held"], Hold::Head).unwrap();
         thread::scope(|scope| {
             let waiting = scope.spawn(|| server.next("held"));
@@ -65,7 +65,7 @@ fn a_draw_from_a_record_that_is_remembered_is_one_round_trip() {
 fn galeras_nodes_conform_together_and_refuse_a_native_counter() {
     let (cluster, turn, home) = (Galera::start(), AtomicUsize::new(0), Sandbox::default());
     let open = || {
-        Database::open(
+        seqmark_tests::open_afresh(
             cluster.url_through(&cluster.addresses()[turn.fetch_add(1, SeqCst) % 3]),
             IfMissing::Create,
         )

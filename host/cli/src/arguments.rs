@@ -29,7 +29,11 @@ pub struct Arguments {
 #[derive(Subcommand)]
 pub enum Command {
     /// Make a store, if there is none. Its sequences start from the beginning
-    Init,
+    Init {
+        /// Although this machine has drawn from a store there, whose IDs will then be issued again
+        #[arg(long)]
+        allow_reuse: bool,
+    },
     /// Create a sequence, and the store if there is none
     Create {
         name: Name,
@@ -150,6 +154,8 @@ pub enum Command {
         /// Where to write the backup that takes this one's place [default: FILE.restored-TIME]
         #[arg(long, value_name = "FILE", requires = "margin")]
         new_backup: Option<PathBuf>,
+        #[command(flatten)]
+        kinship: crate::recover::KinshipFlags,
     },
     /// List holders' reports that the store has gone back
     Rewinds {
@@ -157,9 +163,10 @@ pub enum Command {
         #[arg(long, value_name = "TOKEN")]
         dismiss_from: Option<Name>,
     },
-    /// After a failover or a rewind: move every sequence on, and serve again
+    /// After a failover, a rewind or the loss of the store: move every sequence on, and serve again
     ///
-    /// First repeat any create, advance, import or alter that was lost, since the margin covers only draws.
+    /// It first brings back what this machine has committed. A margin covers only draws, so first repeat any create,
+    /// advance, import or alter that was lost from a machine that has not met the store since.
     Recover(crate::recover::Recover),
     /// Raise a store of release 1.0.0 to the newest format now, and not at its first write
     Upgrade,

@@ -6,8 +6,8 @@ use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result};
 use jiff::Timestamp;
-use seqmark_core::{Code, Count};
-use seqmark_drivers::{Database, backend_at};
+use seqmark_core::{Code, Count, refuse};
+use seqmark_drivers::{Kinship, Place};
 use seqmark_formats::backups::check_replaces;
 
 use crate::interrupt;
@@ -59,25 +59,30 @@ pub fn restore(
     file: &Path,
     margin: Option<Count>,
     new_backup: Option<PathBuf>,
+    kinship: Kinship,
 ) -> Result<()> {
     let mut source = rereadable(file).with_context(|| format!("cannot read {}", file.display()))?;
     let margin = margin.map(Count::get);
     let restored = match at.existing() {
         Err(error) if error.code == Code::NotFound => {
-            let made = Database::from_backup(backend_at(at.path_or_url()?)?, &mut source, margin, &actor());
+            let made = Place::new(at.path_or_url()?)?.restore(&mut source, margin, kinship, &actor());
             made.map(|(database, restored)| {
                 announce(&database);
                 restored
             })
         }
+        Ok(_) if kinship == Kinship::Copy => {
+            refuse!(AlreadyExists, "--as-copy makes a new store, and there is one here")
+        }
         store => store?.restore_from(&mut source, margin),
     };
     let restored = restored.map_err(|error| match error.code {
-        Code::WouldReissue => error.code.error(format!("{error}, with --margin N")),
+        Code::WouldReissue if margin.is_none() => error.code.error(format!("{error}, with --margin N")),
         _ => error,
     })?;
     // Nothing else would show, after a second loss, that this margin has been used.
     if margin.is_some()
+        && kinship != Kinship::Copy
         && let Err(error) = backup(at, &new_backup.unwrap_or_else(|| successor(file)))
     {
         say(format_args!(

@@ -36,6 +36,7 @@ pub fn start(format: Format) -> Result<()> {
         Format::Text => log.with_ansi(io::stderr().is_terminal()).init(),
         Format::Json => log.json().flatten_event(true).init(),
     }
+    seqmark_drivers::send_warnings_to(|warning| tracing::warn!("{warning}"));
     IS_JSON.store(format == Format::Json, Relaxed);
     Ok(())
 }

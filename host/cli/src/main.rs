@@ -69,7 +69,7 @@ fn main() -> ExitCode {
 fn run(arguments: Arguments, output: Output) -> Result<()> {
     let at = &Location { given: arguments.store, ca_cert: arguments.ca_cert };
     match arguments.command {
-        Command::Init => maintenance::init(at),
+        Command::Init { allow_reuse } => maintenance::init(at, allow_reuse),
         Command::Create { name, settings } => sequences::create(at, output, &name, settings.options()?),
         Command::Next(next) => next.run(at, output),
         Command::Ledger(ledger) => ledger.run(at, output),
@@ -119,8 +119,8 @@ fn run(arguments: Arguments, output: Output) -> Result<()> {
         Command::Serve(serve) => serve.run(at),
         Command::Token { action } => action.run(at, output),
         Command::Backup { file } => backup::backup(at, &file),
-        Command::Restore { file, margin, new_backup } => {
-            backup::restore(at, output, &file, margin, new_backup)
+        Command::Restore { file, margin, new_backup, kinship } => {
+            backup::restore(at, output, &file, margin, new_backup, kinship.read())
         }
         Command::Recover(recover) => recover.run(at, output),
         Command::Upgrade => maintenance::upgrade(at, output),

@@ -18,11 +18,12 @@ pub enum Replication {
     Asynchronous,
 }
 
-pub fn init(at: &Location) -> Result<()> {
+pub fn init(at: &Location, allow_reuse: bool) -> Result<()> {
     if at.server_urls().is_some() {
         refuse!(Invalid, "a server has its store already; check --store and SEQMARK_STORE");
     }
-    let database = at.database(IfMissing::Create)?;
+    let database =
+        at.database(if allow_reuse { IfMissing::CreateAllowingReuse } else { IfMissing::Create })?;
     if !database.is_new() {
         say(format_args!("There is a store at {} already.", database.place()));
     }

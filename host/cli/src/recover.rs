@@ -1,14 +1,37 @@
 //! `seqmark recover`.
 
 use anyhow::Result;
-use clap::Args;
-use seqmark_core::{MarginFor, Recovery, Skip};
+use clap::{ArgGroup, Args};
+use seqmark_core::{Admin, MarginFor, Recovered, Recovery, Skip, refuse};
+use seqmark_drivers::{IfMissing, Kinship};
 
 use crate::output::{Output, lines, say, table};
 use crate::store::Location;
 
 #[derive(Args)]
-#[group(required = true, multiple = true)]
+#[group(multiple = false)]
+pub struct KinshipFlags {
+    /// This store takes the place, for good, of the one that this machine knows elsewhere
+    #[arg(long)]
+    moved: bool,
+    /// This is a copy that is used beside the original, as for staging. It takes an identity of its own
+    #[arg(long)]
+    as_copy: bool,
+}
+
+impl KinshipFlags {
+    pub fn read(&self) -> Kinship {
+        match self {
+            KinshipFlags { moved: true, .. } => Kinship::Successor,
+            KinshipFlags { as_copy: true, .. } => Kinship::Copy,
+            KinshipFlags { .. } => Kinship::Unknown,
+        }
+    }
+}
+
+#[derive(Args)]
+#[command(group = ArgGroup::new("way").args(["margin", "margin_for", "suggested", "dry_run", "allow_exhaustion", "as_copy"]).required(true).multiple(true))]
+#[command(group = ArgGroup::new("moves").args(["margin", "margin_for", "suggested", "dry_run"]).multiple(true).conflicts_with("as_copy"))]
 pub struct Recover {
     /// More IDs than any sequence can have reserved in the time that was lost, or 0 if nothing was
     #[arg(long, value_name = "N", value_parser = seqmark_core::parse_margin)]
@@ -25,10 +48,20 @@ pub struct Recover {
     /// Go ahead although a margin leaves a sequence with no IDs
     #[arg(long)]
     allow_exhaustion: bool,
+    #[command(flatten)]
+    kinship: KinshipFlags,
 }
 
 impl Recover {
     pub fn run(self, at: &Location, output: Output) -> Result<()> {
+        let kinship = self.kinship.read();
+        if at.server_urls().is_some() && kinship != Kinship::Unknown {
+            refuse!(Invalid, "--moved and --as-copy need the store itself, and not a server; check --store");
+        } else if kinship == Kinship::Copy {
+            at.database(IfMissing::Fail)?.become_copy()?;
+            let notes = vec!["It is now a store of its own, and issues the IDs that the original does. Restart any server that has it open.".into()];
+            return show(output, &Recovered { notes, ..Recovered::default() });
+        }
         let recovery = Recovery {
             margin: self.margin,
             margins_for: self.margin_for,
@@ -36,15 +69,27 @@ impl Recover {
             is_dry_run: self.dry_run,
             allows_exhaustion: self.allow_exhaustion,
         };
-        let recovered = at.existing()?.recover(&recovery)?;
-        output.either(&recovered, || {
-            match &recovered.sequences {
-                Some(skips) => table(Skip::HEADINGS, skips.iter().map(Skip::cells))
-                    .inspect(|()| say(recovered.summary()))?,
-                None => lines([recovered.summary()])?,
-            }
-            recovered.notes.iter().for_each(say);
-            Ok(())
-        })
+        if at.server_urls().is_some() {
+            return show(output, &at.existing()?.recover(&recovery)?);
+        }
+        let may_remake = !recovery.is_dry_run && !recovery.moves_nothing();
+        let database = at.database(if may_remake { IfMissing::Remake } else { IfMissing::Fail })?;
+        if !recovery.is_dry_run {
+            database.check_kinship(kinship)?;
+        }
+        show(output, &database.recover(&recovery)?)
     }
+}
+
+fn show(output: Output, recovered: &Recovered) -> Result<()> {
+    output.either(recovered, || {
+        match &recovered.sequences {
+            Some(skips) => {
+                table(Skip::HEADINGS, skips.iter().map(Skip::cells)).inspect(|()| say(recovered.summary()))?
+            }
+            None => lines([recovered.summary()])?,
+        }
+        recovered.notes.iter().for_each(say);
+        Ok(())
+    })
 }

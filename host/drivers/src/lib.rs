@@ -22,10 +22,8 @@ mod columns;
 mod connectors;
 mod counters;
 mod database;
-#[cfg(feature = "sqlite")]
 mod file_id;
 mod group_commit;
-#[cfg(feature = "sqlite")]
 mod inherited;
 mod open;
 mod operations;
@@ -33,9 +31,9 @@ mod pool;
 #[cfg(feature = "rows")]
 pub mod rows;
 mod slots;
-#[cfg(feature = "sqlite")]
 mod sqlite;
 mod system;
+mod witness_file;
 
 pub use backend::Backend;
 #[cfg(feature = "mysql-endpoint")]
@@ -45,8 +43,8 @@ pub use connectors::{url_with_ambient_options, url_with_ambient_password};
 pub use counters::{Survey, survey_auto_increments, survey_native_sequences, table_rows};
 pub use database::{Database, Store, Transaction};
 pub use group_commit::{GroupCommitter, Task};
-pub use open::{IfMissing, backend_at};
+pub use open::{IfMissing, Kinship, Place};
 pub use pool::Pooled;
 pub use seqmark_records::{Meter, Session, StoredToken, TokenHash, hash_token};
 pub use seqmark_tables::{Connection, Mode, Param, Row};
-pub use system::{System, new_secret, now_ms};
+pub use system::{System, new_secret, now_ms, send_warnings_to};

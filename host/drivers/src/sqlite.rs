@@ -1,7 +1,6 @@
 //! SQLite, with a write-ahead log that is synced at every commit.
 
-use std::fs::File;
-use std::io::{ErrorKind, Read, Seek, Write};
+use std::io::ErrorKind;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 use std::time::Duration;
@@ -13,7 +12,7 @@ use rusqlite::types::Assign;
 use rusqlite::{ErrorCode, OpenFlags, ToSql};
 use seqmark_core::{Code, Error, Result, refuse};
 use seqmark_records::damaged;
-use seqmark_tables::{EachRow, FileEvidence, former_path, schema};
+use seqmark_tables::{EachRow, FileEvidence, schema};
 
 use crate::file_id::{FileId, facts, file_id};
 use crate::inherited::InUse;
@@ -26,12 +25,19 @@ const LOCK_POLL: Duration = Duration::from_micros(500);
 /// About four seconds.
 const LOCK_POLLS_MAX: i32 = 7_000;
 
-const NOTE: &str = "-note";
-
-fn beside(path: &Path, ending: &str) -> PathBuf {
-    let mut name = path.as_os_str().to_owned();
-    name.push(ending);
-    name.into()
+/// With every link followed, as far as the path is there.
+fn real_path(path: &Path) -> io::Result<PathBuf> {
+    let path = std::path::absolute(path)?;
+    let real = |there: &Path| {
+        Some(
+            fs::canonicalize(there)
+                .ok()?
+                .components()
+                .chain(path.strip_prefix(there).ok()?.components())
+                .collect(),
+        )
+    };
+    Ok(path.ancestors().find_map(real).unwrap_or(path.clone()))
 }
 
 pub(crate) struct Sqlite {
@@ -44,14 +50,15 @@ impl Sqlite {
     pub fn new(path: &Path) -> Result<Sqlite> {
         // Absolute, so that neither a later `chdir` nor a name like `:memory:` changes its meaning.
         // Links are followed, because the log lies beside the real file.
-        let absolute = fs::canonicalize(path).or_else(|_| std::path::absolute(path));
-        let path = absolute
+        let path = real_path(path)
             .map_err(|error| Code::Invalid.error(format!("{path:?} is not a store's path: {error}")))?;
         Ok(Sqlite { path: path.into(), files: Mutex::new(None) })
     }
 
     fn log(&self) -> PathBuf {
-        beside(&self.path, "-wal")
+        let mut name = self.path.as_os_str().to_owned();
+        name.push("-wal");
+        name.into()
     }
 
     fn file_ids(&self) -> [FileId; 2] {
@@ -88,6 +95,7 @@ impl Sqlite {
     fn open(&self, file: &Path) -> Result<Open> {
         let flags = OpenFlags::SQLITE_OPEN_READ_WRITE | OpenFlags::SQLITE_OPEN_NO_MUTEX;
         let _in_use = InUse::claim(file)?;
+        let evidence = facts(file, &self.path).map_err(|error| self.io_error(error))?.evidence()?;
         let open = || {
             let mut connection = rusqlite::Connection::open_with_flags(file, flags)?;
             connection.busy_handler(Some(|polls| {
@@ -99,15 +107,9 @@ impl Sqlite {
             connection.execute_batch(
                 "PRAGMA synchronous = FULL; PRAGMA fullfsync = ON; PRAGMA cell_size_check = ON",
             )?;
-            Ok(Open { connection, path: self.path.clone(), note: None, file: None, _in_use })
+            Ok(Open { connection, path: self.path.clone(), file: evidence, _in_use })
         };
-        let mut facts = facts(file, &self.path).map_err(|error| self.io_error(error))?;
-        let mut open = open().map_err(|error| translate(&self.path, error))?;
-        if let Some(former) = former_path(&mut open).filter(|former| *former != facts.path) {
-            facts.former_note = fs::read_to_string(beside(former.as_ref(), NOTE)).unwrap_or_default();
-        }
-        open.file = Some(facts.evidence()?);
-        Ok(open)
+        open().map_err(|error| translate(&self.path, error))
     }
 }
 
@@ -157,8 +159,6 @@ impl Backend for Sqlite {
             Err(lost) if lost.error.kind() == ErrorKind::AlreadyExists => return Ok(false),
             placed => placed.map_err(|lost| failed(lost.error))?,
         }
-        // That of an earlier store here. Should it stay, the new store's stamp is from the clock, and later.
-        let _ = fs::remove_file(beside(&self.path, NOTE));
         if cfg!(unix) {
             // Each new folder too: a store that vanished in a power cut would start again.
             let sync = |folder| fs::File::open(folder)?.sync_all();
@@ -176,9 +176,7 @@ impl Backend for Sqlite {
 struct Open {
     connection: rusqlite::Connection,
     path: Arc<Path>,
-    /// Kept open once it has been written.
-    note: Option<File>,
-    file: Option<FileEvidence>,
+    file: FileEvidence,
     _in_use: InUse,
 }
 
@@ -230,24 +228,7 @@ impl Connection for Open {
     }
 
     fn file(&self) -> Option<FileEvidence> {
-        self.file.clone()
-    }
-
-    fn read_note(&mut self) -> Option<String> {
-        let Some(file) = &mut self.note else { return fs::read_to_string(beside(&self.path, NOTE)).ok() };
-        let mut bytes = [0; 64];
-        let length = file.rewind().and_then(|()| file.read(&mut bytes)).ok()?;
-        String::from_utf8(bytes[..length].into()).ok()
-    }
-
-    fn write_note(&mut self, note: &str) {
-        let open = || {
-            File::options().read(true).write(true).create(true).truncate(false).open(beside(&self.path, NOTE))
-        };
-        let file = self.note.take().map_or_else(open, Ok);
-        self.note = file
-            .and_then(|mut file| file.rewind().and_then(|()| file.write_all(note.as_bytes())).map(|()| file))
-            .ok();
+        Some(self.file.clone())
     }
 
     fn abandon(self: Box<Self>) {

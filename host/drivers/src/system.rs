@@ -1,12 +1,15 @@
 //! This machine, as a store's world.
 
-use std::sync::Arc;
+use std::io::{self, Write};
+use std::path::PathBuf;
+use std::sync::{Arc, OnceLock};
 use std::time::Duration;
 
 use seqmark_core::{Code, Counter, Feed, Result};
-use seqmark_records::{OpenCounter, ReadColumn, World};
+use seqmark_records::{Access, OpenCounter, ReadColumn, Whereabouts, WithEntries, Witness, World};
 
 use crate::counters::CounterPools;
+use crate::witness_file::WitnessFile;
 
 /// Milliseconds since 1970.
 pub fn now_ms() -> u64 {
@@ -25,10 +28,28 @@ pub(crate) fn random_hex<const BYTES: usize>() -> Result<String> {
     Ok(hex::encode(bytes))
 }
 
-/// This machine's clock, and its connections to counters.
-#[derive(Clone, Default)]
+static WARN: OnceLock<fn(&str)> = OnceLock::new();
+
+/// Has warnings go to a log. Until this is called, they go to stderr.
+pub fn send_warnings_to(log: fn(&str)) {
+    WARN.get_or_init(|| log);
+}
+
+/// This machine's clock, its witness of one store, and its connections to counters.
+#[derive(Clone)]
 pub struct System {
     counters: Arc<CounterPools>,
+    witness: Arc<Witness>,
+    witness_file: Arc<WitnessFile>,
+}
+
+impl System {
+    pub(crate) fn new(place: String, witness_folder: Result<PathBuf>) -> System {
+        let is_temporary = seqmark_machine::is_temporary(place.as_ref());
+        let witness = Witness::new(Whereabouts { place, is_temporary, boot: seqmark_machine::boot() });
+        let witness_file = WitnessFile::new(witness_folder).into();
+        System { counters: Arc::default(), witness: witness.into(), witness_file }
+    }
 }
 
 impl World for System {
@@ -42,6 +63,21 @@ impl World for System {
 
     fn random(&self) -> u64 {
         getrandom::u64().expect("the system has random numbers")
+    }
+
+    fn witness(&self) -> Option<Arc<Witness>> {
+        Some(self.witness.clone())
+    }
+
+    fn with_witness(&self, access: Access, work: WithEntries) -> Result<()> {
+        self.witness_file.with(access, work)
+    }
+
+    fn warn(&self, warning: &str) {
+        match WARN.get() {
+            Some(log) => log(warning),
+            None => drop(writeln!(io::stderr(), "seqmark: warning: {warning}")),
+        }
     }
 
     fn open_counter(&self, counter: &Counter) -> Result<Box<dyn OpenCounter>> {

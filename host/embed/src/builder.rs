@@ -15,6 +15,7 @@ use crate::instance::Instance;
 pub struct Builder {
     component: Option<PathBuf>,
     create_store: bool,
+    allow_reuse: bool,
     never_ahead: bool,
     token: Option<String>,
 }
@@ -56,6 +57,12 @@ impl Builder {
     /// Whether to make the store if there is none. Off by default.
     pub fn create_store(self, create_store: bool) -> Builder {
         Builder { create_store, ..self }
+    }
+
+    /// Whether to make it although this machine has drawn from a store there, whose IDs will then be issued
+    /// again. Off by default.
+    pub fn allow_reuse(self, allow_reuse: bool) -> Builder {
+        Builder { allow_reuse, ..self }
     }
 
     /// Whether a busy sequence with `auto` blocks has its next one fetched on another thread. On
@@ -106,7 +113,11 @@ impl Builder {
         cfg_select! {
             feature = "database" => {
                 use seqmark_drivers::{Database, IfMissing};
-                let if_missing = if self.create_store { IfMissing::Create } else { IfMissing::Fail };
+                let if_missing = match (self.create_store, self.allow_reuse) {
+                    (true, true) => IfMissing::CreateAllowingReuse,
+                    (true, false) => IfMissing::Create,
+                    (false, _) => IfMissing::Fail,
+                };
                 let advise = |error: seqmark_core::Error| match error.code {
                     Code::NotFound => Code::NotFound.error(format!("{error}; check the path. If there never was one, `seqmark init` or `open_or_create` makes it")),
                     _ => error,
@@ -114,7 +125,7 @@ impl Builder {
                 self.over_managed(Database::open(location, if_missing).map_err(advise)?)
             }
             _ => {
-                let _ = (location, self.create_store);
+                let _ = (location, self.create_store, self.allow_reuse);
                 Err(Code::Invalid.error("this store needs one of seqmark-embed's database features, such as `sqlite`"))
             }
         }

@@ -47,8 +47,6 @@ export function overStorage(module, storage) {
           .raw();
         return Array.from(rows, (row) => row.map(String));
       },
-      readNote: () => "",
-      writeNote() {},
       pause() {},
       translate: (error) => asError(error, "unavailable", "the object's storage failed"),
     };

@@ -1,8 +1,8 @@
 // What this machine says: where the account's store is, what a file is, and when a snapshot resumes.
 
 import fs from "node:fs";
-import { homedir } from "node:os";
-import { dirname, isAbsolute, join } from "node:path";
+import { homedir, tmpdir } from "node:os";
+import { dirname, isAbsolute, join, sep } from "node:path";
 
 import { SeqmarkError } from "./error.js";
 
@@ -22,6 +22,24 @@ function dataFolder() {
 export function defaultStore() {
   if (isAbsolute(dataFolder())) return join(dataFolder(), "seqmark.db");
   throw new SeqmarkError("invalid", "there is no data folder; set SEQMARK_HOME to an absolute path");
+}
+
+/** The `seqmark` command's. */
+export function witnessFolder() {
+  const { SEQMARK_WITNESS, LOCALAPPDATA = "", XDG_STATE_HOME = "" } = process.env;
+  if (SEQMARK_WITNESS) return SEQMARK_WITNESS;
+  if (process.platform === "win32") return join(LOCALAPPDATA, "seqmark-witness");
+  if (process.platform === "darwin") return join(homedir(), "Library/Application Support/seqmark-witness");
+  return join(isAbsolute(XDG_STATE_HOME) ? XDG_STATE_HOME : join(homedir(), ".local/state"), "seqmark");
+}
+
+/** For the WIT's action `witness`. @param {string} path */
+export function whereabouts(path) {
+  return {
+    place: path,
+    is_temporary: fs.existsSync(tmpdir()) && path.startsWith(fs.realpathSync(tmpdir()) + sep),
+    boot: readOrNothing("/proc/sys/kernel/random/boot_id"),
+  };
 }
 
 /** @param {string} file */

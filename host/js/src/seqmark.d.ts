@@ -203,6 +203,8 @@ export function server(urls: string | string[], token: string, options?: ServerO
 export interface SqliteOptions {
   /** Make the file if it is missing. Every sequence in a new one starts from the beginning. Default: false. */
   create?: boolean;
+  /** Make it although this machine has drawn from a store there, whose IDs will be issued again. Default: false. */
+  allowReuse?: boolean;
 }
 
 /** Node only, with better-sqlite3: a file that the command can share. With no arguments it is the one in this

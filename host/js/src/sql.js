@@ -9,7 +9,6 @@ import { Instance, bool, list, result, string } from "./abi.js";
  * @typedef {{
  *   begin(writes: boolean): void, commit(): void, rollback(): void,
  *   run(statement: string, parameters: string[]): string[][],
- *   readNote(): string, writeNote(note: string): void,
  *   pause(ms: number): void,
  *   translate(error: unknown): SeqmarkError,
  * }} Connection
@@ -53,8 +52,6 @@ export class SqlStore {
           ),
         commit: (out) => answer(returns.nothing, out, () => this.#connection.commit()),
         rollback: () => this.#connection.rollback(),
-        "read-note": (out) => string.store(this.#instance, out >>> 0, this.#connection.readNote()),
-        "write-note": (at, length) => this.#connection.writeNote(text(at, length)),
       },
       "seqmark:hosting/system@1.1.0": {
         "now-ms": () => BigInt(Date.now()),

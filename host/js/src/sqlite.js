@@ -1,7 +1,6 @@
 // A SQLite file as the store, through better-sqlite3.
 //
-// The file is open only during a call. So one that is replaced is never mixed with its old log, and the
-// note beside it tells whether it has gone back.
+// The file is open only during a call. So one that is replaced is never mixed with its old log.
 
 import { randomUUID } from "node:crypto";
 import fs from "node:fs";
@@ -10,8 +9,10 @@ import { setTimeout as sleep } from "node:timers/promises";
 
 import { SeqmarkError, asError } from "./error.js";
 import { plain, speakingJson } from "./json.js";
-import { defaultStore, fileFacts, readOrNothing } from "./machine.js";
+import { defaultStore, fileFacts, readOrNothing, whereabouts } from "./machine.js";
 import { SqlStore } from "./sql.js";
+import { LOCK_STEP_MS, connect, run, shortenLog } from "./sqlite-file.js";
+import { Witness } from "./witness.js";
 
 /** @import * as api from "./seqmark.js" */
 /** @import { Connection } from "./sql.js" */
@@ -21,11 +22,7 @@ import { SqlStore } from "./sql.js";
 
 /** "SQMK", in the file's header. */
 const APPLICATION_ID = 0x5351_4d4b;
-/** Twice what the command and the server let the log grow to. */
-const LOG_BYTES_MAX = 8 << 20;
 const LOCK_WAIT_MS = 4_000;
-/** A draw waits for a lock in steps of this, and lets the event loop run in between. */
-const LOCK_STEP_MS = 10;
 const LOCKED = /^SQLITE_(BUSY|LOCKED|PROTOCOL)/;
 /** With the system's own errors. */
 const PASSING = /^(SQLITE_(FULL|IOERR|CANTOPEN|READONLY|PERM|NOMEM)|E[A-Z]+$)/;
@@ -41,30 +38,14 @@ function translate(path, error) {
   );
 }
 
-/** @param {Driver.Database} db @param {string} path @returns {Connection} */
-function connection(db, path) {
-  const note = `${path}-note`;
+/** @param {Driver.Database} db @param {string} path @param {Witness} witness @returns {Connection} */
+function connection(db, path, witness) {
   return {
     begin: (writes) => db.exec(writes ? "BEGIN IMMEDIATE" : "BEGIN"),
     commit: () => db.exec("COMMIT"),
     rollback: () => db.inTransaction && db.exec("ROLLBACK"),
-    run(statement, parameters) {
-      const prepared = db.prepare(statement);
-      if (!prepared.reader) return prepared.run(parameters) && [];
-      return /** @type {unknown[][]} */ (prepared.raw().safeIntegers().all(parameters)).map((row) =>
-        row.map(String),
-      );
-    },
-    readNote: () => readOrNothing(note),
-    writeNote(text) {
-      try {
-        fs.writeFileSync(note, text, {
-          flag: /** @type {any} */ (fs.constants.O_WRONLY | fs.constants.O_CREAT),
-        });
-      } catch {
-        // The note may lag.
-      }
-    },
+    run: (statement, parameters) =>
+      statement.startsWith("/* witness */") ? witness.run(statement, parameters) : run(db, statement, parameters),
     pause: (ms) => Atomics.wait(new Int32Array(new SharedArrayBuffer(4)), 0, 0, ms),
     translate: (error) => translate(path, error),
   };
@@ -89,10 +70,15 @@ class File {
   #store;
   #path;
   #made;
+  #allowsReuse;
+  #witness;
   #isMountChecked = false;
 
-  /** @param {typeof Driver} Database @param {SqlStore} store @param {string} path @param {Made} made */
-  constructor(Database, store, path, made) {
+  /** @param {typeof Driver} Database @param {SqlStore} store @param {string} path @param {Made} made
+   * @param {boolean} allowsReuse */
+  constructor(Database, store, path, made, allowsReuse) {
+    this.#allowsReuse = allowsReuse;
+    this.#witness = new Witness(Database);
     this.#made = made;
     this.#Database = Database;
     this.#store = store;
@@ -101,42 +87,21 @@ class File {
 
   /** @template T @param {string} path @param {number} timeout @param {(db: Driver.Database) => T} work */
   #using(path, timeout, work) {
-    const db = new this.#Database(path, { fileMustExist: true, timeout });
+    const db = connect(this.#Database, path, timeout);
     try {
-      // On macOS, only `fullfsync` reaches the disk.
-      db.exec("PRAGMA synchronous = FULL; PRAGMA fullfsync = ON; PRAGMA cell_size_check = ON");
-      return work(db.exec(`PRAGMA wal_autocheckpoint = 0; PRAGMA journal_size_limit = ${LOG_BYTES_MAX / 2}`));
+      return work(db);
     } finally {
       db.close();
-    }
-  }
-
-  /**
-   * Up to 3.51.2, SQLite can lose commits if it copies its log while another program writes. So it is never left
-   * to do that by itself, and does it here with the writers locked out. The last connection to close has them
-   * locked out too.
-   * @param {Driver.Database} db @param {string} path
-   */
-  #shortenLog(db, path) {
-    try {
-      if (fs.statSync(`${path}-wal`).size <= LOG_BYTES_MAX) return;
-      this.#using(
-        path,
-        LOCK_STEP_MS,
-        (lock) => lock.exec("BEGIN IMMEDIATE") && db.pragma("wal_checkpoint(PASSIVE)"),
-      );
-    } catch {
-      // The next call tries again.
+      this.#witness.close();
     }
   }
 
   /** @param {Connection} open @param {string} file @param {string} path */
   #tellOfFile(open, file, path) {
-    const former = this.#store.call(open, "former-path", "", "");
+    this.#store.call(open, "witness", "", JSON.stringify(whereabouts(path)));
     const facts = {
       ...fileFacts(file, path),
       mounts: this.#isMountChecked ? "" : readOrNothing("/proc/self/mountinfo"),
-      former_note: former && readOrNothing(`${former}-note`),
     };
     this.#store.call(open, "file", "", JSON.stringify(facts));
     this.#isMountChecked = file === path;
@@ -156,14 +121,16 @@ class File {
     fs.writeFileSync(draft, "", { flag: "wx", mode: 0o600 });
     try {
       this.#using(draft, LOCK_WAIT_MS, (db) => {
-        const open = { ...connection(db, draft), readNote: () => "", writeNote() {} };
+        const open = connection(db, draft, this.#witness);
         this.#tellOfFile(open, draft, join(fs.realpathSync(folder), basename(this.#path)));
+        if (this.#allowsReuse) this.#store.call(open, "allow-reuse", "", "");
         this.#store.create(open);
         db.exec(`PRAGMA application_id = ${APPLICATION_ID}; PRAGMA journal_mode = WAL`);
       });
       fs.linkSync(draft, this.#path);
     } catch (error) {
-      if (/** @type {any} */ (error).code !== "EEXIST") throw error;
+      // Another program may have made the store meanwhile, and even drawn from it.
+      if (!isThere(this.#path)) throw error;
     } finally {
       fs.rmSync(draft);
     }
@@ -194,16 +161,16 @@ class File {
       }
       // One that goes missing later is lost, and not new.
       this.#made = "never";
-      // Links are followed, because the log and the note lie beside the real file.
+      // Links are followed, because the log lies beside the real file.
       const path = fs.realpathSync(this.#path);
       return this.#using(path, timeout, (db) => {
         if (db.pragma("application_id", { simple: true }) !== APPLICATION_ID) {
           throw new SeqmarkError("other", `${path} is not a Seqmark store, but another program's database`);
         }
-        const open = connection(db, path);
+        const open = connection(db, path, this.#witness);
         this.#tellOfFile(open, path, path);
         const reply = this.#store.call(open, action, name, body);
-        this.#shortenLog(db, path);
+        shortenLog(this.#Database, db, path);
         return reply;
       });
     } catch (error) {
@@ -212,8 +179,8 @@ class File {
   }
 }
 
-/** @param {string} given @param {string} path @param {Made} made */
-async function load(given, path, made) {
+/** @param {string} given @param {string} path @param {Made} made @param {boolean} allowsReuse */
+async function load(given, path, made, allowsReuse) {
   const driver = await import("better-sqlite3").catch((cause) => {
     throw asError(cause, "invalid", "a file as the store needs `npm install better-sqlite3`");
   });
@@ -222,7 +189,7 @@ async function load(given, path, made) {
   );
   const store = new SqlStore(module);
   store.call(/** @type {Connection} */ ({}), "check-path", given, "");
-  return new File(driver.default, store, path, made);
+  return new File(driver.default, store, path, made, allowsReuse);
 }
 
 /** @type {typeof api.sqlite} */
@@ -233,12 +200,12 @@ export function sqlite(...all) {
   }
   // Absolute, so that a later `chdir` does not change its meaning.
   const path = resolve(given);
-  const { create } = /** @type {api.SqliteOptions} */ (plain(options));
+  const { create, allowReuse } = /** @type {api.SqliteOptions} */ (plain(options));
   const made = create === true ? "now" : all.length === 0 ? "at-create" : "never";
   /** @type {Promise<File> | undefined} */
   let loading;
   return speakingJson(async (action, name, body) => {
-    const file = await (loading ??= load(given, path, made));
+    const file = await (loading ??= load(given, path, made, allowReuse === true));
     if (!/^(reserve|number)/.test(action)) return file.call(LOCK_WAIT_MS, action, name, body);
     for (const began = performance.now(); ; await sleep(1)) {
       try {

@@ -1,7 +1,7 @@
-//! Where an account's own store is.
+//! Where an account's own store and its witness are.
 
 use std::env;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use seqmark_core::{Code, Result};
 
@@ -18,4 +18,20 @@ pub fn data_folder() -> Result<PathBuf> {
 /// The store of a program that is given none.
 pub fn default_store() -> Result<PathBuf> {
     Ok(data_folder()?.join("seqmark.db"))
+}
+
+/// `SEQMARK_WITNESS`, or Seqmark's folder in the account's folder for state. It is never the data folder, which
+/// is copied and put back together with its store.
+pub fn witness_folder() -> Result<PathBuf> {
+    let chosen = env::var_os("SEQMARK_WITNESS").filter(|folder| !folder.is_empty()).map(PathBuf::from);
+    let usual = || Some(dirs::state_dir()?.join("seqmark"));
+    let folder = chosen.or_else(usual).or_else(|| Some(dirs::data_local_dir()?.join("seqmark-witness")));
+    folder
+        .filter(|folder| folder.is_absolute())
+        .ok_or_else(|| Code::Invalid.error("its folder is not an absolute path"))
+}
+
+/// Whether a file, by its real path, is in the system's temporary folder.
+pub fn is_temporary(file: &Path) -> bool {
+    std::fs::canonicalize(env::temp_dir()).is_ok_and(|folder| file.starts_with(folder))
 }

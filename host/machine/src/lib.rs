@@ -3,5 +3,5 @@
 mod folders;
 mod snapshots;
 
-pub use folders::{data_folder, default_store};
-pub use snapshots::Life;
+pub use folders::{data_folder, default_store, is_temporary, witness_folder};
+pub use snapshots::{Life, boot};

@@ -23,6 +23,11 @@ impl Life {
     }
 }
 
+/// Tells this boot of the machine from others. It is empty where the system does not say.
+pub fn boot() -> String {
+    std::fs::read_to_string("/proc/sys/kernel/random/boot_id").unwrap_or_default()
+}
+
 #[cfg(target_os = "linux")]
 fn find_word() -> Option<&'static AtomicU32> {
     // From Linux's vmclock-abi.h, in words. The marker changes at a live migration too, which costs a gap.

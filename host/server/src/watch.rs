@@ -122,6 +122,10 @@ fn account(state: &State) {
     if (has_news || !state.issuer.is_store_writable()) && store.touch().is_ok() {
         state.issuer.note_commit(&Ok(()));
     }
+    let has_gone_back = state.stale_catalog().gone_back.is_some();
+    if has_gone_back && let Err(error) = store.offer_witness() {
+        tracing::debug!(error = error.message, "the store cannot take this machine's witness just now");
+    }
     state.issuer.save_usage();
     let idle = state.stale_catalog().follower.idle(seqmark_drivers::now_ms());
     if let Err(error) = store.settle(&idle).and_then(|()| store.tend_job()) {

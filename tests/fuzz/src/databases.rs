@@ -16,7 +16,7 @@ pub fn url(input: &[u8]) {
     for scheme in ["postgres", "mysql"].iter().filter(|_| !has(input, PASSWORD)) {
         let url = format!("{scheme}://user:{PASSWORD}@{}", String::from_utf8_lossy(input));
         let shown =
-            seqmark_drivers::backend_at(url).map_or_else(|error| error.message, |found| found.place());
+            seqmark_drivers::Place::new(url).map_or_else(|error| error.message, |found| found.shown());
         assert!(!shown.contains(PASSWORD), "{shown}");
     }
 }

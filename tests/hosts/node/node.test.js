@@ -232,9 +232,34 @@ test("a file that has gone back is noticed, here and by the command, until it is
   await refused(stranger.next("a"), "store-rewound", /recover/);
   assert.throws(() => home.run("next a"), /recover/);
   const { sequences } = await stranger.recover(5, { marginFor: { "a*": 20n }, dryRun: true });
-  assert.deepEqual(sequences, [{ name: "a", margin: "20", before: "1", after: "21" }]);
+  assert.deepEqual(sequences, [{ name: "a", margin: "20", before: "2", after: "22" }]);
   assert.equal((await stranger.recover(10)).moved, 1);
-  assert.deepEqual([await ids.next("a"), home.run("next a")], [11n, "12"]);
+  assert.deepEqual([await ids.next("a"), home.run("next a")], [12n, "13"]);
+});
+
+test("a deleted file is made again only if reuse is allowed", async (t) => {
+  const home = site(t);
+  async function first(options) {
+    const ids = await open(sqlite(home.store, { create: true, ...options }));
+    await ids.create("a");
+    return ids.next("a");
+  }
+  assert.equal(await first(), 1n);
+  rmSync(home.store);
+  await refused(first(), "store-rewound", /which is gone/);
+  assert.throws(() => home.run("init"), /which is gone/);
+  assert.equal(await first({ allowReuse: true }), 1n);
+});
+
+test("a witness that cannot be written counts as missing", async (t) => {
+  const [home, before] = [site(t), process.env.SEQMARK_WITNESS];
+  writeFileSync((process.env.SEQMARK_WITNESS = join(home.folder, "file")), "");
+  t.after(() => (process.env.SEQMARK_WITNESS = before));
+  const warn = t.mock.method(console, "warn", () => {});
+  const ids = await open(sqlite(home.store, { create: true }));
+  await ids.create("a");
+  assert.equal(await ids.next("a"), 1n);
+  assert.match(warn.mock.calls[0].arguments[0], /witness counts as missing/);
 });
 
 test("only create makes a file, and never over what is there", async (t) => {

@@ -288,9 +288,33 @@ def test_a_file_that_has_gone_back_is_noticed_until_it_is_recovered(home):
         seqmark.open(home.store).next("a")
     assert "recover" in home.run("next a")
     rehearsed = ids.recover(margin_for={"a*": 20}, dry_run=True)
-    assert rehearsed.sequences == [seqmark.Skip("a", "20", "1", "21")]
+    assert rehearsed.sequences == [seqmark.Skip("a", "20", "2", "22")]
     assert ids.recover(10).moved == 1
-    assert (ids.next("a"), home.run("next a")) == (11, "12")
+    assert (ids.next("a"), home.run("next a")) == (12, "13")
+
+
+def test_a_deleted_file_is_made_again_only_if_reuse_is_allowed(home):
+    def first(**options):
+        with seqmark.open(home.store, create=True, **options) as ids:
+            ids.create("a")
+            return ids.next("a")
+
+    assert first() == 1
+    home.store.unlink()
+    with refused("store-rewound", "which is gone"):
+        first()
+    assert "which is gone" in home.run("init")
+    assert os.listdir(home.folder) == []
+    assert first(allow_reuse=True) == 1
+
+
+def test_a_witness_that_cannot_be_written_counts_as_missing(home, monkeypatch):
+    (home.folder / "file").touch()
+    monkeypatch.setenv("SEQMARK_WITNESS", str(home.folder / "file"))
+    with pytest.warns(RuntimeWarning, match="witness counts as missing"):
+        ids = seqmark.open(home.store, create=True)
+    ids.create("a")
+    assert ids.next("a") == 1
 
 
 def test_only_create_makes_a_file_and_never_over_what_is_there(home):

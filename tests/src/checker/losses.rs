@@ -48,14 +48,13 @@ impl Site {
         Ok(())
     }
 
-    fn put_copy_back(&self) -> Result<()> {
+    /// A file that is written over in place shows no sign, so only the witness can tell.
+    fn put_copy_back(&self, is_in_place: bool) -> Result<()> {
         self.store().close()?;
         if self.database.is_none() {
-            // As on another machine, where there is no note to tell.
-            ["-wal", "-shm", "-note"]
-                .iter()
-                .for_each(|end| drop(fs::remove_file(self.location.clone() + end)));
-            fs::rename(self.home.path("copy"), &self.location)?;
+            ["-wal", "-shm"].iter().for_each(|end| drop(fs::remove_file(self.location.clone() + end)));
+            Ran::of(self.home.command(if is_in_place { "cp" } else { "mv" }).args(["copy", &self.location]))
+                .ok();
         } else if self.is_mysql() {
             Ran::of(self.mariadb_tool("mariadb").stdin(File::open(self.home.path("copy"))?)).ok();
         } else {
@@ -87,10 +86,10 @@ pub fn put_a_copy_back(turn: &mut Turn) -> Option<()> {
     for subject in subjects.iter().filter(|subject| subject.is(Trait::Served)) {
         draw(site, subject);
     }
-    let recovered = turn.call_about("", |call, _| {
+    let recovered = turn.call_about("", |call, rng| {
         (call.detail, call.facts) = ("and recover".into(), vec![Fact::Loss]);
         (0..2).try_for_each(|place| site.stop(place, "KILL"))?;
-        site.put_copy_back()?;
+        site.put_copy_back(rng.bool())?;
         (0..2).for_each(|place| site.serve(place));
         recover_from_refusal(site, subjects)
     });

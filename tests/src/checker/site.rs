@@ -73,7 +73,7 @@ impl Site {
         Site {
             nodes: [0, 1].map(node),
             history: History::new(),
-            direct: Mutex::new(Some(Database::open(&location, IfMissing::Create).expect("a new store"))),
+            direct: Mutex::new(Some(home.open(&location, IfMissing::Create).expect("a new store"))),
             database: database.map(|(link, server)| (RwLock::new(server), link)),
             standby,
             location,
@@ -186,7 +186,7 @@ impl Site {
             ["", "-wal", "-shm"].iter().for_each(|end| drop(fs::remove_file(self.location.clone() + end)));
         }
         replace()?;
-        *direct = Some(Database::open(&self.location, IfMissing::Fail)?);
+        *direct = Some(self.home.open(&self.location, IfMissing::Fail)?);
         Ok(())
     }
 

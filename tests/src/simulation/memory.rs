@@ -5,17 +5,19 @@ use std::cell::{Cell, RefCell};
 use std::collections::BTreeMap;
 use std::ops::Range;
 use std::rc::Rc;
+use std::sync::Arc;
 use std::time::Duration;
 
 use fastrand::Rng;
 use seqmark_core::{Code, Counter, Options, Result};
 use seqmark_records::{
-    Commit, Found, Head, Hold, LedgerRow, Lineage, NativeSequence, OpenCounter, Reading, Records, Revision,
-    Scanned, Stored, World, Write,
+    Access, Commit, Found, Head, Hold, LedgerRow, Lineage, NativeSequence, OpenCounter, Reading, Records,
+    Revision, Scanned, Stored, WithEntries, Witness, World, Write,
 };
 
 use super::MIDNIGHT_MS;
 use super::actors::switch;
+use super::witnesses::{Kept, Witnessing};
 
 /// A fault that the simulation must find.
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -28,6 +30,8 @@ pub enum Bug {
     NoLineage,
     /// A counter's commit is sometimes lost.
     LostCell,
+    /// A write to a witness is sometimes lost.
+    LostWitness,
 }
 
 #[derive(Clone, Default)]
@@ -61,6 +65,9 @@ pub struct Machine {
     /// One call in so many fails. 0: none does.
     pub failing: Cell<u32>,
     pub bug: Option<Bug>,
+    pub witnessing: Witnessing,
+    /// That of the operator and the first server, and that of the second server.
+    witnesses: [Kept; 2],
 }
 
 impl Machine {
@@ -74,6 +81,8 @@ impl Machine {
             counters: RefCell::default(),
             failing: Cell::new(0),
             bug,
+            witnessing: Witnessing::Nobody,
+            witnesses: Default::default(),
         }
     }
 }
@@ -97,8 +106,12 @@ impl Process {
     /// A round trip, of which the request or the reply may be lost.
     fn call<T>(&self, work: impl FnOnce(&mut Disk) -> Result<T>) -> Result<T> {
         let lost = || Err(Code::Unavailable.error("injected"));
+        let timeline = self.machine.timeline.get();
+        // With no lineage to tell, only this keeps a call from spanning a rewind, as a real one ends its connections.
+        let is_cut =
+            || self.machine.witnessing == Witnessing::Alone && self.machine.timeline.get() != timeline;
         switch();
-        let result = match (self.is_unlucky(), self.machine.bug) {
+        let result = match (self.is_unlucky() || is_cut(), self.machine.bug) {
             (false, _) => work(&mut self.machine.disk.borrow_mut()),
             (true, Some(Bug::EarlyReply)) if self.is_alive.get() => {
                 work(&mut self.machine.disk.borrow().clone())
@@ -106,14 +119,21 @@ impl Process {
             (true, _) => return lost(),
         };
         switch();
-        if self.is_unlucky() { lost() } else { result }
+        if self.is_unlucky() || is_cut() { lost() } else { result }
     }
 
     fn head(&self, disk: &Disk) -> Head {
-        let timeline = if self.machine.bug == Some(Bug::NoLineage) { 0 } else { self.machine.timeline.get() };
+        let is_silent =
+            self.machine.bug == Some(Bug::NoLineage) || self.machine.witnessing == Witnessing::Alone;
+        let timeline = if is_silent { 0 } else { self.machine.timeline.get() };
         let mut head = disk.head.clone();
         head.evidence.lineage = Some(Lineage::new("", &timeline.to_string()));
         head
+    }
+
+    fn kept(&self) -> &Kept {
+        &self.machine.witnesses
+            [usize::from(self.machine.witnessing == Witnessing::Each && self.behind_ms > 0)]
     }
 
     fn save(&self, disk: &mut Disk, write: &Write, stamp: i64) -> Revision {
@@ -190,8 +210,8 @@ impl Records for Process {
     fn commit(&mut self, commit: &Commit) -> Result<()> {
         self.call(|disk| {
             // A failover ends every connection, and with it every transaction.
-            let is_same_head = (disk.head.revision, self.head(disk).evidence)
-                == (commit.head.revision, commit.head.evidence.clone());
+            let is_same_head = (disk.head.revision, self.head(disk).evidence.lineage)
+                == (commit.head.revision, commit.head.evidence.lineage.clone());
             if !is_same_head || !commit.writes.iter().all(|write| is_met(disk, write)) {
                 return Err(Code::Conflict.error("a race was lost"));
             }
@@ -255,6 +275,17 @@ impl World for Process {
 
     fn random(&self) -> u64 {
         self.machine.rng.borrow_mut().u64(..)
+    }
+
+    fn witness(&self) -> Option<Arc<Witness>> {
+        (self.machine.witnessing != Witnessing::Nobody).then(|| self.kept().witness.clone())
+    }
+
+    fn with_witness(&self, access: Access, work: WithEntries) -> Result<()> {
+        let is_lost = self.machine.bug == Some(Bug::LostWitness)
+            && access == Access::Write
+            && self.random().is_multiple_of(2);
+        if is_lost { Ok(()) } else { work(&mut *self.kept().entries.borrow_mut()) }
     }
 
     fn open_counter(&self, counter: &Counter) -> Result<Box<dyn OpenCounter>> {

@@ -1,5 +1,6 @@
 //! The store's logic as it ships, in virtual time: lanes, the shared commit, counters, every kind of
-//! sequence, imports, restores and recovery, with lost requests and replies, crashes, failovers, and wild
+//! sequence, imports, restores and recovery, with lost requests and replies, crashes, failovers, rewinds
+//! that only a witness can notice, and wild
 //! clocks that disagree about whether it is midnight yet.
 //! A seed fixes the whole schedule, and so replays any failure.
 
@@ -10,6 +11,7 @@ mod memory;
 mod numbering;
 mod operator;
 mod server;
+mod witnesses;
 
 use std::cell::{Cell, RefCell};
 use std::rc::Rc;
@@ -24,6 +26,7 @@ pub use self::ledger_life::live_a_ledger;
 pub use self::memory::Bug;
 use self::memory::{Disk, Machine, Process};
 use self::server::Server;
+use self::witnesses::Witnessing;
 use crate::name;
 
 /// `made` is autocreated, `roaming` moves between counters, and another program draws from the cell of `shared`.
@@ -109,7 +112,8 @@ impl Site {
 /// Runs one schedule. Gives how many IDs it issued, or the promise that was broken.
 pub fn simulate(seed: u64, bug: Option<Bug>) -> Result<u64, String> {
     let mut rng = Rng::with_seed(seed);
-    let machine = Machine::new(&mut rng, bug);
+    let mut machine = Machine::new(&mut rng, bug);
+    machine.witnessing = [Witnessing::Nobody, Witnessing::Each, Witnessing::Alone][rng.usize(..3)];
     let site = Rc::new(Site {
         machine: Rc::new(machine),
         judge: RefCell::default(),

@@ -8,8 +8,8 @@ use seqmark_api::{
 use seqmark_core::{Change, Code, Name, Result, refuse};
 use seqmark_exports::sequence::drop_block;
 use seqmark_exports::sequence::types::Error;
-use seqmark_records::encode;
-use seqmark_tables::{FileFacts, former_path};
+use seqmark_records::{encode, forget_place};
+use seqmark_tables::FileFacts;
 use serde::de::DeserializeOwned;
 
 use crate::bindings::exports::seqmark::hosting::api::Guest;
@@ -54,7 +54,11 @@ fn call(action: &str, name: &str, body: &str) -> Result<String> {
         }
         "ledger" => return encode(&store().ledger(&Name::parse(name)?, &read_query(query)?)?),
         "check-path" => return seqmark_core::check_path(name).map(|()| String::new()),
-        "former-path" => return Ok(former_path(&mut Host).unwrap_or_default()),
+        "witness" => return read(body).map(Host::keep_witness).map(|()| String::new()),
+        "allow-reuse" => {
+            forget_place(&Host);
+            return Ok(String::new());
+        }
         "file" => return read::<FileFacts>(body)?.evidence().map(Host::set_file).map(|()| String::new()),
         "describe" => return encode(&SequenceJson::new(&store().describe(&Name::parse(name)?)?, now())),
         "list" => return encode(&list_after(&Name::fold(name))?),

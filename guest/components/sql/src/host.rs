@@ -1,24 +1,36 @@
 //! The host's imports, as a connection and a world.
 
 use std::cell::RefCell;
+use std::sync::Arc;
 use std::time::Duration;
 
 use seqmark_core::Result;
-use seqmark_records::{Hold, World, damaged};
-use seqmark_tables::{Connection, Connections, EachRow, FileEvidence, Mode, Param, Row};
+use seqmark_records::{Access, Hold, Whereabouts, WithEntries, Witness, World, damaged};
+use seqmark_tables::{Connection, Connections, EachRow, FileEvidence, Mode, Param, Row, in_witness};
 
 use crate::bindings::seqmark::hosting::{sql, system};
+
+/// By this the host tells a statement that is for the witness's file.
+const FOR_WITNESS: &str = "/* witness */ ";
 
 pub struct Host;
 
 thread_local! {
     static FILE: RefCell<Option<FileEvidence>> = const { RefCell::new(None) };
+    static WITNESS: RefCell<Option<Arc<Witness>>> = const { RefCell::new(None) };
 }
 
 impl Host {
     /// Keeps what the host has told of the database's file, for the calls that follow.
     pub fn set_file(file: FileEvidence) {
         FILE.set(Some(file));
+    }
+
+    /// Takes up the host's offer of a witness.
+    pub fn keep_witness(whereabouts: Whereabouts) {
+        if Host.witness().is_none_or(|witness| *witness.whereabouts() != whereabouts) {
+            WITNESS.set(Some(Witness::new(whereabouts).into()));
+        }
     }
 }
 
@@ -33,6 +45,22 @@ impl World for Host {
 
     fn random(&self) -> u64 {
         system::random()
+    }
+
+    fn witness(&self) -> Option<Arc<Witness>> {
+        WITNESS.with_borrow(Clone::clone)
+    }
+
+    fn with_witness(&self, access: Access, work: WithEntries) -> Result<()> {
+        let mut run = |statement: &str, values: &[&str]| {
+            let values: Vec<_> = values.iter().map(|value| (*value).to_owned()).collect();
+            Ok(sql::run(&format!("{FOR_WITNESS}{statement}"), &values)?)
+        };
+        in_witness(&mut run, access, work)
+    }
+
+    fn warn(&self, warning: &str) {
+        system::warn(warning);
     }
 }
 
@@ -61,14 +89,6 @@ impl Connection for Host {
 
     fn file(&self) -> Option<FileEvidence> {
         FILE.with_borrow(Clone::clone)
-    }
-
-    fn read_note(&mut self) -> Option<String> {
-        Some(sql::read_note())
-    }
-
-    fn write_note(&mut self, note: &str) {
-        sql::write_note(note);
     }
 }
 

@@ -49,6 +49,7 @@ mod shape;
 mod stored;
 mod timed;
 mod wit;
+mod witnessed;
 
 pub use admin::{Admin, Outcome, creating_if_missing, portions, upgrade_summary};
 pub use autocreate::{Rule, Rules};

@@ -100,7 +100,8 @@ pub struct Skip {
     pub name: String,
     /// Its margin, unless it was given none and has no rate from which to suggest one.
     pub margin: Option<String>,
-    /// Its next ID or number, if it has one. A scattered sequence shows its counter.
+    /// Its next ID or number, if it has one. A scattered sequence shows its counter, and one that only a witness
+    /// has shows `missing`.
     pub before: Option<String>,
     /// The same after the margin, if it would have one.
     pub after: Option<String>,

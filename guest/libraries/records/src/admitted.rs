@@ -3,7 +3,7 @@
 use seqmark_core::{Name, Record};
 
 use crate::stored::Used;
-use crate::{Attempt, Found, Head, Hold, Records, Setback, Store, Stored, World, Write};
+use crate::{Access, Attempt, Found, Head, Hold, Records, Setback, Store, Stored, World, Write};
 
 /// A name's record, which has passed the store's guards. Only such a record can be committed by a draw. Taking
 /// IDs from it needs a [`Drawable`](seqmark_core::Drawable) too, which has the guards of the record itself.
@@ -88,6 +88,10 @@ impl<R: Records, W: World> Store<R, W> {
     pub(crate) fn stopped_by(&mut self, head: &Head) -> Setback {
         self.records.release();
         let kept = if head.has_news() { self.touch() } else { Ok(()) };
+        if head.gone_back().is_some() {
+            // The refusal is what matters here. What is not given now is given later, or by the recovery.
+            let _ = self.offer_witness();
+        }
         head.check_serving().and(kept).map_or_else(Setback::Failed, |()| Setback::head_changed())
     }
 
@@ -99,6 +103,11 @@ impl<R: Records, W: World> Store<R, W> {
         seqmark_core::invariant!(revisions.len() == writes.len(), "a backend answers for every write");
         if head.stops_draws() {
             return Err(self.stopped_by(&head));
+        }
+        let made: Vec<_> =
+            writes.iter().zip(revisions.iter().copied()).filter(|(_, made)| made.is_some()).collect();
+        if !made.is_empty() {
+            self.witness_commit(&head, &made, &[], Access::Write);
         }
         let commitment = |(Write { key, stored, .. }, revision): (Write, Option<_>)| {
             let Some(revision) = revision else { return Commitment::LostRace };

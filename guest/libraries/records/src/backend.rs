@@ -132,6 +132,11 @@ pub trait Records {
     /// Lets go of whatever is held.
     fn release(&mut self);
 
+    /// What is held, if a later read would see the store as an earlier one has left it.
+    fn held(&self) -> Option<Hold> {
+        None
+    }
+
     /// Whether holding one record holds them all.
     fn has_one_lock(&self) -> bool {
         false

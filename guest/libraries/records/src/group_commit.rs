@@ -169,8 +169,11 @@ impl GroupCommit {
             let known = self.remembered.get_mut(share.name.key());
             let (written, is_shared) =
                 known.map_or((None, false), |known| (known.written.take(), known.is_shared));
-            share.is_fresh =
-                is_shared || written.as_ref().is_none_or(|(_, at_ms)| at_ms.abs_diff(now_ms) > TRUSTED_MS);
+            let is_current = |(admitted, at_ms): &(Box<Admitted>, u64)| {
+                at_ms.abs_diff(now_ms) <= TRUSTED_MS
+                    && store.may_skip_reading(share.name.key(), admitted.write().expected)
+            };
+            share.is_fresh = is_shared || !written.as_ref().is_some_and(is_current);
             records.push(written.map(|(admitted, _)| *admitted));
         }
         let keys: Vec<_> =
@@ -180,7 +183,7 @@ impl GroupCommit {
         }
         // Where the commit would wait for the one lock anyway, taking it now means that no race is lost.
         let hold = if store.records.has_one_lock() { Hold::Records } else { Hold::Nothing };
-        let (head, found) = store.ask(|records| records.read(&keys, hold))?;
+        let (head, found) = store.read(&keys, hold)?;
         let fresh = shares.iter_mut().zip(&mut records).filter(|(share, _)| share.is_fresh);
         for ((share, slot), found) in fresh.zip(found) {
             let ours = slot.take().and_then(|admitted| admitted.write().expected);

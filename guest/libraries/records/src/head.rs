@@ -1,6 +1,6 @@
 //! What a store keeps about itself, and how it notices that it has gone back.
 
-use seqmark_core::{Code, Error, Result};
+use seqmark_core::{Code, Error, Result, refuse};
 use serde::{Deserialize, Serialize};
 
 use crate::job::Job;
@@ -57,8 +57,10 @@ pub struct Evidence {
     pub is_from_a_dump: bool,
     /// Its file has several names.
     pub is_linked: bool,
-    /// A stamp that the head had before it was read, from a note outside the store.
-    pub noted_stamp: Option<i64>,
+    /// A later stamp than the head has, which this machine has seen it with.
+    pub witnessed_stamp: Option<i64>,
+    /// The name of a record that is behind this machine's commits.
+    pub lost_name: Option<String>,
 }
 
 /// The part of the head that only this crate reads.
@@ -106,8 +108,19 @@ impl Head {
         Head { format: FORMAT, identity: identity.into(), ..Head::default() }
     }
 
-    fn is_behind_its_note(&self) -> bool {
-        self.evidence.noted_stamp.is_some_and(|noted| noted > self.stamp)
+    /// Whether a record that is behind the witness would be news. Until a recovery has merged that, it stays behind.
+    pub(crate) fn heeds_records(&self) -> bool {
+        !self.state.is_behind && self.state.recovery.is_none()
+    }
+
+    /// How the store is behind this machine's witness, if it is.
+    fn behind_witness(&self) -> Option<String> {
+        let lost = self.evidence.lost_name.as_ref().filter(|_| self.heeds_records());
+        let lost = lost.map(|name| format!("it lacks what a machine's witness remembers of {name}"));
+        lost.or(self
+            .evidence
+            .witnessed_stamp
+            .map(|_| "it is older than a machine's witness remembers it".into()))
     }
 
     fn lineages(&self) -> Option<(&Lineage, &Lineage)> {
@@ -123,10 +136,11 @@ impl Head {
 
     /// Why the evidence says that the store has gone back, if it does.
     fn suspicion(&self) -> Option<String> {
+        self.sign_of_going_back().or_else(|| self.behind_witness())
+    }
+
+    fn sign_of_going_back(&self) -> Option<String> {
         let (known, found) = (&self.state.signs, &self.evidence.signs);
-        if self.is_behind_its_note() {
-            return Some("its file is older than the note of its last commit says".into());
-        }
         if self.evidence.is_from_a_dump {
             return Some("it was loaded from a dump".into());
         }
@@ -186,8 +200,9 @@ impl Head {
         }
         self.state.lineage = self.evidence.lineage.clone().or(self.state.lineage.take());
         self.state.signs.learn(&self.evidence.signs);
-        self.state.is_behind |= self.is_behind_its_note();
-        self.stamp = self.stamp.max(self.evidence.noted_stamp.unwrap_or(i64::MIN));
+        self.state.is_behind |= self.behind_witness().is_some();
+        self.stamp = self.evidence.witnessed_stamp.take().unwrap_or(self.stamp);
+        self.evidence.lost_name = None;
         self.evidence.is_from_a_dump = false;
         if let Some(cause) = suspicion {
             let kept = self.keep_unfinished_job().map(|kept| format!(", and {kept}")).unwrap_or_default();
@@ -203,7 +218,15 @@ impl Head {
 
     /// Whether a recovery must skip some IDs, whatever the operator believes.
     pub(crate) fn needs_a_margin(&self) -> bool {
-        self.is_behind_its_note() || self.state.is_behind || self.state.recovery.is_some()
+        self.behind_witness().is_some() || self.state.is_behind || self.state.recovery.is_some()
+    }
+
+    /// Refuses unless the recovery with this ID is the one under way.
+    pub(crate) fn check_recovery(&self, id: u64) -> Result<()> {
+        if self.state.recovery != Some(id) {
+            refuse!(Unavailable, "the store went back again, or another recovery began; run this one again");
+        }
+        Ok(())
     }
 
     /// Refuses if the store has gone back.

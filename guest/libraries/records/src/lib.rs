@@ -26,6 +26,7 @@ mod limits;
 mod margins;
 mod memos;
 mod meter;
+mod notes;
 pub mod number;
 mod operations;
 mod overview;
@@ -40,6 +41,7 @@ mod stored;
 mod token;
 mod tokens;
 mod transaction;
+mod witness;
 mod world;
 
 pub use allowance::Allowance;
@@ -73,6 +75,9 @@ pub use stored::Stored;
 pub use token::{CreatedToken, Role, Token, TokenList};
 pub use tokens::{StoredToken, TokenHash, hash_token};
 pub use transaction::Transaction;
+pub use witness::{
+    Access, Entries, Known, Whereabouts, WithEntries, Witness, forget_place, known_at, known_by,
+};
 pub use world::{NativeSequence, OpenCounter, ReadColumn, World};
 
 use seqmark_core::{Code, Error, Result};

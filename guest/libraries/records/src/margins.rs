@@ -9,6 +9,8 @@ use crate::{Head, Records, Store, Stored, World};
 /// A suggestion is this many times what the sequence would have used at its own rate.
 const HEADROOM: f64 = 10.0;
 const SUGGESTION_MIN: f64 = 100.0;
+/// What a dry run shows as the next ID of a sequence that only the witness has.
+const MISSING: &str = "missing";
 /// How many sequences a refusal names.
 const NAMED_MAX: usize = 5;
 
@@ -94,32 +96,43 @@ impl<R: Records, W: World> Store<R, W> {
     pub(crate) fn rehearse(&mut self, recovery: &Recovery) -> Result<Recovered> {
         let (mut exhausted, mut uncovered) = (Named::default(), Named::default());
         let (mut unmatched, mut skips) = (recovery.margins_for.clone(), Vec::new());
-        let (head, now_ms) = (self.head()?, self.world.now_ms());
+        let ((mut witnessed, lost_name), mut head) = (self.foresee_witness()?, self.head()?);
+        head.evidence.lost_name = head.evidence.lost_name.or(lost_name);
+        let now_ms = self.world.now_ms();
+        let mut try_on = |live: Option<&Record>, old: &Record, suggestion| {
+            unmatched.retain(|each| !each.pattern.matches(old.name()));
+            let margin = recovery.margin_of(old.name(), suggestion);
+            let moved = match margin {
+                Some(_) if recovery.moves_nothing() => Some(old.clone()),
+                _ => margin.map(|margin| old.recovered(margin, now_ms)),
+            };
+            match &moved {
+                None => uncovered.push(old.name()),
+                Some(moved) if exhausts(old, moved, now_ms) => exhausted.push(old.name()),
+                Some(_) => {}
+            }
+            skips.extend((recovery.is_dry_run && old.definition().is_some()).then(|| Skip {
+                name: old.name().as_str().into(),
+                margin: margin.map(|margin| margin.to_string()),
+                before: match live.filter(|live| live.definition().is_some()) {
+                    Some(live) => next_of(live, now_ms),
+                    None => Some(MISSING.into()),
+                },
+                after: moved.and_then(|moved| next_of(&moved, now_ms)),
+            }));
+        };
         self.each_page_of_keys(|store, keys| {
             let (head, found) = store.look_at_keys(keys)?;
             // A damaged record is not moved on.
             for (stored, _) in found.into_iter().flatten().flatten() {
-                let Some(old) = stored.current(&head) else { continue };
-                unmatched.retain(|each| !each.pattern.matches(old.name()));
-                let margin = recovery.margin_of(old.name(), stored.suggested_margin(now_ms));
-                let moved = match margin {
-                    Some(_) if recovery.moves_nothing() => Some(old.clone().into_owned()),
-                    _ => margin.map(|margin| old.recovered(margin, now_ms)),
-                };
-                match &moved {
-                    None => uncovered.push(old.name()),
-                    Some(moved) if exhausts(&old, moved, now_ms) => exhausted.push(old.name()),
-                    Some(_) => {}
-                }
-                skips.extend((recovery.is_dry_run && old.definition().is_some()).then(|| Skip {
-                    name: old.name().as_str().into(),
-                    margin: margin.map(|margin| margin.to_string()),
-                    before: next_of(&old, now_ms),
-                    after: moved.and_then(|moved| next_of(&moved, now_ms)),
-                }));
+                let Some(live) = stored.current(&head) else { continue };
+                let merged = witnessed.remove(live.name().key());
+                try_on(Some(&live), merged.as_ref().unwrap_or(&live), stored.suggested_margin(now_ms));
             }
             Ok(())
         })?;
+        witnessed.values().for_each(|record| try_on(None, record, None));
+        skips.sort_by_cached_key(|skip| Name::fold(&skip.name));
         // A misspelt name would leave its sequence with a margin that was meant for others.
         let misspelt = unmatched.first().map(|each| {
             Code::NotFound

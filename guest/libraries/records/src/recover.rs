@@ -2,42 +2,24 @@
 
 use std::collections::{BTreeMap, HashSet};
 
-use seqmark_core::{Code, Record, Recovered, Recovery, Result, Rule, Rules, refuse};
+use seqmark_core::{Code, Record, Recovered, Recovery, Result, Rule, Rules};
 
 use crate::counters::CounterPosition;
 use crate::margins::{Named, check_may_spare, exhausts};
+use crate::notes::Notes;
+use crate::witness::Giver;
 use crate::{Attempt, FORMAT, Head, Records, Setback, Store, StoreStatus, Stored, Transaction, World};
 
-const NOTES_MAX: usize = 100;
 pub(crate) const SCATTERED_LOST: &str = "The key of a scattered sequence that is missing is gone with it. Made again, it would repeat its IDs, \
      unless its new range has none of the old one's values.";
 const LOST: [&str; 5] = [
-    "No margin covers a sequence that was made in the time that was lost, nor an advance, import or alter. \
+    "No margin covers a sequence that was made in the time that was lost, nor an advance, import or alter, on a machine whose witness has not been given. \
      If you had not repeated those before this recovery, repeat them now, and recover again before anyone draws.",
     SCATTERED_LOST,
     "Repeat too each void, pause and delete that was lost.",
     "Autocreate is off, because it would start such sequences again. Revoke, suspend or limit again any token that had been in that time.",
     "Take a new backup now. If the store goes back to before now, or an earlier backup is restored, the next margin must be larger than this one plus all IDs used since.",
 ];
-
-/// Sentences on single sequences, of which only so many are worth reading.
-#[derive(Default)]
-pub(crate) struct Notes(Vec<String>, u64);
-
-impl Notes {
-    pub fn extend(&mut self, notes: impl IntoIterator<Item = String>) {
-        for note in notes {
-            if self.0.len() < NOTES_MAX { self.0.push(note) } else { self.1 += 1 }
-        }
-    }
-}
-
-impl From<Notes> for Vec<String> {
-    fn from(Notes(mut notes, more): Notes) -> Vec<String> {
-        notes.extend((more > 0).then(|| format!("There are {more} more notes like these.")));
-        notes
-    }
-}
 
 /// What is left to do about a record that a margin has made `moved` of.
 pub(crate) fn margin_note(
@@ -125,26 +107,18 @@ impl<R: Records, W: World> Transaction<'_, R, W> {
         self.put(new, "recover", &self.store.actor.clone())?;
         Ok((is_live && margin > 0, note))
     }
-
-    fn check_recovery(&self, id: u64) -> Result<()> {
-        if self.head.state.recovery == Some(id) {
-            return Ok(());
-        }
-        refuse!(Unavailable, "the store went back again, or another recovery began; run this one again")
-    }
 }
 
 impl<R: Records, W: World> Store<R, W> {
-    /// Moves each record on by its margin, and switches autocreate off. Nothing is reserved meanwhile,
+    /// Merges the witness, moves each record on by its margin, and switches autocreate off. Nothing is reserved meanwhile,
     /// nor after a failure, so it can be run again. A margin of 0 is the operator's word that nothing was lost.
     pub fn recover(&mut self, recovery: &Recovery) -> Result<Recovered> {
         recovery.check()?;
-        if recovery.moves_nothing() && !recovery.is_dry_run {
-            return self.serve_again(recovery);
-        }
         let rehearsed = self.rehearse(recovery)?;
         if recovery.is_dry_run {
             return Ok(rehearsed);
+        } else if recovery.moves_nothing() {
+            return self.serve_again(recovery);
         }
         let (id, mut recovered) = (self.world.random(), Recovered::default());
         let unfinished = self.transact(&[], |transaction| {
@@ -156,13 +130,13 @@ impl<R: Records, W: World> Store<R, W> {
             transaction.switch_autocreate_off(None).map(|()| unfinished)
         })?;
         self.wind_up_job(None)?;
-        let mut notes = Notes::default();
+        let (given, mut notes) = (self.give_witness(Giver::Recovery(id))?, Notes::default());
         self.each_page_of_keys(|store, keys| {
             // Others may have taken a counter further than its record, and the margin is to count from there.
             let reached = store.look_at_counters(keys)?;
             for page in keys.chunks(store.records.page_records()) {
                 let moves = store.transact_on(page, |transaction| {
-                    transaction.check_recovery(id)?;
+                    transaction.head.check_recovery(id)?;
                     let each = page.iter().map(|key| transaction.move_on(key, recovery, reached.get(*key)));
                     each.collect::<Attempt<Vec<_>>>()
                 })?;
@@ -179,15 +153,20 @@ impl<R: Records, W: World> Store<R, W> {
             Ok(())
         })?;
         self.transact(&[], |transaction| {
-            transaction.check_recovery(id)?;
+            transaction.head.check_recovery(id)?;
             transaction.head.state.recovery = None;
             transaction.head.state.gone_back = None;
             transaction.head.state.is_behind = false;
             transaction.audit_store("recover", "margin", "", &recovery.margins());
             transaction.switch_autocreate_off(None)
         })?;
-        recovered.notes =
-            LOST.map(String::from).into_iter().chain(unfinished).chain(Vec::from(notes)).collect();
+        recovered.notes = given
+            .notes()
+            .into_iter()
+            .chain(LOST.map(String::from))
+            .chain(unfinished)
+            .chain(Vec::from(notes))
+            .collect();
         Ok(recovered)
     }
 
@@ -199,6 +178,17 @@ impl<R: Records, W: World> Store<R, W> {
                 transaction.audit_store("recover", "margin", "", "0");
             }
             Ok(Recovered::default())
+        })
+    }
+
+    /// Gives a copy of a store a new identity, and lets it go on from where it is.
+    pub fn become_copy(&mut self, identity: &str) -> Result<()> {
+        self.transact(&[], |transaction| {
+            let head = &mut transaction.head;
+            let original = std::mem::replace(&mut head.identity, identity.into());
+            (head.state.gone_back, head.state.recovery, head.state.is_behind) = (None, None, false);
+            transaction.audit_store("recover", "identity", &original, identity);
+            Ok(())
         })
     }
 

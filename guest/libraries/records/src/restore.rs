@@ -6,7 +6,9 @@ use sha2::{Digest, Sha256};
 use crate::backup::Pass;
 use crate::job::{Plan, paged};
 use crate::ledger::BackedUp;
-use crate::recover::{Notes, margin_note};
+use crate::notes::Notes;
+use crate::recover::margin_note;
+use crate::witness::Giver;
 use crate::{
     Attempt, AuditEntry, Backup, Records, Rereadable, Restored, Store, StoredToken, Transaction, World,
     encode,
@@ -16,6 +18,8 @@ use crate::{
 pub struct CheckedBackup {
     backup: Backup,
     margin: u64,
+    /// What earlier restores have skipped, which the backup knows nothing of.
+    used_margins: u64,
     /// The store cannot vouch for what happened since.
     is_behind: bool,
     /// For each of its audit entries, whether the store lacks it.
@@ -26,6 +30,13 @@ impl CheckedBackup {
     /// The identity of the store that was backed up.
     pub fn identity(&self) -> &str {
         &self.backup.identity
+    }
+
+    /// Also skips the margins of earlier restores, each with its time, unless the backup is from after them.
+    pub fn add_margins(&mut self, restores: &[(u64, u64)]) {
+        let made_ms = self.backup.made_at.as_millisecond();
+        let unknown = restores.iter().filter(|(at_ms, _)| at_ms.cast_signed() > made_ms);
+        self.used_margins = unknown.fold(0, |sum, (_, margin)| margin.saturating_add(sum));
     }
 }
 
@@ -49,7 +60,13 @@ impl Backup {
             Ok(())
         };
         let backup = Backup::read(file, Pass { audit: Some(audit), ..Pass::default() })?;
-        Ok(CheckedBackup { margin: backup.margin(true, margin)?, backup, is_behind: true, lacking })
+        Ok(CheckedBackup {
+            margin: backup.margin(true, margin)?,
+            used_margins: 0,
+            backup,
+            is_behind: true,
+            lacking,
+        })
     }
 
     fn margin(&self, is_behind: bool, margin: Option<u64>) -> Result<u64> {
@@ -239,7 +256,8 @@ impl<R: Records, W: World> Store<R, W> {
         drop(trail);
         is_behind |= backup.identity != head.identity;
         let margin = backup.margin(is_behind, margin)?;
-        let mut restored = self.merge(file, &CheckedBackup { backup, margin, is_behind, lacking })?;
+        let mut restored =
+            self.merge(file, &CheckedBackup { backup, margin, used_margins: 0, is_behind, lacking })?;
         // The backup need not have every sequence that the store has.
         if head.gone_back().is_some() {
             restored.notes.push(
@@ -252,15 +270,23 @@ impl<R: Records, W: World> Store<R, W> {
         Ok(restored)
     }
 
+    /// Fills a new store from a backup, and from what this machine has committed since. The margin counts from
+    /// whichever is further on.
+    pub fn fill_from(&mut self, file: &mut dyn Rereadable, checked: &CheckedBackup) -> Result<Restored> {
+        let mut restored = self.merge(file, checked)?;
+        restored.notes.splice(..0, self.give_witness(Giver::Restore(checked.margin))?.notes());
+        Ok(restored)
+    }
+
     /// Merges a backup that has been checked against this store, or for a new one.
-    pub fn merge(&mut self, file: &mut dyn Rereadable, checked: &CheckedBackup) -> Result<Restored> {
-        let CheckedBackup { backup, margin, is_behind, lacking } = checked;
+    fn merge(&mut self, file: &mut dyn Rereadable, checked: &CheckedBackup) -> Result<Restored> {
+        let CheckedBackup { backup, margin, used_margins, is_behind, lacking } = checked;
         self.merge_audit(file, lacking)?;
         // Before the tidemarks, or a key that the backup knows could be given a second number in between.
         let disagreements = if backup.has_ledgers { self.merge_ledgers(file)? } else { 0 };
         let mut plan = Restoring {
             backup,
-            margin: *margin,
+            margin: margin.saturating_add(*used_margins),
             is_behind: *is_behind,
             restored: Restored::default(),
             on_store: Vec::new(),

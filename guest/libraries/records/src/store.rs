@@ -90,7 +90,7 @@ impl<R: Records, W: World> Store<R, W> {
 
     /// Reads the head and some records, and holds nothing.
     pub(crate) fn look_at_keys(&mut self, keys: &[&str]) -> Result<Reading> {
-        self.retrying(|store| store.ask(|records| records.read(keys, Hold::Nothing)))
+        self.retrying(|store| store.read(keys, Hold::Nothing))
     }
 
     /// Gives `each` the keys of all the records, a page at a time.
@@ -108,7 +108,7 @@ impl<R: Records, W: World> Store<R, W> {
     }
 
     pub(crate) fn read_one(&mut self, name: &Name, hold: Hold) -> Attempt<(Head, Found)> {
-        let (head, mut found) = self.ask(|records| records.read(&[name.key()], hold))?;
+        let (head, mut found) = self.read(&[name.key()], hold)?;
         Ok((head, found.pop().unwrap_or(Ok(None))?))
     }
 
@@ -130,7 +130,7 @@ impl<R: Records, W: World> Store<R, W> {
 
     /// Runs `work` on one state of the store.
     pub(crate) fn in_snapshot<T>(&mut self, work: impl FnOnce(&mut Self, &Head) -> Result<T>) -> Result<T> {
-        let head = self.ask_once(|records| records.read(&[], Hold::Snapshot));
+        let head = self.read(&[], Hold::Snapshot).map_err(Setback::give_up);
         let result = head.and_then(|(head, _)| work(self, &head));
         self.records.release();
         result

@@ -138,10 +138,23 @@ impl<R: Records, W: World> Transaction<'_, R, W> {
 
     /// Removes a token.
     pub fn revoke_token(&mut self, name: &Name) -> Attempt<()> {
-        let mut tokens = self.tokens()?;
-        let revoked = tokens.remove(place_of(name, &tokens)?);
-        self.audit_token("revoke-token", Some(&revoked), None);
-        self.set_tokens(&tokens)
+        let tokens = self.tokens()?;
+        let hash = tokens[place_of(name, &tokens)?].hash;
+        self.revoke_each(|other| *other == hash).map(drop)
+    }
+
+    /// Removes the tokens that have some secrets, and says how many there were.
+    pub(crate) fn revoke_each(&mut self, is_revoked: impl Fn(&TokenHash) -> bool) -> Attempt<u64> {
+        let (revoked, kept): (Vec<_>, Vec<_>) =
+            self.tokens()?.into_iter().partition(|token| is_revoked(&token.hash));
+        for token in &revoked {
+            self.audit_token("revoke-token", Some(token), None);
+            self.revoked.push(token.hash);
+        }
+        if !revoked.is_empty() {
+            self.set_tokens(&kept)?;
+        }
+        Ok(revoked.len() as u64)
     }
 }
 

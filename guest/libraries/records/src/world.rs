@@ -1,13 +1,14 @@
 //! What a store needs beside its backend.
 
 use std::cell::Cell;
+use std::sync::Arc;
 use std::time::Duration;
 
 use seqmark_core::{Clock, Code, Counter, Feed, IdSet, Options, Result};
 
-use crate::Column;
+use crate::{Access, Column, WithEntries, Witness};
 
-/// The clock, random numbers, and the users' own databases.
+/// The clock, random numbers, the witness, and the users' own databases.
 pub trait World {
     /// Milliseconds since 1970. It may jump or go back.
     fn now_ms(&self) -> u64;
@@ -17,6 +18,19 @@ pub trait World {
 
     /// A number that no other process will come up with.
     fn random(&self) -> u64;
+
+    /// This process's use of its machine's witness, if it keeps one.
+    fn witness(&self) -> Option<Arc<Witness>> {
+        None
+    }
+
+    /// Runs work on that witness's entries.
+    fn with_witness(&self, _: Access, _: WithEntries) -> Result<()> {
+        Err(Code::Other.error("this host keeps no witness"))
+    }
+
+    /// Tells the operator of a danger that stops nothing.
+    fn warn(&self, _warning: &str) {}
 
     /// Begins a transaction in a counter's database.
     fn open_counter(&self, counter: &Counter) -> Result<Box<dyn OpenCounter>> {

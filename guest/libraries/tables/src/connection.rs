@@ -106,14 +106,6 @@ pub trait Connection: Send {
     fn file(&self) -> Option<FileEvidence> {
         None
     }
-
-    /// The note that is kept outside the database, if there is one and it can be read.
-    fn read_note(&mut self) -> Option<String> {
-        None
-    }
-
-    /// Replaces that note, with no sync. Each has the same length. A failure does not matter.
-    fn write_note(&mut self, _note: &str) {}
 }
 
 /// A conditional write of one row of `seqmark_sequences`, which makes it [unsettled](crate::UNSETTLED).

@@ -1,12 +1,8 @@
 //! What the file that a SQLite store is in tells about it.
 
-use std::sync::Arc;
-
 use seqmark_core::{Code, Result};
 use seqmark_records::{Evidence, Sign, Signs};
 use serde::Deserialize;
-
-use crate::note;
 
 /// SQLite's log needs memory that all its users share, so two machines would each have their own.
 const SHARED_FILE_SYSTEMS: [&str; 14] = [
@@ -42,8 +38,6 @@ pub struct FileFacts {
     pub links: u64,
     /// The text of `/proc/self/mountinfo`.
     pub mounts: String,
-    /// The note beside its [former path](crate::former_path). That tells if a rename has left its log behind.
-    pub former_note: String,
 }
 
 /// The part of the facts that each read of the head is compared with.
@@ -51,7 +45,6 @@ pub struct FileFacts {
 pub struct FileEvidence {
     signs: Signs,
     is_linked: bool,
-    former_note: Arc<str>,
 }
 
 impl FileFacts {
@@ -66,7 +59,7 @@ impl FileFacts {
             signs.set(Sign::Name.as_ref(), &format!("{}/{name}", self.folder_inode));
             signs.set(Sign::Path.as_ref(), &self.path);
         }
-        Ok(FileEvidence { signs, is_linked: self.links > 1, former_note: self.former_note.into() })
+        Ok(FileEvidence { signs, is_linked: self.links > 1 })
     }
 
     fn check_mount(&self) -> Result<()> {
@@ -96,9 +89,8 @@ impl FileFacts {
 }
 
 impl FileEvidence {
-    /// Adds itself to the evidence about the store with an identity.
-    pub(crate) fn add_to(self, evidence: &mut Evidence, identity: &str) {
-        evidence.noted_stamp = evidence.noted_stamp.max(note::stamp(&self.former_note, identity));
+    /// Adds itself to the evidence about its store.
+    pub(crate) fn add_to(self, evidence: &mut Evidence) {
         (evidence.signs, evidence.is_linked) = (self.signs, self.is_linked);
     }
 }

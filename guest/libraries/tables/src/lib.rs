@@ -3,13 +3,13 @@
 
 mod connection;
 mod file;
-mod note;
 mod rows;
 mod statements;
 mod tables;
+mod witness;
 
 pub use connection::{Connection, Connections, EachRow, Mode, Param, Row, Swap, Within};
 pub use file::{FileEvidence, FileFacts};
-pub use rows::former_path;
 pub use statements::{READ_HEAD, READ_RECORD, READ_STATE, TABLES, UNSETTLED, schema};
 pub use tables::{Opened, Tables};
+pub use witness::{RunInWitness, in_witness};

@@ -5,10 +5,10 @@ use std::collections::HashMap;
 
 use seqmark_core::{Result, check_format};
 use seqmark_records::{
-    Evidence, FORMAT, Found, Head, Lineage, Revision, Scanned, Sign, State, Stored, damaged, decode,
+    Evidence, FORMAT, Found, Head, Lineage, Revision, Scanned, State, Stored, damaged, decode,
 };
 
-use crate::{Connection, READ_STATE, Row, UNSETTLED};
+use crate::{Row, UNSETTLED};
 
 const CRC_BITS: i64 = 0xFFFF_FFFF;
 
@@ -141,11 +141,4 @@ fn head(row: &dyn Row) -> Result<Head> {
     // Release 1.0.0 changes rules and tokens without raising the stamp.
     head.revision = Revision(head.stamp, row.int(6)?);
     Ok(head)
-}
-
-/// Where the store's file was when it was last written, if it says. Damage is left for a later read to report.
-pub fn former_path(connection: &mut dyn Connection) -> Option<String> {
-    let mut state = State::default();
-    connection.run(READ_STATE, &[], &mut |row| decode(unseal(row)?).map(|read| state = read)).ok()?;
-    state.signs().get(Sign::Path).map(Into::into)
 }

@@ -22,7 +22,6 @@ mod risks;
 mod script;
 #[cfg(feature = "network")]
 pub(crate) mod server;
-#[cfg(feature = "sqlite")]
 pub(crate) mod sqlite;
 #[cfg(feature = "network")]
 mod tls;
@@ -161,10 +160,8 @@ impl dyn Driver {
     }
 }
 
-pub(crate) fn unsupported(scheme: Option<&str>) -> seqmark_core::Error {
-    Code::Invalid.error(scheme.map_or("this build has no SQLite".into(), |scheme| {
-        format!("this build has no driver for {scheme:?} URLs")
-    }))
+pub(crate) fn unsupported(scheme: &str) -> seqmark_core::Error {
+    Code::Invalid.error(format!("this build has no driver for {scheme:?} URLs"))
 }
 
 /// Connects to the database at a URL, or in a SQLite file that exists. The environment fills in what a
@@ -186,9 +183,8 @@ fn connect_with(location: &str, uses_environment: bool) -> Result<Box<dyn Driver
         Some("postgres" | "postgresql") => postgres::connect(&Address::read(location, uses_environment)?),
         #[cfg(feature = "mysql")]
         Some("mysql" | "mariadb") => mysql::connect(&Address::read(location, uses_environment)?),
-        #[cfg(feature = "sqlite")]
         None => sqlite::connect(location),
-        other => Err(unsupported(other)),
+        Some(other) => Err(unsupported(other)),
     }
 }
 

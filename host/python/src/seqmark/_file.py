@@ -16,14 +16,17 @@ from pathlib import Path
 from queue import SimpleQueue
 from typing import Literal
 
+from ._connection import connected, shorten_log
 from ._error import Error
-from ._machine import file_facts, read_or_nothing
-from ._sql import LOCK_WAIT_SECONDS, SqlStore, translate
+from ._machine import file_facts, read_or_nothing, whereabouts
+from ._sql import SqlStore, translate
+from ._witness import Witness
+
+#: When a file that is missing is made.
+Made = Literal["now", "at-create", "never"]
 
 #: "SQMK", in the file's header.
 _APPLICATION_ID = 0x5351_4D4B
-#: Twice what the command and the server let the log grow to.
-_LOG_BYTES_MAX = 8 << 20
 
 #: Held while any store's file is open. A fork waits for it, since SQLite's locks do not survive one.
 OPEN = threading.RLock()
@@ -49,32 +52,6 @@ def _alone(path: Path) -> Iterator[None]:
             _open_now.clear()
 
 
-@contextlib.contextmanager
-def _connected(path: Path) -> Iterator[sqlite3.Connection]:
-    uri = f"{path.as_uri()}?mode=rw"
-    db = sqlite3.connect(uri, timeout=LOCK_WAIT_SECONDS, isolation_level=None, uri=True)
-    with contextlib.closing(db):
-        # On macOS, only `fullfsync` reaches the disk.
-        db.executescript("PRAGMA synchronous=FULL; PRAGMA fullfsync=ON; PRAGMA cell_size_check=ON")
-        db.executescript(
-            f"PRAGMA wal_autocheckpoint=0; PRAGMA journal_size_limit={_LOG_BYTES_MAX // 2}"
-        )
-        yield db
-
-
-def _shorten_log(db: sqlite3.Connection, path: Path) -> None:
-    """Up to 3.51.2, SQLite can lose commits if it copies its log while another program writes.
-
-    So it is never left to do that by itself, and does it here with the writers locked out. The
-    last connection to close has them locked out too.
-    """
-    with contextlib.suppress(sqlite3.Error, OSError):
-        if os.path.getsize(f"{path}-wal") > _LOG_BYTES_MAX:
-            with _connected(path) as lock:
-                lock.execute("BEGIN IMMEDIATE")
-                db.execute("PRAGMA wal_checkpoint(PASSIVE)").fetchall()
-
-
 def _is_there(path: Path) -> bool:
     """SQLite would take a missing or empty file for a new database, and throw its log away."""
     has_log = Path(f"{path}-wal").exists()
@@ -93,12 +70,13 @@ def _is_there(path: Path) -> bool:
 
 class File:
     def __init__(
-        self, path: str | os.PathLike[str], made: Literal["now", "at-create", "never"]
+        self, path: str | os.PathLike[str], made: Made, allow_reuse: bool
     ) -> None:
         # Absolute, so that a later `chdir` does not change its meaning.
         self._path = Path(path).absolute()
-        self._store = SqlStore()
+        self._store = SqlStore(Witness())
         self._may_make = made != "never"
+        self._allows_reuse = allow_reuse
         self._is_mount_checked = False
         self.call("check-path", os.fsencode(path).decode(errors="replace"), "")
         if made == "now":
@@ -144,23 +122,22 @@ class File:
             raise translate(self._path, error) from error
 
     def _use(self, action: str, name: str, body: str) -> str:
-        # Links are followed, because the log and the note lie beside the real file.
+        # Links are followed, because the log lies beside the real file.
         path = self._path.resolve()
-        with _connected(path) as db:
+        with connected(path) as db:
             if db.execute("PRAGMA application_id").fetchone() != (_APPLICATION_ID,):
                 cause = "is not a Seqmark store, but another program's database"
                 raise Error("other", f"{path} {cause}")
             self._tell_of_file(db, path, path)
             reply = self._store.call(db, path, action, name, body)
-            _shorten_log(db, path)
+            shorten_log(db, path)
             return reply
 
     def _tell_of_file(self, db: sqlite3.Connection, file: Path, path: Path) -> None:
         facts = file_facts(file, path)
         if not self._is_mount_checked:
             facts["mounts"] = read_or_nothing("/proc/self/mountinfo")
-        if former := self._store.call(db, file, "former-path", "", ""):
-            facts["former_note"] = read_or_nothing(f"{former}-note")
+        self._store.call(db, file, "witness", "", json.dumps(whereabouts(path)))
         self._store.call(db, file, "file", "", json.dumps(facts))
         self._is_mount_checked = file == path
 
@@ -177,9 +154,17 @@ class File:
         with tempfile.TemporaryDirectory(prefix=".seqmark-", dir=folder) as drafts:
             draft = Path(drafts, "draft")
             draft.touch(0o600)
-            with _connected(draft) as db:
+            with connected(draft) as db:
                 self._tell_of_file(db, draft, self._path.resolve())
-                self._store.create(db, draft)
+                if self._allows_reuse:
+                    self._store.call(db, draft, "allow-reuse", "", "")
+                try:
+                    self._store.create(db, draft)
+                except Error:
+                    # Another program may have made the store meanwhile, and drawn from it.
+                    if _is_there(self._path):
+                        return
+                    raise
                 db.executescript(
                     f"PRAGMA application_id={_APPLICATION_ID}; PRAGMA journal_mode=WAL"
                 )

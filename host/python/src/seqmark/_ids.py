@@ -28,13 +28,15 @@ def open(
     store: str | os.PathLike[str] | EllipsisType = ...,
     *,
     create: bool = False,
+    allow_reuse: bool = False,
     token: str | None = None,
     timeout: float = 10,
 ) -> "Ids":
     """Opens a SQLite file or a server. With neither, it opens the `seqmark` command's store.
 
     That is `SEQMARK_STORE`, or else the file in this account's data folder, which the first
-    `Ids.create` makes. Any other file is made only with `create`.
+    `Ids.create` makes. Any other file is made only with `create`. Where this machine has drawn
+    from a store that is gone, that needs `allow_reuse` too, since its IDs will be issued again.
 
     Separate the URLs of several servers with commas. `token` defaults to `SEQMARK_TOKEN`, and
     `timeout` is the seconds to wait for one reply.
@@ -42,12 +44,12 @@ def open(
     # Not for `None`, which is a variable that was meant to hold a store.
     if store is ...:
         if "SEQMARK_STORE" not in os.environ:
-            return Ids(File(default_store(), "now" if create else "at-create"))
+            return Ids(File(default_store(), "now" if create else "at-create", allow_reuse))
         store = os.environ["SEQMARK_STORE"]
     if not isinstance(store, str | os.PathLike):
         raise Error("invalid", f"a store is a path or a URL, not {type(store).__name__}")
     if not isinstance(store, str) or not re.match(r"\s*\w+://", store):
-        return Ids(File(store, "now" if create else "never"))
+        return Ids(File(store, "now" if create else "never", allow_reuse))
     if not store.strip().lower().startswith("http"):
         raise Error(
             "invalid", "a store is a file or a Seqmark server; put one before that database"

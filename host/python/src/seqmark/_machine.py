@@ -7,6 +7,7 @@ import mmap
 import os
 import struct
 import sys
+import tempfile
 from collections.abc import Callable
 from pathlib import Path
 
@@ -35,6 +36,28 @@ def default_store() -> Path:
     if not folder.is_absolute():
         raise Error("invalid", "there is no data folder; set SEQMARK_HOME to an absolute path")
     return folder / "seqmark.db"
+
+
+def witness_folder() -> Path:
+    """The `seqmark` command's."""
+    if chosen := os.environ.get("SEQMARK_WITNESS"):
+        return Path(chosen)
+    if sys.platform == "win32":
+        return Path(os.environ.get("LOCALAPPDATA", ""), "seqmark-witness")
+    home = Path(os.path.expanduser("~"))
+    if sys.platform == "darwin":
+        return home / "Library/Application Support/seqmark-witness"
+    state = Path(os.environ.get("XDG_STATE_HOME", ""))
+    return (state if state.is_absolute() else home / ".local/state") / "seqmark"
+
+
+def whereabouts(path: Path) -> dict[str, object]:
+    """For the WIT's action `witness`."""
+    return {
+        "place": os.fsencode(path).decode(errors="replace"),
+        "is_temporary": path.is_relative_to(Path(tempfile.gettempdir()).resolve()),
+        "boot": read_or_nothing("/proc/sys/kernel/random/boot_id"),
+    }
 
 
 def _born_ns(file: Path, about: os.stat_result) -> int:

@@ -1,7 +1,5 @@
 """seqmark-sql.core.wasm, which has every rule of a store, over a connection to SQLite."""
 
-import contextlib
-import os
 import secrets
 import sqlite3
 import time
@@ -11,11 +9,12 @@ from pathlib import Path
 from typing import Any
 
 from ._abi import BOOL, STRING, List, Result, Type, call
+from ._connection import LOCK_WAIT_SECONDS
 from ._error import Error
 from ._holder import now_ms
 from ._wasm import Imports, Instance
+from ._witness import Witness
 
-LOCK_WAIT_SECONDS = 4
 #: SQLite's own back-off grows to 100 ms, which lets one busy process starve the others.
 _LOCK_POLL_SECONDS = 0.000_5
 
@@ -34,8 +33,8 @@ class _Host:
 
     wasm: Instance
 
-    def __init__(self, db: sqlite3.Connection, path: Path) -> None:
-        self._db, self._path, self._note = db, path, Path(f"{path}-note")
+    def __init__(self, db: sqlite3.Connection, path: Path, witness: Witness) -> None:
+        self._db, self._path, self._witness = db, path, witness
 
     def _answer(self, returns: Result, out: int, work: Callable[[], object]) -> None:
         try:
@@ -60,31 +59,21 @@ class _Host:
                 time.sleep(_LOCK_POLL_SECONDS)
 
     def run(self, at: int, length: int, first: int, count: int, out: int) -> None:
-        given = STRING.lift(self.wasm, at, length), _STRINGS.lift(self.wasm, first, count)
-        self._answer(
-            Result(List(_STRINGS)),
-            out,
-            lambda: [list(map(str, row)) for row in self._db.execute(*given)],
-        )
+        statement = STRING.lift(self.wasm, at, length)
+        values = _STRINGS.lift(self.wasm, first, count)
+
+        def work() -> object:
+            if statement.startswith("/* witness */"):
+                return self._witness.run(statement, values)
+            return [list(map(str, row)) for row in self._db.execute(statement, values)]
+
+        self._answer(Result(List(_STRINGS)), out, work)
 
     def commit(self, out: int) -> None:
         self._answer(Result(), out, lambda: self._db.execute("COMMIT"))
 
     def rollback(self) -> None:
         self._db.rollback()
-
-    def read_note(self, out: int) -> None:
-        note = ""
-        with contextlib.suppress(OSError, UnicodeError):
-            note = self._note.read_bytes().decode()
-        STRING.store(self.wasm, out, note)
-
-    def write_note(self, at: int, length: int) -> None:
-        def in_place(path: str, flags: int) -> int:
-            return os.open(path, flags & ~os.O_TRUNC, 0o666)
-
-        with contextlib.suppress(OSError), open(self._note, "wb", opener=in_place) as file:
-            file.write(self.wasm.memory[at : at + length])
 
     def now_ms(self) -> int:
         return now_ms()
@@ -102,7 +91,8 @@ class _Host:
 class SqlStore:
     """For one thread at a time."""
 
-    def __init__(self) -> None:
+    def __init__(self, witness: Witness) -> None:
+        self._witness = witness
         self._wasm: Instance | None = None
         #: That of the call under way. The imports must not refer to this object, or it is never freed.
         self._hosts: list[_Host] = []
@@ -127,13 +117,15 @@ class SqlStore:
             value = call(host.wasm, export, Result(ok), *((STRING, text) for text in given))
         finally:
             self._hosts.clear()
+            self._witness.close()
         self._wasm = host.wasm
         if isinstance(value, Error):
             raise value
         return value
 
     def create(self, db: sqlite3.Connection, path: Path) -> None:
-        self._call(_Host(db, path), "create-store", BOOL)
+        self._call(_Host(db, path, self._witness), "create-store", BOOL)
 
     def call(self, db: sqlite3.Connection, path: Path, action: str, name: str, body: str) -> str:
-        return str(self._call(_Host(db, path), "call", STRING, action, name, body))
+        host = _Host(db, path, self._witness)
+        return str(self._call(host, "call", STRING, action, name, body))

@@ -16,7 +16,7 @@ pub use self::apply::{Definitions, RuleSettings};
 pub use self::bulk::{Bulk, Selection};
 use crate::counters::check_may_leave_unread;
 use crate::job::Plan;
-use crate::recover::Notes;
+use crate::notes::Notes;
 use crate::{Attempt, FieldChange, Head, Records, Store, Transaction, World, differences};
 
 /// Whether a change of many is made, and on what condition.

@@ -191,12 +191,7 @@ impl<R: Records, W: World> Store<R, W> {
             run.iter().try_for_each(|BackedUp(_, place, row)| {
                 keys.rows(*place, row).map(|more| rows.extend(more))
             })?;
-            disagreements += self.transact(&[name], |transaction| {
-                let own = transaction.store.ledger_rows(&rows.keys().cloned().collect::<Vec<_>>())?;
-                let lacking = rows.iter().filter(|(key, _)| !own.contains_key(*key));
-                transaction.restored_rows.extend(lacking.map(|(key, json)| (key.clone(), json.clone())));
-                Ok(own.iter().filter(|(key, json)| rows.get(*key) != Some(json)).count() as u64)
-            })?;
+            disagreements += self.transact(&[name], |transaction| transaction.add_lacking_rows(&rows))?.1;
             self.give_way();
         }
         Ok(disagreements)
@@ -206,6 +201,16 @@ impl<R: Records, W: World> Store<R, W> {
 impl<R: Records, W: World> Transaction<'_, R, W> {
     fn signature(&self) -> Signature {
         Signature { at: self.now, actor: self.store.actor.to_string() }
+    }
+
+    /// Adds those of some rows that the store lacks. It says how many entries those are, and how many rows the
+    /// store has with other contents.
+    pub(crate) fn add_lacking_rows(&mut self, rows: &BTreeMap<String, String>) -> Attempt<(u64, u64)> {
+        let own = self.store.ledger_rows(&rows.keys().cloned().collect::<Vec<_>>())?;
+        let lacking = rows.iter().filter(|(key, _)| !own.contains_key(*key));
+        let entries = lacking.clone().filter(|(key, _)| !Keys::is_of_key(key)).count();
+        self.restored_rows.extend(lacking.map(|(key, json)| (key.clone(), json.clone())));
+        Ok((entries as u64, own.iter().filter(|(key, json)| rows.get(*key) != Some(json)).count() as u64))
     }
 
     /// Records the numbers that an action passes over, in replacing a name's record with this one.

@@ -91,6 +91,10 @@ impl Keys {
         format!("{}k/{}", self.0, hex::encode(Sha256::digest(key)))
     }
 
+    pub(super) fn is_of_key(row_key: &str) -> bool {
+        row_key.contains("/k/")
+    }
+
     fn at(&self, place: LedgerPlace, mark: &str) -> String {
         format!("{}n/{}/{mark}", self.0, write_place(place))
     }

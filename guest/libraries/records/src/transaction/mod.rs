@@ -15,8 +15,8 @@ use crate::job::Phase;
 use crate::stored::Staged;
 use crate::world::WAIT_MS_MAX;
 use crate::{
-    Attempt, AuditEntry, Commit, FORMAT, Found, Head, Hold, LedgerRow, Records, Setback, Store, Stored,
-    World, Write, damaged, decode, encode,
+    Access, Attempt, AuditEntry, Commit, FORMAT, Found, Head, Hold, LedgerRow, Records, Setback, Store,
+    Stored, TokenHash, World, Write, damaged, decode, encode,
 };
 
 /// A record that the transaction has read. However many requests touch it, it is written once.
@@ -42,6 +42,8 @@ pub struct Transaction<'a, R: Records, W: World> {
     settings: BTreeMap<String, (Option<String>, bool)>,
     audit: Vec<AuditEntry>,
     pub(crate) restored_rows: Vec<LedgerRow>,
+    /// For the witness.
+    pub(crate) revoked: Vec<TokenHash>,
     /// The backend failed, so this must not commit, whatever became of that error.
     failure: Option<Setback>,
 }
@@ -54,7 +56,7 @@ impl<R: Records, W: World> Drop for Transaction<'_, R, W> {
 
 impl<'a, R: Records, W: World> Transaction<'a, R, W> {
     pub(crate) fn begin(store: &'a mut Store<R, W>, keys: &[&str]) -> Attempt<Self> {
-        let (mut head, found) = store.ask(|records| records.read(keys, Hold::Head))?;
+        let (mut head, found) = store.read(keys, Hold::Head)?;
         let must_commit = head.has_news() && head.gone_back().is_some();
         head.absorb_evidence();
         let old_format = std::mem::replace(&mut head.format, FORMAT);
@@ -70,6 +72,7 @@ impl<'a, R: Records, W: World> Transaction<'a, R, W> {
             settings: BTreeMap::new(),
             audit: Vec::new(),
             restored_rows: Vec::new(),
+            revoked: Vec::new(),
             failure: None,
         };
         keys.iter().zip(found).try_for_each(|(key, found)| transaction.take_in(key, found))?;
@@ -87,7 +90,13 @@ impl<'a, R: Records, W: World> Transaction<'a, R, W> {
         if keys.is_empty() {
             return Ok(());
         }
-        let (_, found) = self.ask(|records| records.read(&keys, Hold::Head))?;
+        self.failure.clone().map_or(Ok(()), Err)?;
+        let (head, found) =
+            self.store.read(&keys, Hold::Head).inspect_err(|error| self.failure = Some(error.clone()))?;
+        if head.evidence.lost_name.is_some() && self.head.heeds_records() {
+            // The next try reads that record first, and so has the evidence in its head.
+            return Err(self.failure.insert(Setback::head_changed()).clone());
+        }
         keys.iter().zip(found).try_for_each(|(key, found)| self.take_in(key, found))
     }
 
@@ -300,6 +309,9 @@ impl<'a, R: Records, W: World> Transaction<'a, R, W> {
         );
         let commit = Commit { head, writes, settings, audit, ledger };
         self.store.ask(|records| records.commit(&commit))?;
+        let made: Vec<_> = commit.writes.iter().map(|write| (write, None)).collect();
+        let access = if commit.audit.is_empty() { Access::Write } else { Access::Sync };
+        self.store.witness_commit(&commit.head, &made, &self.revoked, access);
         if is_raised { self.store.ask(Records::finish_upgrade) } else { Ok(()) }
     }
 }

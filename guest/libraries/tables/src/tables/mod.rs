@@ -16,7 +16,7 @@ use seqmark_records::{
 
 use crate::Param::{Int, Text};
 use crate::rows::{self, Gathered};
-use crate::{Connection, Connections, Param, Row, note};
+use crate::{Connection, Connections, Param, Row};
 
 /// The records in one statement of a scan.
 const SCAN_ROWS: i64 = 2_000;
@@ -162,33 +162,27 @@ impl<C: Connections> Tables<C> {
 
     fn add_file(&mut self, head: &mut Head) {
         if let Some(file) = self.connections.taken().file() {
-            file.add_to(&mut head.evidence, &head.identity);
+            file.add_to(&mut head.evidence);
         }
     }
 
     fn look_up(&mut self, keys: &[&str], hold: Hold, decodes: bool) -> Result<(Head, Gathered)> {
-        let (mut gathered, mut noted) = (Gathered::default(), None);
-        let head = if let Some(Open { hold, head, .. }) = &self.open {
-            let (hold, noted_stamp) = (*hold, head.evidence.noted_stamp);
+        let (mut gathered, begins) = (Gathered::default(), self.open.is_none());
+        if let Some(Open { hold, .. }) = self.open {
             self.connections.taken().look_up(false, hold, keys, &mut |row| gathered.take(row, decodes))?;
-            let mut head = gathered.head()?;
-            head.evidence.noted_stamp = noted_stamp;
-            self.add_file(&mut head);
-            head
         } else {
             let hold = if hold == Hold::Records && !self.locks_rows() { Hold::Head } else { hold };
             self.connections.take(hold, &mut |connection: &mut dyn Connection| {
-                // The note first, or a commit in between would put it ahead of a sound store.
-                (gathered, noted) = (Gathered::default(), connection.read_note());
+                gathered = Gathered::default();
                 connection.look_up(true, hold, keys, &mut |row| gathered.take(row, decodes))
             })?;
             self.open = Some(Open { hold, head: Head::default(), rows: HashMap::new(), has_moved: false });
-            let mut head = gathered.head()?;
-            head.evidence.noted_stamp = noted.and_then(|noted| note::stamp(&noted, &head.identity));
-            self.add_file(&mut head);
+        }
+        let mut head = gathered.head()?;
+        self.add_file(&mut head);
+        if begins {
             self.open().head = head.clone();
-            head
-        };
+        }
         self.opened.check(&head)?;
         match self.open().hold {
             Hold::Nothing => self.end(true),
@@ -261,6 +255,10 @@ impl<C: Connections> Records for Tables<C> {
         if !self.is_whole {
             self.end(false);
         }
+    }
+
+    fn held(&self) -> Option<Hold> {
+        self.open.as_ref().map(|open| open.hold)
     }
 
     fn has_one_lock(&self) -> bool {

@@ -3,7 +3,7 @@
 use super::{Open, Tables, lost};
 use crate::Param::{Int, Text};
 use crate::rows::{self, Gathered};
-use crate::{Connection, Connections, Swap, UNSETTLED, note};
+use crate::{Connection, Connections, Swap, UNSETTLED};
 use seqmark_core::{Name, Result};
 use seqmark_records::{
     Closed, Commit, FORMAT, Head, Hold, LedgerRow, Records, Revision, Write, damaged, encode,
@@ -88,6 +88,9 @@ impl<C: Connections> Tables<C> {
             "UPDATE seqmark_store SET format = ?, stamp = ?, name_count = ?, audit_count = ? WHERE id = 1",
             &[Int(head.format), Int(head.stamp), Int(counts[0]), Int(counts[1])],
         )?;
+        if head.identity != self.open().head.identity {
+            self.execute("UPDATE seqmark_store SET identity = ? WHERE id = 1", &[Text(&head.identity)])?;
+        }
         if self.open().head.evidence.is_from_a_dump && !head.evidence.is_from_a_dump {
             self.connections.taken().forget_dump()?;
         }
@@ -116,13 +119,9 @@ impl<C: Connections> Tables<C> {
         if self.is_whole {
             return Ok(());
         }
-        let Open { hold, head, has_moved, .. } = self.open();
-        let has_moved = *has_moved;
-        // Not over a note that is ahead, until the head has taken that in.
-        let note = (*hold == Hold::Head && !head.has_news()).then(|| note::text(&head.identity, head.stamp));
+        let has_moved = self.open().has_moved;
         let connection = self.connections.taken();
         connection.commit()?;
-        note.inspect(|note| connection.write_note(note));
         if has_moved {
             // So that a copy of the file alone has the signs. If a reader is in the way, a later commit does it.
             let _ = connection.empty_log();
@@ -229,7 +228,7 @@ impl<C: Connections> Tables<C> {
                 tables.release();
                 return Ok((head, vec![None; writes.len()]));
             }
-            // For the note.
+            // By the stamp, a witness notices the loss of a draw from any sequence.
             head.stamp = head.stamp.saturating_add(holds_head.into());
             let save =
                 |(write, is_met): (&Write, bool)| is_met.then(|| tables.save(write, UNSETTLED)).transpose();

@@ -1,0 +1,107 @@
+//! Reading a store against the witness. The witness is always read first, or a commit in between would put
+//! it ahead of a sound store.
+
+use seqmark_core::Record;
+
+use super::entries::{Remembered, Summary};
+use super::{Access, Witness, consult};
+use crate::{Attempt, Found, Hold, Reading, Records, Revision, Store, World};
+
+/// A store that has lost any of a machine's commits has lost its last. So that one's record is read this
+/// often, whichever others are asked for.
+const PROBE_EVERY_MS: u64 = 1_000;
+
+/// The witness's record, if the store's is behind it. One that is damaged, on either side, tells nothing.
+fn lost_record(remembered: Option<&Remembered>, found: &seqmark_core::Result<Found>) -> Option<Record> {
+    let (remembered, found) = (remembered?, found.as_ref().ok()?.as_ref());
+    if remembered.has(found.map(|(_, revision)| *revision)) {
+        return None;
+    }
+    let live = found.and_then(|(stored, _)| stored.record.as_ref());
+    remembered.record().ok().filter(|record| record.is_ahead_of(live))
+}
+
+impl<R: Records, W: World> Store<R, W> {
+    /// Reads the head and some records. The head's evidence says if they are behind this machine's commits.
+    pub(crate) fn read(&mut self, keys: &[&str], hold: Hold) -> Attempt<Reading> {
+        // A snapshot can be older than the witness, and so can the head that comes with a later read.
+        let held = self.records.held();
+        let can_compare = held.is_none_or(|held| held == Hold::Head) && !self.records.is_whole();
+        let Some(witness) = self.world.witness().filter(|_| can_compare) else {
+            return self.ask(|records| records.read(keys, hold));
+        };
+        let identity = self.identity_for(&witness, hold)?;
+        let summary = match held {
+            None => consult(&self.world, Access::Read, |entries| Summary::find(entries, &identity)).flatten(),
+            Some(_) => None,
+        };
+        let mut lost = match summary.as_ref().and_then(|summary| self.key_to_probe(&witness, summary)) {
+            Some(key) => self.read_against(&witness, &identity, &[&key], Hold::Nothing)?.1,
+            None => None,
+        };
+        let ((mut head, found), also_lost) = self.read_against(&witness, &identity, keys, hold)?;
+        lost = also_lost.or(lost);
+        head.evidence.lost_name = lost.map(|record| record.name().to_string());
+        head.evidence.witnessed_stamp = summary.map(|summary| summary.stamp).filter(|own| *own > head.stamp);
+        witness.notes().is_given &= head.gone_back().is_some();
+        Ok((head, found))
+    }
+
+    fn identity_for(&mut self, witness: &Witness, hold: Hold) -> Attempt<String> {
+        let known = witness.notes().identity.clone();
+        if let Some(identity) = known {
+            return Ok(identity);
+        }
+        let hold = self.records.held().map_or(Hold::Nothing, |_| hold);
+        let (head, _) = self.ask(|records| records.read(&[], hold))?;
+        Ok(witness.notes().identity.insert(head.identity).clone())
+    }
+
+    fn key_to_probe(&self, witness: &Witness, summary: &Summary) -> Option<String> {
+        let (mut notes, now_ms) = (witness.notes(), self.world.now_ms());
+        if notes.suspect.is_some() {
+            return notes.suspect.clone();
+        }
+        let is_due = notes.probed_ms.is_none_or(|at_ms| at_ms.abs_diff(now_ms) >= PROBE_EVERY_MS);
+        summary.latest.clone().filter(|_| is_due).inspect(|_| notes.probed_ms = Some(now_ms))
+    }
+
+    /// Also gives one of the witness's records that the store is behind, if there is any.
+    fn read_against(
+        &mut self,
+        witness: &Witness,
+        identity: &str,
+        keys: &[&str],
+        hold: Hold,
+    ) -> Attempt<(Reading, Option<Record>)> {
+        let remembered = self.remembered(identity, keys).unwrap_or_default();
+        let (head, found) = self.ask(|records| records.read(keys, hold))?;
+        let mut pairs = remembered.iter().zip(&found);
+        let lost = pairs.find_map(|(remembered, found)| lost_record(remembered.as_ref(), found));
+        let suspect = &mut witness.notes().suspect;
+        match &lost {
+            Some(record) => *suspect = Some(record.name().key().into()),
+            None => drop(suspect.take_if(|suspect| keys.contains(&suspect.as_str()))),
+        }
+        Ok(((head, found), lost))
+    }
+
+    fn remembered(&self, identity: &str, keys: &[&str]) -> Option<Vec<Option<Remembered>>> {
+        keys.first()?;
+        consult(&self.world, Access::Read, |entries| {
+            keys.iter().map(|key| Remembered::find(entries, identity, key)).collect()
+        })
+    }
+
+    /// Whether a record may be written from this revision without being read first. It may not if another
+    /// process of this machine has committed it since, as the store could have gone back to before that.
+    pub(crate) fn may_skip_reading(&self, key: &str, revision: Option<Revision>) -> bool {
+        let Some(witness) = self.world.witness() else { return true };
+        let identity = Some(witness.notes())
+            .filter(|notes| notes.suspect.is_none())
+            .and_then(|notes| notes.identity.clone());
+        let Some(identity) = identity else { return false };
+        let remembered = self.remembered(&identity, &[key]).and_then(|mut one| one.pop()?);
+        remembered.is_none_or(|remembered| remembered.has(revision))
+    }
+}

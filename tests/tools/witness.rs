@@ -1,0 +1,98 @@
+//! A database server's files that are put back show no sign, and only a witness can tell.
+
+use std::path::Path;
+
+use seqmark_tests::*;
+
+fn copy_while_stopped(database: &mut dyn DatabaseServer, from: &Path, to: &Path) {
+    database.kill();
+    let script = r#"rm -rf "$1" && cp -a "$0" "$1""#;
+    // A child of the server may linger, and still be writing.
+    let copy = || Ran::of(std::process::Command::new("sh").args(["-c", script]).args([from, to]));
+    eventually("the files are copied", || (copy().status == Some(0)).then_some(()));
+    database.revive();
+}
+
+fn files_put_back_are_noticed<D: DatabaseServer>(start: impl FnOnce(Sandbox) -> D) {
+    let (own, saved) = (Sandbox::default(), Sandbox::default());
+    let (data, saved) = (own.path("data"), saved.path("data"));
+    let mut database = start(own);
+    let (home, laptop, store) =
+        (Sandbox::default(), Sandbox::default(), format!("--store {}", database.url()));
+    let run = |machine: &Sandbox, line: &str| machine.run(&format!("{line} {store}"));
+    for line in ["create a --block-size 1", "create b", "create inv --ledger"] {
+        run(&laptop, line).ok();
+    }
+    // Whether the machine that drew is running when the files come back, and how far its IDs have got by then.
+    for (keeps_running, first) in [(true, 1), (false, 13)] {
+        copy_while_stopped(&mut database, &data, &saved);
+        let (server, key) = (home.serve(&store), format!("next inv --key k{first}"));
+        assert_eq!([server.next("a"), server.next("a")], [first, first + 1]);
+        let number = run(&home, &key).ok();
+        let server = keeps_running.then_some(server);
+        copy_while_stopped(&mut database, &saved, &data);
+        if server.is_some() {
+            // With no draw to prompt it.
+            let has_given = || run(&laptop, "show a --json").ok().contains(&format!("\"{}\"", first + 2));
+            eventually("the server has given its witness", || has_given().then_some(()));
+        } else {
+            run(&home, "next b").fails(1, "witness remembers");
+        }
+        run(&laptop, "next b").fails(1, "witness remembers");
+        run(&laptop, "recover --margin 0").fails(1, "a margin of 0 would repeat IDs");
+        run(&home, "recover --margin 10").ok();
+        assert_eq!(run(&laptop, &key).ok(), number);
+    }
+    assert_eq!(run(&laptop, "next a").ok(), "25");
+    database.sql(&format!("DROP TABLE {}", seqmark_tables::TABLES.join(", ")));
+    run(&home, "init").fails(1, "which is gone");
+    run(&home, "recover --margin 100").ok();
+    assert_eq!([run(&laptop, "next a").ok(), run(&laptop, "next inv --key k1").ok()], ["125", "1"]);
+}
+
+#[test]
+fn on_postgres() {
+    files_put_back_are_noticed(|home| Postgres::start(home, &[]));
+}
+
+#[test]
+fn on_mariadb() {
+    files_put_back_are_noticed(|home| MysqlServer::mariadb(home, &[]));
+}
+
+#[test]
+fn on_mysql() {
+    files_put_back_are_noticed(|home| crate::mysql(home, &[]));
+}
+
+#[test]
+fn a_temporary_store_is_forgotten_after_a_day_and_any_other_is_not() {
+    let (home, lasting) = (Sandbox::default(), Sandbox::default());
+    let stores = [home.path("temporary.db"), lasting.path("lasting.db")];
+    for store in &stores {
+        home.run(&format!("next a --create --store {}", store.display())).ok();
+        std::fs::remove_file(store).unwrap();
+    }
+    let mut later = home.command("faketime");
+    Ran::of(later.args(["-f", "+2d"]).arg(program("seqmark")).args(["create", "b"])).ok();
+    let file = rusqlite::Connection::open(home.witness().join("witness.db")).unwrap();
+    let count = |pattern| {
+        file.query_row("SELECT COUNT(*) FROM witness WHERE key LIKE ?", [pattern], |row| row.get(0))
+    };
+    assert_eq!(["store/%", "place/%", "of/%"].map(|pattern| count(pattern).unwrap()), [2_i64; 3]);
+    home.run(&format!("init --store {}", stores[0].display())).ok();
+    home.run(&format!("init --store {}", stores[1].display())).fails(1, "which is gone");
+}
+
+#[test]
+fn a_change_is_synced_to_the_witness_and_a_draw_is_not() {
+    let home = Sandbox::default();
+    home.run("next a --create").ok();
+    let syncs = |line: &str| {
+        let mut traced = home.command("strace");
+        traced.args(["-f", "-y", "-e", "trace=fsync,fdatasync", "-o", "trace"]).arg(program("seqmark"));
+        Ran::of(traced.args(line.split(' '))).ok();
+        home.read("trace").matches("witness.db").count()
+    };
+    assert_eq!([syncs("next a"), syncs("advance a --to 9").min(1), syncs("next a")], [0, 1, 0]);
+}
