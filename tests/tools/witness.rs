@@ -77,9 +77,9 @@ fn a_temporary_store_is_forgotten_after_a_day_and_any_other_is_not() {
     Ran::of(later.args(["-f", "+2d"]).arg(program("seqmark")).args(["create", "b"])).ok();
     let file = rusqlite::Connection::open(home.witness().join("witness.db")).unwrap();
     let count = |pattern| {
-        file.query_row("SELECT COUNT(*) FROM witness WHERE key LIKE ?", [pattern], |row| row.get(0))
+        file.query_row("SELECT COUNT(*) FROM witness WHERE key LIKE ?", [pattern], |row| row.get::<_, i64>(0))
     };
-    assert_eq!(["store/%", "place/%", "of/%"].map(|pattern| count(pattern).unwrap()), [2_i64; 3]);
+    assert_eq!(["store/%", "place/%", "of/%"].map(|pattern| count(pattern).unwrap()), [2; 3]);
     home.run(&format!("init --store {}", stores[0].display())).ok();
     home.run(&format!("init --store {}", stores[1].display())).fails(1, "which is gone");
 }

@@ -30,14 +30,10 @@ impl Record {
         let Some(live) = live else { return Some(self) };
         let is_newer = self.version > live.version;
         let (later, earlier) = if is_newer { (&self, live) } else { (live, &self) };
-        let clashes = later.is_used() && later.clashes_with(earlier);
-        if !is_newer && !self.is_ahead_of(Some(live)) && (!clashes || live.has_clashed()) {
+        if !is_newer && !self.is_ahead_of(Some(live)) && (!live.clashes_with(&self) || live.has_clashed()) {
             return None;
         }
-        let mut merged = match self.is_descendant_of(live) && !clashes {
-            true => self.clone(),
-            false => later.past(earlier, now_ms),
-        };
+        let mut merged = if self.is_descendant_of(live) { self.clone() } else { later.past(earlier, now_ms) };
         merged.keep_passwords_of(live);
         merged.lend(live.lent);
         (merged.rewound, merged.reporters) = (live.rewound, live.reporters.clone());
@@ -46,11 +42,20 @@ impl Record {
 
     /// Whether draws and changes can have made this of an earlier record.
     fn is_descendant_of(&self, earlier: &Record) -> bool {
+        let has_its_changes = self.version > earlier.version
+            || (&self.definition, self.deleted)
+                == (&earlier.definition.clone().without_passwords(), earlier.deleted);
+        let only_marks_time = earlier.definition.kind.is_timed() && earlier.tidemark.is_none();
         let keeps_floor = self.generation > earlier.generation
+            || only_marks_time
             || earlier.first_free().is_none_or(|theirs| {
                 self.first_free().is_some_and(|own| self.definition.distance(theirs, own) >= 0)
             });
-        keeps_floor && !self.undercuts(earlier)
+        has_its_changes
+            && keeps_floor
+            && !self.undercuts(earlier)
+            && self.knows_formats_of(earlier)
+            && !self.clashes_with(earlier)
     }
 
     /// This definition, with a position that is past another record's too.

@@ -80,6 +80,10 @@ impl Record {
         all.filter(|format| !is_known(format)).collect()
     }
 
+    pub(crate) fn knows_formats_of(&self, other: &Record) -> bool {
+        !other.is_used() || self.unknown_formats(other).is_empty()
+    }
+
     /// Whether no position is enough to keep this from repeating what another record of its name has given.
     pub fn clashes_with(&self, other: &Record) -> bool {
         let ledger =

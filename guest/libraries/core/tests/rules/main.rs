@@ -10,6 +10,7 @@ mod restoring;
 mod scattered;
 mod text;
 mod timed;
+mod witnessing;
 
 use std::cell::{Cell, RefCell};
 
