@@ -128,6 +128,9 @@ fn is_noticed_when_a_dump_is_loaded_and_not_after_upkeep(mut database: MysqlServ
     drop(server);
     store.run("next a").fails(1, "loaded from a dump");
     load(&database, &store.0, &dump);
+    store.run("recover --margin 0").fails(1, "a margin of 0 would repeat IDs");
+    load(&database, &store.0, &dump);
+    store.0.lose_witness();
     assert_eq!(store.is_stopped("loaded from a dump"), "2");
     restart(&mut database);
     assert_eq!(store.next(), "3");

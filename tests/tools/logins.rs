@@ -15,7 +15,7 @@ fn a_role_with_a_schema_of_its_own_makes_no_second_store() {
     });
     assert_eq!(home.run(&format!("next orders --create {a}")).ok(), "1");
     home.run(&format!("backup saved {a}")).ok();
-    for line in ["next orders --create", "restore saved --margin 5", "list"] {
+    for line in ["next orders --create", "restore saved --margin 5 --moved", "list"] {
         home.run(&format!("{line} {b}")).fails(1, "there is one in the schema \"a\"");
     }
     database.sql("GRANT a TO b");

@@ -96,3 +96,15 @@ fn a_change_is_synced_to_the_witness_and_a_draw_is_not() {
     };
     assert_eq!([syncs("next a"), syncs("advance a --to 9").min(1), syncs("next a")], [0, 1, 0]);
 }
+
+#[test]
+fn a_restore_needs_no_second_recovery_after_a_clock_ran_ahead() {
+    let home = Sandbox::default();
+    home.run("next a --create --store s.db").ok();
+    home.run("backup saved --store s.db").ok();
+    let mut ahead = home.command("faketime");
+    Ran::of(ahead.args(["-f", "+1h"]).arg(program("seqmark")).args(["create", "b", "--store", "s.db"])).ok();
+    std::fs::remove_file(home.path("s.db")).unwrap();
+    home.run("restore saved --margin 10 --store s.db").ok();
+    assert_eq!(home.run("next a --store s.db").ok(), "12");
+}

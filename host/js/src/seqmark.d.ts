@@ -57,7 +57,10 @@ export interface Settings {
 }
 
 /** A sequence as its store has it. */
-export interface Sequence extends Pick<Settings, "paused" | "format" | "reset" | "timeZone" | "ledger" | "feeds"> {
+export interface Sequence extends Pick<
+  Settings,
+  "paused" | "format" | "reset" | "timeZone" | "ledger" | "feeds"
+> {
   name: string;
   kind: string;
   start: bigint;

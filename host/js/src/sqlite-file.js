@@ -27,7 +27,9 @@ export function connect(Database, path, timeout) {
 export function run(db, statement, parameters) {
   const prepared = db.prepare(statement);
   if (!prepared.reader) return prepared.run(parameters) && [];
-  return /** @type {unknown[][]} */ (prepared.raw().safeIntegers().all(parameters)).map((row) => row.map(String));
+  return /** @type {unknown[][]} */ (prepared.raw().safeIntegers().all(parameters)).map((row) =>
+    row.map(String),
+  );
 }
 
 /**

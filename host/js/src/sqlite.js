@@ -45,7 +45,9 @@ function connection(db, path, witness) {
     commit: () => db.exec("COMMIT"),
     rollback: () => db.inTransaction && db.exec("ROLLBACK"),
     run: (statement, parameters) =>
-      statement.startsWith("/* witness */") ? witness.run(statement, parameters) : run(db, statement, parameters),
+      statement.startsWith("/* witness */")
+        ? witness.run(statement, parameters)
+        : run(db, statement, parameters),
     pause: (ms) => Atomics.wait(new Int32Array(new SharedArrayBuffer(4)), 0, 0, ms),
     translate: (error) => translate(path, error),
   };

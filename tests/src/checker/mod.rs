@@ -97,13 +97,11 @@ impl Plan {
             breach.calls.iter().fold(failed(&breach.what), |text, call| format!("{text}\n{call}"))
         })?;
         if let Some(action) = unmet {
-            let tried: Vec<_> = calls.iter().filter(|call| call.action == action).collect();
-            let what = format!("{action:?} did not succeed often enough in {} calls. The last:", tried.len());
-            return Err(tried
-                .iter()
-                .rev()
-                .take(20)
-                .rfold(failed(&what), |text, call| format!("{text}\n{call}")));
+            // What keeps an action from being tried is in the calls that make its sequence ready.
+            let is_shown = |call: &&Call| [action, "create"].contains(&call.action);
+            let last: Vec<_> = calls.iter().filter(is_shown).rev().take(20).collect();
+            let what = format!("{action:?} did not succeed often enough. The last calls:");
+            return Err(last.iter().rfold(failed(&what), |text, call| format!("{text}\n{call}")));
         }
         totals.add(&calls);
         Ok(())

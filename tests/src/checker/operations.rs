@@ -164,7 +164,9 @@ impl Turn<'_> {
 
     fn create(&mut self) -> Option<()> {
         let mut turn = Turn { action: "create", rng: self.rng.fork(), ..*self };
-        turn.change(&Change::Create(self.subject.options.clone()), None)
+        // One that was deleted before it was resumed still has the mark of a recovery that could not read its counter.
+        let allow_reuse = self.subject.has_counter();
+        turn.change(&Change::Create(Options { allow_reuse, ..self.subject.options.clone() }), None)
     }
 }
 

@@ -8,7 +8,6 @@ use crate::job::{Plan, paged};
 use crate::ledger::BackedUp;
 use crate::notes::Notes;
 use crate::recover::margin_note;
-use crate::witness::Giver;
 use crate::{
     Attempt, AuditEntry, Backup, Records, Rereadable, Restored, Store, StoredToken, Transaction, World,
     encode,
@@ -274,7 +273,7 @@ impl<R: Records, W: World> Store<R, W> {
     /// whichever is further on.
     pub fn fill_from(&mut self, file: &mut dyn Rereadable, checked: &CheckedBackup) -> Result<Restored> {
         let mut restored = self.merge(file, checked)?;
-        restored.notes.splice(..0, self.give_witness(Giver::Restore(checked.margin))?.notes());
+        restored.notes.splice(..0, self.give_witness_to_new(checked.margin)?.notes());
         Ok(restored)
     }
 

@@ -69,9 +69,7 @@ def _is_there(path: Path) -> bool:
 
 
 class File:
-    def __init__(
-        self, path: str | os.PathLike[str], made: Made, allow_reuse: bool
-    ) -> None:
+    def __init__(self, path: str | os.PathLike[str], made: Made, allow_reuse: bool) -> None:
         # Absolute, so that a later `chdir` does not change its meaning.
         self._path = Path(path).absolute()
         self._store = SqlStore(Witness())

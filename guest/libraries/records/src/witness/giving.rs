@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 
 use seqmark_core::{Record, Result, refuse};
 
-use super::entries::{RECORDS, REVOKED, Remembered, end_of, prefix_of};
+use super::entries::{RECORDS, REVOKED, Remembered, Summary, end_of, prefix_of};
 use super::{Access, consult};
 use crate::notes::Notes;
 use crate::{Attempt, Head, LEDGER_PREFIX, Records, Store, Transaction, World};
@@ -182,6 +182,19 @@ impl<R: Records, W: World> Store<R, W> {
             Ok(())
         })?;
         Ok(given)
+    }
+
+    /// Gives the witness to a store that is being made from a backup.
+    pub(crate) fn give_witness_to_new(&mut self, margin: u64) -> Result<Given> {
+        let identity = self.head()?.identity;
+        // A clock that ran ahead has left a later stamp than the new head has, which would stop the store.
+        let summary = consult(&self.world, Access::Read, |entries| Summary::find(entries, &identity));
+        let stamp = summary.flatten().map_or(0, |summary| summary.stamp);
+        self.transact(&[], |transaction| {
+            transaction.head.stamp = transaction.head.stamp.max(stamp);
+            Ok(())
+        })?;
+        self.give_witness(Giver::Restore(margin))
     }
 
     /// Gives the witness to a store that has gone back, once, so that a recovery from anywhere has it.
