@@ -146,8 +146,8 @@ pub fn recover_from_refusal(site: &Site, subjects: &[Subject]) -> Result<()> {
     }
     // They would report the restarts and wraps that were lost, which no margin covers.
     (0..2).try_for_each(|place| site.stop(place, "KILL"))?;
-    // The margin is more than a bounded sequence holds.
-    let line = format!("recover --margin {MARGIN} --allow-exhaustion --store {}", site.location);
+    // The margin is more than a bounded sequence holds. The store may last have been reached by another address.
+    let line = format!("recover --margin {MARGIN} --allow-exhaustion --moved --store {}", site.location);
     let recovery = Ran::of(&mut site.seqmark(&line));
     ensure!(recovery.status == Some(0), "{}", recovery.err);
     subjects
@@ -229,9 +229,8 @@ fn lose_store(turn: &mut Turn) -> Option<()> {
         (call.detail, call.facts) = ("and restore it".into(), vec![Fact::Loss]);
         (0..2).try_for_each(|place| site.stop(place, "KILL"))?;
         site.replace_store(|| {
-            let restore = Ran::of(
-                &mut site.seqmark(&format!("restore backup --margin {MARGIN} --store {}", site.location)),
-            );
+            let line = format!("restore backup --margin {MARGIN} --moved --store {}", site.location);
+            let restore = Ran::of(&mut site.seqmark(&line));
             ensure!(restore.status == Some(0), "{}", restore.err);
             Ok(())
         })?;
