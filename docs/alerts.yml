@@ -18,9 +18,22 @@ groups:
 
       - alert: SeqmarkStoreGoneBack
         expr: max by (job) (seqmark_store_gone_back) == 1
+        for: 15s
         labels: { severity: critical }
         annotations:
-          summary: "The store may have lost commits. Run `seqmark status`."
+          summary: "The store may have lost commits, and has not healed. Run `seqmark recover`."
+
+      - alert: SeqmarkStoreHealed
+        expr: time() - max by (job) (seqmark_store_healed_timestamp_seconds) < 3600
+        labels: { severity: warning }
+        annotations:
+          summary: "The store went back, and the servers healed it. Run `seqmark status` to see why."
+
+      - alert: SeqmarkMachineWithoutWitness
+        expr: max by (job) (max_over_time(seqmark_machines_without_witness[1h])) > 0
+        labels: { severity: warning }
+        annotations:
+          summary: "A machine draws with no witness, so the store could not heal. `seqmark witness list` names it."
 
       - alert: SeqmarkSequenceRefuses
         expr: max by (job, sequence, warning) (seqmark_sequence_warning{warning=~"exhausted|store-rewound"}) == 1

@@ -225,7 +225,6 @@ impl App {
             (Action::New, _) => self.show(dialogs::Editor::new(url)),
             (Action::NewToken, _) => self.show(dialogs::NewToken::default()),
             (Action::Recover, _) => self.show(dialogs::Recover::new(known.data().map(|data| &data.rewinds))),
-            (Action::RecoverStore, _) => self.show(dialogs::RecoverStore::default()),
             (Action::Upgrade, _) => self.show(dialogs::Question::upgrade()),
             (Action::Export, _) => self.show(dialogs::Export::new(Contents::Table, filter)),
             (Action::BackUp, _) => self.show(dialogs::Export::new(Contents::Backup, filter)),

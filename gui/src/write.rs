@@ -4,7 +4,7 @@ use crate::input::read_file;
 use std::path::PathBuf;
 
 use seqmark_api::{Bulk, ChangePlan, CreatedToken, Dismissal, Imported, Terms, Token, TokenChange};
-use seqmark_client::{Admin, Client, Operations};
+use seqmark_client::{Admin, Operations};
 use seqmark_core::{
     Block, Change, Code, Count, Drawn, Error, Name, Pattern, Purpose, Recovered, Recovery, Result, Rules,
     Sequence, Target, upgrade_summary,
@@ -48,15 +48,7 @@ pub enum Write {
     CreateToken(Token),
     RevokeToken(Name),
     /// After a rewind: advance those known to be affected, or all.
-    Recover {
-        margin: Count,
-        all: bool,
-    },
-    /// After the whole store has gone back.
-    RecoverStore {
-        margin: u64,
-        allows_exhaustion: bool,
-    },
+    Recover(Recovery),
     Upgrade,
     /// Reports of a rewind were false.
     Dismiss(Dismissal),
@@ -101,10 +93,9 @@ impl Write {
             Write::SetRules(_) => "Save the autocreate rules?".into(),
             Write::CreateToken(token) => format!("Create the {} token \"{}\"?", token.role, token.name),
             Write::RevokeToken(name) => format!("Revoke the token {name}?"),
-            Write::Recover { margin, .. } => format!("Advance the sequences by {}?", counted(margin.get(), "ID")),
-            Write::RecoverStore { margin: 0, .. } => "Serve again, and move no sequence on?".into(),
-            Write::RecoverStore { margin, .. } => format!("Move every sequence on by {}?", counted(*margin, "ID")),
-            Write::Upgrade => "Upgrade the store? Programs of release 1.0.0 will refuse it.".into(),
+            Write::Recover(Recovery { margin: None | Some(0), .. }) => "Serve again, and skip no IDs?".into(),
+            Write::Recover(Recovery { margin: Some(margin), .. }) => format!("Move every sequence on by {}?", counted(*margin, "ID")),
+            Write::Upgrade => "Upgrade the store? Programs of earlier releases will refuse it.".into(),
             Write::Dismiss(_) => "Dismiss the report? If it was true, IDs will repeat.".into(),
             Write::AlterToken(name, _) => format!("Change the token {name}?"),
             Write::Batch(_, terms) if !terms.dry_run => "Make the changes that the preview shows?".into(),
@@ -154,10 +145,7 @@ impl Write {
                 client.set_rules(rules).map(|_| "Saved the autocreate rules.".into())?
             }
             Write::RevokeToken(name) => client.revoke_token(name).map(|()| format!("Revoked {name}."))?,
-            Write::Recover { margin, all } => recover(client, *margin, *all)?,
-            &Write::RecoverStore { margin, allows_exhaustion } => {
-                return client.recover(&Recovery { allows_exhaustion, ..margin.into() }).map(Done::Recovered);
-            }
+            Write::Recover(recovery) => return client.recover(recovery).map(Done::Recovered),
             Write::Upgrade => upgrade_summary(client.upgrade()?).into(),
             Write::Dismiss(dismissal) => client.dismiss_rewinds(dismissal)?.summary(),
             Write::Export { contents, path, filter, replace } => {
@@ -185,19 +173,4 @@ impl Batch {
 
 fn with_notes(summary: String, notes: &[String]) -> String {
     notes.iter().fold(summary, |text, note| text + " " + note)
-}
-
-fn recover(client: &Client, margin: Count, all: bool) -> Result<String> {
-    let (mut advanced, mut refusal) = (0, None);
-    for sequence in client.list()?.into_iter().filter(|sequence| all || sequence.rewound.is_some()) {
-        let Some(target) = sequence.past_margin(margin) else { continue };
-        match client.change(&sequence.name, &Change::Advance(target)) {
-            Ok(_) => advanced += 1,
-            Err(error) if error.code == Code::Unavailable => return Err(error),
-            // One that cannot move must not keep the others refusing.
-            Err(error) => refusal = refusal.or(Some(error)),
-        }
-    }
-    let summary = format!("Advanced {}.", counted(advanced, "sequence"));
-    refusal.map_or(Ok(summary.clone()), |error| Err(error.code.error(format!("{summary} But {error}"))))
 }

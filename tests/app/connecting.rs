@@ -165,8 +165,8 @@ fn production_confirms_every_write_and_warns_of_autocreate() {
     server.call("POST /v1/sequences/orders/reserve", report).refused(409, "store-rewound");
     home.run("token create old --role viewer").ok();
     let trail = home.run("audit").ok();
-    operator.clicks("Cancel").clicks("Advance by a margin").fills("Margin, in IDs", "100");
-    declines(&mut operator, "Advance sequences", "Advance the sequences by 100 IDs?");
+    operator.clicks("Cancel").clicks("Recover the store").fills("Margin, in IDs", "100");
+    declines(&mut operator, "Recover now", "Move every sequence on by 100 IDs?");
     declines(&mut operator, "Dismiss the reports of env:admin", "Dismiss the report?");
     operator
         .clicks("Cancel")

@@ -35,7 +35,10 @@ pub fn with_token(home: &Sandbox, url: &str, token: &str) -> Surroundings {
 
 /// A server with some sequences, and the app connected to it.
 pub fn connected(sequences: &[&str]) -> (Sandbox, Served, Operator) {
-    let home = Sandbox::default();
+    connected_in(Sandbox::default(), sequences)
+}
+
+pub fn connected_in(home: Sandbox, sequences: &[&str]) -> (Sandbox, Served, Operator) {
     let server = home.serve("");
     sequences.iter().for_each(|json| drop(server.create(json)));
     let mut operator = Operator::at_the_table(with_token(&home, &server.url, ADMIN_TOKEN));

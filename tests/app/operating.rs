@@ -69,7 +69,7 @@ fn the_audit_trail_is_paged_and_filtered() {
 }
 
 #[test]
-fn a_rewound_store_gets_a_banner_and_is_advanced_by_a_margin() {
+fn a_rewound_store_gets_a_banner_and_is_recovered_past_the_report() {
     let (_home, server, mut operator) = connected(&[r#"{"name": "a", "step": 10}"#, r#"{"name": "b"}"#]);
     let rewind = |tidemark: i64| {
         let request = json!({"need": 1, "seen": {"generation": 0, "tidemark": tidemark}});
@@ -78,45 +78,43 @@ fn a_rewound_store_gets_a_banner_and_is_advanced_by_a_margin() {
     rewind(9_001);
     operator
         .sees("The store was rewound")
-        .clicks("Advance by a margin")
+        .clicks("Recover the store")
+        .clicks("Recover now")
+        .sees("no witness can tell what it lost")
         .fills("Margin, in IDs", "100")
-        .clicks("Advance sequences")
+        .clicks("Recover now")
+        .sees("its margin counts from that")
+        .clicks("Close")
         .sees_no("was rewound");
-    assert_eq!([server.next("a"), server.next("b")], [10_011, 1]);
-    rewind(20_001);
-    operator
-        .clicks("Advance by a margin")
-        .fills("Margin, in IDs", "100")
-        .clicks("Advance every other sequence too")
-        .clicks("Advance sequences");
-    operator.sees("Advanced 2 sequences");
-    assert_eq!([server.next("a"), server.next("b")], [21_011, 102]);
+    assert_eq!([server.next("a"), server.next("b")], [10_011, 101]);
 }
 
 #[test]
-fn a_store_of_the_first_release_is_upgraded_and_one_that_has_gone_back_is_recovered() {
-    let (home, server, mut operator) = connected(&[r#"{"name": "a"}"#]);
-    let run = |sql| rusqlite::Connection::open(home.store()).unwrap().execute_batch(sql).unwrap();
-    run(seqmark_tests::released::LOWER_FORMAT);
-    operator
-        .sees("format of release 1.0.0")
-        .clicks("Upgrade the store")
-        .clicks("Upgrade")
-        .sees("Raised the store");
+fn a_store_of_an_earlier_release_is_recovered_by_a_margin_and_upgraded() {
+    let (home, server, mut operator) =
+        connected_in(seqmark_tests::Sandbox::of_first_format(), &[r#"{"name": "a"}"#]);
     home.run("create small --max 50").ok();
-    run("UPDATE seqmark_store SET stamp = 1");
+    rusqlite::Connection::open(home.store())
+        .unwrap()
+        .execute_batch("UPDATE seqmark_store SET stamp = 1")
+        .unwrap();
     operator
         .sees("It reserves nothing")
         .clicks("Recover the store")
         .fills("Margin, in IDs", "100")
-        .clicks("Move every sequence on")
+        .clicks("Recover now")
         .sees("would leave \"small\" with no IDs")
         .clicks("Allow exhaustion: go ahead if that leaves a sequence with no IDs")
-        .clicks("Move every sequence on")
-        .sees("No margin covers a sequence")
+        .clicks("Recover now")
+        .sees("The margin covers only draws")
         .clicks("Close")
         .sees_no("It reserves nothing");
     assert_eq!(server.next("a"), 101);
+    operator
+        .sees("format of an earlier release")
+        .clicks("Upgrade the store")
+        .clicks("Upgrade")
+        .sees("Raised the store");
 }
 
 #[test]
@@ -131,7 +129,7 @@ fn a_false_report_of_a_rewind_names_its_token_and_is_dismissed() {
     }
     operator
         .sees("from 2 sequences")
-        .clicks("Advance by a margin")
+        .clicks("Recover the store")
         .sees("\"a\" reached 9,000, and 1 other report")
         .clicks("Dismiss the reports of rogue")
         .sees("Reports dismissed: 2.")

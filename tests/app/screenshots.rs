@@ -198,13 +198,18 @@ fn tour(variant: &str, dark: bool, size: Vec2) {
         r#"{"need": 1, "seen": {"generation": 0, "tidemark": 20400000}}"#,
     );
     operator.clicks("Sequences").sees("was rewound").sees("Sort by name");
-    shoot(operator.clicks("Advance by a margin").sees("Who reported it"), "recover");
+    shoot(operator.clicks("Recover the store").sees("Who reported it"), "recover");
     let run = |sql| rusqlite::Connection::open(home.store()).unwrap().execute_batch(sql).unwrap();
-    run(seqmark_tests::released::LOWER_FORMAT);
-    shoot(operator.clicks("Cancel").clicks("Upgrade the store"), "upgrade");
-    operator.clicks("Upgrade").clicks("Confirm").sees("Raised the store");
+    operator.clicks("Cancel");
+    // The report keeps the server from healing it.
     run("UPDATE seqmark_store SET stamp = 1");
-    shoot(operator.clicks("Recover the store").fills("Margin, in IDs", "1,000,000"), "recover-store");
+    shoot(
+        operator
+            .sees("may have lost commits")
+            .clicks("Recover the store")
+            .fills("Margin, in IDs", "1,000,000"),
+        "recover-store",
+    );
     shoot(operator.clicks("Cancel").clicks("Overview").sees("must be recovered"), "overview-failing");
     operator.clicks("Sequences").sees("Sort by name");
     drop(server);

@@ -31,7 +31,7 @@ fn a_lost_store_needs_a_margin_and_comes_back_with_autocreate_off() {
         home.run(line).ok();
     }
     home.run("restore saved --store new.db").fails(1, "--margin");
-    assert!(!home.path("new.db").exists());
+    home.run("next orders --store new.db").fails(1, "store-rewound");
     for _ in 0..2 {
         home.run("restore saved --store new.db --margin 1,000").ok();
     }
@@ -73,9 +73,11 @@ fn a_store_that_is_behind_a_backup_of_itself_needs_a_margin_too() {
             home.run(line).ok();
         }
         home.run("autocreate on * --store new.db").ok();
-        home.run("restore tuesday --store new.db").fails(1, "or has gone back");
+        home.run("restore tuesday --store new.db").fails(1, "it is older than a backup");
         assert!(
-            home.run("restore tuesday --store new.db --margin 900").err.contains("repeat each later alter")
+            home.run("restore tuesday --store new.db --margin 900")
+                .err
+                .contains("The margin covers only draws")
         );
         home.run("next made-on-wednesday --store new.db").fails(1, "error (not-found)");
     }
@@ -103,7 +105,7 @@ fn a_damaged_backup_is_refused_and_a_backup_overwrites_only_backups() {
     for (contents, cause) in [
         (whole.replace(":9000", ":1000"), "checksum"),
         (whole[..whole.len() / 2].into(), "EOF"),
-        (whole.replace("\"seqmark_backup\":2", "\"seqmark_backup\":99"), "newer Seqmark"),
+        (whole.replace("\"seqmark_backup\":3", "\"seqmark_backup\":99"), "newer Seqmark"),
     ] {
         home.write("bad", contents);
         home.run("restore bad --margin 5").fails(1, cause);
@@ -118,10 +120,9 @@ fn a_restore_with_a_margin_leaves_a_backup_that_covers_the_next_loss() {
     home.run("next orders --create").ok();
     home.run("backup saved").ok();
     let restored = home.run("restore saved --margin 100 --store second.db");
-    assert!(
-        restored.err.contains("Never restore this backup") && restored.err.contains("Made a new store"),
-        "{restored:?}"
-    );
+    assert!(restored.err.contains("Made a new store"), "{restored:?}");
+    home.run("restore saved --margin 100 --store again.db").fails(1, "has been restored before");
+    assert!(!home.path("again.db").exists());
     assert_eq!(home.run("next orders --store second.db").ok(), "102");
     let newer = restored.err.split_once("Wrote ").unwrap().1.lines().next().unwrap().trim_end_matches('.');
     home.run(&format!("restore {newer} --margin 100 --store third.db --new-backup newest")).ok();

@@ -34,7 +34,8 @@ fn a_file_that_is_moved_without_its_log_has_gone_back() {
     assert_eq!(home.serve("").next("a"), 1);
     fs::rename(home.store(), home.path("moved.db")).unwrap();
     home.run("next a --store moved.db").fails(1, "witness remembers");
-    home.run("recover --margin 0 --store moved.db").fails(1, "a margin of 0 would repeat IDs");
+    home.run("recover --store moved.db").ok();
+    assert_eq!(home.run("next a --store moved.db").ok(), "2");
 }
 
 #[test]
@@ -71,7 +72,8 @@ fn a_copy_is_refused_until_it_is_recovered() {
         assert!(
             server.call("POST /v1/sequences/a/next", "").refused(409, "store-rewound").contains("is a copy")
         );
-        elsewhere.run("next a").fails(1, "`seqmark recover --margin N`");
+        elsewhere.run("next a").fails(1, "run `seqmark recover`");
+        elsewhere.run("recover").fails(1, "is waiting for the witness of");
         elsewhere.run(&format!("recover --margin {margin}")).ok();
         assert_eq!([elsewhere.run("next a").ok(), home.run("next a").ok()], [next, "2"]);
     }

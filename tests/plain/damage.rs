@@ -104,7 +104,7 @@ fn a_copy_put_back_under_a_running_holder_is_refused_until_advanced() {
     assert!(
         error.code == Code::StoreRewound
             && error.message.contains("through 20")
-            && error.message.contains("advance"),
+            && error.message.contains("seqmark recover"),
         "{error}"
     );
     home.run("next orders").fails(1, "error (store-rewound)");

@@ -14,7 +14,10 @@ fn rewound(prepare: &str) -> Sandbox {
     for line in ["create a", "create gone", "next gone", "delete gone", "autocreate on *"] {
         home.run(line).ok();
     }
-    rusqlite::Connection::open(home.store()).unwrap().execute_batch(prepare).unwrap();
+    if !prepare.is_empty() {
+        rusqlite::Connection::open(home.store()).unwrap().execute_batch(prepare).unwrap();
+        home.lose_witness();
+    }
     assert_eq!(home.run("next a").ok(), "1");
     fs::copy(home.store(), home.path("old")).unwrap();
     assert_eq!(home.run("next a").ok(), "2");
@@ -32,11 +35,11 @@ fn a_new_process_refuses_an_old_copy_until_every_sequence_is_moved_on() {
     home.lose_witness();
     home.run("advance a --to 5").ok();
     home.run("replication synchronous").fails(1, "seqmark recover");
-    home.run("next a").fails(1, "seqmark recover --margin");
+    home.run("next a").fails(1, "seqmark recover");
     assert!(home.run("status").ok().contains("witness remembers"));
     let recovery = home.run("recover --margin 100");
     assert!(
-        ["made in the time that was lost", "advance, import"].iter().all(|told| recovery.err.contains(told)),
+        ["The margin covers only draws", "Autocreate is off"].iter().all(|told| recovery.err.contains(told)),
         "{recovery:?}"
     );
     assert_eq!(recovery.ok(), "Sequences moved on: 1. The store serves again.");
@@ -96,7 +99,7 @@ fn an_import_whose_end_is_lost_is_kept_and_can_be_run_again_before_the_recovery(
 
 #[test]
 fn a_server_tells_of_it_and_recovers_by_its_route() {
-    let home = rewound("");
+    let home = rewound(released::LOWER_FORMAT);
     let server = home.serve("");
     server.call("POST /v1/sequences/a/next", "").refused(409, "store-rewound");
     let metrics = server.call("GET /metrics", "").text;
@@ -112,12 +115,18 @@ fn a_server_tells_of_it_and_recovers_by_its_route() {
 }
 
 #[test]
-fn a_restore_with_a_margin_recovers_it_too() {
-    let home = rewound("");
-    home.run("backup saved").ok();
-    home.run("restore saved").fails(1, "--margin");
-    home.run("restore saved --margin 100").ok();
-    assert_eq!(home.run("next a").ok(), "202");
+fn a_restore_recovers_it_too() {
+    for (prepare, margin, next) in
+        [("", "", "3"), ("", "--margin 100", "103"), (released::LOWER_FORMAT, "--margin 100", "103")]
+    {
+        let home = rewound(prepare);
+        home.run("backup saved").ok();
+        if !prepare.is_empty() {
+            home.run("restore saved").fails(1, "from before format 3");
+        }
+        home.run(&format!("restore saved {margin}")).ok();
+        assert_eq!(home.run("next a").ok(), next);
+    }
 }
 
 #[test]

@@ -34,6 +34,7 @@ mod mysql_protocol;
 mod numbers;
 mod origins;
 mod real_files;
+mod recovering;
 mod refusals;
 mod released_interfaces;
 #[path = "../released/1.0.0/program.rs"]

@@ -5,11 +5,12 @@ use std::fs;
 use seqmark_tests::{ADMIN_TOKEN, Ran, Sandbox, eventually};
 use serde_json::{Value, json};
 
-/// Each sequence but `unused` has given its first ID, and the store has lost the second, which the witness has.
+/// Each sequence but `unused` has given its first ID, and the store has lost the second, which the witness has. The
+/// witness of the machine that made them is missing.
 fn rewound() -> Sandbox {
     let home = Sandbox::default();
     for line in ["orders", "small --max 5000", "invoices --format INV-{n:4}", "unused"] {
-        home.run(&format!("create {line}")).ok();
+        Sandbox::default().run(&format!("create {line} --store {}", home.store().display())).ok();
     }
     let draw = || ["orders", "small", "invoices"].map(|name| home.run(&format!("next {name}")).ok());
     assert_eq!(draw(), ["1", "1", "INV-0001"]);
@@ -48,7 +49,7 @@ fn a_dry_run_changes_nothing_and_shows_what_the_recovery_then_does() {
 #[test]
 fn a_margin_that_would_do_harm_is_refused_before_anything_moves() {
     let home = rewound();
-    home.run("recover").fails(2, "--margin");
+    home.run("recover").fails(1, "is waiting for the witness");
     home.run("recover --allow-exhaustion").fails(1, "recover --dry-run");
     for (margins, cause) in [
         ("--margin 5000 --margin-for invoices=9", "would leave \"small\" with no IDs"),

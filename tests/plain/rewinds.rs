@@ -124,5 +124,5 @@ fn reports_on_unknown_names_are_bounded_and_listed_and_go_together() {
         (server.client().rewinds().unwrap().total, home.run("next n0001 --create").ok()),
         (0, "1".into())
     );
-    assert!(report(&server, &rogue, "more", 0, 5).refused(409, "store-rewound").contains("create it again"));
+    assert!(report(&server, &rogue, "more", 0, 5).refused(409, "store-rewound").contains("seqmark recover"));
 }

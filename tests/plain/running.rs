@@ -5,7 +5,7 @@ use serde_json::Value;
 
 #[test]
 fn a_server_is_ready_only_while_it_can_reserve() {
-    let home = Sandbox::default();
+    let home = Sandbox::of_first_format();
     let server = home.serve("");
     let status = |path| server.send(&format!("GET {path}"), &[], "").status;
     home.run("create a").ok();

@@ -1,6 +1,6 @@
 //! Short runs of the simulation. The program `simulate` makes long ones.
 
-use seqmark_tests::simulation::{Bug, live_a_ledger, simulate};
+use seqmark_tests::simulation::{Bug, heal, live_a_ledger, simulate};
 
 #[test]
 fn no_seed_breaks_a_promise() {
@@ -11,6 +11,7 @@ fn no_seed_breaks_a_promise() {
 #[test]
 fn a_seed_replays_its_schedule() {
     assert!((0..20).all(|seed| simulate(seed, None) == simulate(seed, None)));
+    assert!((0..20).all(|seed| heal(seed, None) == heal(seed, None)));
 }
 
 #[test]
@@ -18,6 +19,21 @@ fn each_planted_bug_is_found_to_repeat_an_id() {
     for bug in [Bug::NoCondition, Bug::EarlyReply, Bug::NoLineage, Bug::LostCell, Bug::LostWitness] {
         let repeats = |seed| simulate(seed, Some(bug)).is_err_and(|breach| breach.contains("was repeated"));
         assert!((0..2_000).any(repeats), "{bug:?}");
+    }
+}
+
+#[test]
+fn no_rewind_that_is_healed_or_recovered_with_no_margin_breaks_a_promise() {
+    let all: Vec<_> =
+        (0..500).map(|seed| heal(seed, None).unwrap_or_else(|breach| panic!("{breach}"))).collect();
+    assert!(all.iter().filter(|each| each.healings > 0).count() > 50);
+    assert!(all.iter().filter(|each| each.recoveries > 0).count() > 50);
+}
+
+#[test]
+fn each_false_assumption_of_the_roll_is_found_to_break_a_promise() {
+    for bug in [Bug::NoSync, Bug::Impatient, Bug::SameFile] {
+        assert!((0..3_000).any(|seed| heal(seed, Some(bug)).is_err()), "{bug:?}");
     }
 }
 

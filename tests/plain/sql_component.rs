@@ -88,7 +88,10 @@ fn it_shares_the_commands_store_of_either_format_and_shows_no_id_that_was_not_co
     assert!(!api.call_create_store(&mut *store).unwrap().unwrap());
     assert_eq!([next(store), next(store)], [Some(1_030), Some(1_040)]);
     assert_eq!(home.run("next orders").ok(), "1530");
-    assert_eq!(api.call_call(&mut *store, "upgrade", "", "").unwrap().unwrap(), r#"{"raised":false}"#);
+    for raised in [true, false] {
+        let reply = api.call_call(&mut *store, "upgrade", "", "").unwrap().unwrap();
+        assert_eq!(reply, format!(r#"{{"raised":{raised}}}"#));
+    }
     guest.seqmark_hosting_lifecycle().call_drop_all(&mut *store).unwrap();
     for failing in ["BEGIN", "SELECT", "UPDATE", "COMMIT"] {
         store.data_mut().failing = failing;

@@ -30,7 +30,7 @@ fn reading_changes_no_byte_and_the_first_write_raises_the_format() {
 #[test]
 fn an_upgrade_keeps_everything_and_can_be_run_again() {
     let home = first_release();
-    assert!(home.run("upgrade").ok().starts_with("Raised the store to format 2."));
+    assert!(home.run("upgrade").ok().starts_with("Raised the store to its newest format."));
     assert_eq!(home.run("upgrade").ok(), "The store has the newest format already.");
     check_sequences(&home.database());
     home.run("alter orders --paused").ok();

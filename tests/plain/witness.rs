@@ -47,7 +47,8 @@ fn a_rewind_is_noticed_for_every_kind() {
             home.run(line).fails(1, "a machine's witness remembers of \"a\"");
         }
         from(&other, &home, "next b").fails(1, "store-rewound");
-        from(&other, &home, "recover --margin 0").fails(1, "a margin of 0 would repeat IDs");
+        from(&other, &home, "recover").ok();
+        home.run(draw).ok();
     }
 }
 
@@ -66,7 +67,6 @@ fn a_recovery_brings_back_what_this_machine_committed() {
         home.run("create codes --kind scattered --max 100").ok();
         scattered = home.run("next codes -n 50").ok();
     });
-    home.run("recover --margin 0").fails(1, "a margin of 0 would repeat IDs");
     let preview = home.run("recover --margin 1 --dry-run").ok();
     let rows: Vec<Vec<_>> = preview.lines().skip(1).map(|row| row.split_whitespace().collect()).collect();
     assert_eq!(
@@ -74,7 +74,7 @@ fn a_recovery_brings_back_what_this_machine_committed() {
         [["codes", "1", "missing", "52"], ["inv", "1", "INV-0002", "INV-0005"], ["orders", "1", "1", "5020"]]
     );
     let recovery = home.run("recover --margin 1");
-    assert!(recovery.err.contains("Sequences: 4. Ledger entries: 3. Revocations: 1."), "{recovery:?}");
+    assert!(recovery.err.contains("Sequences: 4. Ledger entries: 3. Tokens and rules: 1."), "{recovery:?}");
     assert_eq!(home.run("next orders -n 2").ok(), "5020\n5030");
     assert_eq!(
         ["second", "new"].map(|key| home.run(&format!("next inv --key {key}")).ok()),
@@ -158,10 +158,9 @@ fn no_new_store_is_made_where_one_was_deleted() {
         home.run(&format!("{line} --store data/ids.db"))
             .fails(1, "which is gone, and a new one would repeat");
     }
-    home.run("recover --margin 0 --store data/ids.db").fails(1, "no store");
     assert!(!home.path("data").exists());
-    home.run("recover --margin 5 --store data/ids.db").ok();
-    assert_eq!(home.run("next a --store data/ids.db").ok(), "46");
+    home.run("recover --store data/ids.db").ok();
+    assert_eq!(home.run("next a --store data/ids.db").ok(), "41");
     fs::remove_dir_all(home.path("data")).unwrap();
     home.run("init --allow-reuse --store data/ids.db").ok();
     assert_eq!(home.run("next a --create --store data/ids.db").ok(), "1");

@@ -150,6 +150,15 @@ impl Sandbox {
         home
     }
 
+    /// One whose default store is empty, and has format 1. With no upgrade, no server heals it.
+    pub fn of_first_format() -> Sandbox {
+        let home = Sandbox::default();
+        home.run("init").ok();
+        let file = rusqlite::Connection::open(home.store()).expect("a store");
+        file.execute_batch(crate::released::LOWER_FORMAT).expect("a store");
+        home
+    }
+
     /// Creates the sequences `s0`, `s1` and so on in its default store.
     pub fn fill(&self, sequences: u32) {
         let create = seqmark_core::Change::Create(Default::default());

@@ -20,17 +20,19 @@ fn on_sqlite() {
 
 #[test]
 fn on_postgres() {
-    check(Plan::new(3, 20), postgres());
+    [3, 6].into_iter().for_each(|seed| check(Plan::new(seed, 15), postgres()));
 }
 
 #[test]
 fn on_mariadb() {
-    check(Plan::new(4, 20), Some(Box::new(MysqlServer::mariadb(Sandbox::default(), &[]))));
+    for seed in [4, 13] {
+        check(Plan::new(seed, 15), Some(Box::new(MysqlServer::mariadb(Sandbox::default(), &[]))));
+    }
 }
 
 #[test]
 fn on_galera() {
-    check(Plan::new(7, 20), Some(Box::new(Galera::start())));
+    check(Plan::new(8, 20), Some(Box::new(Galera::start())));
 }
 
 #[test]

@@ -18,6 +18,7 @@ mod durability;
 mod forwarding;
 mod full_disk;
 mod golden;
+mod healing;
 mod hosts;
 mod logins;
 mod manual;

@@ -106,6 +106,7 @@ fn a_promoted_standby_is_noticed_at_once_unless_it_was_declared_synchronous() {
         let run = |line: &str| home.run(&format!("{line} --store {url}"));
         run("create a").ok();
         pair.sql(lowering);
+        home.lose_witness();
         if is_synchronous {
             run("replication synchronous").ok();
         }

@@ -24,30 +24,38 @@ fn files_put_back_are_noticed<D: DatabaseServer>(start: impl FnOnce(Sandbox) -> 
         run(&laptop, line).ok();
     }
     // Whether the machine that drew is running when the files come back, and how far its IDs have got by then.
-    for (keeps_running, first) in [(true, 1), (false, 13)] {
+    for (keeps_running, first) in [(false, 1), (true, 3)] {
         copy_while_stopped(&mut database, &data, &saved);
-        let (server, key) = (home.serve(&store), format!("next inv --key k{first}"));
+        let (mut server, key) = (home.serve(&store), format!("next inv --key k{first}"));
         assert_eq!([server.next("a"), server.next("a")], [first, first + 1]);
         let number = run(&home, &key).ok();
-        let server = keeps_running.then_some(server);
+        if !keeps_running {
+            server.process.signal("TERM");
+            server.process.0.wait().unwrap();
+        }
         copy_while_stopped(&mut database, &saved, &data);
-        if server.is_some() {
+        if keeps_running {
             // With no draw to prompt it.
-            let has_given = || run(&laptop, "show a --json").ok().contains(&format!("\"{}\"", first + 2));
-            eventually("the server has given its witness", || has_given().then_some(()));
+            eventually("it has noticed", || {
+                run(&laptop, "status").out.contains("witness remembers").then_some(())
+            });
         } else {
             run(&home, "next b").fails(1, "witness remembers");
+            run(&laptop, "next b").fails(1, "witness remembers");
+            run(&home, "recover --margin 0").ok();
         }
-        run(&laptop, "next b").fails(1, "witness remembers");
-        run(&laptop, "recover --margin 0").fails(1, "a margin of 0 would repeat IDs");
-        run(&home, "recover --margin 10").ok();
-        assert_eq!(run(&laptop, &key).ok(), number);
+        assert_eq!(
+            eventually("it serves", || Some(run(&laptop, &key)).filter(|ran| ran.status == Some(0))).ok(),
+            number
+        );
     }
-    assert_eq!(run(&laptop, "next a").ok(), "25");
+    assert_eq!(run(&home, "next a").ok(), "5");
     database.sql(&format!("DROP TABLE {}", seqmark_tables::TABLES.join(", ")));
     run(&home, "init").fails(1, "which is gone");
-    run(&home, "recover --margin 100").ok();
-    assert_eq!([run(&laptop, "next a").ok(), run(&laptop, "next inv --key k1").ok()], ["125", "1"]);
+    run(&home, "recover").fails(1, "a recovery with no margin could repeat IDs");
+    run(&laptop, "recover --margin 0").ok();
+    let next = |line| run(&laptop, &format!("next {line}")).ok();
+    assert_eq!(["a", "b", "inv --key k1"].map(next), ["6", "1", "1"]);
 }
 
 #[test]
@@ -79,22 +87,36 @@ fn a_temporary_store_is_forgotten_after_a_day_and_any_other_is_not() {
     let count = |pattern| {
         file.query_row("SELECT COUNT(*) FROM witness WHERE key LIKE ?", [pattern], |row| row.get::<_, i64>(0))
     };
-    assert_eq!(["store/%", "place/%", "of/%"].map(|pattern| count(pattern).unwrap()), [2; 3]);
+    assert_eq!(["store/%", "place/%", "of/%/record/%"].map(|pattern| count(pattern).unwrap()), [2; 3]);
     home.run(&format!("init --store {}", stores[0].display())).ok();
     home.run(&format!("init --store {}", stores[1].display())).fails(1, "which is gone");
 }
 
 #[test]
-fn a_change_is_synced_to_the_witness_and_a_draw_is_not() {
+fn a_change_and_a_lone_draw_are_synced_to_the_witness_and_quick_draws_are_not() {
     let home = Sandbox::default();
     home.run("next a --create").ok();
-    let syncs = |line: &str| {
+    // Each runs at a time of its own, on a clock that stands still.
+    let is_synced = |(time, line): (&str, &str)| {
         let mut traced = home.command("strace");
-        traced.args(["-f", "-y", "-e", "trace=fsync,fdatasync", "-o", "trace"]).arg(program("seqmark"));
-        Ran::of(traced.args(line.split(' '))).ok();
-        home.read("trace").matches("witness.db").count()
+        traced.args([
+            "-f",
+            "-y",
+            "-e",
+            "trace=fsync,fdatasync",
+            "-o",
+            "trace",
+            "faketime",
+            "--exclude-monotonic",
+            "-f",
+        ]);
+        Ran::of(traced.arg(format!("2100-01-01 00:00:{time}")).arg(program("seqmark")).args(line.split(' ')))
+            .ok();
+        home.read("trace").contains("witness.db")
     };
-    assert_eq!([syncs("next a"), syncs("advance a --to 9").min(1), syncs("next a")], [0, 1, 0]);
+    let runs =
+        [("00", "next a"), ("00", "next a"), ("00", "next a"), ("00", "advance a --to 9"), ("09", "next a")];
+    assert_eq!(runs.map(is_synced), [true, true, false, true, true]);
 }
 
 #[test]

@@ -40,7 +40,6 @@ pub enum Action {
     Export,
     BackUp,
     Recover,
-    RecoverStore,
     Upgrade,
     NewToken,
     Refresh,
@@ -108,8 +107,7 @@ const ACTIONS: &[Facts] = &[
     (Action::Export, "Export", Some((true, Key::E))),
     (Action::BackUp, "Back up", Some((true, Key::B))),
     (Action::NewToken, "New token", None),
-    (Action::Recover, "Advance by a margin", None),
-    (Action::RecoverStore, "Recover the store", None),
+    (Action::Recover, "Recover the store", None),
     (Action::Upgrade, "Upgrade the store", None),
     (Action::Refresh, "Refresh now", Some((false, Key::R))),
     (Action::SwitchTheme, "Switch theme", Some((true, Key::L))),
@@ -157,9 +155,7 @@ impl Action {
             (Search | Export, _) => None,
             (_, Some(Role::Viewer)) => read_only(Role::Viewer),
             (_, Some(Role::Issuer)) if self != Draw => read_only(Role::Issuer),
-            (New | ChangeMany | Import | Apply | BackUp | Recover | RecoverStore | Upgrade | NewToken, _) => {
-                None
-            }
+            (New | ChangeMany | Import | Apply | BackUp | Recover | Upgrade | NewToken, _) => None,
             (Pause, _) if situation.is_paused => Some("It is paused already."),
             (Resume, _) if situation.has_sequence && !situation.is_paused => Some("It is not paused."),
             _ => (!situation.has_sequence).then_some("Open or select a sequence first."),

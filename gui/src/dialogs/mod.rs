@@ -16,7 +16,6 @@ mod question;
 mod quit;
 mod recover;
 mod settings_form;
-mod store;
 mod tokens;
 mod void;
 
@@ -34,7 +33,6 @@ pub use self::palette::Palette;
 pub use self::question::Question;
 pub use self::quit::Quit;
 pub use self::recover::Recover;
-pub use self::store::RecoverStore;
 pub use self::tokens::NewToken;
 pub use self::void::Void;
 use crate::command::{Command, Form, Submit};

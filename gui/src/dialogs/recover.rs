@@ -4,14 +4,14 @@ use std::collections::BTreeMap;
 
 use egui::{Label, Ui};
 use seqmark_api::{Dismissal, Rewind, Rewinds};
-use seqmark_core::{Count, Name};
+use seqmark_core::{Name, Recovered, Recovery, Result, parse_margin};
 
 use super::{Form, Submit};
 use crate::command::Command;
 use crate::design::field::Field;
 use crate::design::format::{counted, grouped};
-use crate::design::widgets::{check, note, row_button, split, subtitle};
-use crate::write::Write;
+use crate::design::widgets::{Tone, check, note, notice, row_button, split, subtitle};
+use crate::write::{Done, Write};
 
 /// The reports that one button dismisses.
 struct Reports {
@@ -23,8 +23,15 @@ struct Reports {
 #[derive(Default)]
 pub struct Recover {
     margin: String,
-    all: bool,
+    allows_exhaustion: bool,
+    has_moved: bool,
     reports: Vec<Reports>,
+    /// It stays open, since the notes are work that is still to do.
+    done: Option<Recovered>,
+}
+
+fn read_margin(text: &str) -> Result<Option<u64>> {
+    (!text.trim().is_empty()).then(|| parse_margin(text)).transpose()
 }
 
 impl Recover {
@@ -71,28 +78,49 @@ impl Recover {
 
 impl Form for Recover {
     fn title(&self) -> String {
-        "Recover from a rewind".into()
+        "Recover the store".into()
     }
 
     fn ui(&mut self, ui: &mut Ui, is_new: bool, commands: &mut Vec<Command>) {
-        ui.label("Each affected sequence moves past the furthest ID known to be reserved, and then on by a margin, for blocks that other holders may have.");
-        Field::number("Margin, in IDs").example("1,000,000").focus(is_new).show_checked(
+        if let Some(recovered) = &self.done {
+            notice(ui, Tone::Good, &recovered.summary());
+            return recovered.notes.iter().for_each(|text| drop(ui.label(text)));
+        }
+        ui.label("The witnesses bring back what the store has lost. First make sure that the old database cannot come back.");
+        Field::number("Margin, in IDs").example("none").focus(is_new).show_checked(
             ui,
             &mut self.margin,
-            Count::parse,
+            read_margin,
         );
-        check(ui, &mut self.all, "Advance every other sequence too");
         note(
             ui,
-            "A rewind shows only where a running holder noticed it. Other sequences may have gone back as well. A gap is harmless, so be generous.",
+            "Try with none first. If a witness is missing, give more IDs than any one sequence can have reserved in the time that was lost. Every sequence then skips that many, and autocreate is switched off.",
         );
+        check(
+            ui,
+            &mut self.allows_exhaustion,
+            "Allow exhaustion: go ahead if that leaves a sequence with no IDs",
+        );
+        check(ui, &mut self.has_moved, "Moved: this store has a new address, and is not a copy for staging");
         if !self.reports.is_empty() {
             self.reports_ui(ui, commands);
         }
     }
 
     fn submit(&self) -> Option<Submit> {
-        let write = Count::parse(&self.margin).map(|margin| Write::Recover { margin, all: self.all });
-        Some(Submit::new("Advance sequences", write))
+        let Recover { allows_exhaustion, has_moved, .. } = *self;
+        let recovery =
+            |margin| Write::Recover(Recovery { margin, allows_exhaustion, has_moved, ..Recovery::default() });
+        self.done.is_none().then_some(Submit::new("Recover now", read_margin(&self.margin).map(recovery)))
+    }
+
+    fn dismissal(&self) -> Option<&'static str> {
+        Some(if self.done.is_some() { "Close" } else { "Cancel" })
+    }
+
+    fn succeeded(&mut self, done: Done) {
+        if let Done::Recovered(recovered) = done {
+            self.done = Some(recovered);
+        }
     }
 }

@@ -147,10 +147,11 @@ pub fn banners(ui: &mut Ui, known: &Known, situation: Situation, commands: &mut 
                 let text = format!(
                     "The store may have lost commits: {cause}. It reserves nothing until it is recovered."
                 );
-                show(Tone::Bad, &text, offer(Action::RecoverStore));
+                show(Tone::Bad, &text, offer(Action::Recover));
             }
-            Some(StoreStatus { format: 1, .. }) if offer(Action::Upgrade).is_some() => {
-                show(Tone::Plain, "The store has the format of release 1.0.0.", offer(Action::Upgrade));
+            Some(StoreStatus { format: ..seqmark_api::FORMAT, .. }) if offer(Action::Upgrade).is_some() => {
+                let text = "The store has the format of an earlier release, so a recovery would need a margin.";
+                show(Tone::Plain, text, offer(Action::Upgrade));
             }
             _ => {}
         }
@@ -158,7 +159,7 @@ pub fn banners(ui: &mut Ui, known: &Known, situation: Situation, commands: &mut 
         let is_whole = store.is_none_or(|store| store.gone_back.is_none());
         if let Some(rewound @ 1..) = known.data().filter(|_| is_whole).map(|data| data.server.rewound) {
             let text = format!(
-                "The store was rewound, as by an old copy. It refuses to issue from {} until advanced.",
+                "The store was rewound, as by an old copy. It refuses to issue from {} until it is recovered.",
                 counted(rewound, "sequence")
             );
             show(Tone::Bad, &text, offer(Action::Recover));

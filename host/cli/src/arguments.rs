@@ -4,7 +4,7 @@ use std::ffi::OsString;
 use std::path::PathBuf;
 
 use clap::{Args, Parser, Subcommand};
-use seqmark_core::{Count, Name, Target, parse_number};
+use seqmark_core::{Name, Target, parse_number};
 
 use crate::edits::Which;
 use crate::settings::Settings;
@@ -148,9 +148,9 @@ pub enum Command {
     Restore {
         /// - for stdin
         file: PathBuf,
-        /// More IDs than any sequence can have used since the backup. Needed if the store is lost
-        #[arg(long, value_name = "N", value_parser = Count::parse)]
-        margin: Option<Count>,
+        /// More IDs than any sequence can have used since the backup. Needed if a witness is missing
+        #[arg(long, value_name = "N", value_parser = seqmark_core::parse_margin)]
+        margin: Option<u64>,
         /// Where to write the backup that takes this one's place [default: FILE.restored-TIME]
         #[arg(long, value_name = "FILE", requires = "margin")]
         new_backup: Option<PathBuf>,
@@ -163,12 +163,16 @@ pub enum Command {
         #[arg(long, value_name = "TOKEN")]
         dismiss_from: Option<Name>,
     },
-    /// After a failover, a rewind or the loss of the store: move every sequence on, and serve again
+    /// After a failover, a rewind or the loss of the store: bring back what the witnesses have, and serve again
     ///
-    /// It first brings back what this machine has committed. A margin covers only draws, so first repeat any create,
-    /// advance, import or alter that was lost from a machine that has not met the store since.
+    /// Run it with no options first. If it cannot hear from every machine, it names those that are missing.
     Recover(crate::recover::Recover),
-    /// Raise a store of release 1.0.0 to the newest format now, and not at its first write
+    /// List the machines that a recovery must hear from, or bring or forget one
+    Witness {
+        #[command(subcommand)]
+        action: crate::witness::Action,
+    },
+    /// Raise a store to the newest format, which recovers with no margin. Earlier releases then refuse it
     Upgrade,
     /// Show the store's format, and whether it has gone back
     Status,

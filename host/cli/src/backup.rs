@@ -6,8 +6,9 @@ use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result};
 use jiff::Timestamp;
-use seqmark_core::{Code, Count, refuse};
-use seqmark_drivers::{Kinship, Place};
+use seqmark_api::Restored;
+use seqmark_core::{Code, refuse};
+use seqmark_drivers::{IfMissing, Kinship, Place, Restoring};
 use seqmark_formats::backups::check_replaces;
 
 use crate::interrupt;
@@ -53,35 +54,68 @@ fn successor(file: &Path) -> PathBuf {
     file.with_file_name(format!("{stem}{SUCCESSOR_MARK}{}", Timestamp::now().strftime("%Y%m%dT%H%M%SZ")))
 }
 
+/// A note beside a backup, which says that a store has been made from it.
+fn mark_of(file: &Path) -> Option<PathBuf> {
+    file.is_file().then(|| file.with_added_extension("restored"))
+}
+
+fn make_store(
+    at: &Location,
+    file: &Path,
+    source: &mut File,
+    margin: Option<u64>,
+    kinship: Kinship,
+) -> seqmark_core::Result<Restored> {
+    let mark = mark_of(file).filter(|_| kinship != Kinship::Copy);
+    let mut hear = |step: Restoring| match (step, &mark) {
+        (Restoring::KnowsNoEarlierRestore, Some(mark)) if mark.exists() => refuse!(
+            WouldReissue,
+            "{} says that this backup has been restored before, and this machine does not know how far that store got. \
+             Restore a later backup, or restore on a machine that drew from that store. Or delete that file, and give a \
+             margin of more than the last one and all IDs used since",
+            mark.display()
+        ),
+        (Restoring::KnowsNoEarlierRestore, _) => Ok(()),
+        (Restoring::Made(database), mark) => {
+            announce(database);
+            let margin = margin.map_or("no margin".into(), |margin| format!("a margin of {margin}"));
+            let text =
+                format!("Restored to {} at {:.0}, with {margin}.\n", database.place(), Timestamp::now());
+            if let Some(Err(error)) = mark.as_ref().map(|mark| std::fs::write(mark, text)) {
+                say(format_args!(
+                    "Warning: cannot note beside the backup that it has been restored: {error}. Never restore it again."
+                ));
+            }
+            Ok(())
+        }
+    };
+    let (_, restored) =
+        Place::new(at.path_or_url()?)?.restore(source, margin, kinship, &actor(), &mut hear)?;
+    Ok(restored)
+}
+
 pub fn restore(
     at: &Location,
     output: Output,
     file: &Path,
-    margin: Option<Count>,
+    margin: Option<u64>,
     new_backup: Option<PathBuf>,
     kinship: Kinship,
 ) -> Result<()> {
     let mut source = rereadable(file).with_context(|| format!("cannot read {}", file.display()))?;
-    let margin = margin.map(Count::get);
     let restored = match at.existing() {
-        Err(error) if error.code == Code::NotFound => {
-            let made = Place::new(at.path_or_url()?)?.restore(&mut source, margin, kinship, &actor());
-            made.map(|(database, restored)| {
-                announce(&database);
-                restored
-            })
-        }
+        Err(error) if error.code == Code::NotFound => make_store(at, file, &mut source, margin, kinship)?,
         Ok(_) if kinship == Kinship::Copy => {
             refuse!(AlreadyExists, "--as-copy makes a new store, and there is one here")
         }
-        store => store?.restore_from(&mut source, margin),
+        Ok(store) if kinship == Kinship::Successor && at.server_urls().is_none() => {
+            at.database(IfMissing::Fail)?.store().claim(true, None)?;
+            store.restore_from(&mut source, margin)?
+        }
+        store => store?.restore_from(&mut source, margin)?,
     };
-    let restored = restored.map_err(|error| match error.code {
-        Code::WouldReissue if margin.is_none() => error.code.error(format!("{error}, with --margin N")),
-        _ => error,
-    })?;
-    // Nothing else would show, after a second loss, that this margin has been used.
-    if margin.is_some()
+    // A backup from before a margin would need a larger one.
+    if margin.is_some_and(|margin| margin > 0)
         && kinship != Kinship::Copy
         && let Err(error) = backup(at, &new_backup.unwrap_or_else(|| successor(file)))
     {

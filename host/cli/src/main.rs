@@ -35,6 +35,7 @@ mod stamp;
 mod store;
 mod stored_url;
 mod tokens;
+mod witness;
 
 use std::io::{self, ErrorKind, Write};
 use std::process::ExitCode;
@@ -123,6 +124,7 @@ fn run(arguments: Arguments, output: Output) -> Result<()> {
             backup::restore(at, output, &file, margin, new_backup, kinship.read())
         }
         Command::Recover(recover) => recover.run(at, output),
+        Command::Witness { action } => action.run(at, output),
         Command::Upgrade => maintenance::upgrade(at, output),
         Command::Status => maintenance::status(at, output),
         Command::Replication { kind } => maintenance::declare(at, output, kind),

@@ -14,7 +14,7 @@ use crate::store::Location;
 pub enum Replication {
     /// No replica that can be promoted ever lacks a commit, so servers carry on after a failover
     Synchronous,
-    /// A failover may lose commits, and needs `seqmark recover`. This is the default
+    /// A failover may lose commits, which the witnesses bring back. This is the default
     Asynchronous,
 }
 
@@ -43,6 +43,13 @@ fn show(output: Output, status: &StoreStatus) -> Result<()> {
             if status.synchronous { "declared synchronous" } else { "not declared synchronous" }.into(),
         ),
         ("gone back", status.gone_back.clone().unwrap_or("no".into())),
+        (
+            "healed",
+            status
+                .healed
+                .as_ref()
+                .map_or("never".into(), |last| format!("{:.0}, since {}", last.at, last.cause)),
+        ),
     ];
     output.either(status, || table(["", ""], rows.map(|(field, value)| [field.into(), value])))
 }

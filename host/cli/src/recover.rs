@@ -1,10 +1,13 @@
 //! `seqmark recover`.
 
+use std::path::PathBuf;
+
 use anyhow::Result;
 use clap::{ArgGroup, Args};
-use seqmark_core::{Admin, MarginFor, Recovered, Recovery, Skip, refuse};
+use seqmark_core::{MarginFor, Recovered, Recovery, Skip, refuse};
 use seqmark_drivers::{IfMissing, Kinship};
 
+use crate::input::read_file;
 use crate::output::{Output, lines, say, table};
 use crate::store::Location;
 
@@ -30,10 +33,12 @@ impl KinshipFlags {
 }
 
 #[derive(Args)]
-#[command(group = ArgGroup::new("way").args(["margin", "margin_for", "suggested", "dry_run", "allow_exhaustion", "as_copy"]).required(true).multiple(true))]
-#[command(group = ArgGroup::new("moves").args(["margin", "margin_for", "suggested", "dry_run"]).multiple(true).conflicts_with("as_copy"))]
+#[command(group = ArgGroup::new("moves").args(["margin", "margin_for", "suggested", "dry_run", "witness"]).multiple(true).conflicts_with("as_copy"))]
 pub struct Recover {
-    /// More IDs than any sequence can have reserved in the time that was lost, or 0 if nothing was
+    /// A file from `seqmark witness export` on another machine. Can be repeated
+    #[arg(long, value_name = "FILE")]
+    witness: Vec<PathBuf>,
+    /// If a witness is missing: more IDs than any sequence can have reserved there in the time that was lost
     #[arg(long, value_name = "N", value_parser = seqmark_core::parse_margin)]
     margin: Option<u64>,
     /// Another margin for the sequences that match, such as invoices=100. Can be repeated
@@ -42,7 +47,7 @@ pub struct Recover {
     /// Give each sequence that has been used the margin that its rate suggests
     #[arg(long)]
     suggested: bool,
-    /// Change nothing, and show each sequence before and after. Alone, it suggests margins
+    /// Change nothing, and show each sequence before and after. Alone, it suggests margins if any are needed
     #[arg(long)]
     dry_run: bool,
     /// Go ahead although a margin leaves a sequence with no IDs
@@ -55,29 +60,25 @@ pub struct Recover {
 impl Recover {
     pub fn run(self, at: &Location, output: Output) -> Result<()> {
         let kinship = self.kinship.read();
-        if at.server_urls().is_some() && kinship != Kinship::Unknown {
-            refuse!(Invalid, "--moved and --as-copy need the store itself, and not a server; check --store");
+        if at.server_urls().is_some() && kinship == Kinship::Copy {
+            refuse!(Invalid, "--as-copy needs the store itself, and not a server; check --store");
         } else if kinship == Kinship::Copy {
             at.database(IfMissing::Fail)?.become_copy()?;
             let notes = vec!["It is now a store of its own, and issues the IDs that the original does. Restart any server that has it open.".into()];
             return show(output, &Recovered { notes, ..Recovered::default() });
         }
+        let read = |path: &PathBuf| read_file(path, |bytes| Ok(seqmark_formats::text(bytes)?.into()));
         let recovery = Recovery {
             margin: self.margin,
             margins_for: self.margin_for,
             is_suggested: self.suggested,
             is_dry_run: self.dry_run,
             allows_exhaustion: self.allow_exhaustion,
+            has_moved: kinship == Kinship::Successor,
+            witnesses: self.witness.iter().map(read).collect::<Result<_>>()?,
         };
-        if at.server_urls().is_some() {
-            return show(output, &at.existing()?.recover(&recovery)?);
-        }
-        let may_remake = !recovery.is_dry_run && !recovery.moves_nothing();
-        let database = at.database(if may_remake { IfMissing::Remake } else { IfMissing::Fail })?;
-        if !recovery.is_dry_run {
-            database.check_kinship(kinship)?;
-        }
-        show(output, &database.recover(&recovery)?)
+        let store = at.open(if recovery.is_dry_run { IfMissing::Fail } else { IfMissing::Remake })?;
+        show(output, &store.recover(&recovery)?)
     }
 }
 

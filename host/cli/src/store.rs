@@ -32,7 +32,7 @@ impl Location {
     pub fn database(&self, if_missing: IfMissing) -> Result<Database> {
         let database = Database::open(self.path_or_url()?, if_missing).map_err(|error| match error.code {
             Code::NotFound => Code::NotFound
-                .error(format!("{error}; check --store. If it is lost, restore a backup, or run `seqmark recover --margin N` on a machine that has drawn from it. If there never was one, run `seqmark init`")),
+                .error(format!("{error}; check --store. If it is lost, restore a backup, or run `seqmark recover` on a machine that has drawn from it. If there never was one, run `seqmark init`")),
             _ => error,
         })?;
         if database.is_new() {

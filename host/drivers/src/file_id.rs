@@ -4,6 +4,7 @@ use std::path::Path;
 use std::time::UNIX_EPOCH;
 use std::{fs, io};
 
+use seqmark_records::FileMark;
 use seqmark_tables::FileFacts;
 
 pub(crate) type FileId = Option<(u64, u64)>;
@@ -35,22 +36,30 @@ pub(crate) fn file_id(_: &Path) -> FileId {
     None
 }
 
+/// What tells a file from a copy of it.
+pub(crate) fn mark_of(about: &fs::Metadata) -> FileMark {
+    let born = about.created().ok().and_then(|time| time.duration_since(UNIX_EPOCH).ok());
+    let born =
+        born.filter(|born| !born.is_zero()).map(|born| born.as_nanos().to_string()).unwrap_or_default();
+    cfg_select! {
+        unix => FileMark { inode: std::os::unix::fs::MetadataExt::ino(about).to_string(), born },
+        _ => FileMark { inode: String::new(), born },
+    }
+}
+
 /// The facts of a file that is at `path`, or is a draft beside it that will be.
 pub(crate) fn facts(file: &Path, path: &Path) -> io::Result<FileFacts> {
     let (about, folder) = (fs::metadata(file)?, fs::canonicalize(path.parent().unwrap_or(path))?);
-    let born = about.created().ok().and_then(|time| time.duration_since(UNIX_EPOCH).ok());
-    let facts = FileFacts {
+    let FileMark { inode, born } = mark_of(&about);
+    Ok(FileFacts {
         path: folder.join(path.file_name().unwrap_or_default()).to_string_lossy().into(),
-        born: born.filter(|born| !born.is_zero()).map(|born| born.as_nanos().to_string()).unwrap_or_default(),
+        inode,
+        born,
+        folder_inode: mark_of(&fs::metadata(folder)?).inode,
+        links: cfg_select! {
+            unix => std::os::unix::fs::MetadataExt::nlink(&about),
+            _ => 0,
+        },
         mounts: String::from_utf8_lossy(&fs::read("/proc/self/mountinfo").unwrap_or_default()).into(),
-        ..FileFacts::default()
-    };
-    cfg_select! {
-        unix => {
-            use std::os::unix::fs::MetadataExt;
-            let (inode, folder_inode) = (about.ino().to_string(), fs::metadata(folder)?.ino().to_string());
-            Ok(FileFacts { inode, folder_inode, links: about.nlink(), ..facts })
-        }
-        _ => Ok(facts),
-    }
+    })
 }

@@ -1,10 +1,10 @@
 //! Finding, opening and making stores.
 
 use std::ffi::OsStr;
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 
-use seqmark_core::{Code, Result, refuse};
-use seqmark_records::{Backup, CheckedBackup, Rereadable, Restored, Store, forget_place, known_at, known_by};
+use seqmark_core::{Code, Recovery, Result, refuse};
+use seqmark_records::{Backup, Known, Rereadable, Restored, Store, forget_place, known_at, known_by};
 use seqmark_tables::{Opened, Tables, Within};
 
 use crate::pool::Pool;
@@ -34,6 +34,14 @@ pub enum Kinship {
     Successor,
     /// It is a copy, as for staging, and takes an identity of its own.
     Copy,
+}
+
+/// A step in making a store from a backup.
+pub enum Restoring<'a> {
+    /// Nothing is made yet. If the backup has been restored before, this machine's witness does not know how far that got.
+    KnowsNoEarlierRestore,
+    /// The store is there. Unless it is a copy, it has yet to be recovered.
+    Made(&'a Database),
 }
 
 /// Where a store is or is to be, as one machine sees it. Nothing is opened yet.
@@ -84,31 +92,47 @@ impl Place {
 
     /// Opens the store there.
     pub fn open(self, if_missing: IfMissing) -> Result<Database> {
-        self.open_or(|backend, system| {
-            let new = || create(backend, system, &random_hex::<16>()?, "local", |_| Ok(())).map(Some);
+        let allows_reuse = if_missing == IfMissing::CreateAllowingReuse;
+        let database = self.open_or(|backend, system| {
+            let fill = |store: &mut Filling| if allows_reuse { store.allow_reuse() } else { Ok(()) };
             match (if_missing, known_at(system)) {
-                (IfMissing::Create | IfMissing::CreateAllowingReuse, None) => new(),
-                (IfMissing::CreateAllowingReuse, Some(_)) => new().inspect(|_| forget_place(system)),
-                (IfMissing::Create, Some(known)) => Err(known.lost()),
+                (IfMissing::Create, Some(_)) => Err(Known::lost(&backend.place())),
+                (IfMissing::Create | IfMissing::CreateAllowingReuse, _) => {
+                    create(backend, system, &random_hex::<16>()?, "local", fill).map(Some)
+                }
                 (IfMissing::Remake, Some(known)) => {
-                    create(backend, system, &known.identity, "local", |store| store.mark_as_lost()).map(Some)
+                    create(backend, system, &known.identity, "local", |store| store.mark_as_lost(&known))
+                        .map(Some)
                 }
                 (IfMissing::Remake, None) | (IfMissing::Fail, _) => Ok(None),
             }
-        })
+        })?;
+        if allows_reuse
+            && known_at(&database.system).is_some_and(|known| known.identity != database.identity())
+        {
+            forget_place(&database.system);
+        }
+        Ok(database)
     }
 
-    /// Makes a store from a backup and from this machine's witness, where there is none. Unless it is a copy,
-    /// it keeps the lost store's identity, so that others can tell if the margin was too small.
+    /// Makes a store from a backup, where there is none, and recovers it. Unless it is a copy, it keeps the lost store's
+    /// identity, so that the witnesses are given to it. `hear` is told of each step, and may refuse the first.
     pub fn restore(
         self,
         file: &mut dyn Rereadable,
         margin: Option<u64>,
         kinship: Kinship,
         actor: &str,
+        hear: &mut dyn FnMut(Restoring) -> Result<()>,
     ) -> Result<(Database, Restored)> {
-        let (mut checked, mut restored) = (Backup::check(file, margin)?, Restored::default());
-        let identity = self.identity_for(&mut checked, kinship)?;
+        let (is_copy, mut restored) = (kinship == Kinship::Copy, Restored::default());
+        let checked = Backup::check(file, margin, is_copy)?;
+        let known = known_by(&self.system, checked.identity());
+        check_kinship(&self.system, known.as_ref(), &self.shown(), kinship)?;
+        if !is_copy && known.is_none_or(|known| known.epoch <= checked.epoch()) {
+            hear(Restoring::KnowsNoEarlierRestore)?;
+        }
+        let identity = if is_copy { random_hex::<16>()? } else { checked.identity().into() };
         let database = self.open_or(|backend, system| {
             let fill = |store: &mut Filling| store.fill_from(file, &checked).map(|done| restored = done);
             create(backend, system, &identity, actor, fill).map(Some)
@@ -116,18 +140,13 @@ impl Place {
         if !database.is_new() {
             refuse!(AlreadyExists, "there is a store at {} now; restore again", database.place());
         }
-        database.store().witness_restore(&identity, margin.unwrap_or_default());
-        Ok((database, restored))
-    }
-
-    fn identity_for(&self, checked: &mut CheckedBackup, kinship: Kinship) -> Result<String> {
-        let (identity, here) = (checked.identity().to_owned(), self.shown());
-        check_kinship(&self.system, &identity, &here, kinship)?;
-        if kinship == Kinship::Copy {
-            return random_hex::<16>();
+        hear(Restoring::Made(&database))?;
+        if !is_copy {
+            let recovery =
+                Recovery { margin, has_moved: kinship == Kinship::Successor, ..Recovery::default() };
+            restored = database.acting_as(actor).store().recover_restored(&checked, restored, &recovery)?;
         }
-        known_by(&self.system, &identity).inspect(|known| checked.add_margins(&known.restores));
-        Ok(identity)
+        Ok((database, restored))
     }
 
     /// Opens a store. If it is missing, `make` may make it, and says whether it was the first to.
@@ -159,17 +178,10 @@ impl Place {
 }
 
 /// Two stores with one identity issue the same IDs, so this machine would take each for the other gone back.
-fn check_kinship(system: &System, identity: &str, here: &str, kinship: Kinship) -> Result<()> {
-    let Some(known) = known_by(system, identity) else { return Ok(()) };
-    let is_gone = seqmark_core::scheme(&known.place).is_none() && !Path::new(&known.place).exists();
-    match kinship {
-        Kinship::Unknown if known.place != here && !is_gone => refuse!(
-            Invalid,
-            "this machine knows this store at {}. If this one takes its place for good, add --moved. If this is a copy \
-             that is used beside it, as for staging, add --as-copy",
-            known.place
-        ),
-        Kinship::Copy if known.place == here => {
+fn check_kinship(system: &System, known: Option<&Known>, here: &str, kinship: Kinship) -> Result<()> {
+    match (kinship, known) {
+        (Kinship::Unknown, Some(known)) => known.check_is_here(system),
+        (Kinship::Copy, Some(known)) if known.is_at(here) => {
             refuse!(WouldReissue, "{here} is where this machine knows the store itself, so this is no copy")
         }
         _ => Ok(()),
@@ -182,14 +194,10 @@ impl Database {
         Place::new(location)?.open(if_missing)
     }
 
-    /// Refuses if this machine knows the store in another place, and nobody has said what this one is to that.
-    pub fn check_kinship(&self, kinship: Kinship) -> Result<()> {
-        check_kinship(&self.system, &self.identity, &self.place(), kinship)
-    }
-
     /// Gives a copy of a store an identity of its own, and lets it serve. It must then be opened again.
     pub fn become_copy(self) -> Result<()> {
-        self.check_kinship(Kinship::Copy)?;
+        let known = known_by(&self.system, &self.identity);
+        check_kinship(&self.system, known.as_ref(), &self.place(), Kinship::Copy)?;
         self.store().become_copy(&random_hex::<16>()?)
     }
 }

@@ -6,8 +6,9 @@ use jiff::Timestamp;
 use seqmark_core::{Each, Name, Result, Sequence};
 use seqmark_records::{
     AuditEntry, AuditQuery, Bulk, CallerHistory, Callers, ChangePlan, ColumnChecks, CreatedToken,
-    Definitions, Dismissal, Dismissed, ImportSource, Imported, Operations, Overview, OverviewBuilder, Period,
-    Pruned, Rereadable, Restored, Rewinds, StoreStatus, Terms, Token, TokenChange, TokenStatus, Usage,
+    Definitions, Dismissal, Dismissed, ImportSource, Imported, Machines, Operations, Overview,
+    OverviewBuilder, Period, Pruned, Rereadable, Restored, Rewinds, StoreStatus, Terms, Token, TokenChange,
+    TokenStatus, Usage,
 };
 
 use crate::{Database, new_secret};
@@ -20,6 +21,7 @@ impl Operations for Database {
             fn rewinds(&self) -> Result<Rewinds>;
             fn dismiss_rewinds(&self, dismissal: &Dismissal) -> Result<Dismissed>;
             fn set_synchronous(&self, synchronous: bool) -> Result<StoreStatus>;
+            fn forget_machine(&self, name: &str) -> Result<()>;
             fn prune(&self, before: Timestamp) -> Result<Pruned>;
             fn token_statuses(&self) -> Result<Vec<TokenStatus>>;
             fn change_many(&self, bulk: &Bulk, terms: &Terms) -> Result<ChangePlan>;
@@ -50,6 +52,16 @@ impl Operations for Database {
     }
 
     fn status(&self) -> Result<StoreStatus> {
+        Ok((&self.store().head()?).into())
+    }
+
+    fn machines(&self) -> Result<Machines> {
+        let head = self.store().head()?;
+        if head.gone_back().is_none() || !head.has_news() {
+            return Ok((&head).into());
+        }
+        // That calls for the witnesses.
+        self.store().touch()?;
         Ok((&self.store().head()?).into())
     }
 

@@ -1,9 +1,9 @@
 //! This machine, as a store's world.
 
 use std::io::{self, Write};
-use std::path::PathBuf;
-use std::sync::{Arc, OnceLock};
-use std::time::Duration;
+use std::path::{Path, PathBuf};
+use std::sync::{Arc, LazyLock, OnceLock};
+use std::time::{Duration, Instant};
 
 use seqmark_core::{Code, Counter, Feed, Result};
 use seqmark_records::{Access, OpenCounter, ReadColumn, Whereabouts, WithEntries, Witness, World};
@@ -28,6 +28,11 @@ pub(crate) fn random_hex<const BYTES: usize>() -> Result<String> {
     Ok(hex::encode(bytes))
 }
 
+/// Seals this account's witness for the recovery that has a code, and gives the text of its file.
+pub fn export_witness(code: &str) -> Result<String> {
+    seqmark_records::export_witness(&System::new(String::new(), seqmark_machine::witness_folder()), code)
+}
+
 static WARN: OnceLock<fn(&str)> = OnceLock::new();
 
 /// Has warnings go to a log. Until this is called, they go to stderr.
@@ -46,7 +51,9 @@ pub struct System {
 impl System {
     pub(crate) fn new(place: String, witness_folder: Result<PathBuf>) -> System {
         let is_temporary = seqmark_machine::is_temporary(place.as_ref());
-        let witness = Witness::new(Whereabouts { place, is_temporary, boot: seqmark_machine::boot() });
+        let [account, host] = [whoami::username(), whoami::hostname()].map(Result::unwrap_or_default);
+        let (boot, machine) = (seqmark_machine::boot(), format!("{account}@{host}"));
+        let witness = Witness::new(Whereabouts { place, is_temporary, boot, machine });
         let witness_file = WitnessFile::new(witness_folder).into();
         System { counters: Arc::default(), witness: witness.into(), witness_file }
     }
@@ -55,6 +62,11 @@ impl System {
 impl World for System {
     fn now_ms(&self) -> u64 {
         now_ms()
+    }
+
+    fn steady_ms(&self) -> u64 {
+        static START: LazyLock<Instant> = LazyLock::new(Instant::now);
+        START.elapsed().as_millis().try_into().unwrap_or(u64::MAX)
     }
 
     fn pause(&self, time: Duration) {
@@ -71,6 +83,10 @@ impl World for System {
 
     fn with_witness(&self, access: Access, work: WithEntries) -> Result<()> {
         self.witness_file.with(access, work)
+    }
+
+    fn is_gone(&self, place: &str) -> bool {
+        seqmark_core::scheme(place).is_none() && !Path::new(place).exists()
     }
 
     fn warn(&self, warning: &str) {

@@ -9,10 +9,10 @@ use parking_lot::Mutex;
 use rusqlite::config::DbConfig;
 use rusqlite::{Connection, OpenFlags};
 use seqmark_core::{Code, Result};
-use seqmark_records::{Access, WithEntries};
+use seqmark_records::{Access, FileMark, WithEntries};
 use seqmark_tables::in_witness;
 
-use crate::file_id::{FileId, file_id};
+use crate::file_id::{FileId, file_id, mark_of};
 use crate::inherited::InUse;
 
 const LOCK_POLL: Duration = Duration::from_micros(200);
@@ -30,6 +30,7 @@ struct Open {
     connection: Connection,
     path: PathBuf,
     id: FileId,
+    mark: FileMark,
     _in_use: InUse,
 }
 
@@ -60,7 +61,8 @@ impl Open {
             polls < LOCK_POLLS_MAX
         };
         connection.busy_handler(Some(wait)).map_err(failure)?;
-        Ok(Open { connection, path: path.into(), id: file_id(path), _in_use })
+        let mark = mark_of(&fs::metadata(path).map_err(failure)?);
+        Ok(Open { connection, path: path.into(), id: file_id(path), mark, _in_use })
     }
 
     fn run(&self, sql: &str, values: &[&str]) -> rusqlite::Result<Vec<Vec<String>>> {
@@ -96,7 +98,8 @@ impl WitnessFile {
         // After a failure, it is opened again.
         let kept = slot.take().filter(|open| access == Access::Read || !open.is_replaced());
         let used = kept.map_or_else(|| Open::new(&path), Ok).and_then(|open| {
-            in_witness(&mut |sql, values| open.run(sql, values).map_err(failure), access, work).map(|()| open)
+            in_witness(&mut |sql, values| open.run(sql, values).map_err(failure), &open.mark, access, work)
+                .map(|()| open)
         });
         *slot = Some(used.map_err(|error| error.about(path.display()))?);
         Ok(())

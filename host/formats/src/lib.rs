@@ -27,7 +27,7 @@ pub fn is_sqlite(path: &Path) -> bool {
 }
 
 /// A file's text: UTF-8, or whatever its byte order mark says.
-fn text(bytes: &[u8]) -> Result<std::borrow::Cow<'_, str>> {
+pub fn text(bytes: &[u8]) -> Result<std::borrow::Cow<'_, str>> {
     text_in(encoding_rs::UTF_8, bytes)
 }
 

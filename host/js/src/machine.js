@@ -1,7 +1,7 @@
 // What this machine says: where the account's store is, what a file is, and when a snapshot resumes.
 
 import fs from "node:fs";
-import { homedir, tmpdir } from "node:os";
+import { homedir, hostname, tmpdir, userInfo } from "node:os";
 import { dirname, isAbsolute, join, sep } from "node:path";
 
 import { SeqmarkError } from "./error.js";
@@ -33,12 +33,22 @@ export function witnessFolder() {
   return join(isAbsolute(XDG_STATE_HOME) ? XDG_STATE_HOME : join(homedir(), ".local/state"), "seqmark");
 }
 
-/** For the WIT's action `witness`. @param {string} path */
-export function whereabouts(path) {
+function account() {
+  try {
+    return userInfo().username;
+  } catch {
+    return "";
+  }
+}
+
+/** For the WIT's action `witness`. @param {string} path @param {string | undefined} witness */
+export function whereabouts(path, witness) {
   return {
     place: path,
     is_temporary: fs.existsSync(tmpdir()) && path.startsWith(fs.realpathSync(tmpdir()) + sep),
     boot: readOrNothing("/proc/sys/kernel/random/boot_id"),
+    machine: `${account()}@${hostname()}`,
+    file: witness ? fileFacts(witness, witness) : {},
   };
 }
 

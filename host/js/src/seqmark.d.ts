@@ -132,7 +132,7 @@ export interface Ids {
   void(name: string, number: string, reason: string): Promise<LedgerLine>;
   /** A ledger, which accounts for every number from the first to the last. */
   ledger(name: string): AsyncIterable<LedgerLine>;
-  /** Moves every sequence on, after the store has gone back. Read the notes. */
+  /** After the store has gone back. It needs a margin only if a witness is missing. Read the notes. */
   recover(margin?: Integer, options?: RecoverOptions): Promise<Recovered>;
 
   /** Gives up every ID in memory, those of handles too. Call it first on resuming a snapshot. */
@@ -236,6 +236,8 @@ export interface RecoverOptions {
   dryRun?: boolean;
   /** Go ahead although a margin leaves a sequence with no IDs. */
   allowExhaustion?: boolean;
+  /** The store takes the place, for good, of the one that this machine knows at another path. */
+  moved?: boolean;
 }
 
 export interface Recovered {

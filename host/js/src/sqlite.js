@@ -100,7 +100,7 @@ class File {
 
   /** @param {Connection} open @param {string} file @param {string} path */
   #tellOfFile(open, file, path) {
-    this.#store.call(open, "witness", "", JSON.stringify(whereabouts(path)));
+    this.#store.call(open, "witness", "", JSON.stringify(whereabouts(path, this.#witness.file())));
     const facts = {
       ...fileFacts(file, path),
       mounts: this.#isMountChecked ? "" : readOrNothing("/proc/self/mountinfo"),

@@ -22,7 +22,7 @@ export class Witness {
     this.#Database = Database;
   }
 
-  #open() {
+  #make() {
     if (!isAbsolute(this.#path)) throw new Error("its folder is not an absolute path");
     fs.mkdirSync(dirname(this.#path), { recursive: true });
     try {
@@ -30,13 +30,22 @@ export class Witness {
     } catch (error) {
       if (/** @type {any} */ (error).code !== "EEXIST") throw error;
     }
-    return connect(this.#Database, this.#path, LOCK_WAIT_MS);
+    return this.#path;
+  }
+
+  /** Its path, unless it cannot be made. The first statement then says why. */
+  file() {
+    try {
+      return this.#make();
+    } catch {
+      return undefined;
+    }
   }
 
   /** @param {string} statement @param {string[]} parameters */
   run(statement, parameters) {
     try {
-      return run((this.#db ??= this.#open()), statement, parameters);
+      return run((this.#db ??= connect(this.#Database, this.#make(), LOCK_WAIT_MS)), statement, parameters);
     } catch (error) {
       throw new SeqmarkError("other", `${this.#path}: ${/** @type {Error} */ (error).message}`);
     }

@@ -8,7 +8,7 @@ use jiff::Timestamp;
 use seqmark_api::{ListQuery, Rewind, Rewinds, Sort, page_rows};
 use seqmark_core::{Name, Record, Result, Sequence, Warning};
 use seqmark_drivers::Database;
-use seqmark_records::{Follower, Meter, News};
+use seqmark_records::{Follower, Machines, Meter, News};
 
 use crate::access::Caller;
 
@@ -59,8 +59,10 @@ pub(crate) struct Catalog {
     pub follower: Follower,
     /// Why the store may have lost commits.
     pub gone_back: Option<String>,
-    /// That is not in the store's head yet.
-    pub has_news: bool,
+    /// When the servers last healed it.
+    pub healed_at: Option<Timestamp>,
+    /// How many machines of its roll keep no witness.
+    pub unwitnessed: usize,
     reckoned_ms: i64,
 }
 
@@ -103,12 +105,16 @@ impl Catalog {
         })?;
         match (std::mem::replace(&mut self.gone_back, head.gone_back()), &self.gone_back) {
             (None, Some(cause)) => {
-                tracing::error!(cause, "the store may have lost commits; run `seqmark recover --margin N`")
+                tracing::error!(
+                    cause,
+                    "the store may have lost commits, and reserves nothing until it is recovered"
+                )
             }
             (Some(_), None) => tracing::info!("the store has been recovered"),
             _ => {}
         }
-        self.has_news = head.has_news() && self.gone_back.is_some();
+        self.healed_at = head.healed().map(|healing| healing.at);
+        self.unwitnessed = Machines::from(&head).machines.iter().filter(|each| !each.has_witness).count();
         Ok(())
     }
 

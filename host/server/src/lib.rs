@@ -29,6 +29,7 @@ mod report;
 mod server;
 mod state;
 mod tls;
+mod vouching;
 mod waiting;
 mod watch;
 

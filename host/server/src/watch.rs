@@ -14,9 +14,12 @@ use seqmark_core::{Code, Result, Sequence};
 use crate::backups::Schedule;
 use crate::report::Reporter;
 use crate::state::State;
+use crate::vouching::Vouching;
 
 /// Well inside the two seconds in which a change made elsewhere must take effect here.
 const FOLLOW_EVERY: Duration = Duration::from_millis(500);
+/// A machine that is new to the store waits half of this, on average.
+const VOUCH_EVERY: Duration = Duration::from_millis(200);
 const SAVE_EVERY: Duration = Duration::from_secs(2);
 
 type Chore = Box<dyn FnMut(&State) + Send>;
@@ -30,10 +33,12 @@ pub(crate) struct Watch {
 
 impl Watch {
     pub fn start(state: Arc<State>, port: u16, check_every: Option<Duration>) -> Result<Watch> {
-        let mut reporter = Reporter::new(port)?;
+        let (mut reporter, mut vouching) = (Reporter::new(port)?, Vouching::default());
         // A thread for each, since a write can wait for a lock and following must not. Nobody waits
-        // for those that use the users' databases, which may be down, nor for a backup.
-        let chores: [(_, Chore, _); 5] = [
+        // for those that use the users' databases, which may be down, nor for a backup or a takeover.
+        let chores: [(_, Chore, _); 7] = [
+            (VOUCH_EVERY, Box::new(move |state| vouching.tend(state)), true),
+            (FOLLOW_EVERY, Box::new(crate::vouching::taker()), false),
             (FOLLOW_EVERY, Box::new(follow), true),
             (SAVE_EVERY, Box::new(account), true),
             (SAVE_EVERY, Box::new(move |state| reporter.report(state)), true),
@@ -116,15 +121,9 @@ fn follow(state: &State) {
 
 fn account(state: &State) {
     let mut store = state.database.store();
-    // With no draw to find out, an idle server would go on saying that its store is down. And a store
-    // that has gone back must say so to those who cannot see the signs.
-    let has_news = state.stale_catalog().has_news;
-    if (has_news || !state.issuer.is_store_writable()) && store.touch().is_ok() {
+    // With no draw to find out, an idle server would go on saying that its store is down.
+    if !state.issuer.is_store_writable() && store.touch().is_ok() {
         state.issuer.note_commit(&Ok(()));
-    }
-    let has_gone_back = state.stale_catalog().gone_back.is_some();
-    if has_gone_back && let Err(error) = store.offer_witness() {
-        tracing::debug!(error = error.message, "the store cannot take this machine's witness just now");
     }
     state.issuer.save_usage();
     let idle = state.stale_catalog().follower.idle(seqmark_drivers::now_ms());

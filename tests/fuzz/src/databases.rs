@@ -52,7 +52,7 @@ pub fn parameters(input: &[u8]) {
 
 /// A backup that is sound is so only when it is whole.
 pub fn backup(input: &[u8]) {
-    let is_sound = |bytes: &[u8]| Backup::check(&mut Cursor::new(bytes), Some(1)).is_ok();
+    let is_sound = |bytes: &[u8]| Backup::verify(&mut Cursor::new(bytes)).is_ok();
     if is_sound(input) {
         assert!(!is_sound(&input[..input.trim_ascii_end().len() - 1]));
     }

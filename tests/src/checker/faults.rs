@@ -8,6 +8,7 @@ use anyhow::{Result, ensure};
 use fastrand::Rng;
 use seqmark_core::{Admin, Change, Code, Count, Options, Request, Reserve, Target};
 
+use super::healing::{self, REWIND, TAKE_A_COPY};
 use super::history::Fact;
 use super::kinds::{Subject, Trait, midnight_ms};
 use super::losses::{self, KILL_UNFLUSHED, PUT_A_COPY_BACK};
@@ -41,7 +42,9 @@ pub const FAULTS: &[Action] = &[
     action(STRADDLE, 20, &[], straddle),
     action(PROMOTE, 3, &[], promote),
     action(STALL, 6, &[], stall),
-    action(PROMOTE_LAGGING, 3, &[], promote_lagging),
+    action(PROMOTE_LAGGING, 3, &[], healing::promote_lagging),
+    action(TAKE_A_COPY, 6, &[], healing::take_a_copy),
+    action(REWIND, 3, &[], healing::rewind),
     action(LOSE_STORE, 1, &[], lose_store),
     action(PUT_A_COPY_BACK, 1, &[], losses::put_a_copy_back),
     action(KILL_UNFLUSHED, 2, &[Trait::Served], losses::kill_unflushed),
@@ -94,7 +97,7 @@ fn kill_database(turn: &mut Turn) -> Option<()> {
     })
 }
 
-fn with_standby<T>(site: &Site, work: impl FnOnce(&mut Failover) -> T) -> Option<T> {
+pub fn with_standby<T>(site: &Site, work: impl FnOnce(&mut Failover) -> T) -> Option<T> {
     site.database.as_ref()?.0.write().ok()?.failover().map(work)
 }
 
@@ -117,19 +120,6 @@ fn stall(turn: &mut Turn) -> Option<()> {
         linger(rng, 500);
         Ok(())
     })
-}
-
-fn promote_lagging(turn: &mut Turn) -> Option<()> {
-    let (site, subjects) = (turn.site, turn.subjects);
-    (site.history.done(STALL) > site.history.done(PROMOTE_LAGGING)).then_some(())?;
-    let recovered = turn.call_about("", |call, _| {
-        (call.detail, call.facts) = ("and recover".into(), vec![Fact::Loss]);
-        with_standby(site, Failover::promote);
-        recover_from_refusal(site, subjects)?;
-        with_standby(site, Failover::add_standby);
-        Ok(())
-    });
-    serve_again(site, recovered)
 }
 
 /// Checks that nothing is reserved, and then follows docs/recovery.md.
@@ -230,7 +220,11 @@ fn lose_store(turn: &mut Turn) -> Option<()> {
         (0..2).try_for_each(|place| site.stop(place, "KILL"))?;
         site.replace_store(|| {
             let line = format!("restore backup --margin {MARGIN} --moved --store {}", site.location);
-            let restore = Ran::of(&mut site.seqmark(&line));
+            let mut restore = Ran::of(&mut site.seqmark(&line));
+            if restore.err.contains("--allow-exhaustion") {
+                let line = format!("recover --margin {MARGIN} --allow-exhaustion --store {}", site.location);
+                restore = Ran::of(&mut site.seqmark(&line));
+            }
             ensure!(restore.status == Some(0), "{}", restore.err);
             Ok(())
         })?;
@@ -244,8 +238,8 @@ fn lose_store(turn: &mut Turn) -> Option<()> {
     serve_again(site, recovered)
 }
 
-/// Does for one sequence what no margin can.
-fn recover(site: &Site, subject: &Subject) -> Result<()> {
+/// A recovery pauses a sequence that has a counter, and may have lost its password.
+pub fn resume_counter(site: &Site, subject: &Subject) -> Result<()> {
     let (store, sequence) = (site.store(), name(subject.name));
     if subject.has_counter() {
         // It may be deleted, or have a counter with no password.
@@ -258,6 +252,13 @@ fn recover(site: &Site, subject: &Subject) -> Result<()> {
         let options = Options { counter: Some(Some(counter)), ..Options::default() };
         store.change(&sequence, &Change::Alter { options, version: None })?;
     }
+    Ok(())
+}
+
+/// Does for one sequence what no margin can.
+fn recover(site: &Site, subject: &Subject) -> Result<()> {
+    let (store, sequence) = (site.store(), name(subject.name));
+    resume_counter(site, subject)?;
     // No restore can know how far a wrong clock took the sequence after the backup was made. So it is told, by
     // the IDs that were issued and the tidemarks that were shown. With right clocks, the restore must do.
     let calls = site.history.calls.lock().expect("no panic");

@@ -65,7 +65,7 @@ impl Site {
 }
 
 /// Draws from the store itself, and says whether that gave an ID.
-fn draw(site: &Site, subject: &Subject) -> bool {
+pub fn draw(site: &Site, subject: &Subject) -> bool {
     let drawn = site.history.record("draw before a loss", subject.name, |call| {
         call.holder = Some(Holder::Turn(u64::MAX - call.began));
         let drawn = site.store().reserve(&Request::exactly(name(subject.name), Count::ONE))?;

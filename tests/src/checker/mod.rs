@@ -7,6 +7,7 @@
 mod counters;
 mod edits;
 mod faults;
+mod healing;
 mod history;
 mod kinds;
 mod losses;
@@ -32,6 +33,7 @@ use seqmark_core::{Change, Options};
 use self::faults::{
     FAULTS, KILL_DATABASE, LOSE_STORE, MOVE_CLOCK, PROMOTE, PROMOTE_LAGGING, STALL, STRADDLE,
 };
+use self::healing::{REWIND, TAKE_A_COPY};
 use self::history::{Call, Ending, Fact};
 use self::kinds::{KINDS, Subject, Trait};
 use self::losses::{KILL_UNFLUSHED, PUT_A_COPY_BACK};
@@ -51,7 +53,7 @@ const OVERTIME_MAX: Duration = Duration::from_secs(900);
 /// What to run. It goes on past its time until each of its actions has succeeded.
 #[derive(Clone, Copy)]
 pub struct Plan {
-    /// An even one moves clocks too.
+    /// An even one moves clocks too. With an odd one each server has a witness of its own, and no margin is ever needed.
     pub seed: u64,
     /// The least that it takes.
     pub time: Duration,
@@ -78,7 +80,7 @@ impl Plan {
 
     /// Runs on a database server, or else on SQLite. The error has the seed, and the calls that matter.
     pub fn run(self, database: Option<Box<dyn DatabaseServer>>, totals: &mut Totals) -> Result<(), String> {
-        let (site, mut rng) = (Site::new(database), Rng::with_seed(self.seed));
+        let (site, mut rng) = (Site::new(database, self.seed % 2 == 1), Rng::with_seed(self.seed));
         let subjects: Vec<_> = KINDS
             .iter()
             .map(|(name, traits, define)| {
@@ -162,7 +164,11 @@ impl Run {
             PROMOTE => self.site.standby == Some(true),
             STALL | PROMOTE_LAGGING => self.site.standby == Some(false),
             KILL_UNFLUSHED => self.site.is_mysql() && self.site.has_native_sequences(),
-            LOSE_STORE | PUT_A_COPY_BACK => self.site.standby.is_none(),
+            LOSE_STORE | PUT_A_COPY_BACK => self.site.standby.is_none() && !self.site.has_machines,
+            TAKE_A_COPY | REWIND => {
+                self.site.standby.is_none()
+                    && (self.site.database.is_none() || self.site.has_native_sequences())
+            }
             STRADDLE => self.subjects.iter().all(|subject| subject.is(Trait::Daily)),
             edits::APPLY => {
                 self.subjects.iter().any(|subject| action.suits(subject) && edits::can_apply(subject))
@@ -228,7 +234,9 @@ impl Run {
                 suited[rng.usize(..suited.len())]
             };
             let mut turn = self.turn(action.name, subject, &mut rng);
-            if [LOSE_STORE, PROMOTE_LAGGING, PUT_A_COPY_BACK, KILL_UNFLUSHED].contains(&action.name) {
+            if [LOSE_STORE, PROMOTE_LAGGING, PUT_A_COPY_BACK, KILL_UNFLUSHED, TAKE_A_COPY, REWIND]
+                .contains(&action.name)
+            {
                 let _alone = self.world.write();
                 (action.run)(&mut turn);
             } else {

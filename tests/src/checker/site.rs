@@ -37,6 +37,8 @@ pub struct Site {
     pub database: Option<(Shared, Vec<Relay>)>,
     /// Whether its standby is synchronous, if it has one.
     pub standby: Option<bool>,
+    /// Each server has a witness of its own. Otherwise all is on one machine.
+    pub has_machines: bool,
     /// The store's path or URL.
     pub location: String,
     /// Those that can be restored, oldest first.
@@ -52,7 +54,7 @@ pub struct Site {
 }
 
 impl Site {
-    pub fn new(mut database: Option<Box<dyn DatabaseServer>>) -> Site {
+    pub fn new(mut database: Option<Box<dyn DatabaseServer>>, has_machines: bool) -> Site {
         let standby = database.as_mut().and_then(|server| server.failover()).map(|pair| pair.is_synchronous);
         let home = Sandbox::default();
         fs::create_dir(home.path("ids")).expect("a writable folder");
@@ -76,6 +78,7 @@ impl Site {
             direct: Mutex::new(Some(home.open(&location, IfMissing::Create).expect("a new store"))),
             database: database.map(|(link, server)| (RwLock::new(server), link)),
             standby,
+            has_machines,
             location,
             backups: Mutex::default(),
             recovering: Mutex::default(),
@@ -117,6 +120,9 @@ impl Site {
                 "--await-tables",
             ]);
             serve.args(KINDS.iter().map(|(table, ..)| format!("--auto-increment={table}.id")));
+        }
+        if self.has_machines {
+            serve.env("SEQMARK_WITNESS", self.home.witness().join(place.to_string()));
         }
         serve.env("LD_PRELOAD", &self.faketime).env("FAKETIME_TIMESTAMP_FILE", format!("clock-{place}"));
         serve.envs([("FAKETIME_CACHE_DURATION", "1"), ("FAKETIME_DONT_FAKE_MONOTONIC", "1")]);

@@ -14,8 +14,11 @@ pub struct Judge {
     numbers: BTreeMap<(&'static str, String), Option<String>>,
     /// By name, no block that is reserved from now on may start before this.
     pub floors: HashMap<&'static str, i64>,
-    /// The store has gone back, so acknowledged changes may be lost, and draws are refused.
+    /// The store has gone back, so draws are refused.
     pub has_failed_over: bool,
+    /// A recovery may have done without a witness, so acknowledged changes may be lost.
+    pub may_have_lost: bool,
+    pub healings: u64,
 }
 
 impl Judge {
@@ -42,7 +45,7 @@ impl Judge {
         let key = key.map(String::from);
         let is_second =
             key.is_some() && self.numbers.iter().any(|((_, other), owner)| *owner == key && *other != number);
-        self.require(!is_second || self.has_failed_over, || format!("{key:?} got a second number: {number}"));
+        self.require(!is_second || self.may_have_lost, || format!("{key:?} got a second number: {number}"));
         let earlier = self.numbers.insert((name, number.clone()), key.clone());
         self.ids += u64::from(earlier.is_none());
         self.require(earlier.is_none_or(|owner| key.is_some() && owner == key), || {
@@ -57,7 +60,7 @@ impl Judge {
         };
         let has_all = self.numbers.iter().all(|(number, key)| key.is_none() || is_listed(number, key));
         let is_whole = has_all && lines.iter().all(|line| line.fate != Fate::Missing);
-        self.require(is_whole || self.has_failed_over, || format!("the ledger has a gap: {lines:#?}"));
+        self.require(is_whole || self.may_have_lost, || format!("the ledger has a gap: {lines:#?}"));
     }
 
     pub fn refusal(&mut self, name: &str, error: &Error) {

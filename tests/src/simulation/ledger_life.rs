@@ -10,6 +10,7 @@ use seqmark_core::{Change, Code, Fate, Import, LedgerQuery, Name, Options, Recov
 use seqmark_records::{Definitions, ImportSource, Terms};
 
 use super::memory::{Disk, Machine, Process};
+use super::witnesses::Host;
 use super::{MIDNIGHT_MS, Store};
 use crate::name;
 
@@ -38,9 +39,7 @@ struct Life {
 
 impl Life {
     fn store(&self) -> Store {
-        let (machine, is_alive) = (self.machine.clone(), Rc::new(Cell::new(true)));
-        let process = Process { machine, is_alive, behind_ms: 0, snapshot: None };
-        Store::new(process.clone(), process, "simulation".into())
+        Process::start(&self.machine, &Host::new(0, false, 0), &Rc::new(Cell::new(true))).store()
     }
 
     fn replace_store(&mut self) -> Result<()> {

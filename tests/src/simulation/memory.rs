@@ -11,13 +11,13 @@ use std::time::Duration;
 use fastrand::Rng;
 use seqmark_core::{Code, Counter, Options, Result};
 use seqmark_records::{
-    Access, Commit, Found, Head, Hold, LedgerRow, Lineage, NativeSequence, OpenCounter, Reading, Records,
-    Revision, Scanned, Stored, WithEntries, Witness, World, Write,
+    Access, Commit, Evidence, Found, Head, Hold, LedgerRow, Lineage, NativeSequence, OpenCounter, Reading,
+    Records, Revision, Scanned, Stored, WithEntries, Witness, World, Write,
 };
 
 use super::MIDNIGHT_MS;
 use super::actors::switch;
-use super::witnesses::{Kept, Witnessing};
+use super::witnesses::Host;
 
 /// A fault that the simulation must find.
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -32,6 +32,12 @@ pub enum Bug {
     LostCell,
     /// A write to a witness is sometimes lost.
     LostWitness,
+    /// Of a witness's syncs, many do nothing.
+    NoSync,
+    /// On all machines but one, pauses count as far longer than they are.
+    Impatient,
+    /// A copy of a witness passes for the original.
+    SameFile,
 }
 
 #[derive(Clone, Default)]
@@ -39,8 +45,10 @@ pub struct Disk {
     pub head: Head,
     /// With each one's stamp. They are shared, so that a copy of the disk is cheap.
     records: BTreeMap<Box<str>, Rc<(Stored, Revision, i64)>>,
-    settings: BTreeMap<String, String>,
-    ledger: BTreeMap<String, String>,
+    settings: BTreeMap<Rc<str>, Rc<str>>,
+    ledger: Rc<BTreeMap<String, String>>,
+    /// Of an old primary.
+    timeline: u32,
 }
 
 impl Disk {
@@ -50,7 +58,8 @@ impl Disk {
     }
 
     fn add_to_ledger<'a>(&mut self, rows: impl IntoIterator<Item = &'a LedgerRow>) {
-        self.ledger.extend(rows.into_iter().cloned());
+        rows.into_iter()
+            .for_each(|(key, json)| drop(Rc::make_mut(&mut self.ledger).insert(key.clone(), json.clone())));
     }
 }
 
@@ -65,9 +74,16 @@ pub struct Machine {
     /// One call in so many fails. 0: none does.
     pub failing: Cell<u32>,
     pub bug: Option<Bug>,
-    pub witnessing: Witnessing,
-    /// That of the operator and the first server, and that of the second server.
-    witnesses: [Kept; 2],
+    /// Nothing but a witness shows a rewind.
+    pub is_silent: bool,
+    /// The store is a SQLite file.
+    pub is_file: bool,
+    /// If it is not empty, it gains the disk after each commit.
+    pub history: RefCell<Vec<Disk>>,
+    /// The disk that the last failover left behind. It takes draws, and no newcomer.
+    pub old_primary: RefCell<Disk>,
+    /// Rises at each rewind, and each commit until the store has been recovered.
+    pub troubles: Cell<u32>,
 }
 
 impl Machine {
@@ -81,9 +97,20 @@ impl Machine {
             counters: RefCell::default(),
             failing: Cell::new(0),
             bug,
-            witnessing: Witnessing::Nobody,
-            witnesses: Default::default(),
+            is_silent: false,
+            is_file: false,
+            history: RefCell::default(),
+            old_primary: RefCell::default(),
+            troubles: Cell::new(0),
         }
+    }
+
+    /// Puts an earlier disk in the place of the store's.
+    pub fn fail_over(&self, disk: Disk) {
+        self.old_primary.replace(Disk { timeline: self.timeline.get(), ..self.disk.replace(disk) });
+        self.timeline.update(|timeline| timeline + 1);
+        self.troubles.update(|troubles| troubles + 1);
+        self.now_ms.update(|now_ms| now_ms + 1);
     }
 }
 
@@ -92,15 +119,51 @@ impl Machine {
 pub struct Process {
     pub machine: Rc<Machine>,
     pub is_alive: Rc<Cell<bool>>,
-    /// How far its clock is behind the machine's.
-    pub behind_ms: u64,
-    pub snapshot: Option<Disk>,
+    host: Rc<Host>,
+    /// That of the boot in which it started.
+    life: Rc<Cell<bool>>,
+    witness: Arc<Witness>,
+    /// The machine's, when it started.
+    troubles: u32,
+    pub is_on_old_primary: bool,
+    snapshot: Option<Disk>,
+    /// That of its last read which held records.
+    held_in: u32,
 }
 
 impl Process {
+    pub fn start(machine: &Rc<Machine>, host: &Rc<Host>, is_alive: &Rc<Cell<bool>>) -> Process {
+        Process {
+            machine: machine.clone(),
+            is_alive: is_alive.clone(),
+            host: host.clone(),
+            life: host.life.borrow().clone(),
+            witness: Witness::new(host.whereabouts()).into(),
+            troubles: machine.troubles.get(),
+            is_on_old_primary: false,
+            snapshot: None,
+            held_in: 0,
+        }
+    }
+
+    pub fn store(&self) -> super::Store {
+        super::Store::new(self.clone(), self.clone(), "simulation".into())
+    }
+
+    pub fn lives(&self) -> bool {
+        self.is_alive.get() && self.life.get()
+    }
+
+    /// Whether the store has been sound for as long as it has run.
+    pub fn is_untroubled(&self) -> bool {
+        self.troubles == self.machine.troubles.get() && self.machine.disk.borrow().head.gone_back().is_none()
+    }
+
     fn is_unlucky(&self) -> bool {
         let odds = self.machine.failing.get();
-        !self.is_alive.get() || (odds > 0 && self.machine.rng.borrow_mut().u32(..odds) == 0)
+        !self.lives()
+            || self.host.is_cut_off.get()
+            || (odds > 0 && self.machine.rng.borrow_mut().u32(..odds) == 0)
     }
 
     /// A round trip, of which the request or the reply may be lost.
@@ -108,14 +171,12 @@ impl Process {
         let lost = || Err(Code::Unavailable.error("injected"));
         let timeline = self.machine.timeline.get();
         // With no lineage to tell, only this keeps a call from spanning a rewind, as a real one ends its connections.
-        let is_cut =
-            || self.machine.witnessing == Witnessing::Alone && self.machine.timeline.get() != timeline;
+        let is_cut = || self.machine.is_silent && self.machine.timeline.get() != timeline;
         switch();
         let result = match (self.is_unlucky() || is_cut(), self.machine.bug) {
+            (false, _) if self.is_on_old_primary => work(&mut self.machine.old_primary.borrow_mut()),
             (false, _) => work(&mut self.machine.disk.borrow_mut()),
-            (true, Some(Bug::EarlyReply)) if self.is_alive.get() => {
-                work(&mut self.machine.disk.borrow().clone())
-            }
+            (true, Some(Bug::EarlyReply)) if self.lives() => work(&mut self.machine.disk.borrow().clone()),
             (true, _) => return lost(),
         };
         switch();
@@ -123,17 +184,20 @@ impl Process {
     }
 
     fn head(&self, disk: &Disk) -> Head {
-        let is_silent =
-            self.machine.bug == Some(Bug::NoLineage) || self.machine.witnessing == Witnessing::Alone;
-        let timeline = if is_silent { 0 } else { self.machine.timeline.get() };
+        let is_silent = self.machine.bug == Some(Bug::NoLineage) || self.machine.is_silent;
+        let timeline = if self.is_on_old_primary { disk.timeline } else { self.machine.timeline.get() };
         let mut head = disk.head.clone();
-        head.evidence.lineage = Some(Lineage::new("", &timeline.to_string()));
+        head.evidence = Evidence::default();
+        head.evidence.lineage = Some(Lineage::new("", &if is_silent { 0 } else { timeline }.to_string()));
+        head.evidence.is_file = self.machine.is_file;
         head
     }
 
-    fn kept(&self) -> &Kept {
-        &self.machine.witnesses
-            [usize::from(self.machine.witnessing == Witnessing::Each && self.behind_ms > 0)]
+    fn note_commit(&self, disk: &Disk) {
+        let mut history = self.machine.history.borrow_mut();
+        if !history.is_empty() && !self.is_on_old_primary {
+            history.push(disk.clone());
+        }
     }
 
     fn save(&self, disk: &mut Disk, write: &Write, stamp: i64) -> Revision {
@@ -154,6 +218,7 @@ fn is_met(disk: &Disk, write: &Write) -> bool {
 
 impl Records for Process {
     fn read(&mut self, keys: &[&str], hold: Hold) -> Result<Reading> {
+        self.held_in = if hold == Hold::Records { self.machine.timeline.get() } else { self.held_in };
         let (reading, snapshot) = self.call(|disk| {
             let found = |key: &&str| -> Result<Found> {
                 Ok(disk.records.get(*key).map(|found| (found.0.clone(), found.1)))
@@ -168,7 +233,9 @@ impl Records for Process {
     }
 
     fn setting(&mut self, name: &str) -> Result<Option<String>> {
-        self.call(|disk| Ok(self.snapshot.as_ref().unwrap_or(disk).settings.get(name).cloned()))
+        self.call(|disk| {
+            Ok(self.snapshot.as_ref().unwrap_or(disk).settings.get(name).map(|json| (**json).into()))
+        })
     }
 
     fn scan(
@@ -215,25 +282,37 @@ impl Records for Process {
             if !is_same_head || !commit.writes.iter().all(|write| is_met(disk, write)) {
                 return Err(Code::Conflict.error("a race was lost"));
             }
+            if disk.head.gone_back().is_some() || commit.head.gone_back().is_some() {
+                self.machine.troubles.update(|troubles| troubles + 1);
+            } else if self.is_on_old_primary {
+                return Err(Code::Unavailable.error("injected"));
+            }
             disk.head = commit.head.clone();
             disk.head.revision = Revision(self.random().cast_signed(), 0);
             commit.writes.iter().for_each(|write| _ = self.save(disk, write, commit.head.stamp));
             disk.add_to_ledger(&commit.ledger);
             for (name, json) in &commit.settings {
-                disk.settings.remove(name);
-                disk.settings.extend(json.clone().map(|json| (name.clone(), json)));
+                disk.settings.remove(&**name);
+                disk.settings.extend(json.as_deref().map(|json| (name.as_str().into(), json.into())));
             }
+            self.note_commit(disk);
             Ok(())
         })
     }
 
     fn commit_each(&mut self, writes: &[Write]) -> Result<(Head, Vec<Option<Revision>>)> {
         self.call(|disk| {
+            // A ledger's commit is in the transaction that read its record, which a failover ends.
+            let is_ended = self.held_in != self.machine.timeline.get() || self.head(disk).stops_draws();
+            if is_ended && writes.iter().any(|write| !write.ledger.is_empty()) {
+                return Err(Code::Unavailable.error("injected"));
+            }
             let is_careless = self.machine.bug == Some(Bug::NoCondition);
             let made = writes
                 .iter()
                 .map(|write| (is_careless || is_met(disk, write)).then(|| self.save(disk, write, i64::MAX)))
                 .collect();
+            self.note_commit(disk);
             Ok((self.head(disk), made))
         })
     }
@@ -247,8 +326,10 @@ impl Records for Process {
 
     fn ledger_range(&mut self, keys: Range<&str>, limit: usize, backwards: bool) -> Result<Vec<LedgerRow>> {
         self.call(|disk| {
-            let all = self.snapshot.as_ref().unwrap_or(disk).ledger.clone().into_iter();
-            let rows = all.filter(|(key, _)| keys.contains(&key.as_str()));
+            let all = self.snapshot.as_ref().unwrap_or(disk).ledger.iter();
+            let rows = all
+                .filter(|(key, _)| keys.contains(&key.as_str()))
+                .map(|(key, json)| (key.clone(), json.clone()));
             Ok(if backwards { rows.rev().take(limit).collect() } else { rows.take(limit).collect() })
         })
     }
@@ -265,11 +346,19 @@ impl Records for Process {
 
 impl World for Process {
     fn now_ms(&self) -> u64 {
-        self.machine.now_ms.get() - self.behind_ms
+        self.machine.now_ms.get() - self.host.behind_ms.get()
+    }
+
+    fn steady_ms(&self) -> u64 {
+        let rate =
+            if self.machine.bug == Some(Bug::Impatient) && self.host.name != "host0" { 1_000 } else { 1 };
+        (self.machine.now_ms.get() - self.host.slept_ms.get()) * rate
     }
 
     fn pause(&self, time: Duration) {
-        self.machine.now_ms.update(|now_ms| now_ms + u64::try_from(time.as_millis()).expect("a short pause"));
+        let ms = u64::try_from(time.as_millis()).expect("a short pause");
+        // A pause may take longer than was asked, and a newcomer's minute would take too many turns.
+        self.machine.now_ms.update(|now_ms| now_ms + if (10..=250).contains(&ms) { 12 * ms } else { ms });
         switch();
     }
 
@@ -278,14 +367,25 @@ impl World for Process {
     }
 
     fn witness(&self) -> Option<Arc<Witness>> {
-        (self.machine.witnessing != Witnessing::Nobody).then(|| self.kept().witness.clone())
+        self.host.has_witness.get().then(|| self.witness.clone())
     }
 
     fn with_witness(&self, access: Access, work: WithEntries) -> Result<()> {
-        let is_lost = self.machine.bug == Some(Bug::LostWitness)
-            && access == Access::Write
-            && self.random().is_multiple_of(2);
-        if is_lost { Ok(()) } else { work(&mut *self.kept().entries.borrow_mut()) }
+        let bug = self.machine.bug;
+        // The protocol takes on trust that no rewind with no sign comes between a commit and its witness.
+        if access != Access::Read && !self.machine.is_silent {
+            switch();
+        }
+        if !self.lives() {
+            return Err(Code::Unavailable.error("injected"));
+        } else if bug == Some(Bug::LostWitness) && access != Access::Read && self.random().is_multiple_of(2) {
+            return work(&mut self.host.entries.borrow().clone());
+        }
+        work(&mut *self.host.entries.borrow_mut())?;
+        if access == Access::Sync && (bug != Some(Bug::NoSync) || self.random().is_multiple_of(4)) {
+            self.host.synced.replace(self.host.entries.borrow().clone());
+        }
+        Ok(())
     }
 
     fn open_counter(&self, counter: &Counter) -> Result<Box<dyn OpenCounter>> {

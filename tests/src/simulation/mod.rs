@@ -5,6 +5,7 @@
 //! A seed fixes the whole schedule, and so replays any failure.
 
 mod actors;
+mod healing;
 mod judge;
 mod ledger_life;
 mod memory;
@@ -21,12 +22,13 @@ use seqmark_core::{Block, Change, Count, Options, Pattern, Recovery, Request, Re
 use seqmark_records::World;
 
 use self::actors::Actor;
+pub use self::healing::{Healed, heal};
 use self::judge::Judge;
 pub use self::ledger_life::live_a_ledger;
 pub use self::memory::Bug;
 use self::memory::{Disk, Machine, Process};
 use self::server::Server;
-use self::witnesses::Witnessing;
+use self::witnesses::Host;
 use crate::name;
 
 /// `made` is autocreated, `roaming` moves between counters, and another program draws from the cell of `shared`.
@@ -47,6 +49,8 @@ type Store = seqmark_records::Store<Process, Process>;
 
 struct Site {
     machine: Rc<Machine>,
+    /// The first is the operator's.
+    hosts: Vec<Rc<Host>>,
     judge: RefCell<Judge>,
     actors: RefCell<Vec<Actor>>,
     backup: RefCell<Vec<u8>>,
@@ -55,14 +59,54 @@ struct Site {
 }
 
 impl Site {
-    fn store(&self, is_alive: &Rc<Cell<bool>>) -> Store {
-        self.store_behind(is_alive, 0)
+    fn new(machine: Machine, hosts: Vec<Rc<Host>>, may_fail_over: bool) -> Rc<Site> {
+        Rc::new(Site {
+            machine: Rc::new(machine),
+            hosts,
+            judge: RefCell::default(),
+            actors: RefCell::default(),
+            backup: RefCell::default(),
+            may_fail_over,
+            has_begun_recovery: Cell::new(false),
+        })
     }
 
-    fn store_behind(&self, is_alive: &Rc<Cell<bool>>, behind_ms: u64) -> Store {
-        let (machine, is_alive) = (self.machine.clone(), is_alive.clone());
-        let process = Process { machine, is_alive, behind_ms, snapshot: None };
-        Store::new(process.clone(), process, "simulation".into())
+    fn store(&self, is_alive: &Rc<Cell<bool>>) -> Store {
+        Process::start(&self.machine, &self.hosts[0], is_alive).store()
+    }
+
+    /// One draw or one change, by a process of its own.
+    fn act(self: &Rc<Self>, mut store: Store, sequence: &'static str, is_draw: bool, rng: &mut Rng) {
+        let (site, count, mut dice) = (self.clone(), rng.u64(1..6), rng.fork());
+        self.spawn(move || {
+            let done = if NUMBERED.contains(&sequence) {
+                numbering::operate(&site, &mut store, sequence, &mut dice)
+            } else if is_draw {
+                let floor = site.floor(sequence).filter(|_| !store.records().is_on_old_primary);
+                let reserved = store.reserve(&Request::exactly(name(sequence), Count::nearest(count)));
+                let ids = |last: i64| Block::new(last + 1 - count.cast_signed(), 1, count);
+                return site.answer(
+                    sequence,
+                    reserved.and_then(|all| ids(all.position().tidemark)),
+                    floor,
+                    &mut None,
+                );
+            } else {
+                operator::operate(&site, &mut store, sequence, &mut dice)
+            };
+            done.unwrap_or_else(|error| site.judge.borrow_mut().refusal(sequence, &error));
+        });
+    }
+
+    /// Runs the actors to their end.
+    fn come_to_rest(&self, servers: &[Rc<Server>], rng: &mut Rng) {
+        for turn in 0.. {
+            servers.iter().for_each(Server::commit);
+            if !self.step(rng) {
+                break;
+            }
+            assert!(turn < 1_000_000, "the schedule does not end");
+        }
     }
 
     fn spawn(&self, work: impl FnOnce() + 'static) {
@@ -82,7 +126,11 @@ impl Site {
         self.judge.borrow().floors.get(sequence).copied()
     }
 
-    fn raise_floor(&self, sequence: &'static str, floor: i64) {
+    /// A change to a store that has gone back can be lost if it goes back again.
+    fn raise_floor(&self, store: &mut Store, sequence: &'static str, floor: i64) {
+        if self.machine.timeline.get() > 0 && !store.records().is_untroubled() {
+            return;
+        }
         let floors = &mut self.judge.borrow_mut().floors;
         floors.insert(sequence, floors.get(sequence).map_or(floor, |old| floor.max(*old)));
     }
@@ -99,7 +147,7 @@ impl Site {
         match result {
             Ok(block) => {
                 judge.issue(sequence, block, last);
-                let is_kept = judge.has_failed_over || floor.is_none_or(|floor| block.first() >= floor);
+                let is_kept = judge.may_have_lost || floor.is_none_or(|floor| block.first() >= floor);
                 judge.require(is_kept, || {
                     format!("an advance of {sequence} to {floor:?} was lost: {block:?}")
                 });
@@ -113,20 +161,21 @@ impl Site {
 pub fn simulate(seed: u64, bug: Option<Bug>) -> Result<u64, String> {
     let mut rng = Rng::with_seed(seed);
     let mut machine = Machine::new(&mut rng, bug);
-    machine.witnessing = [Witnessing::Nobody, Witnessing::Each, Witnessing::Alone][rng.usize(..3)];
-    let site = Rc::new(Site {
-        machine: Rc::new(machine),
-        judge: RefCell::default(),
-        actors: RefCell::default(),
-        backup: RefCell::default(),
-        may_fail_over: rng.u8(..3) == 0,
-        has_begun_recovery: Cell::new(false),
-    });
+    // Nobody keeps a witness; or each server's machine does; or all is on one machine, and only its witness shows a rewind.
+    let witnessing = rng.u8(..3);
+    machine.is_silent = witnessing == 2;
+    // Format 2 has no marks, and so misses a rewind with no sign that comes in the middle of a draw.
+    machine.disk.get_mut().head.format = rng.i64(2..=3).max(if machine.is_silent { 3 } else { 2 });
+    let mut hosts: Vec<_> = (0..2).map(|place| Host::new(place, witnessing > 0, BEHIND_MS[place])).collect();
+    if machine.is_silent {
+        hosts[1] = hosts[0].clone();
+    }
+    let site = Site::new(machine, hosts, rng.u8(..3) == 0);
     set_up(&site, &mut rng).map_err(|error| error.message)?;
     site.machine.failing.set(*rng.choice(&[0, 20, 60]).expect("some odds"));
     let replica = site.machine.disk.borrow().clone();
     let mut schedule = Schedule {
-        servers: BEHIND_MS.map(|behind_ms| Server::start(&site, behind_ms)),
+        servers: [0, 1].map(|place| Server::start(&site, &site.hosts[place])),
         operator: Rc::new(Cell::new(true)),
         replica,
         focus: rng.usize(..NAMES.len()),
@@ -172,35 +221,18 @@ impl Schedule {
         let (site, machine) = (self.site.clone(), &self.site.machine);
         let (place, server) =
             (if rng.u8(..3) > 0 { self.focus } else { rng.usize(..NAMES.len()) }, rng.usize(..2));
-        let (sequence, count, mut dice) = (NAMES[place], rng.u64(1..6), rng.fork());
-        let mut store = site.store(&self.operator);
+        let (sequence, count) = (NAMES[place], rng.u64(1..6));
         machine.now_ms.update(|now_ms| now_ms + rng.u64(..3));
         match rng.u8(..40) {
             0..22 if sequence == "ledger" && rng.u8(..8) > 0 => {
                 self.servers[server].record((0..count).map(|_| rng.u8(..40).to_string()).collect());
             }
             0..18 => self.servers[server].draw(place, count, rng.u8(..5) == 0),
-            18..30 if NUMBERED.contains(&sequence) => self.site.spawn(move || {
-                numbering::operate(&site, &mut store, sequence, &mut dice)
-                    .unwrap_or_else(|error| site.judge.borrow_mut().refusal(sequence, &error))
-            }),
-            18..22 => self.site.spawn(move || {
-                let (floor, request) =
-                    (site.floor(sequence), Request::exactly(name(sequence), Count::nearest(count)));
-                let ids = |reserved: seqmark_core::Reservation| {
-                    let last = reserved.position().tidemark;
-                    Block::new(last + 1 - count.cast_signed(), 1, count)
-                };
-                site.answer(sequence, store.reserve(&request).and_then(ids), floor, &mut None);
-            }),
-            22..30 => self.site.spawn(move || {
-                operator::operate(&site, &mut store, sequence, &mut dice)
-                    .unwrap_or_else(|error| site.judge.borrow_mut().refusal(sequence, &error))
-            }),
+            turn @ 18..30 => site.act(site.store(&self.operator), sequence, turn < 22, rng),
             30..32 => self.servers[server].watch(),
             32 => {
-                let new = Server::start(&site, BEHIND_MS[server]);
-                std::mem::replace(&mut self.servers[server], new).is_alive.set(false);
+                let new = Server::start(&site, &site.hosts[server]);
+                std::mem::replace(&mut self.servers[server], new).process.is_alive.set(false);
             }
             33 => std::mem::replace(&mut self.operator, Rc::new(Cell::new(true))).set(false),
             // With a clock that was ahead in the time that was lost, no recovery knows how far it got.
@@ -219,12 +251,11 @@ impl Schedule {
             }
             37 if site.may_fail_over && rng.bool() => self.replica = machine.disk.borrow().clone(),
             37 if site.may_fail_over => {
-                machine.disk.replace(self.replica.clone());
-                machine.timeline.update(|timeline| timeline + 1);
-                machine.now_ms.update(|now_ms| now_ms + 1);
-                site.judge.borrow_mut().has_failed_over = true;
+                machine.fail_over(self.replica.clone());
+                let judge = &mut *site.judge.borrow_mut();
+                (judge.has_failed_over, judge.may_have_lost) = (true, true);
             }
-            38 if !site.may_fail_over || machine.timeline.get() > 0 => self.recover(&mut dice),
+            38 if !site.may_fail_over || machine.timeline.get() > 0 => self.recover(rng),
             _ => {}
         }
     }
@@ -245,13 +276,7 @@ impl Schedule {
     /// With no more faults, everything must come to rest, and no job may be left half done.
     fn end(&mut self, rng: &mut Rng) {
         self.site.machine.failing.set(0);
-        for turn in 0.. {
-            self.servers.iter().for_each(Server::commit);
-            if !self.site.step(rng) {
-                break;
-            }
-            assert!(turn < 1_000_000, "the schedule does not end");
-        }
+        self.site.come_to_rest(&self.servers, rng);
         let mut store = self.site.store(&Rc::new(Cell::new(true)));
         store.records().pause(std::time::Duration::from_secs(60));
         let ended = store.tend_job().and_then(|()| operator::check_imports(&self.site, &mut store));

@@ -56,7 +56,7 @@ pub fn operate(site: &Site, store: &mut Store, sequence: &'static str, rng: &mut
     };
     store.change(&name(sequence), &change)?;
     if let Change::Advance(Target::To(floor)) = change {
-        site.raise_floor(sequence, floor);
+        site.raise_floor(store, sequence, floor);
     }
     Ok(())
 }
@@ -87,7 +87,7 @@ fn import(site: &Site, store: &mut Store, sequence: &'static str, next: i64, rng
         &mut |take| names.iter().try_for_each(|each| take(Import::counting_from(name(each), Some(next))));
     store.import(source, 0, false, &mut |_| Ok(()))?;
     if sequence != "made" {
-        site.raise_floor(sequence, next);
+        site.raise_floor(store, sequence, next);
     }
     Ok(())
 }

@@ -5,9 +5,12 @@ use std::rc::Rc;
 
 use seqmark_core::{Ask, Count, Name, Purpose, Result};
 use seqmark_records::{
-    Draw, Follower, GroupCommit, Issued, KeyedCall, Lane, News, Refill, Session, Solo, Verdict, Waiter, Work,
+    Draw, Follower, GroupCommit, Issued, Keeper, KeyedCall, Lane, News, Refill, Session, Solo, Taker,
+    Verdict, Waiter, Work, World,
 };
 
+use super::memory::Process;
+use super::witnesses::Host;
 use super::{NAMES, NUMBERED, Site, Store};
 use crate::name;
 
@@ -15,15 +18,16 @@ use crate::name;
 type Reply = Option<i64>;
 
 pub struct Server {
-    pub is_alive: Rc<Cell<bool>>,
+    pub process: Process,
     site: Rc<Site>,
-    behind_ms: u64,
     /// With the last ID of each.
     lanes: [RefCell<(Lane<Reply>, Option<i64>)>; NAMES.len()],
     queue: RefCell<Vec<(usize, Refill<Reply>)>>,
     /// Each is missing while an actor has it.
     group: Cell<Option<GroupCommit>>,
     follower: Cell<Option<Follower>>,
+    keeper: Cell<Option<Keeper>>,
+    taker: Cell<Option<Taker>>,
 }
 
 struct Task {
@@ -54,7 +58,7 @@ impl Task {
         let Task { server, place, refill, .. } = self;
         let (lane, last) = &mut *server.lanes[place].borrow_mut();
         for (floor, result) in lane.finish(refill, committed, server.now_ms()) {
-            if server.is_alive.get() {
+            if server.process.lives() {
                 server.answer(place, result, floor, last);
             }
         }
@@ -70,24 +74,25 @@ impl Task {
 }
 
 impl Server {
-    pub fn start(site: &Rc<Site>, behind_ms: u64) -> Rc<Server> {
+    pub fn start(site: &Rc<Site>, host: &Rc<Host>) -> Rc<Server> {
         Rc::new(Server {
-            is_alive: Rc::new(Cell::new(true)),
+            process: Process::start(&site.machine, host, &Rc::new(Cell::new(true))),
             site: site.clone(),
-            behind_ms,
             lanes: Default::default(),
             queue: RefCell::default(),
             group: Cell::new(Some(GroupCommit::default())),
             follower: Cell::new(Some(Follower::default())),
+            keeper: Cell::new(Some(Keeper::default())),
+            taker: Cell::new(Some(Taker::default())),
         })
     }
 
     fn now_ms(&self) -> u64 {
-        self.site.machine.now_ms.get() - self.behind_ms
+        self.process.now_ms()
     }
 
     fn store(&self) -> Store {
-        self.site.store_behind(&self.is_alive, self.behind_ms)
+        self.process.store()
     }
 
     fn answer(&self, place: usize, result: Result<Issued>, floor: Reply, last: &mut Option<i64>) {
@@ -163,7 +168,29 @@ impl Server {
         });
     }
 
-    /// What its background threads do.
+    /// What its thread does that vouches and heals. With `leaves`, the server then stops.
+    pub fn tend_roll(self: &Rc<Self>, leaves: bool) {
+        let (Some(mut keeper), server) = (self.keeper.take(), self.clone()) else { return };
+        self.site.spawn(move || {
+            if leaves {
+                let _ = keeper.leave(&mut server.store());
+                return server.process.is_alive.set(false);
+            }
+            let is_healed = keeper.tend(&mut server.store()).is_ok_and(|healed| healed.is_some());
+            server.site.judge.borrow_mut().healings += u64::from(is_healed);
+            server.keeper.set(Some(keeper));
+        });
+    }
+
+    pub fn take_over(self: &Rc<Self>) {
+        let (Some(mut taker), server) = (self.taker.take(), self.clone()) else { return };
+        self.site.spawn(move || {
+            let _ = taker.tend(&mut server.store());
+            server.taker.set(Some(taker));
+        });
+    }
+
+    /// What its other background threads do.
     pub fn watch(self: &Rc<Self>) {
         let (Some(mut follower), server) = (self.follower.take(), self.clone()) else { return };
         self.site.spawn(move || {

@@ -21,7 +21,7 @@ const USAGE: &str = "\
   show NAME | list | delete NAME | undelete NAME
   pause NAME | resume NAME
   ledger NAME | void NAME NUMBER --reason TEXT
-  recover [--margin N] [--margin-for PATTERN=N]... [--suggested] [--dry-run] [--allow-exhaustion]
+  recover [--margin N] [--margin-for PATTERN=N]... [--suggested] [--dry-run] [--allow-exhaustion] [--moved]
   upgrade
 settings:";
 
@@ -114,6 +114,8 @@ impl Arguments {
             is_suggested: self.switch("suggested"),
             is_dry_run: self.switch("dry-run"),
             allows_exhaustion: self.switch("allow-exhaustion"),
+            has_moved: self.switch("moved"),
+            witnesses: Vec::new(),
         })
     }
 

@@ -1,12 +1,13 @@
 //! The host's imports, as a connection and a world.
 
-use std::cell::RefCell;
+use std::cell::{Cell, RefCell};
 use std::sync::Arc;
 use std::time::Duration;
 
 use seqmark_core::Result;
-use seqmark_records::{Access, Hold, Whereabouts, WithEntries, Witness, World, damaged};
+use seqmark_records::{Access, FileMark, Hold, Whereabouts, WithEntries, Witness, World, damaged};
 use seqmark_tables::{Connection, Connections, EachRow, FileEvidence, Mode, Param, Row, in_witness};
+use serde::Deserialize;
 
 use crate::bindings::seqmark::hosting::{sql, system};
 
@@ -15,8 +16,19 @@ const FOR_WITNESS: &str = "/* witness */ ";
 
 pub struct Host;
 
+/// A host's offer of a witness.
+#[derive(Deserialize)]
+pub struct Offer {
+    #[serde(flatten)]
+    whereabouts: Whereabouts,
+    #[serde(default)]
+    file: FileMark,
+}
+
 thread_local! {
     static FILE: RefCell<Option<FileEvidence>> = const { RefCell::new(None) };
+    static WITNESS_FILE: RefCell<FileMark> = RefCell::default();
+    static PAUSED: Cell<Duration> = const { Cell::new(Duration::ZERO) };
     static WITNESS: RefCell<Option<Arc<Witness>>> = const { RefCell::new(None) };
 }
 
@@ -27,7 +39,8 @@ impl Host {
     }
 
     /// Takes up the host's offer of a witness.
-    pub fn keep_witness(whereabouts: Whereabouts) {
+    pub fn keep_witness(Offer { whereabouts, file }: Offer) {
+        WITNESS_FILE.set(file);
         if Host.witness().is_none_or(|witness| *witness.whereabouts() != whereabouts) {
             WITNESS.set(Some(Witness::new(whereabouts).into()));
         }
@@ -39,7 +52,12 @@ impl World for Host {
         system::now_ms()
     }
 
+    fn steady_ms(&self) -> u64 {
+        PAUSED.get().as_millis().try_into().unwrap_or(u64::MAX)
+    }
+
     fn pause(&self, time: Duration) {
+        PAUSED.set(PAUSED.get() + time);
         system::pause(time.as_micros().try_into().unwrap_or(u32::MAX));
     }
 
@@ -56,7 +74,7 @@ impl World for Host {
             let values: Vec<_> = values.iter().map(|value| (*value).to_owned()).collect();
             Ok(sql::run(&format!("{FOR_WITNESS}{statement}"), &values)?)
         };
-        in_witness(&mut run, access, work)
+        WITNESS_FILE.with_borrow(|file| in_witness(&mut run, file, access, work))
     }
 
     fn warn(&self, warning: &str) {

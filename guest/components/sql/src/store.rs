@@ -6,7 +6,7 @@ use seqmark_core::{
     Admin, Change, Each, LedgerLine, LedgerPage, LedgerQuery, Name, Number, Outcome, Recovered, Recovery,
     Request, Reservation, Reserve, Result, Rules, Sequence,
 };
-use seqmark_records::{Store, known_at};
+use seqmark_records::{Known, Store, World, known_at};
 use seqmark_tables::{Opened, Tables, schema};
 
 use crate::bindings::seqmark::hosting::{sql, system};
@@ -31,7 +31,9 @@ pub fn create() -> Result<bool> {
         if !sql::run("SELECT name FROM sqlite_master WHERE name LIKE 'seqmark%'", &[])?.is_empty() {
             return Ok(false);
         }
-        known_at(&Host).map_or(Ok(()), |known| Err(known.lost()))?;
+        if let Some(witness) = known_at(&Host).and(Host.witness()) {
+            return Err(Known::lost(&witness.whereabouts().place));
+        }
         schema("TEXT", "TEXT").iter().try_for_each(|statement| sql::run(statement, &[]).map(drop))?;
         let identity = format!("{:016x}{:016x}", system::random(), system::random());
         let mut store = Store::new(Tables::fill(Host, &identity)?, Host, ACTOR.into());

@@ -32,17 +32,17 @@ pub use operations::{
     CheckQuery, PeriodQuery, PruneRequest, Replication, RestoreQuery, ServerInfo, TokenStatuses, Upgraded,
 };
 pub use problem::Problem;
-pub use recovery::RecoverRequest;
+pub use recovery::{ForgetRequest, RecoverRequest};
 pub use remote::{Call, Failure, Remote, Reply, Streams, Transport};
 pub use requests::{AdvanceRequest, ListQuery, RestartRequest, Sort};
 pub use seqmark_records::number::{Size, Wide};
 pub use seqmark_records::{
     AuditEntry, AuditPage, AuditQuery, Bucket, Bulk, CallerAddress, CallerGroup, Callers, ChangePlan,
     ColumnCheck, ColumnChecks, ColumnProblem, CreatedToken, Definitions, Dismissal, Dismissed, DrawTotals,
-    DrawnWindow, FieldChange, ImportReport, ImportSource, Imported, LastBackup, Limits, Operations, Overview,
-    OverviewRow, PAGE_ROWS_DEFAULT, PAGE_ROWS_MAX, Period, Planned, Pruned, Rereadable, Restored, Rewind,
-    Rewinds, Role, RuleSettings, Selection, ServerHealth, StoreStatus, Terms, Token, TokenChange, TokenList,
-    TokenStatus, Usage, page_rows,
+    DrawnWindow, FORMAT, FieldChange, Healing, ImportReport, ImportSource, Imported, LastBackup, Limits,
+    Machine, Machines, Operations, Overview, OverviewRow, PAGE_ROWS_DEFAULT, PAGE_ROWS_MAX, Period, Planned,
+    Pruned, Rereadable, Restored, Rewind, Rewinds, Role, RuleSettings, Selection, ServerHealth, StoreStatus,
+    Terms, Token, TokenChange, TokenList, TokenStatus, Usage, page_rows,
 };
 pub use sequence::{SequenceJson, SequencePage};
 pub use settings::Settings;

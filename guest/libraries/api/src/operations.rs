@@ -10,7 +10,7 @@ use crate::{Period, Token, TokenStatus};
 #[cfg_attr(feature = "openapi", derive(utoipa::IntoParams), into_params(parameter_in = Query))]
 #[serde(deny_unknown_fields)]
 pub struct RestoreQuery {
-    /// How many IDs each sequence may have reserved since the backup. Needed for another store's.
+    /// How many IDs each sequence may have reserved since the backup. Needed for another store's, or if a witness is missing.
     pub margin: Option<u64>,
 }
 

@@ -11,7 +11,7 @@ use serde::{Deserialize, Serialize};
 #[cfg_attr(feature = "openapi", derive(utoipa::ToSchema))]
 pub struct Margin(#[serde(deserialize_with = "crate::number::margin")] u64);
 
-/// A request to move every sequence on.
+/// A request to recover the store. With no margin, all is left to the witnesses.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[cfg_attr(feature = "openapi", derive(utoipa::ToSchema))]
 #[serde(default, deny_unknown_fields)]
@@ -32,6 +32,12 @@ pub struct RecoverRequest {
     /// Go ahead although a margin leaves a sequence with no IDs.
     #[serde(skip_serializing_if = "Not::not")]
     allow_exhaustion: bool,
+    /// The store takes the place, for good, of the one that the server's machine knows elsewhere.
+    #[serde(skip_serializing_if = "Not::not")]
+    moved: bool,
+    /// The texts of files from `seqmark witness export`.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    witnesses: Vec<String>,
 }
 
 impl From<&Recovery> for RecoverRequest {
@@ -47,6 +53,8 @@ impl From<&Recovery> for RecoverRequest {
             suggested: recovery.is_suggested,
             dry_run: recovery.is_dry_run,
             allow_exhaustion: recovery.allows_exhaustion,
+            moved: recovery.has_moved,
+            witnesses: recovery.witnesses.clone(),
         }
     }
 }
@@ -64,6 +72,17 @@ impl TryFrom<RecoverRequest> for Recovery {
             is_suggested: request.suggested,
             is_dry_run: request.dry_run,
             allows_exhaustion: request.allow_exhaustion,
+            has_moved: request.moved,
+            witnesses: request.witnesses,
         })
     }
+}
+
+/// A machine to take off the roll.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[cfg_attr(feature = "openapi", derive(utoipa::ToSchema))]
+#[serde(deny_unknown_fields)]
+pub struct ForgetRequest {
+    /// As the list of machines has it. Without its four digits, it means all of that account and host.
+    pub name: String,
 }

@@ -38,7 +38,7 @@ impl Outcome {
 pub fn upgrade_summary(raised: bool) -> &'static str {
     match raised {
         true => {
-            "Raised the store to format 2. Stop any program of release 1.0.0 that has it open: it can reserve no more, but it issues the IDs that it holds, and hears of no change."
+            "Raised the store to its newest format. Stop any program of an earlier release that has it open: it can reserve no more, but it issues the IDs that it holds, and hears of no change."
         }
         false => "The store has the newest format already.",
     }

@@ -1,6 +1,6 @@
 //! What an operator asks of a recovery, and what it tells them.
 
-use crate::{Code, Count, Name, Pattern, Result, parse_margin, refuse};
+use crate::{Code, Count, Name, Pattern, Result, parse_margin};
 
 /// How far to move each sequence on, after the store has gone back.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
@@ -15,6 +15,10 @@ pub struct Recovery {
     pub is_dry_run: bool,
     /// Go ahead although a margin leaves a sequence with no IDs.
     pub allows_exhaustion: bool,
+    /// The store takes the place, for good, of the one that this machine knows elsewhere.
+    pub has_moved: bool,
+    /// The texts of the files that other machines have exported their witnesses to.
+    pub witnesses: Vec<String>,
 }
 
 /// The margin of the sequences that match a pattern.
@@ -43,24 +47,22 @@ impl From<u64> for Recovery {
 }
 
 impl Recovery {
-    /// Refuses a margin that is too large, and a recovery with none.
+    /// Refuses a margin that is too large.
     pub fn check(&self) -> Result<()> {
         let margins = self.margin.into_iter().chain(self.margins_for.iter().map(|each| each.margin));
-        margins.filter(|margin| *margin > 0).try_for_each(|margin| Count::new(margin).map(drop))?;
-        if self.margin.is_none() && self.margins_for.is_empty() && !self.suggests() {
-            refuse!(
-                Invalid,
-                "give a margin with --margin N, or run `recover --dry-run` to see one suggested for each sequence"
-            );
-        }
-        Ok(())
+        margins.filter(|margin| *margin > 0).try_for_each(|margin| Count::new(margin).map(drop))
+    }
+
+    /// Whether it leaves all to the witnesses.
+    pub fn has_no_margin(&self) -> bool {
+        self.margin.is_none() && self.margins_for.is_empty() && !self.is_suggested
     }
 
     fn suggests(&self) -> bool {
-        self.is_suggested || (self.is_dry_run && self.margin.is_none() && self.margins_for.is_empty())
+        self.is_suggested || (self.is_dry_run && self.has_no_margin())
     }
 
-    /// Whether it is the operator's word that no sequence has lost anything.
+    /// Whether it is the operator's word that nothing was lost but what the witnesses have.
     pub fn moves_nothing(&self) -> bool {
         self.margin == Some(0) && !self.is_suggested && self.margins_for.iter().all(|each| each.margin == 0)
     }
@@ -141,6 +143,7 @@ impl Recovered {
     pub fn summary(&self) -> String {
         match self.sequences {
             Some(_) => "This was a dry run, and nothing was changed.".into(),
+            None if self.moved == 0 => "The store serves again, and no IDs were skipped.".into(),
             None => format!("Sequences moved on: {}. The store serves again.", self.moved),
         }
     }

@@ -1,7 +1,7 @@
 //! Merging a backup's record with the store's.
 
 use crate::periods::SKEW_MS;
-use crate::{Position, Record};
+use crate::{Change, Position, Record, Target};
 
 impl Record {
     /// Whether this record, a backup, shows that the store of `live` has lost commits.
@@ -145,16 +145,32 @@ impl Record {
         merged
     }
 
-    /// This record moved on by a margin, after its store has gone back. A report of a rewind that is
-    /// further on still stands, since it may be false.
+    /// This record of a backup, as far on as its clock has taken it since. That matters if it was ahead of the clock.
+    pub fn kept_up_since(mut self, made_ms: u64, now_ms: u64) -> Record {
+        if self.definition.kind.layout().is_some_and(|layout| layout.time_of(self.upcoming()) > made_ms) {
+            self.pass_lost_time(made_ms, 0, now_ms);
+        }
+        self
+    }
+
+    /// This record moved on by a margin, after its store has gone back. The margin counts from a holder's report, if
+    /// that is further on. With no margin such a report still stands.
     pub fn recovered(&self, margin: u64, now_ms: u64) -> Record {
+        let from = self.past_reports(now_ms).filter(|_| margin > 0).unwrap_or_else(|| self.clone());
         let since_ms = if self.definition.kind.resets() { self.numbering().last_ms } else { now_ms };
-        let mut moved =
-            self.clone().restored_from(since_ms, Some(self), margin, now_ms).unwrap_or_else(|| self.clone());
+        let mut moved = from.clone().restored_from(since_ms, Some(&from), margin, now_ms).unwrap_or(from);
         if moved.is_past_reports() {
             moved.take_up_reports(None);
         }
         Record { version: self.version + 1, ..moved }
+    }
+
+    /// This record advanced past the furthest report, if it has one and can be.
+    fn past_reports(&self, now_ms: u64) -> Option<Record> {
+        let seen = self.rewound.filter(|_| !self.is_past_reports())?;
+        let mut slot = Some(Record { deleted: false, ..self.clone() });
+        Change::Advance(Target::Past(seen.tidemark)).apply(&mut slot, &self.name, now_ms).ok()?;
+        slot.map(|record| Record { deleted: self.deleted, ..record })
     }
 
     /// Whether this does not cycle, and a later record of the same name has gone round.

@@ -117,10 +117,9 @@ impl Record {
     }
 
     pub(crate) fn rewound_error(&self, seen: Position) -> Error {
-        let first = if self.deleted { "create it again, then " } else { "" };
         Code::StoreRewound.error(format!(
-            "the store has lost commits: {} was reserved through {} or further; {first}advance it \
-             past that, with a margin for other holders. `seqmark rewinds` shows who reported this",
+            "the store has lost commits: {} was reserved through {} or further; run `seqmark recover`. \
+             `seqmark rewinds` shows who reported this",
             self.name, seen.tidemark
         ))
     }

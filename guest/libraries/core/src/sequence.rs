@@ -3,7 +3,7 @@
 use crate::calendar::Day;
 use crate::error::not_found;
 use crate::timed::REACH_BACK_MS;
-use crate::{Activity, Count, Definition, IdSet, Kind, Name, Record, Result, Target};
+use crate::{Activity, Definition, IdSet, Kind, Name, Record, Result};
 
 /// A sequence as users see it.
 #[derive(Clone, Debug, PartialEq)]
@@ -123,20 +123,5 @@ impl Sequence {
         let Some(seen) = self.rewound else { return Some(next) };
         let free = seen.checked_add(definition.step)?;
         Some(if definition.distance(next, free) > 0 { free } else { next })
-    }
-
-    /// Where to advance after a rewind: `margin` IDs past all that is known to be reserved, or to
-    /// the end of the range. `None` if the sequence is exhausted.
-    pub fn past_margin(&self, margin: Count) -> Option<Target> {
-        let definition = &self.definition;
-        let (next, step) = (i128::from(self.next?), i128::from(definition.step));
-        let free = self
-            .rewound
-            .map(|seen| i128::from(seen) + step)
-            .filter(|free| definition.distance(next, *free) > 0);
-        // A time-ordered sequence's margin is the clock, which `next` has kept up with.
-        let margin = if definition.kind.is_timed() { 0 } else { margin.get() };
-        let target = free.unwrap_or(next) + step * i128::from(margin);
-        target.clamp(definition.min.into(), definition.max.into()).try_into().ok().map(Target::To)
     }
 }

@@ -21,12 +21,9 @@ impl Record {
 
     /// What a witness's record makes of the store's, or `None` if the store lacks nothing of it.
     ///
-    /// The result has the later definition, and is past the store's position and `margin` IDs past this one.
-    /// If each has a history that the other lacks, and no position is past both, it is paused.
-    pub fn caught_up(mut self, live: Option<&Record>, margin: u64, now_ms: u64) -> Option<Record> {
-        if margin > 0 {
-            self = Record { version: self.version, ..self.recovered(margin, now_ms) };
-        }
+    /// The result has the later definition, and is past both positions. If each has a history that the other lacks,
+    /// and no position is past both, it is paused.
+    pub fn caught_up(self, live: Option<&Record>, now_ms: u64) -> Option<Record> {
         let Some(live) = live else { return Some(self) };
         let is_newer = self.version > live.version;
         let (later, earlier) = if is_newer { (&self, live) } else { (live, &self) };

@@ -8,7 +8,7 @@ use std::io::{self, ErrorKind};
 use std::time::Duration;
 
 use seqmark_core::{Code, Error, Result, check_format, refuse};
-use seqmark_records::{FORMAT, Revision};
+use seqmark_records::{FORMAT_WITHOUT_ROLL, Revision};
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 use serde_json::value::RawValue;
@@ -164,7 +164,7 @@ impl<F: Files> Cell<'_, F> {
     pub fn unseal<T: DeserializeOwned>(&self, contents: &[u8]) -> Result<(T, i64)> {
         let unreadable = |error| self.damaged(&format!("has a value that cannot be read ({error})"));
         let Versioned { format } = serde_json::from_slice(contents).map_err(unreadable)?;
-        check_format("store", format, FORMAT)?;
+        check_format("store", format, FORMAT_WITHOUT_ROLL)?;
         let sealed: Sealed = serde_json::from_slice(contents).map_err(unreadable)?;
         if crc32fast::hash(sealed.value.get().as_bytes()) != sealed.crc32 {
             return Err(self.damaged("has a value that fails its checksum"));

@@ -4,7 +4,8 @@ use std::ops::Range;
 
 use seqmark_core::{Code, Each, Record, Result, Rules, refuse};
 use seqmark_records::{
-    Commit, FORMAT, Head, Hold, LedgerRow, Reading, Records, Revision, Scanned, State, Write, decode, encode,
+    Commit, FORMAT_WITHOUT_ROLL, Head, Hold, LedgerRow, Reading, Records, Revision, Scanned, State, Write,
+    decode, encode,
 };
 use serde::{Deserialize, Serialize};
 use sha2::{Digest, Sha256};
@@ -64,7 +65,9 @@ impl<F: Files> Cells<'_, F> {
     }
 
     fn head(&self) -> Result<Head> {
-        let Some(found) = self.head_cell()? else { return Ok(Head::new("")) };
+        let Some(found) = self.head_cell()? else {
+            return Ok(Head { format: FORMAT_WITHOUT_ROLL, ..Head::new("") });
+        };
         let mut head = Head::new(&found.value.identity);
         (head.format, head.revision) = (found.format, found.revision());
         (head.name_count, head.state) = (found.value.name_count, found.value.state);
@@ -241,11 +244,16 @@ impl<F: Files> Records for Cells<'_, F> {
     }
 
     /// Release 1.0.0 draws from a cell without a look at the head, so each must say that it is raised.
+    fn newest_format(&self) -> i64 {
+        FORMAT_WITHOUT_ROLL
+    }
+
     fn finish_upgrade(&mut self) -> Result<()> {
         for folder in self.record_folders()? {
             let cell = self.cell(folder);
-            while let Some(found) = cell.find::<Record>()?.filter(|found| found.format < FORMAT) {
-                cell.replace(Some(&found), &found.value, FORMAT)?;
+            while let Some(found) = cell.find::<Record>()?.filter(|found| found.format < FORMAT_WITHOUT_ROLL)
+            {
+                cell.replace(Some(&found), &found.value, FORMAT_WITHOUT_ROLL)?;
             }
         }
         Ok(())

@@ -18,6 +18,11 @@ impl<F: Files> World for Cells<'_, F> {
         self.0.now_ms()
     }
 
+    /// A folder has no roll, and so times nothing.
+    fn steady_ms(&self) -> u64 {
+        0
+    }
+
     fn pause(&self, time: Duration) {
         self.0.pause(time);
     }

@@ -8,6 +8,8 @@ use crate::{Records, Store, World};
 
 /// Races lost in a row before giving up. Each means that someone else got on.
 const RACES_MAX: u64 = 2_000;
+/// A machine that keeps losing its seat is given no more.
+const ENTRIES_MAX: u64 = 100;
 const RACING_MS_MAX: u64 = 8_000;
 
 /// The result of one try.
@@ -18,6 +20,8 @@ pub type Attempt<T> = Result<T, Setback>;
 pub enum Setback {
     /// Someone else wrote first, so the work can be done again. It says what they wrote.
     LostRace(String),
+    /// The machine has to enter the roll first.
+    Unseated,
     /// Doing it again would not help.
     Failed(Error),
 }
@@ -46,6 +50,9 @@ impl Setback {
     pub fn give_up(self) -> Error {
         match self {
             Setback::LostRace(cause) => Code::Unavailable.error(format!("{cause}; try again")),
+            Setback::Unseated => {
+                Code::Unavailable.error("this machine is not in the store's roll; try again")
+            }
             Setback::Failed(error) => error,
         }
     }
@@ -54,7 +61,12 @@ impl Setback {
 impl<R: Records, W: World> Store<R, W> {
     /// Calls the backend, as a part of one try.
     pub(crate) fn ask<T>(&mut self, call: impl FnOnce(&mut R) -> Result<T>) -> Attempt<T> {
-        call(&mut self.records).map_err(Setback::of_backend)
+        let result = call(&mut self.records).map_err(Setback::of_backend);
+        if let Err(Setback::Failed(_)) = result {
+            // The store may come back as an earlier one.
+            self.probe_next_time();
+        }
+        result
     }
 
     /// Calls the backend, where a lost race is an error like any other.
@@ -64,12 +76,17 @@ impl<R: Records, W: World> Store<R, W> {
 
     /// Tries again for as long as races are lost. Nothing is held afterwards.
     pub(crate) fn retrying<T>(&mut self, mut attempt: impl FnMut(&mut Self) -> Attempt<T>) -> Result<T> {
-        let (mut lost, mut began_ms) = (0, None);
+        let (mut lost, mut entries, mut began_ms) = (0, 0, None);
         loop {
             let result = attempt(self);
             self.records.release();
-            if !matches!(result, Err(Setback::LostRace(_))) || self.records.is_whole() {
+            if matches!(result, Ok(_) | Err(Setback::Failed(_))) || self.records.is_whole() {
                 return result.map_err(Setback::give_up);
+            }
+            if matches!(result, Err(Setback::Unseated)) && entries < ENTRIES_MAX {
+                self.enter()?;
+                entries += 1;
+                continue;
             }
             lost += 1;
             let now_ms = self.world.now_ms();

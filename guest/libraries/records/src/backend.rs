@@ -4,6 +4,8 @@ use std::ops::{Range, RangeInclusive};
 
 use seqmark_core::{Each, Record, Result, invariant};
 
+use crate::ledger::Keys;
+use crate::roll::Seat;
 use crate::stored::Used;
 use crate::{AuditEntry, Closed, Head, LedgerRow, Stored};
 
@@ -55,6 +57,8 @@ pub struct Write {
     pub usage: Vec<Closed>,
     /// New rows of its ledger. They are there if and only if the write is.
     pub ledger: Vec<LedgerRow>,
+    /// Rows that it has already, whose numbers are given again. Whoever added them may not have witnessed them.
+    pub shown: Vec<LedgerRow>,
 }
 
 impl Write {
@@ -62,7 +66,7 @@ impl Write {
     pub fn over(key: &str, found: Found) -> Write {
         let (stored, expected) =
             found.map_or_else(Default::default, |(stored, revision)| (stored, Some(revision)));
-        Write { key: key.into(), expected, stored, usage: Vec::new(), ledger: Vec::new() }
+        Write { key: key.into(), expected, stored, usage: Vec::new(), ledger: Vec::new(), shown: Vec::new() }
     }
 
     /// Every record that is committed, by a draw or by a change, passes through here.
@@ -72,6 +76,12 @@ impl Write {
             invariant!(!record.undercuts(old), "nothing moves {} back", record.name());
         }
         self.stored.record = Some(record);
+    }
+
+    /// Leaves a term's mark on the record.
+    pub(crate) fn sign(&mut self, seat: Option<Seat>) {
+        let places = self.ledger.iter().chain(&self.shown).filter_map(|(key, _)| Keys::place_of(key));
+        seat.into_iter().for_each(|seat| self.stored.marks.add(seat.serial, places.clone()));
     }
 
     /// Counts IDs that were given out, towards the sequence's rate and history.
@@ -159,6 +169,11 @@ pub trait Records {
     /// Whether commits are being made into one.
     fn is_whole(&self) -> bool {
         false
+    }
+
+    /// The format that an upgrade gives it.
+    fn newest_format(&self) -> i64 {
+        crate::FORMAT
     }
 
     /// Does what the head's new format calls for elsewhere. It can be run again.

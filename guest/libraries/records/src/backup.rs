@@ -7,12 +7,15 @@ use std::io::{self, BufReader, BufWriter, Read, Seek, Write};
 use std::marker::PhantomData;
 
 use jiff::Timestamp;
-use seqmark_core::{Code, Error, Record, Result, Rules, check_format};
+use seqmark_core::{Code, Error, Record, Result, check_format};
 use serde::de::{self, DeserializeOwned, DeserializeSeed, IgnoredAny, MapAccess, SeqAccess, Visitor};
 use serde::{Deserializer, Serialize};
 
 use crate::ledger::BackedUp;
-use crate::{AuditEntry, FORMAT, Records, Store, StoredToken, World};
+use crate::roll::{ENDED, Roll};
+use crate::tokens::REVOKED;
+use crate::witness::Memory;
+use crate::{Attempt, AuditEntry, FORMAT, Head, Records, Setback, Store, World};
 
 /// Something to read more than once, such as a file.
 pub trait Rereadable: Read + Seek {}
@@ -47,13 +50,16 @@ impl<R: Records, W: World> Store<R, W> {
     /// Writes one state of the store. Its format is the store's.
     pub fn backup_to(&mut self, out: &mut dyn Write) -> Result<()> {
         let made_at = self.now();
-        self.in_snapshot(|store, head| {
+        let counted = self.in_snapshot(|store, head| {
             write!(out, "{{\"seqmark_backup\":{},\"content\":", head.format).map_err(unwritable)?;
             let mut content = BufWriter::new(Summed(out, crc32fast::Hasher::new()));
             put(&mut content, "{\"identity\":", &head.identity)?;
             put(&mut content, ",\"made_at\":", &made_at)?;
             put(&mut content, ",\"rules\":", &store.rules()?)?;
             put(&mut content, ",\"tokens\":", &store.tokens()?)?;
+            if head.has_roll() {
+                put(&mut content, ",\"memory\":", &store.memory(head).map_err(Setback::give_up)?)?;
+            }
             content.write_all(b",\"records\":[").map_err(unwritable)?;
             let (mut comma, mut ledgers) = ("", Vec::new());
             store.each_stored(|stored| {
@@ -79,10 +85,30 @@ impl<R: Records, W: World> Store<R, W> {
             }
             content.write_all(b"]}").map_err(unwritable)?;
             let Summed(out, sum) = content.into_inner().map_err(|error| unwritable(error.into_error()))?;
-            writeln!(out, ",\"crc32\":{}}}", sum.finalize()).map_err(unwritable)
+            writeln!(out, ",\"crc32\":{}}}", sum.finalize()).map_err(unwritable)?;
+            Ok((head.has_roll() && !ledgers.is_empty()).then(|| head.state.roll.clone()))
         })?;
         self.note_backup(made_at);
+        // If that fails, witnesses only keep their rows for longer.
+        let _ = counted.map(|roll| self.count_backup(&roll, made_at));
         Ok(())
+    }
+
+    fn memory(&mut self, head: &Head) -> Attempt<Memory> {
+        let (ended, revoked) = (self.setting_or_default(ENDED)?, self.setting_or_default(REVOKED)?);
+        Ok(Memory { roll: head.state.roll.clone(), ended, revoked, ..Memory::default() })
+    }
+
+    /// Tells the witnesses that a backup has the ledgers as they were under a roll.
+    fn count_backup(&mut self, then: &Roll, made_at: Timestamp) -> Result<()> {
+        self.transact(&[], |transaction| {
+            transaction.head.check_serving()?;
+            let roll = &mut transaction.head.state.roll;
+            if (roll.epoch, roll.backups) == (then.epoch, then.backups) {
+                (roll.backups, roll.backed_up_ms) = (roll.backups + 1, made_at.as_millisecond());
+            }
+            Ok(())
+        })
     }
 }
 
@@ -91,8 +117,8 @@ impl<R: Records, W: World> Store<R, W> {
 pub struct Backup {
     pub(crate) identity: String,
     pub(crate) made_at: Timestamp,
-    pub(crate) rules: Rules,
-    pub(crate) tokens: Vec<StoredToken>,
+    /// Before format 3, it has only the rules and the tokens.
+    pub(crate) memory: Memory,
     pub(crate) has_ledgers: bool,
 }
 
@@ -215,14 +241,18 @@ impl<'de> Visitor<'de> for Object<'_, '_> {
                 }
                 Some("identity") => backup.identity = map.next_value()?,
                 Some("made_at") => backup.made_at = map.next_value()?,
-                Some("rules") => backup.rules = map.next_value()?,
-                Some("tokens") => backup.tokens = map.next_value()?,
+                Some("rules") => backup.memory.rules = map.next_value()?,
+                Some("tokens") => backup.memory.tokens = map.next_value()?,
                 Some("audit") => map.next_value_seed(List(&mut pass.audit, progress, PhantomData))?,
                 Some("records") => {
                     map.next_value_seed(List(&mut pass.record, progress, PhantomData))?;
                     if pass.ends_after_records {
                         return Err(progress.stop(Ok(())));
                     }
+                }
+                _ if is_content && key == "memory" => {
+                    let Memory { rules, tokens, .. } = std::mem::take(&mut backup.memory);
+                    backup.memory = Memory { rules, tokens, ..map.next_value()? };
                 }
                 _ if is_content && key == "ledger" => {
                     backup.has_ledgers = true;

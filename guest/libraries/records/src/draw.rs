@@ -189,9 +189,7 @@ impl<R: Records, W: World> Store<R, W> {
             Some(after) if after.check_known().is_err() => Trial::Unchanged,
             Some(after) if Some(after.version()) != before.map(Record::version) => Trial::NeedsHead,
             Some(after) if used.ids == 0 && Some(&after) == before => Trial::Unchanged,
-            Some(after) => {
-                Trial::Moved(Box::new(admitted.drawn(after, used, Vec::new(), self.world.now_ms())))
-            }
+            Some(after) => Trial::Moved(Box::new(admitted.drawn(after, used, self.world.now_ms()))),
         }
     }
 }

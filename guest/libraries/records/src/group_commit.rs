@@ -101,6 +101,7 @@ impl GroupCommit {
         let failed = result.err().map(|setback| match setback {
             // Galera refuses a whole commit for one record, and does not say which.
             Setback::LostRace(_) => Verdict::Solo(CONTENDED),
+            Setback::Unseated => Verdict::Solo(Solo { hold: Hold::Nothing, counter: None }),
             Setback::Failed(error) => Verdict::Done(Err(error)),
         });
         for share in shares {

@@ -1,18 +1,22 @@
 //! What a store keeps about itself, and how it notices that it has gone back.
 
-use seqmark_core::{Code, Error, Result, refuse};
+use seqmark_core::{Code, Error, Result};
 use serde::{Deserialize, Serialize};
 
 use crate::job::Job;
+use crate::roll::{Call, Healing, Roll};
+use crate::witness::Standing;
 use crate::{DURABLE, Revision, Sign, Signs};
 
 /// The newest format of a store and of a backup.
-pub const FORMAT: i64 = 2;
+pub const FORMAT: i64 = 3;
+/// The format that has no roll, which release 1.1.0 writes too. Folders have it, since they keep no witness.
+pub const FORMAT_WITHOUT_ROLL: i64 = 2;
 
 /// What a store keeps about itself.
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct Head {
-    /// The first write raises it to [`FORMAT`].
+    /// The first write raises it to [`FORMAT_WITHOUT_ROLL`], and only an upgrade raises it further.
     pub format: i64,
     /// Random. A restore keeps it.
     pub identity: String,
@@ -57,10 +61,17 @@ pub struct Evidence {
     pub is_from_a_dump: bool,
     /// Its file has several names.
     pub is_linked: bool,
+    /// It is in a file, which only one machine can reach.
+    pub is_file: bool,
     /// A later stamp than the head has, which this machine has seen it with.
-    pub witnessed_stamp: Option<i64>,
+    pub(crate) witnessed_stamp: Option<i64>,
     /// The name of a record that is behind this machine's commits.
-    pub lost_name: Option<String>,
+    pub(crate) lost_name: Option<String>,
+    /// Its roll is behind them.
+    pub(crate) lacks_commits: bool,
+    /// The number of an epoch that this machine has been in, and the store has not.
+    pub(crate) lost_epoch: Option<u64>,
+    pub(crate) standing: Option<Standing>,
 }
 
 /// The part of the head that only this crate reads.
@@ -88,6 +99,18 @@ pub struct State {
     pub(crate) job: Option<Job>,
     /// How many records are only a report of a rewind.
     pub(crate) reported_names: u64,
+    #[serde(skip_serializing_if = "Roll::is_absent")]
+    pub(crate) roll: Roll,
+    #[serde(skip_serializing_if = "Call::is_absent")]
+    pub(crate) call: Call,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub(crate) healed: Option<Healing>,
+    /// It was made on purpose in the place of another store.
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    pub(crate) allows_reuse: bool,
+    /// It has been recovered by machines that had never used it, and so could not tell it from a copy for staging.
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    pub(crate) may_be_copy: bool,
 }
 
 impl State {
@@ -108,19 +131,26 @@ impl Head {
         Head { format: FORMAT, identity: identity.into(), ..Head::default() }
     }
 
+    pub(crate) fn has_roll(&self) -> bool {
+        self.format > FORMAT_WITHOUT_ROLL
+    }
+
     /// Whether a record that is behind the witness would be news. Until a recovery has merged that, it stays behind.
     pub(crate) fn heeds_records(&self) -> bool {
-        !self.state.is_behind && self.state.recovery.is_none()
+        if self.has_roll() {
+            self.state.gone_back.is_none()
+        } else {
+            !self.state.is_behind && self.state.recovery.is_none()
+        }
     }
 
     /// How the store is behind this machine's witness, if it is.
     fn behind_witness(&self) -> Option<String> {
-        let lost = self.evidence.lost_name.as_ref().filter(|_| self.heeds_records());
-        let lost = lost.map(|name| format!("it lacks what a machine's witness remembers of {name}"));
-        lost.or(self
-            .evidence
-            .witnessed_stamp
-            .map(|_| "it is older than a machine's witness remembers it".into()))
+        let Evidence { lost_name, witnessed_stamp, lacks_commits, lost_epoch, .. } = &self.evidence;
+        let lost = lost_name.as_ref().filter(|_| self.heeds_records());
+        let is_older = witnessed_stamp.is_some() || *lacks_commits || lost_epoch.is_some();
+        (lost.map(|name| format!("it lacks what a machine's witness remembers of {name}")))
+            .or_else(|| is_older.then(|| "it is older than a machine's witness remembers it".into()))
     }
 
     fn lineages(&self) -> Option<(&Lineage, &Lineage)> {
@@ -185,14 +215,14 @@ impl Head {
 
     /// Whether the head has to be written before anything is drawn.
     pub fn has_news(&self) -> bool {
-        self.format < FORMAT
+        self.format < FORMAT_WITHOUT_ROLL
             || self.suspicion().is_some()
             || (self.evidence.lineage.is_some() && self.evidence.lineage != self.state.lineage)
             || self.state.signs.news(&self.evidence.signs).next().is_some()
     }
 
     /// Takes the evidence into the state, where it lasts and every process sees it.
-    pub(crate) fn absorb_evidence(&mut self) {
+    pub(crate) fn absorb_evidence(&mut self, random: impl FnOnce() -> u64) {
         let suspicion = self.suspicion();
         if suspicion.is_some() || self.has_failed_over() {
             // What cannot be read here and now is of the old place, and would stop the store again.
@@ -200,15 +230,50 @@ impl Head {
         }
         self.state.lineage = self.evidence.lineage.clone().or(self.state.lineage.take());
         self.state.signs.learn(&self.evidence.signs);
-        self.state.is_behind |= self.behind_witness().is_some();
-        self.stamp = self.evidence.witnessed_stamp.take().unwrap_or(self.stamp);
-        self.evidence.lost_name = None;
-        self.evidence.is_from_a_dump = false;
-        if let Some(cause) = suspicion {
-            let kept = self.keep_unfinished_job().map(|kept| format!(", and {kept}")).unwrap_or_default();
-            // Whatever a recovery had done by now may be lost too.
-            (self.state.gone_back, self.state.recovery) = (Some(cause + &kept), None);
+        self.note_loss(self.behind_witness().is_some());
+        let evidence = &mut self.evidence;
+        let (stamp, lost_epoch) = (evidence.witnessed_stamp.take(), evidence.lost_epoch.take());
+        (evidence.lost_name, evidence.lacks_commits, evidence.is_from_a_dump) = (None, false, false);
+        if lost_epoch.is_some() && !self.has_roll() {
+            // It has gone back to before its upgrade.
+            (self.format, self.state.roll.backups, self.state.call.predates_roll) = (FORMAT, 1, true);
         }
+        if let Some(cause) = suspicion {
+            self.mark_gone_back(&cause, lost_epoch.unwrap_or_default(), random());
+        }
+        self.stamp = stamp.unwrap_or(self.stamp);
+    }
+
+    /// Stops the store, and calls for the witnesses in an epoch whose number is past another's too.
+    pub(crate) fn mark_gone_back(&mut self, cause: &str, past_epoch: u64, random: u64) {
+        let kept = self.keep_unfinished_job().map(|kept| format!(", and {kept}")).unwrap_or_default();
+        let was_serving = self.state.gone_back.replace(format!("{cause}{kept}")).is_none();
+        // Whatever a recovery had done by now may be lost too.
+        self.state.recovery = None;
+        self.state.call.renew();
+        let (has_roll, State { roll, call, .. }) = (self.has_roll(), &mut self.state);
+        if was_serving {
+            (call.since, roll.base) = (self.stamp, (roll.epoch.number, roll.entries));
+        }
+        if has_roll {
+            roll.begin_epoch(past_epoch, random);
+        }
+    }
+
+    /// Notes whether a witness has just been found to be ahead.
+    pub(crate) fn note_loss(&mut self, is_ahead: bool) {
+        self.state.is_behind |= is_ahead;
+        self.state.call.has_proof |= is_ahead && self.state.roll.epoch.number > 0;
+    }
+
+    /// Lets the store reserve again.
+    pub(crate) fn serve_again(&mut self) {
+        let (call, state) = (std::mem::take(&mut self.state.call), &mut self.state);
+        (state.gone_back, state.recovery, state.is_behind) = (None, None, false);
+        state.may_be_copy |= !call.is_rightful && !state.roll.is_absent();
+        // So that the next recovery does not ask for a backup that this one has done without.
+        state.roll.backups = state.roll.backups.max(call.needed_backup.map_or(0, |needed| needed.backups));
+        state.roll.is_shared &= !self.evidence.is_file;
     }
 
     /// Why the store is taken to have lost commits, if it is.
@@ -216,17 +281,9 @@ impl Head {
         self.suspicion().or_else(|| self.state.gone_back.clone())
     }
 
-    /// Whether a recovery must skip some IDs, whatever the operator believes.
-    pub(crate) fn needs_a_margin(&self) -> bool {
+    /// Whether the operator's word that nothing was lost cannot be true.
+    pub(crate) fn has_lost_for_certain(&self) -> bool {
         self.behind_witness().is_some() || self.state.is_behind || self.state.recovery.is_some()
-    }
-
-    /// Refuses unless the recovery with this ID is the one under way.
-    pub(crate) fn check_recovery(&self, id: u64) -> Result<()> {
-        if self.state.recovery != Some(id) {
-            refuse!(Unavailable, "the store went back again, or another recovery began; run this one again");
-        }
-        Ok(())
     }
 
     /// Refuses if the store has gone back.
@@ -235,11 +292,26 @@ impl Head {
     }
 
     fn gone_back_error(&self, cause: &str) -> Error {
-        let or_none = if self.needs_a_margin() { "" } else { ", or 0 if you know that nothing was lost" };
-        Code::StoreRewound.error(format!(
-            "the store may have lost commits, and so could repeat IDs: {cause}; repeat any change that was lost, \
-             and then run `seqmark recover --margin N`, where N is more IDs than any sequence can have used since{or_none}"
-        ))
+        let or_none =
+            if self.has_lost_for_certain() { "" } else { ", or 0 if you know that nothing was lost" };
+        let step = match self.has_roll() {
+            true => "run `seqmark recover`".into(),
+            false => format!(
+                "repeat any change that was lost, and then run `seqmark recover --margin N`, where N is more IDs than any sequence can have used since{or_none}"
+            ),
+        };
+        Code::StoreRewound
+            .error(format!("the store may have lost commits, and so could repeat IDs: {cause}; {step}"))
+    }
+
+    /// For whom or what a store that has gone back is waiting, and what an operator can do.
+    pub fn awaited(&self) -> Option<String> {
+        self.state.gone_back.as_ref().and_then(|_| self.obstacle(false))
+    }
+
+    /// The last time that the servers recovered the store by themselves.
+    pub fn healed(&self) -> Option<&Healing> {
+        self.state.healed.as_ref()
     }
 
     /// Whether no block that is reserved under this head may be issued.

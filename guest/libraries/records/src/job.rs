@@ -2,9 +2,10 @@
 
 use std::time::Duration;
 
-use seqmark_core::{Code, Each, Name, Record, Result, invariant};
+use seqmark_core::{Code, Each, Name, Record, Result, invariant, refuse};
 use serde::{Deserialize, Serialize};
 
+use crate::roll::Epoch;
 use crate::{Attempt, Head, Records, Store, Transaction, World};
 
 /// A job that has committed nothing for this long is taken to have died. If it has not, it fails.
@@ -147,19 +148,27 @@ impl<R: Records, W: World> Store<R, W> {
             if way.is_none() {
                 way = Some(self.choose_way(P::ACTION)?);
             }
-            self.write_page(plan, page, way, false)
+            self.write_page(plan, page, way, false).map(drop)
         });
         let written = last.and_then(|last| self.write_page(plan, &last, way, true));
         match way {
             Some(Way::Whole { is_own: true }) => {
-                self.ask_once(|records| records.end_whole(written.is_ok())).and(written)
+                self.ask_once(|records| records.end_whole(written.is_ok())).and(written.map(drop))
             }
             Some(Way::Staged(id)) => {
                 // Whoever comes next does what is left. If it is decided, every reader sees that already.
-                let _ = self.wind_up_job(Some(id));
-                written
+                let after = self.wind_up_job(Some(id)).and_then(|()| self.head());
+                match written? {
+                    // But no witness has a record until it has its final form.
+                    Some(epoch)
+                        if !after.is_ok_and(|head| head.state.roll.epoch == epoch && !head.has_news()) =>
+                    {
+                        refuse!(Unavailable, "the {} may not have been finished; run it again", P::ACTION)
+                    }
+                    _ => Ok(()),
+                }
             }
-            _ => written,
+            _ => written.map(drop),
         }
     }
 
@@ -209,16 +218,17 @@ impl<R: Records, W: World> Store<R, W> {
             .error("another import, restore or change of many is under way; try again when it has ended"))
     }
 
+    /// Gives the epoch in which it was written, if the store has a roll.
     fn write_page<P: Plan>(
         &mut self,
         plan: &mut P,
         page: &[P::Item],
         way: Option<Way>,
         is_last: bool,
-    ) -> Result<()> {
+    ) -> Result<Option<Epoch>> {
         let (names, actor): (Vec<_>, _) = (page.iter().map(P::name).collect(), self.actor.clone());
         let staged_by = if let Some(Way::Staged(id)) = way { Some(id) } else { None };
-        let told = self.transact(&names, |transaction| {
+        let (told, epoch) = self.transact(&names, |transaction| {
             let (now_ms, mut staged, mut all_told) =
                 (transaction.store.world.now_ms(), Vec::new(), Vec::new());
             for item in page {
@@ -251,12 +261,12 @@ impl<R: Records, W: World> Store<R, W> {
             if is_last {
                 plan.decide(transaction)?;
             }
-            Ok(all_told)
+            Ok((all_told, transaction.head.has_roll().then_some(transaction.head.state.roll.epoch)))
         })?;
         if !is_last {
             self.give_way();
         }
-        told.into_iter().try_for_each(|told| plan.tell(told))
+        told.into_iter().try_for_each(|told| plan.tell(told)).map(|()| epoch)
     }
 
     /// Finishes or undoes a job whose process has died, if there is one.

@@ -34,6 +34,7 @@ mod prune;
 mod recover;
 mod restore;
 mod rewinds;
+mod roll;
 mod servers;
 mod signs;
 mod store;
@@ -41,6 +42,7 @@ mod stored;
 mod token;
 mod tokens;
 mod transaction;
+mod upgrade;
 mod witness;
 mod world;
 
@@ -57,7 +59,7 @@ pub use draw::{Session, Work};
 pub use edits::{Bulk, ChangePlan, Definitions, Planned, RuleSettings, Selection, Terms};
 pub use follower::{Follower, News};
 pub use group_commit::{GroupCommit, Solo, Verdict};
-pub use head::{Evidence, FORMAT, Head, Lineage, State};
+pub use head::{Evidence, FORMAT, FORMAT_WITHOUT_ROLL, Head, Lineage, State};
 pub use import::{ImportReport, ImportSource, Imported, admit_import, plan_import};
 pub use lane::{Draw, Issued, Lane, Refill, Waiter};
 pub use ledger::{KeyedCall, LEDGER_PREFIX, LedgerRow};
@@ -68,6 +70,7 @@ pub use operations::{Bucket, Operations, Pruned, Restored, StoreStatus, Usage};
 pub use overview::{LastBackup, Overview, OverviewBuilder, OverviewRow, runs_out_at};
 pub use restore::CheckedBackup;
 pub use rewinds::{Dismissal, Dismissed, Rewind, Rewinds};
+pub use roll::{Healing, Machine, Machines};
 pub use servers::{ServerHealth, ServerReport};
 pub use signs::{DURABLE, Sign, Signs};
 pub use store::Store;
@@ -76,7 +79,8 @@ pub use token::{CreatedToken, Role, Token, TokenList};
 pub use tokens::{StoredToken, TokenHash, hash_token};
 pub use transaction::Transaction;
 pub use witness::{
-    Access, Entries, Known, Whereabouts, WithEntries, Witness, forget_place, known_at, known_by,
+    Access, Entries, FileMark, Keeper, Known, Taker, Whereabouts, WithEntries, Witness, export_witness,
+    forget_place, known_at, known_by,
 };
 pub use world::{NativeSequence, OpenCounter, ReadColumn, World};
 
@@ -98,7 +102,7 @@ pub fn page_rows(limit: Option<u64>) -> Result<u64> {
 /// The error for a store that has lost or garbled something.
 pub fn damaged(detail: &str) -> Error {
     Code::Other.error(format!(
-        "the store is damaged: {detail}; set it aside and restore a backup with `seqmark restore --margin`"
+        "the store is damaged: {detail}; set it aside and restore a backup with `seqmark restore`"
     ))
 }
 

@@ -1,18 +1,20 @@
 //! Working out what a recovery's margins would do, before anything is changed.
 
+use std::fmt::Display;
+
 use seqmark_core::{
     BlockSize, Code, Error, Name, REQUEST_IDS_MAX, Record, Recovered, Recovery, Result, Skip,
 };
 
-use crate::{Head, Records, Store, Stored, World};
+use crate::notes::Named;
+use crate::witness::{Export, is_behind_report, reported_error};
+use crate::{Records, Store, Stored, World};
 
 /// A suggestion is this many times what the sequence would have used at its own rate.
 const HEADROOM: f64 = 10.0;
 const SUGGESTION_MIN: f64 = 100.0;
 /// What a dry run shows as the next ID of a sequence that only the witness has.
 const MISSING: &str = "missing";
-/// How many sequences a refusal names.
-const NAMED_MAX: usize = 5;
 
 /// Rounds up to a figure with one digit that is not 0.
 #[expect(clippy::cast_possible_truncation, clippy::cast_sign_loss, reason = "the cast saturates")]
@@ -44,61 +46,32 @@ pub(crate) fn exhausts(old: &Record, moved: &Record, now_ms: u64) -> bool {
     next_of(old, now_ms).is_some() && next_of(moved, now_ms).is_none()
 }
 
-/// Names for a refusal: the first few, and a count of the rest.
-#[derive(Default)]
-pub(crate) struct Named(Vec<String>, u64);
-
-impl Named {
-    pub fn one(name: &Name) -> Named {
-        Named(vec![name.to_string()], 0)
-    }
-
-    fn push(&mut self, name: &Name) {
-        if self.0.len() < NAMED_MAX { self.0.push(name.to_string()) } else { self.1 += 1 }
-    }
-
-    fn is_any(&self) -> bool {
-        !self.0.is_empty()
-    }
-
-    fn listed(&self) -> String {
-        let more = (self.1 > 0).then(|| format!(" and {} more", self.1));
-        self.0.join(", ") + &more.unwrap_or_default()
-    }
-
-    pub fn would_be_exhausted(&self) -> Error {
-        Code::Exhausted.error(format!(
-            "that margin would leave {} with no IDs; give a smaller one with --margin-for NAME=N, or add --allow-exhaustion",
-            self.listed()
-        ))
-    }
-
-    pub fn lack_a_margin(&self) -> Error {
-        Code::Invalid.error(format!(
-            "there is no margin for {}, and one is suggested only for a sequence that has been used; add --margin N for the rest",
-            self.listed()
-        ))
-    }
+pub(crate) fn would_be_exhausted(names: impl Display) -> Error {
+    Code::Exhausted.error(format!(
+        "that margin would leave {names} with no IDs; run `seqmark recover` with a smaller one by --margin-for NAME=N, or with --allow-exhaustion"
+    ))
 }
 
-/// Refuses the operator's word that nothing was lost, where there is proof that something was.
-pub(crate) fn check_may_spare(recovery: &Recovery, head: &Head) -> Result<()> {
-    match head.gone_back().filter(|_| recovery.spares_unnamed() && head.needs_a_margin()) {
-        Some(cause) => Err(Code::WouldReissue.error(format!(
-            "a margin of 0 would repeat IDs, since {cause}; give more IDs than any sequence can have used in the time that was lost"
-        ))),
-        None => Ok(()),
-    }
+pub(crate) fn lack_a_margin(names: impl Display) -> Error {
+    Code::Invalid.error(format!(
+        "there is no margin for {names}, and one is suggested only for a sequence that has been used; add --margin N for the rest"
+    ))
 }
 
 impl<R: Records, W: World> Store<R, W> {
     /// Goes through a recovery and changes nothing. What a real one is refused for, a dry run has as notes.
-    pub(crate) fn rehearse(&mut self, recovery: &Recovery) -> Result<Recovered> {
-        let (mut exhausted, mut uncovered) = (Named::default(), Named::default());
-        let (mut unmatched, mut skips) = (recovery.margins_for.clone(), Vec::new());
-        let ((mut witnessed, lost_name), mut head) = (self.foresee_witness()?, self.head()?);
-        head.evidence.lost_name = head.evidence.lost_name.or(lost_name);
-        let now_ms = self.world.now_ms();
+    pub(crate) fn rehearse(&mut self, asked: &Recovery, exports: &[Export]) -> Result<Recovered> {
+        let [mut exhausted, mut uncovered, mut reported] = <[Named; 3]>::default();
+        let (mut unmatched, mut skips) = (asked.margins_for.clone(), Vec::new());
+        let ((head, mut witnessed), now_ms) = (self.foresee(exports)?, self.world.now_ms());
+        let spares = asked.has_no_margin() || asked.spares_unnamed();
+        let obstacle = head.check_exact(!asked.has_no_margin()).err().filter(|_| spares);
+        let needs_none = asked.has_no_margin() && obstacle.is_none();
+        let recovery = &Recovery {
+            margin: asked.margin.or(needs_none.then_some(0)),
+            witnesses: Vec::new(),
+            ..asked.clone()
+        };
         let mut try_on = |live: Option<&Record>, old: &Record, suggestion| {
             unmatched.retain(|each| !each.pattern.matches(old.name()));
             let margin = recovery.margin_of(old.name(), suggestion);
@@ -106,6 +79,12 @@ impl<R: Records, W: World> Store<R, W> {
                 Some(_) if recovery.moves_nothing() => Some(old.clone()),
                 _ => margin.map(|margin| old.recovered(margin, now_ms)),
             };
+            if recovery.moves_nothing()
+                && (needs_none || head.has_lost_for_certain())
+                && is_behind_report(old, now_ms)
+            {
+                reported.push(old.name());
+            }
             match &moved {
                 None => uncovered.push(old.name()),
                 Some(moved) if exhausts(old, moved, now_ms) => exhausted.push(old.name()),
@@ -138,17 +117,18 @@ impl<R: Records, W: World> Store<R, W> {
             Code::NotFound
                 .error(format!("no sequence matches {:?}, which was given a margin", each.pattern.as_str()))
         });
-        let mut refusals = (check_may_spare(recovery, &head).err().into_iter())
+        let mut refusals = (obstacle.into_iter())
+            .chain(reported_error(&reported))
             .chain(misspelt)
-            .chain(uncovered.is_any().then(|| uncovered.lack_a_margin()))
-            .chain(
-                (exhausted.is_any() && !recovery.allows_exhaustion).then(|| exhausted.would_be_exhausted()),
-            );
+            .chain(uncovered.listed().map(lack_a_margin))
+            .chain(exhausted.listed().filter(|_| !recovery.allows_exhaustion).map(would_be_exhausted));
         if !recovery.is_dry_run {
             return refusals.next().map_or(Ok(Recovered::default()), Err);
         }
         let mut notes: Vec<_> = refusals.map(|error| format!("It would be refused: {error}.")).collect();
-        if recovery.margins().is_empty() {
+        if needs_none && notes.is_empty() {
+            notes.push("Every witness is in, so `seqmark recover` needs no margin.".into());
+        } else if recovery.has_no_margin() {
             notes.push("These margins are guesses from each sequence's rate. To use them, run `recover --suggested`.".into());
         }
         Ok(Recovered { moved: 0, notes, sequences: Some(skips) })

@@ -8,8 +8,8 @@ use serde::{Deserialize, Serialize};
 
 use crate::{
     AuditEntry, AuditQuery, Bulk, Callers, ChangePlan, ColumnChecks, CreatedToken, Definitions, Dismissal,
-    Dismissed, ImportSource, Imported, Overview, Period, Rereadable, Rewinds, Terms, Token, TokenChange,
-    TokenStatus,
+    Dismissed, Healing, ImportSource, Imported, Machines, Overview, Period, Rereadable, Rewinds, Terms,
+    Token, TokenChange, TokenStatus,
 };
 
 /// All that can be done with a store, whether it is opened directly or through a server.
@@ -45,12 +45,18 @@ pub trait Operations: Reserve + Admin {
     /// Writes a consistent copy of the store. `out` should be quick, as a file is.
     fn backup_to(&self, out: &mut dyn Write) -> Result<()>;
 
-    /// Merges a backup into the store, moving no tidemark back. A backup of another store needs a
-    /// `margin`: how many IDs each sequence may have reserved since the backup was made.
+    /// Merges a backup into the store, moving no tidemark back. A backup of another store needs a `margin`: how many
+    /// IDs each sequence may have reserved since the backup was made. A store that has gone back is then recovered.
     fn restore_from(&self, backup: &mut dyn Rereadable, margin: Option<u64>) -> Result<Restored>;
 
     /// The store's format, and whether it has gone back.
     fn status(&self) -> Result<StoreStatus>;
+
+    /// The machines that a recovery must hear from.
+    fn machines(&self) -> Result<Machines>;
+
+    /// Takes one off that list. The machine that has the store open answers for it from then on.
+    fn forget_machine(&self, name: &str) -> Result<()>;
 
     /// Declares whether the database's replication is synchronous. If it is, a failover needs no recovery.
     fn set_synchronous(&self, synchronous: bool) -> Result<StoreStatus>;
@@ -124,12 +130,15 @@ pub struct Restored {
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[cfg_attr(feature = "openapi", derive(utoipa::ToSchema))]
 pub struct StoreStatus {
-    /// 1 for a store that release 1.0.0 was the last to write, and otherwise 2.
+    /// 3, unless it is a store of release 1.0.0 or 1.1.0 that has not been upgraded.
     pub format: i64,
     /// Why it may have lost commits, if it may. It reserves nothing until it is recovered.
     pub gone_back: Option<String>,
     /// Whether the operator has declared that a failover loses nothing.
     pub synchronous: bool,
+    /// The last time that the servers recovered it by themselves.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub healed: Option<Healing>,
 }
 
 /// What was pruned.

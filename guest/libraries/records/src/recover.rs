@@ -1,25 +1,30 @@
-//! Getting a store going again after it has gone back, and raising its format.
+//! Getting a store going again after it has gone back: gathering the witnesses, and a margin for what they lack.
 
 use std::collections::{BTreeMap, HashSet};
+use std::time::Duration;
 
 use seqmark_core::{Code, Record, Recovered, Recovery, Result, Rule, Rules};
 
 use crate::counters::CounterPosition;
-use crate::margins::{Named, check_may_spare, exhausts};
+use crate::margins::{exhausts, lack_a_margin, would_be_exhausted};
 use crate::notes::Notes;
-use crate::witness::Giver;
-use crate::{Attempt, FORMAT, Head, Records, Setback, Store, StoreStatus, Stored, Transaction, World};
+use crate::witness::{Export, Given, Giver, Grounds, Source, is_behind_report};
+use crate::{Attempt, Head, Records, Setback, Store, Stored, Transaction, World, known_by};
 
-pub(crate) const SCATTERED_LOST: &str = "The key of a scattered sequence that is missing is gone with it. Made again, it would repeat its IDs, \
-     unless its new range has none of the old one's values.";
-const LOST: [&str; 5] = [
-    "No margin covers a sequence that was made in the time that was lost, nor an advance, import or alter, on a machine whose witness has not been given. \
-     If you had not repeated those before this recovery, repeat them now, and recover again before anyone draws.",
-    SCATTERED_LOST,
-    "Repeat too each void, pause and delete that was lost.",
-    "Autocreate is off, because it would start such sequences again. Revoke, suspend or limit again any token that had been in that time.",
-    "Take a new backup now. If the store goes back to before now, or an earlier backup is restored, the next margin must be larger than this one plus all IDs used since.",
-];
+/// How long a recovery waits for the witnesses of servers, which give them unasked.
+const SERVER_POLL: Duration = Duration::from_millis(100);
+const SERVER_POLLS_MAX: u32 = 20;
+pub(crate) const AUTOCREATE_OFF: &str = "Autocreate is off now, since it would start a sequence that is missing again. \
+     Switch it on when none is.";
+
+/// What a margin cannot make up for.
+pub(crate) fn uncovered_note(whose: &str) -> String {
+    format!(
+        "The margin covers only draws. If anything was created, altered, advanced, imported, voided, paused, deleted or \
+         revoked {whose}, repeat that, and recover again before anyone draws. Never make a missing scattered sequence \
+         again over the same range, since its key is lost."
+    )
+}
 
 /// What is left to do about a record that a margin has made `moved` of.
 pub(crate) fn margin_note(
@@ -39,7 +44,9 @@ pub(crate) fn margin_note(
     } else if old.sequence().is_some_and(|old| old.note_if_ahead(now_ms).is_some()) {
         "was ahead of this clock, so how far it got is not known. Advance it past the furthest ID in your tables"
     } else if moved.rewinds().next().is_some() {
-        "has a report of a rewind that is past the margin, and still refuses. See `seqmark rewinds`"
+        "cannot be moved past a holder's report, and still refuses. See `seqmark rewinds`"
+    } else if is_behind_report(old, now_ms) {
+        "was behind a holder's report, so its margin counts from that"
     } else if moved.has_ledger() {
         "keeps a ledger, which shows the margin as in doubt. A key whose entry was lost gets a new number"
     } else {
@@ -48,21 +55,16 @@ pub(crate) fn margin_note(
     Some(format!("{} {note}.", moved.name()))
 }
 
-impl From<&Head> for StoreStatus {
-    fn from(head: &Head) -> StoreStatus {
-        StoreStatus { format: head.format, gone_back: head.gone_back(), synchronous: head.state.synchronous }
-    }
-}
-
 impl<R: Records, W: World> Transaction<'_, R, W> {
-    /// Keeps these rules and the store's own, all switched off.
-    pub(crate) fn switch_autocreate_off(&mut self, others: Option<&Rules>) -> Attempt<()> {
+    /// Keeps these rules and the store's own, all switched off. Says whether any was on.
+    pub(crate) fn switch_autocreate_off(&mut self, others: Option<&Rules>) -> Attempt<bool> {
         let (own, mut patterns) = (self.rules()?, HashSet::new());
         let all = others.into_iter().chain([&own]).flat_map(|rules| &rules.list);
+        let was_on = all.clone().any(|rule| rule.enabled);
         let list = all
             .filter(|rule| patterns.insert(rule.pattern.key()))
             .map(|rule| Rule { enabled: false, ..rule.clone() });
-        self.set_rules(&Rules { list: list.collect(), version: None }).map(drop)
+        self.set_rules(&Rules { list: list.collect(), version: None }).map(|_| was_on)
     }
 
     /// Moves one record on. Says whether it is a sequence that skipped IDs, and what is left to do about it.
@@ -88,10 +90,10 @@ impl<R: Records, W: World> Transaction<'_, R, W> {
         }
         let name = old.name();
         // The rehearsal saw neither a counter's position nor what has been made or drawn since.
-        let margin = recovery.margin_of(name, suggestion).ok_or_else(|| Named::one(name).lack_a_margin())?;
+        let margin = recovery.margin_of(name, suggestion).ok_or_else(|| lack_a_margin(name))?;
         let mut new = old.recovered(margin, now_ms);
         if exhausts(&old, &new, now_ms) && !recovery.allows_exhaustion {
-            return Err(Named::one(name).would_be_exhausted().into());
+            return Err(would_be_exhausted(name).into());
         }
         let (is_live, mut note) = (new.definition().is_some(), margin_note(&old, None, &new, margin, now_ms));
         match heard.filter(|_| old.counter().is_some()) {
@@ -110,33 +112,160 @@ impl<R: Records, W: World> Transaction<'_, R, W> {
 }
 
 impl<R: Records, W: World> Store<R, W> {
-    /// Merges the witness, moves each record on by its margin, and switches autocreate off. Nothing is reserved meanwhile,
-    /// nor after a failure, so it can be run again. A margin of 0 is the operator's word that nothing was lost.
+    /// Merges the witnesses, and moves each record on by its margin if it is given one. Nothing is reserved meanwhile, nor
+    /// after a failure, so it can be run again. A margin of 0 is the operator's word that the witnesses lack nothing.
     pub fn recover(&mut self, recovery: &Recovery) -> Result<Recovered> {
         recovery.check()?;
-        let rehearsed = self.rehearse(recovery)?;
+        let head = self.head()?;
+        let exports =
+            recovery.witnesses.iter().map(|text| Export::read(text, &head)).collect::<Result<Vec<_>>>()?;
         if recovery.is_dry_run {
-            return Ok(rehearsed);
-        } else if recovery.moves_nothing() {
-            return self.serve_again(recovery);
+            exports.iter().try_for_each(|export| export.check_epoch(&head))?;
+            return self.rehearse(recovery, &exports);
         }
-        let (id, mut recovered) = (self.world.random(), Recovered::default());
-        let unfinished = self.transact(&[], |transaction| {
-            check_may_spare(recovery, &transaction.head)?;
-            let state = &mut transaction.head.state;
-            state.gone_back.get_or_insert_with(|| "a recovery has begun, and has not ended".into());
-            state.recovery = Some(id);
-            let unfinished = transaction.head.keep_unfinished_job().map(|kept| format!("Note that {kept}."));
-            transaction.switch_autocreate_off(None).map(|()| unfinished)
-        })?;
+        let (mut given, is_exact) = (Given::default(), recovery.has_no_margin() || recovery.moves_nothing());
+        let has_gone_back = self.gather(recovery, &exports, &mut given)?;
+        let head = if is_exact { self.wait_for_servers()? } else { self.head()? };
+        let grounds = if recovery.margin.is_some() { Grounds::Word } else { Grounds::Witnesses };
+        let mut recovered = if !is_exact {
+            self.rehearse(recovery, &[])?;
+            self.skip_margins(recovery, &exports, &mut given)?
+        } else if has_gone_back {
+            self.rehearse_patterns(recovery)?;
+            head.gone_back().map_or(Ok(()), |_| head.check_exact(grounds == Grounds::Word))?;
+            match self.conclude(Giver::bystander(&head), grounds) {
+                // The servers have been quicker.
+                Err(_) if self.head()?.gone_back().is_none() => Recovered::default(),
+                concluded => concluded?,
+            }
+        } else {
+            self.rehearse_patterns(recovery)?;
+            head.check_exact(grounds == Grounds::Word || recovery.has_moved).map(|()| Recovered::default())?
+        };
+        let _ = self.take_over_earlier_boots();
+        recovered.notes.splice(..0, given.notes());
+        Ok(recovered)
+    }
+
+    /// Refuses a margin of 0 for a pattern that matches nothing.
+    fn rehearse_patterns(&mut self, recovery: &Recovery) -> Result<()> {
+        if recovery.margins_for.is_empty() { Ok(()) } else { self.rehearse(recovery, &[]).map(drop) }
+    }
+
+    /// If the store has gone back, gives it this machine's witness and some files, and says so.
+    fn gather(&mut self, recovery: &Recovery, exports: &[Export], given: &mut Given) -> Result<bool> {
+        if self.head()?.gone_back().is_none() {
+            self.notice_any_loss()?;
+        }
+        let head = self.head()?;
+        if !recovery.has_moved {
+            self.check_not_a_copy(&head)?;
+        }
+        let later =
+            exports.iter().map(|export| export.epoch).filter(|epoch| epoch.is_lost_by(head.state.roll.epoch));
+        let head = self.claim(recovery.has_moved, later.map(|epoch| epoch.number).max())?;
+        exports.iter().try_for_each(|export| export.check_epoch(&head))?;
+        if head.gone_back().is_some() && head.state.recovery.is_none() {
+            self.give_all(Giver::bystander(&head), exports, given)?;
+        }
+        Ok(head.gone_back().is_some())
+    }
+
+    /// Says of a store that has gone back that it is the store itself, and no copy. With the number of an epoch that it
+    /// has missed, this calls for the witnesses afresh.
+    pub fn claim(&mut self, has_moved: bool, missed_epoch: Option<u64>) -> Result<Head> {
+        let identity = self.head()?.identity;
+        let is_rightful = has_moved || known_by(&self.world, &identity).is_some();
+        self.transact(&[], |transaction| {
+            let head = &mut transaction.head;
+            if let Some(number) = missed_epoch.filter(|_| head.has_roll() && head.state.gone_back.is_some()) {
+                head.mark_gone_back(
+                    "it is older than a witness's file",
+                    number,
+                    transaction.store.world.random(),
+                );
+            }
+            head.state.may_be_copy &= !has_moved;
+            if head.state.gone_back.is_some() {
+                (head.state.call.is_claimed, head.state.call.is_rightful) =
+                    (true, head.state.call.is_rightful || is_rightful);
+            }
+            Ok(head.clone())
+        })
+    }
+
+    fn give_all(&mut self, giver: Giver, exports: &[Export], given: &mut Given) -> Result<()> {
         self.wind_up_job(None)?;
-        let (given, mut notes) = (self.give_witness(Giver::Recovery(id))?, Notes::default());
+        let mut sources = [Source::Own].into_iter().chain(exports.iter().map(Source::File));
+        match sources.try_for_each(|source| self.give_witness(source, giver, given)) {
+            // The servers have healed it meanwhile.
+            Err(_) if giver.recovery.is_none() && self.head()?.gone_back().is_none() => Ok(()),
+            result => result,
+        }
+    }
+
+    fn wait_for_servers(&mut self) -> Result<Head> {
+        for _ in 0..SERVER_POLLS_MAX {
+            let head = self.head()?;
+            let (roll, call) = (&head.state.roll, &head.state.call);
+            let is_due = |member: &u64| {
+                !call.heard.contains(member) && roll.terms.iter().any(|term| term.member == *member)
+            };
+            if head.gone_back().is_none() || !roll.servers.values().any(|server| is_due(&server.member)) {
+                return Ok(head);
+            }
+            self.world.pause(SERVER_POLL);
+        }
+        self.head()
+    }
+
+    /// Stops the store for a recovery or a restore, which no other can end. `check` may refuse the head as it was.
+    pub(crate) fn begin_recovery(
+        &mut self,
+        check: impl Fn(&mut Head) -> Result<()>,
+    ) -> Result<(Giver, Option<String>)> {
+        let id = self.world.random();
+        self.transact(&[], |transaction| {
+            let head = &mut transaction.head;
+            check(head)?;
+            let unfinished = head.keep_unfinished_job().map(|kept| format!("Note that {kept}."));
+            if head.state.gone_back.is_none() {
+                head.mark_gone_back(
+                    "a recovery has begun, and has not ended",
+                    0,
+                    transaction.store.world.random(),
+                );
+                // A copy would have shown a sign.
+                head.state.call.is_rightful = true;
+            }
+            (head.state.recovery, head.state.call.is_claimed) = (Some(id), true);
+            Ok((Giver { epoch: head.state.roll.epoch, recovery: Some(id) }, unfinished))
+        })
+    }
+
+    fn skip_margins(
+        &mut self,
+        recovery: &Recovery,
+        exports: &[Export],
+        given: &mut Given,
+    ) -> Result<Recovered> {
+        let (before, mut recovered, mut notes) = (self.head()?, Recovered::default(), Notes::default());
+        let check = |head: &mut Head| if recovery.spares_unnamed() { head.check_exact(true) } else { Ok(()) };
+        let (giver, unfinished) = self.begin_recovery(check)?;
+        if before.state.roll.epoch != giver.epoch
+            || before.state.recovery.is_some()
+            || before.gone_back().is_none()
+        {
+            let exports = if before.state.roll.epoch == giver.epoch { exports } else { &[] };
+            self.give_all(giver, exports, given)?;
+        }
+        self.wind_up_job(None)?;
         self.each_page_of_keys(|store, keys| {
             // Others may have taken a counter further than its record, and the margin is to count from there.
             let reached = store.look_at_counters(keys)?;
             for page in keys.chunks(store.records.page_records()) {
                 let moves = store.transact_on(page, |transaction| {
-                    transaction.head.check_recovery(id)?;
+                    giver.check(&transaction.head)?;
                     let each = page.iter().map(|key| transaction.move_on(key, recovery, reached.get(*key)));
                     each.collect::<Attempt<Vec<_>>>()
                 })?;
@@ -152,44 +281,36 @@ impl<R: Records, W: World> Store<R, W> {
             }));
             Ok(())
         })?;
-        self.transact(&[], |transaction| {
-            transaction.head.check_recovery(id)?;
-            transaction.head.state.recovery = None;
-            transaction.head.state.gone_back = None;
-            transaction.head.state.is_behind = false;
+        // With a margin of 0 for the rest, the operator has said that no sequence is missing.
+        let may_lack_changes = recovery.margin != Some(0);
+        let (was_on, head) = self.transact(&[], |transaction| {
+            giver.check(&transaction.head)?;
+            // Here, since a store that serves again gives no seat to a term that is waiting.
+            transaction.head.check_seat()?;
+            transaction.needs_no_seat = true;
+            let head = transaction.head.clone();
+            // They are most likely gone, and would keep each newcomer waiting for a minute.
+            transaction
+                .head
+                .state
+                .roll
+                .servers
+                .retain(|_, server| head.state.call.heard.contains(&server.member));
+            transaction.head.serve_again();
             transaction.audit_store("recover", "margin", "", &recovery.margins());
-            transaction.switch_autocreate_off(None)
+            Ok((may_lack_changes && transaction.switch_autocreate_off(None)?, head))
         })?;
-        recovered.notes = given
-            .notes()
-            .into_iter()
-            .chain(LOST.map(String::from))
-            .chain(unfinished)
-            .chain(Vec::from(notes))
-            .collect();
-        Ok(recovered)
-    }
-
-    /// Lets the store go on from where it is.
-    fn serve_again(&mut self, recovery: &Recovery) -> Result<Recovered> {
-        self.transact(&[], |transaction| {
-            check_may_spare(recovery, &transaction.head)?;
-            if transaction.head.state.gone_back.take().is_some() {
-                transaction.audit_store("recover", "margin", "", "0");
+        let whose = match head.missing().filter(|_| !head.state.call.predates_roll) {
+            Some(missing) => {
+                Some(format!("in the time that was lost by {missing}, whose witness was not given"))
             }
-            Ok(Recovered::default())
-        })
-    }
-
-    /// Gives a copy of a store a new identity, and lets it go on from where it is.
-    pub fn become_copy(&mut self, identity: &str) -> Result<()> {
-        self.transact(&[], |transaction| {
-            let head = &mut transaction.head;
-            let original = std::mem::replace(&mut head.identity, identity.into());
-            (head.state.gone_back, head.state.recovery, head.state.is_behind) = (None, None, false);
-            transaction.audit_store("recover", "identity", &original, identity);
-            Ok(())
-        })
+            None if head.state.call.is_whole && !head.state.call.predates_roll => None,
+            None => Some("in the time that was lost by a machine whose witness was not given".into()),
+        };
+        let uncovered = whose.filter(|_| may_lack_changes).map(|whose| uncovered_note(&whose));
+        let on_store = [uncovered, was_on.then(|| AUTOCREATE_OFF.into()), unfinished];
+        recovered.notes = on_store.into_iter().flatten().chain(Vec::from(notes)).collect();
+        Ok(recovered)
     }
 
     /// The last word of each counter that these records have, by key.
@@ -198,38 +319,5 @@ impl<R: Records, W: World> Store<R, W> {
         let records = found.into_iter().filter_map(|found| found.ok()??.0.record);
         let counted = records.filter(|record| record.counter().is_some());
         Ok(counted.map(|record| (record.name().key().into(), self.hear_counter(record.name()))).collect())
-    }
-
-    /// Raises the store to the newest format, and says whether it was in an older one.
-    pub fn upgrade(&mut self) -> Result<bool> {
-        let is_raised = self.transact(&[], |transaction| {
-            let is_old = transaction.old_format < FORMAT;
-            if is_old {
-                transaction.touch();
-            }
-            Ok(is_old)
-        })?;
-        self.retrying(|store| store.ask(Records::finish_upgrade)).map(|()| is_raised)
-    }
-
-    /// Declares whether a failover of the database loses nothing.
-    pub fn set_synchronous(&mut self, synchronous: bool) -> Result<StoreStatus> {
-        self.transact(&[], |transaction| {
-            let head = &mut transaction.head;
-            if synchronous {
-                // Said after a failover, it would only be a way round the recovery.
-                head.check_serving()?;
-            }
-            let was = std::mem::replace(&mut head.state.synchronous, synchronous);
-            if was != synchronous {
-                transaction.audit_store(
-                    "set-replication",
-                    "synchronous",
-                    &was.to_string(),
-                    &synchronous.to_string(),
-                );
-            }
-            Ok((&transaction.head).into())
-        })
     }
 }

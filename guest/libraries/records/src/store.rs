@@ -8,6 +8,8 @@ use seqmark_core::{Change, Each, Name, Outcome, Record, Result, Rules, Sequence,
 use serde::de::DeserializeOwned;
 
 use crate::meter::{HOUR_MS, MINUTE_MS};
+use crate::roll::Roll;
+use crate::world::Moment;
 use crate::{
     Attempt, Bucket, Found, Head, Hold, Memos, Reading, Records, Setback, Stored, StoredToken, Transaction,
     Usage, World, damaged, decode,
@@ -21,12 +23,14 @@ pub struct Store<R, W> {
     pub(crate) records: R,
     pub(crate) world: W,
     pub(crate) actor: Arc<str>,
+    /// When the read began that gave the last head.
+    pub(crate) read_at: Moment,
 }
 
 impl<R: Records, W: World> Store<R, W> {
     /// A store whose changes are audited as those of `actor`.
     pub fn new(records: R, world: W, actor: Arc<str>) -> Store<R, W> {
-        Store { records, world, actor }
+        Store { records, world, actor, read_at: Moment::default() }
     }
 
     /// Its backend.
@@ -161,6 +165,11 @@ impl<R: Records, W: World> Store<R, W> {
         Ok(decode(&json.ok_or_else(|| damaged(&format!("its {name} are gone")))?)?)
     }
 
+    /// One that is written only once it has something in it.
+    pub(crate) fn setting_or_default<T: DeserializeOwned + Default>(&mut self, name: &str) -> Attempt<T> {
+        Ok(self.ask(|records| records.setting(name))?.as_deref().map_or(Ok(T::default()), decode)?)
+    }
+
     /// The autocreate rules.
     pub fn rules(&mut self) -> Result<Rules> {
         self.setting(RULES).map_err(Setback::give_up)
@@ -190,6 +199,10 @@ impl<R: Records, W: World> Store<R, W> {
     /// Gives a new store its settings.
     pub fn initialise(&mut self) -> Result<()> {
         self.transact(&[], |transaction| {
+            transaction.needs_no_seat = true;
+            if transaction.head.has_roll() {
+                transaction.head.state.roll = Roll::first(transaction.store.world.random());
+            }
             transaction.set_setting(RULES, &Rules::default())?;
             transaction.set_setting(TOKENS, &[(); 0])
         })

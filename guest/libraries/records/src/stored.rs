@@ -7,6 +7,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::callers::Direct;
 use crate::job::Phase;
+use crate::roll::Marks;
 use crate::{Closed, Head, Meter};
 
 /// All that a store keeps for one name.
@@ -21,6 +22,8 @@ pub struct Stored {
     pub(crate) direct: Option<Box<Direct>>,
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub(crate) staged: Option<Box<Staged>>,
+    #[serde(default, skip_serializing_if = "Marks::is_empty")]
+    pub(crate) marks: Marks,
 }
 
 /// What a run of work adds to its sequence's usage.

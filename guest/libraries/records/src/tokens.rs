@@ -1,5 +1,7 @@
 //! Tokens, of which a store keeps only hashes.
 
+use std::collections::HashSet;
+
 use seqmark_core::{Code, Name, Pattern, Result, refuse};
 use serde::{Deserialize, Serialize};
 use sha1::Sha1;
@@ -10,6 +12,11 @@ use crate::{Attempt, Limits, Records, Role, Token, TokenChange, Transaction, Wor
 
 const STORE_TOKENS_MAX: usize = 10_000;
 const TOKEN_PATTERNS_MAX: usize = 100;
+/// The setting that has the last tokens to be revoked.
+pub(crate) const REVOKED: &str = "revoked";
+
+/// Their hashes, in hexadecimal, oldest first. Whoever remembers one of them must not bring it back.
+pub(crate) type Revoked = Vec<String>;
 
 /// What a secret is looked up by.
 pub type TokenHash = [u8; 32];
@@ -34,6 +41,13 @@ pub struct StoredToken {
     /// What holds it back.
     #[serde(default, skip_serializing_if = "Limits::is_empty")]
     pub limits: Limits,
+    /// In format 3: a stamp from between the commit that last changed it and the one before.
+    #[serde(default, skip_serializing_if = "is_zero")]
+    pub(crate) changed: i64,
+}
+
+fn is_zero(stamp: &i64) -> bool {
+    *stamp == 0
 }
 
 impl StoredToken {
@@ -44,6 +58,7 @@ impl StoredToken {
             hash: hash_token(secret.as_bytes()),
             mysql_hash: Sha1::digest(Sha1::digest(secret)).into(),
             limits: Limits::default(),
+            changed: 0,
         }
     }
 
@@ -59,6 +74,12 @@ impl StoredToken {
             32 => Sha256::digest(unmasked(&Sha256::digest([&self.hash, nonce].concat())))[..] == self.hash,
             _ => false,
         }
+    }
+
+    /// Before format 3, only the second in which it was made is known. Stamps come from the clock.
+    pub(crate) fn may_have_changed_since(&self, stamp: i64) -> bool {
+        let made = self.token.created_at.map_or(0, |at| at.as_microsecond() + 999_999);
+        if self.changed == 0 { made >= stamp } else { self.changed >= stamp }
     }
 
     /// Its name, with letter case taken out.
@@ -95,7 +116,16 @@ impl<R: Records, W: World> Transaction<'_, R, W> {
     }
 
     pub(crate) fn set_tokens(&mut self, tokens: &[StoredToken]) -> Attempt<()> {
+        // Written again, so that a witness which has these tokens has the revocations that came before.
+        let revoked: Revoked = self.setting_or_default(REVOKED)?;
+        if !revoked.is_empty() {
+            self.set_setting(REVOKED, &revoked)?;
+        }
         self.set_setting(TOKENS, &tokens)
+    }
+
+    fn stamp_of_change(&self) -> i64 {
+        if self.head.has_roll() { self.head.stamp.saturating_add(1) } else { 0 }
     }
 
     pub(crate) fn audit_token(&mut self, action: &str, old: Option<&StoredToken>, new: Option<&StoredToken>) {
@@ -108,6 +138,7 @@ impl<R: Records, W: World> Transaction<'_, R, W> {
         check(token)?;
         let created_at = jiff::Timestamp::from_second(self.now.as_second()).ok();
         let new = StoredToken::new(Token { created_at, ..token.clone() }, secret);
+        let new = StoredToken { changed: self.stamp_of_change(), ..new };
         let mut tokens = self.tokens()?;
         let Err(place) = tokens.binary_search_by_key(&new.key(), StoredToken::key) else {
             refuse!(AlreadyExists, "the token \"{}\" exists already", token.name);
@@ -130,6 +161,7 @@ impl<R: Records, W: World> Transaction<'_, R, W> {
         check(&token.token)?;
         let old = std::mem::replace(&mut tokens[place], token.clone());
         if old != token {
+            tokens[place].changed = self.stamp_of_change();
             self.audit_token("alter-token", Some(&old), Some(&token));
             self.set_tokens(&tokens)?;
         }
@@ -140,21 +172,59 @@ impl<R: Records, W: World> Transaction<'_, R, W> {
     pub fn revoke_token(&mut self, name: &Name) -> Attempt<()> {
         let tokens = self.tokens()?;
         let hash = tokens[place_of(name, &tokens)?].hash;
-        self.revoke_each(|other| *other == hash).map(drop)
+        self.revoke_all(&[hex::encode(hash)]).map(drop)
     }
 
-    /// Removes the tokens that have some secrets, and says how many there were.
-    pub(crate) fn revoke_each(&mut self, is_revoked: impl Fn(&TokenHash) -> bool) -> Attempt<u64> {
-        let (revoked, kept): (Vec<_>, Vec<_>) =
-            self.tokens()?.into_iter().partition(|token| is_revoked(&token.hash));
-        for token in &revoked {
-            self.audit_token("revoke-token", Some(token), None);
-            self.revoked.push(token.hash);
+    /// Removes the tokens that have some hashes, and says how many there were.
+    pub(crate) fn revoke_all(&mut self, hashes: &[String]) -> Attempt<u64> {
+        let mut revoked: Revoked = self.setting_or_default(REVOKED)?;
+        let known: HashSet<_> = revoked.iter().cloned().collect();
+        revoked.extend(hashes.iter().filter(|hash| !known.contains(*hash)).cloned());
+        if revoked.len() > known.len() {
+            self.set_setting(REVOKED, &&revoked[revoked.len().saturating_sub(STORE_TOKENS_MAX)..])?;
         }
-        if !revoked.is_empty() {
+        if hashes.is_empty() {
+            return Ok(0);
+        }
+        let hashes: HashSet<_> = hashes.iter().collect();
+        let (gone, kept): (Vec<_>, Vec<_>) =
+            self.tokens()?.into_iter().partition(|token| hashes.contains(&hex::encode(token.hash)));
+        gone.iter().for_each(|token| self.audit_token("revoke-token", Some(token), None));
+        if !gone.is_empty() {
             self.set_tokens(&kept)?;
         }
-        Ok(revoked.len() as u64)
+        Ok(gone.len() as u64)
+    }
+
+    /// Adds those of some tokens that the store lacks, or has an earlier form of, and says how many those are. One that
+    /// has been revoked stays so, and where two have one name the store's own is kept.
+    pub(crate) fn take_later_tokens<'t>(
+        &mut self,
+        theirs: impl IntoIterator<Item = &'t StoredToken>,
+    ) -> Attempt<u64> {
+        let (mut theirs, mut count) = (theirs.into_iter().peekable(), 0);
+        if theirs.peek().is_none() {
+            return Ok(0);
+        }
+        let (mut tokens, revoked): (_, HashSet<String>) = (self.tokens()?, self.setting_or_default(REVOKED)?);
+        for token in theirs.filter(|token| !revoked.contains(&hex::encode(token.hash))) {
+            let old = match tokens.binary_search_by_key(&token.key(), StoredToken::key) {
+                Err(place) => {
+                    tokens.insert(place, token.clone());
+                    None
+                }
+                Ok(place) if tokens[place].hash == token.hash && tokens[place].changed < token.changed => {
+                    Some(std::mem::replace(&mut tokens[place], token.clone()))
+                }
+                Ok(_) => continue,
+            };
+            self.audit_token("restore-token", old.as_ref(), Some(token));
+            count += 1;
+        }
+        if count > 0 {
+            self.set_tokens(&tokens)?;
+        }
+        Ok(count)
     }
 }
 

@@ -13,6 +13,9 @@ pub trait World {
     /// Milliseconds since 1970. It may jump or go back.
     fn now_ms(&self) -> u64;
 
+    /// Milliseconds on a clock that never jumps or runs fast. It must count each pause, and need count no more.
+    fn steady_ms(&self) -> u64;
+
     /// Waits.
     fn pause(&self, time: Duration);
 
@@ -29,6 +32,11 @@ pub trait World {
         Err(Code::Other.error("this host keeps no witness"))
     }
 
+    /// Whether a place is a file's path, and there is no such file.
+    fn is_gone(&self, _place: &str) -> bool {
+        false
+    }
+
     /// Tells the operator of a danger that stops nothing.
     fn warn(&self, _warning: &str) {}
 
@@ -40,6 +48,24 @@ pub trait World {
     /// Connects to the database of a column that a sequence feeds.
     fn reach_columns(&self, _: &Feed) -> Result<ReadColumn> {
         Err(Code::Other.error("this store cannot use other databases"))
+    }
+}
+
+/// A time by both clocks, since one can go back and the other can stand still while its machine sleeps.
+#[derive(Clone, Copy, Default)]
+pub(crate) struct Moment {
+    wall_ms: u64,
+    steady_ms: u64,
+}
+
+impl Moment {
+    pub fn now(world: &impl World) -> Moment {
+        Moment { wall_ms: world.now_ms(), steady_ms: world.steady_ms() }
+    }
+
+    /// The longer of what the two say.
+    pub fn elapsed_ms(self, world: &impl World) -> u64 {
+        world.now_ms().abs_diff(self.wall_ms).max(world.steady_ms().abs_diff(self.steady_ms))
     }
 }
 

@@ -91,7 +91,7 @@ impl FileFacts {
 impl FileEvidence {
     /// Adds itself to the evidence about its store.
     pub(crate) fn add_to(self, evidence: &mut Evidence) {
-        (evidence.signs, evidence.is_linked) = (self.signs, self.is_linked);
+        (evidence.signs, evidence.is_linked, evidence.is_file) = (self.signs, self.is_linked, true);
     }
 }
 

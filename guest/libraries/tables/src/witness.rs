@@ -3,7 +3,7 @@
 use std::ops::Range;
 
 use seqmark_core::{Code, Result};
-use seqmark_records::{Access, Entries, WithEntries};
+use seqmark_records::{Access, Entries, FileMark, WithEntries};
 
 use crate::rows::crc;
 
@@ -13,7 +13,7 @@ const SET_UP_TRIES: usize = 50;
 /// Runs a statement in the witness's file, and gives its rows. All values are text.
 pub type RunInWitness<'a> = &'a mut dyn FnMut(&str, &[&str]) -> Result<Vec<Vec<String>>>;
 
-struct Table<'a>(RunInWitness<'a>);
+struct Table<'a>(RunInWitness<'a>, &'a FileMark);
 
 fn sum(key: &str, text: &str) -> String {
     format!("{:08x}", crc(key, text))
@@ -27,6 +27,10 @@ fn unseal(row: Vec<String>) -> Result<(String, String)> {
 }
 
 impl Entries for Table<'_> {
+    fn file(&self) -> &FileMark {
+        self.1
+    }
+
     fn get(&mut self, key: &str) -> Result<Option<String>> {
         let row = self.0("SELECT key, entry, checksum FROM witness WHERE key = ?", &[key])?.pop();
         Ok(row.map(unseal).transpose()?.map(|(_, text)| text))
@@ -70,8 +74,8 @@ impl Table<'_> {
 }
 
 /// Runs work on the entries. A file that is new is given its table first.
-pub fn in_witness(run: RunInWitness, access: Access, work: WithEntries) -> Result<()> {
-    let mut table = Table(run);
+pub fn in_witness(run: RunInWitness, file: &FileMark, access: Access, work: WithEntries) -> Result<()> {
+    let mut table = Table(run, file);
     match table.attempt(access, work) {
         Err(error) if error.message.contains("no such table") => {
             table.set_up().and_then(|()| table.attempt(access, work))

@@ -72,7 +72,8 @@ class File:
     def __init__(self, path: str | os.PathLike[str], made: Made, allow_reuse: bool) -> None:
         # Absolute, so that a later `chdir` does not change its meaning.
         self._path = Path(path).absolute()
-        self._store = SqlStore(Witness())
+        self._witness = Witness()
+        self._store = SqlStore(self._witness)
         self._may_make = made != "never"
         self._allows_reuse = allow_reuse
         self._is_mount_checked = False
@@ -135,7 +136,8 @@ class File:
         facts = file_facts(file, path)
         if not self._is_mount_checked:
             facts["mounts"] = read_or_nothing("/proc/self/mountinfo")
-        self._store.call(db, file, "witness", "", json.dumps(whereabouts(path)))
+        offer = whereabouts(path, self._witness.file())
+        self._store.call(db, file, "witness", "", json.dumps(offer))
         self._store.call(db, file, "file", "", json.dumps(facts))
         self._is_mount_checked = file == path
 

@@ -185,13 +185,15 @@ class Ids:
         suggested: bool = False,
         dry_run: bool = False,
         allow_exhaustion: bool = False,
+        moved: bool = False,
     ) -> Recovered:
-        """Moves every sequence on, after the store has gone back. Read the notes."""
+        """After the store has gone back. It needs a margin only if a witness is missing."""
         options = {
             "margin_for": margin_for,
             "suggested": suggested,
             "dry_run": dry_run,
             "allow_exhaustion": allow_exhaustion,
+            "moved": moved,
         }
         given = {option: value for option, value in options.items() if value}
         reply = self._call("recover", "", given if margin is None else {"margin": margin, **given})

@@ -3,8 +3,10 @@
 import contextlib
 import ctypes
 import functools
+import getpass
 import mmap
 import os
+import socket
 import struct
 import sys
 import tempfile
@@ -51,12 +53,20 @@ def witness_folder() -> Path:
     return (state if state.is_absolute() else home / ".local/state") / "seqmark"
 
 
-def whereabouts(path: Path) -> dict[str, object]:
+def _account() -> str:
+    with contextlib.suppress(OSError, KeyError):
+        return getpass.getuser()
+    return ""
+
+
+def whereabouts(path: Path, witness: Path | None) -> dict[str, object]:
     """For the WIT's action `witness`."""
     return {
         "place": os.fsencode(path).decode(errors="replace"),
         "is_temporary": path.is_relative_to(Path(tempfile.gettempdir()).resolve()),
         "boot": read_or_nothing("/proc/sys/kernel/random/boot_id"),
+        "machine": f"{_account()}@{socket.gethostname()}",
+        "file": file_facts(witness, witness) if witness else {},
     }
 
 

@@ -2,6 +2,7 @@
 
 import contextlib
 import sqlite3
+from pathlib import Path
 
 from ._connection import connected, shorten_log
 from ._error import Error
@@ -14,13 +15,22 @@ class Witness:
         self._db: sqlite3.Connection | None = None
         self._closing = contextlib.ExitStack()
 
-    def _open(self) -> sqlite3.Connection:
+    def _make(self) -> Path:
         if not self._path.is_absolute():
             raise OSError("its folder is not an absolute path")
         self._path.parent.mkdir(parents=True, exist_ok=True)
         with contextlib.suppress(FileExistsError):
             self._path.touch(0o600, exist_ok=False)
-        db = self._closing.enter_context(connected(self._path))
+        return self._path
+
+    def file(self) -> Path | None:
+        """Its path, unless it cannot be made. The first statement then says why."""
+        with contextlib.suppress(OSError):
+            return self._make()
+        return None
+
+    def _open(self) -> sqlite3.Connection:
+        db = self._closing.enter_context(connected(self._make()))
         self._closing.callback(shorten_log, db, self._path)
         return db
 

@@ -31,6 +31,8 @@ struct Scrape {
     columns: Vec<ColumnCheck>,
     store_up: bool,
     gone_back: bool,
+    unwitnessed: usize,
+    healed_at: Option<f64>,
     /// These two are in seconds, and are there only if this server makes backups.
     backup_age: Option<f64>,
     backup_interval: Option<f64>,
@@ -81,7 +83,8 @@ impl Scrape {
     fn of(state: &crate::state::State) -> Scrape {
         // Metrics matter most when the store is down, so fall back on what was last read.
         let mut catalog = state.catalog().unwrap_or_else(|_| state.stale_catalog());
-        let gone_back = catalog.gone_back.is_some();
+        let (gone_back, unwitnessed) = (catalog.gone_back.is_some(), catalog.unwitnessed);
+        let healed_at = catalog.healed_at.map(|at| at.as_second() as f64);
         let missing = catalog.rewound_and_missing().count();
         let mut rows: Vec<_> = catalog.rows().collect();
         let (count, warned) = (rows.len(), rows.iter().filter(|row| row.warning.is_some()).count() + missing);
@@ -106,6 +109,8 @@ impl Scrape {
             columns,
             store_up,
             gone_back,
+            unwitnessed,
+            healed_at,
             backup_age: (state.backups.as_ref())
                 .map(|schedule| schedule.age().map_or(f64::INFINITY, |age| age.as_secs_f64())),
             backup_interval: state.backups.as_ref().map(|schedule| schedule.every().as_secs_f64()),
@@ -156,6 +161,11 @@ impl Collector for Scrape {
                 self.store_up.into(),
             ),
             ("seqmark_store_gone_back", "Whether the store may have lost commits.", self.gone_back.into()),
+            (
+                "seqmark_machines_without_witness",
+                "How many machines of the roll keep no witness, so that a recovery would need a margin.",
+                self.unwitnessed,
+            ),
             ("seqmark_ready", "Whether /readyz succeeds.", self.is_ready.into()),
             ("seqmark_sequences_paused", "How many sequences are paused.", self.paused),
             ("seqmark_sequences", "How many sequences there are.", self.count),
@@ -173,6 +183,11 @@ impl Collector for Scrape {
                 "seqmark_backup_interval_seconds",
                 "How often this server backs the store up.",
                 self.backup_interval,
+            ),
+            (
+                "seqmark_store_healed_timestamp_seconds",
+                "When the servers last healed the store.",
+                self.healed_at,
             ),
         ] {
             let gauge = gauge(&mut encoder, name, help)?;

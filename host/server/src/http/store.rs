@@ -13,6 +13,12 @@ pub(super) fn serve(api: &mut Routes) {
         info!(actor = &*call.caller.actor, status.synchronous, "set-replication");
         Ok(status)
     });
+    api.serve(routes::MACHINES, |call| call.store().machines());
+    api.serve(routes::FORGET_MACHINE, |call| {
+        call.store().forget_machine(&call.body.name)?;
+        info!(actor = &*call.caller.actor, machine = call.body.name, "forget");
+        Ok(routes::Nothing {})
+    });
     api.serve(routes::UPGRADE, |call| {
         let raised = call.store().upgrade()?;
         info!(actor = &*call.caller.actor, raised, "upgrade");

@@ -82,6 +82,14 @@ impl<T: Transport> Operations for Remote<T> {
         self.call(routes::STORE_STATUS, None)
     }
 
+    fn machines(&self) -> Result<Machines> {
+        self.call(routes::MACHINES, None)
+    }
+
+    fn forget_machine(&self, name: &str) -> Result<()> {
+        self.post(routes::FORGET_MACHINE, None, &ForgetRequest { name: name.into() }).map(drop)
+    }
+
     fn set_synchronous(&self, synchronous: bool) -> Result<StoreStatus> {
         self.post(routes::SET_REPLICATION, None, &Replication { synchronous })
     }

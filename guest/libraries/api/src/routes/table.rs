@@ -9,13 +9,13 @@ use crate::*;
 macro_rules! routes {
     ($($tag:literal { $(
         $(#[doc = $doc:literal])+
-        $id:ident: $method:ident $path:literal $needs:ident $(.$option:ident($($value:expr)?))?,
+        $id:ident: $method:ident $path:literal $needs:ident $(.$option:ident($($value:expr)?))*,
         ($query:ty, $body:ty) -> $reply:ty;
     )+ })+) => {
         $($(
             $(#[doc = $doc])+
             pub const $id: Route<$query, $body, $reply> =
-                Route::at(Endpoint::new(stringify!($method), $path, Needs::$needs)$(.$option($($value)?))?);
+                Route::at(Endpoint::new(stringify!($method), $path, Needs::$needs)$(.$option($($value)?))*);
         )+)+
 
         /// Them all, without their types.
@@ -136,12 +136,16 @@ routes! {
         /// Declare whether replication is synchronous. If it is, a failover of the database needs no recovery. If
         /// that is not true, IDs will repeat.
         SET_REPLICATION: PUT "/v1/store/replication" Admin, (Nothing, Replication) -> StoreStatus;
-        /// Raise the store to the newest format. Programs of release 1.0.0 that open the store refuse it from then
-        /// on. Its HTTP clients keep working.
-        UPGRADE: POST "/v1/upgrade" Admin, (Nothing, Nothing) -> Upgraded;
-        /// Recover a store that has gone back. Every sequence moves on by the margin, and autocreate is switched
-        /// off. Read the notes. A margin of 0 says that nothing was lost, and moves nothing.
-        RECOVER: POST "/v1/recover" Admin.slow(), (Nothing, RecoverRequest) -> Recovered;
+        /// List the machines that a recovery must hear from.
+        MACHINES: GET "/v1/store/machines" Viewer, (Nothing, Nothing) -> Machines;
+        /// Take a machine off that list. This server's witness answers for it from then on.
+        FORGET_MACHINE: POST "/v1/store/machines/forget" Admin.slow().answers(204), (Nothing, ForgetRequest) -> Nothing;
+        /// Raise the store to the newest format. Programs of earlier releases that open the store refuse it from then
+        /// on. Their HTTP clients keep working.
+        UPGRADE: POST "/v1/upgrade" Admin.slow(), (Nothing, Nothing) -> Upgraded;
+        /// Recover a store that has gone back, from the witnesses. If one is missing it needs a margin, by which every
+        /// sequence moves on, and autocreate is then switched off. Read the notes. This body may be as large as 1 GiB.
+        RECOVER: POST "/v1/recover" Admin.bulk(), (Nothing, RecoverRequest) -> Recovered;
         /// Remove old audit entries and usage.
         PRUNE: POST "/v1/prune" Admin.slow(), (Nothing, PruneRequest) -> Pruned;
     }

@@ -73,8 +73,8 @@ fn an_earlier_record_shows_no_rewind_and_a_later_one_is_brought_back_exactly() {
             for earlier in &records[..place] {
                 let shown = || format!("seed {seed}: {earlier:?} and {later:?}");
                 assert!(!earlier.is_ahead_of(Some(later)) && !earlier.comes_after(later), "{}", shown());
-                assert_eq!(earlier.clone().caught_up(Some(later), 0, now_ms), None, "{}", shown());
-                let merged = later.clone().caught_up(Some(earlier), 0, now_ms).unwrap_or(earlier.clone());
+                assert_eq!(earlier.clone().caught_up(Some(later), now_ms), None, "{}", shown());
+                let merged = later.clone().caught_up(Some(earlier), now_ms).unwrap_or(earlier.clone());
                 // Otherwise the place of an earlier restart may be kept, which is only a gap.
                 let has_moved = later.sequence().is_some_and(|sequence| sequence.tidemark.is_some());
                 let future = |record: &Record| {
@@ -100,11 +100,11 @@ fn two_histories_merge_into_a_record_that_neither_is_ahead_of() {
         store.slot.replace(fork);
         let Some(live) = history(&mut rng, &store, 6).pop() else { continue };
         let now_ms = store.now_ms.get();
-        let merged = witnessed.clone().caught_up(Some(&live), 0, now_ms).unwrap_or(live.clone());
+        let merged = witnessed.clone().caught_up(Some(&live), now_ms).unwrap_or(live.clone());
         let shown = format!("seed {seed}: {witnessed:?} and {live:?} gave {merged:?}");
         assert!(!merged.undercuts(&live) && !witnessed.is_ahead_of(Some(&merged)), "{shown}");
         let is_safe = |other: &Record| merged.has_clashed() || !merged.clashes_with(other);
         assert!(is_safe(&witnessed) && is_safe(&live), "{shown}");
-        assert_eq!(witnessed.caught_up(Some(&merged), 0, now_ms), None, "{shown}");
+        assert_eq!(witnessed.caught_up(Some(&merged), now_ms), None, "{shown}");
     }
 }

@@ -120,7 +120,7 @@ impl<R: Records, W: World> Store<R, W> {
                 record.remember(worked);
             }
             // Even if that moved nothing: on Galera, only a write meets a change on another node.
-            store.commit_draw(name, admitted.drawn(record, used, Vec::new(), store.world.now_ms()))?;
+            store.commit_draw(name, admitted.drawn(record, used, store.world.now_ms()))?;
             Ok(true)
         })
     }

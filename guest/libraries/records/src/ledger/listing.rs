@@ -28,7 +28,9 @@ impl Account<'_> {
     /// have the fate `otherwise`.
     fn pass(&mut self, (period, last): LedgerPlace, run: Option<&Row>, otherwise: Fate) -> Result<()> {
         let (fate, format, signed) = match run {
-            Some(Row::Passed { fate, format, signed, .. }) => (*fate, Some(&**format), Some(signed)),
+            Some(Row::Passed { fate, format, signed, tag, .. }) => {
+                (*fate, (*tag != 0).then_some(&**format), Some(signed))
+            }
             _ => (otherwise, None, None),
         };
         let Some((_, reached)) = self.reached.filter(|(_, reached)| *reached < last) else { return Ok(()) };

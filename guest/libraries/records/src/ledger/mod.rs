@@ -8,6 +8,7 @@ mod rows;
 
 use std::cell::Cell;
 use std::collections::BTreeMap;
+use std::ops::Range;
 
 use seqmark_core::{
     Code, Drawable, Error, Fate, LedgerLine, LedgerPlace, Name, Number, REASON_CHARS_MAX, Record, Result,
@@ -20,6 +21,9 @@ pub use self::rows::{LEDGER_PREFIX, LedgerRow};
 use crate::stored::Used;
 use crate::world::BoundedClock;
 use crate::{Attempt, Hold, Records, Revision, Setback, Store, Transaction, World, decode, encode};
+
+/// By key.
+type Answers = BTreeMap<String, Result<Number>>;
 
 /// One caller's request for a number.
 #[derive(Clone, Copy, Debug)]
@@ -67,7 +71,7 @@ impl<R: Records, W: World> Store<R, W> {
             if next.is_some_and(|next| found.contains_key(&next)) {
                 return Err(store.find_next_taken(name, admitted.write().expected)?.into());
             }
-            let (mut known, mut rows) = (store.answers(&keys, calls, &found)?, Vec::new());
+            let ((mut known, shown), mut rows) = (store.answers(&keys, calls, &found)?, Vec::new());
             let (mut drawable, at) = (Drawable::check(&mut record)?, store.now());
             let mut issue = |call: &KeyedCall| {
                 let (place, number, is_first) =
@@ -81,7 +85,8 @@ impl<R: Records, W: World> Store<R, W> {
                 |call: &KeyedCall| known.entry(call.key.into()).or_insert_with(|| issue(call)).clone();
             let numbers: Vec<_> = calls.iter().map(answer).collect();
             let ids = u64::from(is_direct && !rows.is_empty());
-            let drawn = admitted.drawn(record, Used { ids, direct: [ids; 2] }, rows, store.world.now_ms());
+            let used = Used { ids, direct: [ids; 2] };
+            let drawn = admitted.with_rows(rows, shown).drawn(record, used, store.world.now_ms());
             // Even with no new key: what has been read may be from a commit that no standby has yet.
             store.commit_draw(name, drawn).map(|()| numbers)
         })
@@ -99,22 +104,23 @@ impl<R: Records, W: World> Store<R, W> {
         )))
     }
 
-    /// What those of the keys that are not new must be told, given their rows.
+    /// What those of the keys that are not new must be told, given their rows, and the rows of their numbers.
     fn answers(
         &mut self,
         keys: &Keys,
         calls: &[KeyedCall],
         found: &BTreeMap<String, String>,
-    ) -> Attempt<BTreeMap<String, Result<Number>>> {
+    ) -> Attempt<(Answers, Vec<LedgerRow>)> {
         let mut known: Vec<(&str, Keyed)> = Vec::new();
         for call in calls {
             let keyed = found.get(&keys.of_key(call.key)).map(|json| decode(json)).transpose()?;
             known.extend(keyed.map(|keyed| (call.key, keyed)));
         }
-        let voided =
-            self.ledger_rows(&known.iter().map(|(_, keyed)| keys.of_void(keyed.place)).collect::<Vec<_>>())?;
+        let wanted =
+            known.iter().flat_map(|(_, keyed)| [keys.of_entry(keyed.place), keys.of_void(keyed.place)]);
+        let rows = self.ledger_rows(&wanted.collect::<Vec<_>>())?;
         let answer = |(key, Keyed { place, number }): (&str, Keyed)| {
-            let answer = match voided.contains_key(&keys.of_void(place)) {
+            let answer = match rows.contains_key(&keys.of_void(place)) {
                 true => Err(Code::WouldReissue.error(format!(
                     "the key {key:?} had the number {number:?}, which is voided; use a new key"
                 ))),
@@ -122,7 +128,7 @@ impl<R: Records, W: World> Store<R, W> {
             };
             (key.into(), answer)
         };
-        Ok(known.into_iter().map(answer).collect())
+        Ok((known.into_iter().map(answer).collect(), rows.into_iter().collect()))
     }
 
     fn ledger_rows(&mut self, keys: &[String]) -> Attempt<BTreeMap<String, String>> {
@@ -168,17 +174,23 @@ impl<R: Records, W: World> Store<R, W> {
         name: &Name,
         mut each: impl FnMut(BackedUp) -> Result<()>,
     ) -> Result<()> {
-        let (keys, mut from) = (Keys::of(name), String::new());
-        loop {
-            let range = keys.after(None);
-            let page = self.ask_once(|records| {
-                records.ledger_range(from.as_str().max(&range.start)..&range.end, 2_000, false)
-            })?;
-            let Some((last, _)) = page.last() else { return Ok(()) };
-            from = format!("{last}!");
+        self.each_page_of_rows(Keys::of(name).after(None), |_, page| {
             page.iter().try_for_each(|row| {
                 rows::read(row).and_then(|(place, row)| each(BackedUp(name.clone(), place, row)))
-            })?;
+            })
+        })
+    }
+
+    pub(crate) fn each_page_of_rows(
+        &mut self,
+        mut keys: Range<String>,
+        mut each: impl FnMut(&Self, &[LedgerRow]) -> Result<()>,
+    ) -> Result<()> {
+        loop {
+            let page = self.ask_once(|records| records.ledger_range(&keys.start..&keys.end, 2_000, false))?;
+            let Some((last, _)) = page.last() else { return Ok(()) };
+            keys.start = format!("{last}!");
+            each(self, &page)?;
         }
     }
 
@@ -213,6 +225,35 @@ impl<R: Records, W: World> Transaction<'_, R, W> {
         Ok((entries as u64, own.iter().filter(|(key, json)| rows.get(*key) != Some(json)).count() as u64))
     }
 
+    /// One witness has only some of a ledger's entries, and a number between them may be in none, if it was never given.
+    /// This accounts for those before each entry that has just been added, unless the last is among `known`.
+    pub(crate) fn doubt_gaps_before_restored_rows(
+        &mut self,
+        known: &BTreeMap<String, String>,
+    ) -> Attempt<()> {
+        let mut runs = BTreeMap::new();
+        for restored in self.restored_rows.iter().filter(|(key, _)| !Keys::is_of_key(key)) {
+            let ((period, counter), Row::Issued { is_first: false, signed, .. }) = rows::read(restored)?
+            else {
+                continue;
+            };
+            let keys = Keys::with_row(&restored.0);
+            if !known.contains_key(&keys.of_entry((period, counter - 1))) {
+                let run = Row::Passed {
+                    first: 0,
+                    fate: Fate::InDoubt,
+                    format: String::new(),
+                    is_first: false,
+                    tag: 0,
+                    signed,
+                };
+                runs.extend(keys.rows((period, counter), &run)?);
+            }
+        }
+        runs.retain(|key, _| !known.contains_key(key));
+        self.add_lacking_rows(&runs).map(drop)
+    }
+
     /// Records the numbers that an action passes over, in replacing a name's record with this one.
     pub(crate) fn record_gaps(&mut self, record: &Record, action: &str, actor: &str) -> Attempt<()> {
         let (name, now_ms) = (record.name(), self.store.world.now_ms());
@@ -243,6 +284,16 @@ impl<R: Records, W: World> Transaction<'_, R, W> {
 }
 
 impl Keys {
+    /// Some rows of any ledgers, with those by which their keys find them.
+    pub(crate) fn with_those_of_keys(page: &[(&str, &str)]) -> Result<BTreeMap<String, String>> {
+        let mut all = BTreeMap::new();
+        for (key, json) in page {
+            let (place, row) = rows::read(&((*key).into(), (*json).into()))?;
+            all.extend(Keys::with_row(key).rows(place, &row)?);
+        }
+        Ok(all)
+    }
+
     /// A row, and for a number that is issued the row by which its key finds it.
     fn rows(&self, place: LedgerPlace, row: &Row) -> Result<Vec<LedgerRow>> {
         let mut rows = vec![(self.of_row(place, row), encode(row)?)];

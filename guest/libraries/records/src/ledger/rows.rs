@@ -41,7 +41,7 @@ pub(super) enum Row {
     Passed {
         first: i64,
         fate: Fate,
-        /// The format that its numbers had, or would have had.
+        /// The format that its numbers had, or would have had. With a `tag` of 0 that is not known, and nor is `first`.
         format: String,
         is_first: bool,
         /// Tells it from another that ends there.
@@ -86,12 +86,27 @@ impl Keys {
         Keys(format!("{LEDGER_PREFIX}{}/", hex::encode(&Sha256::digest(name.key())[..16])))
     }
 
+    /// Those of the ledger that has a row.
+    pub(super) fn with_row(key: &str) -> Keys {
+        Keys(key.split_once("/n/").map(|(start, _)| format!("{start}/")).unwrap_or_default())
+    }
+
+    /// The place of a row, unless it is that of a key.
+    pub fn place_of(row_key: &str) -> Option<LedgerPlace> {
+        read_place(row_key.split_once("/n/")?.1)
+    }
+
+    /// Those of the rows from a place on.
+    pub fn starting_at(&self, place: LedgerPlace) -> Range<String> {
+        self.at(place, "")..self.after(None).end
+    }
+
     /// A hash, so that no database's rules on letter case or spaces can make two keys into one.
     pub(super) fn of_key(&self, key: &str) -> String {
         format!("{}k/{}", self.0, hex::encode(Sha256::digest(key)))
     }
 
-    pub(super) fn is_of_key(row_key: &str) -> bool {
+    pub fn is_of_key(row_key: &str) -> bool {
         row_key.contains("/k/")
     }
 
@@ -132,6 +147,6 @@ pub(super) fn read_place(text: &str) -> Option<LedgerPlace> {
 }
 
 pub(super) fn read((key, json): &LedgerRow) -> Result<(LedgerPlace, Row)> {
-    let place = key.split_once("/n/").and_then(|(_, place)| read_place(place));
+    let place = Keys::place_of(key);
     Ok((place.ok_or_else(|| damaged(&format!("the row {key:?} has no place in its ledger")))?, decode(json)?))
 }

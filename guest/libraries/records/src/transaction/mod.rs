@@ -13,10 +13,11 @@ use serde::de::DeserializeOwned;
 use crate::differences::{self, Fields};
 use crate::job::Phase;
 use crate::stored::Staged;
+use crate::witness::Made;
 use crate::world::WAIT_MS_MAX;
 use crate::{
-    Access, Attempt, AuditEntry, Commit, FORMAT, Found, Head, Hold, LedgerRow, Records, Setback, Store,
-    Stored, TokenHash, World, Write, damaged, decode, encode,
+    Attempt, AuditEntry, Commit, FORMAT_WITHOUT_ROLL, Found, Head, Hold, LedgerRow, Records, Setback, Store,
+    Stored, World, Write, damaged, decode, encode,
 };
 
 /// A record that the transaction has read. However many requests touch it, it is written once.
@@ -42,8 +43,8 @@ pub struct Transaction<'a, R: Records, W: World> {
     settings: BTreeMap<String, (Option<String>, bool)>,
     audit: Vec<AuditEntry>,
     pub(crate) restored_rows: Vec<LedgerRow>,
-    /// For the witness.
-    pub(crate) revoked: Vec<TokenHash>,
+    /// It is a step of the roll itself, which a machine takes before it has a seat.
+    pub(crate) needs_no_seat: bool,
     /// The backend failed, so this must not commit, whatever became of that error.
     failure: Option<Setback>,
 }
@@ -58,8 +59,9 @@ impl<'a, R: Records, W: World> Transaction<'a, R, W> {
     pub(crate) fn begin(store: &'a mut Store<R, W>, keys: &[&str]) -> Attempt<Self> {
         let (mut head, found) = store.read(keys, Hold::Head)?;
         let must_commit = head.has_news() && head.gone_back().is_some();
-        head.absorb_evidence();
-        let old_format = std::mem::replace(&mut head.format, FORMAT);
+        let old_format = head.format;
+        head.absorb_evidence(|| store.world.random());
+        head.format = head.format.max(FORMAT_WITHOUT_ROLL);
         let mut transaction = Transaction {
             untouched: head.clone(),
             head,
@@ -72,7 +74,7 @@ impl<'a, R: Records, W: World> Transaction<'a, R, W> {
             settings: BTreeMap::new(),
             audit: Vec::new(),
             restored_rows: Vec::new(),
-            revoked: Vec::new(),
+            needs_no_seat: false,
             failure: None,
         };
         keys.iter().zip(found).try_for_each(|(key, found)| transaction.take_in(key, found))?;
@@ -224,18 +226,28 @@ impl<'a, R: Records, W: World> Transaction<'a, R, W> {
         Ok(true)
     }
 
-    pub(crate) fn setting<T: DeserializeOwned>(&mut self, name: &str) -> Attempt<T> {
+    fn setting_json(&mut self, name: &str) -> Attempt<Option<&str>> {
         if !self.settings.contains_key(name) {
             let json = self.ask(|records| records.setting(name))?;
-            // Where nothing is really held, a rival may have removed it since the head was read.
-            if json.is_none()
-                && self.ask(|records| records.read(&[], Hold::Head))?.0.revision != self.head.revision
-            {
-                return Err(self.failure.insert(Setback::head_changed()).clone());
-            }
             self.settings.insert(name.into(), (json, false));
         }
-        Ok(decode(self.settings[name].0.as_deref().ok_or_else(|| damaged(&format!("its {name} are gone")))?)?)
+        Ok(self.settings[name].0.as_deref())
+    }
+
+    pub(crate) fn setting<T: DeserializeOwned>(&mut self, name: &str) -> Attempt<T> {
+        if let Some(json) = self.setting_json(name)? {
+            return Ok(decode(json)?);
+        }
+        // Where nothing is really held, a rival may have removed it since the head was read.
+        if self.ask(|records| records.read(&[], Hold::Head))?.0.revision != self.head.revision {
+            return Err(self.failure.insert(Setback::head_changed()).clone());
+        }
+        Err(damaged(&format!("its {name} are gone")).into())
+    }
+
+    /// One that is written only once it has something in it.
+    pub(crate) fn setting_or_default<T: DeserializeOwned + Default>(&mut self, name: &str) -> Attempt<T> {
+        Ok(self.setting_json(name)?.map_or(Ok(T::default()), decode)?)
     }
 
     pub(crate) fn set_setting(&mut self, name: &str, value: &impl Serialize) -> Attempt<()> {
@@ -281,7 +293,7 @@ impl<'a, R: Records, W: World> Transaction<'a, R, W> {
     pub(crate) fn commit(mut self) -> Attempt<()> {
         self.failure.take().map_or(Ok(()), Err)?;
         let touched = std::mem::take(&mut self.touched).into_values().flatten();
-        let writes: Vec<_> =
+        let mut writes: Vec<_> =
             touched.filter(|touched| touched.is_dirty).map(|touched| touched.write).collect();
         let settings = std::mem::take(&mut self.settings).into_iter();
         let settings: Vec<_> =
@@ -293,11 +305,24 @@ impl<'a, R: Records, W: World> Transaction<'a, R, W> {
         if is_idle && self.head == self.untouched && !self.must_commit {
             return Ok(());
         }
-        let is_raised = self.old_format < FORMAT;
+        if !is_idle && !self.needs_no_seat && !self.store.records.is_whole() {
+            self.head.check_seat()?;
+        }
+        let is_raised = self.old_format < self.head.format;
         if is_raised {
-            self.audit_store("upgrade", "format", &self.old_format.to_string(), &FORMAT.to_string());
+            self.audit_store(
+                "upgrade",
+                "format",
+                &self.old_format.to_string(),
+                &self.head.format.to_string(),
+            );
         }
         let mut head = std::mem::take(&mut self.head);
+        let seat = head.count_commit(!self.restored_rows.is_empty());
+        for write in &mut writes {
+            write.stored.marks.tidy(&head.state.roll);
+            write.sign(seat);
+        }
         head.name_count -= writes.iter().filter(|write| write.stored.is_empty()).count() as u64;
         // From the clock where that is later, so that stamps still rise after a rewind.
         head.stamp = head.stamp.saturating_add(1).max(self.now.as_microsecond());
@@ -309,9 +334,8 @@ impl<'a, R: Records, W: World> Transaction<'a, R, W> {
         );
         let commit = Commit { head, writes, settings, audit, ledger };
         self.store.ask(|records| records.commit(&commit))?;
-        let made: Vec<_> = commit.writes.iter().map(|write| (write, None)).collect();
-        let access = if commit.audit.is_empty() { Access::Write } else { Access::Sync };
-        self.store.witness_commit(&commit.head, &made, &self.revoked, access);
+        let made: Vec<_> = commit.writes.iter().map(|write| Made { write, revision: None }).collect();
+        self.store.witness_commit(&commit.head, seat, &made, Some(&commit))?;
         if is_raised { self.store.ask(Records::finish_upgrade) } else { Ok(()) }
     }
 }

@@ -18,7 +18,8 @@ impl<R: Records, W: World> Transaction<'_, R, W> {
         match Barred::find(&head, self.stored(name.key())?) {
             Some(Barred::ByHead) => head.check_serving()?,
             Some(Barred::Stale | Barred::Renumbering) => self.check_not_staged(name)?,
-            None => {}
+            // The commit requires a seat.
+            Some(Barred::Unseated) | None => {}
         }
         let mut slot = self.record(name)?.cloned();
         let is_unknown = slot.is_none();

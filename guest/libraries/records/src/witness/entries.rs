@@ -15,12 +15,33 @@ pub enum Access {
     Read,
     /// It writes all or nothing, and no other writer overlaps it. A crash of the machine may lose that.
     Write,
-    /// The same, and it is on disk when it ends.
+    /// The same, and it is on disk when it ends, with all that was written before.
     Sync,
+}
+
+/// What tells a file from a copy of it. Numbers are in decimal, and what is not known is empty.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct FileMark {
+    /// Its inode.
+    pub inode: String,
+    /// When it was made, in nanoseconds since 1970.
+    pub born: String,
+}
+
+impl FileMark {
+    /// Not every program of an account can read a birth time.
+    pub(super) fn may_be(&self, other: &FileMark) -> bool {
+        let agree = |one: &str, other: &str| one.is_empty() || other.is_empty() || one == other;
+        agree(&self.inode, &other.inode) && agree(&self.born, &other.born)
+    }
 }
 
 /// Text by key, in a place that all the processes of an account share.
 pub trait Entries {
+    /// The file that they are in.
+    fn file(&self) -> &FileMark;
+
     /// The text of a key.
     fn get(&mut self, key: &str) -> Result<Option<String>>;
 
@@ -37,22 +58,23 @@ pub trait Entries {
 /// Work on the entries. It can be run again after an error.
 pub type WithEntries<'a> = &'a mut dyn FnMut(&mut dyn Entries) -> Result<()>;
 
-pub(super) const SUMMARIES: &str = "store/";
+/// Each has the rows of one commit, one to a line. Its key starts with the store's count of backups.
+pub(super) const ROWS: &str = "ledger/";
 pub(super) const RECORDS: &str = "record/";
-pub(super) const REVOKED: &str = "revoked/";
+pub(super) const SETTINGS: &str = "setting/";
 
-/// What the keys of one store's records, ledger rows and revocations start with.
+/// What the keys of one store's entries start with.
 pub(super) fn prefix_of(identity: &str) -> String {
     format!("of/{identity}/")
 }
 
 pub(super) fn record_key(identity: &str, key: &str) -> String {
-    format!("{}{RECORDS}{key}", prefix_of(identity))
+    format!("of/{identity}/{RECORDS}{key}")
 }
 
-/// Its text is the identity of the store that was last used there.
-pub(super) fn place_key(place: &str) -> String {
-    format!("place/{place}")
+/// What the keys of the rows start with that were kept while the store had counted so many backups.
+pub(super) fn rows_key(identity: &str, backups: u64) -> String {
+    format!("of/{identity}/{ROWS}{backups:010}/")
 }
 
 /// The first key past all that start with a prefix, which ends with a slash.
@@ -60,60 +82,53 @@ pub(super) fn end_of(prefix: &str) -> String {
     format!("{}0", &prefix[..prefix.len() - 1])
 }
 
+/// The first key past another. No key has a control character.
+pub(super) fn after(key: &str) -> String {
+    format!("{key}\u{1}")
+}
+
 pub(super) fn read<T: DeserializeOwned>(json: &str) -> Result<T> {
     serde_json::from_str(json).map_err(|error| Code::Other.error(format!("an entry is damaged: {error}")))
 }
 
-/// What a witness knows of a store as a whole.
-#[derive(Clone, Default, Serialize, Deserialize)]
-#[serde(default)]
-pub(super) struct Summary {
-    pub place: String,
-    /// For a store in the temporary folder: the boot in which it was last used.
-    pub temporary_in: Option<String>,
-    pub used_ms: u64,
-    /// The head has had this stamp.
-    pub stamp: i64,
-    /// The key of the record that was committed last.
-    pub latest: Option<String>,
-    pub has_issued: bool,
-    /// When it was made again from a backup, and with what margin.
-    pub restores: Vec<(u64, u64)>,
+/// A record as it was committed. Most uses need not read its JSON.
+pub(super) struct Remembered {
+    pub revision: Option<Revision>,
+    /// This machine's term, and how many commits that had made to the record.
+    pub mark: Option<(u64, u64)>,
+    pub json: String,
 }
-
-impl Summary {
-    pub fn find(entries: &mut dyn Entries, identity: &str) -> Result<Option<Summary>> {
-        entries.get(&format!("{SUMMARIES}{identity}"))?.as_deref().map(read).transpose()
-    }
-
-    pub fn save(&self, entries: &mut dyn Entries, identity: &str) -> Result<()> {
-        entries.put(&format!("{SUMMARIES}{identity}"), &encode(self)?)
-    }
-}
-
-/// A record as it was committed: its revision if that is known, a space, and its JSON. Most uses need only
-/// the revision.
-pub(super) struct Remembered(pub String);
 
 impl Remembered {
     pub fn new(record: &Record, revision: Option<Revision>) -> Result<Remembered> {
-        Ok(Remembered(format!("{} {}", label(revision), encode(&record.witnessed())?)))
+        Ok(Remembered { revision, mark: None, json: encode(&record.witnessed())? })
+    }
+
+    pub fn parse(text: &str) -> Result<Remembered> {
+        let (label, json) = text.split_once(' ').unwrap_or_default();
+        let (revision, mark): (Option<(i64, i64)>, _) = read(label)?;
+        Ok(Remembered {
+            revision: revision.map(|(one, other)| Revision(one, other)),
+            mark,
+            json: json.into(),
+        })
     }
 
     pub fn find(entries: &mut dyn Entries, identity: &str, key: &str) -> Result<Option<Remembered>> {
-        Ok(entries.get(&record_key(identity, key))?.map(Remembered))
+        entries.get(&record_key(identity, key))?.as_deref().map(Remembered::parse).transpose()
+    }
+
+    pub fn save(&self, entries: &mut dyn Entries, identity: &str, key: &str) -> Result<()> {
+        let label = encode(&(self.revision.map(|Revision(one, other)| (one, other)), self.mark))?;
+        entries.put(&record_key(identity, key), &format!("{label} {}", self.json))
     }
 
     /// Whether it is the very write that has this revision.
     pub fn has(&self, revision: Option<Revision>) -> bool {
-        revision.is_some() && self.0.split_once(' ').is_some_and(|(own, _)| own == label(revision))
+        revision.is_some() && self.revision == revision
     }
 
     pub fn record(&self) -> Result<Record> {
-        read(self.0.split_once(' ').unwrap_or_default().1)
+        read(&self.json)
     }
-}
-
-fn label(revision: Option<Revision>) -> String {
-    revision.map_or("-".into(), |Revision(one, other)| format!("{one:x}.{other:x}"))
 }

@@ -1,220 +1,223 @@
-//! Merging what the witness has into a store that has lost it. Nothing moves back.
+//! Merging what a witness or a backup has into a store that has lost it. Nothing moves back.
 
-use std::collections::BTreeMap;
+use seqmark_core::{Feed, Record, Result, refuse};
 
-use seqmark_core::{Record, Result, refuse};
-
-use super::entries::{RECORDS, REVOKED, Remembered, Summary, end_of, prefix_of};
-use super::{Access, consult};
+use super::Export;
+use super::entries::ROWS;
+use super::lost::Lost;
+use crate::ledger::Keys;
 use crate::notes::Notes;
-use crate::{Attempt, Head, LEDGER_PREFIX, Records, Store, Transaction, World};
+use crate::roll::Epoch;
+use crate::{Attempt, Head, Hold, Records, Store, Transaction, World};
 
-/// Who gives a witness, which decides when the store may take it.
+/// Whose witness is given.
 #[derive(Clone, Copy)]
-pub(crate) enum Giver {
-    /// A program that has met a store which has gone back. What it gave after a recovery had begun could miss
-    /// the margin.
-    Bystander,
-    /// The recovery with this ID.
-    Recovery(u64),
-    /// A restore that is making the store. It skips this margin past each record.
-    Restore(u64),
+pub(crate) enum Source<'a> {
+    Own,
+    File(&'a Export),
+}
+
+/// What each commit of a recovery requires of the head.
+#[derive(Clone, Copy)]
+pub(crate) struct Giver {
+    pub epoch: Epoch,
+    /// The recovery with a margin, or the restore, that is under way. What others gave meanwhile could miss the margin.
+    pub recovery: Option<u64>,
 }
 
 impl Giver {
-    fn check(self, head: &Head) -> Result<()> {
-        match self {
-            Giver::Bystander if head.state.gone_back.is_none() || head.state.recovery.is_some() => {
-                refuse!(Unavailable, "the store is being recovered, or has been")
-            }
-            Giver::Recovery(id) => head.check_recovery(id),
-            Giver::Bystander | Giver::Restore(_) => Ok(()),
-        }
+    /// One who has met a store that has gone back.
+    pub fn bystander(head: &Head) -> Giver {
+        Giver { epoch: head.state.roll.epoch, recovery: None }
     }
 
-    fn margin(self) -> u64 {
-        if let Giver::Restore(margin) = self { margin } else { 0 }
+    pub fn check(self, head: &Head) -> Result<()> {
+        let state = &head.state;
+        if state.gone_back.is_none()
+            || head.has_news()
+            || (state.roll.epoch, state.recovery) != (self.epoch, self.recovery)
+        {
+            refuse!(
+                Unavailable,
+                "the store went back again, or someone else is recovering it or has; look at `seqmark status`"
+            );
+        }
+        Ok(())
     }
 }
 
-/// What a store has taken from a witness.
+/// What a store has taken from witnesses or a backup.
 #[derive(Default)]
 pub(crate) struct Given {
-    sequences: u64,
-    ledger_rows: u64,
-    revocations: u64,
-    disagreements: u64,
-    on_sequences: Notes,
+    /// The sequences that it lacked.
+    pub added: u64,
+    /// The other records that changed.
+    pub advanced: u64,
+    pub ledger_rows: u64,
+    pub settings: u64,
+    pub disagreements: u64,
+    pub on_sequences: Notes,
 }
 
 impl Given {
-    /// Sentences for the operator.
+    fn count(&self) -> u64 {
+        self.added + self.advanced + self.ledger_rows + self.settings
+    }
+
+    /// Sentences for the operator, on what came from the witnesses.
     pub fn notes(self) -> Vec<String> {
-        let Given { sequences, ledger_rows, revocations, disagreements, on_sequences } = self;
-        let summary = (sequences + ledger_rows + revocations > 0).then(|| {
-            format!("This machine's witness brought back what it had committed. Sequences: {sequences}. Ledger entries: {ledger_rows}. Revocations: {revocations}.")
+        let Given { added, advanced, ledger_rows, settings, .. } = self;
+        let summary = (self.count() > 0).then(|| {
+            format!(
+                "The witnesses brought back what they had. Sequences: {}. Ledger entries: {ledger_rows}. Tokens and rules: {settings}.",
+                added + advanced
+            )
         });
-        let twice = (disagreements > 0).then(|| {
-            format!("The witness and the store disagree on {disagreements} entries of their ledgers, so numbers or keys were given twice. The store's entries are kept.")
+        summary.into_iter().chain(self.warnings()).collect()
+    }
+
+    /// Those that say what is left to do.
+    pub fn warnings(self) -> Vec<String> {
+        let twice = (self.disagreements > 0).then(|| {
+            format!(
+                "The store disagrees on {} entries of the ledgers, so numbers or keys were given twice. Its own entries are kept.",
+                self.disagreements
+            )
         });
-        summary.into_iter().chain(twice).chain(Vec::from(on_sequences)).collect()
+        twice.into_iter().chain(Vec::from(self.on_sequences)).collect()
     }
 }
 
-/// What is left to do about a record that the witness has changed.
+/// What is left to do about a record that has been merged.
 fn note_on(live: Option<&Record>, merged: &Record) -> Option<String> {
-    let name = merged.name();
-    if merged.has_clashed() && !live.is_some_and(Record::has_clashed) {
-        return Some(format!(
+    let (name, has_login) = (merged.name(), |feed: &Feed| feed.url().contains('@'));
+    let is_new = live.and_then(Record::definition).is_none();
+    Some(if merged.has_clashed() && !live.is_some_and(Record::has_clashed) {
+        format!(
             "{name} is paused, because it was made again in another way after the store went back, and both have been used. No margin keeps it from repeating: use another name."
-        ));
-    }
-    let lacks_password = merged.counter().is_some() && merged.counter() != live.and_then(Record::counter);
-    lacks_password.then(|| format!("A witness has no passwords, so set the counter of {name} again."))
+        )
+    } else if merged.counter().is_some() && merged.counter() != live.and_then(Record::counter) {
+        format!("Witnesses and backups have no passwords, so set the counter of {name} again.")
+    } else if is_new && merged.definition()?.feeds.iter().any(has_login) {
+        format!(
+            "Witnesses and backups have no passwords, so give those of the columns that {name} feeds again."
+        )
+    } else {
+        return None;
+    })
 }
 
 impl<R: Records, W: World> Transaction<'_, R, W> {
-    /// Says whether the store lacked anything of a record, and what is left to do about it.
-    fn take_witnessed(&mut self, record: &Record, giver: Giver) -> Attempt<Option<Option<String>>> {
-        let now_ms = self.store.world.now_ms();
-        // A record that is damaged, or is from a newer release, refuses every draw anyway.
-        let Ok(live) = self.record(record.name()).map(Option::<&Record>::cloned) else { return Ok(None) };
-        let merged = record.clone().caught_up(live.as_ref(), giver.margin(), now_ms);
-        let Some(merged) = merged.filter(|_| live.iter().all(|live| live.check_known().is_ok())) else {
+    /// Gives the store's record as it was and as it is, if it lacked anything of this one.
+    fn take_record(&mut self, record: &Record, action: &str) -> Attempt<Option<(Option<Record>, Record)>> {
+        let live = self.record(record.name())?.cloned();
+        let Some(merged) = record.clone().caught_up(live.as_ref(), self.store.world.now_ms()) else {
             return Ok(None);
         };
-        let note = note_on(live.as_ref(), &merged);
-        self.put(merged, "recover", &self.store.actor.clone()).map(|()| Some(note))
+        self.put(merged.clone(), action, &self.store.actor.clone()).map(|()| Some((live, merged)))
     }
 }
 
 impl<R: Records, W: World> Store<R, W> {
-    /// Gives `each` one kind of a store's entries, a page at a time. Each key is without the store's prefix.
-    fn each_witnessed_page(
+    /// Merges some records of a backup.
+    pub(crate) fn give_records(
         &mut self,
-        kind: &str,
-        mut each: impl FnMut(&mut Self, Vec<(String, String)>) -> Result<()>,
+        records: Vec<Record>,
+        giver: Giver,
+        given: &mut Given,
     ) -> Result<()> {
-        if self.world.witness().is_none() {
+        records.iter().try_for_each(Record::check_known)?;
+        let (lost, _) = self.find_lost(records)?;
+        self.take_lost(&lost, "restore", giver, given)
+    }
+
+    fn take_lost(&mut self, page: &[Lost], action: &str, giver: Giver, given: &mut Given) -> Result<()> {
+        if page.is_empty() {
             return Ok(());
         }
-        let (prefix, size) = (prefix_of(&self.head()?.identity), self.records.page_records());
-        let mut from = format!("{prefix}{kind}");
-        let end = end_of(&from);
-        loop {
-            let page = consult(&self.world, Access::Read, |entries| entries.range(&from..&end, size));
-            let mut page = page.unwrap_or_default();
-            let Some((last, _)) = page.last() else { return Ok(()) };
-            // No key has a control character.
-            from = format!("{last}\u{1}");
-            page.iter_mut().for_each(|(key, _)| drop(key.drain(..prefix.len())));
-            each(self, page)?;
+        let names: Vec<_> = page.iter().map(|lost| lost.record.name()).collect();
+        let taken = self.transact(&names, |transaction| {
+            giver.check(&transaction.head)?;
+            transaction.head.state.is_behind = true;
+            transaction.head.note_loss(action != "restore");
+            page.iter().map(|lost| transaction.take_record(&lost.record, action)).collect::<Attempt<Vec<_>>>()
+        })?;
+        for (live, merged) in taken.into_iter().flatten() {
+            let is_added =
+                merged.definition().is_some() && live.as_ref().and_then(Record::definition).is_none();
+            *if is_added { &mut given.added } else { &mut given.advanced } += 1;
+            given.on_sequences.extend(note_on(live.as_ref(), &merged));
         }
+        Ok(())
     }
 
-    /// Gives `each` those of the witness's records that would change the store's, with the store's.
-    fn each_page_of_lost(
-        &mut self,
-        margin: u64,
-        mut each: impl FnMut(&mut Self, Vec<(Record, Option<Record>)>) -> Result<()>,
-    ) -> Result<()> {
-        self.each_witnessed_page(RECORDS, |store, page| {
-            let records = page.into_iter().filter_map(|(_, text)| Remembered(text).record().ok());
-            let records: Vec<_> = records.filter(|record| record.check_known().is_ok()).collect();
-            let keys: Vec<_> = records.iter().map(|record| record.name().key()).collect();
-            let ((head, found), now_ms) = (store.look_at_keys(&keys)?, store.world.now_ms());
-            let lost = records.into_iter().zip(found).filter_map(|(record, found)| {
-                let live = found.ok()?.and_then(|(stored, _)| Some(stored.current(&head)?.into_owned()));
-                record.clone().caught_up(live.as_ref(), margin, now_ms).map(|_| (record, live))
-            });
-            let lost: Vec<_> = lost.collect();
-            if lost.is_empty() { Ok(()) } else { each(store, lost) }
-        })
+    fn take_rows(&mut self, texts: &[String], giver: Giver, given: &mut Given) -> Result<()> {
+        let lines: Vec<_> =
+            texts.iter().flat_map(|text| text.lines()).filter_map(|line| line.split_once(' ')).collect();
+        for page in lines.chunks(self.records.page_records()) {
+            let rows = Keys::with_those_of_keys(page)?;
+            let (added, disagreements) = self.transact(&[], |transaction| {
+                giver.check(&transaction.head)?;
+                let (added, disagreements) = transaction.add_lacking_rows(&rows)?;
+                transaction.head.note_loss(added > 0);
+                transaction.doubt_gaps_before_restored_rows(&rows).map(|()| (added, disagreements))
+            })?;
+            given.ledger_rows += added;
+            given.disagreements += disagreements;
+        }
+        Ok(())
     }
 
-    /// By key, what the witness would make of the records that it would change. With them is the name of one
-    /// that shows the store to have gone back.
-    pub(crate) fn foresee_witness(&mut self) -> Result<(BTreeMap<String, Record>, Option<String>)> {
-        let (mut merged, mut lost_name, now_ms) = (BTreeMap::new(), None, self.world.now_ms());
-        self.each_page_of_lost(0, |_, page| {
-            for (record, live) in page {
-                if record.is_ahead_of(live.as_ref()) {
-                    lost_name.get_or_insert_with(|| record.name().to_string());
-                }
-                let key = record.name().key().to_owned();
-                merged.extend(record.caught_up(live.as_ref(), 0, now_ms).map(|record| (key, record)));
+    /// Merges all that a witness has, and notes that its machine has been heard. It can be done again.
+    pub(crate) fn give_witness(&mut self, source: Source, giver: Giver, given: &mut Given) -> Result<()> {
+        if let (Source::Own, Some(witness)) = (source, self.world.witness()) {
+            witness.notes().given_in = Some(giver.epoch);
+        }
+        // To have a seat is to have sealed the witness, so nothing that it lacks now is ever issued.
+        let (head, seat) = self.retrying(|store| {
+            let (head, _) = store.read(&[], Hold::Nothing)?;
+            giver.check(&head)?;
+            head.check_seat().map(|seat| (head, seat))
+        })?;
+        let is_own = matches!(source, Source::Own);
+        let is_sealed = !is_own || seat.is_none_or(|seat| seat.member.is_some());
+        let Some(testimony) = self.testimony_of(source, &head.identity).filter(|_| is_sealed) else {
+            return Ok(());
+        };
+        // The rows come before the tidemarks, or a key that the witness knows could be given a second number in between.
+        let has_rows =
+            self.each_witnessed_page(source, ROWS, |store, page| store.take_rows(&page, giver, given))?;
+        let has_records =
+            self.each_page_of_lost(source, |store, page| store.take_lost(&page, "recover", giver, given))?;
+        let is_whole = has_rows && has_records;
+        given.settings += self.transact(&[], |transaction| {
+            giver.check(&transaction.head)?;
+            let changes = transaction.recall(&testimony.memory)?;
+            transaction.head.note_loss(changes > 0);
+            if is_whole && seat.is_some() && transaction.head.seat() == seat {
+                testimony.answer(&mut transaction.head);
             }
-            Ok(())
+            Ok(changes)
         })?;
-        Ok((merged, lost_name))
+        if is_own && is_whole && seat.is_some() {
+            self.note_merged(&head);
+        }
+        Ok(())
     }
 
-    /// Merges all that the witness has. It can be done again.
-    pub(crate) fn give_witness(&mut self, giver: Giver) -> Result<Given> {
-        let mut given = Given::default();
-        // Before the tidemarks, or a key that the witness knows could be given a second number in between.
-        self.each_witnessed_page(LEDGER_PREFIX, |store, page| {
-            let rows = BTreeMap::from_iter(page);
-            let (added, disagreements) = store.transact(&[], |transaction| {
-                giver.check(&transaction.head)?;
-                transaction.add_lacking_rows(&rows)
-            })?;
-            (given.ledger_rows, given.disagreements) =
-                (given.ledger_rows + added, given.disagreements + disagreements);
-            Ok(())
-        })?;
-        self.each_page_of_lost(giver.margin(), |store, page| {
-            let names: Vec<_> = page.iter().map(|(record, _)| record.name()).collect();
-            let taken = store.transact(&names, |transaction| {
-                giver.check(&transaction.head)?;
-                page.iter()
-                    .map(|(record, _)| transaction.take_witnessed(record, giver))
-                    .collect::<Attempt<Vec<_>>>()
-            })?;
-            given.sequences += taken.iter().flatten().count() as u64;
-            given.on_sequences.extend(taken.into_iter().flatten().flatten());
-            Ok(())
-        })?;
-        self.each_witnessed_page(REVOKED, |store, page| {
-            let revoked = BTreeMap::from_iter(page);
-            let is_revoked = |hash: &_| revoked.contains_key(&format!("{REVOKED}{}", hex::encode(hash)));
-            given.revocations += store.transact(&[], |transaction| transaction.revoke_each(is_revoked))?;
-            Ok(())
-        })?;
-        Ok(given)
-    }
-
-    /// Gives the witness to a store that is being made from a backup.
-    pub(crate) fn give_witness_to_new(&mut self, margin: u64) -> Result<Given> {
-        let identity = self.head()?.identity;
-        // A clock that ran ahead has left a later stamp than the new head has, which would stop the store.
-        let summary = consult(&self.world, Access::Read, |entries| Summary::find(entries, &identity));
-        let stamp = summary.flatten().map_or(0, |summary| summary.stamp);
-        self.transact(&[], |transaction| {
-            transaction.head.stamp = transaction.head.stamp.max(stamp);
-            Ok(())
-        })?;
-        self.give_witness(Giver::Restore(margin))
-    }
-
-    /// Gives the witness to a store that has gone back, once, so that a recovery from anywhere has it.
-    pub fn offer_witness(&mut self) -> Result<()> {
-        let Some(witness) = self.world.witness() else { return Ok(()) };
-        if std::mem::replace(&mut witness.notes().is_given, true) {
+    /// Gives this machine's witness to a store that has gone back, once, so that a recovery from anywhere has it.
+    pub(crate) fn offer_witness(&mut self) -> Result<()> {
+        let (head, Some(witness)) = (self.head()?, self.world.witness()) else { return Ok(()) };
+        let giver = Giver::bystander(&head);
+        let is_heard =
+            head.seat().and_then(|seat| seat.member).is_some_and(|own| head.state.call.heard.contains(&own));
+        let is_due = head.standing().is_some() && giver.check(&head).is_ok() && !is_heard;
+        if !is_due || witness.notes().given_in.replace(giver.epoch) == Some(giver.epoch) {
             return Ok(());
         }
-        let given = self.head().and_then(|head| Giver::Bystander.check(&head));
-        let given =
-            given.and_then(|()| self.wind_up_job(None)).and_then(|()| self.give_witness(Giver::Bystander));
-        given.map(drop).inspect_err(|_| witness.notes().is_given = false)
-    }
-
-    /// Takes the store to be one that was deleted, and has been made again with nothing in it.
-    pub fn mark_as_lost(&mut self) -> Result<()> {
-        self.transact(&[], |transaction| {
-            let state = &mut transaction.head.state;
-            (state.gone_back, state.is_behind) = (Some("it was gone, and has been made again".into()), true);
-            Ok(())
-        })
+        let mut given = Given::default();
+        let result = self.wind_up_job(None).and_then(|()| self.give_witness(Source::Own, giver, &mut given));
+        given.warnings().iter().for_each(|warning| self.world.warn(warning));
+        result.inspect_err(|_| witness.notes().given_in = None)
     }
 }

@@ -1,88 +1,206 @@
 //! Writing a commit to the witness, after the store has it and before anyone is told of it.
 
-use seqmark_core::Result;
+use seqmark_core::{Code, Record, Result};
 
-use super::entries::{REVOKED, Remembered, Summary, place_key, prefix_of, record_key};
-use super::{Access, Entries, consult, places};
-use crate::{Head, Records, Revision, Store, TokenHash, World, Write};
+use super::entries::{ROWS, Remembered, SETTINGS, prefix_of, read, rows_key};
+use super::summary::{Progress, Summary, Urgency};
+use super::testimony::{KEPT_SETTINGS, ROLL};
+use super::{Entries, places};
+use crate::ledger::Keys;
+use crate::roll::{ENDED, NeededBackup, Seat};
+use crate::store::RULES;
+use crate::tokens::REVOKED;
+use crate::{
+    Attempt, Commit, Head, Hold, LedgerRow, Records, Revision, Setback, Store, World, Write, encode,
+};
 
-fn keep_write(
-    entries: &mut dyn Entries,
-    identity: &str,
-    write: &Write,
-    made: Option<Revision>,
-) -> Result<()> {
-    let Some(record) = &write.stored.record else { return Ok(()) };
-    // Processes come here in any order, so the entry may be of a later commit than this.
-    let is_outdated = match Remembered::find(entries, identity, &write.key)? {
-        Some(kept) if !kept.has(write.expected) => kept.record()?.comes_after(record),
-        _ => false,
-    };
-    if !is_outdated {
-        entries.put(&record_key(identity, &write.key), &Remembered::new(record, made)?.0)?;
+/// Fewer commits to ledgers are never pruned, so that a small store needs no backup to be recovered.
+const ROWS_KEPT_MIN: usize = 1_000;
+
+/// A write that the store has made.
+pub(crate) struct Made<'a> {
+    pub write: &'a Write,
+    /// Its new revision, if that is known.
+    pub revision: Option<Revision>,
+}
+
+/// What the witness made of a commit, from the best to the worst.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+enum Kept {
+    InOrder,
+    /// It has a later commit of that record. Either another process was quicker, or the store has lost that one.
+    Late,
+    Refused,
+}
+
+/// One store's part of the witness, while that is being written.
+pub(super) struct Keeping<'a> {
+    pub entries: &'a mut dyn Entries,
+    pub summary: &'a mut Summary,
+    pub head: &'a Head,
+}
+
+impl Keeping<'_> {
+    /// Whether the witness is still the one that had this seat, and has been sealed for no recovery since.
+    pub fn is_of(&self, seat: Seat) -> bool {
+        (Some(self.summary.member), self.summary.epoch) == (seat.member, seat.epoch)
     }
-    write.ledger.iter().try_for_each(|(key, json)| entries.put(&(prefix_of(identity) + key), json))
+
+    /// What the witness is to have for a record. Processes come in any order, so its own may be the later.
+    pub fn later_of(
+        &mut self,
+        kept: Option<Remembered>,
+        record: &Record,
+        revision: Option<Revision>,
+    ) -> Result<Remembered> {
+        self.summary.has_issued |= record.is_used();
+        match kept {
+            Some(kept) if kept.record()?.comes_after(record) => Ok(kept),
+            kept => {
+                Ok(Remembered { mark: kept.and_then(|kept| kept.mark), ..Remembered::new(record, revision)? })
+            }
+        }
+    }
+
+    fn write(&mut self, Made { write, revision }: &Made, seat: Option<Seat>) -> Result<Kept> {
+        let Some(record) = write.stored.record.as_ref().filter(|record| !record.is_only_reported()) else {
+            return Ok(Kept::InOrder);
+        };
+        let kept = Remembered::find(self.entries, &self.head.identity, &write.key)?;
+        let mark = seat.map(|seat| (seat.term, write.stored.marks.commits(seat.serial)));
+        let kept_mark = kept.as_ref().and_then(|kept| kept.mark);
+        let kept_mark = kept_mark.filter(|(term, _)| Some(*term) == seat.map(|seat| seat.term));
+        if mark.is_some() && mark == kept_mark {
+            // The store has gone back, and taken this in the place of another process's commit.
+            return Ok(Kept::Refused);
+        }
+        let later = self.later_of(kept.filter(|kept| !kept.has(write.expected)), record, *revision)?;
+        let is_late = later.revision != *revision || mark < kept_mark;
+        let later = Remembered { mark: mark.max(kept_mark), ..later };
+        later.save(self.entries, &self.head.identity, &write.key)?;
+        if self.summary.latest.as_deref() != Some(&write.key) {
+            self.summary.latest = Some(write.key.to_string());
+        }
+        // Each under a key of its own, so that to show it again adds nothing.
+        write.shown.chunks(1).chain([&*write.ledger]).try_for_each(|rows| self.rows(rows))?;
+        Ok(if is_late { Kept::Late } else { Kept::InOrder })
+    }
+
+    /// Those by which keys find their numbers can be made again, and would be scattered over the file.
+    pub fn rows(&mut self, rows: &[LedgerRow]) -> Result<()> {
+        let rows = rows.iter().filter(|(key, _)| !Keys::is_of_key(key));
+        let Some((first, _)) = rows.clone().next() else { return Ok(()) };
+        let lines: String = rows.flat_map(|(key, json)| [key, " ", json, "\n"]).collect();
+        let start = rows_key(&self.head.identity, self.head.state.roll.backups);
+        self.entries.put(&format!("{start}{first}/{:x}", crc32fast::hash(lines.as_bytes())), &lines)
+    }
+
+    /// Keeps a setting, unless the witness has it from a later head.
+    pub fn setting(&mut self, name: &str, json: &str) -> Result<()> {
+        let (key, roll) =
+            (format!("{}{SETTINGS}{name}", prefix_of(&self.head.identity)), &self.head.state.roll);
+        let order = (roll.epoch.number, roll.entries, self.head.stamp);
+        let kept = self.entries.get(&key)?;
+        let kept_order = kept.as_ref().and_then(|kept| kept.split_once(' ')).map(|(order, _)| read(order));
+        if kept_order.transpose()? > Some(order) {
+            return Ok(());
+        }
+        self.entries.put(&key, &format!("{} {json}", encode(&order)?))
+    }
+
+    pub fn roll(&mut self) -> Result<()> {
+        self.summary.entries = self.summary.entries.max(self.head.state.roll.entries);
+        self.setting(ROLL, &encode(&self.head.state.roll)?)
+    }
+
+    fn head(&mut self, seat: Option<Seat>, commit: Option<&Commit>) -> Result<()> {
+        let (roll, is_merged) = (&self.head.state.roll, self.summary.is_merged);
+        self.summary.stamp = self.summary.stamp.max(self.head.stamp);
+        // Until it has been given, the witness may have later ones. Release 1.1.0 revokes tokens and leaves no trace.
+        let is_kept = |name: &str| match self.head.has_roll() {
+            true => KEPT_SETTINGS.contains(&name) && (is_merged || name == ENDED),
+            false => [RULES, REVOKED].contains(&name),
+        };
+        let settings = commit.iter().flat_map(|commit| &commit.settings).filter(|(name, _)| is_kept(name));
+        for (name, json) in settings.collect::<Vec<_>>() {
+            json.iter().try_for_each(|json| self.setting(name, json))?;
+        }
+        commit.iter().flat_map(|commit| commit.ledger.chunks(200)).try_for_each(|rows| self.rows(rows))?;
+        let Some(term) = seat.and_then(|seat| roll.term(seat.term)) else { return Ok(()) };
+        let progress = Progress { serial: term.serial, commits: term.commits, term: term.id };
+        self.summary.progress = self.summary.progress.max(Some(progress));
+        if commit.is_some() || roll.entries > self.summary.entries {
+            self.roll()?;
+        }
+        if roll.backups == self.summary.backups { Ok(()) } else { self.prune() }
+    }
+
+    /// Removes the rows from before the last backup but one. The last began after that was counted, and so has them.
+    fn prune(&mut self) -> Result<()> {
+        let (identity, roll) = (&self.head.identity, &self.head.state.roll);
+        self.summary.backups = roll.backups;
+        let backups = roll.backups.saturating_sub(1);
+        let (start, end) = (format!("{}{ROWS}", prefix_of(identity)), rows_key(identity, backups));
+        if self.entries.range(&start..&end, ROWS_KEPT_MIN)?.len() == ROWS_KEPT_MIN {
+            self.entries.remove(&start..&end)?;
+            let needed = NeededBackup { backups, made_ms: roll.backed_up_ms };
+            self.summary.needed_backup = self.summary.needed_backup.max(Some(needed));
+        }
+        Ok(())
+    }
 }
 
 impl<R: Records, W: World> Store<R, W> {
-    /// Remembers the writes that a commit has made, with their new revisions where those are known.
+    /// Remembers what a commit has made under a seat, or in a store with no roll. On an error, nobody may be told of it.
     pub(crate) fn witness_commit(
-        &self,
+        &mut self,
         head: &Head,
-        writes: &[(&Write, Option<Revision>)],
-        revoked: &[TokenHash],
-        access: Access,
-    ) {
+        seat: Option<Seat>,
+        made: &[Made],
+        commit: Option<&Commit>,
+    ) -> Attempt<()> {
         // Until an operator recovers it, such a store may be a copy, whose commits the original never has.
         let is_in_doubt = head.state.gone_back.is_some() && head.state.recovery.is_none();
-        if is_in_doubt || self.records.is_whole() || self.world.witness().is_none() {
-            return;
-        }
-        let is_sequence = |(write, _): &&(&Write, _)| {
-            write.stored.record.as_ref().is_some_and(|record| !record.is_only_reported())
+        let is_witnessed =
+            if head.has_roll() { seat.is_some_and(|seat| seat.member.is_some()) } else { !is_in_doubt };
+        let Some(witness) = self.world.witness().filter(|_| is_witnessed && !self.records.is_whole()) else {
+            return Ok(());
         };
-        let identity = &head.identity;
-        self.update_summary(identity, access, |entries, summary| {
-            summary.stamp = summary.stamp.max(head.stamp);
-            for (write, made) in writes.iter().filter(is_sequence) {
-                keep_write(entries, identity, write, *made)?;
-                summary.has_issued |= write.stored.record.as_ref().is_some_and(|record| record.is_used());
-                summary.latest = Some(write.key.to_string());
+        let is_change = commit.is_some_and(|commit| !commit.audit.is_empty() || commit.writes.is_empty());
+        let urgency = if is_change { Urgency::Always } else { Urgency::WhenIdle };
+        let kept = Summary::update(&self.world, &head.identity, urgency, |entries, summary| {
+            let mut keeping = Keeping { entries, summary, head };
+            if seat.is_some_and(|seat| !keeping.is_of(seat)) {
+                return Ok(Kept::Refused);
             }
-            let key = |hash| format!("{}{REVOKED}{}", prefix_of(identity), hex::encode(hash));
-            revoked.iter().try_for_each(|hash| entries.put(&key(hash), ""))
+            places::note(keeping.entries, keeping.summary, &head.identity, witness.whereabouts())?;
+            keeping.head(seat, commit)?;
+            made.iter().try_fold(Kept::InOrder, |worst, made| Ok(worst.max(keeping.write(made, seat)?)))
         });
+        let is_bare = commit.is_some_and(|commit| commit.writes.is_empty() && commit.audit.is_empty());
+        let is_covered = match (kept, seat) {
+            _ if is_bare => true,
+            (None, Some(seat)) => self.go_without_witness(seat)?,
+            (Some(Kept::Late), _) if commit.is_none() => {
+                let keys: Vec<_> = made.iter().map(|made| &*made.write.key).collect();
+                !self.read(&keys, Hold::Nothing)?.0.stops_draws()
+            }
+            (kept, _) => kept != Some(Kept::Refused),
+        };
+        match commit {
+            _ if is_covered => Ok(()),
+            None => Err(Setback::head_changed()),
+            Some(_) => Err(Code::Unavailable
+                .error("the store went back just now, so that may not have been done")
+                .into()),
+        }
     }
 
-    /// Remembers that this store has just been made from a backup, with a margin that must not be used again.
-    pub fn witness_restore(&self, identity: &str, margin: u64) {
-        self.update_summary(identity, Access::Sync, |_, summary| {
-            summary.restores.push((self.world.now_ms(), margin));
-            Ok(())
-        });
-    }
-
-    fn update_summary(
-        &self,
-        identity: &str,
-        access: Access,
-        mut update: impl FnMut(&mut dyn Entries, &mut Summary) -> Result<()>,
-    ) {
-        let Some(witness) = self.world.witness() else { return };
-        let (here, now_ms) = (witness.whereabouts(), self.world.now_ms());
-        consult(&self.world, access, |entries| {
-            let known = Summary::find(entries, identity)?;
-            if known.is_none() {
-                places::sweep(entries, now_ms)?;
-            }
-            let mut summary = known.unwrap_or_default();
-            if summary.place != here.place {
-                entries.put(&place_key(&here.place), identity)?;
-            }
-            (summary.place, summary.used_ms) = (here.place.clone(), now_ms);
-            summary.temporary_in = here.is_temporary.then(|| here.boot.clone());
-            update(entries, &mut summary)?;
-            summary.save(entries, identity)
-        });
+    /// Has the term with no witness answer for a commit that could not be kept. Says whether that was in time.
+    fn go_without_witness(&mut self, seat: Seat) -> Result<bool> {
+        self.enter()?;
+        let head = self.head()?;
+        let is_sound = head.state.roll.epoch == seat.epoch && !head.has_news();
+        Ok(is_sound && head.seat().is_some_and(|seat| seat.member.is_none()))
     }
 }

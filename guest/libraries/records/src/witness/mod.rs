@@ -1,20 +1,38 @@
-//! What a machine remembers of its own commits, apart from the store. docs/architecture.md has the design.
+//! What a machine remembers of its own commits, apart from the store. docs/architecture.md has the protocol.
 
+mod concluding;
+mod entering;
 mod entries;
+mod export;
 mod giving;
+mod keeper;
 mod keeping;
+mod lost;
 mod noticing;
 mod places;
+mod standing;
+mod summary;
+mod takeover;
+mod testimony;
 
 use std::sync::{Mutex, MutexGuard, PoisonError};
 
 use seqmark_core::Result;
 use serde::Deserialize;
 
-pub use self::entries::{Access, Entries, WithEntries};
-pub(crate) use self::giving::Giver;
+pub(crate) use self::concluding::{Grounds, is_behind_report, reported_error};
+pub use self::entries::{Access, Entries, FileMark, WithEntries};
+pub(crate) use self::export::Export;
+pub use self::export::export_witness;
+pub(crate) use self::giving::{Given, Giver, Source};
+pub use self::keeper::Keeper;
+pub(crate) use self::keeping::Made;
 pub use self::places::{Known, forget_place, known_at, known_by};
+pub(crate) use self::standing::Standing;
+pub use self::takeover::Taker;
+pub(crate) use self::testimony::Memory;
 use crate::World;
+use crate::roll::Epoch;
 
 /// A witness that has failed is left alone for this long, since each try could wait for its lock.
 const REST_MS: u64 = 10_000;
@@ -29,6 +47,8 @@ pub struct Whereabouts {
     pub is_temporary: bool,
     /// Tells this boot of the machine from others. It is empty if the system does not say.
     pub boot: String,
+    /// The account and the host, for operators.
+    pub machine: String,
 }
 
 /// One process's use of its machine's witness, for one store. The entries come from its [`World`].
@@ -47,8 +67,12 @@ struct Notes {
     /// When the record of this machine's last commit was last compared.
     probed_ms: Option<u64>,
     failed_ms: Option<u64>,
-    /// It has been given to the store since that went back.
-    is_given: bool,
+    /// It has been given, or is being given, since the store went back in this epoch.
+    given_in: Option<Epoch>,
+    /// The process is a server, whose callers must not be kept waiting.
+    has_keeper: bool,
+    /// What the last of them saw before it gave up.
+    silence: entering::Silence,
 }
 
 impl Witness {
@@ -82,8 +106,8 @@ fn consult<T>(
     witness.notes().failed_ms = result.is_err().then(|| world.now_ms());
     if let (Err(error), None) = (&result, failed_ms) {
         world.warn(&format!(
-            "this machine's witness counts as missing, so a store that has gone back may not be noticed here ({error}). \
-             If it is damaged, delete it. SEQMARK_WITNESS names another folder for it"
+            "this machine's witness counts as missing, so a store that has gone back may not be noticed here, and would \
+             need a margin ({error}). If it is damaged, delete it. SEQMARK_WITNESS names another folder for it"
         ));
     }
     result.ok().and(value)

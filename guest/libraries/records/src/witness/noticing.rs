@@ -3,22 +3,49 @@
 
 use seqmark_core::Record;
 
-use super::entries::{Remembered, Summary};
-use super::{Access, Witness, consult};
-use crate::{Attempt, Found, Hold, Reading, Records, Revision, Store, World};
+use super::entries::Remembered;
+use super::summary::Summary;
+use super::{Access, Standing, Witness, consult};
+use crate::world::Moment;
+use crate::{Attempt, Found, Head, Hold, Reading, Records, Revision, Store, World};
 
 /// A store that has lost any of a machine's commits has lost its last. So that one's record is read this
 /// often, whichever others are asked for.
 const PROBE_EVERY_MS: u64 = 1_000;
 
 /// The witness's record, if the store's is behind it. One that is damaged, on either side, tells nothing.
-fn lost_record(remembered: Option<&Remembered>, found: &seqmark_core::Result<Found>) -> Option<Record> {
+fn lost_record(
+    head: &Head,
+    remembered: Option<&Remembered>,
+    found: &seqmark_core::Result<Found>,
+) -> Option<Record> {
     let (remembered, found) = (remembered?, found.as_ref().ok()?.as_ref());
     if remembered.has(found.map(|(_, revision)| *revision)) {
         return None;
     }
-    let live = found.and_then(|(stored, _)| stored.record.as_ref());
-    remembered.record().ok().filter(|record| record.is_ahead_of(live))
+    let stored = found.map(|(stored, _)| stored);
+    let lacks_mark = remembered.mark.zip(stored).is_some_and(|((term, commits), stored)| {
+        let term = head.state.roll.term(term).filter(|term| term.is_open() && head.has_roll());
+        term.is_some_and(|term| stored.marks.commits(term.serial) < commits)
+    });
+    let live = stored.and_then(|stored| stored.record.as_ref());
+    remembered.record().ok().filter(|record| lacks_mark || record.is_ahead_of(live))
+}
+
+impl Summary {
+    /// Adds to a head's evidence.
+    fn judge(&self, head: &mut Head) {
+        let (roll, evidence) = (&head.state.roll, &mut head.evidence);
+        if self.epoch.is_lost_by(roll.epoch) {
+            evidence.lost_epoch = Some(self.epoch.number);
+        } else if self.epoch == roll.epoch {
+            evidence.witnessed_stamp = Some(self.stamp).filter(|own| *own > head.stamp);
+            evidence.lacks_commits = self.progress.is_some_and(|own| {
+                roll.entries < own.serial
+                    || roll.term(own.term).is_some_and(|term| term.commits < own.commits)
+            });
+        }
+    }
 }
 
 impl<R: Records, W: World> Store<R, W> {
@@ -26,15 +53,15 @@ impl<R: Records, W: World> Store<R, W> {
     pub(crate) fn read(&mut self, keys: &[&str], hold: Hold) -> Attempt<Reading> {
         // A snapshot can be older than the witness, and so can the head that comes with a later read.
         let held = self.records.held();
+        if held.is_none() {
+            self.read_at = Moment::now(&self.world);
+        }
         let can_compare = held.is_none_or(|held| held == Hold::Head) && !self.records.is_whole();
         let Some(witness) = self.world.witness().filter(|_| can_compare) else {
             return self.ask(|records| records.read(keys, hold));
         };
         let identity = self.identity_for(&witness, hold)?;
-        let summary = match held {
-            None => consult(&self.world, Access::Read, |entries| Summary::find(entries, &identity)).flatten(),
-            Some(_) => None,
-        };
+        let (summary, standing) = held.is_none().then(|| self.summary(&identity)).flatten().unzip();
         let mut lost = match summary.as_ref().and_then(|summary| self.key_to_probe(&witness, summary)) {
             Some(key) => self.read_against(&witness, &identity, &[&key], Hold::Nothing)?.1,
             None => None,
@@ -42,9 +69,27 @@ impl<R: Records, W: World> Store<R, W> {
         let ((mut head, found), also_lost) = self.read_against(&witness, &identity, keys, hold)?;
         lost = also_lost.or(lost);
         head.evidence.lost_name = lost.map(|record| record.name().to_string());
-        head.evidence.witnessed_stamp = summary.map(|summary| summary.stamp).filter(|own| *own > head.stamp);
-        witness.notes().is_given &= head.gone_back().is_some();
+        summary.inspect(|summary| summary.judge(&mut head));
+        let mut notes = witness.notes();
+        head.evidence.standing = standing.filter(|_| notes.failed_ms.is_none());
+        notes.given_in.take_if(|_| head.gone_back().is_none());
         Ok((head, found))
+    }
+
+    /// `None` if the witness cannot be used.
+    pub(super) fn summary(&self, identity: &str) -> Option<(Summary, Standing)> {
+        let witness = self.world.witness()?;
+        consult(&self.world, Access::Read, |entries| {
+            let (summary, here) =
+                (Summary::find(entries, identity)?.unwrap_or_default(), witness.whereabouts());
+            let standing = Standing {
+                member: summary.is_at_home(entries.file(), here).then_some(summary.member),
+                epoch: summary.epoch,
+                is_merged: summary.is_merged,
+                knows_place: summary.places.contains(&here.place),
+            };
+            Ok((summary, standing))
+        })
     }
 
     fn identity_for(&mut self, witness: &Witness, hold: Hold) -> Attempt<String> {
@@ -55,6 +100,10 @@ impl<R: Records, W: World> Store<R, W> {
         let hold = self.records.held().map_or(Hold::Nothing, |_| hold);
         let (head, _) = self.ask(|records| records.read(&[], hold))?;
         Ok(witness.notes().identity.insert(head.identity).clone())
+    }
+
+    pub(crate) fn probe_next_time(&self) {
+        self.world.witness().inspect(|witness| witness.notes().probed_ms = None);
     }
 
     fn key_to_probe(&self, witness: &Witness, summary: &Summary) -> Option<String> {
@@ -77,7 +126,7 @@ impl<R: Records, W: World> Store<R, W> {
         let remembered = self.remembered(identity, keys).unwrap_or_default();
         let (head, found) = self.ask(|records| records.read(keys, hold))?;
         let mut pairs = remembered.iter().zip(&found);
-        let lost = pairs.find_map(|(remembered, found)| lost_record(remembered.as_ref(), found));
+        let lost = pairs.find_map(|(remembered, found)| lost_record(&head, remembered.as_ref(), found));
         let suspect = &mut witness.notes().suspect;
         match &lost {
             Some(record) => *suspect = Some(record.name().key().into()),
@@ -86,7 +135,7 @@ impl<R: Records, W: World> Store<R, W> {
         Ok(((head, found), lost))
     }
 
-    fn remembered(&self, identity: &str, keys: &[&str]) -> Option<Vec<Option<Remembered>>> {
+    pub(super) fn remembered(&self, identity: &str, keys: &[&str]) -> Option<Vec<Option<Remembered>>> {
         keys.first()?;
         consult(&self.world, Access::Read, |entries| {
             keys.iter().map(|key| Remembered::find(entries, identity, key)).collect()

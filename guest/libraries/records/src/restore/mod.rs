@@ -1,26 +1,23 @@
 //! Merging a backup into a store.
 
-use seqmark_core::{Code, Each, Feed, Name, Record, Recovery, Result};
+mod lost_store;
+
+use seqmark_core::{Code, Each, Feed, Name, Record, Result};
 use sha2::{Digest, Sha256};
 
 use crate::backup::Pass;
 use crate::job::{Plan, paged};
 use crate::ledger::BackedUp;
 use crate::notes::Notes;
-use crate::recover::margin_note;
-use crate::{
-    Attempt, AuditEntry, Backup, Records, Rereadable, Restored, Store, StoredToken, Transaction, World,
-    encode,
-};
+use crate::recover::{AUTOCREATE_OFF, margin_note, uncovered_note};
+use crate::{Attempt, AuditEntry, Backup, Records, Rereadable, Restored, Store, Transaction, World, encode};
 
 /// A backup that has been read through once, and how it is to be merged.
 pub struct CheckedBackup {
     backup: Backup,
+    /// It is of another store than the one that it is merged into, and this many IDs may have been used since.
     margin: u64,
-    /// What earlier restores have skipped, which the backup knows nothing of.
-    used_margins: u64,
-    /// The store cannot vouch for what happened since.
-    is_behind: bool,
+    is_foreign: bool,
     /// For each of its audit entries, whether the store lacks it.
     lacking: Vec<bool>,
 }
@@ -31,11 +28,9 @@ impl CheckedBackup {
         &self.backup.identity
     }
 
-    /// Also skips the margins of earlier restores, each with its time, unless the backup is from after them.
-    pub fn add_margins(&mut self, restores: &[(u64, u64)]) {
-        let made_ms = self.backup.made_at.as_millisecond();
-        let unknown = restores.iter().filter(|(at_ms, _)| at_ms.cast_signed() > made_ms);
-        self.used_margins = unknown.fold(0, |sum, (_, margin)| margin.saturating_add(sum));
+    /// The number of that store's epoch. It rises with each recovery, and is 0 before format 3.
+    pub fn epoch(&self) -> u64 {
+        self.backup.memory.roll.epoch.number
     }
 }
 
@@ -51,38 +46,43 @@ impl Backup {
         Backup::read(file, pass).map(drop)
     }
 
-    /// Refuses a file unless it is sound, and has a margin with which to make a new store from it.
-    pub fn check(file: &mut dyn Rereadable, margin: Option<u64>) -> Result<CheckedBackup> {
+    /// Refuses a file unless it is sound, and a new store can be made from it. A copy has no witnesses, and nor has a
+    /// backup from before format 3, so those need a margin.
+    pub fn check(file: &mut dyn Rereadable, margin: Option<u64>, is_copy: bool) -> Result<CheckedBackup> {
         let mut lacking = Vec::new();
         let audit = &mut |_| {
             lacking.push(true);
             Ok(())
         };
         let backup = Backup::read(file, Pass { audit: Some(audit), ..Pass::default() })?;
-        Ok(CheckedBackup {
-            margin: backup.margin(true, margin)?,
-            used_margins: 0,
-            backup,
-            is_behind: true,
-            lacking,
-        })
+        let margin = backup.margin(is_copy || !backup.has_witnesses(), margin)?;
+        Ok(CheckedBackup { margin: if is_copy { margin } else { 0 }, backup, is_foreign: is_copy, lacking })
     }
 
-    fn margin(&self, is_behind: bool, margin: Option<u64>) -> Result<u64> {
-        margin.filter(|margin| *margin > 0).or((!is_behind).then_some(0)).ok_or_else(|| {
+    /// Whether it tells of any machine that may know what came after it.
+    fn has_witnesses(&self) -> bool {
+        !self.memory.roll.terms.is_empty()
+    }
+
+    fn margin(&self, is_needed: bool, margin: Option<u64>) -> Result<u64> {
+        margin.filter(|margin| *margin > 0).or((!is_needed).then_some(0)).ok_or_else(|| {
             Code::WouldReissue.error(format!(
-                "the store that was backed up is not here, or has gone back, and it may have reserved IDs since {:.0}; \
-                 give a margin of more IDs than any one sequence can have used since then",
+                "the store that was backed up may have reserved IDs since {:.0}, and no witness can tell how many; \
+                 give --margin N, where N is more IDs than any one sequence can have used since then",
                 self.made_at
             ))
         })
+    }
+
+    fn made_ms(&self) -> u64 {
+        self.made_at.as_millisecond().try_into().unwrap_or(0)
     }
 }
 
 struct Restoring<'a> {
     backup: &'a Backup,
     margin: u64,
-    is_behind: bool,
+    is_foreign: bool,
     restored: Restored,
     on_store: Vec<String>,
     on_sequences: Notes,
@@ -105,8 +105,13 @@ impl Plan for Restoring<'_> {
     ) -> Result<(Option<Record>, Restored)> {
         let (name, mut told) = (record.name(), Restored::default());
         record.check_known()?;
-        let made_ms = self.backup.made_at.as_millisecond().try_into().unwrap_or(0);
-        let Some(merged) = record.clone().restored_from(made_ms, live, self.margin, now_ms) else {
+        let made_ms = self.backup.made_ms();
+        let theirs = if self.margin == 0 && live.is_none() {
+            record.clone().kept_up_since(made_ms, now_ms)
+        } else {
+            record.clone()
+        };
+        let Some(merged) = theirs.restored_from(made_ms, live, self.margin, now_ms) else {
             let paused = live.and_then(|live| live.paused_against(record));
             told.notes.push(match paused {
                 Some(_) => format!("{name} now runs in the other direction, towards IDs that the backup's has given, so it is paused: use another name."),
@@ -149,59 +154,36 @@ impl Plan for Restoring<'_> {
     }
 
     fn decide<R: Records, W: World>(&mut self, transaction: &mut Transaction<R, W>) -> Attempt<()> {
-        let mut notes = Vec::new();
-        if self.is_behind {
-            notes.push("Changes made after the backup are lost. Before anyone draws, repeat each later alter, advance, import, void, pause or delete, and then run `recover` with this margin.".into());
-            merge_tokens(transaction, &self.backup.tokens, &mut notes)?;
+        let (memory, mut notes) = (&self.backup.memory, Vec::new());
+        if self.is_foreign {
+            transaction.take_later_tokens(&memory.tokens)?;
+            let own = transaction.tokens()?;
+            let unused = memory
+                .tokens
+                .iter()
+                .filter(|theirs| own.iter().any(|own| own.key() == theirs.key() && own.hash != theirs.hash));
+            notes.extend(unused.map(|theirs| {
+                format!(
+                    "The store has its own token \"{}\", so the backup's of that name is not valid.",
+                    theirs.token.name
+                )
+            }));
         }
         // Whatever calls for a margin may have lost whole sequences too.
         if self.margin > 0 {
-            transaction.switch_autocreate_off(Some(&self.backup.rules))?;
-            notes.push(
-                "Autocreate is off. Sequences made after the backup are missing, and it would start them again: \
-                 create and advance those before you switch it on."
-                    .into(),
+            notes.push(uncovered_note("after the backup"));
+            notes.extend(
+                transaction.switch_autocreate_off(memory.rules.as_ref())?.then(|| AUTOCREATE_OFF.into()),
             );
-            notes.push(crate::recover::SCATTERED_LOST.into());
-            notes.push(
-                "A sequence that is in the store and not in the backup has had no margin. If the store may be an old \
-                 copy, run `recover` with this margin before anyone draws."
-                    .into(),
-            );
-            notes.push(
-                "Never restore this backup, or an older one, again: if the store is lost, the same margin would \
-                 give the same IDs. Keep one that is made from now on."
-                    .into(),
-            );
+            notes.extend((!self.is_foreign).then(|| {
+                "A sequence that is not in the backup has had no margin. If the store may be an old copy, run `recover` \
+                 with this margin before anyone draws."
+                    .into()
+            }));
         }
         self.on_store = notes;
         Ok(())
     }
-}
-
-fn merge_tokens<R: Records, W: World>(
-    transaction: &mut Transaction<R, W>,
-    backed_up: &[StoredToken],
-    notes: &mut Vec<String>,
-) -> Attempt<()> {
-    let mut tokens = transaction.tokens()?;
-    for theirs in backed_up {
-        match tokens.binary_search_by_key(&theirs.key(), StoredToken::key) {
-            Err(place) => {
-                tokens.insert(place, theirs.clone());
-                transaction.audit_token("restore-token", None, Some(theirs));
-            }
-            Ok(place) if tokens[place].hash != theirs.hash => notes.push(format!(
-                "The store has its own token \"{}\", so the backup's of that name is not valid.",
-                theirs.token.name
-            )),
-            Ok(_) => {}
-        }
-    }
-    notes.push(
-        "The backup's tokens are valid. Revoke, suspend or limit again any that had been since.".into(),
-    );
-    transaction.set_tokens(&tokens)
 }
 
 /// What an entry says, whichever ID it has.
@@ -253,40 +235,33 @@ impl<R: Records, W: World> Store<R, W> {
         };
         paged(size, &mut first_pass, &mut compare).and_then(|last| compare(&last))?;
         drop(trail);
-        is_behind |= backup.identity != head.identity;
-        let margin = backup.margin(is_behind, margin)?;
-        let mut restored =
-            self.merge(file, &CheckedBackup { backup, margin, used_margins: 0, is_behind, lacking })?;
-        // The backup need not have every sequence that the store has.
-        if head.gone_back().is_some() {
-            restored.notes.push(
-                "The store had gone back, so every sequence has been moved on by the margin once more."
-                    .into(),
+        let is_foreign = backup.identity != head.identity;
+        if is_behind && !is_foreign {
+            backup.margin(!head.has_roll() && head.gone_back().is_none(), margin)?;
+            return self.restore_lost_commits(
+                file,
+                &CheckedBackup { backup, margin: 0, is_foreign, lacking },
+                margin,
             );
-            let recovery = Recovery { allows_exhaustion: true, ..margin.into() };
-            restored.notes.extend(self.recover(&recovery)?.notes);
         }
-        Ok(restored)
-    }
-
-    /// Fills a new store from a backup, and from what this machine has committed since. The margin counts from
-    /// whichever is further on.
-    pub fn fill_from(&mut self, file: &mut dyn Rereadable, checked: &CheckedBackup) -> Result<Restored> {
-        let mut restored = self.merge(file, checked)?;
-        restored.notes.splice(..0, self.give_witness_to_new(checked.margin)?.notes());
+        let margin = backup.margin(is_foreign, margin)?;
+        let mut restored = self.merge(file, &CheckedBackup { backup, margin, is_foreign, lacking })?;
+        restored
+            .notes
+            .extend(head.gone_back().map(|_| "The store has gone back: run `seqmark recover`.".into()));
         Ok(restored)
     }
 
     /// Merges a backup that has been checked against this store, or for a new one.
     fn merge(&mut self, file: &mut dyn Rereadable, checked: &CheckedBackup) -> Result<Restored> {
-        let CheckedBackup { backup, margin, used_margins, is_behind, lacking } = checked;
+        let CheckedBackup { backup, margin, is_foreign, lacking } = checked;
         self.merge_audit(file, lacking)?;
         // Before the tidemarks, or a key that the backup knows could be given a second number in between.
         let disagreements = if backup.has_ledgers { self.merge_ledgers(file)? } else { 0 };
         let mut plan = Restoring {
             backup,
-            margin: margin.saturating_add(*used_margins),
-            is_behind: *is_behind,
+            margin: *margin,
+            is_foreign: *is_foreign,
             restored: Restored::default(),
             on_store: Vec::new(),
             on_sequences: Notes::default(),

@@ -1,0 +1,148 @@
+//! Restoring a store that is lost or has gone back. That is a recovery, with the backup as one more source.
+
+use seqmark_core::{Each, Record, Recovery, Result};
+
+use super::CheckedBackup;
+use crate::backup::Pass;
+use crate::job::paged;
+use crate::roll::NeededBackup;
+use crate::witness::{Given, Source};
+use crate::{Attempt, Backup, Head, Known, Records, Rereadable, Restored, Store, Transaction, World};
+
+const GONE: &str = "it was gone, and has been made again";
+
+impl<R: Records, W: World> Transaction<'_, R, W> {
+    /// Takes a backup's roll, rules and tokens.
+    fn recall_backup(&mut self, backup: &Backup) -> Attempt<()> {
+        self.recall(&backup.memory)?;
+        let roll = &mut self.head.state.roll;
+        if !roll.is_absent() {
+            roll.backups = roll.backups.max(backup.memory.roll.backups).max(1);
+        }
+        Ok(())
+    }
+}
+
+impl<R: Records, W: World> Store<R, W> {
+    /// Takes a new store to be one that was deleted, and has been made again with nothing in it.
+    pub fn mark_as_lost(&mut self, known: &Known) -> Result<()> {
+        self.transact(&[], |transaction| {
+            let head = &mut transaction.head;
+            head.mark_as_lost(known.epoch, transaction.store.world.random());
+            (head.state.call.predates_roll, head.state.roll.backups) = (known.epoch == 0, 0);
+            Ok(())
+        })
+    }
+
+    /// Fills a new store from a backup. Unless it is a copy, it then has to be recovered.
+    pub fn fill_from(&mut self, file: &mut dyn Rereadable, checked: &CheckedBackup) -> Result<Restored> {
+        let (restored, backup) = (self.merge(file, checked)?, &checked.backup);
+        self.transact(&[], |transaction| {
+            let head = &mut transaction.head;
+            if checked.is_foreign {
+                head.state.allows_reuse = true;
+                return Ok(());
+            }
+            head.mark_as_lost(checked.epoch(), transaction.store.world.random());
+            head.state.call.predates_roll = !backup.has_witnesses();
+            transaction.recall_backup(backup)?;
+            // A witness's tokens from before the backup may have been revoked since.
+            let stamps = backup.memory.tokens.iter().map(|token| token.changed);
+            let (state, roll) = (&mut transaction.head.state, &backup.memory.roll);
+            (state.call.since, state.roll.base) =
+                (stamps.max().unwrap_or_default(), (roll.epoch.number, roll.entries));
+            Ok(())
+        })?;
+        Ok(restored)
+    }
+
+    /// Merges a backup that has commits which the store has lost, and recovers the store.
+    pub(super) fn restore_lost_commits(
+        &mut self,
+        file: &mut dyn Rereadable,
+        checked: &CheckedBackup,
+        margin: Option<u64>,
+    ) -> Result<Restored> {
+        let (backup, head, random) = (&checked.backup, self.head()?, self.world.random());
+        self.check_not_a_copy(&head)?;
+        let (giver, _) = self.begin_recovery(|head| {
+            let has_missed_epoch =
+                head.has_roll() && backup.memory.roll.epoch.is_lost_by(head.state.roll.epoch);
+            if head.state.gone_back.is_none() || has_missed_epoch {
+                head.mark_gone_back("it is older than a backup", checked.epoch(), random);
+                head.state.is_behind = true;
+            }
+            Ok(())
+        })?;
+        self.wind_up_job(None)?;
+        self.merge_audit(file, &checked.lacking)?;
+        let (mut given, mut count) = (Given::default(), 0);
+        given.disagreements = if backup.has_ledgers { self.merge_ledgers(file)? } else { 0 };
+        let (size, now_ms) = (self.records.page_records(), self.world.now_ms());
+        let mut records = |take: Each<Record>| {
+            let record = &mut |record: Record| {
+                count += u64::from(record.definition().is_some());
+                take(record)
+            };
+            Backup::read(file, Pass { record: Some(record), ends_after_records: true, ..Pass::default() })
+                .map(drop)
+        };
+        let mut give = |page: &[Record]| {
+            let kept_up = page.iter().map(|record| record.clone().kept_up_since(backup.made_ms(), now_ms));
+            self.give_records(kept_up.collect(), giver, &mut given)
+        };
+        paged(size, &mut records, &mut give).and_then(|last| give(&last))?;
+        // Before the backup's tokens, so that those which have been revoked since stay so.
+        let mut own = Given::default();
+        self.give_witness(Source::Own, giver, &mut own)?;
+        self.transact(&[], |transaction| {
+            giver.check(&transaction.head)?;
+            transaction.head.state.recovery = None;
+            transaction.recall_backup(backup)
+        })?;
+        let (added, advanced) = (given.added, given.advanced);
+        let restored = Restored {
+            added,
+            advanced,
+            unchanged: count.saturating_sub(added + advanced),
+            notes: [own.notes(), given.warnings()].concat(),
+        };
+        self.recover_restored(checked, restored, &Recovery { margin, ..Recovery::default() })
+    }
+
+    /// Recovers a store that has had a backup merged into it.
+    pub fn recover_restored(
+        &mut self,
+        checked: &CheckedBackup,
+        mut restored: Restored,
+        recovery: &Recovery,
+    ) -> Result<Restored> {
+        let backup = &checked.backup;
+        if backup.has_ledgers {
+            let needed = NeededBackup {
+                backups: backup.memory.roll.backups.max(1),
+                made_ms: backup.made_at.as_millisecond(),
+            };
+            self.note_needed_backup(&backup.identity, needed);
+        }
+        if self.head()?.gone_back().is_none() && recovery.has_no_margin() {
+            // The servers have healed it.
+            return Ok(restored);
+        }
+        let recovered = self.recover(recovery).map_err(|error| {
+            error
+                .code
+                .error(format!("the backup is in the store, which is stopped until it is recovered; {error}"))
+        })?;
+        restored.notes.insert(0, recovered.summary());
+        restored.notes.extend(recovered.notes);
+        Ok(restored)
+    }
+}
+
+impl Head {
+    fn mark_as_lost(&mut self, past_epoch: u64, random: u64) {
+        self.mark_gone_back(GONE, past_epoch, random);
+        (self.state.is_behind, self.state.call.is_claimed, self.state.call.since) = (true, true, 0);
+    }
+}

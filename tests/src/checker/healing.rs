@@ -1,0 +1,149 @@
+//! Rewinds that nobody announces, and that the servers must heal with no operator and no margin. Each runs while nothing
+//! else does. No promise is loosened for them: only a sequence with a counter has to be resumed.
+
+use std::fs;
+use std::time::{Duration, Instant};
+
+use anyhow::{Result, ensure};
+use seqmark_api::{Machines, Operations};
+use seqmark_tables::TABLES;
+
+use super::faults::{PROMOTE_LAGGING, STALL, resume_counter, with_standby};
+use super::history::Fact;
+use super::kinds::Trait;
+use super::losses::draw;
+use super::site::Site;
+use super::turn::Turn;
+use crate::{Failover, Ran, eventually};
+
+pub const TAKE_A_COPY: &str = "copy the store";
+pub const REWIND: &str = "rewind to that copy";
+
+/// On a machine that is busy with other tests. The benchmarks measure how long it takes.
+const HEALED_WITHIN: Duration = Duration::from_secs(45);
+
+fn each_table(statement: impl Fn(&str) -> String, between: &str) -> String {
+    TABLES.iter().map(|table| statement(table)).collect::<Vec<_>>().join(between)
+}
+
+impl Site {
+    fn copy_while_running(&self) -> Result<()> {
+        let fill = each_table(|table| format!("INSERT INTO earlier.{table} SELECT * FROM {table}"), "; ");
+        if self.database.is_none() {
+            drop(fs::remove_file(self.home.path("earlier")));
+            let copied = Ran::of(self.home.command("sqlite3").args([
+                &self.location,
+                ".timeout 9000",
+                "VACUUM INTO 'earlier'",
+            ]));
+            ensure!(copied.status == Some(0), "{}", copied.err);
+            Ran::of(self.home.command("sqlite3").args(["earlier", "PRAGMA journal_mode = WAL"])).ok();
+        } else if self.is_mysql() {
+            let make = each_table(|table| format!("CREATE TABLE earlier.{table} LIKE {table}"), "; ");
+            self.sql(&format!(
+                "DROP DATABASE IF EXISTS earlier; CREATE DATABASE earlier; {make}; BEGIN; {fill}; COMMIT"
+            ))?;
+        } else {
+            let make = each_table(
+                |table| format!("CREATE TABLE earlier.{table} (LIKE {table} INCLUDING ALL)"),
+                "; ",
+            );
+            self.sql(&format!(
+                "BEGIN ISOLATION LEVEL REPEATABLE READ; DROP SCHEMA IF EXISTS earlier CASCADE; CREATE SCHEMA earlier; {make}; {fill}; COMMIT"
+            ))?;
+        }
+        Ok(())
+    }
+
+    fn rewind_while_running(&self) -> Result<()> {
+        if self.database.is_none() {
+            // Its files cannot all be replaced at once, so the servers stand still meanwhile.
+            let signal = |signal| {
+                self.nodes.iter().for_each(|node| {
+                    node.process
+                        .lock()
+                        .expect("no panic")
+                        .iter()
+                        .for_each(|server| server.process.signal(signal))
+                })
+            };
+            signal("STOP");
+            ["-wal", "-shm"].iter().for_each(|end| drop(fs::remove_file(self.location.clone() + end)));
+            let renamed = fs::rename(self.home.path("earlier"), &self.location);
+            signal("CONT");
+            return Ok(renamed?);
+        }
+        let swap = if self.is_mysql() {
+            format!(
+                "RENAME TABLE {}",
+                each_table(
+                    |table| format!("{table} TO earlier.lost_{table}, earlier.{table} TO {table}"),
+                    ", "
+                )
+            )
+        } else {
+            let take = each_table(|table| format!("ALTER TABLE earlier.{table} SET SCHEMA public"), "; ");
+            format!("BEGIN; DROP TABLE {}; {take}; COMMIT", TABLES.join(", "))
+        };
+        // A deadlock with a server undoes all of it.
+        eventually("the tables are swapped", || self.sql(&swap).ok());
+        Ok(())
+    }
+}
+
+pub fn take_a_copy(turn: &mut Turn) -> Option<()> {
+    let site = turn.site;
+    (site.history.done(TAKE_A_COPY) == site.history.done(REWIND)).then_some(())?;
+    turn.call_about("", |_, _| site.copy_while_running())
+}
+
+pub fn rewind(turn: &mut Turn) -> Option<()> {
+    let site = turn.site;
+    (site.history.done(TAKE_A_COPY) > site.history.done(REWIND)).then_some(())?;
+    heals(turn, || site.rewind_while_running())
+}
+
+pub fn promote_lagging(turn: &mut Turn) -> Option<()> {
+    let site = turn.site;
+    (site.history.done(STALL) > site.history.done(PROMOTE_LAGGING)).then_some(())?;
+    heals(turn, || {
+        with_standby(site, Failover::promote);
+        Ok(())
+    })?;
+    with_standby(site, Failover::add_standby)
+}
+
+/// The programs that open the store themselves go on trying to draw, which is all that they have to do.
+fn heals(turn: &mut Turn, go_back: impl FnOnce() -> Result<()>) -> Option<()> {
+    let (site, subjects) = (turn.site, turn.subjects);
+    let served: Vec<_> = subjects.iter().filter(|subject| subject.is(Trait::Served)).collect();
+    // A program that has ended cannot give its witness.
+    let has_only_servers =
+        |roll: &Machines| !roll.machines.is_empty() && roll.machines.iter().all(|each| each.server);
+    eventually("the servers have taken over the others", || {
+        site.store().machines().ok().filter(has_only_servers)
+    });
+    let healed = turn.call_about("", |call, _| {
+        call.facts = vec![Fact::Recovery];
+        served.iter().for_each(|subject| _ = draw(site, subject));
+        let (before, began) = (site.store().status()?.healed, Instant::now());
+        go_back()?;
+        while !site
+            .store()
+            .status()
+            .is_ok_and(|now| now.gone_back.is_none() && now.healed.is_some() && now.healed != before)
+        {
+            draw(site, served[0]);
+            ensure!(
+                began.elapsed() < HEALED_WITHIN,
+                "{:?}",
+                site.store().store().head().map(|head| head.awaited())
+            );
+            std::thread::sleep(Duration::from_millis(50));
+        }
+        served.iter().try_for_each(|subject| resume_counter(site, subject))
+    });
+    let last = site.history.calls.lock().ok()?.last()?.to_string();
+    assert!(healed.is_some(), "the store was not healed: {last}");
+    healed
+}
