@@ -39,6 +39,7 @@ fn a_tidemark_that_is_ahead_of_the_clock_is_told_of_and_outlives_the_loss_of_its
     let before = draw("");
     home.run("restore saved --margin 10000 --store new.db").ok();
     home.run(&format!("advance events --past {} --store new.db", before[9_999])).ok();
+    std::fs::remove_file(home.path("saved.restored")).unwrap();
     home.run("restore saved --margin 10000 --store newer.db").ok();
     assert_rising_and_unique([[before, draw("--store newer.db")].concat()]);
 }

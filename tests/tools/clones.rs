@@ -28,7 +28,7 @@ impl Store {
     #[track_caller]
     fn is_stopped(&self, cause: &str) -> String {
         self.run("next a").fails(1, cause);
-        self.run("next a").fails(1, "`seqmark recover --margin N`");
+        self.run("next a").fails(1, "run `seqmark recover`");
         self.run("recover --margin 0").ok();
         self.next()
     }
@@ -128,7 +128,8 @@ fn is_noticed_when_a_dump_is_loaded_and_not_after_upkeep(mut database: MysqlServ
     drop(server);
     store.run("next a").fails(1, "loaded from a dump");
     load(&database, &store.0, &dump);
-    store.run("recover --margin 0").fails(1, "a margin of 0 would repeat IDs");
+    store.run("recover --margin 0").ok();
+    assert_eq!(store.next(), "3");
     load(&database, &store.0, &dump);
     store.0.lose_witness();
     assert_eq!(store.is_stopped("loaded from a dump"), "2");

@@ -72,7 +72,8 @@ fn it_conforms_and_notices_damage(database: &mut dyn DatabaseServer) {
     run("next foo --create").fails(1, "damaged");
     database
         .sql("DROP TABLE seqmark_settings, seqmark_sequences, seqmark_names, seqmark_usage, seqmark_audit");
-    run("restore saved --margin 100").ok();
+    run("restore saved --margin 100").fails(1, "would leave \"short\" with no IDs");
+    run("recover --margin 100 --allow-exhaustion").ok();
     assert_eq!(run("next foo").ok(), "103");
 }
 

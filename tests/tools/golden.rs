@@ -69,7 +69,8 @@ fn as_it_is_now(reply: &str) -> String {
     let plain = r#""kind":"plain","epoch":null,"datacenter":null,"worker":null"#;
     let scattered = r#""kind":"scattered","epoch":null,"datacenter":null,"worker":null"#;
     let time = r#""kind":"time","epoch":1288834974657,"datacenter":0,"worker":0"#;
-    let mut reply = reply.to_owned();
+    let mut reply =
+        reply.replace("advance it past that, with a margin for other holders", "run `seqmark recover`");
     for (name, kind) in [("s", scattered), ("new.scattered", scattered), ("new.time53", time)] {
         reply = reply.replace(&format!(r#""name":"{name}",{plain}"#), &format!(r#""name":"{name}",{kind}"#));
     }

@@ -8,7 +8,7 @@ use anyhow::{Context, Result};
 use jiff::Timestamp;
 use seqmark_api::Restored;
 use seqmark_core::{Code, refuse};
-use seqmark_drivers::{IfMissing, Kinship, Place, Restoring};
+use seqmark_drivers::{CheckedBackup, IfMissing, Kinship, Place, Restoring};
 use seqmark_formats::backups::check_replaces;
 
 use crate::interrupt;
@@ -67,20 +67,28 @@ fn make_store(
     kinship: Kinship,
 ) -> seqmark_core::Result<Restored> {
     let mark = mark_of(file).filter(|_| kinship != Kinship::Copy);
+    let noted = mark.as_ref().and_then(|mark| std::fs::read_to_string(mark).ok()).unwrap_or_default();
+    // A later backup can have the same name.
+    let which =
+        |backup: &CheckedBackup| format!("The store {}, as of epoch {},", backup.identity(), backup.epoch());
     let mut hear = |step: Restoring| match (step, &mark) {
-        (Restoring::KnowsNoEarlierRestore, Some(mark)) if mark.exists() => refuse!(
+        (Restoring::KnowsNoEarlierRestore(backup), Some(mark)) if noted.contains(&which(backup)) => refuse!(
             WouldReissue,
             "{} says that this backup has been restored before, and this machine does not know how far that store got. \
              Restore a later backup, or restore on a machine that drew from that store. Or delete that file, and give a \
              margin of more than the last one and all IDs used since",
             mark.display()
         ),
-        (Restoring::KnowsNoEarlierRestore, _) => Ok(()),
-        (Restoring::Made(database), mark) => {
+        (Restoring::KnowsNoEarlierRestore(_), _) => Ok(()),
+        (Restoring::Made(backup, database), mark) => {
             announce(database);
             let margin = margin.map_or("no margin".into(), |margin| format!("a margin of {margin}"));
-            let text =
-                format!("Restored to {} at {:.0}, with {margin}.\n", database.place(), Timestamp::now());
+            let text = format!(
+                "{noted}{} was restored to {} at {:.0}, with {margin}.\n",
+                which(backup),
+                database.place(),
+                Timestamp::now()
+            );
             if let Some(Err(error)) = mark.as_ref().map(|mark| std::fs::write(mark, text)) {
                 say(format_args!(
                     "Warning: cannot note beside the backup that it has been restored: {error}. Never restore it again."

@@ -45,6 +45,6 @@ pub use database::{Database, Store, Transaction};
 pub use group_commit::{GroupCommitter, Task};
 pub use open::{IfMissing, Kinship, Place, Restoring};
 pub use pool::Pooled;
-pub use seqmark_records::{Meter, Session, StoredToken, TokenHash, hash_token};
+pub use seqmark_records::{CheckedBackup, Meter, Session, StoredToken, TokenHash, hash_token};
 pub use seqmark_tables::{Connection, Mode, Param, Row};
 pub use system::{System, export_witness, new_secret, now_ms, send_warnings_to};

@@ -4,7 +4,9 @@ use std::ffi::OsStr;
 use std::path::PathBuf;
 
 use seqmark_core::{Code, Recovery, Result, refuse};
-use seqmark_records::{Backup, Known, Rereadable, Restored, Store, forget_place, known_at, known_by};
+use seqmark_records::{
+    Backup, CheckedBackup, Known, Rereadable, Restored, Store, forget_place, known_at, known_by,
+};
 use seqmark_tables::{Opened, Tables, Within};
 
 use crate::pool::Pool;
@@ -39,9 +41,9 @@ pub enum Kinship {
 /// A step in making a store from a backup.
 pub enum Restoring<'a> {
     /// Nothing is made yet. If the backup has been restored before, this machine's witness does not know how far that got.
-    KnowsNoEarlierRestore,
+    KnowsNoEarlierRestore(&'a CheckedBackup),
     /// The store is there. Unless it is a copy, it has yet to be recovered.
-    Made(&'a Database),
+    Made(&'a CheckedBackup, &'a Database),
 }
 
 /// Where a store is or is to be, as one machine sees it. Nothing is opened yet.
@@ -130,7 +132,7 @@ impl Place {
         let known = known_by(&self.system, checked.identity());
         check_kinship(&self.system, known.as_ref(), &self.shown(), kinship)?;
         if !is_copy && known.is_none_or(|known| known.epoch <= checked.epoch()) {
-            hear(Restoring::KnowsNoEarlierRestore)?;
+            hear(Restoring::KnowsNoEarlierRestore(&checked))?;
         }
         let identity = if is_copy { random_hex::<16>()? } else { checked.identity().into() };
         let database = self.open_or(|backend, system| {
@@ -140,7 +142,7 @@ impl Place {
         if !database.is_new() {
             refuse!(AlreadyExists, "there is a store at {} now; restore again", database.place());
         }
-        hear(Restoring::Made(&database))?;
+        hear(Restoring::Made(&checked, &database))?;
         if !is_copy {
             let recovery =
                 Recovery { margin, has_moved: kinship == Kinship::Successor, ..Recovery::default() };

@@ -9,8 +9,8 @@ use parking_lot::Mutex;
 use rusqlite::config::DbConfig;
 use rusqlite::{Connection, OpenFlags};
 use seqmark_core::{Code, Result};
-use seqmark_records::{Access, FileMark, WithEntries};
-use seqmark_tables::in_witness;
+use seqmark_records::{Access, WithEntries};
+use seqmark_tables::{WitnessConnection, in_witness};
 
 use crate::file_id::{FileId, file_id, mark_of};
 use crate::inherited::InUse;
@@ -30,7 +30,7 @@ struct Open {
     connection: Connection,
     path: PathBuf,
     id: FileId,
-    mark: FileMark,
+    known: WitnessConnection,
     _in_use: InUse,
 }
 
@@ -50,6 +50,15 @@ fn failure(error: impl ToString) -> seqmark_core::Error {
     Code::Other.error(error.to_string())
 }
 
+fn run(connection: &Connection, sql: &str, values: &[&str]) -> rusqlite::Result<Vec<Vec<String>>> {
+    let mut statement = connection.prepare_cached(sql)?;
+    let columns = statement.column_count();
+    let rows = statement.query_map(rusqlite::params_from_iter(values), |row| {
+        (0..columns).map(|column| row.get(column)).collect()
+    });
+    rows?.collect()
+}
+
 impl Open {
     fn new(path: &Path) -> Result<Open> {
         make_private(path).map_err(failure)?;
@@ -61,17 +70,8 @@ impl Open {
             polls < LOCK_POLLS_MAX
         };
         connection.busy_handler(Some(wait)).map_err(failure)?;
-        let mark = mark_of(&fs::metadata(path).map_err(failure)?);
-        Ok(Open { connection, path: path.into(), id: file_id(path), mark, _in_use })
-    }
-
-    fn run(&self, sql: &str, values: &[&str]) -> rusqlite::Result<Vec<Vec<String>>> {
-        let mut statement = self.connection.prepare_cached(sql)?;
-        let columns = statement.column_count();
-        let rows = statement.query_map(rusqlite::params_from_iter(values), |row| {
-            (0..columns).map(|column| row.get(column)).collect()
-        });
-        rows?.collect()
+        let known = mark_of(&fs::metadata(path).map_err(failure)?).into();
+        Ok(Open { connection, path: path.into(), id: file_id(path), known, _in_use })
     }
 
     fn is_replaced(&self) -> bool {
@@ -97,8 +97,9 @@ impl WitnessFile {
         let (path, mut slot) = (self.folder.clone()?.join("witness.db"), self.open.lock());
         // After a failure, it is opened again.
         let kept = slot.take().filter(|open| access == Access::Read || !open.is_replaced());
-        let used = kept.map_or_else(|| Open::new(&path), Ok).and_then(|open| {
-            in_witness(&mut |sql, values| open.run(sql, values).map_err(failure), &open.mark, access, work)
+        let used = kept.map_or_else(|| Open::new(&path), Ok).and_then(|mut open| {
+            let Open { connection, known, .. } = &mut open;
+            in_witness(&mut |sql, values| run(connection, sql, values).map_err(failure), known, access, work)
                 .map(|()| open)
         });
         *slot = Some(used.map_err(|error| error.about(path.display()))?);

@@ -235,6 +235,9 @@ test("a file that has gone back is noticed, here and by the command, until it is
   assert.deepEqual(sequences, [{ name: "a", margin: "20", before: "2", after: "22" }]);
   assert.equal((await stranger.recover(10)).moved, 1);
   assert.deepEqual([await ids.next("a"), home.run("next a")], [12n, "13"]);
+  // The command shares its witness, so there is nobody else to hear from.
+  copyFileSync(join(home.folder, "old"), home.store);
+  assert.deepEqual([(await ids.recover()).moved, await ids.next("a")], [0, 14n]);
 });
 
 test("a deleted file is made again only if reuse is allowed", async (t) => {

@@ -291,6 +291,9 @@ def test_a_file_that_has_gone_back_is_noticed_until_it_is_recovered(home):
     assert rehearsed.sequences == [seqmark.Skip("a", "20", "2", "22")]
     assert ids.recover(10).moved == 1
     assert (ids.next("a"), home.run("next a")) == (12, "13")
+    # The command shares its witness, so there is nobody else to hear from.
+    shutil.copy(home.folder / "old", home.store)
+    assert (ids.recover().moved, ids.next("a")) == (0, 14)
 
 
 def test_a_deleted_file_is_made_again_only_if_reuse_is_allowed(home):

@@ -51,7 +51,7 @@ pub const FAULTS: &[Action] = &[
 ];
 
 /// More IDs than a run can use.
-const MARGIN: u64 = 1_000_000_000;
+pub const MARGIN: u64 = 1_000_000_000;
 
 impl Turn<'_> {
     fn cause(&mut self, detail: String, work: impl FnOnce(&mut Rng) -> Result<()>) -> Option<()> {

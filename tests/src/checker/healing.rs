@@ -1,14 +1,16 @@
 //! Rewinds that nobody announces, and that the servers must heal with no operator and no margin. Each runs while nothing
-//! else does. No promise is loosened for them: only a sequence with a counter has to be resumed.
+//! else does. No promise is loosened for them: only a sequence with a counter has to be resumed, after a margin if that
+//! has gone back too.
 
 use std::fs;
 use std::time::{Duration, Instant};
 
 use anyhow::{Result, ensure};
 use seqmark_api::{Machines, Operations};
+use seqmark_core::{Admin, MarginFor, Recovery};
 use seqmark_tables::TABLES;
 
-use super::faults::{PROMOTE_LAGGING, STALL, resume_counter, with_standby};
+use super::faults::{MARGIN, PROMOTE_LAGGING, STALL, resume_counter, with_standby};
 use super::history::Fact;
 use super::kinds::Trait;
 use super::losses::draw;
@@ -100,21 +102,25 @@ pub fn take_a_copy(turn: &mut Turn) -> Option<()> {
 pub fn rewind(turn: &mut Turn) -> Option<()> {
     let site = turn.site;
     (site.history.done(TAKE_A_COPY) > site.history.done(REWIND)).then_some(())?;
-    heals(turn, || site.rewind_while_running())
+    heals(turn, || site.rewind_while_running(), false)
 }
 
 pub fn promote_lagging(turn: &mut Turn) -> Option<()> {
     let site = turn.site;
     (site.history.done(STALL) > site.history.done(PROMOTE_LAGGING)).then_some(())?;
-    heals(turn, || {
-        with_standby(site, Failover::promote);
-        Ok(())
-    })?;
+    heals(
+        turn,
+        || {
+            with_standby(site, Failover::promote);
+            Ok(())
+        },
+        true,
+    )?;
     with_standby(site, Failover::add_standby)
 }
 
 /// The programs that open the store themselves go on trying to draw, which is all that they have to do.
-fn heals(turn: &mut Turn, go_back: impl FnOnce() -> Result<()>) -> Option<()> {
+fn heals(turn: &mut Turn, go_back: impl FnOnce() -> Result<()>, loses_counters: bool) -> Option<()> {
     let (site, subjects) = (turn.site, turn.subjects);
     let served: Vec<_> = subjects.iter().filter(|subject| subject.is(Trait::Served)).collect();
     // A program that has ended cannot give its witness.
@@ -140,6 +146,13 @@ fn heals(turn: &mut Turn, go_back: impl FnOnce() -> Result<()>) -> Option<()> {
                 site.store().store().head().map(|head| head.awaited())
             );
             std::thread::sleep(Duration::from_millis(50));
+        }
+        let counted = served.iter().filter(|subject| loses_counters && subject.has_counter());
+        let margins_for: Vec<_> = counted
+            .map(|subject| MarginFor::parse(&format!("{}={MARGIN}", subject.name)))
+            .collect::<Result<_, _>>()?;
+        if !margins_for.is_empty() {
+            site.store().recover(&Recovery { margins_for, allows_exhaustion: true, ..0.into() })?;
         }
         served.iter().try_for_each(|subject| resume_counter(site, subject))
     });

@@ -100,9 +100,11 @@ fn check_draws(store: &(impl Admin + Reserve), margin: i64) {
         reserved.map(|reservation| reservation.position().tidemark).map_err(|error| error.code)
     };
     store.change(&name("deleted"), &Change::Create(Options::default())).expect("the name is free");
+    // A recovery's margin counts from the report.
+    let reported = if margin > 0 { Ok(701 + margin) } else { Err(Code::StoreRewound) };
     assert_eq!(
         ["ORDERS", "advanced", "deleted", "tmp.a", "rewound"].map(draw),
-        [Ok(1_030 + 10 * margin), Ok(5_000 + margin), Ok(4 + margin), Ok(1_234), Err(Code::StoreRewound)]
+        [Ok(1_030 + 10 * margin), Ok(5_000 + margin), Ok(4 + margin), Ok(1_234), reported]
     );
     assert!(draw("events").expect("it draws") > last_event.expect("it was drawn from"));
     let stop_cycling =

@@ -374,7 +374,8 @@ impl World for Process {
         let bug = self.machine.bug;
         // The protocol takes on trust that no rewind with no sign comes between a commit and its witness.
         if access != Access::Read && !self.machine.is_silent {
-            switch();
+            // Now and then for long enough that a whole recovery comes in between.
+            (0..if self.random().is_multiple_of(40) { 150 } else { 1 }).for_each(|_| switch());
         }
         if !self.lives() {
             return Err(Code::Unavailable.error("injected"));

@@ -74,7 +74,8 @@ impl World for Host {
             let values: Vec<_> = values.iter().map(|value| (*value).to_owned()).collect();
             Ok(sql::run(&format!("{FOR_WITNESS}{statement}"), &values)?)
         };
-        WITNESS_FILE.with_borrow(|file| in_witness(&mut run, file, access, work))
+        // The host may have opened the file again since the last time.
+        in_witness(&mut run, &mut WITNESS_FILE.with_borrow(Clone::clone).into(), access, work)
     }
 
     fn warn(&self, warning: &str) {

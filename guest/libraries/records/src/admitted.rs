@@ -58,6 +58,10 @@ impl Admitted {
         &self.0
     }
 
+    pub fn leaves_mark(&self) -> bool {
+        self.1.is_some_and(|seat| seat.member.is_some())
+    }
+
     pub fn record(&self) -> Option<&Record> {
         self.0.stored.record.as_ref()
     }

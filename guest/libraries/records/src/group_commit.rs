@@ -172,7 +172,11 @@ impl GroupCommit {
                 known.map_or((None, false), |known| (known.written.take(), known.is_shared));
             let is_current = |(admitted, at_ms): &(Box<Admitted>, u64)| {
                 at_ms.abs_diff(now_ms) <= TRUSTED_MS
-                    && store.may_skip_reading(share.name.key(), admitted.write().expected)
+                    && store.may_skip_reading(
+                        share.name.key(),
+                        admitted.write().expected,
+                        admitted.leaves_mark(),
+                    )
             };
             share.is_fresh = is_shared || !written.as_ref().is_some_and(is_current);
             records.push(written.map(|(admitted, _)| *admitted));

@@ -4,7 +4,7 @@ use seqmark_core::{Code, Error, Result};
 use serde::{Deserialize, Serialize};
 
 use crate::job::Job;
-use crate::roll::{Call, Healing, Roll};
+use crate::roll::{Call, Healing, Roll, is_default};
 use crate::witness::Standing;
 use crate::{DURABLE, Revision, Sign, Signs};
 
@@ -101,7 +101,7 @@ pub struct State {
     pub(crate) reported_names: u64,
     #[serde(skip_serializing_if = "Roll::is_absent")]
     pub(crate) roll: Roll,
-    #[serde(skip_serializing_if = "Call::is_absent")]
+    #[serde(skip_serializing_if = "is_default")]
     pub(crate) call: Call,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub(crate) healed: Option<Healing>,

@@ -250,7 +250,10 @@ impl<R: Records, W: World> Store<R, W> {
         given: &mut Given,
     ) -> Result<Recovered> {
         let (before, mut recovered, mut notes) = (self.head()?, Recovered::default(), Notes::default());
-        let check = |head: &mut Head| if recovery.spares_unnamed() { head.check_exact(true) } else { Ok(()) };
+        let check = |head: &mut Head| {
+            head.state.call.is_restoring = false;
+            if recovery.spares_unnamed() { head.check_exact(true) } else { Ok(()) }
+        };
         let (giver, unfinished) = self.begin_recovery(check)?;
         if before.state.roll.epoch != giver.epoch
             || before.state.recovery.is_some()

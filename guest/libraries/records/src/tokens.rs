@@ -42,12 +42,8 @@ pub struct StoredToken {
     #[serde(default, skip_serializing_if = "Limits::is_empty")]
     pub limits: Limits,
     /// In format 3: a stamp from between the commit that last changed it and the one before.
-    #[serde(default, skip_serializing_if = "is_zero")]
+    #[serde(default, skip_serializing_if = "crate::roll::is_default")]
     pub(crate) changed: i64,
-}
-
-fn is_zero(stamp: &i64) -> bool {
-    *stamp == 0
 }
 
 impl StoredToken {

@@ -12,4 +12,4 @@ pub use connection::{Connection, Connections, EachRow, Mode, Param, Row, Swap, W
 pub use file::{FileEvidence, FileFacts};
 pub use statements::{READ_HEAD, READ_RECORD, READ_STATE, TABLES, UNSETTLED, schema};
 pub use tables::{Opened, Tables};
-pub use witness::{RunInWitness, in_witness};
+pub use witness::{RunInWitness, WitnessConnection, in_witness};

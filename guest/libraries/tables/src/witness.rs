@@ -13,7 +13,21 @@ const SET_UP_TRIES: usize = 50;
 /// Runs a statement in the witness's file, and gives its rows. All values are text.
 pub type RunInWitness<'a> = &'a mut dyn FnMut(&str, &[&str]) -> Result<Vec<Vec<String>>>;
 
-struct Table<'a>(RunInWitness<'a>, &'a FileMark);
+/// What is known of a connection to that file.
+#[derive(Clone, Default)]
+pub struct WitnessConnection {
+    file: FileMark,
+    /// What its commits are set to be, once that has been set.
+    access: Option<Access>,
+}
+
+impl From<FileMark> for WitnessConnection {
+    fn from(file: FileMark) -> WitnessConnection {
+        WitnessConnection { file, access: None }
+    }
+}
+
+struct Table<'a>(RunInWitness<'a>, &'a mut WitnessConnection);
 
 fn sum(key: &str, text: &str) -> String {
     format!("{:08x}", crc(key, text))
@@ -28,7 +42,7 @@ fn unseal(row: Vec<String>) -> Result<(String, String)> {
 
 impl Entries for Table<'_> {
     fn file(&self) -> &FileMark {
-        self.1
+        &self.1.file
     }
 
     fn get(&mut self, key: &str) -> Result<Option<String>> {
@@ -59,9 +73,11 @@ impl Table<'_> {
     fn attempt(&mut self, access: Access, work: WithEntries) -> Result<()> {
         match access {
             Access::Read => return work(self),
+            _ if self.1.access == Some(access) => {}
             Access::Write => self.execute("PRAGMA synchronous = NORMAL")?,
             Access::Sync => self.execute("PRAGMA synchronous = FULL")?,
         }
+        self.1.access = Some(access);
         self.execute("BEGIN IMMEDIATE")?;
         work(self).and_then(|()| self.execute("COMMIT")).inspect_err(|_| drop(self.execute("ROLLBACK")))
     }
@@ -74,8 +90,13 @@ impl Table<'_> {
 }
 
 /// Runs work on the entries. A file that is new is given its table first.
-pub fn in_witness(run: RunInWitness, file: &FileMark, access: Access, work: WithEntries) -> Result<()> {
-    let mut table = Table(run, file);
+pub fn in_witness(
+    run: RunInWitness,
+    connection: &mut WitnessConnection,
+    access: Access,
+    work: WithEntries,
+) -> Result<()> {
+    let mut table = Table(run, connection);
     match table.attempt(access, work) {
         Err(error) if error.message.contains("no such table") => {
             table.set_up().and_then(|()| table.attempt(access, work))

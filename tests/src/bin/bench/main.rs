@@ -11,6 +11,7 @@ mod numbers;
 mod packages;
 mod report;
 mod server;
+mod witness;
 
 const GROUPS: &[(&str, fn())] = &[
     ("handle", in_process::handle),
@@ -35,6 +36,9 @@ const GROUPS: &[(&str, fn())] = &[
     ("copy", databases::copy),
     ("distant-postgres", distant::postgres),
     ("distant-mariadb", distant::mariadb),
+    ("witness", witness::cost),
+    ("witness-size", witness::size),
+    ("healing", witness::healing),
     ("frames", frames::scrolling),
     ("growth", files::ten_times_the_size),
     ("million", files::a_million_sequences),

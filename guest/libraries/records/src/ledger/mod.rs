@@ -226,19 +226,22 @@ impl<R: Records, W: World> Transaction<'_, R, W> {
     }
 
     /// One witness has only some of a ledger's entries, and a number between them may be in none, if it was never given.
-    /// This accounts for those before each entry that has just been added, unless the last is among `known`.
+    /// This accounts for those before each row that has just been added, unless the last is among `known`.
     pub(crate) fn doubt_gaps_before_restored_rows(
         &mut self,
         known: &BTreeMap<String, String>,
     ) -> Attempt<()> {
         let mut runs = BTreeMap::new();
         for restored in self.restored_rows.iter().filter(|(key, _)| !Keys::is_of_key(key)) {
-            let ((period, counter), Row::Issued { is_first: false, signed, .. }) = rows::read(restored)?
-            else {
-                continue;
+            let ((period, counter), row) = rows::read(restored)?;
+            let (before, signed) = match row {
+                Row::Issued { is_first: false, signed, .. } => (counter - 1, signed),
+                Row::Passed { is_first: false, tag: 1.., first, signed, .. } => (first - 1, signed),
+                Row::Voided { signed, .. } => (counter, signed),
+                Row::Issued { .. } | Row::Passed { .. } => continue,
             };
             let keys = Keys::with_row(&restored.0);
-            if !known.contains_key(&keys.of_entry((period, counter - 1))) {
+            if !known.contains_key(&keys.of_entry((period, before))) {
                 let run = Row::Passed {
                     first: 0,
                     fate: Fate::InDoubt,

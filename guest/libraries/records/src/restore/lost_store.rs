@@ -1,6 +1,6 @@
 //! Restoring a store that is lost or has gone back. That is a recovery, with the backup as one more source.
 
-use seqmark_core::{Each, Record, Recovery, Result};
+use seqmark_core::{Each, Record, Recovery, Result, refuse};
 
 use super::CheckedBackup;
 use crate::backup::Pass;
@@ -62,16 +62,27 @@ impl<R: Records, W: World> Store<R, W> {
         file: &mut dyn Rereadable,
         checked: &CheckedBackup,
         margin: Option<u64>,
+        had_gone_back: bool,
     ) -> Result<Restored> {
         let (backup, head, random) = (&checked.backup, self.head()?, self.world.random());
         self.check_not_a_copy(&head)?;
         let (giver, _) = self.begin_recovery(|head| {
+            let is_recovering = head.state.recovery.is_some() && !head.state.call.is_restoring;
+            if (had_gone_back && head.state.gone_back.is_none())
+                || (is_recovering && margin.unwrap_or(0) == 0)
+            {
+                refuse!(
+                    Unavailable,
+                    "someone else is recovering the store, or has just now; restore again when it serves"
+                );
+            }
             let has_missed_epoch =
                 head.has_roll() && backup.memory.roll.epoch.is_lost_by(head.state.roll.epoch);
             if head.state.gone_back.is_none() || has_missed_epoch {
                 head.mark_gone_back("it is older than a backup", checked.epoch(), random);
                 head.state.is_behind = true;
             }
+            head.state.call.is_restoring = true;
             Ok(())
         })?;
         self.wind_up_job(None)?;
@@ -97,7 +108,7 @@ impl<R: Records, W: World> Store<R, W> {
         self.give_witness(Source::Own, giver, &mut own)?;
         self.transact(&[], |transaction| {
             giver.check(&transaction.head)?;
-            transaction.head.state.recovery = None;
+            (transaction.head.state.recovery, transaction.head.state.call.is_restoring) = (None, false);
             transaction.recall_backup(backup)
         })?;
         let (added, advanced) = (given.added, given.advanced);

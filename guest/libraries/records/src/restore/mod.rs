@@ -242,6 +242,7 @@ impl<R: Records, W: World> Store<R, W> {
                 file,
                 &CheckedBackup { backup, margin: 0, is_foreign, lacking },
                 margin,
+                head.gone_back().is_some(),
             );
         }
         let margin = backup.margin(is_foreign, margin)?;

@@ -26,6 +26,8 @@ pub(crate) struct Call {
     pub has_proof: bool,
     /// The store is from before format 3, when programs could draw with no witness.
     pub predates_roll: bool,
+    /// The recovery that is under way is a restore, which has yet to apply any margin.
+    pub is_restoring: bool,
     pub needed_backup: Option<NeededBackup>,
     /// The members that have given their witnesses.
     pub heard: BTreeSet<u64>,
@@ -52,10 +54,6 @@ pub struct Healing {
 }
 
 impl Call {
-    pub fn is_absent(&self) -> bool {
-        *self == Call::default()
-    }
-
     /// After a new sign. What was given may have been lost again.
     pub fn renew(&mut self) {
         (self.is_claimed, self.is_whole) = (false, false);

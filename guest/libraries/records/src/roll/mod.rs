@@ -100,6 +100,7 @@ pub(crate) struct Roll {
     pub entries: u64,
     pub terms: Vec<Term>,
     /// The epoch's number and the last serial that the store last went back to.
+    #[serde(skip_serializing_if = "is_default")]
     pub base: (u64, u64),
     #[serde(skip_serializing_if = "BTreeMap::is_empty")]
     pub servers: BTreeMap<u64, Presence>,
@@ -109,7 +110,12 @@ pub(crate) struct Roll {
     /// One more than the backups that have been made of its ledgers.
     pub backups: u64,
     /// When the last was made.
+    #[serde(skip_serializing_if = "is_default")]
     pub backed_up_ms: i64,
+}
+
+pub(crate) fn is_default<T: Default + PartialEq>(value: &T) -> bool {
+    *value == T::default()
 }
 
 /// The terms that have ended. Any roll that goes with this has the terms that took them over.

@@ -70,10 +70,14 @@ impl Keeping<'_> {
         let mark = seat.map(|seat| (seat.term, write.stored.marks.commits(seat.serial)));
         let kept_mark = kept.as_ref().and_then(|kept| kept.mark);
         let kept_mark = kept_mark.filter(|(term, _)| Some(*term) == seat.map(|seat| seat.term));
-        if mark.is_some() && mark == kept_mark {
-            // The store has gone back, and taken this in the place of another process's commit.
-            return Ok(Kept::Refused);
-        }
+        let kept = match (kept, mark) {
+            // The store has gone back, and taken this in the place of another process's commit. The next read is to see that.
+            (Some(kept), Some((term, commits))) if mark == kept_mark => {
+                let ahead = Remembered { mark: Some((term, commits + 1)), revision: None, ..kept };
+                return ahead.save(self.entries, &self.head.identity, &write.key).map(|()| Kept::Refused);
+            }
+            (kept, _) => kept,
+        };
         let later = self.later_of(kept.filter(|kept| !kept.has(write.expected)), record, *revision)?;
         let is_late = later.revision != *revision || mark < kept_mark;
         let later = Remembered { mark: mark.max(kept_mark), ..later };

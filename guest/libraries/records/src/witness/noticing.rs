@@ -143,14 +143,15 @@ impl<R: Records, W: World> Store<R, W> {
     }
 
     /// Whether a record may be written from this revision without being read first. It may not if another
-    /// process of this machine has committed it since, as the store could have gone back to before that.
-    pub(crate) fn may_skip_reading(&self, key: &str, revision: Option<Revision>) -> bool {
+    /// process of this machine has committed it since, as the store could have gone back to before that. Where
+    /// the commit leaves a mark, the witness finds that out afterwards.
+    pub(crate) fn may_skip_reading(&self, key: &str, revision: Option<Revision>, leaves_mark: bool) -> bool {
         let Some(witness) = self.world.witness() else { return true };
         let identity = Some(witness.notes())
             .filter(|notes| notes.suspect.is_none())
             .and_then(|notes| notes.identity.clone());
         let Some(identity) = identity else { return false };
-        let remembered = self.remembered(&identity, &[key]).and_then(|mut one| one.pop()?);
-        remembered.is_none_or(|remembered| remembered.has(revision))
+        let remembered = || self.remembered(&identity, &[key]).and_then(|mut one| one.pop()?);
+        leaves_mark || remembered().is_none_or(|remembered| remembered.has(revision))
     }
 }
