@@ -293,6 +293,7 @@ fn a_holders_report_that_no_witness_bears_out_needs_a_margin_which_counts_from_i
     let home = Sandbox::default();
     home.run("create a").ok();
     let server = home.serve("");
+    server.await_vouching();
     let report = r#"{"need": 1, "seen": {"generation": 0, "tidemark": 9000}}"#;
     server.call("POST /v1/sequences/a/reserve", report).refused(409, "store-rewound");
     rusqlite::Connection::open(home.store())
@@ -370,7 +371,7 @@ fn a_server_whose_witness_fails_goes_on_drawing_and_says_so() {
     home.run("create a --block-size 1").ok();
     let server = home.serve("");
     let first = server.next("a");
-    eventually("it vouches", || home.run("witness list").ok().contains("yes").then_some(()));
+    server.await_vouching();
     let file = rusqlite::Connection::open(home.witness().join("witness.db")).unwrap();
     file.execute_batch("UPDATE witness SET checksum = ''").unwrap();
     eventually("it draws", || (server.call("POST /v1/sequences/a/next", "").status == 200).then_some(()));

@@ -138,6 +138,7 @@ fn a_server_does_not_draw_from_memory_past_another_process_of_its_machine() {
     home.run("create a --block-size 1").ok();
     let server = home.serve("");
     assert_eq!(server.next("a"), 1);
+    server.await_vouching();
     server.process.signal("STOP");
     let file = rusqlite::Connection::open(home.store()).unwrap();
     file.execute_batch("CREATE TEMP TABLE old AS SELECT * FROM seqmark_sequences").unwrap();
@@ -145,7 +146,7 @@ fn a_server_does_not_draw_from_memory_past_another_process_of_its_machine() {
     // The very row that the server last wrote, under a head that has not gone back.
     file.execute_batch("REPLACE INTO seqmark_sequences SELECT * FROM old").unwrap();
     server.process.signal("CONT");
-    server.call("POST /v1/sequences/a/next", "").refused(409, "store-rewound");
+    assert_eq!(server.next_once_healed("a"), 3);
 }
 
 #[test]

@@ -159,4 +159,17 @@ impl Served {
         let reply = self.call(&format!("POST /v1/sequences/{name}/next"), "").json(200);
         reply["value"].as_str().and_then(|id| id.parse().ok()).expect("an ID in a string")
     }
+
+    /// Returns once it could heal its store.
+    pub fn await_vouching(&self) {
+        let vouches = || self.call("GET /v1/store/machines", "").text.contains(r#""server":true"#);
+        eventually("it vouches for the roll", || vouches().then_some(()));
+    }
+
+    /// The first ID that it gives, however long it refuses.
+    pub fn next_once_healed(&self, name: &str) -> i64 {
+        let draw = || self.call(&format!("POST /v1/sequences/{name}/next"), "");
+        let reply = eventually("it is healed", || Some(draw()).filter(|reply| reply.status == 200));
+        reply.json(200)["value"].as_str().and_then(|id| id.parse().ok()).expect("an ID in a string")
+    }
 }

@@ -43,3 +43,26 @@ tests:
           - { value: 1, labels: '{alertname="SeqmarkColumnInDoubt", severity="warning", sequence="p", problem="narrow"}' }
           - { value: 1, labels: '{alertname="SeqmarkBackupTooOld", severity="warning"}' }
           - { value: 1, labels: '{alertname="SeqmarkDrawsWait", severity="warning", instance="slow"}' }
+
+  - input_series:
+      - series: seqmark_store_healed_timestamp_seconds{job="ids", instance="a"}
+        values: "_x9 600x120"
+      - series: seqmark_machines_without_witness{job="ids", instance="a"}
+        values: "0x9 1 0x120"
+    alert_rule_test:
+      - { eval_time: 5m, alertname: SeqmarkStoreHealed }
+      - { eval_time: 5m, alertname: SeqmarkMachineWithoutWitness }
+      - eval_time: 30m
+        alertname: SeqmarkStoreHealed
+        exp_alerts:
+          - exp_labels: { severity: warning, job: ids }
+            exp_annotations:
+              summary: "The store went back, and the servers healed it. Run `seqmark status` to see why."
+      - eval_time: 30m
+        alertname: SeqmarkMachineWithoutWitness
+        exp_alerts:
+          - exp_labels: { severity: warning, job: ids }
+            exp_annotations:
+              summary: "A machine draws with no witness, so the store could not heal. `seqmark witness list` names it."
+      - { eval_time: 80m, alertname: SeqmarkStoreHealed }
+      - { eval_time: 80m, alertname: SeqmarkMachineWithoutWitness }

@@ -119,17 +119,19 @@ fn is_noticed_when_a_dump_is_loaded_and_not_after_upkeep(mut database: MysqlServ
     let store = Store::at(database.url());
     let (tables, server) =
         (seqmark_tables::TABLES.join(", "), store.0.serve(&format!("--store {}", store.1)));
+    server.await_vouching();
     let dump = Ran::of(database.tool("mariadb-dump").arg("ids")).ok();
     database
         .sql(&format!("OPTIMIZE TABLE {tables}; ANALYZE TABLE {tables}; ALTER TABLE seqmark_store FORCE"));
     assert_eq!((server.next("a"), store.next()), (2, "3".into()));
     load(&database, &store.0, &dump);
-    server.call("POST /v1/sequences/a/next", "").refused(409, "store-rewound");
+    assert_eq!(server.next_once_healed("a"), 4);
     drop(server);
+    load(&database, &store.0, &dump);
     store.run("next a").fails(1, "loaded from a dump");
     load(&database, &store.0, &dump);
     store.run("recover --margin 0").ok();
-    assert_eq!(store.next(), "3");
+    assert_eq!(store.next(), "5");
     load(&database, &store.0, &dump);
     store.0.lose_witness();
     assert_eq!(store.is_stopped("loaded from a dump"), "2");

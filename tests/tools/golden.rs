@@ -71,6 +71,8 @@ fn as_it_is_now(reply: &str) -> String {
     let time = r#""kind":"time","epoch":1288834974657,"datacenter":0,"worker":0"#;
     let mut reply =
         reply.replace("advance it past that, with a margin for other holders", "run `seqmark recover`");
+    // There is a newer format now.
+    reply = reply.replace(r#"{"raised":false}"#, r#"{"raised":true}"#);
     for (name, kind) in [("s", scattered), ("new.scattered", scattered), ("new.time53", time)] {
         reply = reply.replace(&format!(r#""name":"{name}",{plain}"#), &format!(r#""name":"{name}",{kind}"#));
     }

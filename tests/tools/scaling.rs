@@ -138,9 +138,10 @@ fn a_dump_that_is_loaded_and_another_server_are_noticed() {
         let server = home.serve_new(&url);
         server.create(r#"{"name": "a", "block_size": 1}"#);
         assert_eq!(server.next("a"), 1);
+        server.await_vouching();
         change();
-        assert!(server.call("POST /v1/sequences/a/next", "").refused(409, "store-rewound").contains(cause));
-        home.run(&format!("next a --store {url}")).fails(1, cause);
+        assert_eq!(server.next_once_healed("a"), 2);
+        assert!(home.run(&format!("audit --action heal --store {url}")).ok().contains(cause));
         assert_eq!(server.client().describe(&name("a")).map(|sequence| sequence.name), Ok(name("a")));
     }
 }

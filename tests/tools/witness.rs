@@ -29,6 +29,7 @@ fn files_put_back_are_noticed<D: DatabaseServer>(start: impl FnOnce(Sandbox) -> 
         let (mut server, key) = (home.serve(&store), format!("next inv --key k{first}"));
         assert_eq!([server.next("a"), server.next("a")], [first, first + 1]);
         let number = run(&home, &key).ok();
+        server.await_vouching();
         if !keeps_running {
             server.process.signal("TERM");
             server.process.0.wait().unwrap();

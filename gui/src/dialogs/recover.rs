@@ -87,21 +87,21 @@ impl Form for Recover {
             return recovered.notes.iter().for_each(|text| drop(ui.label(text)));
         }
         ui.label("The witnesses bring back what the store has lost. First make sure that the old database cannot come back.");
-        Field::number("Margin, in IDs").example("none").focus(is_new).show_checked(
+        Field::number("Margin, in IDs").example("1,000,000").focus(is_new).show_checked(
             ui,
             &mut self.margin,
             read_margin,
         );
         note(
             ui,
-            "Try with none first. If a witness is missing, give more IDs than any one sequence can have reserved in the time that was lost. Every sequence then skips that many, and autocreate is switched off.",
+            "Leave it empty first. If a witness is missing, give more IDs than any one sequence can have reserved in the time that was lost. Every sequence then skips that many, and autocreate is switched off.",
         );
         check(
             ui,
             &mut self.allows_exhaustion,
             "Allow exhaustion: go ahead if that leaves a sequence with no IDs",
         );
-        check(ui, &mut self.has_moved, "Moved: this store has a new address, and is not a copy for staging");
+        check(ui, &mut self.has_moved, "Moved: this store has a new address, and is not a copy");
         if !self.reports.is_empty() {
             self.reports_ui(ui, commands);
         }

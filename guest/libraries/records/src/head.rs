@@ -270,6 +270,11 @@ impl Head {
     pub(crate) fn serve_again(&mut self) {
         let (call, state) = (std::mem::take(&mut self.state.call), &mut self.state);
         (state.gone_back, state.recovery, state.is_behind) = (None, None, false);
+        // A server that was not heard is most likely gone, and would keep each newcomer waiting for a minute.
+        let is_known = |member| {
+            call.heard.contains(&member) || state.roll.terms.iter().all(|term| term.member != member)
+        };
+        state.roll.servers.retain(|_, server| is_known(server.member));
         state.may_be_copy |= !call.is_rightful && !state.roll.is_absent();
         // So that the next recovery does not ask for a backup that this one has done without.
         state.roll.backups = state.roll.backups.max(call.needed_backup.map_or(0, |needed| needed.backups));

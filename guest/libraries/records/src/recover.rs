@@ -292,13 +292,6 @@ impl<R: Records, W: World> Store<R, W> {
             transaction.head.check_seat()?;
             transaction.needs_no_seat = true;
             let head = transaction.head.clone();
-            // They are most likely gone, and would keep each newcomer waiting for a minute.
-            transaction
-                .head
-                .state
-                .roll
-                .servers
-                .retain(|_, server| head.state.call.heard.contains(&server.member));
             transaction.head.serve_again();
             transaction.audit_store("recover", "margin", "", &recovery.margins());
             Ok((may_lack_changes && transaction.switch_autocreate_off(None)?, head))
