@@ -43,8 +43,8 @@ tests:
           - { value: 1, labels: '{alertname="SeqmarkColumnInDoubt", severity="warning", sequence="p", problem="narrow"}' }
           - { value: 1, labels: '{alertname="SeqmarkBackupTooOld", severity="warning"}' }
           - { value: 1, labels: '{alertname="SeqmarkDrawsWait", severity="warning", instance="slow"}' }
-
-  - input_series:
+  - interval: 1m
+    input_series:
       - series: seqmark_store_healed_timestamp_seconds{job="ids", instance="a"}
         values: "_x9 600x120"
       - series: seqmark_machines_without_witness{job="ids", instance="a"}
