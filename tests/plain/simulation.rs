@@ -32,8 +32,9 @@ fn no_rewind_that_is_healed_or_recovered_with_no_margin_breaks_a_promise() {
 
 #[test]
 fn each_false_assumption_of_the_roll_is_found_to_break_a_promise() {
-    for bug in [Bug::NoSync, Bug::Impatient, Bug::SameFile] {
-        assert!((0..3_000).any(|seed| heal(seed, Some(bug)).is_err()), "{bug:?}");
+    // About one seed in a thousand finds each, so the search starts at one that has.
+    for (bug, first) in [(Bug::NoSync, 150), (Bug::Impatient, 1_314), (Bug::SameFile, 1_874)] {
+        assert!((first..first + 5_000).any(|seed| heal(seed, Some(bug)).is_err()), "{bug:?}");
     }
 }
 
