@@ -26,6 +26,10 @@ fn each_planted_bug_is_found_to_repeat_an_id() {
 fn no_rewind_that_is_healed_or_recovered_with_no_margin_breaks_a_promise() {
     let all: Vec<_> =
         (0..500).map(|seed| heal(seed, None).unwrap_or_else(|breach| panic!("{breach}"))).collect();
+    // A server draws from memory past another process, and one has its witness replaced while it runs.
+    for seed in [168_646, 630_744] {
+        heal(seed, None).unwrap_or_else(|breach| panic!("{breach}"));
+    }
     assert!(all.iter().filter(|each| each.healings > 0).count() > 50);
     assert!(all.iter().filter(|each| each.recoveries > 0).count() > 50);
 }

@@ -127,7 +127,7 @@ pub struct Process {
     troubles: u32,
     pub is_on_old_primary: bool,
     snapshot: Option<Disk>,
-    /// That of its last read which held records.
+    /// That of its last read which began a transaction.
     held_in: u32,
 }
 
@@ -218,7 +218,7 @@ fn is_met(disk: &Disk, write: &Write) -> bool {
 
 impl Records for Process {
     fn read(&mut self, keys: &[&str], hold: Hold) -> Result<Reading> {
-        self.held_in = if hold == Hold::Records { self.machine.timeline.get() } else { self.held_in };
+        self.held_in = if hold != Hold::Nothing { self.machine.timeline.get() } else { self.held_in };
         let (reading, snapshot) = self.call(|disk| {
             let found = |key: &&str| -> Result<Found> {
                 Ok(disk.records.get(*key).map(|found| (found.0.clone(), found.1)))
@@ -233,9 +233,14 @@ impl Records for Process {
     }
 
     fn setting(&mut self, name: &str) -> Result<Option<String>> {
-        self.call(|disk| {
+        let json = self.call(|disk| {
             Ok(self.snapshot.as_ref().unwrap_or(disk).settings.get(name).map(|json| (**json).into()))
-        })
+        })?;
+        // A job's pages are read in a transaction, which a failover ends.
+        if name.starts_with("job-") && self.held_in != self.machine.timeline.get() {
+            return Err(Code::Unavailable.error("injected"));
+        }
+        Ok(json)
     }
 
     fn scan(

@@ -22,6 +22,8 @@ pub struct Keeper {
     silence: Silence,
     /// When its last beat began.
     touched: Option<Moment>,
+    /// The member that it was then. A witness that has been replaced since knows nothing of that roll.
+    member: Option<u64>,
     /// The terms that its witness has.
     known: Vec<u64>,
     /// When it last failed to heal the store, which may have read every record.
@@ -50,6 +52,9 @@ impl Keeper {
             }
         }
         let Some(seat) = head.seat().filter(|seat| seat.member.is_some()) else { return Ok(None) };
+        if std::mem::replace(&mut self.member, seat.member) != seat.member {
+            self.touched = None;
+        }
         if self.is_due(&head, &store.world) {
             self.beat(store, &head, seat)?;
         }

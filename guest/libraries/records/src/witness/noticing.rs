@@ -20,14 +20,15 @@ fn lost_record(
     found: &seqmark_core::Result<Found>,
 ) -> Option<Record> {
     let (remembered, found) = (remembered?, found.as_ref().ok()?.as_ref());
-    if remembered.has(found.map(|(_, revision)| *revision)) {
-        return None;
-    }
     let stored = found.map(|(stored, _)| stored);
     let lacks_mark = remembered.mark.zip(stored).is_some_and(|((term, commits), stored)| {
         let term = head.state.roll.term(term).filter(|term| term.is_open() && head.has_roll());
         term.is_some_and(|term| stored.marks.commits(term.serial) < commits)
     });
+    // The very same write can lack a mark: one that was made after the store had lost another process's.
+    if !lacks_mark && remembered.has(found.map(|(_, revision)| *revision)) {
+        return None;
+    }
     let live = stored.and_then(|stored| stored.record.as_ref());
     remembered.record().ok().filter(|record| lacks_mark || record.is_ahead_of(live))
 }
