@@ -140,7 +140,8 @@ fn a_dump_that_is_loaded_and_another_server_are_noticed() {
         assert_eq!(server.next("a"), 1);
         server.await_vouching();
         change();
-        assert_eq!(server.next_once_healed("a"), 2);
+        // A draw that the sign refuses may have used up an ID.
+        assert!(server.next_once_healed("a") > 1);
         assert!(home.run(&format!("audit --action heal --store {url}")).ok().contains(cause));
         assert_eq!(server.client().describe(&name("a")).map(|sequence| sequence.name), Ok(name("a")));
     }
