@@ -4,16 +4,9 @@ use std::fs;
 
 use seqmark_api::Operations;
 use seqmark_core::Admin;
-use seqmark_tests::{Ran, Sandbox, copy_folder, eventually, name, released};
+use seqmark_tests::{Sandbox, copy_folder, eventually, name, released};
 
-fn run_all(home: &Sandbox, lines: &[&str]) {
-    lines.iter().for_each(|line| drop(home.run(line).ok()));
-}
-
-/// Runs a command on a home's store, as another machine.
-fn from(machine: &Sandbox, home: &Sandbox, line: &str) -> Ran {
-    machine.run(&format!("{line} --store {}", home.store().display()))
-}
+use crate::witness::{from, run_all};
 
 /// Runs `lose`, and then puts a copy of the file from before in its place.
 fn losing(home: &Sandbox, lose: impl FnOnce()) {

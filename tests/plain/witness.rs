@@ -6,7 +6,7 @@ use seqmark_core::{Code, Count, Request, Reserve};
 use seqmark_embed::Seqmark;
 use seqmark_tests::{Ran, Sandbox, eventually, name};
 
-fn run_all(home: &Sandbox, lines: &[&str]) {
+pub fn run_all(home: &Sandbox, lines: &[&str]) {
     lines.iter().for_each(|line| drop(home.run(line).ok()));
 }
 
@@ -18,7 +18,7 @@ fn losing(home: &Sandbox, lose: impl FnOnce()) {
 }
 
 /// Runs a command on a home's store, as another machine.
-fn from(machine: &Sandbox, home: &Sandbox, line: &str) -> Ran {
+pub fn from(machine: &Sandbox, home: &Sandbox, line: &str) -> Ran {
     machine.run(&format!("{line} --store {}", home.store().display()))
 }
 
