@@ -102,6 +102,21 @@ fn a_missing_machine_is_named_and_can_be_heard_there_or_by_a_file() {
 }
 
 #[test]
+fn a_change_that_is_made_before_a_witness_is_given_hides_none_of_its_numbers() {
+    let (home, laptop) = (Sandbox::default(), Sandbox::default());
+    home.run("create a --format A-{n}").ok();
+    from(&laptop, &home, "alter a --block-size 1").ok();
+    losing(&home, || {
+        from(&laptop, &home, "alter a --format A-1{n}").ok();
+        assert_eq!(from(&laptop, &home, "next a").ok(), "A-11");
+    });
+    run_all(&home, &["advance a --past 10", "alter a --block-size 2"]);
+    let recovery = from(&laptop, &home, "recover");
+    assert!(recovery.err.contains("\"a\" is paused"), "{recovery:?}");
+    home.run("next a").fails(1, "paused");
+}
+
+#[test]
 fn a_witnesss_file_serves_one_recovery_of_one_store_and_seals_its_machine() {
     let (home, laptop, stranger) = (Sandbox::default(), Sandbox::default(), Sandbox::default());
     home.run("create a").ok();

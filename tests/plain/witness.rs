@@ -150,6 +150,24 @@ fn a_server_does_not_draw_from_memory_past_another_process_of_its_machine() {
 }
 
 #[test]
+fn draws_from_other_sequences_hide_no_loss() {
+    for others in [1, 30] {
+        let home = Sandbox::default();
+        home.fill(31);
+        let store = home.database();
+        let draw = |place: u32| store.reserve(&Request::exactly(name(&format!("s{place}")), Count::ONE));
+        let file = rusqlite::Connection::open(home.store()).unwrap();
+        draw(0).unwrap();
+        file.execute_batch("CREATE TEMP TABLE old AS SELECT * FROM seqmark_sequences").unwrap();
+        draw(0).unwrap();
+        file.execute_batch("REPLACE INTO seqmark_sequences SELECT * FROM old").unwrap();
+        let drawn = (1..=others).take_while(|place| draw(*place).is_ok()).count();
+        assert!(drawn < 10, "{drawn} draws went by");
+        home.run("next s1").fails(1, "witness remembers of \"s0\"");
+    }
+}
+
+#[test]
 fn no_new_store_is_made_where_one_was_deleted() {
     let home = Sandbox::default();
     run_all(&home, &["next a --create -n 40 --store data/ids.db"]);

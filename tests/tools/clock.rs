@@ -73,6 +73,25 @@ fn a_margin_below_a_ledgers_start_leaves_nothing_missing_when_that_is_lowered() 
 }
 
 #[test]
+fn a_margin_covers_the_day_of_a_time_zone_that_was_changed_before_it() {
+    for (zone, other, day) in
+        [("Asia/Tokyo", "Pacific/Honolulu", "260302"), ("Pacific/Honolulu", "Asia/Tokyo", "260301")]
+    {
+        let home = Sandbox::without_witness();
+        let run = |line: &str| run_at(&home, "@2026-03-02 03:00:00", line).ok();
+        let create =
+            format!("create inv --format {{yy}}{{month}}{{day}}-{{n}} --reset daily --time-zone {zone}");
+        run(&create);
+        // The other zone's day is the later, or this one has yet to be drawn from.
+        let drawn = if zone == "Asia/Tokyo" { 0 } else { run("next inv").lines().count() };
+        run(&format!("alter inv --time-zone {other}"));
+        run("recover --margin 100");
+        run(&format!("alter inv --time-zone {zone}"));
+        assert_eq!(run("next inv"), format!("{day}-{}", 101 + drawn));
+    }
+}
+
+#[test]
 fn a_ledger_that_is_switched_on_accounts_for_the_days_before() {
     let home = Sandbox::default();
     let run = |time, line| run_at(&home, time, line).ok();

@@ -42,6 +42,11 @@ impl Database {
         self.pool.backend.place()
     }
 
+    /// Whether it is a file, and not in a database server.
+    pub fn is_file(&self) -> bool {
+        seqmark_core::scheme(&self.place()).is_none()
+    }
+
     /// Whether opening the store made it.
     pub fn is_new(&self) -> bool {
         self.is_new

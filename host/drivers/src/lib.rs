@@ -42,7 +42,7 @@ pub use connectors::MysqlEndpoint;
 pub use connectors::{url_with_ambient_options, url_with_ambient_password};
 pub use counters::{Survey, survey_auto_increments, survey_native_sequences, table_rows};
 pub use database::{Database, Store, Transaction};
-pub use group_commit::{GroupCommitter, Task};
+pub use group_commit::{Gathering, GroupCommitter, Task};
 pub use open::{IfMissing, Kinship, Place, Restoring};
 pub use pool::Pooled;
 pub use seqmark_records::{CheckedBackup, Meter, Session, StoredToken, TokenHash, hash_token};

@@ -30,7 +30,8 @@ fn each_table(statement: impl Fn(&str) -> String, between: &str) -> String {
 
 impl Site {
     fn copy_while_running(&self) -> Result<()> {
-        let fill = each_table(|table| format!("INSERT INTO earlier.{table} SELECT * FROM {table}"), "; ");
+        // Under other names, or a restore would take them for a store that its search path misses.
+        let fill = each_table(|table| format!("INSERT INTO earlier.of_{table} SELECT * FROM {table}"), "; ");
         if self.database.is_none() {
             drop(fs::remove_file(self.home.path("earlier")));
             let copied = Ran::of(self.home.command("sqlite3").args([
@@ -41,13 +42,13 @@ impl Site {
             ensure!(copied.status == Some(0), "{}", copied.err);
             Ran::of(self.home.command("sqlite3").args(["earlier", "PRAGMA journal_mode = WAL"])).ok();
         } else if self.is_mysql() {
-            let make = each_table(|table| format!("CREATE TABLE earlier.{table} LIKE {table}"), "; ");
+            let make = each_table(|table| format!("CREATE TABLE earlier.of_{table} LIKE {table}"), "; ");
             self.sql(&format!(
                 "DROP DATABASE IF EXISTS earlier; CREATE DATABASE earlier; {make}; BEGIN; {fill}; COMMIT"
             ))?;
         } else {
             let make = each_table(
-                |table| format!("CREATE TABLE earlier.{table} (LIKE {table} INCLUDING ALL)"),
+                |table| format!("CREATE TABLE earlier.of_{table} (LIKE {table} INCLUDING ALL)"),
                 "; ",
             );
             self.sql(&format!(
@@ -79,12 +80,19 @@ impl Site {
             format!(
                 "RENAME TABLE {}",
                 each_table(
-                    |table| format!("{table} TO earlier.lost_{table}, earlier.{table} TO {table}"),
+                    |table| format!("{table} TO earlier.lost_{table}, earlier.of_{table} TO {table}"),
                     ", "
                 )
             )
         } else {
-            let take = each_table(|table| format!("ALTER TABLE earlier.{table} SET SCHEMA public"), "; ");
+            let take = each_table(
+                |table| {
+                    format!(
+                        "ALTER TABLE earlier.of_{table} SET SCHEMA public; ALTER TABLE of_{table} RENAME TO {table}"
+                    )
+                },
+                "; ",
+            );
             format!("BEGIN; DROP TABLE {}; {take}; COMMIT", TABLES.join(", "))
         };
         // A deadlock with a server undoes all of it.

@@ -117,6 +117,9 @@ impl Schedule {
         match (rng.u8(..50), self.servers.get(host).filter(|server| server.process.lives())) {
             (0..14, Some(server)) if sequence == "ledger" => server.record(vec![rng.u8(..40).to_string()]),
             (0..14, Some(server)) => server.draw(place, rng.u64(1..6), true),
+            (14..22, _) if self.has_gone_back() && rng.bool() => {
+                site.act(self.process(host).store(), sequence, false, rng)
+            }
             (0..22, _) => self.draw(self.process(host), sequence, rng),
             (22..27, _) => site.act(self.process(host).store(), sequence, false, rng),
             (27..30, _) => self.rewind(rng),

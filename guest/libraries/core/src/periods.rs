@@ -14,6 +14,8 @@ use crate::{Definition, Position, Record, Result};
 const SPANS_MAX: usize = 32;
 /// How far the clocks of two machines may disagree, for a margin to cover both.
 pub(crate) const SKEW_MS: u64 = 3_600_000;
+/// How far apart the days of two time zones may begin.
+const ZONES_APART_MS: u64 = 26 * 3_600_000;
 /// A reservation's generation has its period's first day above this many bits. So a holder that shows
 /// how far it has got shows the period too.
 pub(crate) const GENERATION_BITS: u32 = 26;
@@ -176,6 +178,15 @@ impl Record {
         Ok(())
     }
 
+    /// The time from which a margin must cover its periods. That is earlier if it last moved in a zone that is behind
+    /// its present one.
+    pub(crate) fn lost_since_ms(&self) -> u64 {
+        let last_ms = self.numbering().last_ms;
+        let day = self.definition.time_zone.day_at(last_ms).unwrap_or_default();
+        let was_behind = self.numbering().periods.0.last().is_some_and(|span| span.last < day);
+        if was_behind { last_ms.saturating_sub(ZONES_APART_MS) } else { last_ms }
+    }
+
     /// Adds a margin to every period from a time until now, and to any later one that has been used.
     pub(crate) fn pass_lost_periods(&mut self, from_ms: u64, margin: u64, now_ms: u64) -> Result<()> {
         let (Some(reset), zone) = (self.definition.kind.reset(), self.definition.time_zone.calendar()?)
@@ -183,7 +194,10 @@ impl Record {
             return Ok(());
         };
         let first = *reset.around(zone.day_at(from_ms.min(now_ms).saturating_sub(SKEW_MS))).start();
-        let last = zone.day_at(from_ms.max(now_ms).saturating_add(SKEW_MS));
+        let until_ms = from_ms.max(now_ms).saturating_add(SKEW_MS);
+        // Its zone may have been ahead of the one that it has now.
+        let latest = self.numbering().latest.min(zone.day_at(until_ms.saturating_add(ZONES_APART_MS)));
+        let last = zone.day_at(until_ms).max(latest);
         let (unused, periods) = (self.definition.start - 1, &mut self.numbering_mut().periods);
         for span in periods.0.clone().into_iter().filter(|span| span.last >= first) {
             let end = last.min(*reset.around(span.last).end()).max(span.last);

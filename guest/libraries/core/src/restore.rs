@@ -157,7 +157,7 @@ impl Record {
     /// that is further on. With no margin such a report still stands.
     pub fn recovered(&self, margin: u64, now_ms: u64) -> Record {
         let from = self.past_reports(now_ms).filter(|_| margin > 0).unwrap_or_else(|| self.clone());
-        let since_ms = if self.definition.kind.resets() { self.numbering().last_ms } else { now_ms };
+        let since_ms = if self.definition.kind.resets() { self.lost_since_ms() } else { now_ms };
         let mut moved = from.clone().restored_from(since_ms, Some(&from), margin, now_ms).unwrap_or(from);
         if moved.is_past_reports() {
             moved.take_up_reports(None);

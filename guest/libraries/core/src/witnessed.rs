@@ -27,7 +27,9 @@ impl Record {
         let Some(live) = live else { return Some(self) };
         let is_newer = self.version > live.version;
         let (later, earlier) = if is_newer { (&self, live) } else { (live, &self) };
-        if !is_newer && !self.is_ahead_of(Some(live)) && (!live.clashes_with(&self) || live.has_clashed()) {
+        let has_its_numbers =
+            live.has_clashed() || (live.knows_formats_of(&self) && !live.clashes_with(&self));
+        if !is_newer && !self.is_ahead_of(Some(live)) && has_its_numbers {
             return None;
         }
         let mut merged = if self.is_descendant_of(live) { self.clone() } else { later.past(earlier, now_ms) };

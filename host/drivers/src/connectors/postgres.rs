@@ -34,6 +34,17 @@ pub(crate) const FLAVOUR: Flavour = Flavour {
 
 fn swaps(driver: &dyn Driver, swaps: &[Swap]) -> String {
     let keys: Vec<_> = swaps.iter().map(|swap| driver.literal(swap.key)).collect();
+    if let ([swap], [key]) = (swaps, &keys[..]) {
+        // PostgreSQL takes longer to plan the join than to run it.
+        return format!(
+            "UPDATE seqmark_sequences SET entry = {}, checksum = {}, stamp = {UNSETTLED} WHERE checksum = {} \
+             AND name_key = (SELECT name_key FROM seqmark_sequences WHERE name_key = {key} FOR UPDATE SKIP LOCKED) \
+             RETURNING 'won', 1",
+            driver.literal(&swap.entry),
+            swap.checksum,
+            swap.old_checksum
+        );
+    }
     let row = |(place, swap): (usize, &Swap)| {
         format!(
             "({}, {}, {}, {}, {})",

@@ -12,8 +12,9 @@ const GATHER_MIN: Duration = Duration::from_micros(500);
 /// The longest that a batch is held back, however slow the last commit was.
 const GATHER_MAX: Duration = Duration::from_millis(1);
 
+/// Counts the callers of one queue.
 #[derive(Default)]
-pub(crate) struct Gathering {
+pub struct Gathering {
     counts: Mutex<Counts>,
     complete: Condvar,
 }
@@ -28,6 +29,7 @@ struct Counts {
 }
 
 impl Gathering {
+    /// Counts one that has joined it.
     pub fn arrive(&self) {
         let mut counts = self.counts.lock();
         counts.arrived += 1;
@@ -36,6 +38,7 @@ impl Gathering {
         }
     }
 
+    /// Says that those who have arrived are being served.
     pub fn close_batch(&self) {
         let mut counts = self.counts.lock();
         counts.served = std::mem::take(&mut counts.arrived);
@@ -49,6 +52,7 @@ impl Gathering {
         Instant::now() + (2 * commit_took).clamp(GATHER_MIN, GATHER_MAX)
     }
 
+    /// Waits for those who are expected.
     pub fn gather(&self, deadline: Instant) {
         self.complete.wait_while_until(
             &mut self.counts.lock(),

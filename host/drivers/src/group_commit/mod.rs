@@ -12,7 +12,7 @@ use std::time::Instant;
 use seqmark_core::{Code, Result};
 use seqmark_records::{GroupCommit, Verdict, Work};
 
-use self::gathering::Gathering;
+pub use self::gathering::Gathering;
 use self::solo::SoloThreads;
 use crate::Database;
 

@@ -107,6 +107,11 @@ impl Record {
 
     /// Carries the position over to a definition that resets from one that does not, or back.
     pub(crate) fn carry_position(&mut self, new: &Definition, now_ms: u64) -> Result<()> {
+        if self.definition.time_zone != new.time_zone && self.definition.format().changes().is_some() {
+            // The store may have lost draws from this day, which a margin must cover although the new zone is behind.
+            let today = self.definition.time_zone.day_at(now_ms).unwrap_or_default();
+            self.numbering_mut().latest = self.numbering().latest.max(today);
+        }
         match (self.definition.kind.resets(), new.kind.resets()) {
             (false, true) => {
                 self.numbering_mut().last_ms = now_ms;

@@ -24,6 +24,13 @@ pub(crate) struct Made<'a> {
     pub revision: Option<Revision>,
 }
 
+impl Made<'_> {
+    /// What the witness keeps of it. A holder's report may be false.
+    fn record(&self) -> Option<&Record> {
+        self.write.stored.record.as_ref().filter(|record| !record.is_only_reported())
+    }
+}
+
 /// What the witness made of a commit, from the best to the worst.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 enum Kept {
@@ -38,6 +45,7 @@ pub(super) struct Keeping<'a> {
     pub entries: &'a mut dyn Entries,
     pub summary: &'a mut Summary,
     pub head: &'a Head,
+    pub now_ms: u64,
 }
 
 impl Keeping<'_> {
@@ -54,18 +62,22 @@ impl Keeping<'_> {
         revision: Option<Revision>,
     ) -> Result<Remembered> {
         self.summary.has_issued |= record.is_used();
-        match kept {
-            Some(kept) if kept.record()?.comes_after(record) => Ok(kept),
-            kept => {
-                Ok(Remembered { mark: kept.and_then(|kept| kept.mark), ..Remembered::new(record, revision)? })
+        let Some(kept) = kept else { return Remembered::new(record, revision) };
+        let (own, mark) = (kept.record()?, kept.mark);
+        if self.head.state.gone_back.is_some() {
+            // A change can be made to the store's record before that has been given the witness's.
+            if let Some(joined) = own.caught_up(Some(record), self.now_ms) {
+                return Ok(Remembered { mark, ..Remembered::new(&joined, None)? });
             }
+        } else if own.comes_after(record) {
+            return Ok(kept);
         }
+        Ok(Remembered { mark, ..Remembered::new(record, revision)? })
     }
 
-    fn write(&mut self, Made { write, revision }: &Made, seat: Option<Seat>) -> Result<Kept> {
-        let Some(record) = write.stored.record.as_ref().filter(|record| !record.is_only_reported()) else {
-            return Ok(Kept::InOrder);
-        };
+    fn write(&mut self, made: &Made, seat: Option<Seat>) -> Result<Kept> {
+        let Some(record) = made.record() else { return Ok(Kept::InOrder) };
+        let Made { write, revision } = made;
         let kept = Remembered::find(self.entries, &self.head.identity, &write.key)?;
         let mark = seat.map(|seat| (seat.term, write.stored.marks.commits(seat.serial)));
         let kept_mark = kept.as_ref().and_then(|kept| kept.mark);
@@ -82,9 +94,6 @@ impl Keeping<'_> {
         let is_late = later.revision != *revision || mark < kept_mark;
         let later = Remembered { mark: mark.max(kept_mark), ..later };
         later.save(self.entries, &self.head.identity, &write.key)?;
-        if self.summary.latest.as_deref() != Some(&write.key) {
-            self.summary.latest = Some(write.key.to_string());
-        }
         // Each under a key of its own, so that to show it again adds nothing.
         write.shown.chunks(1).chain([&*write.ledger]).try_for_each(|rows| self.rows(rows))?;
         Ok(if is_late { Kept::Late } else { Kept::InOrder })
@@ -172,22 +181,32 @@ impl<R: Records, W: World> Store<R, W> {
         };
         let is_change = commit.is_some_and(|commit| !commit.audit.is_empty() || commit.writes.is_empty());
         let urgency = if is_change { Urgency::Always } else { Urgency::WhenIdle };
+        let keys: Vec<_> =
+            made.iter().filter(|made| made.record().is_some()).map(|made| &*made.write.key).collect();
+        let (seen, now_ms, mut is_trail_long) = (witness.notes().seen.take(), self.world.now_ms(), false);
         let kept = Summary::update(&self.world, &head.identity, urgency, |entries, summary| {
-            let mut keeping = Keeping { entries, summary, head };
+            let mut keeping = Keeping { entries, summary, head, now_ms };
             if seat.is_some_and(|seat| !keeping.is_of(seat)) {
                 return Ok(Kept::Refused);
             }
             places::note(keeping.entries, keeping.summary, &head.identity, witness.whereabouts())?;
             keeping.head(seat, commit)?;
+            let trail = &mut keeping.summary.trail;
+            seen.iter().for_each(|seen| trail.shorten_to(seen));
+            trail.add(&keys);
+            is_trail_long = trail.is_long();
             made.iter().try_fold(Kept::InOrder, |worst, made| Ok(worst.max(keeping.write(made, seat)?)))
         });
+        if is_trail_long {
+            self.probe_next_time();
+        }
         let is_bare = commit.is_some_and(|commit| commit.writes.is_empty() && commit.audit.is_empty());
         let is_covered = match (kept, seat) {
             _ if is_bare => true,
             (None, Some(seat)) => self.go_without_witness(seat)?,
-            (Some(Kept::Late), _) if commit.is_none() => {
-                let keys: Vec<_> = made.iter().map(|made| &*made.write.key).collect();
-                !self.read(&keys, Hold::Nothing)?.0.stops_draws()
+            (Some(Kept::Late), _) if commit.is_none() => !self.read(&keys, Hold::Nothing)?.0.stops_draws(),
+            (Some(Kept::InOrder), _) if commit.is_none() && is_trail_long => {
+                !self.read(&[], Hold::Nothing)?.0.stops_draws()
             }
             (kept, _) => kept != Some(Kept::Refused),
         };

@@ -14,6 +14,7 @@ mod standing;
 mod summary;
 mod takeover;
 mod testimony;
+mod trail;
 
 use std::sync::{Mutex, MutexGuard, PoisonError};
 
@@ -64,8 +65,10 @@ struct Notes {
     identity: Option<String>,
     /// The key of a record that was behind the witness. It is read again until it is not.
     suspect: Option<String>,
-    /// When the record of this machine's last commit was last compared.
+    /// When the trail was last compared with the store.
     probed_ms: Option<u64>,
+    /// Its last step then, if the store had all of it.
+    seen: Option<trail::Step>,
     failed_ms: Option<u64>,
     /// It has been given, or is being given, since the store went back in this epoch.
     given_in: Option<Epoch>,

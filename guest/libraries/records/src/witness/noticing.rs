@@ -5,12 +5,12 @@ use seqmark_core::Record;
 
 use super::entries::Remembered;
 use super::summary::Summary;
+use super::trail::Trail;
 use super::{Access, Standing, Witness, consult};
 use crate::world::Moment;
 use crate::{Attempt, Found, Head, Hold, Reading, Records, Revision, Store, World};
 
-/// A store that has lost any of a machine's commits has lost its last. So that one's record is read this
-/// often, whichever others are asked for.
+/// How often the records of the trail are read, whichever others are asked for.
 const PROBE_EVERY_MS: u64 = 1_000;
 
 /// The witness's record, if the store's is behind it. One that is damaged, on either side, tells nothing.
@@ -63,8 +63,8 @@ impl<R: Records, W: World> Store<R, W> {
         };
         let identity = self.identity_for(&witness, hold)?;
         let (summary, standing) = held.is_none().then(|| self.summary(&identity)).flatten().unzip();
-        let mut lost = match summary.as_ref().and_then(|summary| self.key_to_probe(&witness, summary)) {
-            Some(key) => self.read_against(&witness, &identity, &[&key], Hold::Nothing)?.1,
+        let mut lost = match &summary {
+            Some(summary) => self.probe(&witness, &identity, &summary.trail)?,
             None => None,
         };
         let ((mut head, found), also_lost) = self.read_against(&witness, &identity, keys, hold)?;
@@ -107,13 +107,25 @@ impl<R: Records, W: World> Store<R, W> {
         self.world.witness().inspect(|witness| witness.notes().probed_ms = None);
     }
 
-    fn key_to_probe(&self, witness: &Witness, summary: &Summary) -> Option<String> {
-        let (mut notes, now_ms) = (witness.notes(), self.world.now_ms());
-        if notes.suspect.is_some() {
-            return notes.suspect.clone();
+    /// Reads the suspect if there is one, or else the trail if that is due. Gives a record that the store is behind.
+    fn probe(&mut self, witness: &Witness, identity: &str, trail: &Trail) -> Attempt<Option<Record>> {
+        let suspect = witness.notes().suspect.clone();
+        if let Some(key) = suspect {
+            let (_, lost) = self.read_against(witness, identity, &[&key], Hold::Nothing)?;
+            if lost.is_some() {
+                return Ok(lost);
+            }
         }
-        let is_due = notes.probed_ms.is_none_or(|at_ms| at_ms.abs_diff(now_ms) >= PROBE_EVERY_MS);
-        summary.latest.clone().filter(|_| is_due).inspect(|_| notes.probed_ms = Some(now_ms))
+        let (probed_ms, now_ms) = (witness.notes().probed_ms, self.world.now_ms());
+        let is_due = probed_ms.is_none_or(|at_ms| at_ms.abs_diff(now_ms) >= PROBE_EVERY_MS);
+        if !is_due || trail.last().is_none() {
+            return Ok(None);
+        }
+        let (_, lost) = self.read_against(witness, identity, &trail.keys(), Hold::Nothing)?;
+        let mut notes = witness.notes();
+        notes.probed_ms = Some(now_ms);
+        notes.seen = trail.last().filter(|_| lost.is_none()).cloned();
+        Ok(lost)
     }
 
     /// Also gives one of the witness's records that the store is behind, if there is any.

@@ -4,6 +4,7 @@ use seqmark_core::Result;
 use serde::{Deserialize, Serialize};
 
 use super::entries::read;
+use super::trail::Trail;
 use super::{Access, Entries, FileMark, Whereabouts, consult};
 use crate::roll::{Epoch, NeededBackup};
 use crate::{World, encode};
@@ -57,8 +58,7 @@ pub(super) struct Summary {
     /// In this epoch, the head has had this stamp.
     pub stamp: i64,
     pub progress: Option<Progress>,
-    /// The key of the record that was committed last.
-    pub latest: Option<String>,
+    pub trail: Trail,
     /// Those of the last roll that was kept.
     pub entries: u64,
     pub backups: u64,

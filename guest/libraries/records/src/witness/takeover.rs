@@ -48,7 +48,7 @@ pub(super) fn keep(
     mut work: impl FnMut(&mut Keeping) -> Result<()>,
 ) -> Result<()> {
     let is_kept = Summary::update(world, &head.identity, urgency, |entries, summary| {
-        let mut keeping = Keeping { entries, summary, head };
+        let mut keeping = Keeping { entries, summary, head, now_ms: world.now_ms() };
         if keeping.is_of(seat) { work(&mut keeping).map(|()| true) } else { Ok(false) }
     });
     if is_kept != Some(true) {

@@ -223,19 +223,14 @@ impl<C: Connections> Tables<C> {
         }
         self.failing(|tables| {
             let is_met = tables.check(writes, Hold::Records)?;
-            let (mut head, holds_head) = (tables.open().head.clone(), tables.open().hold == Hold::Head);
+            let head = tables.open().head.clone();
             if head.stops_draws() || !is_met.contains(&true) {
                 tables.release();
                 return Ok((head, vec![None; writes.len()]));
             }
-            // By the stamp, a witness notices the loss of a draw from any sequence.
-            head.stamp = head.stamp.saturating_add(holds_head.into());
             let save =
                 |(write, is_met): (&Write, bool)| is_met.then(|| tables.save(write, UNSETTLED)).transpose();
             let revisions = writes.iter().zip(is_met).map(save).collect::<Result<_>>()?;
-            if holds_head {
-                tables.save_head(head.clone())?;
-            }
             tables.finish_replicated().map(|()| (head, revisions))
         })
     }
