@@ -47,7 +47,6 @@ pub enum Write {
     AlterToken(Name, TokenChange),
     CreateToken(Token),
     RevokeToken(Name),
-    /// After a rewind: advance those known to be affected, or all.
     Recover(Recovery),
     Upgrade,
     /// Reports of a rewind were false.

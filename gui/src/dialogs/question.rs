@@ -48,8 +48,8 @@ impl Question {
         Question {
             title: "Upgrade the store".into(),
             text: [
-                "In format 2, sequences do not wait for each other, and a store that has gone back refuses to repeat IDs.",
-                "Servers and programs of release 1.0.0 that open the store will refuse it from then on, so replace those first. Its HTTP clients keep working. This cannot be undone.",
+                "In format 3, a store that has gone back is recovered with no margin, and servers do that by themselves.",
+                "Servers and programs of releases 1.0.0 and 1.1.0 that open the store will refuse it from then on, so replace those first. Their HTTP clients keep working. This cannot be undone.",
             ],
             label: "Upgrade",
             tone: Tone::Accent,

@@ -56,13 +56,7 @@ impl Operations for Database {
     }
 
     fn machines(&self) -> Result<Machines> {
-        let head = self.store().head()?;
-        if head.gone_back().is_none() || !head.has_news() {
-            return Ok((&head).into());
-        }
-        // That calls for the witnesses.
-        self.store().touch()?;
-        Ok((&self.store().head()?).into())
+        Ok((&self.store().head_with_news_told()?).into())
     }
 
     fn alter_token(&self, name: &Name, change: &TokenChange) -> Result<TokenStatus> {

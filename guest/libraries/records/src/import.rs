@@ -5,7 +5,7 @@ use std::collections::HashSet;
 use seqmark_core::{Code, Each, Import, Name, Record, Result, check_import_size, check_room, refuse};
 use serde::{Deserialize, Serialize};
 
-use crate::job::{Plan, paged};
+use crate::job::{Plan, each_page};
 use crate::number::Wide;
 use crate::{Records, Store, World};
 
@@ -109,7 +109,7 @@ impl<R: Records, W: World> Store<R, W> {
         }
         let (head, now_ms) = (self.head()?, self.world.now_ms());
         let (mut names, size) = (head.name_count, self.records.page_records());
-        let mut rehearse = |page: &[Import]| {
+        let rehearse = |page: &[Import]| {
             self.look_at_page(page, Importing::name, |import, live| {
                 // Here too, so that a dry run is refused as the real one would be.
                 if live.is_none() {
@@ -121,6 +121,6 @@ impl<R: Records, W: World> Store<R, W> {
                 each(imported)
             })
         };
-        paged(size, &mut checked, &mut rehearse).and_then(|last| rehearse(&last))
+        each_page(size, &mut checked, rehearse)
     }
 }

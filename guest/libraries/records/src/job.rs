@@ -134,6 +134,16 @@ pub(crate) fn paged<T>(
     Ok(page)
 }
 
+/// The same, with the last page too.
+pub(crate) fn each_page<T>(
+    size: usize,
+    source: Source<T>,
+    mut each: impl FnMut(&[T]) -> Result<()>,
+) -> Result<()> {
+    let last = paged(size, source, &mut each)?;
+    each(&last)
+}
+
 impl<R: Records, W: World> Store<R, W> {
     pub(crate) fn give_way(&self) {
         if !self.records.is_whole() {

@@ -1,5 +1,7 @@
 //! What a recovery, a restore or a change of many has to tell.
 
+use seqmark_core::{Feed, Record};
+
 const NOTES_MAX: usize = 100;
 const NAMED_MAX: usize = 5;
 
@@ -36,4 +38,18 @@ impl From<Notes> for Vec<String> {
         notes.extend((more > 0).then(|| format!("There are {more} more notes like these.")));
         notes
     }
+}
+
+/// Which password is to be given again, now that a record has come from a witness or a backup.
+pub(crate) fn on_passwords(live: Option<&Record>, merged: &Record) -> Option<String> {
+    let (name, has_login) = (merged.name(), |feed: &Feed| feed.url().contains('@'));
+    let step = if merged.counter().is_some() && merged.counter() != live.and_then(Record::counter) {
+        format!("set the counter of {name}")
+    } else if live.and_then(Record::definition).is_none() && merged.definition()?.feeds.iter().any(has_login)
+    {
+        format!("give those of the columns that {name} feeds")
+    } else {
+        return None;
+    };
+    Some(format!("Witnesses and backups have no passwords, so {step} again."))
 }

@@ -127,11 +127,12 @@ impl<R: Records, W: World> Store<R, W> {
         let has_gone_back = self.gather(recovery, &exports, &mut given)?;
         let head = if is_exact { self.wait_for_servers()? } else { self.head()? };
         let grounds = if recovery.margin.is_some() { Grounds::Word } else { Grounds::Witnesses };
-        let mut recovered = if !is_exact {
+        if !is_exact || !recovery.margins_for.is_empty() {
             self.rehearse(recovery, &[])?;
+        }
+        let mut recovered = if !is_exact {
             self.skip_margins(recovery, &exports, &mut given)?
         } else if has_gone_back {
-            self.rehearse_patterns(recovery)?;
             head.gone_back().map_or(Ok(()), |_| head.check_exact(grounds == Grounds::Word))?;
             match self.conclude(Giver::bystander(&head), grounds) {
                 // The servers have been quicker.
@@ -139,17 +140,11 @@ impl<R: Records, W: World> Store<R, W> {
                 concluded => concluded?,
             }
         } else {
-            self.rehearse_patterns(recovery)?;
             head.check_exact(grounds == Grounds::Word || recovery.has_moved).map(|()| Recovered::default())?
         };
         let _ = self.take_over_earlier_boots();
         recovered.notes.splice(..0, given.notes());
         Ok(recovered)
-    }
-
-    /// Refuses a margin of 0 for a pattern that matches nothing.
-    fn rehearse_patterns(&mut self, recovery: &Recovery) -> Result<()> {
-        if recovery.margins_for.is_empty() { Ok(()) } else { self.rehearse(recovery, &[]).map(drop) }
     }
 
     /// If the store has gone back, gives it this machine's witness and some files, and says so.
@@ -288,11 +283,7 @@ impl<R: Records, W: World> Store<R, W> {
         let may_lack_changes = recovery.margin != Some(0);
         let (was_on, head) = self.transact(&[], |transaction| {
             giver.check(&transaction.head)?;
-            // Here, since a store that serves again gives no seat to a term that is waiting.
-            transaction.head.check_seat()?;
-            transaction.needs_no_seat = true;
-            let head = transaction.head.clone();
-            transaction.head.serve_again();
+            let head = transaction.serve_again()?;
             transaction.audit_store("recover", "margin", "", &recovery.margins());
             Ok((may_lack_changes && transaction.switch_autocreate_off(None)?, head))
         })?;

@@ -87,6 +87,16 @@ impl<R: Records, W: World> Store<R, W> {
         })
     }
 
+    /// The head, after writing any new sign of having gone back. That tells those who cannot see it, and calls for the witnesses.
+    pub fn head_with_news_told(&mut self) -> Result<Head> {
+        let head = self.head()?;
+        if head.gone_back().is_some() && head.has_news() {
+            self.touch().and_then(|()| self.head())
+        } else {
+            Ok(head)
+        }
+    }
+
     /// The head.
     pub fn head(&mut self) -> Result<Head> {
         Ok(self.look_at_keys(&[])?.0)

@@ -68,12 +68,8 @@ impl<R: Records, W: World> Store<R, W> {
             }
             let was = std::mem::replace(&mut head.state.synchronous, synchronous);
             if was != synchronous {
-                transaction.audit_store(
-                    "set-replication",
-                    "synchronous",
-                    &was.to_string(),
-                    &synchronous.to_string(),
-                );
+                let [from, to] = [was, synchronous].map(|value| value.to_string());
+                transaction.audit_store("set-replication", "synchronous", &from, &to);
             }
             Ok((&transaction.head).into())
         })

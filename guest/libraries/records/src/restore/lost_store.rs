@@ -1,10 +1,9 @@
 //! Restoring a store that is lost or has gone back. That is a recovery, with the backup as one more source.
 
-use seqmark_core::{Each, Record, Recovery, Result, refuse};
+use seqmark_core::{Record, Recovery, Result, refuse};
 
 use super::CheckedBackup;
-use crate::backup::Pass;
-use crate::job::paged;
+use crate::job::each_page;
 use crate::roll::NeededBackup;
 use crate::witness::{Given, Source};
 use crate::{Attempt, Backup, Head, Known, Records, Rereadable, Restored, Store, Transaction, World};
@@ -90,19 +89,11 @@ impl<R: Records, W: World> Store<R, W> {
         let (mut given, mut count) = (Given::default(), 0);
         given.disagreements = if backup.has_ledgers { self.merge_ledgers(file)? } else { 0 };
         let (size, now_ms) = (self.records.page_records(), self.world.now_ms());
-        let mut records = |take: Each<Record>| {
-            let record = &mut |record: Record| {
-                count += u64::from(record.definition().is_some());
-                take(record)
-            };
-            Backup::read(file, Pass { record: Some(record), ends_after_records: true, ..Pass::default() })
-                .map(drop)
-        };
-        let mut give = |page: &[Record]| {
+        each_page(size, &mut |take| Backup::each_record(file, take), |page| {
+            count += page.iter().filter_map(Record::definition).count() as u64;
             let kept_up = page.iter().map(|record| record.clone().kept_up_since(backup.made_ms(), now_ms));
             self.give_records(kept_up.collect(), giver, &mut given)
-        };
-        paged(size, &mut records, &mut give).and_then(|last| give(&last))?;
+        })?;
         // Before the backup's tokens, so that those which have been revoked since stay so.
         let mut own = Given::default();
         self.give_witness(Source::Own, giver, &mut own)?;

@@ -2,13 +2,13 @@
 
 mod lost_store;
 
-use seqmark_core::{Code, Each, Feed, Name, Record, Result};
+use seqmark_core::{Code, Each, Name, Record, Result};
 use sha2::{Digest, Sha256};
 
 use crate::backup::Pass;
-use crate::job::{Plan, paged};
+use crate::job::{Plan, each_page};
 use crate::ledger::BackedUp;
-use crate::notes::Notes;
+use crate::notes::{Notes, on_passwords};
 use crate::recover::{AUTOCREATE_OFF, margin_note, uncovered_note};
 use crate::{Attempt, AuditEntry, Backup, Records, Rereadable, Restored, Store, Transaction, World, encode};
 
@@ -57,6 +57,11 @@ impl Backup {
         let backup = Backup::read(file, Pass { audit: Some(audit), ..Pass::default() })?;
         let margin = backup.margin(is_copy || !backup.has_witnesses(), margin)?;
         Ok(CheckedBackup { margin: if is_copy { margin } else { 0 }, backup, is_foreign: is_copy, lacking })
+    }
+
+    /// Reads the records of a file that has been checked.
+    fn each_record(file: &mut dyn Rereadable, take: Each<Record>) -> Result<()> {
+        Backup::read(file, Pass { record: Some(take), ends_after_records: true, ..Pass::default() }).map(drop)
     }
 
     /// Whether it tells of any machine that may know what came after it.
@@ -125,17 +130,7 @@ impl Plan for Restoring<'_> {
             (Some(before), Some(after)) if before.next == after.next => told.unchanged = 1,
             (Some(_), Some(_)) => told.advanced = 1,
         }
-        if live.and_then(Record::definition).is_none() && merged.counter().is_some() {
-            told.notes.push(format!("A backup has no passwords, so set the counter of {name} again."));
-        }
-        let has_login = |feed: &Feed| feed.url().contains('@');
-        if live.and_then(Record::definition).is_none()
-            && merged.definition().is_some_and(|definition| definition.feeds.iter().any(has_login))
-        {
-            told.notes.push(format!(
-                "A backup has no passwords, so give those of the columns that {name} feeds again."
-            ));
-        }
+        told.notes.extend(on_passwords(live, &merged));
         if live.is_some_and(|live| live.is_used() && live.clashes_with(record)) {
             told.notes.push(format!(
                 "{name} is paused, because the backup has it with another key, range, format or ledger, and both have been used. No margin keeps it from repeating the backup's: use another name."
@@ -219,7 +214,7 @@ impl<R: Records, W: World> Store<R, W> {
         let (mut is_behind, mut lacking, mut backup) =
             (head.gone_back().is_some(), Vec::new(), Backup::default());
         let size = self.records.page_records();
-        let mut compare = |page: &[Record]| {
+        let compare = |page: &[Record]| {
             if is_behind {
                 return Ok(());
             }
@@ -233,7 +228,7 @@ impl<R: Records, W: World> Store<R, W> {
             Backup::read(file, Pass { record: Some(take), audit: Some(audit), ..Pass::default() })
                 .map(|read| backup = read)
         };
-        paged(size, &mut first_pass, &mut compare).and_then(|last| compare(&last))?;
+        each_page(size, &mut first_pass, compare)?;
         drop(trail);
         let is_foreign = backup.identity != head.identity;
         if is_behind && !is_foreign {
@@ -267,10 +262,7 @@ impl<R: Records, W: World> Store<R, W> {
             on_store: Vec::new(),
             on_sequences: Notes::default(),
         };
-        self.run_job(&mut plan, &mut |take| {
-            Backup::read(file, Pass { record: Some(take), ends_after_records: true, ..Pass::default() })
-                .map(drop)
-        })?;
+        self.run_job(&mut plan, &mut |take| Backup::each_record(file, take))?;
         plan.on_store.extend((disagreements > 0).then(|| {
             format!(
                 "The backup and the store disagree on {disagreements} entries of their ledgers, so numbers or keys were given twice. The store's entries are kept."
@@ -285,8 +277,7 @@ impl<R: Records, W: World> Store<R, W> {
         let mut rows = |take: Each<BackedUp>| {
             Backup::read(file, Pass { ledger: Some(take), ..Pass::default() }).map(drop)
         };
-        let mut merge = |page: &[BackedUp]| self.merge_ledger_rows(page).map(|more| disagreements += more);
-        paged(size, &mut rows, &mut merge).and_then(|last| merge(&last))?;
+        each_page(size, &mut rows, |page| self.merge_ledger_rows(page).map(|more| disagreements += more))?;
         Ok(disagreements)
     }
 
@@ -311,13 +302,12 @@ impl<R: Records, W: World> Store<R, W> {
             };
             Backup::read(file, Pass { audit: Some(audit), ..Pass::default() }).map(drop)
         };
-        let mut append = |page: &[AuditEntry]| {
+        each_page(size, &mut numbered, |page| {
             self.give_way();
             self.transact(&[], |transaction| {
                 transaction.append_audit(page);
                 Ok(())
             })
-        };
-        paged(size, &mut numbered, &mut append).and_then(|last| append(&last))
+        })
     }
 }

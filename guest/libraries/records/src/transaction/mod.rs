@@ -310,12 +310,8 @@ impl<'a, R: Records, W: World> Transaction<'a, R, W> {
         }
         let is_raised = self.old_format < self.head.format;
         if is_raised {
-            self.audit_store(
-                "upgrade",
-                "format",
-                &self.old_format.to_string(),
-                &self.head.format.to_string(),
-            );
+            let [from, to] = [self.old_format, self.head.format].map(|format| format.to_string());
+            self.audit_store("upgrade", "format", &from, &to);
         }
         let mut head = std::mem::take(&mut self.head);
         let seat = head.count_commit(!self.restored_rows.is_empty());

@@ -38,6 +38,16 @@ pub(crate) fn reported_error(reported: &Named) -> Option<Error> {
 }
 
 impl<R: Records, W: World> Transaction<'_, R, W> {
+    /// Lets the store reserve again, and gives the head as it was.
+    pub(crate) fn serve_again(&mut self) -> Attempt<Head> {
+        // Here, since a store that serves again gives no seat to a term that is waiting.
+        self.head.check_seat()?;
+        self.needs_no_seat = true;
+        let stopped = self.head.clone();
+        self.head.serve_again();
+        Ok(stopped)
+    }
+
     /// Ends the reports that the witnesses have borne out, and pauses a sequence that other programs may draw from.
     fn settle_without_margin(&mut self, name: &Name) -> Attempt<Option<String>> {
         let now_ms = self.store.world.now_ms();
@@ -76,21 +86,13 @@ impl<R: Records, W: World> Store<R, W> {
             if transaction.head.has_lost_for_certain() && has_lost_nothing {
                 return Err(Code::Unavailable.error("a witness has just shown a loss; recover again").into());
             }
-            // Here, since a store that serves again gives no seat to a term that is waiting.
-            transaction.head.check_seat()?;
-            transaction.needs_no_seat = true;
-            let cause = transaction.head.state.gone_back.clone().unwrap_or_default();
-            transaction.head.serve_again();
+            let cause = transaction.serve_again()?.state.gone_back.unwrap_or_default();
             if grounds == Grounds::Healing {
                 transaction.audit_store("heal", "gone back", &cause, "");
                 transaction.head.state.healed = Some(Healing { at: transaction.now, cause });
             } else {
-                transaction.audit_store(
-                    "recover",
-                    "margin",
-                    "",
-                    if grounds == Grounds::Word { "0" } else { "none" },
-                );
+                let margin = if grounds == Grounds::Word { "0" } else { "none" };
+                transaction.audit_store("recover", "margin", "", margin);
             }
             Ok(())
         })?;

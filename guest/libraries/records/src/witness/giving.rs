@@ -1,12 +1,12 @@
 //! Merging what a witness or a backup has into a store that has lost it. Nothing moves back.
 
-use seqmark_core::{Feed, Record, Result, refuse};
+use seqmark_core::{Record, Result, refuse};
 
 use super::Export;
 use super::entries::ROWS;
 use super::lost::Lost;
 use crate::ledger::Keys;
-use crate::notes::Notes;
+use crate::notes::{Notes, on_passwords};
 use crate::roll::Epoch;
 use crate::{Attempt, Head, Hold, Records, Store, Transaction, World};
 
@@ -90,21 +90,13 @@ impl Given {
 
 /// What is left to do about a record that has been merged.
 fn note_on(live: Option<&Record>, merged: &Record) -> Option<String> {
-    let (name, has_login) = (merged.name(), |feed: &Feed| feed.url().contains('@'));
-    let is_new = live.and_then(Record::definition).is_none();
-    Some(if merged.has_clashed() && !live.is_some_and(Record::has_clashed) {
-        format!(
-            "{name} is paused, because it was made again in another way after the store went back, and both have been used. No margin keeps it from repeating: use another name."
-        )
-    } else if merged.counter().is_some() && merged.counter() != live.and_then(Record::counter) {
-        format!("Witnesses and backups have no passwords, so set the counter of {name} again.")
-    } else if is_new && merged.definition()?.feeds.iter().any(has_login) {
-        format!(
-            "Witnesses and backups have no passwords, so give those of the columns that {name} feeds again."
-        )
-    } else {
-        return None;
-    })
+    if merged.has_clashed() && !live.is_some_and(Record::has_clashed) {
+        return Some(format!(
+            "{} is paused, because it was made again in another way after the store went back, and both have been used. No margin keeps it from repeating: use another name.",
+            merged.name()
+        ));
+    }
+    on_passwords(live, merged)
 }
 
 impl<R: Records, W: World> Transaction<'_, R, W> {

@@ -35,12 +35,8 @@ impl Keeper {
     /// second, since newcomers wait for it. An error says what a healing is waiting for, or why the store cannot be used.
     pub fn tend<R: Records, W: World>(&mut self, store: &mut Store<R, W>) -> Result<Option<Recovered>> {
         store.world.witness().inspect(|witness| witness.notes().has_keeper = true);
-        let mut head = store.head()?;
+        let mut head = store.head_with_news_told()?;
         if head.gone_back().is_some() {
-            // So that those are told who cannot see the signs.
-            if head.has_news() {
-                store.touch()?;
-            }
             store.offer_witness()?;
             head = store.head()?;
         } else if head.has_roll() && head.seat().is_none_or(|seat| seat.member.is_none()) {
