@@ -9,14 +9,15 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use fastrand::Rng;
-use seqmark_core::{Code, Counter, Options, Result};
+use seqmark_core::{Code, Counter, Result};
 use seqmark_records::{
-    Access, Commit, Evidence, Found, Head, Hold, LedgerRow, Lineage, NativeSequence, OpenCounter, Reading,
-    Records, Revision, Scanned, Stored, WithEntries, Witness, World, Write,
+    Access, Commit, Evidence, Found, Head, Hold, LedgerRow, Lineage, OpenCounter, Reading, Records, Revision,
+    Scanned, Stored, WithEntries, Witness, World, Write,
 };
 
 use super::MIDNIGHT_MS;
 use super::actors::switch;
+use super::counters::Open;
 use super::witnesses::Host;
 
 /// A fault that the simulation must find.
@@ -167,7 +168,7 @@ impl Process {
     }
 
     /// A round trip, of which the request or the reply may be lost.
-    fn call<T>(&self, work: impl FnOnce(&mut Disk) -> Result<T>) -> Result<T> {
+    pub fn call<T>(&self, work: impl FnOnce(&mut Disk) -> Result<T>) -> Result<T> {
         let lost = || Err(Code::Unavailable.error("injected"));
         let timeline = self.machine.timeline.get();
         // With no lineage to tell, only this keeps a call from spanning a rewind, as a real one ends its connections.
@@ -395,78 +396,6 @@ impl World for Process {
     }
 
     fn open_counter(&self, counter: &Counter) -> Result<Box<dyn OpenCounter>> {
-        Ok(Box::new(Open {
-            process: self.clone(),
-            table: counter.table.clone(),
-            is_locked: false,
-            written: None,
-        }))
-    }
-}
-
-struct Open {
-    process: Process,
-    table: String,
-    is_locked: bool,
-    written: Option<i64>,
-}
-
-impl Open {
-    fn with<T>(&self, work: impl FnOnce(&mut (Option<i64>, bool)) -> T) -> T {
-        work(self.process.machine.counters.borrow_mut().entry(self.table.clone()).or_default())
-    }
-}
-
-impl Drop for Open {
-    fn drop(&mut self) {
-        self.with(|(_, is_locked)| *is_locked &= !self.is_locked);
-    }
-}
-
-impl OpenCounter for Open {
-    fn lock_cell(&mut self) -> Result<Option<i64>> {
-        while !self.is_locked {
-            self.process.call(|_| Ok(()))?;
-            self.is_locked = self.with(|(_, is_locked)| !std::mem::replace(is_locked, true));
-        }
-        Ok(self.with(|(value, _)| *value))
-    }
-
-    fn set_cell(&mut self, value: i64) -> Result<()> {
-        self.written = Some(value);
-        Ok(())
-    }
-
-    fn describe(&mut self) -> Result<NativeSequence> {
-        let options = Options {
-            start: Some(1),
-            step: Some(1),
-            min: Some(1),
-            max: Some(i64::MAX),
-            ..Options::default()
-        };
-        self.process.call(|_| Ok(NativeSequence { options, next: self.with(|(next, _)| *next) }))
-    }
-
-    fn next_values(&mut self, count: u64) -> Result<Vec<i64>> {
-        let next = |_| self.with(|(next, _)| next.replace(next.unwrap_or(1) + 1).unwrap_or(1));
-        self.process.call(|_| Ok((0..count).map(next).collect()))
-    }
-
-    fn commit(self: Box<Self>) -> Result<()> {
-        let is_lost =
-            self.process.machine.bug == Some(Bug::LostCell) && self.process.random().is_multiple_of(4);
-        self.process.call(|_| {
-            self.with(|(value, _)| *value = self.written.filter(|_| !is_lost).or(*value));
-            Ok(())
-        })
-    }
-
-    fn risks(self: Box<Self>) -> Result<Vec<String>> {
-        Ok(Vec::new())
-    }
-
-    fn inspect(self: Box<Self>) -> Result<Vec<String>> {
-        Ok(Vec::new())
+        Ok(Box::new(Open::new(self, counter)))
     }
 }

@@ -23,7 +23,6 @@ mod job;
 mod lane;
 mod ledger;
 mod limits;
-mod margins;
 mod memos;
 mod meter;
 mod notes;
