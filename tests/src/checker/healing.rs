@@ -1,6 +1,6 @@
 //! Rewinds that nobody announces, and that the servers must heal with no operator and no margin. Each runs while nothing
 //! else does. No promise is loosened for them: only a sequence with a counter has to be resumed, after a margin if that
-//! has gone back too.
+//! has gone back too. And a ledger may need a backup.
 
 use std::fs;
 use std::time::{Duration, Instant};
@@ -16,6 +16,7 @@ use super::kinds::Trait;
 use super::losses::draw;
 use super::site::Site;
 use super::turn::Turn;
+use crate::in_memory::InMemory;
 use crate::{Failover, Ran, eventually};
 
 pub const TAKE_A_COPY: &str = "copy the store";
@@ -140,6 +141,7 @@ fn heals(turn: &mut Turn, go_back: impl FnOnce() -> Result<()>, loses_counters: 
     let healed = turn.call_about("", |call, _| {
         call.facts = vec![Fact::Recovery];
         served.iter().for_each(|subject| _ = draw(site, subject));
+        let mut backup = Some(site.store().backup()?);
         let (before, began) = (site.store().status()?.healed, Instant::now());
         go_back()?;
         while !site
@@ -148,11 +150,13 @@ fn heals(turn: &mut Turn, go_back: impl FnOnce() -> Result<()>, loses_counters: 
             .is_ok_and(|now| now.gone_back.is_none() && now.healed.is_some() && now.healed != before)
         {
             draw(site, served[0]);
-            ensure!(
-                began.elapsed() < HEALED_WITHIN,
-                "{:?}",
-                site.store().store().head().map(|head| head.awaited())
-            );
+            let awaited = site.store().store().head().map(|head| head.awaited().unwrap_or_default());
+            ensure!(began.elapsed() < HEALED_WITHIN, "{awaited:?}");
+            // It has gone back past two backups, after which the witnesses dropped their entries.
+            let is_needed = awaited.is_ok_and(|awaited| awaited.contains("only in backups"));
+            if let Some(backup) = backup.take_if(|_| is_needed) {
+                call.detail = format!("and restore a backup: {:?}", site.store().restore(&backup, None));
+            }
             std::thread::sleep(Duration::from_millis(50));
         }
         let counted = served.iter().filter(|subject| loses_counters && subject.has_counter());
