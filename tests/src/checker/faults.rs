@@ -213,6 +213,7 @@ fn straddle(turn: &mut Turn) -> Option<()> {
 /// Follows docs/backups.md, from one of the backups that were made since the last loss.
 fn lose_store(turn: &mut Turn) -> Option<()> {
     let (site, subjects) = (turn.site, turn.subjects);
+    site.await_takeovers();
     let mut backups = site.backups.lock().ok()?;
     site.home.write("backup", turn.rng.choice(backups.iter())?);
     let recovered = turn.call_about("", |call, _| {

@@ -30,6 +30,15 @@ fn each_table(statement: impl Fn(&str) -> String, between: &str) -> String {
 }
 
 impl Site {
+    /// A program that has ended cannot give its witness, and no margin covers a wrap or a restart that only that has.
+    pub fn await_takeovers(&self) {
+        let has_only_servers =
+            |roll: &Machines| !roll.machines.is_empty() && roll.machines.iter().all(|each| each.server);
+        eventually("the servers have taken over the others", || {
+            self.store().machines().ok().filter(has_only_servers)
+        });
+    }
+
     fn copy_while_running(&self) -> Result<()> {
         // Under other names, or a restore would take them for a store that its search path misses.
         let fill = each_table(|table| format!("INSERT INTO earlier.of_{table} SELECT * FROM {table}"), "; ");
@@ -132,12 +141,7 @@ pub fn promote_lagging(turn: &mut Turn) -> Option<()> {
 fn heals(turn: &mut Turn, go_back: impl FnOnce() -> Result<()>, loses_counters: bool) -> Option<()> {
     let (site, subjects) = (turn.site, turn.subjects);
     let served: Vec<_> = subjects.iter().filter(|subject| subject.is(Trait::Served)).collect();
-    // A program that has ended cannot give its witness.
-    let has_only_servers =
-        |roll: &Machines| !roll.machines.is_empty() && roll.machines.iter().all(|each| each.server);
-    eventually("the servers have taken over the others", || {
-        site.store().machines().ok().filter(has_only_servers)
-    });
+    site.await_takeovers();
     let healed = turn.call_about("", |call, _| {
         call.facts = vec![Fact::Recovery];
         served.iter().for_each(|subject| _ = draw(site, subject));

@@ -77,6 +77,7 @@ pub fn draw(site: &Site, subject: &Subject) -> bool {
 
 pub fn put_a_copy_back(turn: &mut Turn) -> Option<()> {
     let (site, subjects) = (turn.site, turn.subjects);
+    site.await_takeovers();
     let copied = turn.prepare(|_| {
         (0..2).try_for_each(|place| site.stop(place, "KILL"))?;
         site.take_copy()
