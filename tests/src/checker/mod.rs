@@ -156,6 +156,10 @@ impl Run {
             .expect("a sound store");
     }
 
+    fn has_integers(&self) -> bool {
+        !self.subjects.iter().all(|subject| subject.is(Trait::Daily))
+    }
+
     /// The rows of a table that this run can use.
     fn usable(&self, table: &'static [Action]) -> Vec<&'static Action> {
         let is_usable = |action: &&Action| match action.name {
@@ -163,13 +167,13 @@ impl Run {
             FORWARD => self.site.is_mysql(),
             PROMOTE => self.site.standby == Some(true),
             STALL | PROMOTE_LAGGING => self.site.standby == Some(false),
-            KILL_UNFLUSHED => self.site.is_mysql() && self.site.has_native_sequences(),
+            KILL_UNFLUSHED => self.site.is_mysql() && self.site.has_native_sequences() && self.has_integers(),
             LOSE_STORE | PUT_A_COPY_BACK => self.site.standby.is_none() && !self.site.has_machines,
             TAKE_A_COPY | REWIND => {
                 self.site.standby.is_none()
                     && (self.site.database.is_none() || self.site.has_native_sequences())
             }
-            STRADDLE => self.subjects.iter().all(|subject| subject.is(Trait::Daily)),
+            STRADDLE => !self.has_integers(),
             edits::APPLY => {
                 self.subjects.iter().any(|subject| action.suits(subject) && edits::can_apply(subject))
             }
@@ -184,8 +188,7 @@ impl Run {
         let (history, (counted, least)) = (&self.site.history, self.plan.quota);
         let mut all = [WAYS, OPERATIONS, FAULTS].into_iter().flat_map(|table| self.usable(table));
         let is_short = counted.iter().map(|action| history.done(action)).sum::<usize>() < least;
-        let has_integers = !self.subjects.iter().all(|subject| subject.is(Trait::Daily));
-        let is_owed = |action: &Action| has_integers || !INTEGER_WAYS.contains(&action.name);
+        let is_owed = |action: &Action| self.has_integers() || !INTEGER_WAYS.contains(&action.name);
         all.find(|action| history.done(action.name) == 0 && is_owed(action))
             .map(|action| action.name)
             .or(is_short.then(|| counted[0]))
