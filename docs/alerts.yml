@@ -54,6 +54,33 @@ groups:
         annotations:
           summary: "A column holds an ID that {{ $labels.sequence }} could still issue. Run `seqmark check`."
 
+      - alert: SeqmarkSupplyDry
+        expr: max by (job, sequence, column, database) (seqmark_supply_keys_left) == 0
+        for: 30s
+        labels: { severity: critical }
+        annotations:
+          summary: "INSERTs into {{ $labels.column }} in {{ $labels.database }} fail. Run `seqmark supplies`."
+
+      - alert: SeqmarkSupplyLow
+        expr: max by (job, sequence, column, database) (seqmark_supply_seconds_left) < 12 * 3600
+        for: 5m
+        labels: { severity: warning }
+        annotations:
+          summary: "Without Seqmark, {{ $labels.column }} in {{ $labels.database }} would not last 12 hours."
+
+      - alert: SeqmarkSupplyFailing
+        expr: min by (job, sequence, column, database) (seqmark_supply_failing) == 1
+        for: 5m
+        labels: { severity: warning }
+        annotations:
+          summary: "{{ $labels.column }} in {{ $labels.database }} cannot be stocked. Run `seqmark supplies`."
+
+      - alert: SeqmarkSupplyWentBack
+        expr: time() - max by (job, sequence, column, database) (seqmark_supply_went_back_timestamp_seconds) < 24 * 3600
+        labels: { severity: critical }
+        annotations:
+          summary: "{{ $labels.column }} in {{ $labels.database }} may have given keys twice. `seqmark supplies` says which."
+
       - alert: SeqmarkColumnInDoubt
         expr: max by (job, sequence, problem) (seqmark_column_problems{problem!="ahead"}) > 0
         for: 15m

@@ -3,7 +3,9 @@
 use crate::input::read_file;
 use std::path::PathBuf;
 
-use seqmark_api::{Bulk, ChangePlan, CreatedToken, Dismissal, Imported, Terms, Token, TokenChange};
+use seqmark_api::{
+    Bulk, ChangePlan, CreatedToken, Dismissal, Imported, Rotation, SupplyRequest, Terms, Token, TokenChange,
+};
 use seqmark_client::{Admin, Operations};
 use seqmark_core::{
     Block, Change, Code, Count, Drawn, Error, Name, Pattern, Purpose, Recovered, Recovery, Result, Rules,
@@ -43,9 +45,11 @@ pub enum Write {
     },
     Batch(Batch, Terms),
     CheckColumns(Name),
+    Supply(Name, SupplyRequest),
     SetRules(Rules),
     AlterToken(Name, TokenChange),
     CreateToken(Token),
+    RotateToken(Name, Rotation),
     RevokeToken(Name),
     Recover(Recovery),
     Upgrade,
@@ -91,6 +95,9 @@ impl Write {
             }
             Write::SetRules(_) => "Save the autocreate rules?".into(),
             Write::CreateToken(token) => format!("Create the {} token \"{}\"?", token.role, token.name),
+            Write::Supply(_, SupplyRequest { column, stop: true, .. }) => format!("Stop supplying {column}?"),
+            Write::Supply(name, SupplyRequest { column, .. }) => format!("Supply {column} from {name}?"),
+            Write::RotateToken(name, _) => format!("Give the token {name} a new secret?"),
             Write::RevokeToken(name) => format!("Revoke the token {name}?"),
             Write::Recover(Recovery { margin: None | Some(0), .. }) => "Serve again, and skip no IDs?".into(),
             Write::Recover(Recovery { margin: Some(margin), .. }) => format!("Move every sequence on by {}?", counted(*margin, "ID")),
@@ -140,6 +147,13 @@ impl Write {
             }
             Write::Void { name, number, reason } => client.void(name, number, reason)?.voiding_summary(),
             Write::CreateToken(token) => return client.create_token(token).map(Done::Token),
+            Write::RotateToken(name, rotation) => {
+                return client.rotate_token(name, rotation).map(Done::Token);
+            }
+            Write::Supply(name, request) => match client.supply(name, request)?.notes {
+                notes if notes.is_empty() => format!("{} is stocked already.", request.column),
+                notes => notes.join(" "),
+            },
             Write::SetRules(rules) => {
                 client.set_rules(rules).map(|_| "Saved the autocreate rules.".into())?
             }

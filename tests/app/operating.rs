@@ -1,6 +1,7 @@
 //! Rules, tokens, the audit trail and rewinds.
 
 use egui::{Key, Modifiers};
+use seqmark_tests::{DatabaseServer, Postgres, Sandbox};
 use serde_json::json;
 
 use crate::driver::*;
@@ -193,4 +194,40 @@ fn tab_reaches_each_control_of_a_sequences_page() {
     ] {
         assert!(reached.iter().any(|name| name.starts_with(control)), "{control}: {reached:?}");
     }
+}
+
+#[test]
+fn a_token_is_rotated_and_its_old_secret_goes_on_working() {
+    let (_home, server, mut operator) = connected(&[r#"{"name": "a"}"#]);
+    let old = server.issuer("shop");
+    operator
+        .clicks("Tokens")
+        .clicks("Open shop")
+        .clicks("Rotate shop")
+        .clicks("An hour")
+        .clicks("Rotate token");
+    let new = operator.clicks("Copy token").clipboard.clone();
+    assert_ne!(old, new);
+    assert_eq!(
+        [old, new].map(|secret| server.call_as(&secret, "POST /v1/sequences/a/next", "").status),
+        [200; 2]
+    );
+}
+
+#[test]
+#[cfg_attr(not(feature = "tools"), ignore = "it needs PostgreSQL; use tests/run")]
+fn a_column_is_supplied_watched_and_handed_back() {
+    let (_home, _server, mut operator) = connected(&[r#"{"name": "a"}"#]);
+    let database = Postgres::start(Sandbox::default(), &[]);
+    database.sql("CREATE TABLE t (id bigserial)");
+    operator
+        .clicks("a")
+        .clicks("Supply a column")
+        .fills("Database", &database.url())
+        .fills("Column", "t.none");
+    operator.clicks("Supply it").sees("There is no column").fills("Column", "t.id").clicks("Supply it");
+    operator.sees("Stocked").sees("It has 100,000,000 keys left.");
+    let shown = format!("t.id in {}", database.url().replace(":s3cret", ""));
+    operator.clicks(&format!("Stop {shown}")).clicks("Stop supplying it").sees("counts on by itself");
+    assert_eq!(database.sql("INSERT INTO t DEFAULT VALUES RETURNING id"), "100000001");
 }

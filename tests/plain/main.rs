@@ -45,6 +45,7 @@ mod released_stores;
 mod rewinds;
 mod running;
 mod scheduled_backups;
+mod secrets;
 mod settings;
 mod simulation;
 mod spellings;

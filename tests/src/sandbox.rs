@@ -77,6 +77,12 @@ impl Ran {
         self.out.trim_end_matches('\n').into()
     }
 
+    /// Checks that it ended with status 1, after printing a result and telling of a problem.
+    #[track_caller]
+    pub fn finds(self, problem: &str) {
+        assert!(self.status == Some(1) && self.err.contains(problem), "expected {problem:?}: {self:#?}");
+    }
+
     /// Checks that it failed with this status and cause, and printed no result.
     #[track_caller]
     pub fn fails(self, status: i32, cause: &str) {

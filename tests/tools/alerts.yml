@@ -66,3 +66,21 @@ tests:
               summary: "A machine draws with no witness, so the store could not heal. `seqmark witness list` names it."
       - { eval_time: 80m, alertname: SeqmarkStoreHealed }
       - { eval_time: 80m, alertname: SeqmarkMachineWithoutWitness }
+  - interval: 1m
+    input_series:
+      - { series: 'seqmark_supply_keys_left{job="ids", column="well"}', values: 9000x30 }
+      - { series: 'seqmark_supply_keys_left{job="ids", column="dry"}', values: 9000x4 0x25 }
+      - { series: 'seqmark_supply_seconds_left{job="ids", column="well"}', values: 90000x30 }
+      - { series: 'seqmark_supply_seconds_left{job="ids", column="low"}', values: 9000x30 }
+      - { series: 'seqmark_supply_failing{job="ids", column="well"}', values: 0x30 }
+      - { series: 'seqmark_supply_failing{job="ids", column="locked"}', values: 1x30 }
+      - { series: 'seqmark_supply_went_back_timestamp_seconds{job="ids", column="well"}', values: -90000x30 }
+      - { series: 'seqmark_supply_went_back_timestamp_seconds{job="ids", column="promoted"}', values: 60x30 }
+    promql_expr_test:
+      - expr: count by (alertname, column) (ALERTS{alertstate="firing"})
+        eval_time: 25m
+        exp_samples:
+          - { value: 1, labels: '{alertname="SeqmarkSupplyDry", column="dry"}' }
+          - { value: 1, labels: '{alertname="SeqmarkSupplyLow", column="low"}' }
+          - { value: 1, labels: '{alertname="SeqmarkSupplyFailing", column="locked"}' }
+          - { value: 1, labels: '{alertname="SeqmarkSupplyWentBack", column="promoted"}' }

@@ -8,14 +8,14 @@ use std::fs;
 
 use seqmark_tests::{Ran, Sandbox, Served, copy_folder, free_port, in_repository, prepared, program};
 
-fn blocks<'a>(page: &'a str, language: &'a str) -> impl Iterator<Item = &'a str> {
+pub fn blocks<'a>(page: &'a str, language: &'a str) -> impl Iterator<Item = &'a str> {
     page.split("```")
         .skip(1)
         .step_by(2)
         .filter_map(move |block| block.strip_prefix(language)?.strip_prefix('\n'))
 }
 
-fn page(file: &str) -> String {
+pub fn page(file: &str) -> String {
     fs::read_to_string(in_repository(file)).unwrap()
 }
 

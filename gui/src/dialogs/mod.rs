@@ -16,6 +16,7 @@ mod question;
 mod quit;
 mod recover;
 mod settings_form;
+mod supply;
 mod tokens;
 mod void;
 
@@ -33,7 +34,8 @@ pub use self::palette::Palette;
 pub use self::question::Question;
 pub use self::quit::Quit;
 pub use self::recover::Recover;
-pub use self::tokens::NewToken;
+pub use self::supply::Supply;
+pub use self::tokens::{NewToken, Rotate};
 pub use self::void::Void;
 use crate::command::{Command, Form, Submit};
 use crate::design::format::sentence;

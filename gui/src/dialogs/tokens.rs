@@ -1,7 +1,7 @@
-//! Creating a token.
+//! Creating a token, and giving one a new secret.
 
 use egui::{RichText, Ui};
-use seqmark_api::{Role, Token};
+use seqmark_api::{Role, Rotation, Token};
 use seqmark_core::{Name, Pattern, Result, refuse};
 
 use super::{Form, Submit};
@@ -32,6 +32,12 @@ pub fn patterns(text: &str) -> Result<Vec<&str>> {
     patterns.iter().try_for_each(|pattern| Pattern::parse(pattern).map(drop)).map(|()| patterns)
 }
 
+fn show_secret(ui: &mut Ui, secret: &str, commands: &mut Vec<Command>) {
+    notice(ui, Tone::Warn, "Copy it now. The server keeps only a hash, so it cannot be shown again.");
+    card(ui, |ui| ui.label(RichText::new(secret).monospace()));
+    commands.extend(button(ui, "Copy token", Tone::Accent, None).then(|| Command::Copy(secret.into())));
+}
+
 impl NewToken {
     fn patterns(&self) -> Result<Vec<&str>> {
         if self.role == Role::Issuer { patterns(&self.patterns) } else { Ok(Vec::new()) }
@@ -49,11 +55,7 @@ impl Form for NewToken {
 
     fn ui(&mut self, ui: &mut Ui, is_new: bool, commands: &mut Vec<Command>) {
         if let Some(secret) = &self.secret {
-            notice(ui, Tone::Warn, "Copy it now. The server keeps only a hash, so it cannot be shown again.");
-            card(ui, |ui| ui.label(RichText::new(secret).monospace()));
-            commands
-                .extend(button(ui, "Copy token", Tone::Accent, None).then(|| Command::Copy(secret.clone())));
-            return;
+            return show_secret(ui, secret, commands);
         }
         Field::text("Token name").example("billing-service").focus(is_new).show_checked(
             ui,
@@ -100,6 +102,59 @@ impl Form for NewToken {
     fn succeeded(&mut self, done: Done) {
         if let Done::Token(created) = done {
             self.secret = Some(created.token);
+        }
+    }
+}
+
+pub struct Rotate {
+    name: Name,
+    overlap_seconds: u64,
+    secret: Option<String>,
+}
+
+impl Rotate {
+    pub fn new(name: Name) -> Rotate {
+        Rotate { name, overlap_seconds: 86_400, secret: None }
+    }
+}
+
+impl Form for Rotate {
+    fn title(&self) -> String {
+        format!("A new secret for {}", self.name)
+    }
+
+    fn width(&self) -> f32 {
+        470.0
+    }
+
+    fn ui(&mut self, ui: &mut Ui, _: bool, commands: &mut Vec<Command>) {
+        if let Some(secret) = &self.secret {
+            return show_secret(ui, secret, commands);
+        }
+        note(
+            ui,
+            "Its name, role and limits stay. So that no caller fails, the old secret goes on working for:",
+        );
+        choice(
+            ui,
+            &mut self.overlap_seconds,
+            &[(0, "No time"), (3_600, "An hour"), (86_400, "A day"), (604_800, "A week")],
+        );
+    }
+
+    fn submit(&self) -> Option<Submit> {
+        let write =
+            Write::RotateToken(self.name.clone(), Rotation { overlap_seconds: Some(self.overlap_seconds) });
+        self.secret.is_none().then(|| Submit::new("Rotate token", Ok(write)))
+    }
+
+    fn dismissal(&self) -> Option<&'static str> {
+        Some(if self.secret.is_some() { "Close" } else { "Cancel" })
+    }
+
+    fn succeeded(&mut self, done: Done) {
+        if let Done::Token(rotated) = done {
+            self.secret = Some(rotated.token);
         }
     }
 }

@@ -2,7 +2,7 @@
 
 use seqmark_api::{
     AuditEntry, AuditQuery, Callers, ColumnCheck, ListQuery, Overview, Period, Rewinds, Role, SequenceJson,
-    ServerInfo, Sort, StoreStatus, TokenStatus, Usage, routes,
+    ServerInfo, Sort, StoreStatus, SupplyStatus, TokenStatus, Usage, routes,
 };
 use seqmark_client::{Admin, Client, Operations};
 use seqmark_core::{Code, LedgerPage, LedgerQuery, Name, Result, Rules, Sequence};
@@ -72,6 +72,7 @@ pub struct Detail {
     pub found: Option<(Sequence, Usage)>,
     /// What the server last found in its columns.
     pub columns: Vec<ColumnCheck>,
+    pub supplies: Vec<SupplyStatus>,
 }
 
 /// What a token may not see is `None`, as is what was not wanted.
@@ -212,5 +213,12 @@ fn detail(client: &Client, name: &Name, sees_all: bool) -> Result<Detail> {
         sees_all && found.as_ref().is_some_and(|(sequence, _)| !sequence.definition.feeds.is_empty());
     let checks =
         has_columns.then(|| client.call(routes::COLUMNS, Some(name))).transpose()?.unwrap_or_default();
-    Ok(Detail { name: name.clone(), found, columns: steady::columns(checks.columns) })
+    let supplies =
+        has_columns.then(|| if_found(client.supplies(Some(name)))).transpose()?.flatten().unwrap_or_default();
+    Ok(Detail {
+        name: name.clone(),
+        found,
+        columns: steady::columns(checks.columns),
+        supplies: steady::supplies(supplies.supplies),
+    })
 }

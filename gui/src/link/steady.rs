@@ -1,7 +1,7 @@
 //! Rounding what creeps with the clock, and would redraw an idle window.
 
 use jiff::Timestamp;
-use seqmark_api::{ColumnCheck, Overview};
+use seqmark_api::{ColumnCheck, Overview, SupplyStatus};
 use seqmark_core::Sequence;
 
 /// Down to a whole number of some seconds.
@@ -16,6 +16,11 @@ pub fn minute(at: Timestamp) -> Timestamp {
 pub fn columns(mut checks: Vec<ColumnCheck>) -> Vec<ColumnCheck> {
     checks.iter_mut().for_each(|check| check.checked_at = minute(check.checked_at));
     checks
+}
+
+pub fn supplies(mut statuses: Vec<SupplyStatus>) -> Vec<SupplyStatus> {
+    statuses.iter_mut().for_each(|status| status.checked_at = None);
+    statuses
 }
 
 pub fn overview(mut overview: Overview) -> Overview {

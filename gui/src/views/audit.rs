@@ -13,7 +13,7 @@ use crate::design::widgets::{Tone, button, cell, emptiness, note, pill, title_ro
 use crate::link::Wants;
 
 const ANY_ACTION: &str = "any action";
-const ACTIONS: [&str; 21] = [
+const ACTIONS: [&str; 23] = [
     ANY_ACTION,
     "create",
     "autocreate",
@@ -30,6 +30,8 @@ const ACTIONS: [&str; 21] = [
     "rewound",
     "dismiss-rewind",
     "recover",
+    "heal",
+    "supply",
     "upgrade",
     "prune",
     "set-replication",

@@ -17,6 +17,7 @@ pub fn state(check: &ColumnCheck) -> (Tone, &'static str) {
     match check.problem {
         None => (Tone::Good, "Safe"),
         Some(ColumnProblem::Ahead) => (Tone::Bad, "Ahead"),
+        Some(ColumnProblem::Counting) => (Tone::Bad, "Counting"),
         Some(ColumnProblem::Narrow) => (Tone::Warn, "Too narrow"),
         Some(ColumnProblem::Unreadable) => (Tone::Warn, "Unreadable"),
     }

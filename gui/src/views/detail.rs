@@ -6,7 +6,7 @@ use seqmark_core::{Change, Layout, Name, Sequence, Takes, parse_number};
 
 use super::callers::{self, By};
 use super::plot::{self, Period};
-use super::{Scene, audit, columns, ledger};
+use super::{Scene, audit, columns, ledger, supplies};
 use crate::command::{Action, Command, Page};
 use crate::design::field::Field;
 use crate::design::format::{self, grouped};
@@ -185,6 +185,10 @@ impl DetailView {
                     scene.data.callers.as_ref(),
                 )
             });
+        }
+        if scene.data.has_overview() && sequence.definition.obstacle_to_supplying().is_none() {
+            let supplied = scene.data.detail.as_ref().map_or(&[][..], |detail| &detail.supplies);
+            card(ui, |ui| supplies::ui(ui, scene, &self.name, supplied));
         }
         if !sequence.definition.feeds.is_empty() {
             card(ui, |ui| columns::ui(ui, scene, sequence, checks));

@@ -11,6 +11,7 @@ mod ledger;
 pub mod overview;
 mod plot;
 mod rows;
+mod supplies;
 pub mod table;
 pub mod tokens;
 

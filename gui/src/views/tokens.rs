@@ -12,7 +12,7 @@ use crate::design::format::{grouped, minute};
 use crate::design::names;
 use crate::design::theme::{self, CONTROL_HEIGHT, MEDIUM, SMALL, palette};
 use crate::design::widgets::{Tone, card, cell, emptiness, heading, note, pill, title_row};
-use crate::dialogs::Question;
+use crate::dialogs::{Question, Rotate};
 use crate::link::Wants;
 
 /// Room for two lines.
@@ -110,7 +110,12 @@ impl TokensView {
             scene.data.tokens.iter().flatten().find(|each| Name::fold(&each.token.name) == name.key());
         ui.horizontal(|ui| {
             scene.back(ui, "← Tokens", Page::Tokens);
-            title_row(ui, name.as_str(), |ui| status.map(|status| buttons(ui, scene, &status.token)));
+            title_row(ui, name.as_str(), |ui| {
+                let TokenStatus { token, .. } = status?;
+                buttons(ui, scene, token);
+                scene.row_action(ui, "Rotate", &token.name, |name| Command::show(Rotate::new(name)));
+                Some(())
+            });
         });
         ScrollArea::vertical().id_salt(name.key()).auto_shrink(false).show(ui, |ui| {
             super::scroll_by_keys(ui);

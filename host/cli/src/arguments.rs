@@ -70,9 +70,16 @@ pub enum Command {
     Usage(crate::callers::Usage),
     /// Read the columns that sequences feed, and exit with 1 if one holds an ID that could still be issued
     ///
-    /// It also exits with 1 if a column cannot be read. A type that is too narrow is only a warning.
+    /// It also exits with 1 if a column's own default or AUTO_INCREMENT still fills it, or if it cannot be read. A type that is too narrow is only a warning.
     Check {
         /// Only this sequence
+        name: Option<Name>,
+    },
+    /// Have a PostgreSQL column's own sequence count through blocks of this one. Run it again to stock it
+    Supply(crate::supply::Supply),
+    /// Show how long each supplied database will last
+    Supplies {
+        /// Only this sequence's
         name: Option<Name>,
     },
     /// Change the definition of a sequence, or of many

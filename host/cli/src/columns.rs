@@ -86,6 +86,9 @@ pub fn check(at: &Location, output: Output, name: Option<&Name>) -> Result<()> {
         Some(ColumnProblem::Ahead) => {
             Err(Code::WouldReissue.error("a column holds an ID that could still be issued").into())
         }
+        Some(ColumnProblem::Counting) => {
+            Err(Code::WouldReissue.error("a column is still filled from elsewhere").into())
+        }
         Some(ColumnProblem::Unreadable) => {
             Err(Code::Other.error("a column cannot be read, so it may not be safe").into())
         }

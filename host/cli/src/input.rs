@@ -9,6 +9,7 @@ use std::time::Duration;
 use anyhow::{Context, Result};
 use clap::builder::{PossibleValuesParser, TypedValueParser, ValueParser};
 use indicatif::{ProgressBar, ProgressDrawTarget, ProgressFinish, ProgressStyle};
+use jiff::{Span, SpanRelativeTo};
 use same_file::Handle;
 use seqmark_core::refuse;
 use seqmark_formats::StreamError;
@@ -22,6 +23,13 @@ const QUIET_TIME: Duration = Duration::from_millis(500);
 /// Reads a flag whose value is one of an enum's.
 pub fn one_of<T: VariantNames + FromStr<Err = ParseError> + Clone + Send + Sync + 'static>() -> ValueParser {
     PossibleValuesParser::new(T::VARIANTS).try_map(|text| text.parse::<T>()).into()
+}
+
+/// Reads a flag whose value is a length of time.
+pub fn duration(text: &str) -> Result<Duration, &'static str> {
+    let read = text.parse::<Span>().and_then(|span| span.to_duration(SpanRelativeTo::days_are_24_hours()));
+    let duration = read.ok().and_then(|duration| Duration::try_from(duration).ok());
+    duration.ok_or("give a length of time with its unit, such as 15m, 6h or 1d")
 }
 
 /// Reads a whole file, and names it in any error.

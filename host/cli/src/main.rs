@@ -27,6 +27,7 @@ mod overview;
 mod present;
 mod recover;
 mod rewinds;
+mod secrets;
 mod sequences;
 mod serve;
 mod settings;
@@ -34,6 +35,7 @@ mod sql;
 mod stamp;
 mod store;
 mod stored_url;
+mod supply;
 mod tokens;
 mod witness;
 
@@ -68,7 +70,8 @@ fn main() -> ExitCode {
 }
 
 fn run(arguments: Arguments, output: Output) -> Result<()> {
-    let at = &Location { given: arguments.store, ca_cert: arguments.ca_cert };
+    let from_file = secrets::from_file("SEQMARK_STORE")?.map(Into::into);
+    let at = &Location { given: arguments.store.or(from_file), ca_cert: arguments.ca_cert };
     match arguments.command {
         Command::Init { allow_reuse } => maintenance::init(at, allow_reuse),
         Command::Create { name, settings } => sequences::create(at, output, &name, settings.options()?),
@@ -83,6 +86,8 @@ fn run(arguments: Arguments, output: Output) -> Result<()> {
         Command::Overview => overview::show(at, output),
         Command::Usage(usage) => usage.of_sequence(at, output),
         Command::Check { name } => columns::check(at, output, name.as_ref()),
+        Command::Supply(supply) => supply.run(at, output),
+        Command::Supplies { name } => supply::list(at, output, name.as_ref()),
         Command::Show { name } => sequences::show(at, output, &name),
         Command::Alter { which, settings, if_version } => {
             let (adds_feeds, options) = (settings.adds_feeds(), settings.options()?);

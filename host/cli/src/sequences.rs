@@ -63,7 +63,16 @@ pub fn list(at: &Location, output: Output, search: Option<&str>, deleted: bool) 
 }
 
 pub fn show(at: &Location, output: Output, name: &Name) -> Result<()> {
-    let sequence = at.existing()?.describe(name)?;
+    let store = at.existing()?;
+    let sequence = store.describe(name)?;
+    // An issuer's token may not see them, and an earlier release's server has none.
+    let supplies = sequence
+        .definition
+        .feeds
+        .first()
+        .and_then(|_| store.supplies(Some(name)).ok())
+        .unwrap_or_default()
+        .supplies;
     let json = SequenceJson::new(&sequence, Timestamp::now());
     let forecast = [
         ("next_number", sequence.next_number(seqmark_drivers::now_ms()).unwrap_or_default()),
@@ -76,8 +85,11 @@ pub fn show(at: &Location, output: Output, name: &Name) -> Result<()> {
         ("version", json.version.to_string()),
     ];
     let fields = [("name", json.name.clone())].into_iter().chain(sequence.fields()).chain(forecast);
+    let fields = fields.chain(supplies.iter().map(|supply| ("supplies", crate::supply::line(supply))));
     let rows = fields.filter(|(_, value)| !value.is_empty()).map(|(field, value)| {
         [field.replace('_', " "), if field == "feeds" { value.replace('\n', "; ") } else { value }]
     });
-    output.either(&json, || table(["", ""], rows).inspect(|()| json.notes.iter().for_each(say)))
+    let notes =
+        json.notes.iter().cloned().chain(supplies.iter().flat_map(seqmark_api::SupplyStatus::warnings));
+    output.either(&json, || table(["", ""], rows).inspect(|()| notes.for_each(say)))
 }

@@ -7,7 +7,7 @@ use std::time::Duration;
 
 use anyhow::Result;
 use clap::Args;
-use jiff::{Span, SpanRelativeTo};
+use clap::builder::BoolishValueParser;
 use seqmark_api::{DEFAULT_ADDRESS, Role, Token};
 use seqmark_client::local;
 use seqmark_core::{Code, Name, refuse};
@@ -16,72 +16,73 @@ use seqmark_formats::sql::AutoIncrement;
 use seqmark_server::{Backups, Config, MysqlUpstream, Origin, Server, Tls, wait_for_store};
 
 use crate::store::Location;
-use crate::{kettle, log};
+use crate::{kettle, log, secrets};
 
 const FIRST_TOKEN_NAME: &str = "admin";
 
 #[derive(Args)]
 #[command(
     after_help = "SEQMARK_ADMIN_TOKEN sets an admin token. Without it, the first start makes one: see `seqmark token local`.\n\
+                        It, SEQMARK_STORE and SEQMARK_MYSQL_UPSTREAM can be in a file, which the same name with _FILE names.\n\
                         SEQMARK_LOG sets the log's level, such as `warn`."
 )]
 pub struct Serve {
     /// Where to listen [default: 127.0.0.1:8282, or where Carte did]
-    #[arg(long, value_name = "ADDRESS", value_parser = address)]
+    #[arg(long, env = "SEQMARK_LISTEN", value_name = "ADDRESS", value_parser = address)]
     listen: Option<SocketAddr>,
     /// Also speak the MySQL protocol here. The user is a token's name, and the password is the token
-    #[arg(long, value_name = "ADDRESS", value_parser = address)]
+    #[arg(long, env = "SEQMARK_MYSQL_LISTEN", value_name = "ADDRESS", value_parser = address)]
     mysql_listen: Option<SocketAddr>,
     /// Forward one token's MySQL connections to this database, with their IDs filled in
     #[arg(long, value_name = "URL", env = "SEQMARK_MYSQL_UPSTREAM", hide_env_values = true, requires_all = ["mysql_listen", "mysql_upstream_token"])]
     mysql_upstream: Option<String>,
     /// The name of that token. It can do all that the URL's user can
-    #[arg(long, value_name = "NAME", requires = "mysql_upstream")]
+    #[arg(long, env = "SEQMARK_MYSQL_UPSTREAM_TOKEN", value_name = "NAME")]
     mysql_upstream_token: Option<Name>,
     /// Fill this key in forwarded INSERTs, from the sequence named after the table. Can be repeated
-    #[arg(long, value_name = "TABLE.COLUMN[=SEQUENCE]", requires = "mysql_upstream", value_parser = AutoIncrement::parse)]
+    #[arg(long, env = "SEQMARK_AUTO_INCREMENT", value_delimiter = ',', value_name = "TABLE.COLUMN[=SEQUENCE]", value_parser = AutoIncrement::parse)]
     auto_increment: Vec<AutoIncrement>,
     /// Start although one of those tables is missing from a database that has others, since it has yet to be made
-    #[arg(long, requires = "auto_increment")]
+    #[arg(long, env = "SEQMARK_AWAIT_TABLES", value_parser = BoolishValueParser::new())]
     await_tables: bool,
     /// Let web pages from this origin call the API, such as https://shop.example. Give it once for each
-    #[arg(long, value_name = "URL")]
+    #[arg(long, env = "SEQMARK_ALLOW_ORIGIN", value_delimiter = ',', value_name = "URL")]
     allow_origin: Vec<Origin>,
     /// Fail if there is no store. Without this, the default store is made if the server listens only on loopback
-    #[arg(long)]
+    #[arg(long, env = "SEQMARK_NO_CREATE", value_parser = BoolishValueParser::new())]
     no_create: bool,
     /// How often to read the columns that sequences feed; 0 reads them only on request [default: 15]
-    #[arg(long, value_name = "SECONDS")]
+    #[arg(long, env = "SEQMARK_CHECK_EVERY", value_name = "SECONDS")]
     check_every: Option<u32>,
     /// Back the store up into this folder, on a schedule
-    #[arg(long, value_name = "FOLDER")]
+    #[arg(long, env = "SEQMARK_BACKUP_TO", value_name = "FOLDER")]
     backup_to: Option<PathBuf>,
     /// The time between two backups, such as 15m, 6h or 1d
-    #[arg(long, value_name = "TIME", default_value = "1h", requires = "backup_to", value_parser = interval)]
+    #[arg(long, env = "SEQMARK_BACKUP_EVERY", value_name = "TIME", default_value = "1h", requires = "backup_to", value_parser = interval)]
     backup_every: Duration,
     /// How many of the newest backups to keep
-    #[arg(long, value_name = "N", default_value = "48", requires = "backup_to")]
+    #[arg(long, env = "SEQMARK_BACKUP_KEEP", value_name = "N", default_value = "48", requires = "backup_to")]
     backup_keep: NonZeroUsize,
     /// How to write the log
-    #[arg(long, value_name = "FORMAT", default_value = "text")]
+    #[arg(long, env = "SEQMARK_LOG_FORMAT", value_name = "FORMAT", default_value = "text")]
     log_format: log::Format,
     /// Serve HTTPS with this PEM certificate chain. SIGHUP reads it and the key again
-    #[arg(long, value_name = "FILE", requires = "tls_key")]
+    #[arg(long, env = "SEQMARK_TLS_CERT", value_name = "FILE", requires = "tls_key")]
     tls_cert: Option<PathBuf>,
     /// The certificate's PEM private key
-    #[arg(long, value_name = "FILE", requires = "tls_cert")]
+    #[arg(long, env = "SEQMARK_TLS_KEY", value_name = "FILE", requires = "tls_cert")]
     tls_key: Option<PathBuf>,
     /// Take plain text from beyond loopback, as from a proxy that does the TLS
-    #[arg(long)]
+    #[arg(long, env = "SEQMARK_NO_TLS", value_parser = BoolishValueParser::new())]
     no_tls: bool,
     /// How long an HTTP connection may wait for its next request. Keep it above your load balancer's [default: 75]
-    #[arg(long, value_name = "SECONDS", value_parser = clap::value_parser!(u32).range(1..))]
+    #[arg(long, env = "SEQMARK_IDLE_TIMEOUT", value_name = "SECONDS", value_parser = clap::value_parser!(u32).range(1..))]
     idle_timeout: Option<u32>,
     /// Replace the sequence service of the Carte server that this file configures. Stop Carte first
-    #[arg(long, value_name = "FILE")]
+    #[arg(long, env = "SEQMARK_KETTLE_CONFIG", value_name = "FILE")]
     kettle_config: Option<PathBuf>,
     /// Let the logins in this kettle.pwd draw through Kettle's routes
-    #[arg(long, value_name = "FILE")]
+    #[arg(long, env = "SEQMARK_KETTLE_PASSWORDS", value_name = "FILE")]
     kettle_passwords: Option<PathBuf>,
 }
 
@@ -93,9 +94,8 @@ fn address(text: &str) -> Result<SocketAddr, String> {
 }
 
 fn interval(text: &str) -> Result<Duration, &'static str> {
-    let read = text.parse::<Span>().and_then(|span| span.to_duration(SpanRelativeTo::days_are_24_hours()));
-    let duration = read.ok().and_then(|duration| Duration::try_from(duration).ok());
-    duration
+    crate::input::duration(text)
+        .ok()
         .filter(|duration| duration.as_secs() > 0)
         .ok_or("give a second or more, with its unit, such as 15m, 6h or 1d")
 }
@@ -109,11 +109,16 @@ impl Serve {
             |cause| Code::Invalid.error(format!("cannot listen on {fallback}: {cause}, with --listen"));
         let mut config = Config::new(self.listen.map_or_else(|| address(&fallback).map_err(unusable), Ok)?);
         config.mysql_listen = self.mysql_listen;
-        if let Some((url, token)) = self.mysql_upstream.as_ref().zip(self.mysql_upstream_token.as_ref()) {
-            let upstream =
-                config.mysql_upstream.insert(MysqlUpstream::new(url, token, &self.auto_increment)?);
-            upstream.awaits_tables = self.await_tables;
-        }
+        let url = self.mysql_upstream.clone().or(secrets::from_file("SEQMARK_MYSQL_UPSTREAM")?);
+        config.mysql_upstream = match (url, &self.mysql_upstream_token, self.mysql_listen) {
+            (Some(url), Some(token), Some(_)) => Some(MysqlUpstream::new(&url, token, &self.auto_increment)?),
+            (None, None, _) if self.auto_increment.is_empty() && !self.await_tables => None,
+            _ => refuse!(
+                Invalid,
+                "forwarding needs all of --mysql-listen, --mysql-upstream and --mysql-upstream-token"
+            ),
+        };
+        config.mysql_upstream.iter_mut().for_each(|upstream| upstream.awaits_tables = self.await_tables);
         if let Some(seconds) = self.check_every {
             config.check_every = (seconds > 0).then(|| Duration::from_secs(seconds.into()));
         }
@@ -136,7 +141,7 @@ impl Serve {
         if let Some(seconds) = self.idle_timeout {
             config.idle_timeout = Duration::from_secs(seconds.into());
         }
-        config.admin_token = std::env::var("SEQMARK_ADMIN_TOKEN").ok().filter(|token| !token.is_empty());
+        config.admin_token = secrets::variable("SEQMARK_ADMIN_TOKEN")?;
         config.check()?;
         Ok(config)
     }

@@ -44,6 +44,7 @@ impl Location {
     pub fn open(&self, if_missing: IfMissing) -> Result<Store> {
         let Some(urls) = self.server_urls() else { return Ok(Arc::new(self.database(if_missing)?)) };
         let mut settings = Settings::from_environment();
+        settings.token = crate::secrets::variable("SEQMARK_TOKEN")?;
         settings.ca_file.clone_from(&self.ca_cert);
         Ok(Arc::new(seqmark_client::connect(urls, &settings)?))
     }

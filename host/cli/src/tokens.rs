@@ -3,7 +3,7 @@
 use anyhow::Result;
 use clap::{Args, Subcommand};
 use jiff::Timestamp;
-use seqmark_api::{Role, Token, TokenChange, TokenList, TokenStatus, TokenStatuses, parse_expiry};
+use seqmark_api::{Role, Rotation, Token, TokenChange, TokenList, TokenStatus, TokenStatuses, parse_expiry};
 use seqmark_client::local;
 use seqmark_core::{Code, Count, Name, refuse};
 
@@ -46,6 +46,13 @@ pub enum Action {
         patterns: Vec<String>,
         #[command(flatten)]
         limits: Limits,
+    },
+    /// Give a token a new secret, and print that. The old one goes on working for a while
+    Rotate {
+        name: Name,
+        /// For how long, such as 15m or 7d. With 0s, every old secret stops at once
+        #[arg(long, value_name = "TIME", default_value = "1d", value_parser = crate::input::duration)]
+        overlap: std::time::Duration,
     },
     /// Revoke a token
     Revoke { name: Name },
@@ -138,6 +145,17 @@ impl Action {
                     show(std::slice::from_ref(&status))?;
                     say("Servers follow within two seconds. Programs keep the IDs that they already have.");
                     Ok(())
+                })
+            }
+            Action::Rotate { name, overlap } => {
+                let rotation = Rotation { overlap_seconds: Some(overlap.as_secs()) };
+                let (rotated, until) = (
+                    at.existing()?.rotate_token(&name, &rotation)?,
+                    rotation.until(seqmark_drivers::now_ms())?,
+                );
+                output.either(&rotated, || {
+                    lines([&rotated.token])
+                        .inspect(|()| say(format_args!("The old secret works until {until}.")))
                 })
             }
             Action::Revoke { name } => {

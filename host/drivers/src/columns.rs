@@ -3,9 +3,18 @@
 use std::ops::RangeInclusive;
 
 use seqmark_core::{Feed, IdSet, Result, refuse};
-use seqmark_records::Column;
+use seqmark_records::{Column, Filler};
 
 use crate::connectors::{Dialect, Driver, whole};
+
+/// The type of a row of `pg_attribute`, whose `pg_type` is joined to it.
+pub(crate) const POSTGRES_TYPE: &str = "CASE typtype WHEN 'd' THEN format_type(typbasetype, typtypmod) ELSE format_type(atttypid, atttypmod) END";
+/// The query for the OID of the sequence that fills the column of a row `a` of `pg_attribute`.
+pub(crate) const SEQUENCE_OF_COLUMN: &str = "SELECT refobjid FROM pg_attrdef d JOIN pg_depend ON objid = d.oid \
+       JOIN pg_sequence ON seqrelid = refobjid WHERE (adrelid, adnum) = (a.attrelid, a.attnum) \
+       AND classid = 'pg_attrdef'::regclass AND refclassid = 'pg_class'::regclass \
+     UNION ALL SELECT objid FROM pg_depend WHERE (refobjid, refobjsubid) = (a.attrelid, a.attnum) AND deptype = 'i' \
+       AND classid = 'pg_class'::regclass AND refclassid = classid LIMIT 1";
 
 /// A column's type, and the furthest of its IDs in each set. No transaction may be open.
 pub(crate) fn read(
@@ -15,7 +24,11 @@ pub(crate) fn read(
     sets: &[IdSet],
 ) -> Result<Column> {
     let query = type_query(&**driver, feed);
-    let Some(type_name) = driver.column(&query)?.pop() else {
+    let row = driver
+        .rows(&query)?
+        .pop()
+        .map(|row| row.into_iter().map(Option::unwrap_or_default).collect::<Vec<_>>());
+    let Some(Ok([type_name, default, counter])) = row.map(<[String; 3]>::try_from) else {
         refuse!(NotFound, "its user can see no such column; check the spelling, letter case and grants");
     };
     let Some(fits) = fits(driver.dialect(), &type_name) else {
@@ -23,7 +36,19 @@ pub(crate) fn read(
     };
     let path = (feed.schema.as_deref(), &*feed.table, &*feed.column);
     let furthest = sets.iter().map(|set| furthest(driver, path, descends, set)).collect::<Result<_>>()?;
-    Ok(Column { type_name, fits, furthest })
+    Ok(Column { type_name, fits, furthest, filler: filler(driver.dialect(), default, counter) })
+}
+
+/// `counter` is the name of PostgreSQL's sequence, or in other databases says whether it has AUTO_INCREMENT.
+fn filler(dialect: Dialect, default: String, counter: String) -> Option<Filler> {
+    let native =
+        default.strip_prefix("nextval(`").and_then(|rest| rest.strip_suffix("`)")?.rsplit("`.`").next());
+    match native {
+        _ if dialect == Dialect::Postgres && !counter.is_empty() => Some(Filler::Sequence(counter)),
+        _ if counter == "1" => Some(Filler::AutoIncrement),
+        Some(name) => Some(Filler::Sequence(name.replace("``", "`"))),
+        None => default.contains('(').then_some(Filler::Default(default)),
+    }
 }
 
 /// The furthest ID in a set that a column of numbers has. No transaction may be open.
@@ -65,23 +90,28 @@ pub(crate) fn furthest(
     cell.and_then(|cell| ended.and_then(|()| (!cell.is_empty()).then(|| whole(&cell)).transpose()))
 }
 
+/// Its row has the column's type, its default, and what counts for it.
 fn type_query(driver: &(dyn Driver + 'static), Feed { schema, table, column, .. }: &Feed) -> String {
     let (column, schema) = (driver.literal(column), schema.as_deref());
     match driver.dialect() {
         Dialect::Postgres => format!(
-            "SELECT CASE typtype WHEN 'd' THEN format_type(typbasetype, typtypmod) ELSE format_type(atttypid, atttypmod) END \
-             FROM pg_attribute JOIN pg_type y ON y.oid = atttypid WHERE attrelid = to_regclass({}) AND attname = {column}",
+            "SELECT {POSTGRES_TYPE}, \
+             coalesce((SELECT pg_get_expr(adbin, adrelid) FROM pg_attrdef WHERE (adrelid, adnum) = (attrelid, attnum)), typdefault), \
+             (SELECT relname FROM pg_class WHERE oid = ({SEQUENCE_OF_COLUMN})) \
+             FROM pg_attribute a JOIN pg_type y ON y.oid = atttypid WHERE attrelid = to_regclass({}) AND attname = {column}",
             driver.literal(&driver.qualified(schema, table))
         ),
         Dialect::Mysql => format!(
-            "SELECT column_type FROM information_schema.columns WHERE {} \
+            "SELECT column_type, column_default, extra LIKE '%auto_increment%' FROM information_schema.columns WHERE {} \
              AND CONVERT(column_name USING utf8mb4) COLLATE utf8mb4_general_ci = {column}",
             driver.is_table(schema, table)
         ),
         Dialect::Sqlite => format!(
-            "SELECT type FROM pragma_table_xinfo({}, {}) WHERE name = {column} COLLATE NOCASE",
-            driver.literal(table),
-            driver.schema_name(schema)
+            "SELECT type, dflt_value, pk = 1 AND EXISTS (SELECT 1 FROM {} WHERE name = {table} COLLATE NOCASE AND sql LIKE '%AUTOINCREMENT%') \
+             FROM pragma_table_xinfo({table}, {}) WHERE name = {column} COLLATE NOCASE",
+            driver.qualified(schema, "sqlite_schema"),
+            driver.schema_name(schema),
+            table = driver.literal(table)
         ),
     }
 }

@@ -7,8 +7,8 @@ use seqmark_core::{Each, Name, Result, Sequence};
 use seqmark_records::{
     AuditEntry, AuditQuery, Bulk, CallerHistory, Callers, ChangePlan, ColumnChecks, CreatedToken,
     Definitions, Dismissal, Dismissed, ImportSource, Imported, Machines, Operations, Overview,
-    OverviewBuilder, Period, Pruned, Rereadable, Restored, Rewinds, StoreStatus, Terms, Token, TokenChange,
-    TokenStatus, Usage,
+    OverviewBuilder, Period, Pruned, Rereadable, Restored, Rewinds, Rotation, StoreStatus, Supplies,
+    SupplyRequest, Terms, Token, TokenChange, TokenStatus, Usage,
 };
 
 use crate::{Database, new_secret};
@@ -26,6 +26,8 @@ impl Operations for Database {
             fn token_statuses(&self) -> Result<Vec<TokenStatus>>;
             fn change_many(&self, bulk: &Bulk, terms: &Terms) -> Result<ChangePlan>;
             fn apply(&self, definitions: &Definitions, terms: &Terms) -> Result<ChangePlan>;
+            fn supply(&self, name: &Name, request: &SupplyRequest) -> Result<Supplies>;
+            fn supplies(&self, name: Option<&Name>) -> Result<Supplies>;
             fn backup_to(&self, out: &mut dyn Write) -> Result<()>;
             fn restore_from(&self, backup: &mut dyn Rereadable, margin: Option<u64>) -> Result<Restored>;
         }
@@ -35,6 +37,13 @@ impl Operations for Database {
         let secret = new_secret()?;
         self.store().transact(&[], |transaction| transaction.add_token(token, &secret))?;
         Ok(CreatedToken { name: token.name.clone(), token: secret })
+    }
+
+    fn rotate_token(&self, name: &Name, rotation: &Rotation) -> Result<CreatedToken> {
+        let (secret, until) = (new_secret()?, rotation.until(crate::now_ms())?);
+        let token =
+            self.store().transact(&[], |transaction| transaction.rotate_token(name, &secret, until))?;
+        Ok(CreatedToken { name: token.name, token: secret })
     }
 
     fn revoke_token(&self, name: &Name) -> Result<()> {

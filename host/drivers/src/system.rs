@@ -6,7 +6,9 @@ use std::sync::{Arc, LazyLock, OnceLock};
 use std::time::{Duration, Instant};
 
 use seqmark_core::{Code, Counter, Feed, Result};
-use seqmark_records::{Access, OpenCounter, ReadColumn, Whereabouts, WithEntries, Witness, World};
+use seqmark_records::{
+    Access, OpenCounter, OpenSupply, ReadColumn, Whereabouts, WithEntries, Witness, World,
+};
 
 use crate::counters::CounterPools;
 use crate::witness_file::WitnessFile;
@@ -98,6 +100,10 @@ impl World for System {
 
     fn open_counter(&self, counter: &Counter) -> Result<Box<dyn OpenCounter>> {
         self.counters.open(counter)
+    }
+
+    fn open_supply(&self, feed: &Feed) -> Result<Box<dyn OpenSupply>> {
+        self.counters.open_supply(feed)
     }
 
     fn reach_columns(&self, feed: &Feed) -> Result<ReadColumn> {

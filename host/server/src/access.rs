@@ -26,6 +26,8 @@ pub(crate) struct Caller {
     pub limits: Limits,
     pub uses: Arc<Uses>,
     patterns: Vec<Pattern>,
+    /// Its secret is from before a rotation.
+    is_earlier: bool,
 }
 
 /// What a token has done here. It outlives changes to the token.
@@ -60,6 +62,7 @@ impl Caller {
             token,
             limits: Limits::default(),
             uses: Arc::default(),
+            is_earlier: false,
         })
     }
 
@@ -72,6 +75,9 @@ impl Caller {
         match self.limits.expires_at {
             _ if self.limits.suspended => {
                 Err(self.denied("is suspended; try again once an admin has resumed it"))
+            }
+            Some(at) if self.is_earlier && at <= Timestamp::now() => {
+                Err(self.denied(&format!("has a new secret, and this one stopped working at {at}")))
             }
             Some(at) if at <= Timestamp::now() => {
                 Err(self.denied(&format!("expired at {at}; try again once an admin has extended it")))
@@ -139,15 +145,22 @@ impl Access {
         let mut loaded = self.loaded.lock();
         let tokens = database.store().tokens()?;
         if loaded.as_ref() != Some(&tokens) {
-            let all: Vec<_> = tokens.iter().cloned().chain(self.given.clone()).collect();
-            let entry = |stored: &StoredToken| {
-                let uses = self.with_hash(&stored.hash).map(|old| old.uses.clone()).unwrap_or_default();
-                Ok((
-                    stored.hash,
-                    Arc::new(Caller { limits: stored.limits, uses, ..Caller::new(stored.token.clone())? }),
-                ))
-            };
-            let callers = all.iter().map(entry).collect::<Result<_>>()?;
+            let (mut callers, mut all) = (HashMap::new(), Vec::new());
+            for token in tokens.iter().chain(&self.given) {
+                let forms: Vec<_> = [token.clone()].into_iter().chain(token.earlier_forms()).collect();
+                let uses = forms
+                    .iter()
+                    .find_map(|form| self.with_hash(&form.hash))
+                    .map(|old| old.uses.clone())
+                    .unwrap_or_default();
+                for form in &forms {
+                    let (limits, is_earlier) = (form.limits, form.hash != token.hash);
+                    let caller =
+                        Caller { limits, is_earlier, uses: uses.clone(), ..Caller::new(form.token.clone())? };
+                    callers.insert(form.hash, Arc::new(caller));
+                }
+                all.extend(forms);
+            }
             *self.callers.write() = callers;
             let named = all.into_iter().map(|token| (token.key(), token));
             *self.logins.write() =
@@ -158,7 +171,7 @@ impl Access {
     }
 
     pub fn callers(&self) -> Vec<Arc<Caller>> {
-        self.callers.read().values().cloned().collect()
+        self.callers.read().values().filter(|caller| !caller.is_earlier).cloned().collect()
     }
 
     pub fn has_given_admin(&self) -> bool {

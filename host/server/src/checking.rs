@@ -3,7 +3,7 @@
 use std::collections::HashSet;
 use std::time::{Duration, Instant};
 
-use seqmark_core::{Code, Name, Result};
+use seqmark_core::{Code, Feed, Name, Result};
 use seqmark_records::{CheckRound, ColumnCheck};
 
 use crate::state::State;
@@ -14,7 +14,11 @@ const REST_FACTOR: u32 = 20;
 impl State {
     /// Checks the columns of each of these sequences at its version. One that has been deleted has none.
     pub fn check_columns(&self, feeders: &[(Name, u64)]) -> Result<Vec<ColumnCheck>> {
-        let (mut round, mut store, mut all) = (CheckRound::default(), self.database.store(), Vec::new());
+        let is_forwarded = |name: &Name, feed: &Feed| {
+            self.upstream.as_ref().is_some_and(|upstream| upstream.fills(name, feed))
+        };
+        let (mut round, mut store, mut all) =
+            (CheckRound::forwarding(&is_forwarded), self.database.store(), Vec::new());
         for (name, version) in feeders {
             let checks = match round.check(&mut store, name, &|name| self.issuer.blocks(name)) {
                 Err(error) if error.code == Code::NotFound => Vec::new(),

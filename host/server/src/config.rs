@@ -3,7 +3,7 @@
 use std::net::SocketAddr;
 use std::time::Duration;
 
-use seqmark_core::{Name, Result, refuse};
+use seqmark_core::{Feed, Name, Result, refuse};
 use seqmark_drivers::MysqlEndpoint;
 use seqmark_formats::sql::AutoIncrement;
 
@@ -88,6 +88,7 @@ impl Config {
 }
 
 /// A database that one token's MySQL connections are forwarded to, with their IDs filled in.
+#[derive(Clone)]
 pub struct MysqlUpstream {
     pub(crate) endpoint: MysqlEndpoint,
     pub(crate) token: Name,
@@ -105,5 +106,19 @@ impl MysqlUpstream {
             keys: keys.into(),
             awaits_tables: false,
         })
+    }
+
+    /// Whether it fills a column from a sequence.
+    pub(crate) fn fills(&self, name: &Name, feed: &Feed) -> bool {
+        let Ok(theirs) = MysqlEndpoint::read(feed.url()) else { return false };
+        let database = feed.schema.as_ref().unwrap_or(&theirs.database);
+        let is_its = |key: &AutoIncrement| {
+            key.sequence().key() == name.key()
+                && key.database().is_none_or(|own| own == database)
+                && key.table().eq_ignore_ascii_case(&feed.table)
+                && key.column().eq_ignore_ascii_case(&feed.column)
+        };
+        (&theirs.host, theirs.port) == (&self.endpoint.host, self.endpoint.port)
+            && self.keys.iter().any(is_its)
     }
 }

@@ -28,6 +28,7 @@ mod origin;
 mod report;
 mod server;
 mod state;
+mod supplying;
 mod tls;
 mod vouching;
 mod waiting;

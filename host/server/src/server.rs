@@ -29,11 +29,11 @@ pub struct Server {
 
 impl Server {
     /// Starts serving a store, on threads of its own.
-    pub fn start(database: Database, mut config: Config) -> Result<Server> {
+    pub fn start(database: Database, config: Config) -> Result<Server> {
         config.check()?;
         listener::raise_open_files_limit();
         let (idle_timeout, allows_plain_text) = (config.idle_timeout, config.allows_plain_text);
-        let upstream = config.mysql_upstream.take();
+        let upstream = config.mysql_upstream.clone();
         let certificate = config.tls.as_ref().map(Certificate::load).transpose()?;
         let (tls, check_every) = (certificate.clone().map(Certificate::acceptor), config.check_every);
         let runtime = listener::runtime()?;

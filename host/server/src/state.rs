@@ -15,7 +15,7 @@ use crate::backups::Schedule;
 use crate::carte::Carte;
 use crate::catalog::Catalog;
 use crate::columns::Columns;
-use crate::config::Config;
+use crate::config::{Config, MysqlUpstream};
 use crate::issuer::Issuer;
 use crate::origin::Origin;
 
@@ -27,6 +27,7 @@ pub(crate) struct State {
     pub issuer: Arc<Issuer>,
     pub access: Access,
     pub carte: Carte,
+    pub upstream: Option<MysqlUpstream>,
     pub backups: Option<Schedule>,
     pub allowed_origins: Vec<Origin>,
     token_reload_turn: tokio::sync::Mutex<()>,
@@ -39,6 +40,7 @@ pub(crate) struct State {
     pub followed: Mutex<(Instant, bool)>,
     pub is_stopping: AtomicBool,
     pub columns: Columns,
+    pub supplies: crate::supplying::Statuses,
     /// Held while columns are read on request.
     pub checking: tokio::sync::Mutex<()>,
     pub callers: Mutex<CallerHistory>,
@@ -53,6 +55,7 @@ impl State {
             issuer: Arc::new(Issuer::start(&database)?),
             access: Access::new(&database, config.admin_token.as_deref())?,
             carte: config.carte,
+            upstream: config.mysql_upstream,
             allowed_origins: config.allowed_origins,
             token_reload_turn: Default::default(),
             adopting: Default::default(),
@@ -64,6 +67,7 @@ impl State {
             )),
             is_stopping: AtomicBool::new(false),
             columns: Columns::default(),
+            supplies: Default::default(),
             checking: Default::default(),
             callers: Mutex::default(),
             request_times: crate::latency::latency_histogram(),

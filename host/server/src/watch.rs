@@ -14,6 +14,7 @@ use seqmark_core::{Code, Result, Sequence};
 use crate::backups::Schedule;
 use crate::report::Reporter;
 use crate::state::State;
+use crate::supplying::Supplier;
 use crate::vouching::Vouching;
 
 /// Well inside the two seconds in which a change made elsewhere must take effect here.
@@ -33,16 +34,18 @@ pub(crate) struct Watch {
 
 impl Watch {
     pub fn start(state: Arc<State>, port: u16, check_every: Option<Duration>) -> Result<Watch> {
-        let (mut reporter, mut vouching) = (Reporter::new(port)?, Vouching::default());
+        let (mut reporter, mut vouching, mut supplier) =
+            (Reporter::new(port)?, Vouching::default(), Supplier::default());
         // A thread for each, since a write can wait for a lock and following must not. Nobody waits
         // for those that use the users' databases, which may be down, nor for a backup or a takeover.
-        let chores: [(_, Chore, _); 7] = [
+        let chores: [(_, Chore, _); 8] = [
             (VOUCH_EVERY, Box::new(move |state| vouching.tend(state)), true),
             (FOLLOW_EVERY, Box::new(crate::vouching::taker()), false),
             (FOLLOW_EVERY, Box::new(follow), true),
             (SAVE_EVERY, Box::new(account), true),
             (SAVE_EVERY, Box::new(move |state| reporter.report(state)), true),
             (FOLLOW_EVERY, Box::new(crate::checking::checker(check_every)), false),
+            (FOLLOW_EVERY, Box::new(move |state| supplier.tend(state)), false),
             (FOLLOW_EVERY, Box::new(|state| state.backups.iter().for_each(Schedule::keep_up)), false),
         ];
         let start = |(every, mut chore, is_awaited): (Duration, Chore, bool)| {

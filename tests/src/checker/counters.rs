@@ -91,10 +91,14 @@ impl Site {
         Ok(None)
     }
 
-    /// Moves a shared native sequence past a value that is far ahead of it.
+    /// Moves a shared native sequence past a value, unless others have taken it further. MariaDB never moves one back.
     pub fn move_native(&self, name: &str, past: i64) -> Result<()> {
-        let quote = if self.is_postgres() { "'" } else { "" };
-        self.sql(&format!("SELECT setval({quote}{name}{quote}, {past})")).map(drop)
+        let is_behind = format!(
+            "FROM {name}, pg_sequence WHERE seqrelid = '{name}'::regclass AND sign({past} - last_value) = sign(seqincrement)"
+        );
+        let postgres = format!("SELECT setval('{name}', {past}) {is_behind}");
+        self.sql(&if self.is_postgres() { postgres } else { format!("SELECT setval({name}, {past})") })
+            .map(drop)
     }
 
     /// Draws one ID as another program would: in a transaction that it commits.

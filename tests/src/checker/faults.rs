@@ -6,7 +6,7 @@ use std::time::Duration;
 
 use anyhow::{Result, ensure};
 use fastrand::Rng;
-use seqmark_core::{Admin, Change, Code, Count, Options, Request, Reserve, Target};
+use seqmark_core::{Admin, Change, Code, Count, MarginFor, Options, Recovery, Request, Reserve, Target};
 
 use super::healing::{self, REWIND, TAKE_A_COPY};
 use super::history::Fact;
@@ -260,6 +260,13 @@ pub fn resume_counter(site: &Site, subject: &Subject) -> Result<()> {
 fn recover(site: &Site, subject: &Subject) -> Result<()> {
     let (store, sequence) = (site.store(), name(subject.name));
     resume_counter(site, subject)?;
+    if subject.is(Trait::Supplied) {
+        // A backup has no passwords, so the restore could not read them.
+        let _ = site.supply_both(subject.name);
+        let margins_for = vec![MarginFor::parse(&format!("{}=1", subject.name))?];
+        store.recover(&Recovery { margins_for, ..0.into() })?;
+        store.change(&sequence, &Change::pausing(false))?;
+    }
     // No restore can know how far a wrong clock took the sequence after the backup was made. So it is told, by
     // the IDs that were issued and the tidemarks that were shown. With right clocks, the restore must do.
     let calls = site.history.calls.lock().expect("no panic");

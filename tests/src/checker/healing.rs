@@ -6,7 +6,7 @@ use std::fs;
 use std::time::{Duration, Instant};
 
 use anyhow::{Result, ensure};
-use seqmark_api::{Machines, Operations};
+use seqmark_api::{AuditQuery, Machines, Operations};
 use seqmark_core::{Admin, MarginFor, Recovery};
 use seqmark_tables::TABLES;
 
@@ -143,7 +143,7 @@ fn heals(turn: &mut Turn, go_back: impl FnOnce() -> Result<()>, loses_counters: 
     let served: Vec<_> = subjects.iter().filter(|subject| subject.is(Trait::Served)).collect();
     site.await_takeovers();
     let healed = turn.call_about("", |call, _| {
-        call.facts = vec![Fact::Recovery];
+        (call.detail, call.facts) = ("and wait for the healing".into(), vec![Fact::Recovery]);
         served.iter().for_each(|subject| _ = draw(site, subject));
         let mut backup = Some(site.store().backup()?);
         let (before, began) = (site.store().status()?.healed, Instant::now());
@@ -155,11 +155,21 @@ fn heals(turn: &mut Turn, go_back: impl FnOnce() -> Result<()>, loses_counters: 
         {
             draw(site, served[0]);
             let awaited = site.store().store().head().map(|head| head.awaited().unwrap_or_default());
-            ensure!(began.elapsed() < HEALED_WITHIN, "{awaited:?}");
+            let last_changes = || site.store().audit(&AuditQuery { limit: Some(4), ..AuditQuery::default() });
+            ensure!(
+                began.elapsed() < HEALED_WITHIN,
+                "{awaited:?}, {:?} after {before:?}: {:?}",
+                site.store().status(),
+                last_changes()
+            );
             // It has gone back past two backups, after which the witnesses dropped their entries.
             let is_needed = awaited.is_ok_and(|awaited| awaited.contains("only in backups"));
             if let Some(backup) = backup.take_if(|_| is_needed) {
-                call.detail = format!("and restore a backup: {:?}", site.store().restore(&backup, None));
+                let restored = site.store().restore(&backup, None);
+                call.detail = format!("and restore a backup: {restored:?}");
+                if restored.is_ok() {
+                    break;
+                }
             }
             std::thread::sleep(Duration::from_millis(50));
         }
@@ -172,7 +182,8 @@ fn heals(turn: &mut Turn, go_back: impl FnOnce() -> Result<()>, loses_counters: 
         }
         served.iter().try_for_each(|subject| resume_counter(site, subject))
     });
-    let last = site.history.calls.lock().ok()?.last()?.to_string();
-    assert!(healed.is_some(), "the store was not healed: {last}");
+    let calls = site.history.calls.lock().ok()?;
+    let last: Vec<_> = calls.iter().rev().take(3).map(ToString::to_string).collect();
+    assert!(healed.is_some(), "the store was not healed: {last:#?}");
     healed
 }

@@ -19,6 +19,8 @@ pub enum Holder {
     Turn(u64),
     /// Another program that uses the same counter.
     Outsider,
+    /// A supplied table.
+    Shard(usize),
 }
 
 #[derive(Clone, Debug, PartialEq)]

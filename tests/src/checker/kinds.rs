@@ -41,6 +41,8 @@ pub enum Trait {
     SharesCell,
     /// Another program draws from its native sequence too.
     SharesNative,
+    /// It supplies two shards.
+    Supplied,
 }
 
 type Define = fn(&mut Rng) -> Options;
@@ -70,6 +72,7 @@ pub const KINDS: &[(&str, &[Trait], Define)] = &[
     ("roaming_one", &[Served, Advanced, Removed, Roams], |rng| sized(1, far(any_step(rng)))),
     ("shared_cell", &[Served, Advanced, SharesCell], |rng| sized(rng.u64(..3), far(1))),
     ("shared_native", &[Served, SharesNative], |rng| sized(rng.u64(..3), far(any_step(rng)))),
+    ("supplied", &[Served, Advanced, Supplied], |rng| sized(rng.u64(..3), far(1))),
     ("folder", &[InFolder, Advanced, Removed, Reshaped], |rng| sized(rng.u64(..3), far(any_step(rng)))),
     ("folder_time", &[InFolder, Timed, Removed], timed),
     ("folder_scattered", &[InFolder, Scattered, Removed], scattered),

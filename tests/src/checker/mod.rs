@@ -16,6 +16,7 @@ mod operations;
 mod promises;
 mod settings;
 mod site;
+mod supplies;
 mod turn;
 mod ways;
 
@@ -138,6 +139,9 @@ impl Run {
             let counter = site.shared_counter(subject).expect("a new counter").map(Some);
             let create = Change::Create(Options { counter, ..subject.options.clone() });
             self.turn("set up", subject, rng).change(&create, None).expect("a new sequence");
+            if subject.is(Trait::Supplied) {
+                site.supply_both(subject.name).expect("two new tables");
+            }
             if subject.is(Trait::Autocreated) {
                 // In doubt for ever, since any draw may create it.
                 history.record("set up", subject.name, |call| -> anyhow::Result<()> {

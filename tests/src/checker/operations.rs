@@ -16,7 +16,7 @@ use super::kinds::{FAR, sized};
 use super::settings::{EXISTS, PAUSED};
 use super::site::Site;
 use super::turn::{Action, Turn, action};
-use super::{edits, numbers};
+use super::{edits, numbers, supplies};
 use crate::{eventually, name};
 
 pub const OPERATIONS: &[Action] = &[
@@ -34,6 +34,7 @@ pub const OPERATIONS: &[Action] = &[
     action("delete and undelete", 3, &[Removed], edits::delete_and_undelete),
     action("alter many", 4, &[Served], edits::alter_many),
     action(edits::APPLY, 3, &[Removed], edits::apply),
+    action("stock a supply", 8, &[Supplied], supplies::stock),
     action("void", 3, &[Keyed], numbers::void),
     action("read a ledger", 3, &[Keyed], numbers::read_ledger),
     action("import", 4, &[Advanced], import),

@@ -242,7 +242,8 @@ impl<'a> Trial<'a, '_> {
     /// nothing is held, so that is when the call began.
     fn reserved(&self) -> impl Iterator<Item = (Mark<'a>, Time)> {
         self.draws().map(|call| {
-            let holds = self.settings.possible("block_size", call.since, call.ended).any(|size| size != "1");
+            let holds = matches!(call.holder, Some(Holder::Shard(_)))
+                || self.settings.possible("block_size", call.since, call.ended).any(|size| size != "1");
             (self.first(call), if holds { call.since } else { call.began })
         })
     }

@@ -15,7 +15,7 @@ use super::history::{History, Time};
 use super::kinds::KINDS;
 use super::ways::FORWARD;
 use crate::{
-    ADMIN_TOKEN, DatabaseServer, Ran, Relay, Sandbox, Served, copy_folder, free_port, in_repository,
+    ADMIN_TOKEN, DatabaseServer, Postgres, Ran, Relay, Sandbox, Served, copy_folder, free_port, in_repository,
 };
 
 type Shared = RwLock<Box<dyn DatabaseServer>>;
@@ -47,6 +47,7 @@ pub struct Site {
     pub recovering: Mutex<()>,
     /// That of the token whose connections are forwarded.
     pub forwarded_secret: OnceLock<String>,
+    pub shards: Postgres,
     direct: Mutex<Option<Database>>,
     /// The library that moves a process's clock.
     faketime: String,
@@ -80,6 +81,7 @@ impl Site {
             standby,
             has_machines,
             location,
+            shards: super::supplies::start_shards(),
             backups: Mutex::default(),
             recovering: Mutex::default(),
             forwarded_secret: OnceLock::new(),

@@ -14,9 +14,9 @@ use seqmark_embed::Seqmark;
 
 use super::history::{Fact, Holder, Time};
 use super::kinds::Trait::*;
-use super::numbers;
 use super::settings::EXISTS;
 use super::turn::{Action, Turn, action};
+use super::{numbers, supplies};
 use crate::{ADMIN_TOKEN, Running, Sandbox, eventually, mysql_login, name, program};
 
 /// It needs a store in MySQL or MariaDB, which is the upstream too.
@@ -33,6 +33,7 @@ pub const WAYS: &[Action] = &[
     action("numbers", 25, &[Scattered, Padded, Daily], numbers::draw),
     action("keys", 25, &[Keyed], numbers::draw_by_key),
     action("outsider", 8, &[SharesCell, SharesNative], outsider),
+    action("supply", 8, &[Supplied], supplies::insert),
     action("component", 4, &[Served], component),
     action("handle", 1, &[Served], handle),
     action("next", 1, &[Served], next),

@@ -38,11 +38,12 @@ pub use requests::{AdvanceRequest, ListQuery, RestartRequest, Sort};
 pub use seqmark_records::number::{Size, Wide};
 pub use seqmark_records::{
     AuditEntry, AuditPage, AuditQuery, Bucket, Bulk, CallerAddress, CallerGroup, Callers, ChangePlan,
-    ColumnCheck, ColumnChecks, ColumnProblem, CreatedToken, Definitions, Dismissal, Dismissed, DrawTotals,
-    DrawnWindow, FORMAT, FieldChange, Healing, ImportReport, ImportSource, Imported, LastBackup, Limits,
-    Machine, Machines, Operations, Overview, OverviewRow, PAGE_ROWS_DEFAULT, PAGE_ROWS_MAX, Period, Planned,
-    Pruned, Rereadable, Restored, Rewind, Rewinds, Role, RuleSettings, Selection, ServerHealth, StoreStatus,
-    Terms, Token, TokenChange, TokenList, TokenStatus, Usage, page_rows,
+    ColumnCheck, ColumnChecks, ColumnProblem, CreatedToken, Definitions, Dismissal, Dismissed, Doubted,
+    DrawTotals, DrawnWindow, FORMAT, FieldChange, Healing, ImportReport, ImportSource, Imported, LastBackup,
+    Limits, Machine, Machines, Operations, Overview, OverviewRow, PAGE_ROWS_DEFAULT, PAGE_ROWS_MAX, Period,
+    Planned, Pruned, Rereadable, Restored, Rewind, Rewinds, Role, Rotation, RuleSettings, Selection,
+    ServerHealth, StoreStatus, Supplies, SupplyRequest, SupplyState, SupplyStatus, Terms, Token, TokenChange,
+    TokenList, TokenStatus, Usage, page_rows,
 };
 pub use sequence::{SequenceJson, SequencePage};
 pub use settings::Settings;

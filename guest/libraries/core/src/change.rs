@@ -116,7 +116,9 @@ impl Change {
         now_ms: u64,
         notes: &mut Vec<String>,
     ) -> Result<()> {
-        record.check_numbering(old, self.options().is_some_and(|options| options.allow_reuse))?;
+        let allow_reuse = self.options().is_some_and(|options| options.allow_reuse);
+        record.check_supplies(old, allow_reuse)?;
+        record.check_numbering(old, allow_reuse)?;
         record.check_databases(old)?;
         record.tidy_numbering();
         let scattered_range = |record: &Record| {
@@ -328,8 +330,9 @@ fn advance(record: &mut Record, target: Target, notes: &mut Vec<String>) -> Resu
     };
     definition.check_within(&format!("the value to advance {} to", record.name), target)?;
     let next = definition.first_reaching(record.upcoming(), target);
+    record.outdate_supplies_through(target - 1);
     if let Some(seen) = record.rewound {
-        if definition.distance(seen.tidemark, next) <= 0 {
+        if record.definition.distance(seen.tidemark, next) <= 0 {
             return Err(record.rewound_error(seen));
         }
         record.move_to(next);

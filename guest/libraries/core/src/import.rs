@@ -100,6 +100,7 @@ impl Import {
         if record.first_free().is_none_or(|own| definition.distance(own, free) > 0) {
             record.move_to(definition.first_reaching(record.upcoming(), free));
         }
+        record.outdate_supplies_through(free - 1);
         record.pull_up(now_ms);
         record.check_not_ahead(slot.as_ref(), now_ms, 0)?;
         if record.tidemark.is_none()

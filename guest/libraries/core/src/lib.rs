@@ -47,6 +47,7 @@ mod settings;
 mod shape;
 #[cfg(feature = "serde")]
 mod stored;
+mod supply;
 mod timed;
 mod wit;
 mod witnessed;
@@ -87,4 +88,5 @@ pub use rewind::report_rewind;
 pub use sequence::Sequence;
 pub use settings::{SETTINGS, Setting, Takes};
 pub use shape::{Number, Purpose, Shape, Template};
+pub use supply::{Bounds, Fence, Life, Supply};
 pub use timed::Clock;

@@ -2,6 +2,7 @@
 
 use crate::numbering::Numbering;
 use crate::rewind::Report;
+use crate::supply::Supplies;
 use crate::{Definition, Name, Position, Result, Sequence};
 
 /// All that a store keeps for one name. Only this crate changes it.
@@ -26,6 +27,7 @@ pub struct Record {
     pub(crate) numbering: Option<Box<Numbering>>,
     /// The lowest and the highest ID of the blocks that were larger than their holders needed at once.
     pub(crate) lent: Option<[i64; 2]>,
+    pub(crate) supplies: Option<Box<Supplies>>,
 }
 
 impl Record {
@@ -43,6 +45,7 @@ impl Record {
             reporters: Vec::new(),
             numbering: None,
             lent: None,
+            supplies: None,
         }
     }
 

@@ -9,6 +9,7 @@ use serde::{Deserialize, Deserializer, Serialize, Serializer, ser};
 
 use crate::numbering::Numbering;
 use crate::rewind::Report;
+use crate::supply::Supplies;
 use crate::{
     BlockSize, Counter, Definition, Kind, KindName, Layout, Name, Pattern, Position, Record, Rule, Rules,
 };
@@ -55,7 +56,12 @@ struct StoredRecord {
     numbering: Option<Box<Numbering>>,
     #[serde(default, skip_serializing_if = "Option::is_none")]
     lent: Option<[i64; 2]>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    supplies: Option<Box<Supplies>>,
 }
+
+/// It is named in `needs` too, since a release that lacks it would drop it.
+const SUPPLIES: &str = "supplies";
 
 impl Serialize for Record {
     fn serialize<S: Serializer>(&self, to: S) -> Result<S::Ok, S::Error> {
@@ -80,11 +86,12 @@ impl Serialize for Record {
             deleted: self.deleted,
             rewound: self.rewound,
             reporters: self.reporters.clone(),
-            needs: sparse.keys().cloned().collect(),
+            needs: sparse.keys().cloned().chain(self.supplies.as_ref().map(|_| SUPPLIES.into())).collect(),
             sparse,
             passwords,
             numbering: self.numbering.clone(),
             lent: self.lent,
+            supplies: self.supplies.clone(),
         }
         .serialize(to)
     }
@@ -136,7 +143,8 @@ impl<'de> Deserialize<'de> for Record {
     fn deserialize<D: Deserializer<'de>>(from: D) -> Result<Record, D::Error> {
         let stored = StoredRecord::deserialize(from)?;
         let mut definition = Definition::from(stored.definition);
-        definition.unknown.extend(stored.needs.into_iter().filter(|need| !stored.sparse.contains_key(need)));
+        let is_unknown = |need: &String| need != SUPPLIES && !stored.sparse.contains_key(need);
+        definition.unknown.extend(stored.needs.into_iter().filter(is_unknown));
         definition.take_in_sparse(&Vec::from_iter(stored.sparse));
         for feed in &mut definition.feeds {
             feed.password = stored.passwords.get(feed.url()).cloned();
@@ -154,6 +162,7 @@ impl<'de> Deserialize<'de> for Record {
             reporters: stored.reporters,
             numbering: stored.numbering,
             lent: stored.lent,
+            supplies: stored.supplies,
         })
     }
 }

@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 use std::ops::RangeInclusive;
 
 use jiff::Timestamp;
-use seqmark_core::{Block, Code, Error, Feed, IdSet, Name, Record, Result, Sequence, refuse};
+use seqmark_core::{Block, Code, Error, Feed, Fence, IdSet, Name, Record, Result, Sequence, refuse};
 use serde::{Deserialize, Serialize};
 
 use crate::number::Wide;
@@ -19,6 +19,19 @@ pub struct Column {
     pub fits: RangeInclusive<i64>,
     /// For each set that was asked about, the furthest of its IDs that the column has.
     pub furthest: Vec<Option<i64>>,
+    /// What fills it when an INSERT leaves it out.
+    pub filler: Option<Filler>,
+}
+
+/// A source of a column's values, in its own database.
+#[derive(Clone, Debug)]
+pub enum Filler {
+    /// A native sequence, by its name alone.
+    Sequence(String),
+    /// The table's counter.
+    AutoIncrement,
+    /// Another default that is no constant.
+    Default(String),
 }
 
 /// What is wrong with a column, the worst first.
@@ -29,6 +42,8 @@ pub struct Column {
 pub enum ColumnProblem {
     /// It holds an ID that could still be issued.
     Ahead,
+    /// Its own default or AUTO_INCREMENT fills it from elsewhere.
+    Counting,
     /// It could not be read, so nothing is known.
     Unreadable,
     /// Its type will overflow before the sequence reaches its ceiling.
@@ -77,15 +92,24 @@ impl From<Vec<ColumnCheck>> for ColumnChecks {
 
 /// One round of checks. It waits only once for a database that is down.
 #[derive(Default)]
-pub struct CheckRound {
+pub struct CheckRound<'a> {
     /// By URL.
     down: BTreeMap<String, Error>,
+    /// Says whether the caller's MySQL door fills a column from a sequence, in the place of its AUTO_INCREMENT.
+    is_forwarded: Option<IsForwarded<'a>>,
 }
+
+type IsForwarded<'a> = &'a dyn Fn(&Name, &Feed) -> bool;
 
 /// The IDs of a sequence that the caller has in memory, and has yet to issue.
 pub type HeldBlocks<'a> = &'a dyn Fn(&Name) -> Vec<Block>;
 
-impl CheckRound {
+impl<'a> CheckRound<'a> {
+    /// That of a server with a MySQL door.
+    pub fn forwarding(is_forwarded: IsForwarded<'a>) -> CheckRound<'a> {
+        CheckRound { down: BTreeMap::new(), is_forwarded: Some(is_forwarded) }
+    }
+
     /// Checks each column of a sequence.
     pub fn check<R: Records, W: World>(
         &mut self,
@@ -97,13 +121,15 @@ impl CheckRound {
         let sequence = Sequence::of(record.as_ref(), name)?;
         let feeds =
             record.as_ref().and_then(Record::definition).map_or(&[][..], |definition| &definition.feeds);
-        feeds.iter().map(|feed| self.check_one(store, &sequence, feed, held)).collect()
+        let fences: Vec<_> =
+            record.iter().flat_map(Record::supplies).filter_map(|supply| supply.fence).collect();
+        feeds.iter().map(|feed| self.check_one(store, (&sequence, &fences), feed, held)).collect()
     }
 
     fn check_one<R: Records, W: World>(
         &mut self,
         store: &mut Store<R, W>,
-        sequence: &Sequence,
+        (sequence, fences): (&Sequence, &[Fence]),
         feed: &Feed,
         held: HeldBlocks,
     ) -> Result<ColumnCheck> {
@@ -116,6 +142,9 @@ impl CheckRound {
             ..ColumnCheck::default()
         };
         let coming = sequence.ids_ahead().into_iter().chain(held(name).into_iter().map(IdSet::from));
+        let coming = coming.chain(
+            fences.iter().map(|fence| IdSet::stepping(fence.first, sequence.definition.step, fence.last)),
+        );
         // A cycle is meant to come to its old IDs again.
         let sets: Vec<_> =
             [IdSet::ALL].into_iter().chain(coming.filter(|_| !sequence.kind().cycles())).collect();
@@ -132,6 +161,12 @@ impl CheckRound {
             (check.ahead, check.problem) = (Some(Wide(id)), Some(ColumnProblem::Ahead));
             sentences.push(format!("The column {path} holds {id}, which {name} could still issue."));
         }
+        if let Some(source) =
+            column.filler.and_then(|filler| self.other_source(store, sequence, feed, filler))
+        {
+            check.problem = check.problem.or(Some(ColumnProblem::Counting));
+            sentences.push(format!("The column {path} is still filled by {source}"));
+        }
         if !column.fits.contains(&sequence.ceiling()) {
             let limit = sequence.ceiling().clamp(*column.fits.start(), *column.fits.end());
             let is_passed = sequence.next.is_some_and(|next| !column.fits.contains(&next));
@@ -144,6 +179,31 @@ impl CheckRound {
         }
         let furthest = column.furthest.first().copied().flatten().map(Wide);
         Ok(ColumnCheck { type_name: Some(column.type_name), furthest, detail: sentences.join(" "), ..check })
+    }
+
+    /// The filler and what to do about it, unless its values are the sequence's.
+    fn other_source<R: Records, W: World>(
+        &self,
+        store: &mut Store<R, W>,
+        sequence: &Sequence,
+        feed: &Feed,
+        filler: Filler,
+    ) -> Option<String> {
+        let (name, counter) =
+            (&sequence.name, sequence.kind().counter().filter(|counter| counter.kind.is_native()));
+        match filler {
+            Filler::Sequence(own) if counter.is_some_and(|counter| counter.table == own && counter.url() == feed.url()) => None,
+            Filler::Sequence(_) if store.is_supplied(name, feed).unwrap_or(false) => None,
+            Filler::Sequence(own) if feed.url().starts_with("postgres") => {
+                Some(format!("its own sequence, {own}, which can give the same IDs. Supply it with `seqmark supply`, or drop its default."))
+            }
+            Filler::Sequence(own) => Some(format!("its own sequence, {own}, which can give the same IDs. Drop its default.")),
+            Filler::AutoIncrement if self.is_forwarded.is_some_and(|is_forwarded| is_forwarded(name, feed)) => None,
+            Filler::AutoIncrement => Some(
+                "its own AUTO_INCREMENT, which can give the same IDs. Take that off, or ask a server whose MySQL door fills it.".into(),
+            ),
+            Filler::Default(default) => Some(format!("its default, {default}. Drop that.")),
+        }
     }
 
     fn read(&mut self, world: &impl World, feed: &Feed, descends: bool, sets: &[IdSet]) -> Result<Column> {
@@ -169,7 +229,8 @@ impl<R: Records, W: World> Store<R, W> {
         if let Ok(Some(next)) = last_word {
             sequence.next = next;
         }
-        let held: Vec<IdSet> = held(name).into_iter().map(Into::into).collect();
+        let mut held: Vec<IdSet> = held(name).into_iter().map(Into::into).collect();
+        held.extend(self.supplied_ids_left(name, &ids)?);
         ids.retain(|id| sequence.could_issue(*id) || held.iter().any(|set| set.contains(*id)));
         Ok(if sequence.definition.step < 0 { ids.into_iter().min() } else { ids.into_iter().max() })
     }

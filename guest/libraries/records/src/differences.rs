@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use seqmark_core::{Record, Rules};
+use seqmark_core::{Fence, Record, Rules, Supply};
 
 use crate::{FieldChange, StoredToken};
 
@@ -24,7 +24,20 @@ pub(crate) fn between(before: &Fields, after: &Fields) -> Vec<FieldChange> {
 
 pub(crate) fn of_record(record: Option<&Record>) -> Fields {
     let fields = record.and_then(Record::sequence).map(|sequence| sequence.fields()).unwrap_or_default();
-    fields.into_iter().map(|(field, value)| (field.into(), value)).collect()
+    let supplies = record.iter().flat_map(|record| record.supplies()).flat_map(of_supply);
+    fields.into_iter().map(|(field, value)| (field.into(), value)).chain(supplies).collect()
+}
+
+fn of_supply(Supply { column, url, fence, offer, doubted, .. }: &Supply) -> Fields {
+    let kinds = [
+        ("block", *fence),
+        ("next block", offer.map(|(keys, _)| keys)),
+        ("doubted keys", doubted.map(|(keys, _)| keys)),
+    ];
+    let field = |(kind, keys): (&str, Option<Fence>)| {
+        keys.map(|keys| (format!("{kind} of {column} in {url}"), format!("{} to {}", keys.first, keys.last)))
+    };
+    kinds.into_iter().filter_map(field).collect()
 }
 
 pub(crate) fn of_rules(rules: &Rules) -> Fields {

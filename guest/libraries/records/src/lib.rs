@@ -38,6 +38,7 @@ mod servers;
 mod signs;
 mod store;
 mod stored;
+mod supplies;
 mod token;
 mod tokens;
 mod transaction;
@@ -53,7 +54,7 @@ pub use backup::{Backup, Rereadable};
 pub use callers::{
     CallerAddress, CallerGroup, CallerHistory, Callers, DrawTotals, DrawnWindow, Period, Tallies, Tally,
 };
-pub use columns::{CheckRound, Column, ColumnCheck, ColumnChecks, ColumnProblem, HeldBlocks};
+pub use columns::{CheckRound, Column, ColumnCheck, ColumnChecks, ColumnProblem, Filler, HeldBlocks};
 pub use draw::{Session, Work};
 pub use edits::{Bulk, ChangePlan, Definitions, Planned, RuleSettings, Selection, Terms};
 pub use follower::{Follower, News};
@@ -74,7 +75,8 @@ pub use servers::{ServerHealth, ServerReport};
 pub use signs::{DURABLE, Sign, Signs};
 pub use store::Store;
 pub use stored::Stored;
-pub use token::{CreatedToken, Role, Token, TokenList};
+pub use supplies::{Doubted, Native, OpenSupply, Supplies, SupplyRequest, SupplyState, SupplyStatus};
+pub use token::{CreatedToken, Role, Rotation, Token, TokenList};
 pub use tokens::{StoredToken, TokenHash, hash_token};
 pub use transaction::Transaction;
 pub use witness::{

@@ -8,14 +8,17 @@ use serde::{Deserialize, Serialize};
 
 use crate::{
     AuditEntry, AuditQuery, Bulk, Callers, ChangePlan, ColumnChecks, CreatedToken, Definitions, Dismissal,
-    Dismissed, Healing, ImportSource, Imported, Machines, Overview, Period, Rereadable, Rewinds, Terms,
-    Token, TokenChange, TokenStatus,
+    Dismissed, Healing, ImportSource, Imported, Machines, Overview, Period, Rereadable, Rewinds, Rotation,
+    Supplies, SupplyRequest, Terms, Token, TokenChange, TokenStatus,
 };
 
 /// All that can be done with a store, whether it is opened directly or through a server.
 pub trait Operations: Reserve + Admin {
     /// Makes a token, and returns its secret.
     fn create_token(&self, token: &Token) -> Result<CreatedToken>;
+
+    /// Gives a token a new secret, and returns that. The old one goes on working for a while.
+    fn rotate_token(&self, name: &Name, rotation: &Rotation) -> Result<CreatedToken>;
 
     /// Removes a token.
     fn revoke_token(&self, name: &Name) -> Result<()>;
@@ -87,6 +90,12 @@ pub trait Operations: Reserve + Admin {
 
     /// Reads the columns that one sequence feeds, or those of all.
     fn check_columns(&self, name: Option<&Name>) -> Result<ColumnChecks>;
+
+    /// Starts supplying a column of PostgreSQL from a sequence, stocks it, or stops.
+    fn supply(&self, name: &Name, request: &SupplyRequest) -> Result<Supplies>;
+
+    /// The supplies of one sequence or of all, as they were last seen.
+    fn supplies(&self, name: Option<&Name>) -> Result<Supplies>;
 
     /// What an operator should look at first.
     fn overview(&self) -> Result<Overview>;

@@ -1,7 +1,10 @@
 //! Tokens, and what they allow.
 
 use jiff::Timestamp;
+use seqmark_core::{Result, refuse};
 use serde::{Deserialize, Serialize};
+
+const DAY_SECONDS: u64 = 86_400;
 
 /// What a token allows.
 #[derive(
@@ -69,4 +72,24 @@ pub struct CreatedToken {
 pub struct TokenList {
     /// In order of name.
     pub tokens: Vec<Token>,
+}
+
+/// How to give a token a new secret.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[cfg_attr(feature = "openapi", derive(utoipa::ToSchema))]
+#[serde(deny_unknown_fields)]
+pub struct Rotation {
+    /// For how long the old secret goes on working, up to a year. The default is a day.
+    pub overlap_seconds: Option<u64>,
+}
+
+impl Rotation {
+    /// When the old secret stops working.
+    pub fn until(&self, now_ms: u64) -> Result<Timestamp> {
+        let seconds = self.overlap_seconds.unwrap_or(DAY_SECONDS);
+        if seconds > 366 * DAY_SECONDS {
+            refuse!(Invalid, "an overlap can be a year at most");
+        }
+        Ok(Timestamp::from_second((now_ms / 1_000 + seconds).cast_signed()).unwrap_or_default())
+    }
 }

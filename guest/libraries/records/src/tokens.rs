@@ -2,6 +2,7 @@
 
 use std::collections::HashSet;
 
+use jiff::Timestamp;
 use seqmark_core::{Code, Name, Pattern, Result, refuse};
 use serde::{Deserialize, Serialize};
 use sha1::Sha1;
@@ -12,6 +13,7 @@ use crate::{Attempt, Limits, Records, Role, Token, TokenChange, Transaction, Wor
 
 const STORE_TOKENS_MAX: usize = 10_000;
 const TOKEN_PATTERNS_MAX: usize = 100;
+const EARLIER_SECRETS_MAX: usize = 8;
 /// The setting that has the last tokens to be revoked.
 pub(crate) const REVOKED: &str = "revoked";
 
@@ -44,6 +46,19 @@ pub struct StoredToken {
     /// In format 3: a stamp from between the commit that last changed it and the one before.
     #[serde(default, skip_serializing_if = "crate::roll::is_default")]
     pub(crate) changed: i64,
+    /// The secrets that it had before it was rotated.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    earlier: Vec<Earlier>,
+}
+
+/// A secret that goes on working for a while.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+struct Earlier {
+    #[serde(with = "hex")]
+    hash: TokenHash,
+    #[serde(with = "hex")]
+    mysql_hash: [u8; 20],
+    until: Timestamp,
 }
 
 impl StoredToken {
@@ -55,7 +70,19 @@ impl StoredToken {
             mysql_hash: Sha1::digest(Sha1::digest(secret)).into(),
             limits: Limits::default(),
             changed: 0,
+            earlier: Vec::new(),
         }
+    }
+
+    /// This token as each of its earlier secrets opens it. It expires when the overlap ends.
+    pub fn earlier_forms(&self) -> impl Iterator<Item = StoredToken> {
+        self.earlier.iter().map(|&Earlier { hash, mysql_hash, until }| {
+            let limits = Limits {
+                expires_at: Some(self.limits.expires_at.map_or(until, |at| at.min(until))),
+                ..self.limits
+            };
+            StoredToken { hash, mysql_hash, limits, earlier: Vec::new(), ..self.clone() }
+        })
     }
 
     /// Whether a MySQL client that was sent `nonce` has answered with this token's secret: 20 bytes
@@ -132,7 +159,7 @@ impl<R: Records, W: World> Transaction<'_, R, W> {
     /// Adds a token with this secret.
     pub fn add_token(&mut self, token: &Token, secret: &str) -> Attempt<()> {
         check(token)?;
-        let created_at = jiff::Timestamp::from_second(self.now.as_second()).ok();
+        let created_at = Timestamp::from_second(self.now.as_second()).ok();
         let new = StoredToken::new(Token { created_at, ..token.clone() }, secret);
         let new = StoredToken { changed: self.stamp_of_change(), ..new };
         let mut tokens = self.tokens()?;
@@ -162,6 +189,36 @@ impl<R: Records, W: World> Transaction<'_, R, W> {
             self.set_tokens(&tokens)?;
         }
         Ok(token)
+    }
+
+    /// Gives a token a new secret. Those that it has go on working until a time, unless they were to stop sooner.
+    pub fn rotate_token(&mut self, name: &Name, secret: &str, until: Timestamp) -> Attempt<Token> {
+        if !self.head.has_roll() {
+            refuse!(
+                Invalid,
+                "a server of an earlier release would refuse the old secret at once; run `seqmark upgrade` first"
+            );
+        }
+        let mut tokens = self.tokens()?;
+        let place = place_of(name, &tokens)?;
+        let old = tokens[place].clone();
+        let mut earlier = old.earlier.clone();
+        earlier.push(Earlier { hash: old.hash, mysql_hash: old.mysql_hash, until });
+        earlier.iter_mut().for_each(|each| each.until = each.until.min(until));
+        earlier.retain(|each| each.until > self.now);
+        if earlier.len() > EARLIER_SECRETS_MAX {
+            refuse!(
+                Invalid,
+                "the token {name} has {EARLIER_SECRETS_MAX} old secrets that still work; rotate it with no overlap, or later"
+            );
+        }
+        let new = StoredToken::new(old.token.clone(), secret);
+        tokens[place] = StoredToken { limits: old.limits, changed: self.stamp_of_change(), earlier, ..new };
+        let told = vec![(old.token.name.clone(), format!("a new secret; the old one works until {until}"))];
+        self.audit(&self.store.actor.clone(), "rotate-token", None, &Vec::new(), &told);
+        self.set_tokens(&tokens)?;
+        // So that no witness or backup brings the old form back.
+        self.revoke_all(&[hex::encode(old.hash)]).map(|_| old.token)
     }
 
     /// Removes a token.

@@ -6,7 +6,7 @@ use std::time::Duration;
 
 use seqmark_core::{Clock, Code, Counter, Feed, IdSet, Options, Result};
 
-use crate::{Access, Column, WithEntries, Witness};
+use crate::{Access, Column, OpenSupply, WithEntries, Witness};
 
 /// The clock, random numbers, the witness, and the users' own databases.
 pub trait World {
@@ -47,6 +47,11 @@ pub trait World {
 
     /// Connects to the database of a column that a sequence feeds.
     fn reach_columns(&self, _: &Feed) -> Result<ReadColumn> {
+        Err(Code::Other.error("this store cannot use other databases"))
+    }
+
+    /// Connects to the database of a column that a sequence supplies.
+    fn open_supply(&self, _: &Feed) -> Result<Box<dyn OpenSupply>> {
         Err(Code::Other.error("this store cannot use other databases"))
     }
 }

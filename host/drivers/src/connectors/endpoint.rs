@@ -9,6 +9,7 @@ use seqmark_core::{Code, Result, refuse, scheme};
 use super::{Address, certificates};
 
 /// What a `mysql://` URL says. It has the password, and so no `Debug`.
+#[derive(Clone)]
 pub struct MysqlEndpoint {
     /// A name, an address, or a socket's path.
     pub host: String,

@@ -3,6 +3,7 @@
 use seqmark_core::{IdSet, Result};
 use seqmark_records::NativeSequence;
 
+use crate::columns::POSTGRES_TYPE;
 use crate::connectors::{Dialect, Driver};
 
 /// The column that has the furthest ID which the sequence could still give, and that ID. Columns that
@@ -36,7 +37,7 @@ pub(super) fn furthest(
     Ok(found.into_iter().max_by_key(|(_, id)| id.abs_diff(next)))
 }
 
-/// Lists the numeric columns that own a sequence, or have it in their default.
+/// Lists the numeric columns that own a sequence, or have it in their default. PostgreSQL gives their types too.
 pub(super) fn listing(driver: &(dyn Driver + 'static), schema: Option<&str>, sequence: &str) -> String {
     if driver.dialect() != Dialect::Postgres {
         let schema = driver.schema_name(schema);
@@ -49,7 +50,7 @@ pub(super) fn listing(driver: &(dyn Driver + 'static), schema: Option<&str>, seq
     }
     let sequence = format!("{}::regclass", driver.literal(&driver.qualified(schema, sequence)));
     format!(
-        "SELECT nspname, relname, attname FROM pg_attribute JOIN pg_class t ON t.oid = attrelid \
+        "SELECT nspname, relname, attname, {POSTGRES_TYPE} FROM pg_attribute JOIN pg_class t ON t.oid = attrelid \
          JOIN pg_namespace n ON n.oid = relnamespace JOIN pg_type y ON y.oid = atttypid \
          WHERE typcategory = 'N' AND relkind IN ('r', 'p') AND (attrelid, attnum) IN ( \
            SELECT refobjid, refobjsubid FROM pg_depend \

@@ -3,6 +3,7 @@
 mod cell;
 mod columns;
 mod native;
+mod supplied;
 mod survey;
 
 use std::collections::HashMap;
@@ -10,9 +11,10 @@ use std::sync::Arc;
 
 use parking_lot::Mutex;
 use seqmark_core::{Code, Counter, Feed, Result};
-use seqmark_records::{NativeSequence, OpenCounter, ReadColumn};
+use seqmark_records::{NativeSequence, OpenCounter, OpenSupply, ReadColumn};
 
 use self::cell::Cell;
+use self::supplied::Supplied;
 pub use self::survey::{Survey, survey_auto_increments, survey_native_sequences, table_rows};
 use crate::connectors::{self, Dialect, Driver};
 use crate::slots::{CONNECTIONS_MAX, Slot, Slots};
@@ -37,6 +39,11 @@ impl CounterPools {
     pub fn open(&self, counter: &Counter) -> Result<Box<dyn OpenCounter>> {
         let slot = self.take(counter.secret_url(), Dialect::begin_write)?;
         Ok(Box::new(Open { slot, counter: counter.clone(), cell: None, has_ended: false }))
+    }
+
+    pub fn open_supply(&self, feed: &Feed) -> Result<Box<dyn OpenSupply>> {
+        let slot = self.take(feed.secret_url(), |_| "SELECT 1")?;
+        Ok(Box::new(Supplied { slot, feed: feed.clone(), sequence: Default::default() }))
     }
 
     pub fn reach_columns(&self, feed: &Feed) -> Result<ReadColumn> {

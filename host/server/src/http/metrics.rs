@@ -13,7 +13,7 @@ use prometheus_client::metrics::MetricType;
 use prometheus_client::metrics::counter::ConstCounter;
 use prometheus_client::metrics::gauge::ConstGauge;
 use prometheus_client::registry::Registry;
-use seqmark_api::{ColumnCheck, routes};
+use seqmark_api::{ColumnCheck, SupplyStatus, routes};
 use seqmark_core::{Code, Sequence};
 
 use super::extract::Shared;
@@ -29,6 +29,7 @@ struct Scrape {
     paused: usize,
     /// Those with a problem.
     columns: Vec<ColumnCheck>,
+    supplies: Vec<SupplyStatus>,
     store_up: bool,
     gone_back: bool,
     unwitnessed: usize,
@@ -107,6 +108,7 @@ impl Scrape {
             is_ready: state.problem().is_none(),
             paused,
             columns,
+            supplies: state.supplies.lock().values().flatten().take(SEQUENCES_MAX).cloned().collect(),
             store_up,
             gone_back,
             unwitnessed,
@@ -125,7 +127,7 @@ fn label(sequence: &Sequence) -> (&str, &str) {
     ("sequence", sequence.name.as_str())
 }
 
-type Reading = fn(&Sequence) -> Option<f64>;
+type Reading<T = Sequence> = fn(&T) -> Option<f64>;
 
 const GAUGES: [(&str, &str, Reading); 4] = [
     ("seqmark_sequence_tidemark", "The last ID reserved, rounded past 2^53.", |each| {
@@ -141,6 +143,27 @@ const GAUGES: [(&str, &str, Reading); 4] = [
         "seqmark_sequence_seconds_left",
         "Time until the ceiling, at the higher of the rate and the trend.",
         Sequence::seconds_left,
+    ),
+];
+
+const SUPPLY_GAUGES: [(&str, &str, Reading<SupplyStatus>); 4] = [
+    (
+        "seqmark_supply_keys_left",
+        "The keys that a supplied database had left when it was last read.",
+        |each| each.left.map(|left| left.0 as f64),
+    ),
+    (
+        "seqmark_supply_seconds_left",
+        "How long it would last without Seqmark. An idle one has no series.",
+        |each| Some(each.runs_dry_at?.duration_since(jiff::Timestamp::now()).as_secs_f64().max(0.0)),
+    ),
+    ("seqmark_supply_failing", "Whether it could not be read or moved at the last try.", |each| {
+        Some(each.problem.is_some().into())
+    }),
+    (
+        "seqmark_supply_went_back_timestamp_seconds",
+        "When it was last moved because its database had gone back.",
+        |each| each.doubted.as_ref().map(|doubted| doubted.at.as_second() as f64),
     ),
 ];
 
@@ -199,6 +222,14 @@ impl Collector for Scrape {
                 self.sequences.iter().filter_map(|(sequence, _)| Some((sequence, read(sequence)?)))
             {
                 ConstGauge::new(value).encode(family.encode_family(&[label(sequence)])?)?;
+            }
+        }
+        for (name, help, read) in SUPPLY_GAUGES {
+            let mut family = gauge(&mut encoder, name, help)?;
+            for (supply, value) in self.supplies.iter().filter_map(|supply| Some((supply, read(supply)?))) {
+                let labels =
+                    [("sequence", &*supply.sequence), ("column", &supply.column), ("database", &supply.url)];
+                ConstGauge::new(value).encode(family.encode_family(&labels)?)?;
             }
         }
         let mut family = gauge(&mut encoder, "seqmark_sequence_warning", "1 for each warning in force.")?;

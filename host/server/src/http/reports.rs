@@ -15,6 +15,17 @@ pub(super) fn serve(api: &mut Routes) {
     api.serve(routes::AUDIT, |call| Ok(AuditPage { entries: call.store().audit(&call.query)? }));
     api.serve(routes::USAGE, |call| call.store().usage(call.name()));
     api.serve(routes::COLUMNS, |call| Ok(call.state.columns.of(call.name()).into()));
+    api.serve(routes::SUPPLIES, |call| {
+        call.store().supplies(call.query.sequence.as_deref().map(Name::parse).transpose()?.as_ref())
+    });
+    api.serve(routes::SUPPLY, |call| {
+        let supplied = call.store().supply(call.name(), &call.body);
+        // That drops the block which it may have moved the sequence past.
+        drop(call.state.catalog());
+        supplied.inspect(|_| {
+            tracing::info!(actor = &*call.caller.actor, sequence = call.name().as_str(), "supply")
+        })
+    });
     api.serve(routes::CALLERS, |call| {
         let period = call.query.period.unwrap_or_default();
         call.state.callers.lock().of_sequence(&mut call.store().store(), call.name(), period)

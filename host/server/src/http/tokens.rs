@@ -26,6 +26,13 @@ pub(super) fn serve(api: &mut Routes) {
         })?;
         call.store().store().token_status(call.name())
     });
+    api.serve(routes::ROTATE_TOKEN, |call| {
+        let rotated = call.store().rotate_token(call.name(), &call.body)?;
+        tracing::info!(actor = &*call.caller.actor, name = rotated.name, "rotate-token");
+        // The secret must be shown whatever becomes of this. The watch tries again.
+        drop(call.state.access.reload(&call.state.database));
+        Ok(rotated)
+    });
     api.serve(routes::REVOKE_TOKEN, |call| {
         change(&call, "revoke-token", |transaction| transaction.revoke_token(call.name()))
             .map(|()| Nothing {})

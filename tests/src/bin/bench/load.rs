@@ -104,6 +104,12 @@ pub fn postgres_row_updates(server: &Postgres) -> Load {
 
 /// Runs one of the scripts in `tests/peers` over and over.
 pub fn pgbench(server: &Postgres, script: &str) -> Load {
+    let (rate, latencies) = pgbench_latencies(server, script);
+    of_latencies(rate, latencies)
+}
+
+/// Its rate, and each transaction's microseconds.
+pub fn pgbench_latencies(server: &Postgres, script: &str) -> (f64, Vec<f64>) {
     let (logs, mut pgbench) = (Sandbox::default(), server.tool("pgbench"));
     pgbench
         .current_dir(logs.path(""))
@@ -111,8 +117,5 @@ pub fn pgbench(server: &Postgres, script: &str) -> Load {
     let printed = Ran::of(pgbench.arg(in_repository("tests/peers").join(script))).ok();
     let rate = numbers(printed.split_once("tps = ").expect("a rate").1.split(' ').take(1))[0];
     let log = std::fs::read_dir(logs.path("")).unwrap().next().expect("a log").unwrap().path();
-    of_latencies(
-        rate,
-        numbers(std::fs::read_to_string(log).unwrap().lines().filter_map(|line| line.split(' ').nth(2))),
-    )
+    (rate, numbers(std::fs::read_to_string(log).unwrap().lines().filter_map(|line| line.split(' ').nth(2))))
 }

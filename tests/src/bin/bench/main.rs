@@ -11,6 +11,7 @@ mod numbers;
 mod packages;
 mod report;
 mod server;
+mod supply;
 mod witness;
 
 const GROUPS: &[(&str, fn())] = &[
@@ -33,6 +34,7 @@ const GROUPS: &[(&str, fn())] = &[
     ("mariadb", databases::mariadb),
     ("mysql", databases::mysql_protocol),
     ("forward", databases::forwarded_inserts),
+    ("supply", supply::inserts),
     ("copy", databases::copy),
     ("distant-postgres", distant::postgres),
     ("distant-mariadb", distant::mariadb),

@@ -39,6 +39,10 @@ impl<T: Transport> Operations for Remote<T> {
         self.post(routes::CREATE_TOKEN, None, token)
     }
 
+    fn rotate_token(&self, name: &Name, rotation: &Rotation) -> Result<CreatedToken> {
+        self.post(routes::ROTATE_TOKEN, Some(name), rotation)
+    }
+
     fn revoke_token(&self, name: &Name) -> Result<()> {
         self.call(routes::REVOKE_TOKEN, Some(name)).map(drop)
     }
@@ -136,6 +140,14 @@ impl<T: Transport> Operations for Remote<T> {
 
     fn check_columns(&self, name: Option<&Name>) -> Result<ColumnChecks> {
         self.get(routes::CHECK, None, &CheckQuery { sequence: name.map(|name| name.as_str().into()) })
+    }
+
+    fn supply(&self, name: &Name, request: &SupplyRequest) -> Result<Supplies> {
+        self.post(routes::SUPPLY, Some(name), request)
+    }
+
+    fn supplies(&self, name: Option<&Name>) -> Result<Supplies> {
+        self.get(routes::SUPPLIES, None, &CheckQuery { sequence: name.map(|name| name.as_str().into()) })
     }
 
     fn overview(&self) -> Result<Overview> {

@@ -58,6 +58,8 @@ routes! {
         CALLERS: GET "/v1/sequences/{name}/callers" Viewer, (PeriodQuery, Nothing) -> Callers;
         /// What this server last found in a sequence's columns.
         COLUMNS: GET "/v1/sequences/{name}/columns" Viewer, (Nothing, Nothing) -> ColumnChecks;
+        /// Start supplying a column of PostgreSQL, stock it, or stop. Its own sequence then counts through blocks of this one.
+        SUPPLY: POST "/v1/sequences/{name}/supplies" Admin.slow(), (Nothing, SupplyRequest) -> Supplies;
         /// Read a ledger. Its pages account for every number from the first to the last. A deleted sequence's can
         /// be read too.
         LEDGER: GET "/v1/sequences/{name}/ledger" Viewer, (LedgerQuery, Nothing) -> LedgerPage;
@@ -100,6 +102,8 @@ routes! {
         OVERVIEW: GET "/v1/overview" Viewer, (Nothing, Nothing) -> Overview;
         /// Read the columns that sequences feed, now.
         CHECK: GET "/v1/check" Viewer.slow(), (CheckQuery, Nothing) -> ColumnChecks;
+        /// How long each supplied database will last, as it was last seen.
+        SUPPLIES: GET "/v1/supplies" Viewer, (CheckQuery, Nothing) -> Supplies;
         /// Read the audit trail.
         AUDIT: GET "/v1/audit" Viewer, (AuditQuery, Nothing) -> AuditPage;
         /// List tokens.
@@ -112,6 +116,8 @@ routes! {
         /// Revoke a token. This server refuses it at once, and others within two seconds. The last admin token is
         /// kept.
         REVOKE_TOKEN: DELETE "/v1/tokens/{name}" Admin.answers(204), (Nothing, Nothing) -> Nothing;
+        /// Give a token a new secret. The old one goes on working for a while, so that no caller fails.
+        ROTATE_TOKEN: POST "/v1/tokens/{name}/rotate" Admin, (Nothing, Rotation) -> CreatedToken;
         /// What a token has drawn from.
         TOKEN_USAGE: GET "/v1/tokens/{name}/usage" Viewer, (PeriodQuery, Nothing) -> Callers;
         /// List tokens with their limits and last use.

@@ -29,7 +29,7 @@ impl Record {
             if !allow_reuse {
                 refuse!(
                     WouldReissue,
-                    "a recovery could not read the counter of {name}, so no margin covers it; recover again, or resume it with --allow-reuse"
+                    "a recovery could not read the counter or a supply of {name}, so no margin covers it; recover again, or resume it with --allow-reuse"
                 );
             }
             self.numbering_mut().lacks_margin = false;

@@ -2,7 +2,7 @@
 
 use std::collections::{BTreeMap, HashSet};
 
-use seqmark_core::{Code, Record, Recovered, Recovery, Result, Rule, Rules};
+use seqmark_core::{Code, Name, Record, Recovered, Recovery, Result, Rule, Rules};
 
 use super::rehearsal::{exhausts, lack_a_margin, would_be_exhausted};
 use crate::counters::CounterPosition;
@@ -69,6 +69,7 @@ impl<R: Records, W: World> Transaction<'_, R, W> {
         key: &str,
         recovery: &Recovery,
         heard: Option<&CounterPosition>,
+        supplied: Option<&Result<Option<i64>>>,
     ) -> Attempt<(bool, Option<String>)> {
         let now_ms = self.store.world.now_ms();
         let read = |stored: &Stored| (stored.record.clone(), stored.suggested_margin(now_ms));
@@ -84,6 +85,9 @@ impl<R: Records, W: World> Transaction<'_, R, W> {
         if let Some(Ok(Some(next))) = heard {
             old.leave_native(*next);
         }
+        if let Some(Ok(Some(last))) = supplied {
+            old.pass_supplied(*last);
+        }
         let name = old.name();
         // The rehearsal saw neither a counter's position nor what has been made or drawn since.
         let margin = recovery.margin_of(name, suggestion).ok_or_else(|| lack_a_margin(name))?;
@@ -92,14 +96,17 @@ impl<R: Records, W: World> Transaction<'_, R, W> {
             return Err(would_be_exhausted(name).into());
         }
         let (is_live, mut note) = (new.definition().is_some(), margin_note(&old, None, &new, margin, now_ms));
-        match heard.filter(|_| old.counter().is_some()) {
-            Some(Err(error)) => {
+        let counter =
+            heard.filter(|_| old.counter().is_some()).map(|heard| ("counter", heard.as_ref().err()));
+        let supply = supplied.filter(|_| margin > 0).map(|heard| ("supply", heard.as_ref().err()));
+        match counter.or(supply) {
+            Some((what, Some(error))) => {
                 new.pause_for_unread_counter();
                 note = Some(format!(
-                    "No margin covers {name}, whose counter could not be read: {error}. It is paused. When it can be read, recover again, and then `resume` it."
+                    "No margin covers {name}, whose {what} could not be read: {error}. It is paused. When it can be read, recover again, and then `resume` it."
                 ));
             }
-            Some(Ok(_)) => new.note_counter_read(),
+            Some((_, None)) => new.note_counter_read(),
             None => {}
         }
         self.put(new, "recover", &self.store.actor.clone())?;
@@ -130,11 +137,11 @@ impl<R: Records, W: World> Store<R, W> {
         self.wind_up_job(None)?;
         self.each_page_of_keys(|store, keys| {
             // Others may have taken a counter further than its record, and the margin is to count from there.
-            let reached = store.look_at_counters(keys)?;
+            let (reached, supplied) = (store.look_at_counters(keys)?, store.look_at_supplies(keys)?);
             for page in keys.chunks(store.records.page_records()) {
                 let moves = store.transact_on(page, |transaction| {
                     giver.check(&transaction.head)?;
-                    let each = page.iter().map(|key| transaction.move_on(key, recovery, reached.get(*key)));
+                    let each = page.iter().map(|key| transaction.move_on(key, recovery, reached.get(*key), supplied.get(*key)));
                     each.collect::<Attempt<Vec<_>>>()
                 })?;
                 recovered.moved += moves.iter().filter(|(is_live, _)| *is_live).count() as u64;
@@ -172,9 +179,19 @@ impl<R: Records, W: World> Store<R, W> {
 
     /// The last word of each counter that these records have, by key.
     fn look_at_counters(&mut self, keys: &[&str]) -> Result<BTreeMap<String, CounterPosition>> {
+        let counted = self.names_among(keys, |record| record.counter().is_some())?;
+        Ok(counted.iter().map(|name| (name.key().into(), self.hear_counter(name))).collect())
+    }
+
+    /// The last ID that each one's supplies have. A block that was lost can be far larger than the margin.
+    fn look_at_supplies(&mut self, keys: &[&str]) -> Result<BTreeMap<String, Result<Option<i64>>>> {
+        let supplying = self.names_among(keys, |record| !record.supplies().is_empty())?;
+        Ok(supplying.iter().map(|name| (name.key().into(), self.hear_supplies(name))).collect())
+    }
+
+    fn names_among(&mut self, keys: &[&str], is_wanted: fn(&Record) -> bool) -> Result<Vec<Name>> {
         let (_, found) = self.look_at_keys(keys)?;
         let records = found.into_iter().filter_map(|found| found.ok()??.0.record);
-        let counted = records.filter(|record| record.counter().is_some());
-        Ok(counted.map(|record| (record.name().key().into(), self.hear_counter(record.name()))).collect())
+        Ok(records.filter(is_wanted).map(|record| record.name().clone()).collect())
     }
 }
