@@ -117,6 +117,20 @@ fn a_change_that_is_made_before_a_witness_is_given_hides_none_of_its_numbers() {
 }
 
 #[test]
+fn one_witnesss_draws_hide_no_change_that_a_later_one_has() {
+    let (home, laptop) = (Sandbox::default(), Sandbox::default());
+    home.run("create a").ok();
+    from(&laptop, &home, "next a").ok();
+    losing(&home, || {
+        home.run("next a").ok();
+        from(&laptop, &home, "pause a").ok();
+    });
+    home.run("recover").fails(1, "waiting for the witness");
+    from(&laptop, &home, "recover").ok();
+    home.run("next a").fails(1, "paused");
+}
+
+#[test]
 fn a_witnesss_file_serves_one_recovery_of_one_store_and_seals_its_machine() {
     let (home, laptop, stranger) = (Sandbox::default(), Sandbox::default(), Sandbox::default());
     home.run("create a").ok();
@@ -312,6 +326,25 @@ fn a_holders_report_that_no_witness_bears_out_needs_a_margin_which_counts_from_i
     home.run("recover").fails(1, "a holder has reported more IDs of \"a\"");
     home.run("recover --margin 100").ok();
     assert_eq!(server.next("a"), 9_101);
+}
+
+#[test]
+fn a_false_report_keeps_a_server_from_healing_until_it_is_dismissed() {
+    let home = Sandbox::default();
+    run_all(&home, &["create a --block-size 1", "create b"]);
+    let server = home.serve("");
+    server
+        .call("POST /v1/sequences/b/reserve", r#"{"need": 1, "seen": {"generation": 0, "tidemark": 9000}}"#)
+        .refused(409, "store-rewound");
+    server.await_vouching();
+    let file = rusqlite::Connection::open(home.store()).unwrap();
+    file.execute_batch("CREATE TEMP TABLE old AS SELECT * FROM seqmark_sequences").unwrap();
+    assert_eq!(server.next("a"), 1);
+    file.execute_batch("REPLACE INTO seqmark_sequences SELECT * FROM old").unwrap();
+    eventually("it says why", || server.log().find("a holder has reported more IDs of \"b\""));
+    assert_eq!(home.database().store().head().unwrap().awaited(), None);
+    home.run("advance b --dismiss-rewind").ok();
+    assert_eq!(server.next_once_healed("a"), 2);
 }
 
 #[test]

@@ -86,11 +86,13 @@ fn imports_auto_increments(database: &MysqlServer) {
     let all = home.database().list().unwrap();
     let found: Vec<_> = all.iter().map(|each| (each.name.as_str(), each.next)).collect();
     assert_eq!(found, [("shop.o dd", Some(1)), ("shop.orders", Some(2_100_000_001))]);
-    home.run("check").ok();
+    assert_eq!(home.run("check").out.matches(" counting ").count(), 2);
     database.sql("INSERT INTO orders VALUES (2100000005); INSERT INTO `o dd` VALUES (5)");
     let check = home.run("check");
     assert!(
-        check.status == Some(1) && check.out.contains("orders.id") && check.out.contains("k.ey"),
+        check.out.matches(" ahead ").count() == 2
+            && check.out.contains("orders.id")
+            && check.out.contains("k.ey"),
         "{check:?}"
     );
     assert!(!home.run("show shop.orders").ok().contains("s3cret"));

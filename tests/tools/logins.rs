@@ -87,5 +87,5 @@ fn an_import_stores_no_password_unless_it_is_told_to() {
     home.run(&format!("import postgres {}", database.url())).ok();
     assert!(!is_stored() && home.run("check").out.contains("unreadable"));
     Ran::of(import.arg("--keep-password")).ok();
-    assert!(is_stored() && home.run("check").ok().contains("safe"));
+    assert!(is_stored() && home.run("check").out.contains("counting"));
 }

@@ -254,9 +254,12 @@ fn the_only_user_is_handed_back_and_any_other_keeps_its_fence() {
     supply(&home, &url, "").ok();
     let fenced = fence(&database);
     assert_eq!(home.run("next orders").ok(), (fenced[1] + 1).to_string());
+    home.run("backup saved").ok();
     assert!(supply(&home, &url, "--stop").err.contains("keeps its block"));
     assert_eq!(fence(&database), fenced);
     home.run("delete orders").ok();
+    home.run("restore saved").ok();
+    assert!(!home.run("supplies orders").ok().contains("orders.id"));
 }
 
 #[test]

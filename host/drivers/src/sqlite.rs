@@ -107,8 +107,6 @@ impl Sqlite {
             connection.execute_batch(
                 "PRAGMA synchronous = FULL; PRAGMA fullfsync = ON; PRAGMA cell_size_check = ON",
             )?;
-            // Twice the usual, since a ledger's keys are scattered over the pages. More would stall draws for longer.
-            connection.execute_batch("PRAGMA wal_autocheckpoint = 2000")?;
             Ok(Open { connection, path: self.path.clone(), file: evidence, _in_use })
         };
         open().map_err(|error| translate(&self.path, error))

@@ -1,5 +1,6 @@
 //! What every front door shares.
 
+use std::collections::BTreeMap;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 use std::time::{Duration, Instant};
@@ -8,7 +9,7 @@ use parking_lot::{Mutex, MutexGuard};
 use prometheus_client::metrics::histogram::Histogram;
 use seqmark_core::{Admin, Change, Code, Name, Outcome, Result, Sequence};
 use seqmark_drivers::Database;
-use seqmark_records::CallerHistory;
+use seqmark_records::{CallerHistory, SupplyStatus};
 
 use crate::access::{Access, Caller};
 use crate::backups::Schedule;
@@ -21,6 +22,9 @@ use crate::origin::Origin;
 
 /// A server that has not read its store for this long may have missed changes.
 const FOLLOWED_WITHIN: Duration = Duration::from_secs(5);
+
+/// Each supply as it last stood, by its sequence's key and its column.
+pub(crate) type Statuses = Arc<Mutex<BTreeMap<(Box<str>, String), SupplyStatus>>>;
 
 pub(crate) struct State {
     pub database: Database,
@@ -40,7 +44,7 @@ pub(crate) struct State {
     pub followed: Mutex<(Instant, bool)>,
     pub is_stopping: AtomicBool,
     pub columns: Columns,
-    pub supplies: crate::supplying::Statuses,
+    pub supplies: Statuses,
     /// Held while columns are read on request.
     pub checking: tokio::sync::Mutex<()>,
     pub callers: Mutex<CallerHistory>,

@@ -1,24 +1,18 @@
 //! Keeping the supplied databases stocked.
 
-use std::collections::{BTreeMap, HashMap};
-use std::sync::Arc;
+use std::collections::HashMap;
 use std::thread::{self, JoinHandle};
 use std::time::{Duration, Instant};
 
-use parking_lot::Mutex;
 use seqmark_core::{Feed, Name, Result};
 use seqmark_drivers::Database;
-use seqmark_records::SupplyStatus;
 
-use crate::state::State;
+use crate::state::{State, Statuses};
 
 /// A database that has gone back gives keys twice until it is next looked at.
 const LOOK_EVERY: Duration = Duration::from_secs(1);
 /// A database with many supplies is left alone for this many times as long as looking at them took.
 const REST_FACTOR: u32 = 10;
-
-/// By the sequence's key, its supplies as they last stood.
-pub(crate) type Statuses = Arc<Mutex<BTreeMap<Box<str>, Vec<SupplyStatus>>>>;
 
 #[derive(Default)]
 pub(crate) struct Supplier {
@@ -48,8 +42,11 @@ impl Supplier {
                 .spawn(move || stock(&database, &columns, &statuses));
             self.rounds.extend(round.ok().map(|round| (url, round)));
         }
-        let is_supplied = |key: &str| self.known.get(key).is_some_and(|(_, _, feeds)| !feeds.is_empty());
-        state.supplies.lock().retain(|key, _| is_supplied(key));
+        state.supplies.lock().retain(|(key, column), _| {
+            self.known
+                .get(key)
+                .is_some_and(|(_, _, feeds)| feeds.iter().any(|feed| feed.to_string() == *column))
+        });
     }
 
     fn follow(&mut self, state: &State) -> Result<()> {
@@ -76,9 +73,8 @@ fn stock(database: &Database, columns: &[(Name, Feed)], statuses: &Statuses) {
     for (name, feed) in columns {
         let (began, sequence) = (Instant::now(), name.as_str());
         let stocked = store.keep_stocked(name, feed);
-        let is_same = |status: &&SupplyStatus| status.url == feed.url() && status.column == feed.path();
-        let before =
-            statuses.lock().get(name.key()).and_then(|all| all.iter().find(is_same)?.problem.clone());
+        let key = (name.key().into(), feed.to_string());
+        let before = statuses.lock().get(&key).and_then(|status| status.problem.clone());
         match stocked {
             Ok(notes) if notes.is_empty() => busy += began.elapsed(),
             Ok(notes) if notes.len() == 1 => tracing::info!(sequence, "{}", notes[0]),
@@ -88,8 +84,8 @@ fn stock(database: &Database, columns: &[(Name, Feed)], statuses: &Statuses) {
                 tracing::warn!(sequence, error = error.message, "the supply of {feed} cannot be stocked")
             }
         }
-        if let Ok(now) = store.supplies(Some(name)) {
-            statuses.lock().insert(name.key().into(), now.supplies);
+        if let Ok(Some(status)) = store.supply_status(name, feed) {
+            statuses.lock().insert(key, status);
         }
     }
     thread::sleep((busy * REST_FACTOR).max(LOOK_EVERY / 2));

@@ -6,7 +6,7 @@ use std::fs;
 use std::time::{Duration, Instant};
 
 use anyhow::{Result, ensure};
-use seqmark_api::{AuditQuery, Machines, Operations};
+use seqmark_api::{Dismissal, Machines, Operations};
 use seqmark_core::{Admin, MarginFor, Recovery};
 use seqmark_tables::TABLES;
 
@@ -17,7 +17,7 @@ use super::losses::draw;
 use super::site::Site;
 use super::turn::Turn;
 use crate::in_memory::InMemory;
-use crate::{Failover, Ran, eventually};
+use crate::{Failover, Ran, eventually, name};
 
 pub const TAKE_A_COPY: &str = "copy the store";
 pub const REWIND: &str = "rewind to that copy";
@@ -155,13 +155,16 @@ fn heals(turn: &mut Turn, go_back: impl FnOnce() -> Result<()>, loses_counters: 
         {
             draw(site, served[0]);
             let awaited = site.store().store().head().map(|head| head.awaited().unwrap_or_default());
-            let last_changes = || site.store().audit(&AuditQuery { limit: Some(4), ..AuditQuery::default() });
             ensure!(
                 began.elapsed() < HEALED_WITHIN,
-                "{awaited:?}, {:?} after {before:?}: {:?}",
+                "{awaited:?}, {:?}: {}",
                 site.store().status(),
-                last_changes()
+                site.last_logged()
             );
+            // A fault can have kept a false report from being dismissed, and no witness bears it out.
+            for subject in served.iter().filter(|subject| subject.is(Trait::Misreported)) {
+                let _ = site.store().dismiss_rewinds(&Dismissal::new(Some(&name(subject.name)), None));
+            }
             // It has gone back past two backups, after which the witnesses dropped their entries.
             let is_needed = awaited.is_ok_and(|awaited| awaited.contains("only in backups"));
             if let Some(backup) = backup.take_if(|_| is_needed) {
@@ -182,8 +185,7 @@ fn heals(turn: &mut Turn, go_back: impl FnOnce() -> Result<()>, loses_counters: 
         }
         served.iter().try_for_each(|subject| resume_counter(site, subject))
     });
-    let calls = site.history.calls.lock().ok()?;
-    let last: Vec<_> = calls.iter().rev().take(3).map(ToString::to_string).collect();
-    assert!(healed.is_some(), "the store was not healed: {last:#?}");
+    let last = site.history.calls.lock().ok()?.last()?.to_string();
+    assert!(healed.is_some(), "the store was not healed: {last}");
     healed
 }

@@ -71,9 +71,10 @@ fn nothing_is_damaged<'a>(all: &'a [Call], subjects: &[Subject]) -> Verdict<'a> 
         let Some(failure) = call.ending.failure() else { continue };
         let has = |signs: &[&str]| signs.iter().any(|sign| failure.contains(sign));
         let subject = subjects.iter().find(|subject| subject.name == call.subject);
-        // A counter that is attached or restored may be behind, and a backup has no passwords.
+        // A counter that is attached or restored may be behind, a backup has no passwords, and a failover can lose
+        // a table that a witness still names.
         let is_excused = (subject.is_some_and(Subject::has_counter)
-            && has(&["its row", "is known to have reached", "password", "Access denied"]))
+            && has(&["its row", "is known to have reached", "password", "Access denied", "does not exist"]))
             || (subject.is_some_and(|subject| subject.is(Trait::Misreported)) && has(&["lost commits"]));
         let recovers = |other: &Call| {
             other.began <= call.ended && call.began <= other.ended && other.may_have(&Fact::Recovery)

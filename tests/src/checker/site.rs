@@ -146,6 +146,13 @@ impl Site {
         Ok(())
     }
 
+    /// The last lines of each server's log.
+    pub fn last_logged(&self) -> String {
+        let logs = self.nodes.iter().filter_map(|node| Some(node.process.lock().ok()?.as_ref()?.log()));
+        logs.flat_map(|log| log.lines().rev().take(4).map(|line| format!("\n{line}")).collect::<Vec<_>>())
+            .collect()
+    }
+
     pub fn seqmark(&self, line: &str) -> Command {
         let mut command = self.home.seqmark(line);
         command.envs([("SEQMARK_ADMIN_TOKEN", ADMIN_TOKEN), ("SEQMARK_TOKEN", ADMIN_TOKEN)]);

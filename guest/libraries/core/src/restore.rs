@@ -40,6 +40,7 @@ impl Record {
             self.move_to(self.upcoming() + ids * i128::from(self.definition.step));
         }
         let Some(live) = live else { return Some(self) };
+        let floor = self.supply_floor();
         let (is_back, clashes) = (live.deleted && !self.deleted, live.clashes_with(&self));
         let keeps_backup =
             if live.is_used() { is_back && self.numbers_like(live) } else { is_back || clashes };
@@ -75,6 +76,7 @@ impl Record {
         kept.wrapped |= kept.definition.kind.cycles() && other.wrapped && other.generation >= kept.generation;
         kept.generation = kept.generation.max(other.generation);
         kept.lend(other.lent);
+        kept.keep_supplies_of(live, floor);
         (kept.rewound, kept.reporters) = (live.rewound, live.reporters.clone());
         kept.version = live.version;
         if kept != *live || (margin > 0 && live.may_be_held()) {

@@ -128,7 +128,18 @@ impl Record {
 
     /// Whether a supplied sequence that has come so far could still give an ID that an advance has passed.
     pub fn has_passed_supply_at(&self, reached: i64) -> bool {
-        self.supplies.as_ref().is_some_and(|supplies| Some(reached) < supplies.floor)
+        Some(reached) < self.supply_floor()
+    }
+
+    pub(crate) fn supply_floor(&self) -> Option<i64> {
+        self.supplies.as_ref()?.floor
+    }
+
+    /// Takes the store's supplies in the place of a backup's, which may have been stopped since.
+    pub(crate) fn keep_supplies_of(&mut self, live: &Record, floor: Option<i64>) {
+        self.supplies.clone_from(&live.supplies);
+        self.supplies.iter_mut().for_each(|supplies| supplies.floor = supplies.floor.max(floor));
+        self.definition.paused |= self.supplies.iter().any(|supplies| supplies.handed_back.is_some());
     }
 
     /// Has each supply moved that could still give an ID up to this.

@@ -36,7 +36,9 @@ impl Record {
         merged.keep_passwords_of(live);
         merged.lend(live.lent);
         (merged.rewound, merged.reporters) = (live.rewound, live.reporters.clone());
-        Some(Record { version: self.version.max(live.version + 1), ..merged })
+        // A merge is no change. If it raised the version, it would hide a change that the next witness has.
+        let is_newly_paused = merged.definition.paused && !later.definition.paused;
+        Some(Record { version: later.version + u64::from(is_newly_paused), ..merged })
     }
 
     /// Whether draws and changes can have made this of an earlier record.

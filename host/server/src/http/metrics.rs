@@ -108,7 +108,7 @@ impl Scrape {
             is_ready: state.problem().is_none(),
             paused,
             columns,
-            supplies: state.supplies.lock().values().flatten().take(SEQUENCES_MAX).cloned().collect(),
+            supplies: state.supplies.lock().values().take(SEQUENCES_MAX).cloned().collect(),
             store_up,
             gone_back,
             unwitnessed,

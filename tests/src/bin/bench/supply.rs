@@ -11,16 +11,16 @@ use crate::report::Goal::{AtLeast, AtMost};
 use crate::report::{figure, loads};
 
 pub fn inserts() {
-    let (home, databases) = (on_disk(), [(); 2].map(|()| Postgres::start(on_disk(), &[])));
-    databases
-        .iter()
-        .for_each(|database| drop(database.sql("CREATE TABLE orders (id bigserial PRIMARY KEY)")));
-    let [supplied, native] = &databases;
-    let supply = || home.run(&format!("supply orders --to {} --column orders.id", supplied.url()));
+    let (home, database) = (on_disk(), &Postgres::start(on_disk(), &[]));
+    database.sql(
+        "CREATE TABLE orders (id bigserial PRIMARY KEY); CREATE TABLE native (id bigserial PRIMARY KEY)",
+    );
+    let supply = || home.run(&format!("supply orders --to {} --column orders.id", database.url()));
     home.run("create orders").ok();
     supply().ok();
     let _server = home.serve("");
-    let [ours, theirs] = in_turns([&|| pgbench(supplied, "insert.sql"), &|| pgbench(native, "insert.sql")]);
+    let [ours, theirs] =
+        in_turns([&|| pgbench(database, "insert.sql"), &|| pgbench(database, "insert-native.sql")]);
     loads("a supplied table / a native one", ours, theirs, AtLeast(0.97));
 
     let (is_over, mut moves) = (AtomicBool::new(false), 0);
@@ -34,7 +34,7 @@ pub fn inserts() {
                 moves += u32::from(supply().err.contains("now has"));
             }
         });
-        pgbench_latencies(supplied, "insert.sql")
+        pgbench_latencies(database, "insert.sql")
     });
     let longest = latencies.into_iter().fold(0.0, f64::max);
     figure(&format!("the slowest INSERT during {moves} moves, ms"), longest / 1e3, AtMost(100.0));

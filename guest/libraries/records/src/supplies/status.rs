@@ -1,7 +1,7 @@
 //! How long each supply will last, as it was last seen.
 
 use jiff::{SignedDuration, Timestamp};
-use seqmark_core::{Name, Record, Result, Supply};
+use seqmark_core::{Feed, Name, Record, Result, Supply};
 use serde::{Deserialize, Serialize};
 
 use super::sighting::Sighting;
@@ -146,23 +146,28 @@ impl<R: Records, W: World> Store<R, W> {
                 Ok(())
             })?,
         }
-        let statuses = records.iter().map(|record| self.statuses_of(record)).collect::<Result<Vec<_>>>()?;
-        Ok(Supplies { supplies: statuses.concat(), notes: Vec::new() })
+        let all =
+            records.iter().flat_map(|record| record.supplies().iter().map(move |supply| (record, supply)));
+        let supplies = all.map(|(record, supply)| self.status_of(record, supply)).collect::<Result<_>>()?;
+        Ok(Supplies { supplies, notes: Vec::new() })
     }
 
-    fn statuses_of(&mut self, record: &Record) -> Result<Vec<SupplyStatus>> {
-        let (identity, mut statuses) = (self.head()?.identity, Vec::new());
-        for supply in record.supplies() {
-            let seen = match record.feed_of(supply).filter(|_| supply.store == identity) {
-                Some(feed) => self.sighting(record.name(), feed)?,
-                None => {
-                    let problem =
-                        "it is another store's, so this one leaves it alone; `seqmark supply` takes it over";
-                    Sighting { problem: Some(problem.into()), ..Sighting::default() }
-                }
-            };
-            statuses.push(SupplyStatus::new(record.name(), supply, seen, self.now()));
-        }
-        Ok(statuses)
+    /// That of one column, if it has one.
+    pub fn supply_status(&mut self, name: &Name, feed: &Feed) -> Result<Option<SupplyStatus>> {
+        let Some(record) = self.record(name)? else { return Ok(None) };
+        record.supply_of(feed).map(|supply| self.status_of(&record, supply)).transpose()
+    }
+
+    fn status_of(&mut self, record: &Record, supply: &Supply) -> Result<SupplyStatus> {
+        let identity = self.head()?.identity;
+        let seen = match record.feed_of(supply).filter(|_| supply.store == identity) {
+            Some(feed) => self.sighting(record.name(), feed)?,
+            None => {
+                let problem =
+                    "it is another store's, so this one leaves it alone; `seqmark supply` takes it over";
+                Sighting { problem: Some(problem.into()), ..Sighting::default() }
+            }
+        };
+        Ok(SupplyStatus::new(record.name(), supply, seen, self.now()))
     }
 }

@@ -238,8 +238,10 @@ impl<'a, R: Records, W: World> Transaction<'a, R, W> {
         if let Some(json) = self.setting_json(name)? {
             return Ok(decode(json)?);
         }
-        // Where nothing is really held, a rival may have removed it since the head was read.
-        if self.ask(|records| records.read(&[], Hold::Head))?.0.revision != self.head.revision {
+        // Where nothing is really held, a rival may have removed it since the head was read, and the store may even
+        // have gone back to that head since.
+        let has_moved = self.ask(|records| records.read(&[], Hold::Head))?.0.revision != self.head.revision;
+        if has_moved || self.ask(|records| records.setting(name))?.is_some() {
             return Err(self.failure.insert(Setback::head_changed()).clone());
         }
         Err(damaged(&format!("its {name} are gone")).into())

@@ -8,7 +8,7 @@ use super::lost::Lost;
 use crate::ledger::Keys;
 use crate::notes::{Notes, on_passwords};
 use crate::roll::Epoch;
-use crate::{Attempt, Head, Hold, Records, Store, Transaction, World};
+use crate::{Attempt, Head, Hold, Records, Store, Transaction, World, differences};
 
 /// Whose witness is given.
 #[derive(Clone, Copy)]
@@ -106,7 +106,13 @@ impl<R: Records, W: World> Transaction<'_, R, W> {
         let Some(merged) = record.clone().caught_up(live.as_ref(), self.store.world.now_ms()) else {
             return Ok(None);
         };
-        self.put(merged.clone(), action, &self.store.actor.clone()).map(|()| Some((live, merged)))
+        let actor = self.store.actor.clone();
+        if live.as_ref().map(Record::version) == Some(merged.version()) {
+            // Only its position has moved, of which a put alone would not tell.
+            let [before, after] = [live.as_ref(), Some(&merged)].map(differences::of_record);
+            self.audit(&actor, action, Some(merged.name()), &before, &after);
+        }
+        self.put(merged.clone(), action, &actor).map(|()| Some((live, merged)))
     }
 }
 
