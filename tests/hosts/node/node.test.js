@@ -306,7 +306,7 @@ test("a file's log stays short while another program keeps it open", async (t) =
   const ids = await open(sqlite(home.store, { create: true }));
   await ids.create("a", { blockSize: 1, description: "x".repeat(2_000) });
   const rival = new Database(home.store).exec("SELECT * FROM seqmark_store");
-  const sizes = await many(1_500, () => ids.next("a").then(() => statSync(`${home.store}-wal`).size));
+  const sizes = await many(2_500, () => ids.next("a").then(() => statSync(`${home.store}-wal`).size));
   rival.close();
   assert.ok(sizes.at(-1) < Math.max(...sizes) && Math.max(...sizes) < 9 << 20, `${Math.max(...sizes)}`);
 });

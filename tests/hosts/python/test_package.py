@@ -382,7 +382,7 @@ def test_sqlite_is_called_as_python_3_15_wants_and_never_copies_its_log_by_itsel
     rival = subprocess.Popen([sys.executable, "-c", KEEP_IT_OPEN, home.store], stdout=-1)
     home.children.append(rival)
     rival.stdout.readline()
-    sizes = [ids.next("a") and os.path.getsize(f"{home.store}-wal") for _ in range(1_500)]
+    sizes = [ids.next("a") and os.path.getsize(f"{home.store}-wal") for _ in range(2_500)]
     assert settings == {(0,)}
     assert sizes[-1] < max(sizes) < 9 << 20
 
