@@ -108,7 +108,8 @@ impl<R: Records, W: World> Transaction<'_, R, W> {
         };
         let actor = self.store.actor.clone();
         if live.as_ref().map(Record::version) == Some(merged.version()) {
-            // Only its position has moved, of which a put alone would not tell.
+            // A put would take this for a draw, which is not audited and may pass under a job.
+            self.check_not_staged(merged.name())?;
             let [before, after] = [live.as_ref(), Some(&merged)].map(differences::of_record);
             self.audit(&actor, action, Some(merged.name()), &before, &after);
         }
