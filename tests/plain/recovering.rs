@@ -131,6 +131,19 @@ fn one_witnesss_draws_hide_no_change_that_a_later_one_has() {
 }
 
 #[test]
+fn an_import_that_moves_nothing_is_witnessed_too() {
+    let (home, gone) = (Sandbox::default(), Sandbox::default());
+    home.run("create a").ok();
+    home.write("rows.csv", "name,next\na,500\n");
+    losing(&home, || {
+        from(&gone, &home, "advance a --to 900").ok();
+        home.run("import csv rows.csv").ok();
+    });
+    home.run("recover --margin 1").ok();
+    assert_eq!(home.run("next a").ok(), "901");
+}
+
+#[test]
 fn a_witnesss_file_serves_one_recovery_of_one_store_and_seals_its_machine() {
     let (home, laptop, stranger) = (Sandbox::default(), Sandbox::default(), Sandbox::default());
     home.run("create a").ok();

@@ -71,6 +71,7 @@ impl Plan for Importing<'_> {
     type Item = Import;
     type Told = Imported;
     const ACTION: &'static str = "import";
+    const PROMISES_POSITION: bool = true;
 
     fn name(import: &Import) -> &Name {
         &import.name

@@ -75,6 +75,8 @@ pub(crate) trait Plan {
     type Told;
     /// For the audit trail.
     const ACTION: &str;
+    /// Its caller relies on where each sequence then is, even on one that was there already.
+    const PROMISES_POSITION: bool = false;
 
     fn name(item: &Self::Item) -> &Name;
 
@@ -243,6 +245,9 @@ impl<R: Records, W: World> Store<R, W> {
                 (transaction.store.world.now_ms(), Vec::new(), Vec::new());
             for item in page {
                 let (record, told) = plan.plan(item, transaction.record(P::name(item))?, now_ms)?;
+                if P::PROMISES_POSITION && record.is_some() {
+                    transaction.have_witnessed(P::name(item))?;
+                }
                 match (record, staged_by) {
                     (Some(record), Some(id)) => {
                         staged.extend(transaction.stage(record, id, P::verb(item))?.then(|| P::name(item).key()))

@@ -153,6 +153,15 @@ impl<'a, R: Records, W: World> Transaction<'a, R, W> {
         }
     }
 
+    /// Has a record written even if it does not change, so that this machine's witness has it. Whoever wrote it last
+    /// may have died before telling its own.
+    pub(crate) fn have_witnessed(&mut self, name: &Name) -> Attempt<()> {
+        let has_roll = self.head.has_roll();
+        let touched = self.touched(name.key())?;
+        touched.is_dirty |= has_roll && touched.write.stored.record.is_some();
+        Ok(())
+    }
+
     /// Refuses to go on with a name that a job is staging, unless that job has died.
     pub(crate) fn check_not_staged(&mut self, name: &Name) -> Attempt<()> {
         if self.stored(name.key())?.staged.is_none() {
