@@ -70,9 +70,12 @@ fn copy_record(
     record.check_known()?;
     let (identity, key) = (&keeping.head.identity, record.name().key());
     let kept = Remembered::find(keeping.entries, identity, key)?;
+    // After a power cut, the witness can have a term's last commit and lack one that was written to it late.
+    let is_whole =
+        |term: &Term| keeping.summary.earlier.iter().any(|each| each.member == term.member && each.is_whole);
     let first_row = |term: &Term| match Some((term.id, stored.marks.commits(term.serial))) {
         _ if term.is_wide => Some((0, 0)),
-        mark if kept.as_ref().is_some_and(|kept| kept.mark == mark) => None,
+        mark if is_whole(term) && kept.as_ref().is_some_and(|kept| kept.mark == mark) => None,
         _ => stored.marks.first_row(term.serial),
     };
     let from = terms.iter().filter_map(first_row).min().filter(|_| record.has_ledger());
