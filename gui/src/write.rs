@@ -6,7 +6,7 @@ use std::path::PathBuf;
 use seqmark_api::{
     Bulk, ChangePlan, CreatedToken, Dismissal, Imported, Rotation, SupplyRequest, Terms, Token, TokenChange,
 };
-use seqmark_client::{Admin, Operations};
+use seqmark_client::{Admin, Operations, local, routes};
 use seqmark_core::{
     Block, Change, Code, Count, Drawn, Error, Name, Pattern, Purpose, Recovered, Recovery, Result, Rules,
     Sequence, Target, upgrade_summary,
@@ -148,7 +148,8 @@ impl Write {
             Write::Void { name, number, reason } => client.void(name, number, reason)?.voiding_summary(),
             Write::CreateToken(token) => return client.create_token(token).map(Done::Token),
             Write::RotateToken(name, rotation) => {
-                return client.rotate_token(name, rotation).map(Done::Token);
+                let identity = client.call(routes::SERVER, None)?.store;
+                return local::rotate(client, &identity, name, rotation).map(Done::Token);
             }
             Write::Supply(name, request) => match client.supply(name, request)?.notes {
                 notes if notes.is_empty() => format!("{} is stocked already.", request.column),

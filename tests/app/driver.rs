@@ -85,6 +85,14 @@ impl Operator {
         Operator { harness: harness.build_ui_state(frame, None), clipboard: String::new(), has_quit: false }
     }
 
+    /// Saves a picture, if `SEQMARK_SCREENSHOTS` names a folder.
+    pub fn is_pictured(&mut self, name: &str) {
+        self.frames(6);
+        if let Some(folder) = std::env::var_os("SEQMARK_SCREENSHOTS").map(std::path::PathBuf::from) {
+            self.harness.render().unwrap().save(folder.join(format!("{name}.png"))).unwrap();
+        }
+    }
+
     pub fn frames(&mut self, count: usize) -> &mut Operator {
         for _ in 0..count {
             self.harness.step();

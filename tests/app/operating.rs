@@ -111,11 +111,8 @@ fn a_store_of_an_earlier_release_is_recovered_by_a_margin_and_upgraded() {
         .clicks("Close")
         .sees_no("It reserves nothing");
     assert_eq!(server.next("a"), 101);
-    operator
-        .sees("format of an earlier release")
-        .clicks("Upgrade the store")
-        .clicks("Upgrade")
-        .sees("Raised the store");
+    operator.sees("format of an earlier release").clicks("Upgrade the store").is_pictured("upgrade");
+    operator.clicks("Upgrade").sees("Raised the store");
 }
 
 #[test]
@@ -225,9 +222,14 @@ fn a_column_is_supplied_watched_and_handed_back() {
         .clicks("Supply a column")
         .fills("Database", &database.url())
         .fills("Column", "t.none");
-    operator.clicks("Supply it").sees("There is no column").fills("Column", "t.id").clicks("Supply it");
-    operator.sees("Stocked").sees("It has 100,000,000 keys left.");
+    operator
+        .clicks("Supply it")
+        .sees("There is no column")
+        .fills("Column", "t.id")
+        .is_pictured("supply-start");
+    operator.clicks("Supply it").sees("Stocked").sees("It has 100,000,000 keys left.").is_pictured("supply");
     let shown = format!("t.id in {}", database.url().replace(":s3cret", ""));
-    operator.clicks(&format!("Stop {shown}")).clicks("Stop supplying it").sees("counts on by itself");
+    operator.clicks(&format!("Stop {shown}")).is_pictured("supply-stop");
+    operator.clicks("Stop supplying it").sees("counts on by itself");
     assert_eq!(database.sql("INSERT INTO t DEFAULT VALUES RETURNING id"), "100000001");
 }

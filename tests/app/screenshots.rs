@@ -86,13 +86,7 @@ fn tour(variant: &str, dark: bool, size: Vec2) {
         [("Shop", &*server.url, "Purple", true), ("Staging", "https://staging.example:8282", "Green", false)];
     let saved = saved.map(|(name, url, colour, production)| json!({"name": name, "url": url, "colour": colour, "production": production}));
     home.write("admin.json", json!({"dark": dark, "connections": saved}).to_string());
-    let folder = std::env::var_os("SEQMARK_SCREENSHOTS").map(std::path::PathBuf::from);
-    let shoot = |operator: &mut Operator, screen: &str| {
-        operator.frames(6);
-        if let Some(folder) = &folder {
-            operator.harness.render().unwrap().save(folder.join(format!("{screen}-{variant}.png"))).unwrap();
-        }
-    };
+    let shoot = |operator: &mut Operator, screen: &str| operator.is_pictured(&format!("{screen}-{variant}"));
     let operator = &mut Operator::sized(with_token(&home, &server.url, ADMIN_TOKEN), size, 1.5);
     shoot(operator.sees("No sequences yet").sees("Ready."), "overview-empty");
     shoot(operator.clicks("Tokens").sees("No stored tokens"), "tokens-empty");
@@ -190,6 +184,8 @@ fn tour(variant: &str, dark: bool, size: Vec2) {
     shoot(operator.clicks("Autocreate").sees("Add a rule"), "autocreate");
     shoot(operator.clicks("Tokens").sees("grafana"), "tokens");
     shoot(operator.clicks("Open nightly-load").sees("Open orders"), "token");
+    shoot(operator.clicks("Rotate nightly-load"), "rotate");
+    operator.clicks("Cancel");
     shoot(operator.clicks("Tokens").clicks("New token"), "new-token");
     shoot(operator.clicks("Cancel").clicks("Audit trail").sees("create-token"), "audit");
     shoot(operator.clicks("Connections"), "connections");

@@ -355,7 +355,9 @@ fn a_false_report_keeps_a_server_from_healing_until_it_is_dismissed() {
     assert_eq!(server.next("a"), 1);
     file.execute_batch("REPLACE INTO seqmark_sequences SELECT * FROM old").unwrap();
     eventually("it says why", || server.log().find("a holder has reported more IDs of \"b\""));
-    assert_eq!(home.database().store().head().unwrap().awaited(), None);
+    assert!(
+        home.run("status").err.contains("cannot heal by itself: a holder has reported more IDs of \"b\"")
+    );
     home.run("advance b --dismiss-rewind").ok();
     assert_eq!(server.next_once_healed("a"), 2);
 }

@@ -56,6 +56,20 @@ fn a_secret_can_be_in_a_file_however_that_was_saved() {
 }
 
 #[test]
+fn the_token_that_a_server_saved_follows_its_rotation() {
+    let home = Sandbox::default();
+    let server = home.serve_by(home.seqmark("serve --listen 127.0.0.1:0").env_remove("SEQMARK_ADMIN_TOKEN"));
+    for store in [String::new(), format!("--store {}", server.url)] {
+        let run = |line: &str| Ran::of(home.seqmark(&format!("{line} {store}")).env_remove("SEQMARK_TOKEN"));
+        let secret = run("token rotate admin --overlap 0s").ok();
+        assert_eq!(run("token local").ok(), secret);
+        eventually("it is taken", || {
+            (server.call_as(&secret, "GET /v1/tokens", "").status == 200).then_some(())
+        });
+    }
+}
+
+#[test]
 fn a_rotated_tokens_old_secret_works_until_the_overlap_ends() {
     let home = Sandbox::default();
     home.run("create a").ok();

@@ -135,6 +135,19 @@ fn a_store_that_goes_back_gives_no_supplys_block_again() {
 }
 
 #[test]
+fn a_database_that_cannot_be_handed_back_stays_supplied_unless_it_is_gone() {
+    let (home, mut database) = prepared(ORDERS);
+    let url = database.url();
+    supply(&home, &url, "").ok();
+    database.kill();
+    supply(&home, &url, "--stop").fails(1, "is still supplied");
+    assert!(home.run("supplies").ok().contains("orders.id"));
+    supply(&home, &url, "--stop --gone").ok();
+    assert!(!home.run("supplies").ok().contains("orders.id"));
+    assert_eq!(home.run("next orders").ok(), "100000001");
+}
+
+#[test]
 fn a_copy_for_staging_leaves_the_originals_supplies_alone() {
     let (home, database) = prepared(ORDERS);
     supply(&home, &database.url(), "").ok();

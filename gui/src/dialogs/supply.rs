@@ -7,7 +7,7 @@ use seqmark_core::{Feed, Name};
 use super::{Form, Submit};
 use crate::command::Command;
 use crate::design::field::Field;
-use crate::design::widgets::{Tone, note};
+use crate::design::widgets::{Tone, check, note};
 use crate::write::Write;
 
 pub struct Supply {
@@ -21,8 +21,12 @@ impl Supply {
     }
 
     pub fn stop(name: &Name, SupplyStatus { url, column, .. }: &SupplyStatus) -> Supply {
-        let request =
-            SupplyRequest { url: url.clone(), column: column.clone(), stop: true, lock_timeout_ms: None };
+        let request = SupplyRequest {
+            url: url.clone(),
+            column: column.clone(),
+            stop: true,
+            ..SupplyRequest::default()
+        };
         Supply { name: name.clone(), request }
     }
 }
@@ -41,13 +45,14 @@ impl Form for Supply {
     }
 
     fn ui(&mut self, ui: &mut Ui, is_new: bool, _: &mut Vec<Command>) {
-        let SupplyRequest { url, column, stop, .. } = &mut self.request;
+        let SupplyRequest { url, column, stop, gone, .. } = &mut self.request;
         if *stop {
             ui.label(format!("{column} in {url}"));
             note(
                 ui,
                 "If it is the sequence's only user, it counts on by itself, and the sequence is paused. Otherwise it keeps its block, and its INSERTs fail when that is used up.",
             );
+            check(ui, gone, "Its database is gone for good");
             return;
         }
         Field::text("Database").example("postgres://user:password@host/database").focus(is_new).show(ui, url);

@@ -213,8 +213,7 @@ fn detail(client: &Client, name: &Name, sees_all: bool) -> Result<Detail> {
         sees_all && found.as_ref().is_some_and(|(sequence, _)| !sequence.definition.feeds.is_empty());
     let checks =
         has_columns.then(|| client.call(routes::COLUMNS, Some(name))).transpose()?.unwrap_or_default();
-    let supplies =
-        has_columns.then(|| if_found(client.supplies(Some(name)))).transpose()?.flatten().unwrap_or_default();
+    let supplies = has_columns.then(|| client.supplies(Some(name))).transpose()?.unwrap_or_default();
     Ok(Detail {
         name: name.clone(),
         found,

@@ -51,7 +51,11 @@ fn show(output: Output, status: &StoreStatus) -> Result<()> {
                 .map_or("never".into(), |last| format!("{:.0}, since {}", last.at, last.cause)),
         ),
     ];
-    output.either(status, || table(["", ""], rows.map(|(field, value)| [field.into(), value])))
+    output.either(status, || {
+        table(["", ""], rows.map(|(field, value)| [field.into(), value]))?;
+        status.waiting_for.iter().for_each(|cause| say(format_args!("It cannot heal by itself: {cause}.")));
+        Ok(())
+    })
 }
 
 pub fn status(at: &Location, output: Output) -> Result<()> {

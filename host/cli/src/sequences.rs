@@ -65,14 +65,11 @@ pub fn list(at: &Location, output: Output, search: Option<&str>, deleted: bool) 
 pub fn show(at: &Location, output: Output, name: &Name) -> Result<()> {
     let store = at.existing()?;
     let sequence = store.describe(name)?;
-    // An issuer's token may not see them, and an earlier release's server has none.
-    let supplies = sequence
-        .definition
-        .feeds
-        .first()
-        .and_then(|_| store.supplies(Some(name)).ok())
-        .unwrap_or_default()
-        .supplies;
+    let supplies = match sequence.definition.feeds.first().map(|_| store.supplies(Some(name))) {
+        // An issuer's token may not see them.
+        Some(Err(error)) if error.code == seqmark_core::Code::Denied => Vec::new(),
+        found => found.transpose()?.unwrap_or_default().supplies,
+    };
     let json = SequenceJson::new(&sequence, Timestamp::now());
     let forecast = [
         ("next_number", sequence.next_number(seqmark_drivers::now_ms()).unwrap_or_default()),

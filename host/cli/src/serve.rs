@@ -18,8 +18,6 @@ use seqmark_server::{Backups, Config, MysqlUpstream, Origin, Server, Tls, wait_f
 use crate::store::Location;
 use crate::{kettle, log, secrets};
 
-const FIRST_TOKEN_NAME: &str = "admin";
-
 #[derive(Args)]
 #[command(
     after_help = "SEQMARK_ADMIN_TOKEN sets an admin token. Without it, the first start makes one: see `seqmark token local`.\n\
@@ -43,7 +41,7 @@ pub struct Serve {
     #[arg(long, env = "SEQMARK_AUTO_INCREMENT", value_delimiter = ',', value_name = "TABLE.COLUMN[=SEQUENCE]", value_parser = AutoIncrement::parse)]
     auto_increment: Vec<AutoIncrement>,
     /// Start although one of those tables is missing from a database that has others, since it has yet to be made
-    #[arg(long, env = "SEQMARK_AWAIT_TABLES", value_parser = BoolishValueParser::new())]
+    #[arg(long, env = "SEQMARK_AWAIT_TABLES", value_parser = BoolishValueParser::new(), requires_if("true", "auto_increment"))]
     await_tables: bool,
     /// Let web pages from this origin call the API, such as https://shop.example. Give it once for each
     #[arg(long, env = "SEQMARK_ALLOW_ORIGIN", value_delimiter = ',', value_name = "URL")]
@@ -112,7 +110,7 @@ impl Serve {
         let url = self.mysql_upstream.clone().or(secrets::from_file("SEQMARK_MYSQL_UPSTREAM")?);
         config.mysql_upstream = match (url, &self.mysql_upstream_token, self.mysql_listen) {
             (Some(url), Some(token), Some(_)) => Some(MysqlUpstream::new(&url, token, &self.auto_increment)?),
-            (None, None, _) if self.auto_increment.is_empty() && !self.await_tables => None,
+            (None, None, _) if self.auto_increment.is_empty() => None,
             _ => refuse!(
                 Invalid,
                 "forwarding needs all of --mysql-listen, --mysql-upstream and --mysql-upstream-token"
@@ -215,9 +213,9 @@ fn make_first_token(database: &Database) -> seqmark_core::Result<()> {
         if tokens.iter().any(is_admin) {
             return Ok(None);
         }
-        let mut name = FIRST_TOKEN_NAME.to_owned();
+        let mut name = local::FIRST_TOKEN_NAME.to_owned();
         while tokens.iter().any(|stored| Name::fold(&stored.token.name) == name) {
-            name.insert_str(0, "local-");
+            name.insert_str(0, local::TAKEN_PREFIX);
         }
         let secret = new_secret()?;
         transaction.add_token(&Token::new(&name, Role::Admin, &[]), &secret)?;

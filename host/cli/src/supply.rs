@@ -21,6 +21,9 @@ pub struct Supply {
     /// Stop supplying it. If it is the sequence's only user, it counts on by itself, and the sequence is paused
     #[arg(long)]
     stop: bool,
+    /// Its database is gone for good, so stop without reaching it
+    #[arg(long, requires = "stop")]
+    gone: bool,
     /// How long INSERTs may be kept waiting at a time, for the transactions that are open to end [default: 50]
     #[arg(long, value_name = "MILLISECONDS")]
     lock_timeout: Option<u64>,
@@ -32,8 +35,13 @@ pub struct Supply {
 impl Supply {
     pub fn run(self, at: &Location, output: Output) -> Result<()> {
         let url = stored_url(&self.to, self.keep_password)?;
-        let request =
-            SupplyRequest { url, column: self.column, stop: self.stop, lock_timeout_ms: self.lock_timeout };
+        let request = SupplyRequest {
+            url,
+            column: self.column,
+            stop: self.stop,
+            gone: self.gone,
+            lock_timeout_ms: self.lock_timeout,
+        };
         show(output, &at.existing()?.supply(&self.name, &request)?)
     }
 }

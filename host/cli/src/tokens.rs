@@ -6,6 +6,7 @@ use jiff::Timestamp;
 use seqmark_api::{Role, Rotation, Token, TokenChange, TokenList, TokenStatus, TokenStatuses, parse_expiry};
 use seqmark_client::local;
 use seqmark_core::{Code, Count, Name, refuse};
+use seqmark_drivers::IfMissing;
 
 use crate::input::one_of;
 use crate::output::{Output, lines, say, table};
@@ -149,8 +150,14 @@ impl Action {
             }
             Action::Rotate { name, overlap } => {
                 let rotation = Rotation { overlap_seconds: Some(overlap.as_secs()) };
+                let identity = match at.server_urls() {
+                    Some(urls) => {
+                        urls.split(',').find_map(local::at).map(|server| server.identity).unwrap_or_default()
+                    }
+                    None => at.database(IfMissing::Fail)?.identity().into(),
+                };
                 let (rotated, until) = (
-                    at.existing()?.rotate_token(&name, &rotation)?,
+                    local::rotate(&*at.existing()?, &identity, &name, &rotation)?,
                     rotation.until(seqmark_drivers::now_ms())?,
                 );
                 output.either(&rotated, || {

@@ -7,11 +7,19 @@ use std::fs;
 use std::io::{self, Write};
 use std::path::{Path, PathBuf};
 
-use seqmark_core::{Code, Result};
+use seqmark_api::{CreatedToken, Operations, Role, Rotation};
+use seqmark_core::{Code, Name, Result};
 pub use seqmark_machine::{data_folder, default_store};
+
+/// The name of the token that a first start saves. While that is taken, [`TAKEN_PREFIX`] is put before it.
+pub const FIRST_TOKEN_NAME: &str = "admin";
+/// See [`FIRST_TOKEN_NAME`].
+pub const TAKEN_PREFIX: &str = "local-";
 
 /// A server that this account has started.
 pub struct LocalServer {
+    /// That of its store.
+    pub identity: String,
     /// Where it last listened.
     pub url: String,
     /// The admin token that its first start made, unless it was given one.
@@ -21,6 +29,27 @@ pub struct LocalServer {
 /// Saves a store's first admin token, readable only by this account, and returns its path.
 pub fn save_token(identity: &str, token: &str) -> Result<PathBuf> {
     save(&format!("{identity}.token"), token)
+}
+
+/// Gives a token of a store a new secret. If this account has saved that token, it saves the new one.
+pub fn rotate(
+    store: &dyn Operations,
+    identity: &str,
+    name: &Name,
+    rotation: &Rotation,
+) -> Result<CreatedToken> {
+    let is_saved = name.key().trim_start_matches(TAKEN_PREFIX) == FIRST_TOKEN_NAME
+        && data_folder().is_ok_and(|folder| folder.join(format!("servers/{identity}.token")).exists())
+        && store
+            .token_statuses()?
+            .iter()
+            .any(|each| each.token.role == Role::Admin && Name::fold(&each.token.name) == name.key());
+    let rotated = store.rotate_token(name, rotation)?;
+    if is_saved {
+        // The secret must be shown whatever happens, or it would be lost.
+        let _ = save_token(identity, &rotated.token);
+    }
+    Ok(rotated)
 }
 
 /// Notes where a store is being served.
@@ -50,7 +79,11 @@ pub fn servers_in(data_folder: &Path) -> Vec<LocalServer> {
     let read = |entry: fs::DirEntry| {
         let path =
             Some(entry.path()).filter(|path| path.extension().is_some_and(|extension| extension == "url"))?;
-        let server = LocalServer { url: line(&path)?, token: line(&path.with_extension("token")) };
+        let server = LocalServer {
+            identity: path.file_stem()?.to_str()?.into(),
+            url: line(&path)?,
+            token: line(&path.with_extension("token")),
+        };
         Some((entry.metadata().ok()?.modified().ok()?, server))
     };
     let mut found: Vec<_> =

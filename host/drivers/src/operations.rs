@@ -20,6 +20,7 @@ impl Operations for Database {
             fn usage(&self, name: &Name) -> Result<Usage>;
             fn rewinds(&self) -> Result<Rewinds>;
             fn dismiss_rewinds(&self, dismissal: &Dismissal) -> Result<Dismissed>;
+            fn status(&self) -> Result<StoreStatus>;
             fn set_synchronous(&self, synchronous: bool) -> Result<StoreStatus>;
             fn forget_machine(&self, name: &str) -> Result<()>;
             fn prune(&self, before: Timestamp) -> Result<Pruned>;
@@ -58,10 +59,6 @@ impl Operations for Database {
         each: Each<Imported>,
     ) -> Result<()> {
         self.store().import(source, margin, dry_run, each)
-    }
-
-    fn status(&self) -> Result<StoreStatus> {
-        Ok((&self.store().head()?).into())
     }
 
     fn machines(&self) -> Result<Machines> {

@@ -143,6 +143,9 @@ pub struct StoreStatus {
     pub format: i64,
     /// Why it may have lost commits, if it may. It reserves nothing until it is recovered.
     pub gone_back: Option<String>,
+    /// For whom or what it is then waiting, and what an operator can do. Null if the witnesses are enough.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub waiting_for: Option<String>,
     /// Whether the operator has declared that a failover loses nothing.
     pub synchronous: bool,
     /// The last time that the servers recovered it by themselves.

@@ -1,18 +1,29 @@
 //! Changing what a store is: its format, its identity, and what a failover means to it.
 
-use seqmark_core::Result;
+use seqmark_core::{Code, Result};
 
 use crate::roll::Roll;
-use crate::{Head, Records, Store, StoreStatus, World};
-
-impl From<&Head> for StoreStatus {
-    fn from(head: &Head) -> StoreStatus {
-        let (synchronous, healed) = (head.state.synchronous, head.state.healed.clone());
-        StoreStatus { format: head.format, gone_back: head.gone_back(), synchronous, healed }
-    }
-}
+use crate::{Records, Store, StoreStatus, World};
 
 impl<R: Records, W: World> Store<R, W> {
+    /// The store's format, whether it has gone back, and what keeps it from healing.
+    pub fn status(&mut self) -> Result<StoreStatus> {
+        let head = self.head()?;
+        let mut waiting_for = head.awaited();
+        if waiting_for.is_none() && head.gone_back().is_some() {
+            let refusal = self.find_unsettled().err().filter(|error| error.code == Code::WouldReissue);
+            waiting_for = refusal.map(|error| error.message);
+        }
+        let (format, gone_back, state) = (head.format, head.gone_back(), head.state);
+        Ok(StoreStatus {
+            format,
+            gone_back,
+            waiting_for,
+            synchronous: state.synchronous,
+            healed: state.healed,
+        })
+    }
+
     /// Raises the store to the newest format, and says whether it was in an older one.
     pub fn upgrade(&mut self) -> Result<bool> {
         let (newest, earlier) = (self.records.newest_format(), self.world.random());
@@ -71,7 +82,8 @@ impl<R: Records, W: World> Store<R, W> {
                 let [from, to] = [was, synchronous].map(|value| value.to_string());
                 transaction.audit_store("set-replication", "synchronous", &from, &to);
             }
-            Ok((&transaction.head).into())
-        })
+            Ok(())
+        })?;
+        self.status()
     }
 }

@@ -6,6 +6,7 @@ mod sighting;
 mod sizing;
 mod status;
 mod stopping;
+mod survey;
 
 use seqmark_core::{
     Bounds, Feed, Fence, IdSet, Life, Name, Record, Result, Sequence, Supply, not_found, refuse, scheme,
@@ -67,6 +68,9 @@ pub struct SupplyRequest {
     /// Stop supplying it.
     #[serde(default)]
     pub stop: bool,
+    /// With `stop`: its database is gone for good, so forget the supply without reaching it.
+    #[serde(default)]
+    pub gone: bool,
     /// How long INSERTs may be kept waiting at a time, up to 5,000. The default is 50.
     pub lock_timeout_ms: Option<u64>,
 }
@@ -105,11 +109,14 @@ impl<R: Records, W: World> Store<R, W> {
                 "the lock's time-out must be from 1 to {LOCK_WAIT_MS_MAX} milliseconds, not {wait_ms}"
             );
         }
+        if request.gone && !request.stop {
+            refuse!(Invalid, "`gone` is only for stopping a supply");
+        }
         let (record, effort) =
             (self.live_record(name)?, Effort { wait_ms, patience_ms: 8_000, is_asked: true });
         let feed = record.with_known_password(&Feed::new(&request.url, &request.column)?);
         let mut notes = if request.stop {
-            self.stop_supply(&record, &feed, effort)?
+            self.stop_supply(&record, &feed, effort, request.gone)?
         } else {
             record.check_can_supply()?;
             self.stock(name, &feed, effort)?

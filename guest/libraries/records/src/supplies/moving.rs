@@ -1,14 +1,15 @@
-//! Looking at a supplied sequence, and moving it to a new block when that is due.
+//! Moving a supplied sequence to a new block.
 
 use std::cell::Cell;
 use std::time::Duration;
 
 use seqmark_core::{
-    Bounds, Code, Count, Feed, Fence, HOLDERS_NOTE, Name, Record, Result, Sequence, Supply, not_found, refuse,
+    Code, Count, Feed, Fence, HOLDERS_NOTE, Name, Record, Result, Sequence, Supply, not_found, refuse,
 };
 
 use super::sighting::Sighting;
-use super::sizing::{block_keys, is_low, is_nearly_dry};
+use super::sizing::is_nearly_dry;
+use super::survey::{Cause, Survey, next_block_keys};
 use super::{Effort, Native, OpenSupply, own_supplies};
 use crate::world::BoundedClock;
 use crate::{Records, Store, World};
@@ -21,98 +22,6 @@ const RETAKE_EVERY_MS: u64 = 3_600_000;
 const URGENT_WAIT_MS: u64 = 2_000;
 /// INSERTs catch up between two tries.
 const BETWEEN_TRIES: Duration = Duration::from_millis(200);
-
-/// Why a supply is moved.
-#[derive(Clone, Copy, PartialEq)]
-enum Cause {
-    /// It is not inside a fence of this store's, so it may have counted through anyone's IDs.
-    Unfenced,
-    /// It may be giving keys a second time.
-    WentBack,
-    /// Its database has restarted, an advance has passed it, or a move did not end.
-    InDoubt,
-    Low,
-}
-
-/// A supply, and all that has been read of it. What the store has was read first, or it could seem to be ahead.
-struct Survey {
-    record: Record,
-    feed: Feed,
-    /// `None` if it is yet to be started by this store.
-    known: Option<Supply>,
-    earlier: Sighting,
-    native: Native,
-    seen: Sighting,
-}
-
-impl Survey {
-    fn is_fenced_by_us(&self) -> bool {
-        let Some(Supply { fence: Some(fence), offer, .. }) = &self.known else { return false };
-        [Some(*fence), offer.map(|(offered, _)| offered)]
-            .into_iter()
-            .flatten()
-            .any(|own| own.bounds() == self.native.bounds)
-    }
-
-    fn has_gone_back(&self) -> bool {
-        let (Some(Supply { fence: Some(fence), life, .. }), native) = (&self.known, &self.native) else {
-            return false;
-        };
-        native.life.history != life.history
-            || native.reached.saturating_add(native.increment) < fence.first
-            || (self.earlier.last == native.bounds.max && native.reached < self.earlier.reached)
-    }
-
-    fn cause(&self, block_keys: u64) -> Option<Cause> {
-        let is_in_doubt = |known: &Supply| {
-            known.life != self.native.life
-                || known.offer.is_some()
-                || self.record.has_passed_supply_at(self.native.reached)
-        };
-        Some(match () {
-            () if self.has_gone_back() => Cause::WentBack,
-            () if !self.is_fenced_by_us() => Cause::Unfenced,
-            () if self.known.as_ref().is_some_and(is_in_doubt) => Cause::InDoubt,
-            () if is_low(self.seen.left(), block_keys) || self.seen.left() == 0 => Cause::Low,
-            () => return None,
-        })
-    }
-
-    /// Another of the record's supplies that is this very sequence, by another column or URL.
-    fn twin<'a>(&'a self, identity: &'a str) -> Option<&'a Supply> {
-        let is_same =
-            |other: &&Supply| other.life == self.native.life && other.fence == self.native.bounds.fence();
-        own_supplies(&self.record, identity).filter(|other| !other.is_of(&self.feed)).find(is_same)
-    }
-
-    /// The supply as it is to be kept.
-    fn supply(&self, identity: String) -> Supply {
-        let Native { bounds, type_end, life, .. } = &self.native;
-        let copied = self.record.supplies().first().map(|other| other.original);
-        let original = match bounds.fence() {
-            Some(_) => copied.unwrap_or(Bounds { min: 1, start: 1, max: i64::MAX }),
-            None => Bounds { max: if bounds.max == *type_end { i64::MAX } else { bounds.max }, ..*bounds },
-        };
-        self.known.clone().unwrap_or(Supply {
-            url: self.feed.url().into(),
-            column: self.feed.path(),
-            store: identity,
-            original,
-            fence: None,
-            life: life.clone(),
-            offer: None,
-            retaken_ms: 0,
-            doubted: None,
-        })
-    }
-}
-
-/// The keys of the block that would be given after some others, if none may pass `end`.
-fn next_block_keys(sequence: &Sequence, survey: &Survey, past: Option<i64>, end: i64) -> u64 {
-    let before = sequence.next.map_or(i64::MAX, |next| next.saturating_sub(1)).max(past.unwrap_or(i64::MIN));
-    let room = end.min(sequence.definition.max).saturating_sub(before).max(0).unsigned_abs();
-    block_keys(room, survey.seen.rate.unwrap_or_default(), survey.native.increment.unsigned_abs())
-}
 
 impl<R: Records, W: World> Store<R, W> {
     /// Looks at a column's sequence, and moves it if that is due. Gives sentences on what was done.

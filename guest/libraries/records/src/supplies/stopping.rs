@@ -12,6 +12,7 @@ impl<R: Records, W: World> Store<R, W> {
         record: &Record,
         feed: &Feed,
         effort: Effort,
+        is_gone: bool,
     ) -> Result<Vec<String>> {
         let name = record.name();
         let Some(supply) = record.supply_of(feed) else {
@@ -23,6 +24,8 @@ impl<R: Records, W: World> Store<R, W> {
         let kept = "keeps its block, and its INSERTs fail when that is used up";
         let (is_handed_back, note) = if supply.store != head.identity {
             (false, format!("{feed} is another store's, and has been left as it is."))
+        } else if is_gone {
+            (false, format!("{feed} has been forgotten. Any block that it had is a gap."))
         } else if record.supplies().len() > 1 {
             (false, format!("{feed} {kept}, since {name} supplies others too."))
         } else if has_callers {
@@ -33,18 +36,19 @@ impl<R: Records, W: World> Store<R, W> {
                 ),
             )
         } else {
-            match self.world.open_supply(feed).and_then(|mut open| open.look().map(|native| (open, native))) {
-                Ok((mut open, native)) => {
-                    let first = self.hand_back(&mut *open, &native, record, (feed, supply), effort)?;
-                    (
-                        true,
-                        format!(
-                            "{feed} counts on by itself from {first}. {name} is paused, so that the two give no ID twice."
-                        ),
-                    )
-                }
-                Err(error) => (false, format!("{feed} {kept}, since it cannot be read: {error}.")),
-            }
+            let reached = self.world.open_supply(feed).and_then(|mut open| Ok((open.look()?, open)));
+            let (native, mut open) = reached.map_err(|error| {
+                error.code.error(format!(
+                    "{feed} cannot be handed back, so it is still supplied: {error}; if its database is gone for good, add --gone"
+                ))
+            })?;
+            let first = self.hand_back(&mut *open, &native, record, (feed, supply), effort)?;
+            (
+                true,
+                format!(
+                    "{feed} counts on by itself from {first}. {name} is paused, so that the two give no ID twice."
+                ),
+            )
         };
         self.edit_supplied(record, feed, Some(supply), "stop-supply", |record, _| {
             record.remove_supply(feed);

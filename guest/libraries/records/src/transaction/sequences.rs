@@ -60,6 +60,7 @@ impl<R: Records, W: World> Transaction<'_, R, W> {
                 .extend(self.rules()?.note_on_deleting(&outcome.sequence.name, &outcome.sequence.definition));
         }
         self.put(slot.expect("a change leaves a record"), change.verb(), &self.store.actor.clone())?;
+        self.have_witnessed(name)?;
         outcome.sequence.activity = Some(self.stored(name.key())?.activity(now_ms));
         Ok(outcome)
     }

@@ -100,7 +100,7 @@ impl<R: Records, W: World> Store<R, W> {
     }
 
     /// The names that have a counter or a report. It refuses if a report is past the witnesses.
-    fn find_unsettled(&mut self) -> Result<Vec<Name>> {
+    pub(crate) fn find_unsettled(&mut self) -> Result<Vec<Name>> {
         let (mut names, mut reported, now_ms) = (Vec::new(), Named::default(), self.world.now_ms());
         self.in_snapshot(|store, head| {
             store.records.scan(None, &mut |scanned| {
