@@ -4,7 +4,7 @@ use std::io::{self, BufWriter, Write};
 use std::path::Path;
 
 use seqmark_client::{Admin, Client, Operations};
-use seqmark_core::{Code, Error, Name, Result, Sequence, refuse};
+use seqmark_core::{Code, Error, LedgerQuery, Name, Result, Sequence, refuse};
 use seqmark_formats::{backups, csv, definitions};
 
 use crate::design::format::counted;
@@ -15,7 +15,7 @@ pub enum Contents {
     Table,
     Definitions,
     Backup,
-    Ledger(Name),
+    Ledger(Name, LedgerQuery),
 }
 
 /// Gives `each` the sequences that the table shows, and says how many there were.
@@ -72,9 +72,9 @@ pub fn export(
             })?;
             definitions::write_rules(&mut out, &client.rules()?).map_err(failed).map(|()| done)?
         }
-        Contents::Ledger(name) => {
+        Contents::Ledger(name, query) => {
             let mut rows = csv::LedgerWriter::new(&mut out).map_err(failed)?;
-            client.each_ledger_line(name, &mut |line| rows.write(&line).map_err(failed))?;
+            client.each_ledger_line(name, query, &mut |line| rows.write(&line).map_err(failed))?;
             format!("Exported the ledger of {name}")
         }
         Contents::Backup => client.backup_to(&mut out).map(|()| "Wrote a backup".into())?,

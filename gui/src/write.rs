@@ -8,8 +8,8 @@ use seqmark_api::{
 };
 use seqmark_client::{Admin, Operations, local, routes};
 use seqmark_core::{
-    Block, Change, Code, Count, Drawn, Error, Name, Pattern, Purpose, Recovered, Recovery, Result, Rules,
-    Sequence, Target, upgrade_summary,
+    Advance, Block, Change, Code, Count, Date, Drawn, Entry, Error, Name, Pattern, Purpose, Recovered,
+    Recovery, Result, Rules, Sequence, upgrade_summary,
 };
 
 use crate::design::format::{counted, grouped};
@@ -37,7 +37,7 @@ pub enum Write {
     Change(Name, Change),
     Draw(Name, Count),
     DrawNumbers(Name, Count),
-    DrawKeyed(Name, String),
+    DrawKeyed(Name, String, Option<Date>),
     Void {
         name: Name,
         number: String,
@@ -68,6 +68,7 @@ pub enum Done {
     Said(String),
     Drew(Block),
     DrewNumbers(Vec<String>),
+    Issued(Entry),
     Foresaw(Batch, Foreseen),
     Recovered(Recovered),
     Token(CreatedToken),
@@ -83,12 +84,14 @@ impl Write {
     /// What a production connection asks before going ahead. An export or a preview changes nothing there.
     pub fn question(&self) -> Option<String> {
         Some(match self {
-            Write::Change(name, Change::Advance(Target::To(id))) => format!("Advance {name} to {}?", grouped(*id)),
-            Write::Change(name, Change::Advance(Target::Past(id))) => format!("Advance {name} past {}?", grouped(*id)),
+            Write::Change(name, change) if let Some(Advance { value, is_past, .. }) = change.advance() => {
+                let shown = value.parse::<i64>().ok().filter(|_| !value.starts_with('0')).map_or(value, grouped);
+                format!("Advance {name} {} {shown}?", if is_past { "past" } else { "to" })
+            }
             Write::Change(name, change) => crate::design::format::sentence(&format!("{} {name}?", change.verb())),
             Write::Draw(name, count) => format!("Draw {} from {name}?", counted(count.get(), "ID")),
             Write::DrawNumbers(name, count) => format!("Draw {} from {name}?", counted(count.get(), "number")),
-            Write::DrawKeyed(name, key) => format!("Draw a number from {name} for the key {key:?}?"),
+            Write::DrawKeyed(name, key, _) => format!("Draw a number from {name} for the key {key:?}?"),
             Write::Void { number, .. } => format!("Void {number}?"),
             Write::SetRules(rules) if rules.list.iter().any(|rule| rule.enabled) => {
                 "Save the autocreate rules? With autocreate on, a misspelt name starts a new sequence and repeats IDs.".into()
@@ -142,9 +145,7 @@ impl Write {
                 let numbers = Drawn::reserve(client, name, Purpose::Numbers, *count)?.numbers();
                 return Ok(Done::DrewNumbers(numbers.map(|number| number.text).collect()));
             }
-            Write::DrawKeyed(name, key) => {
-                return Ok(Done::DrewNumbers(vec![client.keyed_number(name, key)?.text]));
-            }
+            Write::DrawKeyed(name, key, date) => return client.issue(name, key, *date).map(Done::Issued),
             Write::Void { name, number, reason } => client.void(name, number, reason)?.voiding_summary(),
             Write::CreateToken(token) => return client.create_token(token).map(Done::Token),
             Write::RotateToken(name, rotation) => {

@@ -52,3 +52,55 @@ fn a_scattered_sequence_is_made_and_drawn_from() {
     drawn.sort_unstable();
     assert_eq!(drawn, (10..20).collect::<Vec<_>>());
 }
+
+#[test]
+fn a_tenants_invoices_carry_on_are_dated_closed_and_reconciled() {
+    let (home, _server, mut operator) = connected(&[]);
+    operator
+        .clicks("Autocreate")
+        .clicks("Add a rule")
+        .fills("Pattern of rule 2", "inv.*")
+        .clicks("More settings of rule 2");
+    operator
+        .fills("Format", "{year}-{end-yy}/{n}")
+        .clicks("Yearly")
+        .fills("Year starts", "04-01")
+        .clicks(LEDGER)
+        .is_pictured("rule");
+    operator.clicks("Save rules").sees("Saved the autocreate rules");
+    assert_eq!(home.run("next inv.a --key new --date 2021-04-01").ok(), "2021-22/1");
+
+    operator.clicks("Sequences").clicks("inv.a").clicks("Advance").clicks("Past the last one used");
+    operator.fills("Value", "2020-21/30").fills("Reason", "From Odoo").is_pictured("advance-number");
+    operator.clicks("Advance sequence").sees("30 numbers: From Odoo");
+    operator
+        .clicks("Draw IDs")
+        .fills("Key", "late")
+        .fills("Date of the document", "2021-03-31")
+        .hits(Key::Enter)
+        .sees("2020-21/31");
+    operator
+        .fills("Date of the document", "2021-04-02")
+        .hits(Key::Enter)
+        .sees("and not 2021-04-02")
+        .is_pictured("draw-dated");
+    operator.hits(Key::Escape).clicks("Edit").fills("Closed through", "2020").clicks("Save").sees_no("Save");
+    home.run("next inv.a --key later --date 2021-03-31").fails(1, "closed through 2021-03-31");
+
+    let shop = rusqlite::Connection::open(home.path("shop.db")).unwrap();
+    shop.execute_batch(
+        "CREATE TABLE t (n TEXT); INSERT INTO t VALUES ('2021-22/1'), ('2021-22/1'), ('2021-22/4')",
+    )
+    .unwrap();
+    home.run("alter inv.a --feeds shop.db --feeds-column t.n").ok();
+    operator
+        .sees("In the table more than once: 2021-22/1")
+        .clicks("Fix t.n")
+        .sees("The column holds")
+        .clicks("Advance past it");
+    operator
+        .sees("Mismatch")
+        .fills("To", "2020")
+        .sees("In all: 1 issued, 0 voided, 30 earlier.")
+        .is_pictured("reconciled");
+}

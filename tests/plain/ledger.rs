@@ -13,7 +13,7 @@ fn account(store: &dyn Admin) -> String {
         lines.push(format!("{} {} {}", line.fate, line.numbers(), line.key.unwrap_or_default()));
         Ok(())
     };
-    store.each_ledger_line(&name("inv"), &mut add).unwrap();
+    store.each_ledger_line(&name("inv"), &Default::default(), &mut add).unwrap();
     lines.iter().map(|line| line.trim()).collect::<Vec<_>>().join(", ")
 }
 

@@ -9,6 +9,8 @@ fn sample(setting: &Setting) -> &'static str {
     match setting.takes {
         _ if setting.key == "format" => "A{n}",
         _ if setting.key == "time_zone" => "Asia/Tokyo",
+        _ if setting.key == "year_starts" => "04-01",
+        _ if setting.key == "closed_through" => "2020-12-31",
         Takes::Switch => "true",
         Takes::Time => "1500000000000",
         Takes::Choice(choices) => choices[1].0,
@@ -34,13 +36,16 @@ fn each_is_a_flag_a_member_a_column_and_a_line_of_the_audit_trail() {
         };
         let needed = match *key {
             _ if is_timed => Some(("kind", "time")),
-            "reset" => Some(("format", "{year}-{n}")),
+            "reset" | "year_starts" => Some(("format", "{year}-{n}")),
+            "closed_through" => Some(("ledger", "true")),
             _ => None,
         };
-        let more = needed.map(|(key, value)| format!("--{key} {value}")).unwrap_or_default();
+        let more =
+            needed.map(|(key, value)| format!("--{key} {value}")).unwrap_or_default().replace(" true", "");
         home.run(&format!("create flag.{key} --{flag} {more}")).ok();
         let mut body = serde_json::json!({"name": format!("json.{key}")});
-        needed.inspect(|(key, value)| body[key] = (*value).into());
+        needed
+            .inspect(|(key, value)| body[key] = if *value == "true" { true.into() } else { (*value).into() });
         body[key] = member;
         let text = |json: &serde_json::Value| json[key].to_string().replace('"', "");
         assert_eq!(text(&server.create(&body.to_string())), text(&body));

@@ -12,7 +12,7 @@ use seqmark_tests::{
 use crate::manual::{blocks, page};
 use crate::supply::{ORDERS, fence, under_load};
 
-fn shell(home: &Sandbox, script: &str) -> Command {
+pub fn shell(home: &Sandbox, script: &str) -> Command {
     let mut shell = home.command("bash");
     let path =
         format!("{}:{}", program("seqmark").parent().unwrap().display(), std::env::var("PATH").unwrap());

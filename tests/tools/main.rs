@@ -22,6 +22,7 @@ mod golden;
 mod guides;
 mod healing;
 mod hosts;
+mod invoices;
 mod logins;
 mod manual;
 mod mounts;

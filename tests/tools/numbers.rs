@@ -93,7 +93,7 @@ fn a_hundred_thousand_keys_get_one_number_each_and_leave_no_gap() {
         by_key[line.key.unwrap().parse::<usize>().unwrap()] = line.number;
         Ok(())
     };
-    servers[0].client().each_ledger_line(&name("inv"), &mut check).unwrap();
+    servers[0].client().each_ledger_line(&name("inv"), &Default::default(), &mut check).unwrap();
     assert!(count == KEYS && kills > 10, "{count} numbers, {kills} kills");
     assert_eq!(answers.iter().find(|(key, number)| by_key[*key] != *number), None);
 }

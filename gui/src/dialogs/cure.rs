@@ -2,7 +2,7 @@
 
 use egui::Ui;
 use seqmark_api::ColumnCheck;
-use seqmark_core::{Change, Code, Name, Options, Result, Sequence, Target};
+use seqmark_core::{Advance, Change, Code, Name, Options, Result, Sequence};
 
 use super::{Form, Submit};
 use crate::command::Command;
@@ -24,7 +24,8 @@ impl Cure {
         let warn_at = |limit| Change::alter(Options { warn_at: Some(Some(limit)), ..Options::default() });
         let change = check
             .ahead
-            .map(|id| Change::Advance(Target::Past(id.0)))
+            .map(|id| Change::past_id(id.0))
+            .or(check.ahead_number.as_deref().map(Advance::past_number).map(Change::AdvanceBy))
             .or(check.limit.map(|id| warn_at(id.0)))?;
         Some(Cure { name: Name::parse(&check.sequence).ok()?, check: check.clone(), change, sequence: None })
     }
@@ -58,14 +59,14 @@ impl Form for Cure {
     fn ui(&mut self, ui: &mut Ui, _: bool, _: &mut Vec<Command>) {
         ui.label(&self.check.detail);
         note(ui, format!("It is in {}.", self.check.url));
-        match (self.tried(), self.check.ahead) {
+        match (self.tried(), self.check.ahead.map(|id| grouped(id.0)).or(self.check.ahead_number.clone())) {
             (Err(_), _) if self.sequence.is_none() => drop(ui.weak("Loading…")),
             (Err(error), _) => notice(ui, Tone::Bad, &sentence(&error.message)),
-            (Ok((before, after)), Some(id)) => {
+            (Ok((before, after)), Some(held)) => {
                 facts(
                     ui,
                     [
-                        ("The column holds", grouped(id.0)),
+                        ("The column holds", held),
                         ("Next ID now", format::id(before.next)),
                         ("Next ID afterwards", format::id(after.next)),
                     ],
@@ -93,7 +94,7 @@ impl Form for Cure {
     }
 
     fn submit(&self) -> Option<Submit> {
-        let label = if self.check.ahead.is_some() { "Advance past it" } else { "Warn at its limit" };
+        let label = if self.change.advance().is_some() { "Advance past it" } else { "Warn at its limit" };
         let write = self.tried().map(|_| Write::Change(self.name.clone(), self.change.clone()));
         Some(Submit::new(label, write))
     }

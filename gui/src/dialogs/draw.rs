@@ -1,14 +1,14 @@
 //! Drawing IDs by hand.
 
 use egui::{RichText, Ui};
-use seqmark_core::{Block, Code, Count, Kind, Name, Sequence, check_key};
+use seqmark_core::{Block, Code, Count, Date, Kind, Name, Sequence, check_key};
 
 use super::{Form, Submit};
 use crate::command::Command;
 use crate::design::field::{Field, optional};
 use crate::design::format::{counted, grouped, parts};
 use crate::design::theme;
-use crate::design::widgets::{Tone, button, card, note};
+use crate::design::widgets::{Tone, button, card, note, notice};
 use crate::write::{Done, Write};
 
 /// A longer list is no use on a clipboard.
@@ -22,6 +22,9 @@ pub struct Draw {
     kind: Kind,
     /// For a ledger.
     key: String,
+    date: String,
+    /// What the ledger said of the date.
+    remark: Option<String>,
     /// What came in the place of a block.
     numbers: Vec<String>,
 }
@@ -34,6 +37,8 @@ impl Draw {
             drawn: None,
             kind: sequence.kind().clone(),
             key: String::new(),
+            date: String::new(),
+            remark: None,
             numbers: Vec::new(),
         }
     }
@@ -44,6 +49,7 @@ impl Draw {
             .iter()
             .take(SHOWN_NUMBERS_MAX)
             .for_each(|number| drop(ui.label(RichText::new(number).font(theme::digits(18.0)))));
+        self.remark.iter().for_each(|remark| notice(ui, Tone::Warn, remark));
         if let Some(more @ 1..) = self.numbers.len().checked_sub(SHOWN_NUMBERS_MAX) {
             note(ui, format!("and {} more", grouped(more as u64)));
         }
@@ -55,7 +61,8 @@ impl Draw {
     fn write(&self) -> seqmark_core::Result<Write> {
         let name = self.name.clone();
         if self.kind.has_ledger() {
-            return check_key(self.key.trim()).map(|()| Write::DrawKeyed(name, self.key.trim().into()));
+            check_key(self.key.trim())?;
+            return Ok(Write::DrawKeyed(name, self.key.trim().into(), optional(&self.date, Date::parse)?));
         }
         match optional(&self.count, Count::parse)?.unwrap_or(Count::ONE) {
             count if self.kind.format().is_none() && !self.kind.is_scattered() => {
@@ -78,7 +85,16 @@ impl Form for Draw {
     fn ui(&mut self, ui: &mut Ui, is_new: bool, commands: &mut Vec<Command>) {
         let checked = self.write();
         if self.kind.has_ledger() {
-            Field::text("Key").example("order-1042").problem(&checked).focus(is_new).show(ui, &mut self.key);
+            Field::text("Key")
+                .example("order-1042")
+                .problem(&check_key(self.key.trim()))
+                .focus(is_new)
+                .show(ui, &mut self.key);
+            Field::text("Date of the document").hint("Today, or a date such as 2030-12-31").show_checked(
+                ui,
+                &mut self.date,
+                Date::parse,
+            );
             note(ui, "A new key gets the next number, and an old one gets its number again.");
         } else {
             Field::number("How many")
@@ -136,6 +152,7 @@ impl Form for Draw {
         match done {
             Done::Drew(block) => self.drawn = Some(block),
             Done::DrewNumbers(numbers) => self.numbers = numbers,
+            Done::Issued(entry) => (self.numbers, self.remark) = (vec![entry.number.text], entry.note),
             _ => {}
         }
     }

@@ -31,7 +31,7 @@ fn file_name(contents: &Contents) -> String {
         Contents::Table => "sequences-%Y-%m-%d.csv",
         Contents::Definitions => "sequences.toml",
         Contents::Backup => "seqmark-%Y-%m-%d-%H%M.backup",
-        Contents::Ledger(_) => "ledger-%Y-%m-%d.csv",
+        Contents::Ledger(..) => "ledger-%Y-%m-%d.csv",
     };
     jiff::ZonedDateTime::now().strftime(pattern).to_string()
 }
@@ -64,7 +64,7 @@ impl Form for Export {
 
     fn ui(&mut self, ui: &mut Ui, is_new: bool, _: &mut Vec<Command>) {
         let mut chosen = &self.contents;
-        if !matches!(chosen, Contents::Ledger(_)) {
+        if !matches!(chosen, Contents::Ledger(..)) {
             choice(ui, &mut chosen, &CHOICES[..self.allowed]);
         }
         if *chosen != self.contents {
@@ -83,8 +83,8 @@ impl Form for Export {
                 Contents::Definitions => {
                     "The settings of every sequence that matches the table's search, and the autocreate rules, to keep in git and apply. It does not say how far each has got, so it is no backup."
                 }
-                Contents::Ledger(_) => {
-                    "CSV of the whole ledger. A cell that a spreadsheet would run as a formula, or take for a date or a number, starts with an apostrophe."
+                Contents::Ledger(..) => {
+                    "CSV of the ledger, for the dates that you have chosen. A cell that a spreadsheet would run as a formula, or take for a date or a number, starts with an apostrophe."
                 }
                 Contents::Backup => {
                     "The whole store, as it is now. Draws go on meanwhile. `seqmark restore` brings it back."

@@ -34,6 +34,7 @@ pub use self::palette::Palette;
 pub use self::question::Question;
 pub use self::quit::Quit;
 pub use self::recover::Recover;
+pub use self::settings_form::SettingsForm;
 pub use self::supply::Supply;
 pub use self::tokens::{NewToken, Rotate};
 pub use self::void::Void;

@@ -1,7 +1,7 @@
 //! Advancing, restarting and deleting.
 
 use egui::{RichText, Ui};
-use seqmark_core::{Change, Code, Kind, Name, Result, Sequence, Target, parse_number};
+use seqmark_core::{Change, Code, Kind, Meaning, Name, Outcome, Result, Sequence, parse_number};
 
 use super::{Form, Submit};
 use crate::command::Command;
@@ -11,38 +11,40 @@ use crate::design::widgets::{Tone, choice, facts, note, notice};
 use crate::link::Snapshot;
 use crate::write::Write;
 
-/// Checks a change by the server's own rules, and gives the ID that would come next.
-fn try_out(sequence: &Sequence, change: Result<Change>) -> Result<(Write, Option<i64>)> {
+/// Checks a change by the server's own rules, and gives what it would do.
+fn try_out(sequence: &Sequence, change: Result<Change>) -> Result<(Write, Outcome)> {
     let change = change?;
-    let next = change.preview(Some(sequence), &sequence.name, 0, format::now_ms())?.outcome.sequence.next;
-    Ok((Write::Change(sequence.name.clone(), change), next))
+    let outcome = change.preview(Some(sequence), &sequence.name, 0, format::now_ms())?.outcome;
+    Ok((Write::Change(sequence.name.clone(), change), outcome))
 }
 
-fn positions(ui: &mut Ui, sequence: &Sequence, tried: &Result<(Write, Option<i64>)>) {
-    let next = tried
-        .as_ref()
-        .map_or(format::NONE.into(), |(_, next)| next.map_or("none: exhausted".into(), grouped));
-    facts(ui, [("Current value", format::id(sequence.tidemark)), ("Next ID afterwards", next)]);
+fn positions(ui: &mut Ui, sequence: &Sequence, tried: &Result<(Write, Outcome)>) {
+    let after = tried.as_ref().ok().map(|(_, outcome)| &outcome.sequence);
+    let next =
+        after.map_or(format::NONE.into(), |after| after.next.map_or("none: exhausted".into(), grouped));
+    let next = match after.and_then(|after| after.next_number(format::now_ms())) {
+        Some(number) => ("Next number today", number),
+        None => ("Next ID afterwards", next),
+    };
+    facts(ui, [("Current value", format::id(sequence.tidemark)), next]);
 }
 
 pub struct Advance {
     sequence: Sequence,
-    past: bool,
-    value: String,
+    advance: seqmark_core::Advance,
+    reason: String,
 }
 
 impl Advance {
     pub fn new(sequence: Sequence) -> Advance {
-        Advance { sequence, past: false, value: String::new() }
+        Advance { sequence, advance: Default::default(), reason: String::new() }
     }
 
-    fn tried(&self) -> Result<(Write, Option<i64>)> {
-        try_out(
-            &self.sequence,
-            parse_number(&self.value)
-                .map(if self.past { Target::Past } else { Target::To })
-                .map(Change::Advance),
-        )
+    fn tried(&self) -> Result<(Write, Outcome)> {
+        let reason = Some(self.reason.trim().to_owned()).filter(|reason| !reason.is_empty());
+        let advance =
+            seqmark_core::Advance { value: self.advance.value.trim().into(), reason, ..self.advance.clone() };
+        try_out(&self.sequence, Ok(Change::AdvanceBy(advance)))
     }
 }
 
@@ -52,14 +54,33 @@ impl Form for Advance {
     }
 
     fn ui(&mut self, ui: &mut Ui, is_new: bool, _: &mut Vec<Command>) {
-        choice(ui, &mut self.past, &[(false, "To a value"), (true, "Past a table's MAX(id)")]);
-        let tried = self.tried();
-        Field::number("Value").problem(&tried).focus(is_new).show(ui, &mut self.value);
+        let (tried, format) = (self.tried(), self.sequence.kind().format());
+        let past = if format.is_some() { "Past the last one used" } else { "Past a table's MAX(id)" };
+        choice(ui, &mut self.advance.is_past, &[(false, "To a value"), (true, past)]);
+        let field = if format.is_some() {
+            Field::text("Value").hint("A number or an ID")
+        } else {
+            Field::number("Value")
+        };
+        field.problem(&tried).focus(is_new).show(ui, &mut self.advance.value);
+        if format.is_some_and(|format| format.passes_for_ids()) {
+            let meanings = [
+                (None, "Whichever it is"),
+                (Some(Meaning::Number), "It is a number"),
+                (Some(Meaning::Id), "It is an ID"),
+            ];
+            choice(ui, &mut self.advance.meaning, &meanings);
+        }
+        if self.sequence.kind().has_ledger() {
+            Field::text("Reason").hint("Optional, for whoever reads the ledger").show(ui, &mut self.reason);
+        }
         positions(ui, &self.sequence, &tried);
         note(
             ui,
             match self.sequence.kind() {
-                Kind::Ledger { .. } => "The ledger shows the numbers in between as skipped, for good.",
+                Kind::Ledger { .. } => {
+                    "A number moves its own period. The ledger lists those in between for good: as earlier if you go past a number, and otherwise as skipped."
+                }
                 Kind::Scattered { .. } => {
                     "The value is a position in its range, and not an ID. As many IDs are skipped, for good."
                 }
@@ -94,7 +115,7 @@ impl Destroy {
         Destroy { sequence, at: None, typed: String::new(), rule_note: None }
     }
 
-    fn tried(&self) -> Result<(Write, Option<i64>)> {
+    fn tried(&self) -> Result<(Write, Outcome)> {
         let restart =
             |at: &String| optional(at, parse_number).map(|at| Change::Restart { at, allow_reuse: true });
         try_out(&self.sequence, self.at.as_ref().map_or(Ok(Change::Delete), restart))

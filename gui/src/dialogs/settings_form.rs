@@ -16,7 +16,9 @@ use crate::design::widgets::{check, choice, note};
 const KIND: &str = "kind";
 const FORMAT: &str = "format";
 /// These mean nothing without a format, and are shown only with one.
-const DATED: [&str; 2] = ["reset", "time_zone"];
+const DATED: [&str; 3] = ["reset", "time_zone", "year_starts"];
+/// A rule has columns of its own for these.
+const IN_A_RULES_ROW: [&str; 3] = ["start", "max", "block_size"];
 
 #[derive(Clone, Default)]
 pub struct SettingsForm {
@@ -24,6 +26,7 @@ pub struct SettingsForm {
     texts: BTreeMap<&'static str, String>,
     counter: CounterForm,
     feeds: FeedsForm,
+    is_for_rule: bool,
 }
 
 /// What a setting comes to with nothing typed, where that is not left to the store.
@@ -38,14 +41,22 @@ fn blank(setting: &Setting) -> Option<&'static str> {
 
 impl SettingsForm {
     pub fn of(sequence: &Sequence) -> SettingsForm {
-        let options = sequence.definition.options();
+        SettingsForm {
+            counter: CounterForm::of(sequence.kind().counter()),
+            ..SettingsForm::with(&sequence.definition.options())
+        }
+    }
+
+    /// For an autocreate rule.
+    pub fn for_rule(options: &Options) -> SettingsForm {
+        SettingsForm { is_for_rule: true, ..SettingsForm::with(options) }
+    }
+
+    fn with(options: &Options) -> SettingsForm {
         let text =
             |setting: &'static Setting| Some((setting.key, setting_value(setting, &options.get(setting)?)));
-        SettingsForm {
-            texts: SETTINGS.iter().filter_map(text).collect(),
-            counter: CounterForm::of(sequence.kind().counter()),
-            feeds: FeedsForm::of(&sequence.definition.feeds),
-        }
+        let feeds = FeedsForm::of(options.feeds.as_deref().unwrap_or_default());
+        SettingsForm { texts: SETTINGS.iter().filter_map(text).collect(), feeds, ..SettingsForm::default() }
     }
 
     /// For a copy. Two sequences on one counter would be one sequence, and in one column would collide.
@@ -58,13 +69,20 @@ impl SettingsForm {
     }
 
     fn offered(&self) -> impl Iterator<Item = &'static Setting> + use<> {
-        let kind = self.kind();
-        SETTINGS.iter().filter(move |setting| setting.suits(kind))
+        let (kind, is_for_rule) = (self.kind(), self.is_for_rule);
+        SETTINGS.iter().filter(move |setting| {
+            setting.suits(kind) && !(is_for_rule && IN_A_RULES_ROW.contains(&setting.key))
+        })
     }
 
     fn is_shown(&self, setting: &Setting) -> bool {
-        !DATED.contains(&setting.key)
-            || self.texts.get(FORMAT).is_some_and(|format| !format.trim().is_empty())
+        match setting.key {
+            "closed_through" => self.texts.get("ledger").is_some_and(|ledger| ledger == "true"),
+            key if DATED.contains(&key) => {
+                self.texts.get(FORMAT).is_some_and(|format| !format.trim().is_empty())
+            }
+            _ => true,
+        }
     }
 
     /// The settings that are given, and that differ from `base` if there is one.
@@ -96,6 +114,7 @@ impl SettingsForm {
             Some(value) => format!("Default: {}", setting_value(setting, &value)),
             None if setting.takes == Takes::NumberOrNone => "e.g. 2,147,483,647 for an INT column".into(),
             None if setting.key == FORMAT => "e.g. INV-{year}-{n:6}".into(),
+            None if setting.key == "closed_through" => "e.g. 2030-12".into(),
             None if setting.default.is_empty() => "Optional".into(),
             None => format!("Default: {}", setting_value(setting, setting.default)),
         };
@@ -112,7 +131,7 @@ impl SettingsForm {
             });
         }
         wide.into_iter().for_each(|setting| self.setting_ui(ui, setting, &hint(setting), false));
-        if self.kind() == KindName::Plain {
+        if self.kind() == KindName::Plain && !self.is_for_rule {
             self.counter.ui(ui);
         }
         if self.kind() != KindName::Scattered {

@@ -1,19 +1,23 @@
 //! The autocreate rules.
 
 use egui::{ScrollArea, Ui};
-use seqmark_core::{BlockSize, Code, Pattern, Result, Rule, Rules, parse_number};
+use seqmark_core::{BlockSize, Code, Definition, Options, Pattern, Result, Rule, Rules, parse_number};
 
 use super::Scene;
 use crate::command::{Command, read_only};
 use crate::design::field::{Field, optional};
 use crate::design::format::{block_size, grouped, sentence};
+use crate::design::names;
+use crate::design::theme::{self, palette};
 use crate::design::widgets::{
     Tone, banner, button, card, cell, check, note, notice, row_button, title, title_row,
 };
+use crate::dialogs::SettingsForm;
 use crate::write::Write;
 
 #[derive(Clone, Default, PartialEq)]
 struct Row {
+    settings: Options,
     pattern: String,
     enabled: bool,
     start: String,
@@ -24,6 +28,8 @@ struct Row {
 impl Row {
     fn of(rule: &Rule) -> Row {
         Row {
+            // The server has read them already.
+            settings: rule.other_options().unwrap_or_default(),
             pattern: rule.pattern.as_str().into(),
             enabled: rule.enabled,
             start: grouped(rule.start),
@@ -34,11 +40,36 @@ impl Row {
 
     fn rule(&self) -> Result<Rule> {
         let rule = Rule::new(Pattern::parse(self.pattern.trim())?, self.enabled);
-        Ok(rule.with(
+        Ok(rule.with_options(&self.settings)?.with(
             optional(&self.start, parse_number)?,
             optional(&self.max, parse_number)?,
             optional(&self.block_size, BlockSize::parse)?,
         ))
+    }
+
+    /// Its other settings, in words or as a form.
+    fn settings_ui(&mut self, ui: &mut Ui, place: usize, open: &mut Open) {
+        let form = open.as_mut().filter(|(own, _)| *own == place);
+        let is_open = form.is_some();
+        if let Some((_, form)) = form {
+            ui.push_id(place, |ui| {
+                form.kind_ui(ui);
+                form.ui(ui, &Definition::default(), false);
+            });
+            self.settings = form.options(None).unwrap_or(self.settings.clone());
+        }
+        let words = self.rule().map(|rule| rule.settings_in_words()).unwrap_or_default();
+        ui.horizontal(|ui| {
+            if row_button(
+                ui,
+                if is_open { "Hide settings" } else { "More settings" },
+                &format!("of rule {place}"),
+                true,
+            ) {
+                *open = (!is_open).then(|| (place, SettingsForm::for_rule(&self.settings)));
+            }
+            names::label(ui, &words, theme::body(), palette(ui).weak);
+        });
     }
 
     /// Returns whether it is to be removed.
@@ -84,15 +115,19 @@ fn widths(ui: &Ui) -> [f32; 5] {
     [28.0, free * 0.27, free * 0.25, free * 0.28, free * 0.2]
 }
 
+/// The rule whose other settings are being edited, by its place.
+type Open = Option<(usize, SettingsForm)>;
+
 #[derive(Default)]
 pub struct AutocreateView {
+    open: Open,
     /// Unsaved edits, and the version of the rules that they began from.
     draft: Option<(Vec<Row>, Option<u64>)>,
 }
 
 impl AutocreateView {
     pub fn saved(&mut self) {
-        self.draft = None;
+        *self = AutocreateView::default();
     }
 
     pub fn ui(&mut self, ui: &mut Ui, scene: &mut Scene) {
@@ -122,6 +157,7 @@ impl AutocreateView {
             }
             if button(ui, "Discard changes", Tone::Plain, unchanged) {
                 rows.clone_from(&live_rows);
+                self.open = None;
             }
         });
         ui.weak("Drawing from an unknown name creates it, if the most specific pattern that matches is on. A * matches anything.");
@@ -136,19 +172,24 @@ impl AutocreateView {
                 }
             }
         });
-        ScrollArea::vertical()
-            .show(ui, |ui| ui.add_enabled_ui(locked.is_none(), |ui| card(ui, |ui| rows_ui(ui, &mut rows))));
+        ScrollArea::vertical().show(ui, |ui| {
+            ui.add_enabled_ui(locked.is_none(), |ui| card(ui, |ui| rows_ui(ui, &mut rows, &mut self.open)))
+        });
         self.draft = (rows != live_rows).then_some((rows, version));
     }
 }
 
-fn rows_ui(ui: &mut Ui, rows: &mut Vec<Row>) {
+fn rows_ui(ui: &mut Ui, rows: &mut Vec<Row>, open: &mut Open) {
     let headings = ["On", "Pattern", "Start", "Max", "Block size"].into_iter().zip(widths(ui));
     ui.horizontal(|ui| headings.for_each(|(heading, width)| drop(cell(ui, width, |ui| note(ui, heading)))));
     let mut place = 0;
     rows.retain_mut(|row| {
         place += 1;
-        !row.ui(ui, place)
+        ui.separator();
+        let is_removed = row.ui(ui, place);
+        row.settings_ui(ui, place, open);
+        open.take_if(|_| is_removed);
+        !is_removed
     });
     if button(ui, "Add a rule", Tone::Plain, None) {
         rows.push(Row { enabled: true, ..Row::default() });

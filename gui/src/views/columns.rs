@@ -1,23 +1,26 @@
 //! The columns that a sequence feeds, and whether each is safe.
 
 use egui::Ui;
-use seqmark_api::{ColumnCheck, ColumnProblem};
+use seqmark_api::{ColumnCheck, ColumnProblem, Reconciliation};
 use seqmark_core::Sequence;
 
 use super::Scene;
 use crate::command::Command;
-use crate::design::format::{grouped, minute};
+use crate::design::format::{counted, grouped, minute, sentence};
 use crate::design::names;
 use crate::design::theme::{self, SMALL, palette};
-use crate::design::widgets::{Tone, button, cell, note, pill, row_button, split, subtitle_row};
+use crate::design::widgets::{Tone, button, cell, note, notice, pill, row_button, split, subtitle_row};
 use crate::dialogs::Cure;
 use crate::write::Write;
+
+const SHOWN_NUMBERS_MAX: usize = 10;
 
 pub fn state(check: &ColumnCheck) -> (Tone, &'static str) {
     match check.problem {
         None => (Tone::Good, "Safe"),
         Some(ColumnProblem::Ahead) => (Tone::Bad, "Ahead"),
         Some(ColumnProblem::Counting) => (Tone::Bad, "Counting"),
+        Some(ColumnProblem::Mismatch) => (Tone::Bad, "Mismatch"),
         Some(ColumnProblem::Narrow) => (Tone::Warn, "Too narrow"),
         Some(ColumnProblem::Unreadable) => (Tone::Warn, "Unreadable"),
     }
@@ -49,8 +52,14 @@ pub fn ui(ui: &mut Ui, scene: &mut Scene, sequence: &Sequence, checks: &[ColumnC
             names::label(ui, &feed.to_string(), theme::body(), palette(ui).text);
         };
         split(ui, left, |ui| check.and_then(|check| fix_button(ui, scene, check)));
-        if let Some(ColumnCheck { type_name, furthest, detail, checked_at, .. }) = check {
-            let holds = furthest.map_or("is empty".into(), |id| format!("has reached {}", grouped(id.0)));
+        if let Some(ColumnCheck { type_name, furthest, detail, checked_at, ledger, .. }) = check {
+            let holds = match (ledger, furthest) {
+                (Some(ledger), _) => {
+                    format!("has {} that the ledger issued", counted(ledger.matched, "number"))
+                }
+                (_, Some(id)) => format!("has reached {}", grouped(id.0)),
+                _ => "has no ID that could still be issued".into(),
+            };
             let found = type_name.as_ref().map(|kind| format!("It is of the type {kind}, and {holds}."));
             note(
                 ui,
@@ -60,6 +69,16 @@ pub fn ui(ui: &mut Ui, scene: &mut Scene, sequence: &Sequence, checks: &[ColumnC
                     minute(*checked_at)
                 ),
             );
+            for (findings, what, is_mismatch) in ledger.iter().flat_map(Reconciliation::findings) {
+                let shown = &findings.numbers[..findings.numbers.len().min(SHOWN_NUMBERS_MAX)];
+                let more = findings.count - shown.len() as u64;
+                let more = if more > 0 { format!(", and {} more", grouped(more)) } else { String::new() };
+                notice(
+                    ui,
+                    if is_mismatch { Tone::Bad } else { Tone::Warn },
+                    &sentence(&format!("{what}: {}{more}", shown.join(", "))),
+                );
+            }
         }
     }
 }

@@ -26,8 +26,7 @@ pub struct DetailView {
     callers_period: seqmark_api::Period,
     /// An ID to take apart.
     decoding: String,
-    /// A key to find in its ledger.
-    key: String,
+    ledger: ledger::Choice,
 }
 
 impl DetailView {
@@ -37,7 +36,7 @@ impl DetailView {
             period: Period::Hour,
             callers_period: Default::default(),
             decoding: String::new(),
-            key: String::new(),
+            ledger: Default::default(),
         }
     }
 
@@ -57,7 +56,7 @@ impl DetailView {
             deleted: name(),
             callers,
             audit: Some(self.history()),
-            ledger: ledger::query(&self.key),
+            ledger: self.ledger.query(),
             ..Wants::default()
         }
     }
@@ -172,7 +171,7 @@ impl DetailView {
             card(ui, |ui| self.decoder(ui, layout, sequence.tidemark));
         }
         if sequence.kind().has_ledger() {
-            card(ui, |ui| ledger::ui(ui, scene, &self.name, &mut self.key));
+            card(ui, |ui| ledger::ui(ui, scene, &self.name, &mut self.ledger));
         }
         card(ui, |ui| range(ui, sequence));
         if scene.data.has_overview() {

@@ -4,7 +4,7 @@ use std::ffi::OsString;
 use std::path::PathBuf;
 
 use clap::{Args, Parser, Subcommand};
-use seqmark_core::{Name, Target, parse_number};
+use seqmark_core::{Advance, Meaning, Name, parse_number};
 
 use crate::edits::Which;
 use crate::settings::Settings;
@@ -70,10 +70,13 @@ pub enum Command {
     Usage(crate::callers::Usage),
     /// Read the columns that sequences feed, and exit with 1 if one holds an ID that could still be issued
     ///
-    /// It also exits with 1 if a column's own default or AUTO_INCREMENT still fills it, or if it cannot be read. A type that is too narrow is only a warning.
+    /// It also exits with 1 if a column's own default or AUTO_INCREMENT still fills it, if it cannot be read, or if it does not agree with its ledger. A type that is too narrow is only a warning.
     Check {
         /// Only this sequence
         name: Option<Name>,
+        /// How long a ledger's numbers may take to reach its columns, such as 0s or 1h [default: 10m]
+        #[arg(long, value_name = "TIME", value_parser = crate::input::duration)]
+        grace: Option<std::time::Duration>,
     },
     /// Have a PostgreSQL column's own sequence count through blocks of this one. Run it again to stock it
     Supply(crate::supply::Supply),
@@ -97,6 +100,12 @@ pub enum Command {
         name: Name,
         #[command(flatten)]
         target: Where,
+        /// Needed if the value could be an ID as well as a number in the sequence's format
+        #[arg(long = "as", value_name = "id|number", value_parser = Meaning::parse, conflicts_with = "dismiss_rewind")]
+        meaning: Option<Meaning>,
+        /// For a ledger, which lists it beside the numbers that are passed over
+        #[arg(long, value_name = "TEXT", allow_hyphen_values = true, conflicts_with = "dismiss_rewind")]
+        reason: Option<String>,
     },
     /// Move a sequence back, so that it issues IDs again
     Restart {
@@ -198,12 +207,12 @@ pub enum Command {
 #[derive(Args)]
 #[group(required = true, multiple = false)]
 pub struct Where {
-    /// The next ID is to be N or further on
-    #[arg(long, value_name = "N", value_parser = parse_number, allow_hyphen_values = true)]
-    to: Option<i64>,
-    /// The next ID is to be further on than N, such as a table's MAX(id)
-    #[arg(long, value_name = "N", value_parser = parse_number, allow_hyphen_values = true)]
-    past: Option<i64>,
+    /// The next is to be this ID or number, or further on
+    #[arg(long, value_name = "VALUE", allow_hyphen_values = true)]
+    to: Option<String>,
+    /// The next is to be further on than this, such as a table's MAX(id), or another system's last number
+    #[arg(long, value_name = "VALUE", allow_hyphen_values = true)]
+    past: Option<String>,
     /// Move nothing: the report that the store has gone back was false
     #[arg(long)]
     dismiss_rewind: bool,
@@ -211,7 +220,8 @@ pub struct Where {
 
 impl Where {
     /// `None` for `--dismiss-rewind`.
-    pub fn target(&self) -> Option<Target> {
-        self.to.map(Target::To).or(self.past.map(Target::Past))
+    pub fn advance(self) -> Option<Advance> {
+        let is_past = self.past.is_some();
+        self.to.or(self.past).map(|value| Advance { value, is_past, ..Advance::default() })
     }
 }

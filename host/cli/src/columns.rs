@@ -1,11 +1,13 @@
 //! The columns that sequences feed: naming them, and `seqmark check`.
 
+use std::time::Duration;
+
 use anyhow::Result;
 use clap::Args;
 use seqmark_api::{ColumnCheck, ColumnProblem};
 use seqmark_core::{Code, Feed, Name, refuse};
 
-use crate::output::{Output, cells, id, say, table};
+use crate::output::{Output, cells, id, lines, say, table};
 use crate::store::{Location, Store};
 use crate::stored_url::stored_url;
 
@@ -45,6 +47,13 @@ pub fn advice(check: &ColumnCheck) -> String {
     let name = shlex::try_quote(&check.sequence).unwrap_or_default();
     let advance =
         check.ahead.map(|id| format!(" Run: {}", crate::output::advance_past(&check.sequence, id.0)));
+    let advance = advance.or(check.ahead_number.as_ref().map(|number| {
+        let meaning = if seqmark_core::parse_number(number).is_ok() { " --as number" } else { "" };
+        format!(
+            " Run: seqmark advance {name} --past {}{meaning}",
+            shlex::try_quote(number).unwrap_or_default()
+        )
+    }));
     let warn = || {
         check.limit.map(|id| {
             format!(" Widen it, or be warned in time with: seqmark alter {name} --warn-at {}", id.0)
@@ -65,8 +74,33 @@ pub fn warn(store: &Store, name: &Name) {
     }
 }
 
-pub fn check(at: &Location, output: Output, name: Option<&Name>) -> Result<()> {
-    let checks = at.existing()?.check_columns(name)?;
+/// The numbers on which ledgers and their columns differ.
+fn list_findings(checks: &[ColumnCheck]) -> Result<()> {
+    let mut rows = Vec::new();
+    for (check, ledger) in checks.iter().filter_map(|check| Some((check, check.ledger.as_ref()?))) {
+        for (findings, what, _) in ledger.findings() {
+            let more = findings.count - findings.numbers.len() as u64;
+            let numbers =
+                findings.numbers.iter().cloned().chain((more > 0).then(|| format!("and {more} more")));
+            rows.extend(numbers.map(|number| cells![number, what, check.sequence, check.column]));
+        }
+        if ledger.pending > 0 {
+            say(format_args!(
+                "Numbers of {:?} that are too new to expect in the table: {}.",
+                check.sequence, ledger.pending
+            ));
+        }
+    }
+    if rows.is_empty() {
+        Ok(())
+    } else {
+        lines([""]).and_then(|()| table(["NUMBER", "IS", "SEQUENCE", "COLUMN"], rows))
+    }
+}
+
+pub fn check(at: &Location, output: Output, name: Option<&Name>, grace: Option<Duration>) -> Result<()> {
+    let grace_seconds = grace.map(|grace| grace.as_secs().try_into().unwrap_or(u32::MAX));
+    let checks = at.existing()?.check_columns_allowing(name, grace_seconds)?;
     let row = |check: &ColumnCheck| {
         let (kind, state) = (
             check.type_name.as_deref().unwrap_or("-"),
@@ -76,6 +110,7 @@ pub fn check(at: &Location, output: Output, name: Option<&Name>) -> Result<()> {
     };
     output.either(&checks, || {
         table(["SEQUENCE", "COLUMN", "TYPE", ">FURTHEST", "STATE", "DATABASE"], checks.columns.iter().map(row))?;
+        list_findings(&checks.columns)?;
         advise(&checks.columns);
         if checks.columns.is_empty() {
             say("No column is named, so nothing was checked. Name one with `seqmark alter NAME --feeds URL --feeds-column TABLE.COLUMN`.");
@@ -91,6 +126,9 @@ pub fn check(at: &Location, output: Output, name: Option<&Name>) -> Result<()> {
         }
         Some(ColumnProblem::Unreadable) => {
             Err(Code::Other.error("a column cannot be read, so it may not be safe").into())
+        }
+        Some(ColumnProblem::Mismatch) => {
+            Err(Code::Other.error("a column does not agree with its ledger").into())
         }
         _ => Ok(()),
     }

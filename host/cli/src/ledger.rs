@@ -4,10 +4,10 @@ use std::io::{self, Write};
 
 use anyhow::Result;
 use clap::Args;
-use seqmark_core::{Code, Each, LedgerLine, LedgerQuery, Name};
+use seqmark_core::{Code, Dates, Each, LedgerLine, LedgerQuery, Name, Totals};
 use seqmark_formats::csv::LedgerWriter;
 
-use crate::output::{Listing, Output, lines, print_spool, spool, spool_error};
+use crate::output::{Listing, Output, lines, print_spool, say, spool, spool_error};
 use crate::store::{Location, Store};
 
 #[derive(Args)]
@@ -16,43 +16,83 @@ pub struct Ledger {
     /// Only the number that this key was given
     #[arg(long, value_name = "TEXT", allow_hyphen_values = true)]
     key: Option<String>,
+    /// Only this number, whatever became of it
+    #[arg(long, conflicts_with = "key")]
+    number: Option<String>,
+    /// Only a year, a month or a day, such as 2030 or 2030-12. A fiscal year goes by the year in which it starts
+    #[arg(long, value_name = "DATES", value_parser = Dates::parse, conflicts_with_all = ["key", "number", "from", "to"])]
+    period: Option<Dates>,
+    /// Only documents that are dated then or later
+    #[arg(long, value_name = "DATES", value_parser = Dates::parse, conflicts_with_all = ["key", "number"])]
+    from: Option<Dates>,
+    /// Only documents that are dated then or earlier
+    #[arg(long, value_name = "DATES", value_parser = Dates::parse, conflicts_with_all = ["key", "number"])]
+    to: Option<Dates>,
     /// Print CSV for a spreadsheet
     #[arg(long, conflicts_with = "json")]
     csv: bool,
 }
 
 impl Ledger {
-    fn each(&self, store: &Store, each: Each<LedgerLine>) -> seqmark_core::Result<()> {
-        let Some(key) = &self.key else { return store.each_ledger_line(&self.name, each) };
-        let query = LedgerQuery { key: Some(key.clone()), ..LedgerQuery::default() };
-        let unknown = || Code::NotFound.error(format!("the ledger of {} has no key {key:?}", self.name));
-        each(store.ledger(&self.name, &query)?.lines.pop().ok_or_else(unknown)?)
+    /// Gives the totals too.
+    fn each(&self, store: &Store, each: Each<LedgerLine>) -> seqmark_core::Result<Totals> {
+        let (Ledger { name, period, from, to, .. }, mut totals) = (self, Totals::default());
+        let (key, number) = (self.key.clone(), self.number.clone());
+        let query =
+            LedgerQuery { key, number, period: *period, from: *from, to: *to, ..LedgerQuery::default() };
+        store.each_ledger_line(name, &query, &mut |line| {
+            totals.add(&line);
+            each(line)
+        })?;
+        match (query.key, query.number) {
+            _ if totals != Totals::default() => Ok(totals),
+            (Some(key), _) => Err(Code::NotFound.error(format!("the ledger of {name} has no key {key:?}"))),
+            (_, Some(number)) => {
+                Err(Code::NotFound.error(format!("the ledger of {name} has no number {number:?}")))
+            }
+            _ => Ok(totals),
+        }
     }
 
     pub fn run(self, at: &Location, output: Output) -> Result<()> {
         // Printed only once it is whole, since half a ledger would pass for all of it.
         let (store, mut kept) = (at.existing()?, spool());
-        if self.csv {
+        let totals = if self.csv {
             let mut writer = LedgerWriter::new(&mut kept)?;
-            self.each(&store, &mut |line| writer.write(&line).map_err(spool_error))?;
+            self.each(&store, &mut |line| writer.write(&line).map_err(spool_error))?
         } else if output.json {
             let mut write = |line: &LedgerLine| {
                 serde_json::to_writer(&mut kept, line).map_err(io::Error::from).and_then(|()| writeln!(kept))
             };
-            self.each(&store, &mut |line| write(&line).map_err(spool_error))?;
+            return self
+                .each(&store, &mut |line| write(&line).map_err(spool_error))
+                .map_err(Into::into)
+                .and_then(|_| print_spool(kept));
         } else {
-            let mut listing = Listing::new(output, ["NUMBER", "FATE", "KEY", "AT", "BY", "NOTE"])?;
-            self.each(&store, &mut |line| listing.push(&(), || row(line)))?;
-            return listing.print(false);
+            let mut listing = Listing::new(output, ["NUMBER", "FATE", "KEY", "DATE", "AT", "BY", "NOTE"])?;
+            let totals = self.each(&store, &mut |line| listing.push(&(), || row(line)))?;
+            listing.print(false).map(|()| totals)?
+        };
+        print_spool(kept)?;
+        if self.key.is_none() && self.number.is_none() {
+            say(format_args!("In all: {totals}."));
         }
-        print_spool(kept)
+        Ok(())
     }
 }
 
-fn row(line: LedgerLine) -> [String; 6] {
+fn row(line: LedgerLine) -> [String; 7] {
     let (numbers, remark) = (line.numbers(), line.remark());
     let at = line.at.map(|at| format!("{at:.3}")).unwrap_or_default();
-    [numbers, line.fate.to_string(), line.key.unwrap_or_default(), at, line.actor.unwrap_or_default(), remark]
+    [
+        numbers,
+        line.fate.to_string(),
+        line.key.unwrap_or_default(),
+        line.date.map(String::from).unwrap_or_default(),
+        at,
+        line.actor.unwrap_or_default(),
+        remark,
+    ]
 }
 
 #[derive(Args)]

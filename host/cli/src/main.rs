@@ -45,7 +45,7 @@ use std::process::ExitCode;
 use anyhow::Result;
 use clap::{CommandFactory, Parser};
 use seqmark_api::{Dismissal, Problem};
-use seqmark_core::{Change, Code, Options};
+use seqmark_core::{Advance, Change, Code, Options};
 
 use crate::arguments::{Arguments, Command};
 use crate::output::{Output, say};
@@ -85,7 +85,7 @@ fn run(arguments: Arguments, output: Output) -> Result<()> {
         Command::List { search, deleted } => sequences::list(at, output, search.as_deref(), deleted),
         Command::Overview => overview::show(at, output),
         Command::Usage(usage) => usage.of_sequence(at, output),
-        Command::Check { name } => columns::check(at, output, name.as_ref()),
+        Command::Check { name, grace } => columns::check(at, output, name.as_ref(), grace),
         Command::Supply(supply) => supply.run(at, output),
         Command::Supplies { name } => supply::list(at, output, name.as_ref()),
         Command::Show { name } => sequences::show(at, output, &name),
@@ -105,8 +105,13 @@ fn run(arguments: Arguments, output: Output) -> Result<()> {
         }
         Command::Undelete(which) => which.change(at, output, Change::Undelete),
         Command::Apply(apply) => apply.run(at, output),
-        Command::Advance { name, target } => match target.target() {
-            Some(target) => sequences::change(at, output, &name, Change::Advance(target)),
+        Command::Advance { name, target, meaning, reason } => match target.advance() {
+            Some(advance) => sequences::change(
+                at,
+                output,
+                &name,
+                Change::AdvanceBy(Advance { meaning, reason, ..advance }),
+            ),
             None => rewinds::dismiss(at, output, &Dismissal::new(Some(&name), None)),
         },
         Command::Rewinds { dismiss_from: None } => rewinds::list(at, output),

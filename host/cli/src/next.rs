@@ -5,11 +5,11 @@ use std::io;
 use anyhow::Result;
 use clap::Args;
 use seqmark_api::{BlockJson, NumberJson, Value, Wide};
-use seqmark_core::{Count, Drawn, Name, Purpose};
+use seqmark_core::{Count, Date, Drawn, Name, Purpose};
 use seqmark_formats::IdLines;
 
 use crate::draw::Drawer;
-use crate::output::{Output, json, lines};
+use crate::output::{Output, json, lines, say};
 use crate::store::Location;
 
 #[derive(Args)]
@@ -24,14 +24,18 @@ pub struct Next {
     /// For a ledger: the same key always gives the same number, so it is safe to run this again
     #[arg(long, value_name = "TEXT", allow_hyphen_values = true, conflicts_with_all = ["count", "create"])]
     key: Option<String>,
+    /// The document's date, such as 2030-12-31, whose period gives the number [default: today]
+    #[arg(long, value_parser = Date::parse, requires = "key")]
+    date: Option<Date>,
 }
 
 impl Next {
     pub fn run(self, at: &Location, output: Output) -> Result<()> {
         let (drawer, name) = (Drawer::open(at, self.create)?, &self.name);
         if let Some(key) = &self.key {
-            let number = NumberJson::from(drawer.store.keyed_number(name, key)?);
-            return output.either(&number, || lines([&number.number]));
+            let number = NumberJson::from(drawer.store.issue(name, key, self.date)?);
+            return output
+                .either(&number, || lines([&number.number]).inspect(|()| number.note.iter().for_each(say)));
         }
         let count = self.count.unwrap_or(Count::ONE);
         if !output.json {

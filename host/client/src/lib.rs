@@ -25,9 +25,9 @@ pub use seqmark_api::{
     ServerInfo, Sort, StoreStatus, Terms, Token, TokenChange, TokenStatus, Usage, routes,
 };
 pub use seqmark_core::{
-    Admin, Block, BlockSize, Change, Code, Count, Error, Fate, Import, Kind, KindName, LedgerLine,
-    LedgerPage, LedgerQuery, Name, Number, Options, Outcome, Pattern, Request, Reservation, Reserve, Result,
-    Rule, Rules, Sequence, Target,
+    Admin, Advance, Block, BlockSize, Change, Code, Count, Date, Dates, Entry, Error, Fate, Import, Kind,
+    KindName, LedgerLine, LedgerPage, LedgerQuery, Meaning, Name, Number, Options, Outcome, Pattern, Request,
+    Reservation, Reserve, Result, Rule, Rules, Sequence, Target, Totals, YearStart,
 };
 pub use transport::Ureq;
 

@@ -1,11 +1,13 @@
-//! Reading a column of the user's own: its type, and its furthest IDs.
+//! Reading a column of the user's own: its type, its furthest IDs, or all its values.
 
+use std::cell::Cell;
 use std::ops::RangeInclusive;
 
-use seqmark_core::{Feed, IdSet, Result, refuse};
-use seqmark_records::{Column, Filler};
+use seqmark_core::{Code, Feed, IdSet, Result, refuse};
+use seqmark_records::{Column, Filler, OpenColumn};
 
 use crate::connectors::{Dialect, Driver, whole};
+use crate::slots::Slot;
 
 /// The type of a row of `pg_attribute`, whose `pg_type` is joined to it.
 pub(crate) const POSTGRES_TYPE: &str = "CASE typtype WHEN 'd' THEN format_type(typbasetype, typtypmod) ELSE format_type(atttypid, atttypmod) END";
@@ -16,13 +18,71 @@ pub(crate) const SEQUENCE_OF_COLUMN: &str = "SELECT refobjid FROM pg_attrdef d J
      UNION ALL SELECT objid FROM pg_depend WHERE (refobjid, refobjsubid) = (a.attrelid, a.attnum) AND deptype = 'i' \
        AND classid = 'pg_class'::regclass AND refclassid = classid LIMIT 1";
 
-/// A column's type, and the furthest of its IDs in each set. No transaction may be open.
-pub(crate) fn read(
-    driver: &mut Box<dyn Driver>,
-    feed: &Feed,
-    descends: bool,
-    sets: &[IdSet],
-) -> Result<Column> {
+/// How many rows PostgreSQL sends at a time.
+const FETCH_ROWS: usize = 10_000;
+
+/// A connection to a column. No transaction is open between its calls.
+pub(crate) struct Reached {
+    pub slot: Slot<Box<dyn Driver>>,
+    pub feed: Feed,
+}
+
+impl Reached {
+    fn with<T>(&mut self, work: impl FnOnce(&mut Box<dyn Driver>, &Feed) -> Result<T>) -> Result<T> {
+        let lost = || Code::Unavailable.error("the connection was lost");
+        work(self.slot.as_mut().ok_or_else(lost)?, &self.feed).inspect_err(|_| *self.slot = None)
+    }
+}
+
+impl Drop for Reached {
+    fn drop(&mut self) {
+        // A file can be replaced under an open connection.
+        self.slot.take_if(|driver| driver.dialect() == Dialect::Sqlite);
+    }
+}
+
+impl OpenColumn for Reached {
+    fn describe(&mut self) -> Result<Column> {
+        self.with(describe)
+    }
+
+    fn furthest(&mut self, descends: bool, set: &IdSet) -> Result<Option<i64>> {
+        self.with(|driver, feed| {
+            furthest(driver, (feed.schema.as_deref(), &feed.table, &feed.column), descends, set)
+        })
+    }
+
+    fn scan(&mut self, each: &mut dyn FnMut(&str)) -> Result<()> {
+        self.with(|driver, feed| scan(driver, feed, each))
+    }
+}
+
+fn scan(driver: &mut Box<dyn Driver>, feed: &Feed, each: &mut dyn FnMut(&str)) -> Result<()> {
+    let (table, column) =
+        (driver.qualified(feed.schema.as_deref(), &feed.table), driver.identifier(&feed.column));
+    let (query, count) = (format!("SELECT {column} FROM {table} WHERE {column} IS NOT NULL"), Cell::new(0));
+    let mut give = |row: &[Option<&str>]| {
+        count.set(count.get() + 1);
+        row.iter().flatten().for_each(|value| each(value));
+        Ok(())
+    };
+    if driver.dialect() != Dialect::Postgres {
+        return driver.send(&query, &mut give);
+    }
+    // A policy that hides rows is to be an error.
+    let begin = Dialect::Postgres.begin_read();
+    driver.execute(&format!(
+        "{begin}; SET LOCAL row_security = off; DECLARE seqmark NO SCROLL CURSOR FOR {query}"
+    ))?;
+    loop {
+        driver.send(&format!("FETCH {FETCH_ROWS} FROM seqmark"), &mut give)?;
+        if count.take() < FETCH_ROWS {
+            return driver.execute("ROLLBACK");
+        }
+    }
+}
+
+pub(crate) fn describe(driver: &mut Box<dyn Driver>, feed: &Feed) -> Result<Column> {
     let query = type_query(&**driver, feed);
     let row = driver
         .rows(&query)?
@@ -31,12 +91,11 @@ pub(crate) fn read(
     let Some(Ok([type_name, default, counter])) = row.map(<[String; 3]>::try_from) else {
         refuse!(NotFound, "its user can see no such column; check the spelling, letter case and grants");
     };
-    let Some(fits) = fits(driver.dialect(), &type_name) else {
-        refuse!(Invalid, "its type, {type_name}, is not one of numbers");
-    };
-    let path = (feed.schema.as_deref(), &*feed.table, &*feed.column);
-    let furthest = sets.iter().map(|set| furthest(driver, path, descends, set)).collect::<Result<_>>()?;
-    Ok(Column { type_name, fits, furthest, filler: filler(driver.dialect(), default, counter) })
+    Ok(Column {
+        fits: fits(driver.dialect(), &type_name),
+        type_name,
+        filler: filler(driver.dialect(), default, counter),
+    })
 }
 
 /// `counter` is the name of PostgreSQL's sequence, or in other databases says whether it has AUTO_INCREMENT.

@@ -3,8 +3,8 @@
 use std::sync::Arc;
 
 use seqmark_core::{
-    Admin, Change, Each, LedgerLine, LedgerPage, LedgerQuery, Name, Number, Outcome, Recovered, Recovery,
-    Request, Reservation, Reserve, Result, Rules, Sequence,
+    Admin, Change, Date, Each, Entry, LedgerLine, LedgerPage, LedgerQuery, Name, Outcome, Recovered,
+    Recovery, Request, Reservation, Reserve, Result, Rules, Sequence,
 };
 use seqmark_records::KeyedCall;
 use seqmark_tables::{Opened, Tables};
@@ -78,8 +78,8 @@ impl Database {
     }
 
     /// A ledger's numbers for several callers, in one commit. Their usage is not counted.
-    pub fn keyed_numbers(&self, name: &Name, calls: &[KeyedCall]) -> Result<Vec<Result<Number>>> {
-        self.store_for(true).keyed_numbers(name, calls)
+    pub fn issue_all(&self, name: &Name, calls: &[KeyedCall]) -> Result<Vec<Result<Entry>>> {
+        self.store_for(true).issue_all(name, calls)
     }
 }
 
@@ -103,7 +103,7 @@ impl Admin for Database {
             fn recover(&self, recovery: &Recovery) -> Result<Recovered>;
         }
         to self.store_for(true) {
-            fn keyed_number(&self, name: &Name, key: &str) -> Result<Number>;
+            fn issue(&self, name: &Name, key: &str, date: Option<Date>) -> Result<Entry>;
         }
     }
 }

@@ -82,8 +82,12 @@ impl Operations for Database {
         self.store().each_record(|record| record.deleted().map_or(Ok(()), &mut *each))
     }
 
-    fn check_columns(&self, name: Option<&Name>) -> Result<ColumnChecks> {
-        self.store().check_columns(name, &|_| Vec::new())
+    fn check_columns_allowing(
+        &self,
+        name: Option<&Name>,
+        grace_seconds: Option<u32>,
+    ) -> Result<ColumnChecks> {
+        self.store().check_columns(name, grace_seconds)
     }
 
     fn overview(&self) -> Result<Overview> {

@@ -7,7 +7,7 @@ use std::time::{Duration, Instant};
 
 use seqmark_core::{Code, Counter, Feed, Result};
 use seqmark_records::{
-    Access, OpenCounter, OpenSupply, ReadColumn, Whereabouts, WithEntries, Witness, World,
+    Access, OpenColumn, OpenCounter, OpenSupply, Whereabouts, WithEntries, Witness, World,
 };
 
 use crate::counters::CounterPools;
@@ -106,7 +106,7 @@ impl World for System {
         self.counters.open_supply(feed)
     }
 
-    fn reach_columns(&self, feed: &Feed) -> Result<ReadColumn> {
-        self.counters.reach_columns(feed)
+    fn open_column(&self, feed: &Feed) -> Result<Box<dyn OpenColumn>> {
+        self.counters.open_column(feed)
     }
 }

@@ -45,7 +45,8 @@ pub use grant::Grant;
 pub use handle::Handle;
 pub use seqmark::Seqmark;
 pub use seqmark_core::{
-    Admin, Block, BlockSize, Change, Code, Count, Definition, Error, Fate, Format, Kind, KindName, Layout,
-    LedgerLine, LedgerPage, LedgerQuery, Name, Number, Options, Outcome, Parts, Position, Purpose, Request,
-    Reservation, Reserve, Reset, Result, Sequence, Shape, Target, Zone,
+    Admin, Advance, Block, BlockSize, Change, Code, Count, Date, Dates, Definition, Entry, Error, Fate,
+    Format, Kind, KindName, Layout, LedgerLine, LedgerPage, LedgerQuery, Meaning, Name, Number, Options,
+    Outcome, Parts, Position, Purpose, Request, Reservation, Reserve, Reset, Result, Sequence, Shape, Target,
+    Totals, YearStart, Zone,
 };

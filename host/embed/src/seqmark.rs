@@ -5,7 +5,8 @@ use std::sync::Arc;
 
 use parking_lot::Mutex;
 use seqmark_core::{
-    Admin, Block, Change, Code, LedgerLine, LedgerPage, LedgerQuery, Name, Options, Outcome, Result, Sequence,
+    Admin, Block, Change, Code, Date, Entry, LedgerLine, LedgerPage, LedgerQuery, Name, Options, Outcome,
+    Result, Sequence,
 };
 use seqmark_machine::Life;
 
@@ -79,6 +80,12 @@ impl Seqmark {
     /// to call again after any error. Each call goes to the store.
     pub fn keyed_number(&self, name: &str, key: &str) -> Result<String> {
         Ok(self.admin()?.keyed_number(&Name::parse(name)?, key)?.text)
+    }
+
+    /// The same for a document with a date of its own, whose period gives the number. If the key has been given with
+    /// another date before, the entry has that one, and a note.
+    pub fn issue(&self, name: &str, key: &str, date: Option<Date>) -> Result<Entry> {
+        self.admin()?.issue(&Name::parse(name)?, key, date)
     }
 
     /// Voids a number of a ledger, and gives its line.

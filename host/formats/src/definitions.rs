@@ -3,7 +3,7 @@
 use std::io::{self, Write};
 
 use seqmark_api::{CounterJson, Definitions, DefinitionsJson};
-use seqmark_core::{Feed, Result, Rules, SETTINGS, Sequence, Takes, refuse};
+use seqmark_core::{Feed, Options, Result, Rules, SETTINGS, Sequence, Setting, Takes, refuse};
 use toml_writer::{ToTomlKey, ToTomlValue};
 
 /// The parser takes some fifty times a file's size in memory.
@@ -47,30 +47,35 @@ fn inline_table<'a>(members: impl IntoIterator<Item = (&'a str, Option<String>)>
     format!("{{ {} }}", members.into_iter().filter_map(member).collect::<Vec<_>>().join(", "))
 }
 
+fn value_of(options: &Options, setting: &Setting) -> Option<String> {
+    let value = options.get(setting)?;
+    Some(match setting.takes {
+        Takes::NumberOrNone if value.is_empty() => return None,
+        Takes::Switch => value,
+        Takes::Number | Takes::NumberOrNone | Takes::Time | Takes::BlockSize => number_or_word(&value),
+        Takes::Feeds => {
+            let line = |feed: &Feed| {
+                format!(
+                    "  {},\n",
+                    inline_table([("url", Some(feed.url().into())), ("column", Some(feed.path()))])
+                )
+            };
+            format!("[\n{}]", options.feeds.iter().flatten().map(line).collect::<String>())
+        }
+        Takes::Text(_) | Takes::Choice(_) => value.to_toml_value(),
+    })
+}
+
 /// Writes a sequence's definition. It has no passwords, and does not say how far the sequence has got.
 pub fn write_sequence(out: &mut dyn Write, sequence: &Sequence) -> io::Result<()> {
     let options = sequence.definition.options();
     writeln!(out, "[sequences.{}]", sequence.name.as_str().to_toml_key())?;
     for setting in SETTINGS.iter().filter(|each| each.suits(sequence.kind().name())) {
-        let value = match (options.get(setting), setting.takes) {
-            (value, Takes::NumberOrNone) => {
-                number_or_word(value.as_deref().filter(|id| !id.is_empty()).unwrap_or("none"))
-            }
-            (None, _) => continue,
-            (Some(value), Takes::Switch) => value,
-            (Some(value), Takes::Number | Takes::Time | Takes::BlockSize) => number_or_word(&value),
-            (Some(_), Takes::Feeds) => {
-                let line = |feed: &Feed| {
-                    format!(
-                        "  {},\n",
-                        inline_table([("url", Some(feed.url().into())), ("column", Some(feed.path()))])
-                    )
-                };
-                format!("[\n{}]", sequence.definition.feeds.iter().map(line).collect::<String>())
-            }
-            (Some(value), _) => value.to_toml_value(),
-        };
-        writeln!(out, "{} = {value}", setting.key)?;
+        if let Some(value) = value_of(&options, setting) {
+            writeln!(out, "{} = {value}", setting.key)?;
+        } else if setting.takes == Takes::NumberOrNone {
+            writeln!(out, "{} = \"none\"", setting.key)?;
+        }
     }
     if let Some(counter) = sequence.kind().counter() {
         let CounterJson { kind, schema, table, column, key_column, key, .. } = counter.into();
@@ -100,8 +105,15 @@ pub fn write_rules(out: &mut dyn Write, rules: &Rules) -> io::Result<()> {
         writeln!(out, "[autocreate.{}]", rule.pattern.as_str().to_toml_key())?;
         writeln!(
             out,
-            "enabled = {}\nstart = {}\nmax = {max}\nblock_size = {size}\n",
+            "enabled = {}\nstart = {}\nmax = {max}\nblock_size = {size}",
             rule.enabled, rule.start
-        )
+        )?;
+        let options = rule.other_options().map_err(io::Error::other)?;
+        for (key, value) in
+            SETTINGS.iter().filter_map(|setting| Some((setting.key, value_of(&options, setting)?)))
+        {
+            writeln!(out, "settings.{key} = {value}")?;
+        }
+        writeln!(out)
     })
 }

@@ -3,7 +3,7 @@
 import { SeqmarkError, asError } from "./error.js";
 import { Handle } from "./handle.js";
 import { Holder } from "./holder.js";
-import { exact, plain, readLine, readSequence, writeBody } from "./json.js";
+import { exact, plain, readLine, readSequence, writeBody, writeQuery } from "./json.js";
 import { Supply } from "./supply.js";
 
 /** @import * as api from "./seqmark.js" */
@@ -34,7 +34,7 @@ export class Ids {
     return take() ?? this.#supply.until(name, 1n, "ids", take);
   }
 
-  /** @param {string} name @param {{ key?: string }} options @returns {Promise<string>} */
+  /** @param {string} name @param {{ key?: string, date?: string }} options @returns {Promise<string>} */
   async nextNumber(name, options = {}) {
     const body = writeBody(options);
     if (body !== "{}") return (await this.#call("number", this.#checked(name), body)).number;
@@ -42,15 +42,40 @@ export class Ids {
     return take() ?? this.#supply.until(name, 1n, "numbers", take);
   }
 
+  /** @param {string} name @param {{ key: string, date?: string }} document @returns {Promise<api.Entry>} */
+  async issue(name, document) {
+    const { number, date, note } = await this.#call(
+      "number",
+      this.#checked(name),
+      writeBody({ key: "", ...plain(document) }),
+    );
+    return { number, date, note: note ?? null };
+  }
+
+  /** @param {string} name @param {api.LedgerFilter} filter @returns {Promise<api.Totals>} */
+  async ledgerTotals(name, filter = {}) {
+    const { totals } = await this.#call(
+      `ledger?limit=1&totals=true${writeQuery(filter)}`,
+      this.#checked(name),
+    );
+    const fates = ["issued", "voided", "skipped", "earlier", "in-doubt", "missing"];
+    return /** @type {api.Totals} */ (
+      Object.fromEntries(fates.map((fate) => [fate, BigInt(totals[fate] ?? 0)]))
+    );
+  }
+
   /** @param {string} name @param {string} number @param {string} reason */
   async void(name, number, reason) {
     return readLine(await this.#call("void", this.#checked(name), JSON.stringify({ number, reason })));
   }
 
-  /** @param {string} name */
-  async *ledger(name) {
+  /** @param {string} name @param {api.LedgerFilter} filter */
+  async *ledger(name, filter = {}) {
     for (let after = ""; ;) {
-      const { lines, next } = await this.#call(`ledger?limit=1000${after}`, this.#checked(name));
+      const { lines, next } = await this.#call(
+        `ledger?limit=1000${writeQuery(filter)}${after}`,
+        this.#checked(name),
+      );
       yield* lines.map(readLine);
       if (!next) return;
       after = `&after=${encodeURIComponent(next)}`;

@@ -43,6 +43,12 @@ export function writeBody(members) {
   return JSON.stringify(Object.fromEntries(written));
 }
 
+/** Each part starts with an ampersand. @param {object} members */
+export function writeQuery(members) {
+  const given = Object.entries(plain(members)).filter(([, value]) => value !== undefined);
+  return given.map((pair) => `&${pair.map(encodeURIComponent).join("=")}`).join("");
+}
+
 /** @param {Record<string, any>} json @returns {any} */
 export function readSequence(json) {
   // A server of release 1.1.0 has the true kind only in `layout`.

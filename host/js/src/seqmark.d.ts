@@ -49,7 +49,11 @@ export interface Settings {
   format?: string;
   reset?: "never" | "yearly" | "monthly" | "daily";
   timeZone?: string;
+  /** The month and day on which a fiscal year starts, such as `04-01`. */
+  yearStarts?: string;
   ledger?: boolean;
+  /** A ledger refuses dates up to the end of this year, month or day, such as `2030-12`. `none` opens them. */
+  closedThrough?: string;
   /** The columns that get its IDs. */
   feeds?: { url: string; column: string }[];
   /** Needed to switch `cycle` off after a wrap. */
@@ -59,7 +63,7 @@ export interface Settings {
 /** A sequence as its store has it. */
 export interface Sequence extends Pick<
   Settings,
-  "paused" | "format" | "reset" | "timeZone" | "ledger" | "feeds"
+  "paused" | "format" | "reset" | "timeZone" | "yearStarts" | "ledger" | "closedThrough" | "feeds"
 > {
   name: string;
   kind: string;
@@ -98,7 +102,36 @@ export interface LedgerLine {
   reason: string | null;
   voidedAt: string | null;
   voidedBy: string | null;
+  /** The document's date, such as `2030-12-31`. */
+  date: string | null;
 }
+
+/** What a ledger has for a key. */
+export interface Entry {
+  number: string;
+  /** The date that the key was first given with, or else the day on which it was issued. */
+  date: string;
+  /** A sentence that says so, if that is not the date that you have just given. */
+  note: string | null;
+}
+
+/** Dates are a year, a month or a day: `2030`, `2030-12` or `2030-12-31`. */
+export interface LedgerFilter {
+  period?: string;
+  from?: string;
+  to?: string;
+  key?: string;
+  number?: string;
+}
+
+/** How many numbers have each fate. */
+export type Totals = Record<LedgerLine["fate"], bigint>;
+
+/** An ID, or a number in the sequence's format. `as` is needed if it could be either. A ledger lists the reason. */
+export type Advance = ({ to: Integer | string } | { past: Integer | string }) & {
+  as?: "id" | "number";
+  reason?: string;
+};
 
 /** One sequence's IDs, counted out in JavaScript. They move one way. */
 export interface Handle extends AsyncIterable<bigint> {
@@ -111,7 +144,9 @@ export interface Handle extends AsyncIterable<bigint> {
 export interface Ids {
   next(name: string): Promise<bigint>;
   /** The next ID in its sequence's format. A ledger needs a key, and always gives one key the same number. */
-  nextNumber(name: string, options?: { key?: string }): Promise<string>;
+  nextNumber(name: string, options?: { key?: string; date?: string }): Promise<string>;
+  /** The same for a ledger, with its date. A date is text, since a `Date` has no day of its own. */
+  issue(name: string, document: { key: string; date?: string }): Promise<Entry>;
   /** Exactly `count` evenly spaced IDs. */
   nextBlock(name: string, count: Integer): Promise<Block>;
   /** It draws nothing until it is used. */
@@ -123,7 +158,7 @@ export interface Ids {
   describe(name: string): Promise<Sequence>;
   list(): Promise<Sequence[]>;
   alter(name: string, settings: Settings): Promise<Sequence>;
-  advance(name: string, target: { to: Integer } | { past: Integer }): Promise<Sequence>;
+  advance(name: string, target: Advance): Promise<Sequence>;
   /** The only way back. It repeats IDs. */
   restart(name: string, how: { at?: Integer; allowReuse: true }): Promise<Sequence>;
   delete(name: string): Promise<Sequence>;
@@ -131,7 +166,8 @@ export interface Ids {
   /** Voids a number of a ledger. It is never issued again. */
   void(name: string, number: string, reason: string): Promise<LedgerLine>;
   /** A ledger, which accounts for every number from the first to the last. */
-  ledger(name: string): AsyncIterable<LedgerLine>;
+  ledger(name: string, filter?: LedgerFilter): AsyncIterable<LedgerLine>;
+  ledgerTotals(name: string, filter?: LedgerFilter): Promise<Totals>;
   /** After the store has gone back. It needs a margin only if a witness is missing. Read the notes. */
   recover(margin?: Integer, options?: RecoverOptions): Promise<Recovered>;
 

@@ -13,12 +13,17 @@ const REST_FACTOR: u32 = 20;
 
 impl State {
     /// Checks the columns of each of these sequences at its version. One that has been deleted has none.
-    pub fn check_columns(&self, feeders: &[(Name, u64)]) -> Result<Vec<ColumnCheck>> {
+    pub fn check_columns(
+        &self,
+        feeders: &[(Name, u64)],
+        grace_seconds: Option<u32>,
+    ) -> Result<Vec<ColumnCheck>> {
         let is_forwarded = |name: &Name, feed: &Feed| {
             self.upstream.as_ref().is_some_and(|upstream| upstream.fills(name, feed))
         };
         let (mut round, mut store, mut all) =
             (CheckRound::forwarding(&is_forwarded), self.database.store(), Vec::new());
+        round.grace_seconds = grace_seconds;
         for (name, version) in feeders {
             let checks = match round.check(&mut store, name, &|name| self.issuer.blocks(name)) {
                 Err(error) if error.code == Code::NotFound => Vec::new(),
@@ -51,7 +56,7 @@ pub(crate) fn checker(every: Option<Duration>) -> impl FnMut(&State) {
                 None => every.is_some(),
             });
         }
-        match state.check_columns(&feeders) {
+        match state.check_columns(&feeders, None) {
             Ok(_) => changes_seen = changes,
             Err(error) => tracing::debug!(error = error.message, "the columns cannot be checked just now"),
         }

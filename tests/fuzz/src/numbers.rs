@@ -10,6 +10,10 @@ use seqmark_core::{
 struct At(u64);
 
 impl seqmark_core::Clock for At {
+    fn random(&self) -> u64 {
+        0
+    }
+
     fn now_ms(&self) -> u64 {
         self.0
     }

@@ -341,6 +341,27 @@ onEachStore("numbers have their format, and scattered IDs fill their range", asy
   assert.ok(Number.isSafeInteger(Number(await ids.next("events"))));
 });
 
+onEachStore("invoices carry on, and go by their dates", async (ids) => {
+  const settings = { format: "{end-yy}/{n}", ledger: true, reset: "yearly", yearStarts: "04-01" };
+  assert.equal((await ids.create("inv", settings)).yearStarts, "04-01");
+  await ids.advance("inv", { past: "21/30", reason: "moved" });
+  const date = "2021-03-31";
+  assert.deepEqual(await ids.issue("inv", { key: "a", date }), { number: "21/31", date, note: null });
+  assert.match((await ids.issue("inv", { key: "a", date: "2021-04-01" })).note, /dated 2021-03-31/);
+  assert.equal(await ids.nextNumber("inv", { key: "b", date: "2021-04-01" }), "22/1");
+  assert.equal((await ids.alter("inv", { closedThrough: "2020" })).closedThrough, date);
+  await refused(ids.issue("inv", { key: "c", date }), "invalid", /closed/);
+  await refused(ids.issue("inv", { key: "c", date: new Date() }), "invalid", /is no date/);
+  const lines = [];
+  for await (const line of ids.ledger("inv", { period: "2020" }))
+    lines.push([line.fate, line.reason, line.date]);
+  assert.deepEqual(lines, [
+    ["earlier", "moved", null],
+    ["issued", null, date],
+  ]);
+  assert.equal((await ids.ledgerTotals("inv", { from: date })).issued, 2n);
+});
+
 onEachStore("a ledger gives a key one number, and accounts for all", async (ids) => {
   await ids.create("inv", { format: "N{n}", ledger: true });
   await refused(ids.nextNumber("inv"), "invalid", /key/);

@@ -1,5 +1,6 @@
 import contextlib
 import ctypes
+import datetime
 import gc
 import multiprocessing
 import os
@@ -408,6 +409,26 @@ def test_numbers_have_their_format_and_scattered_ids_fill_their_range(ids):
     assert drawn != sorted(drawn) == list(range(100, 1000))
     ids.create("events", kind="time", bits=53)
     assert ids.next("events") < 2**53
+
+
+def test_invoices_carry_on_and_go_by_their_dates(ids):
+    made = ids.create(
+        "inv", format="{end-yy}/{n}", ledger=True, reset="yearly", year_starts="04-01"
+    )
+    assert (made.year_starts, made.closed_through) == ("04-01", None)
+    ids.advance("inv", past="21/30", reason="moved")
+    day = datetime.date(2021, 3, 31)
+    assert ids.issue("inv", key="a", date=day) == seqmark.Entry("21/31", day, None)
+    assert "dated 2021-03-31" in ids.issue("inv", key="a", date="2021-04-01").note
+    assert ids.next_number("inv", key="b", date="2021-04-01") == "22/1"
+    assert ids.alter("inv", closed_through="2020").closed_through == "2021-03-31"
+    with refused("invalid", "closed"):
+        ids.issue("inv", key="c", date=day)
+    with refused("invalid", "is no date"):
+        ids.issue("inv", key="c", date=datetime.datetime(2021, 5, 5, 23))
+    lines = [(line.fate, line.reason, line.date) for line in ids.ledger("inv", period=2020)]
+    assert lines == [("earlier", "moved", None), ("issued", None, day)]
+    assert ids.ledger_totals("inv", since=day)["issued"] == 2
 
 
 def test_a_ledger_gives_a_key_one_number_and_accounts_for_all(ids):

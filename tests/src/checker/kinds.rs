@@ -32,6 +32,8 @@ pub enum Trait {
     Daily,
     /// It keeps a ledger.
     Keyed,
+    /// It resets yearly at first, and its fiscal year ends at the run's midnight.
+    Fiscal,
     Autocreated,
     /// Holders say falsely that the store has gone back, so its draws may be refused for that.
     Misreported,
@@ -66,6 +68,8 @@ pub const KINDS: &[(&str, &[Trait], Define)] = &[
     ("daily", &[Served, Daily, Advanced, Removed], |rng| sized(rng.u64(..4).pow(3), Options::default())),
     ("daily_ledger", &[Served, Daily, Keyed, Advanced, Removed], |_| Options::default()),
     ("ledger", &[Served, Keyed, Advanced, Removed], |_| Options::default()),
+    ("fiscal_ledger", &[Served, Daily, Fiscal, Keyed, Advanced], |_| Options::default()),
+    ("made_ledger", &[Served, Daily, Keyed, Autocreated], |_| Options::default()),
     ("made", &[Served, Advanced, Removed, Autocreated], |_| Options::default()),
     ("misreported", &[Served, Advanced, Misreported], |rng| sized(rng.u64(..9), far(any_step(rng)))),
     ("roaming", &[Served, Advanced, Removed, Roams], |_| sized(0, far(1))),
@@ -133,6 +137,8 @@ impl Subject {
     ) -> Subject {
         let hour = midnight_ms(origin_ms) / HOUR_MS % 24;
         let zone = if hour > 12 { format!("Etc/GMT-{}", 24 - hour) } else { format!("Etc/GMT+{hour}") };
+        let after = jiff::Timestamp::from_millisecond((midnight_ms(origin_ms) + 12 * HOUR_MS).cast_signed());
+        let year_starts = after.expect("a time").strftime("%m-%d").to_string().replace("02-29", "03-01");
         let all = [
             (Narrow, "bits", "53"),
             (Padded, "format", "{n:12}"),
@@ -140,6 +146,8 @@ impl Subject {
             (Daily, "reset", "daily"),
             (Daily, "time_zone", &zone),
             (Keyed, "ledger", "true"),
+            (Fiscal, "reset", "yearly"),
+            (Fiscal, "year_starts", &year_starts),
         ];
         for (_, key, value) in all.into_iter().filter(|row| traits.contains(&row.0)) {
             options.set(Setting::named(key).expect("a setting"), value).expect("a valid value");

@@ -4,7 +4,7 @@ use seqmark_core::Admin;
 use std::collections::BTreeMap;
 
 use anyhow::ensure;
-use seqmark_core::{Fate, Held, LedgerQuery, Purpose, Reserve};
+use seqmark_core::{Advance, Change, Date, Dates, Fate, Held, LedgerQuery, Options, Purpose, Reserve, Reset};
 use seqmark_embed::Seqmark;
 
 use super::history::Fact;
@@ -65,13 +65,46 @@ pub fn draw(turn: &mut Turn) -> Option<()> {
     }
 }
 
+fn days_from_now(days: i64) -> Date {
+    let then = jiff::Timestamp::now() + jiff::SignedDuration::from_hours(24 * days);
+    Date::parse(&then.strftime("%F").to_string()).expect("a date")
+}
+
+impl Turn<'_> {
+    /// Makes a change whose settings are not followed. No number may come twice, whatever becomes of it.
+    fn renumber(&mut self, change: &Change) -> Option<()> {
+        let sequence = name(self.subject.name);
+        self.manage(|store, _| Ok(store.change(&sequence, change).map(drop)?))
+    }
+}
+
+pub fn close_and_reopen(turn: &mut Turn) -> Option<()> {
+    let close = |dates| Change::alter(Options { closed_through: Some(dates), ..Options::default() });
+    turn.renumber(&close(Some(Dates::Day(days_from_now(-30)))))?;
+    turn.renumber(&close(None))
+}
+
+pub fn change_reset(turn: &mut Turn) -> Option<()> {
+    let reset = turn.rng.choice([Reset::Daily, Reset::Yearly]);
+    turn.renumber(&Change::alter(Options { reset: Some(reset), ..Options::default() }))
+}
+
+pub fn advance_past_number(turn: &mut Turn) -> Option<()> {
+    let number =
+        format!("{}{:012}", &days_from_now(-400).to_string().replace('-', "")[2..], turn.rng.u16(..));
+    turn.renumber(&Change::AdvanceBy(Advance::past_number(&number)))
+}
+
 pub fn draw_by_key(turn: &mut Turn) -> Option<()> {
     let (store, sequence) = (turn.any_reserver(), name(turn.subject.name));
     (0..turn.rng.u8(1..10)).try_for_each(|_| {
         let key = turn.any_key();
+        let date = turn.rng.choice([-400, -40, -2, 3]).filter(|_| turn.rng.u8(..4) == 0).map(days_from_now);
         turn.call(|call, _| {
-            call.facts =
-                vec![Fact::Issued(vec![store.keyed_number(&sequence, &key)?.text.parse()?]), Fact::Key(key)];
+            call.facts = vec![
+                Fact::Issued(vec![store.issue(&sequence, &key, date)?.number.text.parse()?]),
+                Fact::Key(key),
+            ];
             Ok(())
         })
     })

@@ -37,6 +37,9 @@ pub const OPERATIONS: &[Action] = &[
     action("stock a supply", 8, &[Supplied], supplies::stock),
     action("void", 3, &[Keyed], numbers::void),
     action("read a ledger", 3, &[Keyed], numbers::read_ledger),
+    action("close and reopen", 2, &[Keyed], numbers::close_and_reopen),
+    action("change a reset", 1, &[Fiscal], numbers::change_reset),
+    action("advance past a number", 2, &[Fiscal], numbers::advance_past_number),
     action("import", 4, &[Advanced], import),
     action("import many", 1, &[Advanced], import_many),
     action("recover", 1, &[Served], recover),
@@ -365,9 +368,14 @@ pub fn set_rules(turn: &mut Turn) -> Option<()> {
         None,
         None,
     );
+    let ledgers = turn.subjects.iter().filter(|subject| subject.is(Autocreated) && subject.is(Keyed));
+    let ledgers = ledgers
+        .filter_map(|each| Rule::new(Pattern::parse(each.name).ok()?, true).with_options(&each.options).ok());
     turn.operate("rules", |store, call| {
         call.facts = vec![Fact::Set("start".into(), rule.start.to_string())];
-        Ok(store.set_rules(&Rules { list: vec![rule], version: None }).map(drop)?)
+        Ok(store
+            .set_rules(&Rules { list: [rule].into_iter().chain(ledgers).collect(), version: None })
+            .map(drop)?)
     })
 }
 

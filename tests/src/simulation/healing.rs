@@ -46,7 +46,7 @@ struct Schedule {
 /// Runs one schedule, or gives the promise that was broken.
 pub fn heal(seed: u64, bug: Option<Bug>) -> Result<Healed, String> {
     let mut rng = Rng::with_seed(seed);
-    let mut machine = Machine::new(&mut rng, bug);
+    let mut machine = Machine::new(&mut rng, bug, seed);
     // Where only a witness shows a rewind, or nobody vouches for the roll of a file, a second machine is taken on trust.
     (machine.is_silent, machine.is_file) = (rng.u8(..8) == 0, rng.u8(..6) == 0);
     let hosts = if machine.is_silent || machine.is_file { 1 } else { rng.usize(2..=4) };
@@ -155,9 +155,15 @@ impl Schedule {
             return self.site.act(process.store(), if is_numbered { "plain" } else { sequence }, true, rng);
         }
         let (site, key) = (self.site.clone(), rng.u8(..40).to_string());
-        self.site.spawn(move || match process.store().keyed_number(&name(sequence), &key) {
-            Ok(number) => site.judge.borrow_mut().issue_number(sequence, number.text, Some(&key)),
-            Err(error) => site.judge.borrow_mut().refusal(sequence, &error),
+        self.site.spawn(move || {
+            match process.store().issue(
+                &name(sequence),
+                &key,
+                numbering::date_of(&key, site.machine.now_ms.get()),
+            ) {
+                Ok(entry) => site.judge.borrow_mut().issue_number(sequence, entry.number.text, Some(&key)),
+                Err(error) => site.judge.borrow_mut().refusal(sequence, &error),
+            }
         });
     }
 

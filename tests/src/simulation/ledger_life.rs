@@ -6,7 +6,9 @@ use std::io::Cursor;
 use std::rc::Rc;
 
 use fastrand::Rng;
-use seqmark_core::{Change, Code, Fate, Import, LedgerQuery, Name, Options, Recovery, Result, Target};
+use seqmark_core::{
+    Advance, Change, Code, Fate, Import, LedgerQuery, Name, Options, Recovery, Result, Target,
+};
 use seqmark_records::{Definitions, ImportSource, Terms};
 
 use super::memory::{Disk, Machine, Process};
@@ -20,13 +22,17 @@ const DAY_MS: u64 = 86_400_000;
 const MANY_DAYS: u64 = 34;
 /// The clock stays near midnight in the first. The others are 26 hours apart.
 const ZONES: [&str; 4] = ["America/Los_Angeles", "America/Los_Angeles", "Pacific/Kiritimati", "Etc/GMT+12"];
-const SETTINGS: [(&str, &str); 7] = [
+const SETTINGS: [(&str, &str); 11] = [
     ("start", "40"),
     ("ledger", "true"),
     ("ledger", "false"),
     ("reset", "daily"),
     ("reset", "yearly"),
     ("reset", "never"),
+    ("reset", "monthly"),
+    ("closed_through", "2027-11"),
+    ("closed_through", "2027-12-31"),
+    ("closed_through", "none"),
     ("format", "N{yy}{month}{day}-{n}"),
 ];
 
@@ -62,7 +68,8 @@ impl Life {
 
     fn draw(&mut self) -> Result<()> {
         let key = self.rng.u64(..).to_string();
-        self.store().keyed_number(&name("inv"), &key).map(drop)
+        let date = super::numbering::date_of(&key, 0);
+        self.store().issue(&name("inv"), &key, date).map(drop)
     }
 
     /// Does one thing, and says in `told` what.
@@ -74,6 +81,7 @@ impl Life {
         let change = match (self.rng.u8(..23), backup) {
             (0..2, _) => alter(Options { start: Some(value), ..Options::default() }),
             (2, _) => alter(Options { start: Some(value), min: Some(value), ..Options::default() }),
+            (3, _) if value % 2 == 0 => Change::AdvanceBy(Advance::past_number(&format!("20271130-{value}"))),
             (3, _) => Change::Advance(Target::To(value)),
             (4, _) => Change::Delete,
             (5, _) => Change::Create(self.options(true)?),
@@ -122,7 +130,7 @@ impl Life {
                 tell("draw on many days");
                 return (0..MANY_DAYS).try_for_each(|_| {
                     self.machine.now_ms.update(|now_ms| now_ms + DAY_MS);
-                    self.draw()
+                    self.store().issue(&name("inv"), &self.rng.u64(..).to_string(), None).map(drop)
                 });
             }
             (18, _) => alter(Options { max: Some(3 * value), ..Options::default() }),
@@ -170,7 +178,7 @@ impl Life {
 pub fn live_a_ledger(seed: u64) -> Result<usize, String> {
     let mut rng = Rng::with_seed(seed);
     let reset = ["never", "daily", "daily", "monthly"][rng.usize(..4)];
-    let (machine, has_ledger) = (Rc::new(Machine::new(&mut rng, None)), rng.u8(..4) > 0);
+    let (machine, has_ledger) = (Rc::new(Machine::new(&mut rng, None, 0)), rng.u8(..4) > 0);
     let (mut life, mut story, mut lines) = (Life { machine, rng, reset, backups: Vec::new() }, Vec::new(), 0);
     let create = life.options(has_ledger).map(Change::Create);
     let created =

@@ -79,6 +79,8 @@ pub struct Machine {
     pub is_silent: bool,
     /// The store is a SQLite file.
     pub is_file: bool,
+    /// Its sequences start with a fiscal year, which ends at that midnight.
+    pub is_fiscal: bool,
     /// If it is not empty, it gains the disk after each commit.
     pub history: RefCell<Vec<Disk>>,
     /// The disk that the last failover left behind. It takes draws, and no newcomer.
@@ -89,11 +91,15 @@ pub struct Machine {
 
 impl Machine {
     /// One with a new store, a few seconds from midnight.
-    pub fn new(rng: &mut Rng, bug: Option<Bug>) -> Machine {
+    pub fn new(rng: &mut Rng, bug: Option<Bug>, seed: u64) -> Machine {
+        let is_fiscal = seed % 5 == 2;
         Machine {
             rng: RefCell::new(rng.fork()),
             disk: RefCell::new(Disk::new("simulated")),
-            now_ms: Cell::new(MIDNIGHT_MS + rng.u64(..12_000) - 8_000),
+            now_ms: Cell::new(
+                if is_fiscal { super::FISCAL_MIDNIGHT_MS } else { MIDNIGHT_MS } + rng.u64(..12_000) - 8_000,
+            ),
+            is_fiscal,
             timeline: Cell::new(0),
             counters: RefCell::default(),
             failing: Cell::new(0),

@@ -39,6 +39,8 @@ const NAMES: [&str; 9] =
 const NUMBERED: [&str; 3] = ["scattered", "daily", "ledger"];
 /// Midnight in Los Angeles, at New Year.
 const MIDNIGHT_MS: u64 = 1_830_326_400_000;
+/// The same on 1 April, when a fiscal year ends.
+const FISCAL_MIDNIGHT_MS: u64 = MIDNIGHT_MS + (91 * 24 - 1) * 3_600_000;
 /// How far the clock of each server is behind.
 const BEHIND_MS: [u64; 2] = [0, 6_000];
 /// How many things begin in a schedule. Each takes many turns.
@@ -161,7 +163,7 @@ impl Site {
 /// Runs one schedule. Gives how many IDs it issued, or the promise that was broken.
 pub fn simulate(seed: u64, bug: Option<Bug>) -> Result<u64, String> {
     let mut rng = Rng::with_seed(seed);
-    let mut machine = Machine::new(&mut rng, bug);
+    let mut machine = Machine::new(&mut rng, bug, seed);
     // Nobody keeps a witness; or each server's machine does; or all is on one machine, and only its witness shows a rewind.
     let witnessing = rng.u8(..3);
     machine.is_silent = witnessing == 2;
@@ -201,7 +203,16 @@ fn set_up(site: &Site, rng: &mut Rng) -> Result<()> {
     NAMES.into_iter().filter(|sequence| *sequence != "made").try_for_each(|sequence| {
         let counter = (sequence == "shared").then(|| Some(operator::cell(sequence)));
         site.machine.counters.borrow_mut().insert(sequence.into(), (Some(1), false));
-        let options = Options { counter, ..operator::options_of(sequence, rng) };
+        let mut options = Options { counter, ..operator::options_of(sequence, rng) };
+        if site.machine.is_fiscal && options.reset.is_some() {
+            numbering::make_fiscal(&mut options)?;
+        }
+        // One that a margin's recovery has lost would be created again, and repeat.
+        if sequence == "ledger" && !site.may_fail_over && site.machine.is_fiscal {
+            let mut rules = store.rules()?;
+            rules.list.push(Rule::new(Pattern::parse("led*")?, true).with_options(&options)?);
+            return store.set_rules(&rules).map(drop);
+        }
         store.change(&name(sequence), &Change::Create(options)).map(drop)
     })
 }

@@ -108,12 +108,19 @@ impl Server {
     pub fn record(self: &Rc<Self>, keys: Vec<String>) {
         let server = self.clone();
         self.site.spawn(move || {
-            let calls: Vec<_> = keys.iter().map(|key| KeyedCall { key, actor: "caller" }).collect();
-            let numbers = server.store().keyed_numbers(&name("ledger"), &calls);
+            let calls: Vec<_> = keys
+                .iter()
+                .map(|key| KeyedCall {
+                    key,
+                    date: super::numbering::date_of(key, server.site.machine.now_ms.get()),
+                    actor: "caller",
+                })
+                .collect();
+            let numbers = server.store().issue_all(&name("ledger"), &calls);
             let judge = &mut *server.site.judge.borrow_mut();
             for (key, number) in keys.iter().zip(numbers.unwrap_or_else(|error| vec![Err(error)])) {
                 match number {
-                    Ok(number) => judge.issue_number("ledger", number.text, Some(key)),
+                    Ok(entry) => judge.issue_number("ledger", entry.number.text, Some(key)),
                     Err(error) => judge.refusal("ledger", &error),
                 }
             }

@@ -5,22 +5,23 @@ use std::io::{BufWriter, Write};
 
 use lexopt::prelude::{Long, Short, Value, ValueExt};
 use seqmark_core::{
-    Admin, Change, Code, Count, Drawn, Error, LedgerLine, MarginFor, Name, Options, Purpose, Recovery,
-    Result, SETTINGS, Setting, Skip, Takes, Target, parse_number, upgrade_summary,
+    Admin, Advance, Change, Code, Count, Date, Dates, Drawn, Error, LedgerLine, LedgerQuery, MarginFor,
+    Meaning, Name, Options, Purpose, Recovery, Result, SETTINGS, Setting, Skip, Takes, parse_number,
+    upgrade_summary,
 };
 use wasip2::cli::{environment, stderr, stdout};
 
 use crate::{Component, Own, Runnable};
 
 const USAGE: &str = "\
-  next NAME [-n COUNT] [--create] | next NAME --key TEXT
+  next NAME [-n COUNT] [--create] | next NAME --key TEXT [--date DATE]
   create NAME [SETTINGS]
   alter NAME [SETTINGS] [--allow-reuse]
-  advance NAME --to N | --past N
+  advance NAME --to VALUE | --past VALUE [--as id|number] [--reason TEXT]
   restart NAME [--at N] --allow-reuse
   show NAME | list | delete NAME | undelete NAME
   pause NAME | resume NAME
-  ledger NAME | void NAME NUMBER --reason TEXT
+  ledger NAME [--period DATES] [--from DATES] [--to DATES] | void NAME NUMBER --reason TEXT
   recover [--margin N] [--margin-for PATTERN=N]... [--suggested] [--dry-run] [--allow-exhaustion] [--moved]
   upgrade
 settings:";
@@ -188,14 +189,15 @@ fn run<S: Runnable>() -> Result<()> {
     let change = match verb {
         "next" => return next::<S>(name, arguments),
         "show" => return arguments.finish().and_then(|()| show::<S>(&name)),
-        "ledger" => return arguments.finish().and_then(|()| ledger::<S>(&name)),
+        "ledger" => return ledger::<S>(&name, arguments),
         "create" => Change::Create(arguments.options()?),
         "alter" => Change::alter(arguments.options()?),
-        "advance" => match (arguments.value("to", parse_number)?, arguments.value("past", parse_number)?) {
-            (Some(to), None) => Change::Advance(Target::To(to)),
-            (None, Some(past)) => Change::Advance(Target::Past(past)),
-            _ => return Err(misused("give one of --to and --past")),
-        },
+        "advance" => {
+            let (to, past) = (arguments.text("to"), arguments.text("past"));
+            let (is_past, meaning) = (past.is_some(), arguments.value("as", Meaning::parse)?);
+            let value = to.xor(past).ok_or_else(|| misused("give one of --to and --past"))?;
+            Change::AdvanceBy(Advance { value, is_past, meaning, reason: arguments.text("reason") })
+        }
         "restart" => Change::Restart {
             at: arguments.value("at", parse_number)?,
             allow_reuse: arguments.switch("allow-reuse"),
@@ -219,9 +221,10 @@ fn apply<S: Runnable>(name: &Name, change: &Change) -> Result<()> {
 fn next<S: Runnable>(name: Name, mut arguments: Arguments) -> Result<()> {
     let store = Own::<S>::default();
     if let Some(key) = arguments.text("key") {
-        return arguments
-            .finish()
-            .and_then(|()| print([S::with(|store| store.keyed_number(&name, &key))?.text]));
+        let date = arguments.value("date", Date::parse)?;
+        let entry = arguments.finish().and_then(|()| S::with(|store| store.issue(&name, &key, date)))?;
+        entry.note.inspect(|note| say(note));
+        return print([entry.number.text]);
     }
     let count = arguments.value("count", Count::parse)?.unwrap_or(Count::ONE);
     let create = arguments.switch("create");
@@ -240,13 +243,16 @@ fn next<S: Runnable>(name: Name, mut arguments: Arguments) -> Result<()> {
 }
 
 /// With tabs between the columns. No cell has one.
-fn ledger<S: Runnable>(name: &Name) -> Result<()> {
+fn ledger<S: Runnable>(name: &Name, mut arguments: Arguments) -> Result<()> {
+    let [period, from, to] = ["period", "from", "to"].map(|flag| arguments.value(flag, Dates::parse));
+    let query = LedgerQuery { period: period?, from: from?, to: to?, ..LedgerQuery::default() };
+    arguments.finish()?;
     let mut heading = Some(LedgerLine::COLUMNS.join("\t"));
     let mut show = |line: LedgerLine| {
         let cells = line.cells().iter().map(|cell| cell.replace(char::is_control, " ")).collect::<Vec<_>>();
         print(heading.take().into_iter().chain([cells.join("\t")]))
     };
-    S::with(|store| store.each_ledger_line(name, &mut show))
+    S::with(|store| store.each_ledger_line(name, &query, &mut show))
 }
 
 fn show<S: Runnable>(name: &Name) -> Result<()> {

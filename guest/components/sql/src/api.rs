@@ -45,8 +45,12 @@ fn call(action: &str, name: &str, body: &str) -> Result<String> {
             return encode(&ReservationJson::new(store().reserve(&request)?, purpose));
         }
         "number" => {
-            let key = read::<NumberRequest>(body)?.key.unwrap_or_default();
-            return encode(&NumberJson::from(store().keyed_number(&Name::parse(name)?, &key)?));
+            let NumberRequest { key, date } = read(body)?;
+            return encode(&NumberJson::from(store().issue(
+                &Name::parse(name)?,
+                &key.unwrap_or_default(),
+                date,
+            )?));
         }
         "void" => {
             let VoidRequest { number, reason } = read(body)?;
@@ -66,7 +70,7 @@ fn call(action: &str, name: &str, body: &str) -> Result<String> {
         "upgrade" => return encode(&Upgraded { raised: store().upgrade()? }),
         "create" => Change::Create(read::<Settings>(body)?.options),
         "alter" => read::<Settings>(body)?.alteration(&Name::parse(name)?)?,
-        "advance" => Change::Advance(read::<AdvanceRequest>(body)?.try_into()?),
+        "advance" => read::<AdvanceRequest>(body)?.try_into()?,
         "restart" => read::<RestartRequest>(body)?.into(),
         "delete" => Change::Delete,
         "undelete" => Change::Undelete,

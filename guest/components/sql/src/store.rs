@@ -3,8 +3,8 @@
 use std::sync::{Arc, LazyLock};
 
 use seqmark_core::{
-    Admin, Change, Each, LedgerLine, LedgerPage, LedgerQuery, Name, Number, Outcome, Recovered, Recovery,
-    Request, Reservation, Reserve, Result, Rules, Sequence,
+    Admin, Change, Date, Each, Entry, LedgerLine, LedgerPage, LedgerQuery, Name, Outcome, Recovered,
+    Recovery, Request, Reservation, Reserve, Result, Rules, Sequence,
 };
 use seqmark_records::{Known, Store, World, known_at};
 use seqmark_tables::{Opened, Tables, schema};
@@ -60,7 +60,7 @@ impl Admin for InDatabase {
             fn change(&self, name: &Name, change: &Change) -> Result<Outcome>;
             fn rules(&self) -> Result<Rules>;
             fn set_rules(&self, rules: &Rules) -> Result<Rules>;
-            fn keyed_number(&self, name: &Name, key: &str) -> Result<Number>;
+            fn issue(&self, name: &Name, key: &str, date: Option<Date>) -> Result<Entry>;
             fn void(&self, name: &Name, number: &str, reason: &str) -> Result<LedgerLine>;
             fn ledger(&self, name: &Name, query: &LedgerQuery) -> Result<LedgerPage>;
             fn upgrade(&self) -> Result<bool>;

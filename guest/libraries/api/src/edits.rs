@@ -4,17 +4,18 @@ use std::fmt;
 use std::marker::PhantomData;
 
 use seqmark_core::{Change, Name, Options, Pattern, Result, check_import_size, refuse};
-use seqmark_records::{Bulk, Definitions, RuleSettings, Selection, Terms};
+use seqmark_records::{Bulk, Definitions, Selection, Terms};
 use serde::de::{Error, MapAccess, Visitor};
 use serde::{Deserialize, Deserializer, Serialize, Serializer};
 
 use crate::Settings;
+use crate::autocreate::RuleSettingsJson;
 use crate::import::bounded;
 
 /// Settings that say only what a sequence is to be.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(try_from = "Settings", into = "Settings")]
-struct Wanted(Options);
+pub(crate) struct Wanted(pub Options);
 
 impl TryFrom<Settings> for Wanted {
     type Error = &'static str;
@@ -144,15 +145,15 @@ pub struct DefinitionsJson {
     #[cfg_attr(feature = "openapi", schema(value_type = std::collections::BTreeMap<String, Settings>))]
     sequences: Members<Name, Wanted>,
     /// By pattern.
-    #[cfg_attr(feature = "openapi", schema(value_type = std::collections::BTreeMap<String, RuleSettings>))]
-    autocreate: Members<Pattern, RuleSettings>,
+    #[cfg_attr(feature = "openapi", schema(value_type = std::collections::BTreeMap<String, RuleSettingsJson>))]
+    autocreate: Members<Pattern, RuleSettingsJson>,
 }
 
 impl From<DefinitionsJson> for Definitions {
     fn from(json: DefinitionsJson) -> Definitions {
         Definitions {
             sequences: json.sequences.0.into_iter().map(|(name, wanted)| (name, wanted.0)).collect(),
-            rules: json.autocreate.0,
+            rules: json.autocreate.0.into_iter().map(|(pattern, rule)| (pattern, rule.into())).collect(),
             delete_others: None,
         }
     }
@@ -181,7 +182,9 @@ impl ApplyRequest {
         ApplyRequest {
             definitions: DefinitionsJson {
                 sequences: Members(sequences.collect()),
-                autocreate: Members(definitions.rules.clone()),
+                autocreate: Members(
+                    definitions.rules.iter().map(|(pattern, rule)| (pattern.clone(), rule.into())).collect(),
+                ),
             },
             delete_others: definitions.delete_others.as_ref().map(|pattern| pattern.as_str().into()),
             dry_run: terms.dry_run,

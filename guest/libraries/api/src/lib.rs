@@ -29,7 +29,8 @@ pub use edits::{ApplyRequest, BulkRequest, DefinitionsJson};
 pub use import::ImportRequest;
 pub use numbers::{NumberJson, NumberRequest, ReserveQuery, VoidRequest};
 pub use operations::{
-    CheckQuery, PeriodQuery, PruneRequest, Replication, RestoreQuery, ServerInfo, TokenStatuses, Upgraded,
+    CheckQuery, PeriodQuery, PruneRequest, Replication, RestoreQuery, ServerInfo, SuppliesQuery,
+    TokenStatuses, Upgraded,
 };
 pub use problem::Problem;
 pub use recovery::{ForgetRequest, RecoverRequest};
@@ -39,11 +40,11 @@ pub use seqmark_records::number::{Size, Wide};
 pub use seqmark_records::{
     AuditEntry, AuditPage, AuditQuery, Bucket, Bulk, CallerAddress, CallerGroup, Callers, ChangePlan,
     ColumnCheck, ColumnChecks, ColumnProblem, CreatedToken, Definitions, Dismissal, Dismissed, Doubted,
-    DrawTotals, DrawnWindow, FORMAT, FieldChange, Healing, ImportReport, ImportSource, Imported, LastBackup,
-    Limits, Machine, Machines, Operations, Overview, OverviewRow, PAGE_ROWS_DEFAULT, PAGE_ROWS_MAX, Period,
-    Planned, Pruned, Rereadable, Restored, Rewind, Rewinds, Role, Rotation, RuleSettings, Selection,
-    ServerHealth, StoreStatus, Supplies, SupplyRequest, SupplyState, SupplyStatus, Terms, Token, TokenChange,
-    TokenList, TokenStatus, Usage, page_rows,
+    DrawTotals, DrawnWindow, FORMAT, FieldChange, Findings, Healing, ImportReport, ImportSource, Imported,
+    LastBackup, Limits, Machine, Machines, Operations, Overview, OverviewRow, PAGE_ROWS_DEFAULT,
+    PAGE_ROWS_MAX, Period, Planned, Pruned, Reconciliation, Rereadable, Restored, Rewind, Rewinds, Role,
+    Rotation, RuleSettings, Selection, ServerHealth, StoreStatus, Supplies, SupplyRequest, SupplyState,
+    SupplyStatus, Terms, Token, TokenChange, TokenList, TokenStatus, Usage, page_rows,
 };
 pub use sequence::{SequenceJson, SequencePage};
 pub use settings::Settings;

@@ -1,6 +1,6 @@
 //! Drawing numbers, and voiding them.
 
-use seqmark_core::{Number, Purpose};
+use seqmark_core::{Date, Entry, Number, Purpose};
 use serde::{Deserialize, Serialize};
 
 use crate::Wide;
@@ -12,6 +12,10 @@ use crate::Wide;
 pub struct NumberRequest {
     /// For a ledger, which needs one: the same key always gets the same number. Up to 255 characters.
     pub key: Option<String>,
+    /// With a key: the document's date, such as `2030-12-31`, whose period gives the number. Default: today.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    #[cfg_attr(feature = "openapi", schema(value_type = Option<String>))]
+    pub date: Option<Date>,
 }
 
 /// An ID as text, made from its sequence's format.
@@ -22,17 +26,30 @@ pub struct NumberJson {
     pub number: String,
     /// The ID in it. Null if the sequence resets, since its integers repeat.
     pub value: Option<Wide>,
+    /// For a ledger: the date that the key was first given with, or else the day on which it was issued.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    #[cfg_attr(feature = "openapi", schema(value_type = Option<String>))]
+    pub date: Option<Date>,
+    /// A sentence that says so, if that is not the date in the request.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub note: Option<String>,
 }
 
 impl From<Number> for NumberJson {
     fn from(number: Number) -> NumberJson {
-        NumberJson { number: number.text, value: number.value.map(Wide) }
+        Entry { number, date: None, note: None }.into()
     }
 }
 
-impl From<NumberJson> for Number {
-    fn from(json: NumberJson) -> Number {
-        Number { text: json.number, value: json.value.map(|value| value.0) }
+impl From<Entry> for NumberJson {
+    fn from(Entry { number, date, note }: Entry) -> NumberJson {
+        NumberJson { number: number.text, value: number.value.map(Wide), date, note }
+    }
+}
+
+impl From<NumberJson> for Entry {
+    fn from(NumberJson { number, value, date, note }: NumberJson) -> Entry {
+        Entry { number: Number { text: number, value: value.map(|value| value.0) }, date, note }
     }
 }
 

@@ -83,4 +83,15 @@ pub struct PeriodQuery {
 pub struct CheckQuery {
     /// Only those that this sequence feeds.
     pub sequence: Option<String>,
+    /// How long a ledger's numbers may take to reach its columns. Default: 600.
+    pub grace_seconds: Option<u32>,
+}
+
+/// Which supplies to list.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[cfg_attr(feature = "openapi", derive(utoipa::IntoParams), into_params(parameter_in = Query))]
+#[serde(deny_unknown_fields)]
+pub struct SuppliesQuery {
+    /// Only this sequence's.
+    pub sequence: Option<String>,
 }

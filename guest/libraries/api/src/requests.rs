@@ -1,41 +1,56 @@
 //! Requests to list and move sequences.
 
-use seqmark_core::{Change, Code, Error, Result, Target};
-use serde::{Deserialize, Serialize};
+use seqmark_core::{Advance, Change, Code, Error, Meaning, Result};
+use serde::{Deserialize, Deserializer, Serialize};
 
 use crate::Wide;
 
-/// Where to advance a sequence. Give one of the two.
+/// Where to advance a sequence. Give `to` or `past`: an ID, or a number in its format, which moves its own period.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[cfg_attr(feature = "openapi", derive(utoipa::ToSchema))]
 #[serde(deny_unknown_fields)]
 pub struct AdvanceRequest {
-    /// The next ID is to be this or further on.
+    /// The next is to be this or further on.
     #[serde(skip_serializing_if = "Option::is_none")]
-    pub to: Option<Wide>,
-    /// The next ID is to be further on than this, such as a table's `MAX(id)`.
+    to: Option<IdOrNumber>,
+    /// The next is to be further on than this, such as a table's `MAX(id)` or another system's last number.
     #[serde(skip_serializing_if = "Option::is_none")]
-    pub past: Option<Wide>,
+    past: Option<IdOrNumber>,
+    /// Needed if the value could be either.
+    #[serde(rename = "as", skip_serializing_if = "Option::is_none")]
+    meaning: Option<Meaning>,
+    /// For a ledger, which lists it beside the numbers that are passed over.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    reason: Option<String>,
 }
 
-impl From<Target> for AdvanceRequest {
-    fn from(target: Target) -> AdvanceRequest {
-        match target {
-            Target::To(to) => AdvanceRequest { to: Some(Wide(to)), past: None },
-            Target::Past(past) => AdvanceRequest { to: None, past: Some(Wide(past)) },
-        }
+/// An integer, or text.
+#[derive(Clone, Debug, PartialEq, Serialize)]
+#[cfg_attr(feature = "openapi", derive(utoipa::ToSchema))]
+struct IdOrNumber(String);
+
+impl<'de> Deserialize<'de> for IdOrNumber {
+    fn deserialize<D: Deserializer<'de>>(from: D) -> Result<IdOrNumber, D::Error> {
+        seqmark_records::number::digits(from, |text| Ok(IdOrNumber(text.into())))
     }
 }
 
-impl TryFrom<AdvanceRequest> for Target {
+impl From<Advance> for AdvanceRequest {
+    fn from(Advance { value, is_past, meaning, reason }: Advance) -> AdvanceRequest {
+        let value = Some(IdOrNumber(value));
+        let (to, past) = if is_past { (None, value) } else { (value, None) };
+        AdvanceRequest { to, past, meaning, reason }
+    }
+}
+
+impl TryFrom<AdvanceRequest> for Change {
     type Error = Error;
 
-    fn try_from(request: AdvanceRequest) -> Result<Target> {
-        match (request.to, request.past) {
-            (Some(Wide(to)), None) => Ok(Target::To(to)),
-            (None, Some(Wide(past))) => Ok(Target::Past(past)),
-            _ => Err(Code::Invalid.error("give one of `to` and `past`")),
-        }
+    fn try_from(AdvanceRequest { to, past, meaning, reason }: AdvanceRequest) -> Result<Change> {
+        let is_past = past.is_some();
+        let IdOrNumber(value) =
+            to.xor(past).ok_or_else(|| Code::Invalid.error("give one of `to` and `past`"))?;
+        Ok(Change::AdvanceBy(Advance { value, is_past, meaning, reason }))
     }
 }
 

@@ -101,7 +101,9 @@ impl Serialize for Settings {
         if let Some(counter) = &options.counter {
             map.serialize_entry("counter", &counter.as_ref().map(CounterJson::from))?;
         }
-        map.serialize_entry("allow_reuse", &options.allow_reuse)?;
+        if options.allow_reuse {
+            map.serialize_entry("allow_reuse", &true)?;
+        }
         if let Some(version) = version {
             map.serialize_entry("version", version)?;
         }

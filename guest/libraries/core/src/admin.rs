@@ -1,8 +1,8 @@
 //! Managing sequences, whichever store they are in.
 
 use crate::{
-    Change, Code, Count, Each, Kind, LedgerLine, LedgerPage, LedgerQuery, MILLISECOND_IDS, Name, Number,
-    Recovered, Recovery, Result, Rules, Sequence,
+    Change, Code, Count, Date, Each, Entry, Kind, LedgerLine, LedgerPage, LedgerQuery, MILLISECOND_IDS, Name,
+    Number, Recovered, Recovery, Result, Rules, Sequence,
 };
 
 /// What a change did.
@@ -76,8 +76,13 @@ pub trait Admin {
     /// Replaces the autocreate rules. See [`Rules::replace`].
     fn set_rules(&self, rules: &Rules) -> Result<Rules>;
 
-    /// The number that a ledger has for a key, which it issues and records if the key is new.
-    fn keyed_number(&self, name: &Name, key: &str) -> Result<Number>;
+    /// What a ledger has for a key. If the key is new, it issues and records the next number of the date's period, or today's.
+    fn issue(&self, name: &Name, key: &str, date: Option<Date>) -> Result<Entry>;
+
+    /// The same with no date, and only the number.
+    fn keyed_number(&self, name: &Name, key: &str) -> Result<Number> {
+        self.issue(name, key, None).map(|entry| entry.number)
+    }
 
     /// Voids a number of a ledger, and gives its line. It is never issued again, nor is its key answered.
     fn void(&self, name: &Name, number: &str, reason: &str) -> Result<LedgerLine>;
@@ -103,13 +108,14 @@ pub trait Admin {
         Ok(all)
     }
 
-    /// Replaces the autocreate rules, for a caller that has no place for their `max`. A pattern that stays keeps it.
+    /// Replaces the autocreate rules, for a caller that has no place for their `max` and other settings. A pattern that stays keeps those.
     fn set_rules_keeping_maxima(&self, rules: &Rules) -> Result<Rules> {
         loop {
             let old = self.rules()?;
             let mut new = Rules { version: rules.version.or(old.version), ..rules.clone() };
             for rule in &mut new.list {
-                rule.max = old.find(&rule.pattern).and_then(|old| old.max);
+                (rule.max, rule.settings) =
+                    old.find(&rule.pattern).map(|old| (old.max, old.settings.clone())).unwrap_or_default();
             }
             match self.set_rules(&new) {
                 Err(error) if error.code == Code::Conflict && rules.version.is_none() => {}
@@ -118,9 +124,10 @@ pub trait Admin {
         }
     }
 
-    /// Gives `each` every line of a ledger in order, without holding them all.
-    fn each_ledger_line(&self, name: &Name, each: Each<LedgerLine>) -> Result<()> {
-        let mut query = LedgerQuery { limit: Some(1_000), ..LedgerQuery::default() };
+    /// Gives `each` the lines of all the pages of a listing in order, without holding them all.
+    fn each_ledger_line(&self, name: &Name, query: &LedgerQuery, each: Each<LedgerLine>) -> Result<()> {
+        let mut query =
+            LedgerQuery { limit: Some(1_000), after: None, latest: None, totals: None, ..query.clone() };
         loop {
             let page = self.ledger(name, &query)?;
             page.lines.into_iter().try_for_each(&mut *each)?;

@@ -1,10 +1,11 @@
 //! Rules by which drawing from an unknown name creates it.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 
+use crate::location::check_database;
 use crate::{
-    BlockSize, Change, Definition, Kind, Name, Options, Pattern, Record, Result, STORE_RULES_MAX, Zone,
-    refuse,
+    BlockSize, Change, Definition, Kind, Name, Options, Pattern, Record, Result, SETTINGS, STORE_RULES_MAX,
+    Zone, refuse,
 };
 
 /// Whether the names that match a pattern are created on first use, and how.
@@ -20,12 +21,14 @@ pub struct Rule {
     pub max: Option<i64>,
     /// The block size of each new sequence.
     pub block_size: BlockSize,
+    /// Its other settings by key, as text, so that those of a newer release are kept. They are read when a name is created.
+    pub settings: BTreeMap<String, String>,
 }
 
 impl Rule {
     /// A rule with the default start and block size.
     pub fn new(pattern: Pattern, enabled: bool) -> Rule {
-        Rule { pattern, enabled, start: 1, max: None, block_size: BlockSize::Auto }
+        Rule { pattern, enabled, start: 1, max: None, block_size: BlockSize::Auto, settings: BTreeMap::new() }
     }
 
     /// This rule with those of the settings that are given.
@@ -38,13 +41,52 @@ impl Rule {
         }
     }
 
-    fn options(&self) -> Options {
-        Options {
-            start: Some(self.start),
-            max: self.max,
-            block_size: Some(self.block_size),
-            ..Options::default()
+    /// This rule with any settings that are given. One that is given its default is taken off.
+    pub fn with_options(self, options: &Options) -> Result<Rule> {
+        if options.counter.iter().flatten().next().is_some() {
+            refuse!(
+                Invalid,
+                "an autocreate rule cannot give a counter, since all its sequences would share that"
+            );
+        } else if options.feeds.iter().flatten().any(|feed| feed.password.is_some()) {
+            refuse!(
+                Invalid,
+                "an autocreate rule keeps no password, since every viewer can read it; leave that out of the URL"
+            );
         }
+        let mut rule = self.with(options.start, options.max, options.block_size);
+        for setting in
+            SETTINGS.iter().filter(|setting| !["start", "max", "block_size"].contains(&setting.key))
+        {
+            match options.get(setting) {
+                Some(value) if setting.is_unset(&value) => drop(rule.settings.remove(setting.key)),
+                Some(value) => drop(rule.settings.insert(setting.key.into(), value)),
+                None => {}
+            }
+        }
+        Ok(rule)
+    }
+
+    /// Its other settings, such as a format.
+    pub fn other_options(&self) -> Result<Options> {
+        Options::read(&Vec::from_iter(&self.settings)).map_err(|error| error.about(self.subject()))
+    }
+
+    /// The same as one line, for people.
+    pub fn settings_in_words(&self) -> String {
+        let words = |(key, value): (&String, &String)| {
+            format!("{} {}", key.replace('_', " "), value.replace('\n', "; "))
+        };
+        Vec::from_iter(self.settings.iter().map(words)).join(", ")
+    }
+
+    fn subject(&self) -> String {
+        format!("the autocreate rule \"{}\"", self.pattern.as_str())
+    }
+
+    fn options(&self) -> Result<Options> {
+        let start = Some(self.start).filter(|start| *start != 1);
+        Ok(Options { start, max: self.max, block_size: Some(self.block_size), ..self.other_options()? })
     }
 }
 
@@ -83,9 +125,16 @@ impl Rules {
         if let Some(twin) = new.list.iter().find(|rule| !patterns.insert(rule.pattern.key())) {
             refuse!(Invalid, "two autocreate rules have the pattern \"{}\"; keep one", twin.pattern.as_str());
         }
-        for rule in new.list.iter().filter(|rule| rule.max.is_some()) {
-            let subject = format!("the autocreate rule \"{}\"", rule.pattern.as_str());
-            Definition::new(&rule.options()).map_err(|error| error.about(subject))?;
+        let is_new = |rule: &&Rule| {
+            self.find(&rule.pattern).is_none_or(|old| **rule != Rule { enabled: rule.enabled, ..old.clone() })
+        };
+        for rule in
+            new.list.iter().filter(is_new).filter(|rule| rule.max.is_some() || !rule.settings.is_empty())
+        {
+            let definition = Definition::new(&rule.options()?);
+            let feeds =
+                definition.and_then(|made| made.feeds.iter().try_for_each(|feed| check_database(feed.url())));
+            feeds.map_err(|error| error.about(rule.subject()))?;
         }
         Ok(Rules { list: new.list.clone(), version: Some(current + u64::from(new.list != self.list)) })
     }
@@ -98,8 +147,8 @@ impl Rules {
     }
 
     /// What a draw would create a name with, if it would.
-    pub fn options_for(&self, name: &Name) -> Option<Options> {
-        self.deciding(name).filter(|rule| rule.enabled).map(Rule::options)
+    pub fn options_for(&self, name: &Name) -> Result<Option<Options>> {
+        self.deciding(name).filter(|rule| rule.enabled).map(Rule::options).transpose()
     }
 
     /// A pattern's rule.
@@ -139,7 +188,7 @@ impl Record {
     /// Makes the sequence that is missing from `slot`, for a draw, if the rules say so. One that was deleted
     /// comes back as it was, whatever its rule has, or not at all.
     pub fn autocreate(slot: &mut Option<Record>, name: &Name, rules: &Rules, now_ms: u64) -> Result<()> {
-        let Some(options) = rules.options_for(name) else { return Ok(()) };
+        let Some(options) = rules.options_for(name)? else { return Ok(()) };
         let change = match slot.as_ref().filter(|record| !record.is_only_reported()) {
             None => Change::Create(options),
             Some(record) if !record.deleted => return Ok(()),

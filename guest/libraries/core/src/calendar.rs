@@ -4,16 +4,15 @@ use std::fmt;
 use std::ops::RangeInclusive;
 
 use jiff::Timestamp;
-use jiff::civil::{Date, Time};
+use jiff::civil::Time;
 use jiff::tz::{TimeZone, TimeZoneDatabase};
 
-use crate::{Result, refuse};
-
-/// A date as the number whose digits are `yyyymmdd`.
-pub(crate) type Day = u32;
+use crate::date::{Day, date_of, day_of};
+use crate::{Result, YearStart, refuse};
 
 /// How long a period is, the shortest first.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+#[cfg_attr(feature = "serde", derive(serde::Serialize, serde::Deserialize), serde(rename_all = "lowercase"))]
 #[expect(missing_docs, reason = "their names say it")]
 pub enum Reset {
     Daily,
@@ -21,18 +20,12 @@ pub enum Reset {
     Yearly,
 }
 
-fn day_of(date: Date) -> Day {
-    let [month, day] = [date.month(), date.day()].map(|part| Day::from(part.unsigned_abs()));
-    Day::from(date.year().unsigned_abs()) * 10_000 + month * 100 + day
-}
-
-fn date_of(day: Day) -> Option<Date> {
-    Date::new(
-        (day / 10_000).try_into().ok()?,
-        (day / 100 % 100).try_into().ok()?,
-        (day % 100).try_into().ok()?,
-    )
-    .ok()
+/// When a sequence starts again.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+#[cfg_attr(feature = "serde", derive(serde::Serialize, serde::Deserialize))]
+pub(crate) struct Schedule {
+    pub reset: Option<Reset>,
+    pub year_starts: YearStart,
 }
 
 impl Reset {
@@ -53,26 +46,25 @@ impl Reset {
             Some(Reset::Yearly) => "yearly",
         }
     }
+}
 
+impl Schedule {
     /// The period that a day is in. Every month has 31 days here.
-    pub(crate) fn around(self, day: Day) -> RangeInclusive<Day> {
-        match self {
-            Reset::Daily => day..=day,
-            Reset::Monthly => day / 100 * 100 + 1..=day / 100 * 100 + 31,
-            Reset::Yearly => day / 10_000 * 10_000 + 101..=day / 10_000 * 10_000 + 1_231,
+    pub fn around(self, day: Day) -> RangeInclusive<Day> {
+        match self.reset {
+            None => 0..=Day::MAX,
+            Some(Reset::Daily) => day..=day,
+            Some(Reset::Monthly) => day / 100 * 100 + 1..=day / 100 * 100 + 31,
+            Some(Reset::Yearly) => self.year_starts.days_of(self.year_starts.year_of(day)),
         }
     }
+}
 
-    /// The first day of the next period, unless that is after the year 9999.
-    pub(crate) fn after(self, day: Day) -> Option<Day> {
-        let date = date_of(day)?;
-        let last = match self {
-            Reset::Daily => date,
-            Reset::Monthly => date.last_of_month(),
-            Reset::Yearly => date.last_of_year(),
-        };
-        last.tomorrow().ok().map(day_of)
-    }
+/// The day after a period, unless that is after the year 9999.
+pub(crate) fn day_after(period: &RangeInclusive<Day>) -> Option<Day> {
+    let last = *period.end();
+    let last = date_of(last).or_else(|| Some(date_of(last / 100 * 100 + 1)?.last_of_month()))?;
+    last.tomorrow().ok().map(day_of)
 }
 
 /// The name of a time zone. The default is UTC.
@@ -118,8 +110,8 @@ impl Calendar {
     }
 
     /// How long it is until the period ends.
-    pub fn left_ms(&self, reset: Reset, now_ms: u64) -> Option<i64> {
-        let next = date_of(reset.after(self.day_at(now_ms))?)?;
+    pub fn left_ms(&self, schedule: Schedule, now_ms: u64) -> Option<i64> {
+        let next = date_of(day_after(&schedule.around(self.day_at(now_ms)))?)?;
         let end = self.0.to_timestamp(next.to_datetime(Time::MIN)).ok()?;
         Some(end.as_millisecond().saturating_sub_unsigned(now_ms).max(1))
     }

@@ -1,20 +1,14 @@
 //! What an operator can do to a sequence.
 
 use crate::timed::ISSUED_AHEAD_MS_MAX;
-use crate::{Definition, Kind, Name, Options, Outcome, Record, Result, not_found, refuse};
+use crate::{
+    Advance, Date, Definition, Kind, Meaning, Name, Options, Outcome, Record, Result, Target, not_found,
+    refuse,
+};
 
 /// What a change means for the IDs that are in memory.
 pub const HOLDERS_NOTE: &str =
     "Programs that are running keep the IDs that they already have. Servers drop theirs within two seconds.";
-
-/// Where to advance a sequence.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Target {
-    /// The next ID is to be this or further on.
-    To(i64),
-    /// The next ID is to be further on than this, such as a table's `MAX(id)`.
-    Past(i64),
-}
 
 /// A change to one sequence.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -30,6 +24,8 @@ pub enum Change {
     },
     /// Move it forward.
     Advance(Target),
+    /// The same, by a number or with a reason.
+    AdvanceBy(Advance),
     /// Move it anywhere, and so repeat IDs.
     Restart {
         /// The next ID. `None`: the start.
@@ -54,6 +50,20 @@ impl Change {
         Change::Alter { options, version: None }
     }
 
+    /// The change that moves a sequence past an ID, even one that looks like a number in its format.
+    pub fn past_id(id: i64) -> Change {
+        Change::AdvanceBy(Advance { meaning: Some(Meaning::Id), ..Target::Past(id).into() })
+    }
+
+    /// The advance that it is, if it is one.
+    pub fn advance(&self) -> Option<Advance> {
+        match self {
+            Change::Advance(target) => Some((*target).into()),
+            Change::AdvanceBy(advance) => Some(advance.clone()),
+            _ => None,
+        }
+    }
+
     /// Makes the change to the record in `slot`. On an error, `slot` is as it was.
     pub fn apply(&self, slot: &mut Option<Record>, name: &Name, now_ms: u64) -> Result<Outcome> {
         let (old, mut notes) = (slot.as_ref(), Vec::new());
@@ -67,7 +77,7 @@ impl Change {
             self.finish(&mut record, old, now_ms, &mut notes)?;
         }
         // An advance that moves nothing still counts: a server may hold IDs short of its target.
-        let is_advance = matches!(self, Change::Advance(_));
+        let is_advance = self.advance().is_some();
         if let Some(old) = old.filter(|old| record != **old || is_advance) {
             let is_held = old.tidemark.is_some() && !old.deleted && !old.has_ledger();
             if is_held && (is_advance || concerns_holders(old, &record)) {
@@ -94,15 +104,24 @@ impl Change {
             Change::Alter { options, .. } => record.definition.with(options)?,
             _ => record.definition.clone(),
         };
+        if let Some(advance) = self.advance() {
+            return advance_period(record, &advance, now_ms, notes);
+        }
+        if let Some(begins) = record.end_era(&definition, now_ms)? {
+            notes.push(format!(
+                "Its counter carries on until the new reset's first period, which begins on {begins}."
+            ));
+        }
         // It is the new definition that says which period is meant.
         record.carry_position(&definition, now_ms)?;
-        let entered = record.enter_day(definition.today(now_ms)?, now_ms);
+        let entered = definition.today(now_ms)?.map(|today| {
+            record.enter_day(record.numbering().period(definition.kind.schedule(), today), today, now_ms)
+        });
         match self {
             Change::Create(options) => create(record, definition, options, notes)?,
             Change::Alter { options, .. } => alter(record, definition, options, notes)?,
-            Change::Advance(target) => advance(record, *target, notes)?,
             Change::Restart { at, allow_reuse } => restart(record, *at, *allow_reuse, now_ms)?,
-            Change::Delete | Change::Undelete => record.deleted = *self == Change::Delete,
+            _ => record.deleted = *self == Change::Delete,
         }
         record.leave(entered);
         Ok(())
@@ -119,6 +138,17 @@ impl Change {
         let allow_reuse = self.options().is_some_and(|options| options.allow_reuse);
         record.check_supplies(old, allow_reuse)?;
         record.check_numbering(old, allow_reuse)?;
+        if let Some(start) = self.options().and_then(|options| options.year_starts) {
+            notes.push(format!("Its years start on {}.", start.in_words()));
+        }
+        if self.options().is_some() && record.has_ledger() {
+            let today = record.date_at(now_ms)?;
+            record.check_era_of(today.0)?;
+            let closed = record.definition.closed_through.filter(|closed| *closed >= today);
+            notes.extend(closed.map(|closed| {
+                format!("It is closed through {closed}, so until then it refuses today's date too.")
+            }));
+        }
         record.check_databases(old)?;
         record.tidy_numbering();
         let scattered_range = |record: &Record| {
@@ -136,8 +166,7 @@ impl Change {
         if matches!(self, Change::Create(_)) || has_new_layout {
             record.pull_up(now_ms);
         }
-        let leeway_ms =
-            if matches!(self, Change::Advance(Target::Past(_))) { ISSUED_AHEAD_MS_MAX } else { 0 };
+        let leeway_ms = if self.is_past() { ISSUED_AHEAD_MS_MAX } else { 0 };
         record.check_not_ahead(old, now_ms, leeway_ms)
     }
 
@@ -166,7 +195,7 @@ impl Change {
         };
         let (name, current) = (&record.name, record.version);
         match self {
-            Change::Advance(_) | Change::Restart { .. }
+            Change::Advance(_) | Change::AdvanceBy(_) | Change::Restart { .. }
                 if record.counter().is_some_and(|counter| counter.kind.is_native()) =>
             {
                 refuse!(
@@ -174,8 +203,8 @@ impl Change {
                     "{name} is a native sequence that others may be using, and Seqmark never sets one; move it in its database"
                 )
             }
-            Change::Advance(Target::Past(_)) | Change::Restart { at: Some(_), .. }
-                if record.definition.kind.is_scattered() =>
+            _ if record.definition.kind.is_scattered()
+                && (self.is_past() || matches!(self, Change::Restart { at: Some(_), .. })) =>
             {
                 refuse!(
                     Invalid,
@@ -201,6 +230,10 @@ impl Change {
         }
     }
 
+    fn is_past(&self) -> bool {
+        self.advance().is_some_and(|advance| advance.is_past)
+    }
+
     /// The settings of a create or an alter.
     pub fn options(&self) -> Option<&Options> {
         if let Change::Create(options) | Change::Alter { options, .. } = self { Some(options) } else { None }
@@ -218,7 +251,7 @@ impl Change {
             Change::Alter { .. } if *self == Change::pausing(true) => ("pause", "Paused"),
             Change::Alter { .. } if *self == Change::pausing(false) => ("resume", "Resumed"),
             Change::Alter { .. } => ("alter", "Altered"),
-            Change::Advance(_) => ("advance", "Advanced"),
+            Change::Advance(_) | Change::AdvanceBy(_) => ("advance", "Advanced"),
             Change::Restart { .. } => ("restart", "Restarted"),
             Change::Delete => ("delete", "Deleted"),
             Change::Undelete => ("undelete", "Undeleted"),
@@ -322,27 +355,27 @@ fn redefine(record: &mut Record, new: Definition, allow_reuse: bool) -> Result<(
     Ok(())
 }
 
-fn advance(record: &mut Record, target: Target, notes: &mut Vec<String>) -> Result<()> {
-    let definition = &record.definition;
-    let target = match target {
-        Target::To(value) => i128::from(value),
-        Target::Past(value) => i128::from(value) + i128::from(definition.step.signum()),
-    };
-    definition.check_within(&format!("the value to advance {} to", record.name), target)?;
-    let next = definition.first_reaching(record.upcoming(), target);
-    record.outdate_supplies_through(target - 1);
-    if let Some(seen) = record.rewound {
-        if record.definition.distance(seen.tidemark, next) <= 0 {
-            return Err(record.rewound_error(seen));
-        }
-        record.move_to(next);
-        record.take_up_reports(record.tidemark);
-        return Ok(());
+/// Advances the period that a number belongs to, or else the current one.
+fn advance_period(
+    record: &mut Record,
+    advance: &Advance,
+    now_ms: u64,
+    notes: &mut Vec<String>,
+) -> Result<()> {
+    let found @ (date, _) = advance.read(record)?;
+    let Some(today) = record.definition.today(now_ms)? else { return advance.apply(record, found, notes) };
+    let period = record.period(date.map_or(today, |Date(day)| day));
+    let day = date.map_or(today, |Date(day)| if period.contains(&today) { day.max(today) } else { day });
+    let entered = record.enter_day(period.clone(), day, now_ms);
+    advance.apply(record, found, notes)?;
+    if !period.contains(&today) {
+        let next = record.upcoming().try_into().map(|next| record.definition.format().number_on(day, next));
+        notes.extend(next.map(|next| format!("In that number's period, the next is {next}.")));
     }
-    if next == record.upcoming() {
-        notes.push(format!("{} was there already, so its tidemark stays put.", record.name));
+    record.leave(Some(entered));
+    if date.is_some() && advance.is_past {
+        record.carry_on_from(day.min(today));
     }
-    record.move_to(next);
     Ok(())
 }
 

@@ -3,8 +3,8 @@
 use std::fmt;
 
 use crate::{
-    Count, Counter, DESCRIPTION_CHARS_MAX, Feed, Format, Kind, KindName, Layout, Name, REQUEST_IDS_MAX,
-    Reset, Result, Zone, refuse,
+    Count, Counter, DESCRIPTION_CHARS_MAX, Date, Dates, Feed, Format, Kind, KindName, Layout, Name,
+    REQUEST_IDS_MAX, Reset, Result, YearStart, Zone, refuse,
 };
 
 /// How many IDs a holder reserves at a time.
@@ -81,6 +81,10 @@ pub struct Options {
     pub reset: Option<Option<Reset>>,
     /// Whose date the format and the reset go by.
     pub time_zone: Option<Zone>,
+    /// When the year of the format and of a yearly reset starts.
+    pub year_starts: Option<YearStart>,
+    /// A ledger issues nothing that is dated in this year, month or day, or earlier. `Some(None)` opens them again.
+    pub closed_through: Option<Option<Dates>>,
     /// Whether to record each number with its caller's key.
     pub ledger: Option<bool>,
     /// Whether to reserve nothing for now.
@@ -106,6 +110,7 @@ pub struct Definition {
     pub warn_at: Option<i64>,
     pub defined_by: Option<String>,
     pub time_zone: Zone,
+    pub closed_through: Option<Date>,
     pub paused: bool,
     pub feeds: Vec<Feed>,
     /// The keys of settings that a newer release has given it. With any, it can only be looked at.
@@ -125,6 +130,7 @@ impl Default for Definition {
             warn_at: None,
             defined_by: None,
             time_zone: Zone::default(),
+            closed_through: None,
             paused: false,
             feeds: Vec::new(),
             unknown: Vec::new(),
@@ -174,8 +180,11 @@ impl Definition {
     /// Like [`with`](Self::with), for settings that a store has completed and checked already.
     pub fn with_exactly(&self, options: &Options) -> Result<Definition> {
         let feeds = options.feeds.as_ref().map(|feeds| Feed::keeping_passwords(feeds, &self.feeds));
+        let kind = self.kind.with(options)?;
+        let last_day = |dates: Dates| *dates.days(kind.year_starts()).end();
         Ok(Definition {
-            kind: self.kind.with(options)?,
+            closed_through: options.closed_through.map_or(self.closed_through, |dates| dates.map(last_day)),
+            kind,
             start: options.start.unwrap_or(self.start),
             step: options.step.unwrap_or(self.step),
             min: options.min.unwrap_or(self.min),
@@ -209,7 +218,12 @@ impl Definition {
             datacenter: layout.map(Layout::datacenter),
             worker: layout.map(Layout::worker),
             bits: layout.map(Layout::bits).filter(|bits| *bits != Layout::default().bits()),
-            format: self.kind.format().cloned().map(Some),
+            format: self
+                .kind
+                .format()
+                .map(|format| Some(format.clone().with_year_from(YearStart::default()))),
+            year_starts: Some(self.kind.year_starts()).filter(|start| *start != YearStart::default()),
+            closed_through: self.closed_through.map(|date| Some(Dates::Day(date))),
             reset: self.kind.reset().map(Some),
             time_zone: Some(self.time_zone.clone()).filter(|zone| *zone != Zone::default()),
             ledger: self.kind.has_ledger().then_some(true),
@@ -242,6 +256,9 @@ impl Definition {
         if self.description.chars().nth(DESCRIPTION_CHARS_MAX).is_some() {
             refuse!(Invalid, "a description cannot be longer than {DESCRIPTION_CHARS_MAX} characters");
         }
+        if self.closed_through.is_some() && !self.kind.has_ledger() {
+            refuse!(Invalid, "only a ledger has dates to close");
+        }
         if let Some(problem) = self.problem_for_its_kind() {
             refuse!(Invalid, "a sequence that {} {problem}", self.kind.trait_in_words());
         }
@@ -253,7 +270,6 @@ impl Definition {
         Some(match self.kind {
             _ if has_no_gaps && self.step != 1 => "must have a step of 1",
             _ if (has_no_gaps || self.kind.format().is_some()) && self.min < 0 => "cannot have a min below 0",
-            _ if self.kind.resets() && !self.feeds.is_empty() => "cannot have its columns checked",
             Kind::Scattered { .. } if self.step < 0 => "must have a positive step",
             Kind::Scattered { .. } if self.start != self.min => "has no start; give it a min",
             Kind::Scattered { .. } if self.warn_at.is_some() => "has no ceiling to warn at; give it a max",

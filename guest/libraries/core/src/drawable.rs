@@ -1,9 +1,11 @@
 //! The store's side of a draw: the guards that a record must pass, and taking a block from one that has.
 
+use std::ops::RangeInclusive;
+
 use crate::periods::GENERATION_BITS;
 use crate::{
-    Block, BlockSize, Clock, Count, Kind, LedgerPlace, Number, Purpose, Record, Request, Reservation, Result,
-    Rules, Shape, invariant, not_found, refuse, report_rewind,
+    Block, BlockSize, Clock, Count, Date, Kind, LedgerPlace, Number, Purpose, Record, Request, Reservation,
+    Result, Rules, Shape, invariant, not_found, refuse, report_rewind,
 };
 
 /// `auto` adds at most this fraction of what is left, so that gaps cannot eat a small range.
@@ -31,6 +33,7 @@ pub fn reserve(
     let mut draft = slot.clone();
     if let Some(rules) = rules {
         Record::autocreate(&mut draft, name, rules, clock.now_ms())?;
+        draft.iter_mut().for_each(|record| record.give_key(|| clock.random()));
     }
     let mut record = draft.ok_or_else(|| not_found(name))?;
     let reserved = Drawable::check(&mut record).and_then(|drawable| drawable.take_unrecorded(request, clock));
@@ -38,6 +41,20 @@ pub fn reserve(
         *slot = Some(record);
     }
     reserved
+}
+
+/// A ledger's number, and what its store must record of it.
+pub struct Recorded {
+    /// Where it stands.
+    pub place: LedgerPlace,
+    /// The number.
+    pub number: Number,
+    /// Its document's date.
+    pub date: Date,
+    /// Whether it [starts afresh](Record::starts_afresh).
+    pub is_first: bool,
+    /// The counters before it, if a margin has passed over them with no row in this period.
+    pub in_doubt: Option<RangeInclusive<i64>>,
 }
 
 /// A record that has passed the guards. There is no other way to take IDs from one.
@@ -76,20 +93,29 @@ impl Drawable<'_> {
         self.take(request, clock)
     }
 
-    /// Takes a ledger's next number, for a store to record in the same commit. Also says whether it
-    /// [starts afresh](Record::starts_afresh).
-    pub fn take_recorded(&mut self, clock: &impl Clock) -> Result<(LedgerPlace, Number, bool)> {
+    /// Takes a ledger's next number for a date, or else for today. The store must record it in the same commit.
+    pub fn take_recorded(&mut self, given: Option<Date>, clock: &impl Clock) -> Result<Recorded> {
         self.0.check_has_ledger()?;
-        let request =
-            Request { purpose: Purpose::Numbers, ..Request::exactly(self.0.name.clone(), Count::ONE) };
+        let (now_ms, name) = (clock.now_ms(), self.0.name.clone());
+        let today = self.0.date_at(now_ms)?;
+        let date = given.unwrap_or(today);
+        self.0.check_date(date, today)?;
+        let request = Request { purpose: Purpose::Numbers, ..Request::exactly(name, Count::ONE) };
         let mut draft = self.0.clone();
-        let taken = Drawable(&mut draft).take(&request, clock)?;
+        let taken = match draft.definition.kind.format() {
+            Some(_) => Drawable(&mut draft).take_templated(&request, now_ms, given)?,
+            None => Drawable(&mut draft).take_counted(&request)?,
+        };
         invariant!(taken.block.count() == 1, "a ledger reserves only the number that it records");
-        let (period, _) = taken.position().split();
-        let place = (period.unwrap_or(0), taken.block.first());
-        let starts_afresh = self.0.starts_afresh(place);
+        let period = self.0.period(date.0);
+        let (place @ (_, counter), start) = ((*period.start(), taken.block.first()), draft.definition.start);
+        let (is_first, is_elsewhere) = (self.0.starts_afresh(place), !period.contains(&today.0));
+        if is_elsewhere {
+            draft.numbering_mut().is_dated = true;
+        }
         *self.0 = draft;
-        Ok((place, taken.shape.number(place.1), starts_afresh))
+        let in_doubt = (is_first && is_elsewhere && start < counter).then(|| start..=counter - 1);
+        Ok(Recorded { place, number: taken.shape.number(counter), date, is_first, in_doubt })
     }
 
     /// Takes a block from a record that has [followed](Record::follow) its cell. A holder that has seen more than
@@ -128,19 +154,23 @@ impl Drawable<'_> {
             Kind::Plain { format: None, .. } | Kind::Ledger { format: None, .. } | Kind::Counted(_) => {
                 self.take_counted(request)
             }
-            _ => self.take_templated(request, clock.now_ms()),
+            _ => self.take_templated(request, clock.now_ms(), None),
         }
     }
 
-    /// Takes a block from the period that it is now.
-    fn take_templated(&mut self, request: &Request, now_ms: u64) -> Result<Reservation> {
-        let shape = Shape::Template(Box::new(self.0.template_at(now_ms)?));
+    /// Takes a block from the period that it is now, or from that of a date.
+    fn take_templated(&mut self, request: &Request, now_ms: u64, date: Option<Date>) -> Result<Reservation> {
+        let shape = Shape::Template(Box::new(self.0.template_at(now_ms, date)?));
         shape.check(&self.0.name, request.purpose)?;
-        let entered = self.0.enter(now_ms)?;
+        let entered = match date.filter(|_| self.0.definition.kind.resets()) {
+            Some(Date(day)) => Some(self.0.enter_day(self.0.period(day), day, now_ms)),
+            None => self.0.enter(now_ms)?,
+        };
         let taken = self.take_counted(request)?;
         self.0.leave(entered);
+        let open_from = self.0.open_from();
         if let Some(numbering) = &mut self.0.numbering {
-            numbering.periods.shorten();
+            numbering.periods.shorten(open_from);
         }
         let period = shape.period().map_or(0, |day| day.cast_unsigned() << GENERATION_BITS);
         Ok(Reservation { generation: taken.generation | period, shape, ..taken })

@@ -5,22 +5,27 @@ use std::iter::repeat_n;
 use std::ops::Range;
 use std::sync::LazyLock;
 
-use crate::calendar::{Day, Reset};
+use crate::calendar::Reset;
+use crate::date::{Day, date_of};
 use crate::name::is_hidden;
 use crate::shape::{COUNTER_MARK, DIGITS_MAX, LUHN_MARK, Template};
-use crate::{Code, Result, refuse};
+use crate::{Code, Result, YearStart, refuse};
 
 /// The longest format.
 pub const FORMAT_CHARS_MAX: usize = 100;
 
-/// Each part of the date, and its digits in `yyyymmdd`.
-const DATE_PARTS: [(&str, Range<u32>); 4] = [("year", 0..4), ("yy", 2..4), ("month", 4..6), ("day", 6..8)];
+/// Each part of the date, and its digits in a day's label: the year in which its own year starts, its month, its day, and
+/// the year in which its own year ends.
+const DATE_PARTS: [(&str, Range<u32>); 6] =
+    [("year", 0..4), ("yy", 2..4), ("month", 4..6), ("day", 6..8), ("end-year", 8..12), ("end-yy", 10..12)];
+/// How much later in a label the end's digits come than the start's.
+const END: u32 = 8;
 
 /// One character of a number.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 enum Cell {
     Text(char),
-    /// This digit of `yyyymmdd`.
+    /// This digit of the label.
     Date(u32),
     /// The check digit, or one of the counter's.
     Digit,
@@ -47,6 +52,7 @@ pub struct Format {
     before: Vec<Cell>,
     pub(crate) width: usize,
     after: Vec<Cell>,
+    pub(crate) year_starts: YearStart,
 }
 
 impl fmt::Display for Format {
@@ -94,7 +100,7 @@ impl Format {
                         },
                         _ if part != "luhn" => {
                             return bad(&format!(
-                                "{{{}}} is no part; they are {{n}}, {{n:WIDTH}}, {{year}}, {{yy}}, {{month}}, {{day}} and {{luhn}}",
+                                "{{{}}} is no part; they are {{n}}, {{n:WIDTH}}, {{year}}, {{yy}}, {{month}}, {{day}}, {{end-year}}, {{end-yy}} and {{luhn}}",
                                 part.escape_debug()
                             ));
                         }
@@ -130,16 +136,64 @@ impl Format {
         self.before.iter().chain(&self.after).any(|cell| *cell == Cell::Date(digit))
     }
 
-    /// How often its text changes.
-    pub(crate) fn changes(&self) -> Option<Reset> {
-        [(7, Reset::Daily), (5, Reset::Monthly), (3, Reset::Yearly)]
-            .into_iter()
-            .find_map(|(digit, reset)| self.has(digit).then_some(reset))
+    /// With the start of its year, which gives the same text another meaning. A record remembers it by this.
+    pub(crate) fn key(&self) -> String {
+        match self.year_starts == YearStart::default() {
+            true => self.text.to_string(),
+            false => format!("{}\t{}", self.text, self.year_starts),
+        }
+    }
+
+    pub(crate) fn from_key(key: &str) -> Result<Format> {
+        let (text, year_starts) = key.split_once('\t').unwrap_or((key, ""));
+        Ok(Format::parse(text)?.with_year_from(YearStart::parse(year_starts)?))
+    }
+
+    /// One with no year in it has no use for that.
+    pub(crate) fn with_year_from(self, year_starts: YearStart) -> Format {
+        Format { year_starts: if self.shows(3) { year_starts } else { YearStart::default() }, ..self }
+    }
+
+    /// Whether it has a digit of the date. Either end of the year will do.
+    fn shows(&self, digit: u32) -> bool {
+        self.has(digit) || (digit < 4 && self.has(digit + END))
+    }
+
+    /// The periods at whose ends its text changes.
+    pub(crate) fn changes(&self) -> impl Iterator<Item = Reset> {
+        let parts = [(7, Reset::Daily), (5, Reset::Monthly), (3, Reset::Yearly)];
+        parts.into_iter().filter_map(|(digit, reset)| self.shows(digit).then_some(reset))
+    }
+
+    pub(crate) fn is_dated(&self) -> bool {
+        self.changes().next().is_some()
+    }
+
+    /// Whether it has more digits than the counter's and nothing else, so that its numbers look like other IDs.
+    pub fn passes_for_ids(&self) -> bool {
+        let mut fixed = self.before.iter().chain(&self.after).peekable();
+        fixed.peek().is_some() && fixed.all(|cell| cell.may_equal(Cell::Digit))
+    }
+
+    pub(crate) fn has_whole_year(&self) -> bool {
+        self.shows(0)
+    }
+
+    /// The part that it would need to tell periods apart, if it lacks any.
+    pub(crate) fn lacks(&self, reset: Option<Reset>) -> Option<&'static str> {
+        let digit = telling_digits(reset).find(|digit| !self.shows(*digit))?;
+        DATE_PARTS.iter().find(|(_, digits)| digits.contains(&digit)).map(|(name, _)| *name)
     }
 
     pub(crate) fn check_tells_apart(&self, reset: Reset) -> Result<()> {
-        let Some(digit) = telling_digits(Some(reset)).find(|digit| !self.has(*digit)) else { return Ok(()) };
-        let part = DATE_PARTS.iter().find(|(_, digits)| digits.contains(&digit)).map_or("", |(name, _)| name);
+        if reset == Reset::Monthly && self.year_starts.splits_a_month() {
+            refuse!(
+                Invalid,
+                "a year that starts on {} has that month twice, so it cannot reset monthly",
+                self.year_starts
+            );
+        }
+        let Some(part) = self.lacks(Some(reset)) else { return Ok(()) };
         refuse!(
             Invalid,
             "a sequence that resets needs a format that tells its periods apart; add {{{part}}} to it"
@@ -148,14 +202,18 @@ impl Format {
 
     /// Whether its numbers of this day differ from those of the same day in another century.
     pub(crate) fn tells_century(&self, day: Day) -> bool {
-        self.has(0) || day / 1_000_000 == 20
+        self.has_whole_year() || self.year_starts.year_of(day) / 100 == 20
     }
 
     /// A template's text for a day.
     pub(crate) fn text_on(&self, day: Day) -> String {
+        let year = self.year_starts.year_of(day);
+        let label = [year, day % 10_000, year + self.year_starts.years_to_end()];
         let write = |cell: &Cell| match *cell {
             Cell::Text(c) => c,
-            Cell::Date(digit) => char::from_digit(day / 10u32.pow(7 - digit) % 10, 10).unwrap_or('0'),
+            Cell::Date(digit) => {
+                char::from_digit(label[digit as usize / 4] / 10u32.pow(3 - digit % 4) % 10, 10).unwrap_or('0')
+            }
             _ => LUHN_MARK,
         };
         self.before.iter().map(write).chain([COUNTER_MARK]).chain(self.after.iter().map(write)).collect()
@@ -165,18 +223,38 @@ impl Format {
         Template { text: self.text_on(day), width: self.width, ..Template::default() }.number(counter).text
     }
 
-    /// The day and the counter that a number would have in this format. Its other text is not looked at.
+    /// The counter of a number that has this format, and the first day on which it could have been given.
     pub(crate) fn read(&self, number: &str) -> Option<(Day, i64)> {
         let chars: Vec<char> = number.chars().collect();
         let length = chars.len().checked_sub(self.before.len() + self.after.len())?;
-        let mut date = [2, 0, 0, 0, 0, 1, 0, 1];
+        let mut label = [2, 0, 0, 0, 0, 0, 0, 0, 2, 0, 0, 0];
         for (cell, c) in self.cells(length).zip(&chars) {
             if let Cell::Date(digit) = cell {
-                date[digit as usize] = c.to_digit(10)?;
+                label[digit as usize] = c.to_digit(10)?;
             }
         }
+        let part = |digits: Range<usize>| label[digits].iter().fold(0, |value, digit| value * 10 + digit);
+        let year = match part(8..12).checked_sub(self.year_starts.years_to_end()) {
+            // The year that ends in 00 starts in 2099.
+            Some(1_999) if !self.has_whole_year() && !self.has(3) => 2_099,
+            Some(year) if self.has(END + 3) && !self.has(0) && (self.has(END) || !self.has(3)) => year,
+            _ => part(0..4),
+        };
         let counter = chars[self.before.len()..][..length].iter().collect::<String>().parse().ok()?;
-        Some((date.iter().fold(0, |day, digit| day * 10 + digit), counter))
+        let days = self.year_starts.days_of(year);
+        let months = if self.has(5) { part(4..6)..=part(4..6) } else { 1..=12 };
+        let in_year = |year| months.clone().map(move |month| year * 10_000 + month * 100);
+        let day = in_year(year)
+            .chain(in_year(year + 1))
+            .map(|month| {
+                if self.has(7) {
+                    month + part(6..8)
+                } else {
+                    (month + 1).max((month + 31).min(*days.start()))
+                }
+            })
+            .find(|day| days.contains(day) && date_of(*day).is_some())?;
+        (counter >= 0 && self.number_on(day, counter) == number).then_some((day, counter))
     }
 
     /// Those of a number whose counter has this length.
@@ -195,7 +273,11 @@ impl Format {
         (earlier.width..=earlier.width.max(digits)).any(|theirs| {
             let ours = (fixed(earlier) + theirs).saturating_sub(fixed(self));
             let pairs = self.cells(ours).zip(earlier.cells(theirs));
-            let shares = |digit| pairs.clone().any(|pair| pair == (Cell::Date(digit), Cell::Date(digit)));
+            let in_both = |digit| pairs.clone().any(|pair| pair == (Cell::Date(digit), Cell::Date(digit)));
+            let shares = |digit| match digit {
+                ..4 => self.year_starts == earlier.year_starts && (in_both(digit) || in_both(digit + END)),
+                _ => in_both(digit),
+            };
             let is_aligned = (self.before.len(), ours) == (earlier.before.len(), theirs);
             (self.width..=DIGITS_MAX).contains(&ours)
                 && pairs.clone().all(|(a, b)| a.may_equal(b))
@@ -204,7 +286,7 @@ impl Format {
     }
 }
 
-/// The digits of `yyyymmdd` that tell periods apart.
+/// The digits of a label that tell periods apart.
 fn telling_digits(reset: Option<Reset>) -> Range<u32> {
     2..match reset {
         None => 2,

@@ -87,7 +87,7 @@ impl Import {
         if let Some(Some(format)) = &self.options.format {
             // In its other periods, or on its way down, it may have had any counter.
             record.import_format(
-                format.as_str(),
+                &format.clone().with_year_from(self.options.year_starts.unwrap_or_default()).key(),
                 self.next.filter(|_| step > 0 && !resets).unwrap_or(i64::MAX),
             )?;
         }
@@ -109,6 +109,7 @@ impl Import {
             record.cover(previous);
         }
         record.leave(entered);
+        definition.today(now_ms)?.into_iter().for_each(|today| record.carry_on_from(today));
         if slot
             .as_ref()
             .is_some_and(|old| old.version == record.version && (*old != record || old.may_be_held()))
@@ -135,9 +136,7 @@ impl Record {
             feed.clone().add_to(&mut all);
         }
         all.truncate(SEQUENCE_FEEDS_MAX);
-        if !self.definition.kind.resets() {
-            self.definition.feeds = Feed::keeping_passwords(&all, &[]);
-        }
+        self.definition.feeds = Feed::keeping_passwords(&all, &[]);
         Ok(())
     }
 }

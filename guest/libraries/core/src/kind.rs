@@ -1,6 +1,7 @@
 //! The kinds of sequence. Each has the settings that only it can have, so those that clash cannot be put together.
 
-use crate::{Code, Counter, Format, Layout, Options, Reset, Result, refuse};
+use crate::calendar::Schedule;
+use crate::{Code, Counter, Format, Layout, Options, Reset, Result, YearStart, refuse};
 
 /// What a sequence's IDs are.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -61,6 +62,15 @@ impl Kind {
     pub(crate) fn with(&self, options: &Options) -> Result<Kind> {
         let name = options.kind.unwrap_or(self.name());
         let format = options.format.clone().unwrap_or_else(|| self.format().cloned());
+        let year_starts = options.year_starts.unwrap_or(self.year_starts());
+        let format = format.map(|format| format.with_year_from(year_starts));
+        let kept = format.as_ref().map(|format| format.year_starts).unwrap_or_default();
+        if options.year_starts.is_some_and(|given| given != kept) {
+            refuse!(
+                Invalid,
+                "a year that starts on {year_starts} needs a format with {{year}} or {{end-year}} in it"
+            );
+        }
         let counter = options.counter.clone().unwrap_or_else(|| self.counter().cloned());
         let reset = options.reset.unwrap_or(self.reset());
         let cycle = options.cycle.unwrap_or(self.cycles());
@@ -140,6 +150,18 @@ impl Kind {
             Kind::Ledger { reset, .. } => *reset,
             _ => None,
         }
+    }
+
+    /// When its years start.
+    pub fn year_starts(&self) -> YearStart {
+        self.format().map(|format| format.year_starts).unwrap_or_default()
+    }
+
+    pub(crate) fn schedule(&self) -> Schedule {
+        self.reset().map_or(Schedule::default(), |reset| Schedule {
+            reset: Some(reset),
+            year_starts: self.year_starts(),
+        })
     }
 
     /// Its counter, if that is in the user's database.

@@ -1,19 +1,17 @@
-//! A ledger, in which every number of a sequence is accounted for: what users see of it, and what a store
-//! needs from the record to keep one.
+//! A ledger, in which every number of a sequence is accounted for: what a store needs from the record to keep one.
 
 use std::collections::BTreeSet;
 use std::ops::RangeInclusive;
 
-use jiff::Timestamp;
-
+use crate::calendar::day_after;
 use crate::format::Format;
 use crate::name::is_hidden;
 use crate::periods::SKEW_MS;
-use crate::{Record, Result, refuse};
+use crate::{Date, Record, Result, YearStart, refuse};
 
 /// The longest key.
 pub const KEY_CHARS_MAX: usize = 255;
-/// The longest reason for voiding a number.
+/// The longest reason for voiding a number, or for an advance.
 pub const REASON_CHARS_MAX: usize = 1_000;
 /// The most that two time zones differ by.
 const ZONES_APART_MS: u64 = 26 * 3_600_000;
@@ -29,137 +27,6 @@ pub fn check_key(key: &str) -> Result<()> {
     Ok(())
 }
 
-/// What became of some numbers.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, strum::Display)]
-#[strum(serialize_all = "kebab-case")]
-#[cfg_attr(feature = "serde", derive(serde::Serialize, serde::Deserialize), serde(rename_all = "kebab-case"))]
-#[cfg_attr(feature = "openapi", derive(utoipa::ToSchema))]
-pub enum Fate {
-    /// It was given for a key.
-    #[default]
-    Issued,
-    /// It was given, and then voided.
-    Voided,
-    /// An advance, or a later start, passed over them.
-    Skipped,
-    /// They are from before the ledger, or from the tool that the sequence was imported from.
-    Earlier,
-    /// The margin of a restore or a recovery. They may have been issued, and their keys are lost.
-    InDoubt,
-    /// The ledger has no entry for them, so its store was damaged or edited.
-    Missing,
-}
-
-impl Fate {
-    /// What it means, for numbers that have no entry of their own.
-    fn explanation(self) -> &'static str {
-        match self {
-            Fate::Issued | Fate::Voided => "",
-            Fate::Skipped => "passed over, and never issued",
-            Fate::Earlier => "from before this ledger",
-            Fate::InDoubt => "may have been issued; their keys are lost",
-            Fate::Missing => "the store has lost their entries",
-        }
-    }
-}
-
-/// One number of a ledger, or a run of them.
-#[derive(Clone, Debug, Default, PartialEq, Eq)]
-#[cfg_attr(feature = "serde", derive(serde::Serialize, serde::Deserialize))]
-#[cfg_attr(feature = "openapi", derive(utoipa::ToSchema))]
-pub struct LedgerLine {
-    /// What became of it.
-    pub fate: Fate,
-    /// The number, or the first of the run.
-    pub number: String,
-    /// The last of the run. Null for one number.
-    pub last: Option<String>,
-    /// How many numbers there are, in decimal.
-    pub count: String,
-    /// The caller's key.
-    pub key: Option<String>,
-    /// When it was issued or passed over.
-    pub at: Option<Timestamp>,
-    /// The token that did that, or `local:` and an account.
-    pub actor: Option<String>,
-    /// Why it was voided.
-    pub reason: Option<String>,
-    /// When it was voided.
-    pub voided_at: Option<Timestamp>,
-    /// Who voided it.
-    pub voided_by: Option<String>,
-}
-
-impl LedgerLine {
-    /// The names of its [`cells`](Self::cells).
-    pub const COLUMNS: &[&str] =
-        &["fate", "number", "last", "count", "key", "at", "actor", "reason", "voided_at", "voided_by"];
-
-    /// The number, or the first and the last.
-    pub fn numbers(&self) -> String {
-        self.last.as_ref().map_or(self.number.clone(), |last| format!("{} to {last}", self.number))
-    }
-
-    /// Why it was voided, or what its fate means.
-    pub fn remark(&self) -> String {
-        match (&self.reason, &self.voided_by, &self.last) {
-            (Some(reason), Some(actor), _) => format!("{reason} ({actor})"),
-            (.., Some(_)) => format!("{} numbers: {}", self.count, self.fate.explanation()),
-            _ => self.fate.explanation().into(),
-        }
-    }
-
-    /// A sentence for whoever has just voided it.
-    pub fn voiding_summary(&self) -> String {
-        format!("Voided {}. It stays in the ledger, and is never issued again.", self.number)
-    }
-
-    /// Its fields as text. What has no value is empty.
-    pub fn cells(&self) -> Vec<String> {
-        let time = |at: Option<Timestamp>| at.map(|at| format!("{at:.3}"));
-        [
-            Some(self.fate.to_string()),
-            Some(self.number.clone()),
-            self.last.clone(),
-            Some(self.count.clone()),
-            self.key.clone(),
-            time(self.at),
-            self.actor.clone(),
-            self.reason.clone(),
-            time(self.voided_at),
-            self.voided_by.clone(),
-        ]
-        .map(Option::unwrap_or_default)
-        .into()
-    }
-}
-
-/// Which part of a ledger to list.
-#[derive(Clone, Debug, Default, PartialEq, Eq)]
-#[cfg_attr(feature = "serde", derive(serde::Serialize, serde::Deserialize), serde(deny_unknown_fields))]
-#[cfg_attr(feature = "openapi", derive(utoipa::IntoParams), into_params(parameter_in = Query))]
-pub struct LedgerQuery {
-    /// The `next` of the page before.
-    pub after: Option<String>,
-    /// About how many lines to return: 100 unless given, and 1,000 at most.
-    pub limit: Option<u64>,
-    /// Only the number that this key was given.
-    pub key: Option<String>,
-    /// The last page.
-    pub latest: Option<bool>,
-}
-
-/// One page of a ledger.
-#[derive(Clone, Debug, Default, PartialEq, Eq)]
-#[cfg_attr(feature = "serde", derive(serde::Serialize, serde::Deserialize))]
-#[cfg_attr(feature = "openapi", derive(utoipa::ToSchema))]
-pub struct LedgerPage {
-    /// In order of period, and then of counter.
-    pub lines: Vec<LedgerLine>,
-    /// Send it as `after`. Null on the last page.
-    pub next: Option<String>,
-}
-
 /// Where a number stands in its ledger: its period's first day as `yyyymmdd`, or 0, and its counter.
 pub type LedgerPlace = (u32, i64);
 
@@ -169,9 +36,29 @@ impl Record {
         self.definition.kind.has_ledger()
     }
 
-    /// Its format, which is empty if it has none.
-    pub fn format(&self) -> &str {
-        self.definition.format().as_str()
+    /// Its format with the start of its year, as a store remembers it. It is empty if it has none.
+    pub fn format(&self) -> String {
+        self.definition.format().key()
+    }
+
+    /// When its years start, deleted or not.
+    pub fn year_starts(&self) -> YearStart {
+        self.definition.kind.year_starts()
+    }
+
+    /// The period that a date is in, as a [`LedgerPlace`] has it.
+    pub fn period_of(&self, Date(day): Date) -> u32 {
+        *self.period(day).start()
+    }
+
+    /// The day of a period that stands for a time: the day itself, if it is one of them.
+    pub fn date_within(&self, period: u32, at_ms: u64) -> Result<Date> {
+        let (Date(day), days) = (self.date_at(at_ms)?, self.period(period));
+        Ok(Date(match period {
+            _ if days.contains(&day) => day,
+            0 if *days.start() == 0 && *days.end() > 0 => *days.end(),
+            _ => period,
+        }))
     }
 
     /// Refuses one that has no ledger to read.
@@ -195,8 +82,8 @@ impl Record {
     /// The last counter of a period that is sure to have a row.
     fn last_recorded_in(&self, period: u32) -> Option<i64> {
         match self.definition.kind.reset() {
-            Some(reset) if *reset.around(period).start() == period => {
-                self.numbering().periods.highest_within(reset.around(period))
+            Some(_) if *self.period(period).start() == period => {
+                self.numbering().periods.highest_within(self.period(period))
             }
             None if period == 0 => self.tidemark.max(self.resume_at.map(|next| next - 1)),
             // Its rows are from a backup that had another reset.
@@ -206,11 +93,7 @@ impl Record {
 
     /// Where a number would stand, in each format that the sequence has had.
     pub fn places_of(&self, number: &str) -> Vec<LedgerPlace> {
-        let past = self.numbering().past.iter().map(|(format, _)| &**format);
-        let formats = past.chain([self.format()]);
-        let period = |day| self.definition.kind.reset().map_or(0, |reset| *reset.around(day).start());
-        let places = formats.filter_map(|format| Format::parse(format).ok()?.read(number));
-        places.map(|(day, counter)| (period(day), counter)).collect()
+        self.reader().places(number).map(|(day, counter)| (*self.period(day).start(), counter)).collect()
     }
 
     /// The number that a place would have had at a time, in a format that the sequence has had or else in its own.
@@ -220,10 +103,13 @@ impl Record {
         at_ms: u64,
         format: Option<&str>,
     ) -> Result<String> {
-        let day = self.definition.time_zone.day_at(at_ms)?;
-        let is_within = self.definition.kind.reset().is_none_or(|reset| reset.around(period).contains(&day));
-        Ok(Format::parse(format.unwrap_or(self.format()))?
-            .number_on(if is_within { day } else { period }, counter))
+        let Date(day) = self.date_within(period, at_ms)?;
+        Ok(format
+            .map(Format::from_key)
+            .transpose()?
+            .as_ref()
+            .unwrap_or(self.definition.format())
+            .number_on(day, counter))
     }
 
     /// The counters that a period's entries are known to account for.
@@ -252,19 +138,27 @@ impl Record {
             let opening = self.definition.start.min(last.saturating_add(1));
             (Some(last) > earlier).then(|| (period, earlier.map_or(opening, |earlier| earlier + 1)..=last))
         };
-        let Some(reset) = self.definition.kind.reset() else { return Ok(run(0).into_iter().collect()) };
+        if !self.definition.kind.resets() {
+            return Ok(run(0).into_iter().collect());
+        }
         let times =
             [self].into_iter().chain(before).map(|record| record.numbering().last_ms).filter(|ms| *ms > 0);
         // A backup that is merged with `before` may have counted its days in another zone.
         let leeway_ms = SKEW_MS + if before.is_some() { ZONES_APART_MS } else { 0 };
         let from =
             self.definition.time_zone.day_at(times.fold(now_ms, u64::min).saturating_sub(leeway_ms))?;
-        let period_from = |day| Some(*reset.around(self.numbering().periods.first_from(day)?).start());
-        let recent = std::iter::successors(period_from(*reset.around(from).start()), |day| {
-            period_from(reset.after(*day)?)
+        let period_from = |day| Some(*self.period(self.numbering().periods.first_from(day)?).start());
+        let recent = std::iter::successors(period_from(*self.period(from).start()), |day| {
+            period_from(day_after(&self.period(*day))?)
         });
-        // Older periods may have been used before the ledger began. A new name's have their rows from its backup.
-        let older = self.numbering().periods.each_with_its_own(reset).filter(|_| !is_new);
+        // Older periods may have been used before the ledger began. A new name's have their rows from its backup,
+        // but for a margin in those that are open.
+        let open_from = self.open_from();
+        let older = self
+            .numbering()
+            .periods
+            .each_with_its_own(|day| self.period(day))
+            .filter(|period| !is_new || *period >= open_from);
         Ok(recent.chain(older).collect::<BTreeSet<_>>().into_iter().filter_map(run).collect())
     }
 }

@@ -6,11 +6,14 @@
 //! [`Record`] into the next, which a backend has only to save atomically.
 
 mod admin;
+mod advance;
 mod autocreate;
 mod block;
 mod calendar;
 mod change;
 mod counter;
+mod date;
+mod dating;
 mod definition;
 mod drawable;
 mod drawn;
@@ -28,6 +31,7 @@ mod kind;
 mod layout;
 mod layout_text;
 mod ledger;
+mod ledger_lines;
 mod limits;
 mod location;
 mod name;
@@ -36,6 +40,7 @@ mod password;
 mod pattern;
 mod periods;
 mod preview;
+mod reading;
 mod record;
 mod recovery;
 mod reservation;
@@ -53,13 +58,16 @@ mod wit;
 mod witnessed;
 
 pub use admin::{Admin, Outcome, creating_if_missing, portions, upgrade_summary};
+pub use advance::{Advance, Target};
 pub use autocreate::{Rule, Rules};
 pub use block::{Block, Count, Cursor, parse_margin};
 pub use calendar::{Reset, Zone};
-pub use change::{Change, HOLDERS_NOTE, Target};
+pub use change::{Change, HOLDERS_NOTE};
 pub use counter::{Counter, CounterKind};
+pub use date::{Date, Dates, YearStart};
+pub use dating::Entry;
 pub use definition::{BlockSize, Definition, Options};
-pub use drawable::{Drawable, SURPLUS_DIVISOR, reserve};
+pub use drawable::{Drawable, Recorded, SURPLUS_DIVISOR, reserve};
 pub use drawn::Drawn;
 pub use error::{Code, Each, Error, Result, not_found};
 pub use feed::{Feed, SEQUENCE_FEEDS_MAX};
@@ -73,14 +81,14 @@ pub use integer::parse_number;
 pub use invariant::{check_not_halted, halt, is_halted};
 pub use kind::{Kind, KindName};
 pub use layout::{Layout, MILLISECOND_IDS, Parts};
-pub use ledger::{
-    Fate, KEY_CHARS_MAX, LedgerLine, LedgerPage, LedgerPlace, LedgerQuery, REASON_CHARS_MAX, check_key,
-};
+pub use ledger::{KEY_CHARS_MAX, LedgerPlace, REASON_CHARS_MAX, check_key};
+pub use ledger_lines::{Fate, LedgerLine, LedgerPage, LedgerQuery, Totals};
 pub use limits::*;
 pub use location::{check_path, is_server_url, scheme};
 pub use name::Name;
 pub use pattern::Pattern;
 pub use preview::Preview;
+pub use reading::{Meaning, Read, Reader};
 pub use record::Record;
 pub use recovery::{MarginFor, Recovered, Recovery, Skip};
 pub use reservation::{Position, Request, Reservation, Reserve};

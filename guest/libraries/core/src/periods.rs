@@ -7,11 +7,14 @@
 
 use std::ops::RangeInclusive;
 
-use crate::calendar::{Day, Reset};
+use crate::date::{Day, days_after};
+use crate::dating::OPENS_DAYS_AHEAD;
 use crate::{Definition, Position, Record, Result};
 
 /// With more, the oldest are merged. A clock that goes back as far as those leaves a gap.
 const SPANS_MAX: usize = 32;
+/// A ledger keeps as many as this while they are open, since a document can be dated in any of them.
+const OPEN_SPANS_MAX: usize = 4_000;
 /// How far the clocks of two machines may disagree, for a margin to cover both.
 pub(crate) const SKEW_MS: u64 = 3_600_000;
 /// How far apart the days of two time zones may begin.
@@ -40,31 +43,50 @@ impl Span {
 pub(crate) struct Periods(Vec<Span>);
 
 impl Periods {
+    /// Those that end on a day or later.
+    fn from(&self, day: Day) -> &[Span] {
+        &self.0[self.0.partition_point(|span| span.last < day)..]
+    }
+
+    fn within(&self, days: RangeInclusive<Day>) -> impl Iterator<Item = &Span> {
+        let (first, last) = days.into_inner();
+        self.from(first)
+            .iter()
+            .take_while(move |span| span.last <= last)
+            .filter(move |span| span.first >= first)
+    }
+
     pub fn highest(&self, days: RangeInclusive<Day>) -> Option<i64> {
-        let spans = self.0.iter().filter(|span| span.first <= *days.end() && span.last >= *days.start());
-        spans.map(|span| span.tidemark).max()
+        self.from(*days.start())
+            .iter()
+            .filter(|span| span.first <= *days.end())
+            .map(|span| span.tidemark)
+            .max()
     }
 
     /// The same, without those that may be another period's.
     pub fn highest_within(&self, days: RangeInclusive<Day>) -> Option<i64> {
-        let spans = self.0.iter().filter(|span| days.contains(&span.first) && days.contains(&span.last));
-        spans.map(|span| span.tidemark).max()
+        self.within(days).map(|span| span.tidemark).max()
     }
 
     /// The first day of each period that has a tidemark which no other shares.
-    pub fn each_with_its_own(&self, reset: Reset) -> impl Iterator<Item = Day> {
-        let own = self.0.iter().filter(move |span| reset.around(span.last).contains(&span.first));
-        own.map(move |span| *reset.around(span.last).start())
+    pub fn each_with_its_own(
+        &self,
+        around: impl Fn(Day) -> RangeInclusive<Day>,
+    ) -> impl Iterator<Item = Day> {
+        self.0
+            .iter()
+            .filter_map(move |span| Some(*around(span.last).start()).filter(|first| *first <= span.first))
     }
 
     /// The first day from `from` on that has a tidemark.
     pub fn first_from(&self, from: Day) -> Option<Day> {
-        self.0.iter().filter(|span| span.last >= from).map(|span| span.first.max(from)).min()
+        self.from(from).iter().map(|span| span.first.max(from)).min()
     }
 
     pub fn raise(&mut self, days: RangeInclusive<Day>, tidemark: i64) {
         let new = Span { first: *days.start(), last: *days.end(), tidemark };
-        if !self.0.iter().any(|span| span.covers(&new)) {
+        if !self.from(new.last).iter().any(|span| span.covers(&new)) {
             self.0.retain(|span| !new.covers(span));
             self.0.insert(self.0.partition_point(|span| *span < new), new);
         }
@@ -75,14 +97,48 @@ impl Periods {
     }
 
     pub fn is_ahead_of(&self, other: &Periods) -> bool {
-        self.0.iter().any(|span| other.highest(span.first..=span.last) < Some(span.tidemark))
+        let mut own = self.0.iter().filter(|span| other.0.binary_search(span).is_err());
+        own.any(|span| other.highest(span.first..=span.last) < Some(span.tidemark))
     }
 
-    pub fn shorten(&mut self) {
-        while self.0.len() > SPANS_MAX {
+    /// Merges the oldest, but none from `open_from` on while there is room.
+    pub fn shorten(&mut self, open_from: Day) {
+        while self.0.len() > SPANS_MAX && (self.0[1].last < open_from || self.0.len() > OPEN_SPANS_MAX) {
             let (a, b) = (self.0.remove(0), self.0.remove(0));
             self.raise(a.first.min(b.first)..=b.last, a.tidemark.max(b.tidemark));
         }
+    }
+}
+
+/// A store keeps a ledger's older spans apart, as three numbers each. One span that covers them all takes their
+/// place, which is enough for a release that drops them.
+#[cfg(feature = "serde")]
+impl Periods {
+    pub fn pack_older(&mut self) -> Vec<i64> {
+        let older = &self.0[..if self.0.len() > SPANS_MAX { self.0.len() - SPANS_MAX + 1 } else { 0 }];
+        let (mut packed, mut before) = (Vec::new(), 0);
+        for span in older {
+            packed.extend([(span.last - before).into(), (span.last - span.first).into(), span.tidemark]);
+            before = span.last;
+        }
+        let cover = older.iter().copied().reduce(|a, b| Span {
+            last: b.last,
+            first: a.first.min(b.first),
+            tidemark: a.tidemark.max(b.tidemark),
+        });
+        self.0.splice(..packed.len() / 3, cover);
+        packed
+    }
+
+    pub fn unpack_older(&mut self, packed: &[i64]) -> Option<()> {
+        let (mut older, mut last) = (Vec::new(), 0);
+        for &[later, length, tidemark] in packed.as_chunks().0 {
+            last = Day::try_from(later).ok()?.checked_add(last)?;
+            older.push(Span { last, first: last.checked_sub(length.try_into().ok()?)?, tidemark });
+        }
+        self.0.first().filter(|cover| cover.last == last)?;
+        self.0.splice(..1, older);
+        Some(())
     }
 }
 
@@ -107,35 +163,36 @@ pub(crate) struct Entered {
 }
 
 impl Definition {
-    /// Its reset and the day that a time is in, if it resets.
-    pub(crate) fn today(&self, now_ms: u64) -> Result<Option<(Reset, Day)>> {
-        let Some(reset) = self.kind.reset() else { return Ok(None) };
-        Ok(Some((reset, self.time_zone.day_at(now_ms)?)))
+    /// The day that a time is in, if it resets.
+    pub(crate) fn today(&self, now_ms: u64) -> Result<Option<Day>> {
+        self.kind.resets().then(|| self.time_zone.day_at(now_ms)).transpose()
     }
 }
 
 impl Record {
     /// The tidemark of the period that a day is in.
     pub(crate) fn tidemark_on(&self, day: Option<Day>) -> Option<i64> {
-        match day.zip(self.definition.kind.reset()) {
-            Some((day, reset)) => self.numbering().periods.highest(reset.around(day)),
+        match day.filter(|_| self.definition.kind.resets()) {
+            Some(day) => self.numbering().periods.highest(self.period(day)),
             None => self.tidemark,
         }
     }
 
     /// Gives a record that resets the position of the period that a time is in.
     pub(crate) fn enter(&mut self, now_ms: u64) -> Result<Option<Entered>> {
-        Ok(self.enter_day(self.definition.today(now_ms)?, now_ms))
+        Ok(self.definition.today(now_ms)?.map(|today| self.enter_day(self.period(today), today, now_ms)))
     }
 
-    /// The same by a reset and a time zone that need not be its own yet.
-    pub(crate) fn enter_day(&mut self, today: Option<(Reset, Day)>, now_ms: u64) -> Option<Entered> {
-        let (reset, today) = today?;
-        self.tidemark = self.numbering().periods.highest(reset.around(today));
+    /// The same for any day and its period, which may be by a definition that is not its own yet.
+    pub(crate) fn enter_day(&mut self, period: RangeInclusive<Day>, day: Day, now_ms: u64) -> Entered {
+        let periods = &self.numbering().periods;
+        // So that one span does for a period, in whatever order its days come.
+        let last = periods.within(period.clone()).map(|span| span.last).fold(day, Day::max);
+        self.tidemark = periods.highest(period.clone());
         // The min may have been raised while another period was entered.
         self.resume_at =
             self.tidemark.map(|_| self.definition.min).filter(|min| self.tidemark < min.checked_sub(1));
-        Some(Entered { days: *reset.around(today).start()..=today, tidemark: self.tidemark, now_ms })
+        Entered { days: *period.start()..=last, tidemark: self.tidemark, now_ms }
     }
 
     /// Keeps how far that period has been moved.
@@ -165,12 +222,14 @@ impl Record {
     /// Keeps a restore from giving the current periods a tidemark below the start, if they had none in `own`.
     /// They would begin there, and so undo a start that was raised.
     pub(crate) fn keep_start(&mut self, own: &Periods, now_ms: u64) -> Result<()> {
-        let Some(reset) = self.definition.kind.reset() else { return Ok(()) };
+        if !self.definition.kind.resets() {
+            return Ok(());
+        }
         let (zone, unused) = (self.definition.time_zone.calendar()?, self.definition.start - 1);
         for at_ms in [now_ms.saturating_sub(SKEW_MS), now_ms, now_ms.saturating_add(SKEW_MS)] {
             let day = zone.day_at(at_ms);
             let is_below = self.tidemark_on(Some(day)).is_some_and(|tidemark| tidemark < unused);
-            if is_below && own.highest(reset.around(day)).is_none() {
+            if is_below && own.highest(self.period(day)).is_none() {
                 self.numbering_mut().periods.raise(day..=day, unused);
             }
         }
@@ -187,23 +246,32 @@ impl Record {
         if was_behind { last_ms.saturating_sub(ZONES_APART_MS) } else { last_ms }
     }
 
-    /// Adds a margin to every period from a time until now, and to any later one that has been used.
+    /// Adds a margin to every period from a time until now, and to any later one that has been used. For a ledger, that is
+    /// every period in which a document can have been dated.
     pub(crate) fn pass_lost_periods(&mut self, from_ms: u64, margin: u64, now_ms: u64) -> Result<()> {
-        let (Some(reset), zone) = (self.definition.kind.reset(), self.definition.time_zone.calendar()?)
-        else {
-            return Ok(());
-        };
-        let first = *reset.around(zone.day_at(from_ms.min(now_ms).saturating_sub(SKEW_MS))).start();
+        let (zone, old) = (self.definition.time_zone.calendar()?, self.numbering().periods.clone());
+        let mut first = *self.period(zone.day_at(from_ms.min(now_ms).saturating_sub(SKEW_MS))).start();
         let until_ms = from_ms.max(now_ms).saturating_add(SKEW_MS);
         // Its zone may have been ahead of the one that it has now.
         let latest = self.numbering().latest.min(zone.day_at(until_ms.saturating_add(ZONES_APART_MS)));
-        let last = zone.day_at(until_ms).max(latest);
-        let (unused, periods) = (self.definition.start - 1, &mut self.numbering_mut().periods);
-        for span in periods.0.clone().into_iter().filter(|span| span.last >= first) {
-            let end = last.min(*reset.around(span.last).end()).max(span.last);
-            periods.raise(span.first.max(first)..=end, span.tidemark.saturating_add_unsigned(margin));
+        let (mut last, mut new) = (zone.day_at(until_ms).max(latest), old.clone());
+        let unused = self.definition.start - 1;
+        if self.has_ledger() {
+            (first, last) = (first.min(self.open_from()), days_after(last, OPENS_DAYS_AHEAD));
+            // They may have been opened again meanwhile. One tidemark for them all leaves their listings as they are.
+            if let Some(closed) = first.checked_sub(1) {
+                new.raise(
+                    0..=closed,
+                    old.highest(0..=closed).unwrap_or(unused).max(unused).saturating_add_unsigned(margin),
+                );
+            }
         }
-        periods.raise(first..=last, unused.saturating_add_unsigned(margin));
+        for span in old.from(first) {
+            let end = last.min(*self.period(span.last).end()).max(span.last);
+            new.raise(span.first.max(first)..=end, span.tidemark.saturating_add_unsigned(margin));
+        }
+        new.raise(first..=last, unused.saturating_add_unsigned(margin));
+        self.numbering_mut().periods = new;
         self.sum_up_periods();
         Ok(())
     }

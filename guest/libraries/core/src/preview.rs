@@ -17,6 +17,10 @@ pub struct Preview {
 struct At(u64);
 
 impl Clock for At {
+    fn random(&self) -> u64 {
+        0
+    }
+
     fn now_ms(&self) -> u64 {
         self.0
     }
@@ -60,7 +64,7 @@ impl Record {
             sequence.next.filter(|next| sequence.left > 0 && record.upcoming() != (*next).into());
         record.rewound = sequence.rewound.map(|tidemark| Position { generation: 0, tidemark });
         record.give_key(|| 0);
-        if let Some((_, today)) = record.definition.today(now_ms)? {
+        if let Some(today) = record.definition.today(now_ms)? {
             record.cover_days(&record.clone(), today);
             record.sum_up_periods();
         }

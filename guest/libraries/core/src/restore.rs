@@ -1,7 +1,7 @@
 //! Merging a backup's record with the store's.
 
 use crate::periods::SKEW_MS;
-use crate::{Change, Position, Record, Target};
+use crate::{Change, Position, Record};
 
 impl Record {
     /// Whether this record, a backup, shows that the store of `live` has lost commits.
@@ -171,7 +171,7 @@ impl Record {
     fn past_reports(&self, now_ms: u64) -> Option<Record> {
         let seen = self.rewound.filter(|_| !self.is_past_reports())?;
         let mut slot = Some(Record { deleted: false, ..self.clone() });
-        Change::Advance(Target::Past(seen.tidemark)).apply(&mut slot, &self.name, now_ms).ok()?;
+        Change::past_id(seen.tidemark).apply(&mut slot, &self.name, now_ms).ok()?;
         slot.map(|record| Record { deleted: self.deleted, ..record })
     }
 

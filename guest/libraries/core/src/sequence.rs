@@ -1,6 +1,6 @@
 //! A sequence as users see it, and which IDs and numbers it could still give.
 
-use crate::calendar::Day;
+use crate::date::Day;
 use crate::error::not_found;
 use crate::timed::REACH_BACK_MS;
 use crate::{Activity, Definition, IdSet, Kind, Name, Record, Result};
@@ -90,29 +90,22 @@ impl Sequence {
         self.lent.is_some_and(|[lowest, highest]| (lowest..=highest).contains(&id))
     }
 
-    /// The day and the counter of a number that has this sequence's format.
-    fn read_number(&self, number: &str) -> Option<(Day, i64)> {
-        let format = self.definition.format();
-        let (day, counter) = format.read(number)?;
-        (format.number_on(day, counter) == number).then_some((day, counter))
-    }
-
     /// The counter in a number, if that has this sequence's format and [may be held](Self::may_be_held).
     pub fn may_hold(&self, number: &str, now_ms: u64) -> Option<i64> {
-        let (day, counter) = self.read_number(number)?;
+        let (day, counter) = self.definition.format().read(number)?;
         let today = self.today(now_ms)?;
         // A block ends with its period.
-        let is_current = self.kind().reset().is_none_or(|reset| reset.around(today).contains(&day));
+        let is_current = self.kind().schedule().around(today).contains(&day);
         (is_current && self.may_be_held(counter)).then_some(counter)
     }
 
     /// The counter in a number, if that has this sequence's format and could still be issued.
     pub fn could_give(&self, number: &str, now_ms: u64) -> Option<i64> {
-        let (day, counter) = self.read_number(number)?;
+        let (day, counter) = self.definition.format().read(number)?;
         let today = self.today(now_ms)?;
-        let is_ahead = match self.kind().reset() {
-            Some(reset) if !reset.around(today).contains(&day) => day > today,
-            _ => self.could_issue(counter),
+        let is_ahead = match self.kind().schedule().around(today).contains(&day) {
+            true => self.could_issue(counter),
+            false => day > today,
         };
         is_ahead.then_some(counter)
     }

@@ -4,8 +4,8 @@
 //! It only turns text into [`Options`] and back. Rules read the typed [`Definition`].
 
 use crate::{
-    BlockSize, DESCRIPTION_CHARS_MAX, Definition, FORMAT_CHARS_MAX, Feed, Format, KindName, Options, Reset,
-    Result, Zone, parse_number, refuse,
+    BlockSize, DESCRIPTION_CHARS_MAX, Dates, Definition, FORMAT_CHARS_MAX, Feed, Format, KindName, Options,
+    Reset, Result, YearStart, Zone, parse_number, refuse,
 };
 
 /// What a setting takes. Every value is given as text.
@@ -132,7 +132,7 @@ pub const SETTINGS: &[Setting] = &[
         .help("For time: 53 gives IDs that JavaScript can hold, with no datacenter or worker")
         .by_default("63").only_for(TIME).sparse(),
     Setting::new("format", "Format", Takes::Text(FORMAT_CHARS_MAX), field!(format, parse_format, or_empty))
-        .help("Numbers such as INV-{year}-{n:6}, from the counter {n:WIDTH}, {year}, {yy}, {month}, {day} and {luhn}")
+        .help("Numbers such as INV-{year}-{n:6}, from the counter {n:WIDTH}, {year}, {yy}, {month}, {day}, {end-year}, {end-yy} and {luhn}")
         .only_for(RANGED).sparse(),
     Setting::new("reset", "Reset", RESETS, field!(reset, Reset::parse, |reset| Reset::spell(*reset).into()))
         .help("Start the counter again in each period, which the format must show")
@@ -147,6 +147,12 @@ pub const SETTINGS: &[Setting] = &[
     Setting::new("feeds", "Feeds", Takes::Feeds, field!(feeds, Feed::read_all, |all| Feed::write_all(all)))
         .help("The columns that get its IDs, to be checked for IDs that it could still issue")
         .only_for(&[KindName::Plain, KindName::Time]).sparse(),
+    Setting::new("year_starts", "Year starts", Takes::Text(40), field!(year_starts, YearStart::parse))
+        .help("The month and day on which a fiscal year starts, such as 04-01")
+        .by_default("01-01").only_for(RANGED).sparse(),
+    Setting::new("closed_through", "Closed through", Takes::Text(40), field!(closed_through, parse_dates, or_empty))
+        .help("For a ledger: refuse dates up to the end of a year, month or day, such as 2030-12; `none` opens them")
+        .only_for(PLAIN).sparse(),
 ];
 
 fn or_empty(value: &Option<impl ToString>) -> String {
@@ -169,9 +175,16 @@ fn parse_switch(text: &str) -> Result<bool> {
     }
 }
 
+fn is_none(text: &str) -> bool {
+    text.trim().is_empty() || text.trim().eq_ignore_ascii_case("none")
+}
+
 fn parse_number_or_none(text: &str) -> Result<Option<i64>> {
-    let is_none = text.trim().is_empty() || text.trim().eq_ignore_ascii_case("none");
-    (!is_none).then(|| parse_number(text)).transpose()
+    (!is_none(text)).then(|| parse_number(text)).transpose()
+}
+
+fn parse_dates(text: &str) -> Result<Option<Dates>> {
+    (!is_none(text)).then(|| Dates::parse(text)).transpose()
 }
 
 impl Setting {
@@ -203,7 +216,7 @@ impl Setting {
     }
 
     /// Whether a value in its one spelling is the same as giving none.
-    fn is_unset(&self, value: &str) -> bool {
+    pub(crate) fn is_unset(&self, value: &str) -> bool {
         value.is_empty() || value == self.default || (self.takes == Takes::Switch && value == "false")
     }
 }

@@ -5,7 +5,7 @@
 
 use std::collections::BTreeMap;
 
-use serde::{Deserialize, Deserializer, Serialize, Serializer, ser};
+use serde::{Deserialize, Deserializer, Serialize, Serializer, de, ser};
 
 use crate::numbering::Numbering;
 use crate::rewind::Report;
@@ -58,10 +58,15 @@ struct StoredRecord {
     lent: Option<[i64; 2]>,
     #[serde(default, skip_serializing_if = "Option::is_none")]
     supplies: Option<Box<Supplies>>,
+    /// See [`Periods::pack_older`](crate::periods::Periods::pack_older).
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    older_periods: Vec<i64>,
 }
 
 /// It is named in `needs` too, since a release that lacks it would drop it.
 const SUPPLIES: &str = "supplies";
+/// The same for a ledger whose periods do not follow from its reset and the clock alone.
+const DATES: &str = "dates";
 
 impl Serialize for Record {
     fn serialize<S: Serializer>(&self, to: S) -> Result<S::Ok, S::Error> {
@@ -75,6 +80,11 @@ impl Serialize for Record {
         if definition.kind.is_scattered() {
             sparse.insert("kind".into(), KindName::Scattered.to_string());
         }
+        let mut numbering = self.numbering.clone();
+        let older =
+            numbering.as_mut().filter(|_| self.has_ledger()).map(|numbering| numbering.periods.pack_older());
+        let is_dated = self.numbering().is_dated || !self.numbering().eras.is_empty();
+        let features = self.supplies.as_ref().map(|_| SUPPLIES).into_iter().chain(is_dated.then_some(DATES));
         StoredRecord {
             name: self.name.clone(),
             definition: definition.into(),
@@ -86,10 +96,11 @@ impl Serialize for Record {
             deleted: self.deleted,
             rewound: self.rewound,
             reporters: self.reporters.clone(),
-            needs: sparse.keys().cloned().chain(self.supplies.as_ref().map(|_| SUPPLIES.into())).collect(),
+            needs: sparse.keys().cloned().chain(features.map(String::from)).collect(),
             sparse,
             passwords,
-            numbering: self.numbering.clone(),
+            numbering,
+            older_periods: older.unwrap_or_default(),
             lent: self.lent,
             supplies: self.supplies.clone(),
         }
@@ -141,9 +152,14 @@ impl From<StoredDefinition> for Definition {
 
 impl<'de> Deserialize<'de> for Record {
     fn deserialize<D: Deserializer<'de>>(from: D) -> Result<Record, D::Error> {
-        let stored = StoredRecord::deserialize(from)?;
+        let mut stored = StoredRecord::deserialize(from)?;
+        if let Some(numbering) = stored.numbering.as_mut().filter(|_| !stored.older_periods.is_empty()) {
+            let unpacked = numbering.periods.unpack_older(&stored.older_periods);
+            unpacked.ok_or_else(|| de::Error::custom("its older periods do not fit its others"))?;
+        }
         let mut definition = Definition::from(stored.definition);
-        let is_unknown = |need: &String| need != SUPPLIES && !stored.sparse.contains_key(need);
+        let is_unknown =
+            |need: &String| ![SUPPLIES, DATES].contains(&&**need) && !stored.sparse.contains_key(need);
         definition.unknown.extend(stored.needs.into_iter().filter(is_unknown));
         definition.take_in_sparse(&Vec::from_iter(stored.sparse));
         for feed in &mut definition.feeds {
@@ -175,19 +191,26 @@ struct StoredRule {
     block_size: BlockSize,
 }
 
-#[derive(Serialize, Deserialize)]
+#[derive(Default, Serialize, Deserialize)]
 struct StoredRules {
     list: Vec<StoredRule>,
     version: Option<u64>,
     /// By the key of a rule's pattern.
     #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
     maxima: BTreeMap<String, i64>,
+    /// The same for other settings, with whether the rule is on. In `list` it is off, so that a release which would
+    /// ignore them creates nothing.
+    #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
+    settings: BTreeMap<String, (bool, BTreeMap<String, String>)>,
 }
 
 impl Serialize for Rules {
     fn serialize<S: Serializer>(&self, to: S) -> Result<S::Ok, S::Error> {
-        let mut stored = StoredRules { list: Vec::new(), version: self.version, maxima: BTreeMap::new() };
-        for Rule { pattern, enabled, start, max, block_size } in self.list.iter().cloned() {
+        let mut stored = StoredRules { version: self.version, ..StoredRules::default() };
+        for Rule { pattern, mut enabled, start, max, block_size, settings } in self.list.iter().cloned() {
+            if !settings.is_empty() {
+                stored.settings.insert(pattern.key().into(), (std::mem::take(&mut enabled), settings));
+            }
             stored.maxima.extend(max.map(|max| (pattern.key().into(), max)));
             stored.list.push(StoredRule { pattern, enabled, start, block_size });
         }
@@ -197,13 +220,10 @@ impl Serialize for Rules {
 
 impl<'de> Deserialize<'de> for Rules {
     fn deserialize<D: Deserializer<'de>>(from: D) -> Result<Rules, D::Error> {
-        let StoredRules { list, version, maxima } = StoredRules::deserialize(from)?;
-        let rule = |StoredRule { pattern, enabled, start, block_size }| Rule {
-            max: maxima.get(pattern.key()).copied(),
-            pattern,
-            enabled,
-            start,
-            block_size,
+        let StoredRules { list, version, maxima, mut settings } = StoredRules::deserialize(from)?;
+        let rule = |StoredRule { pattern, enabled, start, block_size }| {
+            let (enabled, settings) = settings.remove(pattern.key()).unwrap_or((enabled, BTreeMap::new()));
+            Rule { max: maxima.get(pattern.key()).copied(), pattern, enabled, start, block_size, settings }
         };
         Ok(Rules { list: list.into_iter().map(rule).collect(), version })
     }

@@ -1,8 +1,6 @@
 //! The PostgreSQL sequences that count through a record's blocks.
 
-use crate::{
-    Block, Change, Clock, Count, Definition, Drawable, Feed, Kind, Record, Request, Result, Target, refuse,
-};
+use crate::{Block, Change, Clock, Count, Definition, Drawable, Feed, Kind, Record, Request, Result, refuse};
 
 /// The values that a supplied sequence may give: its `MINVALUE` and `MAXVALUE`.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -182,7 +180,7 @@ impl Record {
         self.check_can_supply()?;
         let mut slot = Some(self.clone());
         if let Some(past) = past.filter(|past| *past >= self.definition.min) {
-            Change::Advance(Target::Past(past)).apply(&mut slot, &self.name, clock.now_ms())?;
+            Change::past_id(past).apply(&mut slot, &self.name, clock.now_ms())?;
         }
         let mut record = slot.expect("a change leaves a record");
         // It is paused for this column's sake, and stays so until that is fenced again.

@@ -17,13 +17,16 @@ pub(crate) const ISSUED_AHEAD_MS_MAX: u64 = 24 * 3_600_000;
 /// A tidemark that is further ahead than this is told of. Clocks that agree are nearer.
 const NOTED_AHEAD_MS_MIN: u64 = 2_000;
 
-/// A store's clock.
+/// A store's clock, and its random numbers.
 pub trait Clock {
     /// Milliseconds since 1970. It may jump or go back.
     fn now_ms(&self) -> u64;
 
     /// Waits a millisecond, or says with `false` that it has kept others waiting long enough.
     fn tick(&self) -> bool;
+
+    /// A number that nobody can guess, for the key of a scattered sequence that a draw creates.
+    fn random(&self) -> u64;
 }
 
 impl Record {

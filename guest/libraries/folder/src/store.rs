@@ -3,8 +3,8 @@
 use std::time::Duration;
 
 use seqmark_core::{
-    Admin, Change, Code, Each, LedgerLine, LedgerPage, LedgerQuery, Name, Number, Outcome, Record, Recovered,
-    Recovery, Request, Reservation, Reserve, Result, Rules, Sequence,
+    Admin, Change, Code, Date, Each, Entry, LedgerLine, LedgerPage, LedgerQuery, Name, Outcome, Record,
+    Recovered, Recovery, Request, Reservation, Reserve, Result, Rules, Sequence,
 };
 use seqmark_records::{Store, World};
 
@@ -98,7 +98,7 @@ impl<F: Files> Admin for Folder<F> {
             fn set_rules(&self, rules: &Rules) -> Result<Rules>;
         }
         to self.existing()? {
-            fn keyed_number(&self, name: &Name, key: &str) -> Result<Number>;
+            fn issue(&self, name: &Name, key: &str, date: Option<Date>) -> Result<Entry>;
             fn void(&self, name: &Name, number: &str, reason: &str) -> Result<LedgerLine>;
             fn ledger(&self, name: &Name, query: &LedgerQuery) -> Result<LedgerPage>;
             fn upgrade(&self) -> Result<bool>;

@@ -46,7 +46,9 @@ pub(crate) fn of_rules(rules: &Rules) -> Fields {
         let max = rule.max.map(|max| format!(", max {max}")).unwrap_or_default();
         let value =
             format!("{}, start {}{max}, block size {}", state(rule.enabled), rule.start, rule.block_size);
-        (rule.pattern.as_str().into(), value)
+        let settings =
+            if rule.settings.is_empty() { String::new() } else { format!(", {}", rule.settings_in_words()) };
+        (rule.pattern.as_str().into(), value + &settings)
     };
     rules.list.iter().map(field).collect()
 }

@@ -125,8 +125,8 @@ pub struct Refill<T> {
     /// The lane's count of drops when the last run began. `None` before the first.
     drops: Option<u64>,
     served: Vec<(Waiter<T>, Result<Issued>)>,
-    /// The copy of the block that they were served from, and its version.
-    copy: Option<(Held, u64)>,
+    /// The copy of the block that they were served from, its version, and whether it counts up by 1.
+    copy: Option<(Held, u64, bool)>,
     ahead: Option<(Request, Result<Reservation>)>,
 }
 
@@ -213,8 +213,8 @@ impl<T> Lane<T> {
             if !has_run {
                 replies.extend(self.waiters.drain(..).map(|waiter| (waiter.reply, Err(error.clone()))));
             }
-        } else if let Some((held, version)) = refill.copy {
-            (self.held, self.version) = (held, self.version.max(version));
+        } else if let Some((held, version, consecutive)) = refill.copy {
+            (self.held, self.version, self.consecutive) = (held, self.version.max(version), consecutive);
             self.is_serving |= replies.iter().any(|(_, result)| result.is_ok());
             has_failed = replies.iter().all(|(_, result)| result.is_err());
         } else if let Some((request, reserved)) = refill.ahead {
@@ -248,9 +248,7 @@ impl<T> Refill<T> {
         if lane.version != version {
             lane.drop_block();
         }
-        // Those of a sequence that is yet to be autocreated are.
-        let consecutive = record.and_then(Record::definition).is_none_or(Definition::is_consecutive);
-        (lane.version, lane.consecutive, self.drops) = (version, consecutive, Some(lane.drops));
+        (lane.version, lane.consecutive, self.drops) = (version, is_consecutive(record), Some(lane.drops));
         let unserved = |waiter| (waiter, Err(Code::Unavailable.error("")));
         self.served.extend(lane.waiters.drain(..).map(unserved));
         // A caller that has hung up would only make a gap.
@@ -272,25 +270,33 @@ impl<T> Refill<T> {
         }
         // If the record cannot be read, reserving will fail with the reason.
         let record = session.record(name).ok().flatten();
-        let consecutive = record.and_then(Record::definition).is_none_or(Definition::is_consecutive);
         let is_deleted = record.is_some_and(|record| record.definition().is_none());
         for (Waiter { name, draw, actor, .. }, result) in &mut self.served {
+            let check = |session: &mut dyn Session| match draw.consecutive
+                && !is_consecutive(session.record(name).ok().flatten())
+            {
+                true => Err(Code::Invalid.error(format!(
+                    "{name} does not count up by 1, and this protocol can only hand out IDs that do"
+                ))),
+                false => check_not_halted(),
+            };
+            let checked = check(session);
             // A rewind that our own blocks show is no caller's report. Autocreate is the caller's doing.
             let reserve = |request: &Request| {
                 let actor = if request.seen.is_some() && !is_deleted { OWN_ACTOR } else { actor };
                 session.reserve(request, actor)
             };
-            *result = if draw.consecutive && !consecutive {
-                Err(Code::Invalid.error(format!(
-                    "{name} does not count up by 1, and this protocol can only hand out IDs that do"
-                )))
-            } else {
-                check_not_halted()
-                    .and_then(|()| held.take_or_refill(name, draw.purpose, draw.ask, &now_ms, reserve))
-                    .map(|block| draw.issued(&held, block))
-            };
+            let taken =
+                checked.and_then(|()| held.take_or_refill(name, draw.purpose, draw.ask, &now_ms, reserve));
+            // Again, since it may have been autocreated with another step.
+            *result = taken.and_then(|block| check(session).map(|()| draw.issued(&held, block)));
         }
-        // Autocreate may have made a new version.
-        self.copy = Some((held, session.record(name).ok().flatten().map_or(0, Record::version)));
+        let record = session.record(name).ok().flatten();
+        self.copy = Some((held, record.map_or(0, Record::version), is_consecutive(record)));
     }
+}
+
+/// One that is missing may turn out to be.
+fn is_consecutive(record: Option<&Record>) -> bool {
+    record.and_then(Record::definition).is_none_or(Definition::is_consecutive)
 }

@@ -54,7 +54,10 @@ pub use backup::{Backup, Rereadable};
 pub use callers::{
     CallerAddress, CallerGroup, CallerHistory, Callers, DrawTotals, DrawnWindow, Period, Tallies, Tally,
 };
-pub use columns::{CheckRound, Column, ColumnCheck, ColumnChecks, ColumnProblem, Filler, HeldBlocks};
+pub use columns::{
+    CheckRound, Column, ColumnCheck, ColumnChecks, ColumnProblem, Filler, GRACE_SECONDS, HeldBlocks,
+    OpenColumn,
+};
 pub use draw::{Session, Work};
 pub use edits::{Bulk, ChangePlan, Definitions, Planned, RuleSettings, Selection, Terms};
 pub use follower::{Follower, News};
@@ -62,7 +65,7 @@ pub use group_commit::{GroupCommit, Solo, Verdict};
 pub use head::{Evidence, FORMAT, FORMAT_WITHOUT_ROLL, Head, Lineage, State};
 pub use import::{ImportReport, ImportSource, Imported, admit_import, plan_import};
 pub use lane::{Draw, Issued, Lane, Refill, Waiter};
-pub use ledger::{KeyedCall, LEDGER_PREFIX, LedgerRow};
+pub use ledger::{Findings, KeyedCall, LEDGER_PREFIX, LedgerRow, Reconciliation};
 pub use limits::{Limits, TokenChange, TokenStatus};
 pub use memos::Memos;
 pub use meter::{Closed, Meter};
@@ -83,7 +86,7 @@ pub use witness::{
     Access, Entries, FileMark, Keeper, Known, Taker, Whereabouts, WithEntries, Witness, export_witness,
     forget_place, known_at, known_by,
 };
-pub use world::{NativeSequence, OpenCounter, ReadColumn, World};
+pub use world::{NativeSequence, OpenCounter, World};
 
 use seqmark_core::{Code, Error, Result};
 

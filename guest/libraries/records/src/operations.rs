@@ -89,7 +89,13 @@ pub trait Operations: Reserve + Admin {
     fn apply(&self, definitions: &Definitions, terms: &Terms) -> Result<ChangePlan>;
 
     /// Reads the columns that one sequence feeds, or those of all.
-    fn check_columns(&self, name: Option<&Name>) -> Result<ColumnChecks>;
+    fn check_columns(&self, name: Option<&Name>) -> Result<ColumnChecks> {
+        self.check_columns_allowing(name, None)
+    }
+
+    /// The same, with so many seconds for a ledger's numbers to reach its columns, in the place of 600.
+    fn check_columns_allowing(&self, name: Option<&Name>, grace_seconds: Option<u32>)
+    -> Result<ColumnChecks>;
 
     /// Starts supplying a column of PostgreSQL from a sequence, stocks it, or stops.
     fn supply(&self, name: &Name, request: &SupplyRequest) -> Result<Supplies>;

@@ -149,6 +149,7 @@ impl<R: Records, W: World> Store<R, W> {
             }
         }
         columns.retain(|column| column.problem.is_some());
+        columns.iter_mut().for_each(|column| column.ledger = None);
         columns.sort_by_key(|column| column.problem);
         columns.truncate(100);
         Ok(Overview {

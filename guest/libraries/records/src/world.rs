@@ -4,9 +4,9 @@ use std::cell::Cell;
 use std::sync::Arc;
 use std::time::Duration;
 
-use seqmark_core::{Clock, Code, Counter, Feed, IdSet, Options, Result};
+use seqmark_core::{Clock, Code, Counter, Feed, Options, Result};
 
-use crate::{Access, Column, OpenSupply, WithEntries, Witness};
+use crate::{Access, OpenColumn, OpenSupply, WithEntries, Witness};
 
 /// The clock, random numbers, the witness, and the users' own databases.
 pub trait World {
@@ -46,7 +46,7 @@ pub trait World {
     }
 
     /// Connects to the database of a column that a sequence feeds.
-    fn reach_columns(&self, _: &Feed) -> Result<ReadColumn> {
+    fn open_column(&self, _: &Feed) -> Result<Box<dyn OpenColumn>> {
         Err(Code::Other.error("this store cannot use other databases"))
     }
 
@@ -73,9 +73,6 @@ impl Moment {
         world.now_ms().abs_diff(self.wall_ms).max(world.steady_ms().abs_diff(self.steady_ms))
     }
 }
-
-/// Reads a column's type, and searches it for each of some sets of IDs. The `bool` is true for a descending sequence.
-pub type ReadColumn = Box<dyn FnOnce(bool, &[IdSet]) -> Result<Column>>;
 
 /// A native sequence as its database describes it.
 #[derive(Clone, Debug, Default)]
@@ -128,6 +125,10 @@ impl<'a, W> BoundedClock<'a, W> {
 }
 
 impl<W: World> Clock for BoundedClock<'_, W> {
+    fn random(&self) -> u64 {
+        self.world.random()
+    }
+
     fn now_ms(&self) -> u64 {
         self.world.now_ms()
     }

@@ -170,18 +170,17 @@ fn statements(script: &str) -> impl Iterator<Item = &str> {
     script.split(ends_one).filter(|statement| !statement.trim().is_empty())
 }
 
-fn exchange(connection: &mut Conn, requests: &[&str]) -> mysql::Result<Vec<Vec<Value>>> {
-    let mut rows = Vec::new();
+fn exchange(connection: &mut Conn, requests: &[&str], each: &mut dyn FnMut(Vec<Value>)) -> mysql::Result<()> {
     for request in requests {
         let mut reply = connection.query_iter(request)?;
         // An error in a later statement comes as a set of its own.
         while let Some(set) = reply.iter() {
             for row in set {
-                rows.push(row?.unwrap());
+                each(row?.unwrap());
             }
         }
     }
-    Ok(rows)
+    Ok(())
 }
 
 impl Driver for Mysql {
@@ -197,20 +196,27 @@ impl Driver for Mysql {
         let connection =
             self.connection.as_mut().ok_or_else(|| self.address.error(true, "the connection was lost"))?;
         let requests = if self.is_galera { statements(script).collect() } else { vec![script] };
-        let rows = exchange(connection, &requests).map_err(|error| {
+        let (address, mut taken) = (&self.address, Ok(()));
+        let mut give = |row: Vec<Value>| {
+            let cells = row.iter().map(|value| match value {
+                Value::Bytes(bytes) => str::from_utf8(bytes).map(Some),
+                _ => Ok(None),
+            });
+            each(&cells.collect::<Result<Vec<_>, _>>().map_err(|error| address.error(false, error))?)
+        };
+        // The whole reply is read whatever becomes of a row, so that the connection can be used again.
+        let exchanged = exchange(connection, &requests, &mut |row| {
+            if taken.is_ok() {
+                taken = give(row);
+            }
+        });
+        exchanged.map_err(|error| {
             if !matches!(error, mysql::Error::MySqlError(_)) {
                 self.connection = None;
             }
             translate(&self.address, &error)
         })?;
-        for row in &rows {
-            let cells = row.iter().map(|value| match value {
-                Value::Bytes(bytes) => str::from_utf8(bytes).map(Some),
-                _ => Ok(None),
-            });
-            each(&cells.collect::<Result<Vec<_>, _>>().map_err(|error| self.address.error(false, error))?)?;
-        }
-        Ok(())
+        taken
     }
 
     fn commit(&mut self, script: &str, each: EachRow) -> Result<()> {

@@ -11,7 +11,7 @@ use std::sync::Arc;
 
 use parking_lot::Mutex;
 use seqmark_core::{Code, Counter, Feed, Result};
-use seqmark_records::{NativeSequence, OpenCounter, OpenSupply, ReadColumn};
+use seqmark_records::{NativeSequence, OpenColumn, OpenCounter, OpenSupply};
 
 use self::cell::Cell;
 use self::supplied::Supplied;
@@ -46,12 +46,10 @@ impl CounterPools {
         Ok(Box::new(Supplied { slot, feed: feed.clone(), sequence: Default::default() }))
     }
 
-    pub fn reach_columns(&self, feed: &Feed) -> Result<ReadColumn> {
-        let (mut slot, feed) = (self.take(feed.secret_url(), |_| "SELECT 1")?, feed.clone());
-        Ok(Box::new(move |descends, sets| {
-            let column = crate::columns::read(slot.as_mut().expect("it is connected"), &feed, descends, sets);
-            slot.take_if(|driver| driver.dialect() == Dialect::Sqlite || column.is_err());
-            column
+    pub fn open_column(&self, feed: &Feed) -> Result<Box<dyn OpenColumn>> {
+        Ok(Box::new(crate::columns::Reached {
+            slot: self.take(feed.secret_url(), |_| "SELECT 1")?,
+            feed: feed.clone(),
         }))
     }
 }

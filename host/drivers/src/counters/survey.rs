@@ -88,12 +88,12 @@ fn feeding(
     feeds: Vec<Feed>,
     notes: &mut Vec<String>,
 ) -> Import {
-    let types = feeds.iter().filter_map(|feed| crate::columns::read(driver, feed, false, &[]).ok());
+    let types = feeds.iter().filter_map(|feed| crate::columns::describe(driver, feed).ok()?.fits);
     let Options { step, min, max, warn_at, .. } = &mut import.options;
     let (min, max) = (min.unwrap_or(1), max.unwrap_or(i64::MAX));
     let ceiling = match step.unwrap_or(1) {
-        1.. => types.map(|column| *column.fits.end()).min(),
-        _ => types.map(|column| *column.fits.start()).max(),
+        1.. => types.map(|fits| *fits.end()).min(),
+        _ => types.map(|fits| *fits.start()).max(),
     };
     *warn_at = ceiling.filter(|ceiling| min < *ceiling && *ceiling < max).map(Some);
     match Feed::distinct(feeds) {

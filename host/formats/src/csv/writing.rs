@@ -85,7 +85,7 @@ impl<W: io::Write> LedgerWriter<W> {
     pub fn write(&mut self, line: &LedgerLine) -> io::Result<()> {
         let cell = |(column, text): (&str, String)| match column {
             "count" => text.parse().map_or(guarded(&text), |count| exact(Some(count))),
-            "at" | "voided_at" => text,
+            "at" | "voided_at" | "date" => text,
             _ => guarded(&text),
         };
         self.0.row(LedgerLine::COLUMNS.iter().copied().zip(line.cells()).map(cell))

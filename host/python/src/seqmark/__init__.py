@@ -7,10 +7,12 @@ ids.next("orders")
 
 from ._error import Code, Error
 from ._ids import Ids, open
-from ._sequence import LedgerLine, Recovered, Sequence, Settings, Skip
+from ._ledger import Entry, LedgerLine
+from ._sequence import Recovered, Sequence, Settings, Skip
 
 __all__ = [
     "Code",
+    "Entry",
     "Error",
     "Ids",
     "LedgerLine",

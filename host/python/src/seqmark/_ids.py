@@ -1,6 +1,7 @@
 """The allocator."""
 
 import builtins
+import datetime
 import json
 import operator
 import os
@@ -10,7 +11,6 @@ import weakref
 from collections.abc import Callable, Iterator, Mapping
 from types import EllipsisType
 from typing import Any, Literal, NoReturn, Self, Unpack
-from urllib.parse import quote
 
 from . import _fork, _wasm
 from ._error import Error
@@ -18,8 +18,19 @@ from ._file import File
 from ._fork import OURS
 from ._holder import Holder
 from ._lane import Lane
+from ._ledger import (
+    Dates,
+    Entry,
+    Fate,
+    LedgerLine,
+    document,
+    listing,
+    read_entry,
+    read_line,
+    read_totals,
+)
 from ._machine import default_store
-from ._sequence import LedgerLine, Recovered, Sequence, Settings, Skip, read_line, read_sequence
+from ._sequence import Recovered, Sequence, Settings, Skip, read_sequence
 from ._server import Server
 from ._store import Store
 
@@ -94,26 +105,52 @@ class Ids:
         self._drawn[name] = lane
         return value
 
-    def next_number(self, name: str, *, key: str | None = None) -> str:
+    def next_number(
+        self, name: str, *, key: str | None = None, date: str | datetime.date | None = None
+    ) -> str:
         """The next ID in its sequence's format. A ledger needs a key, and gives it one number."""
-        if key is None:
+        if key is None and date is None:
             return self._lane(name).next_number()
-        return str(self._call("number", self._checked(name), {"key": key})["number"])
+        return str(self._call("number", self._checked(name), document(key, date))["number"])
+
+    def issue(self, name: str, *, key: str, date: str | datetime.date | None = None) -> Entry:
+        """The same for a ledger, with its date. A new key gets the next of that date's period."""
+        return read_entry(self._call("number", self._checked(name), document(key, date)))
 
     def void(self, name: str, number: str, *, reason: str) -> LedgerLine:
         """Voids a number of a ledger. It is never issued again."""
         members = {"number": number, "reason": reason}
         return read_line(self._call("void", self._checked(name), members))
 
-    def ledger(self, name: str) -> Iterator[LedgerLine]:
+    def ledger(
+        self,
+        name: str,
+        *,
+        period: Dates | None = None,
+        since: Dates | None = None,
+        until: Dates | None = None,
+    ) -> Iterator[LedgerLine]:
         """A ledger, which accounts for every number from the first to the last."""
-        after = ""
+        after = None
         while True:
-            page = self._call(f"ledger?limit=1000{after}", self._checked(name))
+            page = self._call(
+                listing(period, since, until, limit=1000, after=after), self._checked(name)
+            )
             yield from map(read_line, page["lines"])
-            if not page["next"]:
+            if not (after := page["next"]):
                 return
-            after = f"&after={quote(page['next'])}"
+
+    def ledger_totals(
+        self,
+        name: str,
+        *,
+        period: Dates | None = None,
+        since: Dates | None = None,
+        until: Dates | None = None,
+    ) -> dict[Fate, int]:
+        """How many of those numbers have each fate."""
+        action = listing(period, since, until, limit=1, totals="true")
+        return read_totals(self._call(action, self._checked(name)))
 
     def next_block(self, name: str, count: int) -> range:
         """Exactly `count` evenly spaced IDs."""
@@ -161,9 +198,22 @@ class Ids:
         """Changes a definition. It never moves the tidemark back."""
         return self._change("alter", name, settings)
 
-    def advance(self, name: str, *, to: int | None = None, past: int | None = None) -> Sequence:
-        """Makes sure that the next ID is at least as far on as `to`, or further than `past`."""
-        return self._change("advance", name, {"to": to, "past": past})
+    def advance(
+        self,
+        name: str,
+        *,
+        to: int | str | None = None,
+        past: int | str | None = None,
+        meaning: Literal["id", "number"] | None = None,
+        reason: str | None = None,
+    ) -> Sequence:
+        """Makes sure that the next is at least as far on as `to`, or further than `past`.
+
+        Either is an ID, or a number in the sequence's format, which moves its own period.
+        `meaning` is needed if it could be both. A ledger lists the reason.
+        """
+        members = {"to": to, "past": past, "as": meaning, "reason": reason}
+        return self._change("advance", name, {k: v for k, v in members.items() if v is not None})
 
     def restart(self, name: str, *, allow_reuse: Literal[True], at: int | None = None) -> Sequence:
         """The only way back. It repeats IDs."""

@@ -24,7 +24,11 @@ class Settings(TypedDict, total=False):
     format: str
     reset: Literal["never", "yearly", "monthly", "daily"]
     time_zone: str
+    #: The month and day on which a fiscal year starts, such as "04-01".
+    year_starts: str
     ledger: bool
+    #: A ledger refuses dates up to the end of this year, month or day. "none" opens them.
+    closed_through: str
     #: The columns that get its IDs, each with a `url` and a `column`.
     feeds: list[dict[str, str]]
     allow_reuse: bool
@@ -48,7 +52,9 @@ class Sequence:
     format: str | None
     reset: str
     time_zone: str
+    year_starts: str
     ledger: bool
+    closed_through: str | None
     #: The last ID reserved.
     tidemark: int | None
     #: The first ID of the next block. None if the sequence is exhausted.
@@ -59,24 +65,6 @@ class Sequence:
     warning: str | None
     #: Sentences that the operator should read.
     notes: list[str]
-
-
-@dataclass(frozen=True)
-class LedgerLine:
-    """One number of a ledger, or a run of them that have no entries."""
-
-    fate: Literal["issued", "voided", "skipped", "earlier", "in-doubt", "missing"]
-    number: str
-    #: The last of a run.
-    last: str | None
-    count: int
-    key: str | None
-    #: In RFC 3339.
-    at: str | None
-    actor: str | None
-    reason: str | None
-    voided_at: str | None
-    voided_by: str | None
 
 
 @dataclass(frozen=True)
@@ -100,7 +88,15 @@ class Recovered:
 
 
 _WIDE = ("start", "step", "min", "max", "warn_at", "tidemark", "next", "left", "rewound")
-_LEFT_OUT = {"paused": False, "format": None, "reset": "never", "time_zone": "UTC", "ledger": False}
+_LEFT_OUT = {
+    "paused": False,
+    "format": None,
+    "reset": "never",
+    "time_zone": "UTC",
+    "year_starts": "01-01",
+    "ledger": False,
+    "closed_through": None,
+}
 
 
 def read_sequence(json: dict[str, Any]) -> Sequence:
@@ -109,8 +105,3 @@ def read_sequence(json: dict[str, Any]) -> Sequence:
     kind = json.get("layout", json["kind"]).partition(":")[0]
     members = {**_LEFT_OUT, "notes": [], **json, **wide, "kind": kind}
     return Sequence(**{field: members[field] for field in Sequence.__dataclass_fields__})
-
-
-def read_line(json: dict[str, Any]) -> LedgerLine:
-    members = {**json, "count": int(json["count"])}
-    return LedgerLine(**{field: members[field] for field in LedgerLine.__dataclass_fields__})

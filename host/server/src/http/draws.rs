@@ -11,7 +11,7 @@ use seqmark_api::{
     BlockJson, BlockRequest, DrawQuery, NumberJson, NumberRequest, ReservationJson, ReserveQuery,
     ReserveRequest, Value, Wide, routes,
 };
-use seqmark_core::{Ask, Count, Number, Purpose};
+use seqmark_core::{Ask, Code, Count, Purpose};
 use seqmark_records::Draw;
 
 use super::extract::{Named, Query, Sent, SentOrEmpty, Shared, Who};
@@ -82,23 +82,31 @@ async fn number(
     headers: HeaderMap,
     SentOrEmpty(request): SentOrEmpty<NumberRequest>,
 ) -> Result<Response, Refusal> {
-    let number = match request.key {
-        Some(key) => Some(state.issuer.keyed_number(&caller, &name, key).await?),
-        None => state.issuer.draw(&caller, &name, draw(Draw::one(Purpose::Numbers), &query)).await?.number,
+    let number: NumberJson = match request {
+        NumberRequest { key: Some(key), date } => state.issuer.issue(&caller, &name, key, date).await?.into(),
+        NumberRequest { date: Some(_), .. } => {
+            return Err(Code::Invalid.error("a date is for a ledger, and needs a key").into());
+        }
+        NumberRequest { .. } => {
+            let issued = state.issuer.draw(&caller, &name, draw(Draw::one(Purpose::Numbers), &query)).await?;
+            issued.number.expect("a number was asked for").into()
+        }
     };
     let (mut body, as_text) =
         (Vec::new(), headers.get(ACCEPT).is_some_and(|accept| wants_text(accept.as_bytes())));
-    let kind = write_number(&mut body, number.expect("a number was asked for"), as_text);
-    Ok(([(CONTENT_TYPE, kind)], body).into_response())
+    let date = number.date.filter(|_| as_text).map(|date| [("seqmark-date", date.to_string())]);
+    let kind = write_number(&mut body, number, as_text);
+    Ok(([(CONTENT_TYPE, kind)], date, body).into_response())
 }
 
 /// Writes the body of a reply to `number`, and returns its type.
-pub(super) fn write_number(body: &mut Vec<u8>, number: Number, as_text: bool) -> &'static str {
+pub(super) fn write_number(body: &mut Vec<u8>, number: impl Into<NumberJson>, as_text: bool) -> &'static str {
+    let number = number.into();
     if as_text {
-        body.extend(number.text.bytes().chain([b'\n']));
+        body.extend(number.number.bytes().chain([b'\n']));
         return TEXT;
     }
-    serde_json::to_writer(body, &NumberJson::from(number)).expect("a number can be written to memory");
+    serde_json::to_writer(body, &number).expect("a number can be written to memory");
     "application/json"
 }
 

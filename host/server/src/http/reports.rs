@@ -50,7 +50,7 @@ async fn check(State(state): Shared, Query(query): Query<CheckQuery>) -> Reply<C
             Some(name) => vec![state.database.describe(&name).map(|sequence| (name, sequence.version))?],
             None => state.catalog()?.feeders(),
         };
-        state.check_columns(&feeders)
+        state.check_columns(&feeders, query.grace_seconds)
     };
     // One at a time, so that a slow database cannot use up the threads that admins need.
     let _turn = state.checking.lock().await;

@@ -17,9 +17,7 @@ pub(super) fn serve(api: &mut Routes) {
     api.serve(routes::DESCRIBE_DELETED, describe_deleted);
     api.serve(routes::CREATE, create);
     api.serve(routes::ALTER, |call| change(&call, call.name(), call.body.clone().alteration(call.name())?));
-    api.serve(routes::ADVANCE, |call| {
-        change(&call, call.name(), Change::Advance(call.body.clone().try_into()?))
-    });
+    api.serve(routes::ADVANCE, |call| change(&call, call.name(), call.body.clone().try_into()?));
     api.serve(routes::RESTART, |call| change(&call, call.name(), call.body.clone().into()));
     api.serve(routes::PAUSE, |call| change(&call, call.name(), Change::pausing(true)));
     api.serve(routes::RESUME, |call| change(&call, call.name(), Change::pausing(false)));
@@ -35,10 +33,10 @@ pub(super) fn serve(api: &mut Routes) {
         let (definitions, terms) = std::mem::take(&mut call.body).into_parts()?;
         carry_out(&call, "apply", &terms, || call.store().apply(&definitions, &terms))
     });
-    api.serve(routes::GET_RULES, |call| Ok((&call.store().rules()?).into()));
+    api.serve(routes::GET_RULES, |call| (&call.store().rules()?).try_into());
     api.serve(routes::GET_AUTOCREATE, |call| Ok((&call.store().rules()?).into()));
-    api.serve(routes::SET_RULES, |call| set_rules(call, Admin::set_rules));
-    api.serve(routes::SET_AUTOCREATE, |call| set_rules(call, Admin::set_rules_keeping_maxima));
+    api.serve(routes::SET_RULES, |call| (&set_rules(call, Admin::set_rules)?).try_into());
+    api.serve(routes::SET_AUTOCREATE, |call| Ok((&set_rules(call, Admin::set_rules_keeping_maxima)?).into()));
 }
 
 fn show<Q>(call: &Call<Q>, sequence: &Sequence) -> SequenceJson {
@@ -100,11 +98,11 @@ fn carry_out<B>(
     Ok(plan)
 }
 
-fn set_rules<J>(call: Call<Nothing, J>, set: fn(&Database, &Rules) -> Result<Rules>) -> Result<J>
+fn set_rules<J>(call: Call<Nothing, J>, set: fn(&Database, &Rules) -> Result<Rules>) -> Result<Rules>
 where
-    J: TryInto<Rules, Error = seqmark_core::Error> + for<'a> From<&'a Rules>,
+    J: TryInto<Rules, Error = seqmark_core::Error>,
 {
     let rules = set(&call.store(), &call.body.try_into()?)?;
     tracing::info!(actor = &*call.caller.actor, "set-autocreate");
-    Ok((&rules).into())
+    Ok(rules)
 }

@@ -5,7 +5,7 @@ use std::sync::Arc;
 use std::time::Instant;
 
 use parking_lot::Mutex;
-use seqmark_core::{Code, Count, Name, Number, check_key};
+use seqmark_core::{Code, Count, Date, Entry, Name, check_key};
 use seqmark_drivers::Gathering;
 use seqmark_records::KeyedCall;
 use tokio::sync::oneshot;
@@ -19,8 +19,9 @@ const BATCH_CALLS_MAX: usize = 512;
 
 pub(super) struct Call {
     key: String,
+    date: Option<Date>,
     visitor: Visitor,
-    reply: Reply<Number>,
+    reply: Reply<Entry>,
 }
 
 /// The calls that are waiting for one sequence.
@@ -33,16 +34,17 @@ pub(super) struct Queue {
 pub(super) type Queues = Mutex<HashMap<Box<str>, Queue>>;
 
 impl Issuer {
-    pub async fn keyed_number(
+    pub async fn issue(
         self: &Arc<Self>,
         visitor: &Visitor,
         name: &Name,
         key: String,
-    ) -> Result<Number, Refused> {
+        date: Option<Date>,
+    ) -> Result<Entry, Refused> {
         check_key(&key)?;
         self.admit(visitor, name, Count::ONE)?;
         let (sender, reply) = oneshot::channel();
-        self.enqueue(name, Call { key, visitor: visitor.clone(), reply: sender });
+        self.enqueue(name, Call { key, date, visitor: visitor.clone(), reply: sender });
         Ok(await_store(reply, &self.draw_waits).await.inspect_err(|_| visitor.give_back(1))?)
     }
 
@@ -63,9 +65,11 @@ impl Issuer {
             let began = Instant::now();
             // A caller that has hung up may never send its key again.
             batch.retain(|call| !call.reply.is_closed());
-            let calls: Vec<_> =
-                batch.iter().map(|call| KeyedCall { key: &call.key, actor: &call.visitor.actor }).collect();
-            let record = std::panic::AssertUnwindSafe(|| self.database.keyed_numbers(name, &calls));
+            let calls: Vec<_> = batch
+                .iter()
+                .map(|call| KeyedCall { key: &call.key, date: call.date, actor: &call.visitor.actor })
+                .collect();
+            let record = std::panic::AssertUnwindSafe(|| self.database.issue_all(name, &calls));
             let numbers = std::panic::catch_unwind(record)
                 .unwrap_or_else(|_| Err(Code::Other.error("the server failed; its log has the cause")))
                 .unwrap_or_else(|error| vec![Err(error); batch.len()]);

@@ -8,8 +8,7 @@ use mysql_common::Value;
 use mysql_common::constants::ColumnType::*;
 use mysql_common::constants::StatusFlags;
 use seqmark_core::{
-    Admin, Ask, Block, BlockSize, Change, Count, MILLISECOND_IDS, Name, Purpose, Result, Sequence, Target,
-    refuse,
+    Admin, Ask, Block, BlockSize, Change, Count, MILLISECOND_IDS, Name, Purpose, Result, Sequence, refuse,
 };
 use seqmark_formats::sql::{Expression, Query, Statement};
 
@@ -139,11 +138,8 @@ impl Session {
             )?,
             Expression::MycatSet(name, value) => {
                 caller.has(Needs::Admin)?;
-                let (caller, name, change) = (
-                    caller.clone(),
-                    spelling::of_mycat(state, caller, name).await?,
-                    Change::Advance(Target::Past(*value)),
-                );
+                let (caller, name, change) =
+                    (caller.clone(), spelling::of_mycat(state, caller, name).await?, Change::past_id(*value));
                 mycat_current(
                     &state.blocking(move |state| state.change(&caller, &name, &change)).await?.sequence,
                 )?

@@ -49,7 +49,7 @@ pub(super) async fn check(
     // In one write with the creation, so that two spellings cannot both be first.
     let create = move |transaction: &mut seqmark_drivers::Transaction| {
         let is_missing = transaction.record(&name)?.and_then(Record::definition).is_none();
-        let would_be_made = transaction.rules()?.options_for(&name).is_some();
+        let would_be_made = transaction.rules()?.options_for(&name)?.is_some();
         // Of names that it may not use, a caller learns only what it must.
         for (is_seen, other) in others.iter().filter(|(is_seen, _)| is_missing && (*is_seen || would_be_made))
         {
@@ -61,9 +61,9 @@ pub(super) async fn check(
                 );
             }
         }
-        transaction.autocreate(&name)
+        transaction.autocreate(&name, &actor)
     };
-    state.blocking(move |state| state.database.acting_as(actor).store().transact(&[], create)).await
+    state.blocking(move |state| state.database.store().transact(&[], create)).await
 }
 
 /// The sequence that Mycat means by a name. Its backticks come off, as they do in an import, unless

@@ -1,8 +1,8 @@
 //! The routes that read and change sequences.
 
 use seqmark_core::{
-    Admin, Change, Each, LedgerLine, LedgerPage, LedgerQuery, Name, Number, Outcome, Recovered, Recovery,
-    Result, Rules, Sequence,
+    Admin, Advance, Change, Date, Each, Entry, LedgerLine, LedgerPage, LedgerQuery, Name, Outcome, Recovered,
+    Recovery, Result, Rules, Sequence,
 };
 
 use super::{NOTHING, encode, path};
@@ -28,7 +28,8 @@ impl<T: Transport> Admin for Remote<T> {
             Change::Alter { options, version } => {
                 self.post(routes::ALTER, named, &Settings { version, ..options.into() })
             }
-            Change::Advance(target) => self.post(routes::ADVANCE, named, &target.into()),
+            Change::Advance(target) => self.post(routes::ADVANCE, named, &Advance::from(target).into()),
+            Change::AdvanceBy(advance) => self.post(routes::ADVANCE, named, &advance.into()),
             Change::Restart { at, allow_reuse } => {
                 self.post(routes::RESTART, named, &RestartRequest { at: at.map(Wide), allow_reuse })
             }
@@ -38,8 +39,9 @@ impl<T: Transport> Admin for Remote<T> {
         reply?.try_into()
     }
 
-    fn keyed_number(&self, name: &Name, key: &str) -> Result<Number> {
-        let (endpoint, body) = (routes::NUMBER.endpoint, encode(&NumberRequest { key: Some(key.into()) })?);
+    fn issue(&self, name: &Name, key: &str, date: Option<Date>) -> Result<Entry> {
+        let (endpoint, body) =
+            (routes::NUMBER.endpoint, encode(&NumberRequest { key: Some(key.into()), date })?);
         Ok(self.exchange::<NumberJson>(endpoint, &path(endpoint, Some(name), NOTHING)?, &body)?.into())
     }
 
@@ -56,7 +58,7 @@ impl<T: Transport> Admin for Remote<T> {
     }
 
     fn set_rules(&self, rules: &Rules) -> Result<Rules> {
-        self.post(routes::SET_RULES, None, &rules.into())?.try_into()
+        self.post(routes::SET_RULES, None, &rules.try_into()?)?.try_into()
     }
 
     fn upgrade(&self) -> Result<bool> {

@@ -29,7 +29,7 @@ impl<T: Transport> Remote<T> {
 
     /// One number, from the block that a server holds.
     pub fn next_number(&self, name: &Name) -> Result<Number> {
-        Ok(self.draw(routes::NUMBER, name, &[])?.0.into())
+        Ok(seqmark_core::Entry::from(self.draw(routes::NUMBER, name, &[])?.0).number)
     }
 
     /// The server, and what this client's token may do there.

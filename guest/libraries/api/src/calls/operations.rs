@@ -138,8 +138,16 @@ impl<T: Transport> Operations for Remote<T> {
         self.plan(routes::APPLY, &ApplyRequest::new(definitions, terms), terms)
     }
 
-    fn check_columns(&self, name: Option<&Name>) -> Result<ColumnChecks> {
-        self.get(routes::CHECK, None, &CheckQuery { sequence: name.map(|name| name.as_str().into()) })
+    fn check_columns_allowing(
+        &self,
+        name: Option<&Name>,
+        grace_seconds: Option<u32>,
+    ) -> Result<ColumnChecks> {
+        self.get(
+            routes::CHECK,
+            None,
+            &CheckQuery { grace_seconds, sequence: name.map(|name| name.as_str().into()) },
+        )
     }
 
     fn supply(&self, name: &Name, request: &SupplyRequest) -> Result<Supplies> {
@@ -147,7 +155,7 @@ impl<T: Transport> Operations for Remote<T> {
     }
 
     fn supplies(&self, name: Option<&Name>) -> Result<Supplies> {
-        self.get(routes::SUPPLIES, None, &CheckQuery { sequence: name.map(|name| name.as_str().into()) })
+        self.get(routes::SUPPLIES, None, &SuppliesQuery { sequence: name.map(|name| name.as_str().into()) })
     }
 
     fn overview(&self) -> Result<Overview> {

@@ -77,7 +77,7 @@ routes! {
         APPLY: POST "/v1/apply" Viewer.bulk(), (Nothing, ApplyRequest) -> ChangePlan;
         /// Read the autocreate rules.
         GET_AUTOCREATE: GET "/v1/autocreate" Viewer, (Nothing, Nothing) -> AutocreateRules;
-        /// Replace the autocreate rules. A rule keeps its `max`, which only `/v1/autocreate/rules` shows.
+        /// Replace the autocreate rules. A rule keeps its `max` and its `settings`, which only `/v1/autocreate/rules` shows.
         SET_AUTOCREATE: PUT "/v1/autocreate" Admin, (Nothing, AutocreateRules) -> AutocreateRules;
         /// Read the autocreate rules, with all their settings.
         GET_RULES: GET "/v1/autocreate/rules" Viewer, (Nothing, Nothing) -> RulesJson;
@@ -103,7 +103,7 @@ routes! {
         /// Read the columns that sequences feed, now.
         CHECK: GET "/v1/check" Viewer.slow(), (CheckQuery, Nothing) -> ColumnChecks;
         /// How long each supplied database will last, as it was last seen.
-        SUPPLIES: GET "/v1/supplies" Viewer, (CheckQuery, Nothing) -> Supplies;
+        SUPPLIES: GET "/v1/supplies" Viewer, (SuppliesQuery, Nothing) -> Supplies;
         /// Read the audit trail.
         AUDIT: GET "/v1/audit" Viewer, (AuditQuery, Nothing) -> AuditPage;
         /// List tokens.

@@ -60,14 +60,12 @@ impl Record {
             _ => {}
         }
         // A new min would make a gap in every period, and only one period's could be recorded.
-        let terms =
-            |record: &Record| record.definition.kind.reset().map(|reset| (reset, record.definition.min));
-        if old.definition.kind.has_ledger()
-            && (!self.definition.kind.has_ledger() || terms(old) != terms(self))
-        {
+        let (was, is) = (&old.definition, &self.definition);
+        let keeps_terms = if is.kind.resets() { is.min == was.min } else { !was.kind.resets() };
+        if was.kind.has_ledger() && !(is.kind.has_ledger() && keeps_terms) {
             refuse!(
                 Invalid,
-                "{name} has a ledger with entries, so it must keep that, its reset and, if it resets, its min; or use another name"
+                "{name} has a ledger with entries, so it must keep that and, if it resets, a reset and its min; or use another name"
             );
         }
         if old.definition.kind.format() != self.definition.kind.format() {
@@ -76,11 +74,14 @@ impl Record {
             return Ok(());
         }
         if let Some(earlier) = self.repeated(&self.numbering().past).filter(|_| !allow_reuse) {
-            let shown = |format: &str| format!("{:?}", if format.is_empty() { "{n}" } else { format });
+            let shown = |key: &str| match key.split_once('\t') {
+                Some((format, start)) => format!("{format:?} with years from {start}"),
+                None => format!("{:?}", if key.is_empty() { "{n}" } else { key }),
+            };
             refuse!(
                 WouldReissue,
                 "the format {} could give a number that {name} has given as {}; make their fixed text differ",
-                shown(self.format()),
+                shown(&self.format()),
                 shown(earlier)
             );
         }

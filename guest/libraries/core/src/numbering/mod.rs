@@ -1,13 +1,16 @@
 //! How a sequence's counters become what its users see: its kind, format, reset and ledger.
 
 mod checks;
+mod eras;
 mod past_formats;
 
-use crate::calendar::Day;
+use self::eras::Era;
+use crate::calendar::Schedule;
+use crate::date::Day;
 use crate::periods::Periods;
 use crate::scatter::Scatter;
 use crate::shape::Template;
-use crate::{Definition, Format, Layout, Record, Result, refuse};
+use crate::{Date, Definition, Format, Layout, Record, Result, refuse};
 
 /// What a record keeps of all this, beside the settings. It outlasts a delete.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
@@ -27,6 +30,20 @@ pub(crate) struct Numbering {
     /// A recovery has paused it, because its counter could not be read.
     #[cfg_attr(feature = "serde", serde(skip_serializing_if = "std::ops::Not::not"))]
     pub lacks_margin: bool,
+    /// A ledger's earlier resets, in order.
+    #[cfg_attr(feature = "serde", serde(skip_serializing_if = "Vec::is_empty"))]
+    pub eras: Vec<Era>,
+    /// A number has been dated in another period than that of its day, which a margin must allow for.
+    #[cfg_attr(feature = "serde", serde(skip_serializing_if = "std::ops::Not::not"))]
+    pub is_dated: bool,
+    /// Another system may have given numbers in the periods before this day that have no tidemark.
+    #[cfg_attr(feature = "serde", serde(skip_serializing_if = "is_zero"))]
+    pub unknown_before: Day,
+}
+
+#[cfg(feature = "serde")]
+fn is_zero(day: &Day) -> bool {
+    *day == 0
 }
 
 impl Definition {
@@ -80,24 +97,29 @@ impl Record {
         own == theirs
     }
 
-    /// What a holder needs to make IDs and numbers of a block that is reserved at a time.
-    pub(crate) fn template_at(&mut self, now_ms: u64) -> Result<Template> {
+    /// What a holder needs to make IDs and numbers of a block that is reserved at a time, for that day or another.
+    pub(crate) fn template_at(&mut self, now_ms: u64, date: Option<Date>) -> Result<Template> {
         let mut template = Template { scatter: self.scatter(), ..Template::default() };
         if self.definition.kind.is_scattered() && template.scatter.is_none() {
             refuse!(Other, "{} is scattered, and its store has given it no key", self.name);
         }
         let Some(format) = self.definition.kind.format().cloned() else { return Ok(template) };
         let mut today = 0;
-        if let Some(changes) = format.changes() {
+        if format.is_dated() {
             let calendar = self.definition.time_zone.calendar()?;
-            (today, template.life_ms) = (calendar.day_at(now_ms), calendar.left_ms(changes, now_ms));
+            let left_ms = |reset| {
+                calendar.left_ms(Schedule { reset: Some(reset), year_starts: format.year_starts }, now_ms)
+            };
+            template.life_ms = format.changes().filter_map(left_ms).min();
+            today = date.map_or_else(|| calendar.day_at(now_ms), |Date(day)| day);
             self.numbering_mut().latest = self.numbering().latest.max(today);
         }
-        template.period = self.definition.kind.reset().map(|reset| (*reset.around(today).start()).into());
+        template.period = self.definition.kind.resets().then(|| (*self.period(today).start()).into());
         if template.period.is_some() && !format.tells_century(today) {
             refuse!(
                 Exhausted,
-                "the clock says that the year is {}, and the {{yy}} of {} tells only 2000 to 2099 apart",
+                "the {} says that the year is {}, and the {{yy}} of {} tells only 2000 to 2099 apart",
+                if date.is_some() { "date" } else { "clock" },
                 today / 10_000,
                 self.name
             );
@@ -107,7 +129,7 @@ impl Record {
 
     /// Carries the position over to a definition that resets from one that does not, or back.
     pub(crate) fn carry_position(&mut self, new: &Definition, now_ms: u64) -> Result<()> {
-        if self.definition.time_zone != new.time_zone && self.definition.format().changes().is_some() {
+        if self.definition.time_zone != new.time_zone && self.definition.format().is_dated() {
             // The store may have lost draws from this day, which a margin must cover although the new zone is behind.
             let today = self.definition.time_zone.day_at(now_ms).unwrap_or_default();
             self.numbering_mut().latest = self.numbering().latest.max(today);

@@ -13,7 +13,7 @@ impl Record {
             // Its max may have been higher.
             _ => i64::MAX,
         };
-        (self.format().into(), highest.to_string().len().min(DIGITS_MAX))
+        (self.format(), highest.to_string().len().min(DIGITS_MAX))
     }
 
     /// Takes in the format in which another store has given this sequence's numbers, up to a counter.
@@ -62,9 +62,8 @@ impl Record {
         &self,
         formats: impl IntoIterator<Item = &'a (String, usize)>,
     ) -> Option<&'a str> {
-        let kind = &self.definition.kind;
-        let could = |(earlier, digits): &&(String, usize)| match Format::parse(earlier) {
-            Ok(earlier) => self.definition.format().could_repeat(kind.reset(), &earlier, *digits),
+        let could = |(earlier, digits): &&(String, usize)| match Format::from_key(earlier) {
+            Ok(earlier) => self.definition.format().could_repeat(self.shortest_reset(), &earlier, *digits),
             Err(_) => true,
         };
         formats.into_iter().find(could).map(|(earlier, _)| &**earlier)
@@ -73,7 +72,7 @@ impl Record {
     /// The formats in which another record of this name has given numbers, and of which this one knows less.
     fn unknown_formats(&self, other: &Record) -> Vec<(String, usize)> {
         let is_known = |(format, digits): &(String, usize)| {
-            format == self.format()
+            *format == self.format()
                 || self.numbering().past.iter().any(|(known, most)| known == format && most >= digits)
         };
         let all = other.numbering().past.iter().cloned().chain([other.current_format()]);
@@ -86,11 +85,9 @@ impl Record {
 
     /// Whether no position is enough to keep this from repeating what another record of its name has given.
     pub fn clashes_with(&self, other: &Record) -> bool {
-        let ledger =
-            |record: &Record| record.definition.kind.has_ledger().then(|| record.definition.kind.reset());
         other.is_used()
             && (self.scatter() != other.scatter()
-                || (ledger(other).is_some() && ledger(other) != ledger(self))
+                || (other.has_ledger() && !(self.has_ledger() && self.has_had_schedule_of(other)))
                 || self.repeated(&self.unknown_formats(other)).is_some())
     }
 
@@ -109,6 +106,8 @@ impl Record {
             (true, true) => self.numbering_mut().periods.merge(&theirs.periods),
         }
         let own = self.numbering_mut();
+        own.is_dated |= theirs.is_dated;
+        own.unknown_before = own.unknown_before.max(theirs.unknown_before);
         if own.periods != before && theirs.last_ms > 0 {
             own.last_ms = own.last_ms.min(theirs.last_ms);
         }

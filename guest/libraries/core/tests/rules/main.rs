@@ -35,6 +35,10 @@ impl Reserve for Memory {
 }
 
 impl Clock for Memory {
+    fn random(&self) -> u64 {
+        7
+    }
+
     fn now_ms(&self) -> u64 {
         self.now_ms.get()
     }

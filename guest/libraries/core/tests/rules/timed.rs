@@ -242,6 +242,10 @@ fn a_store_that_cannot_wait_for_the_next_millisecond_is_unavailable() {
     struct Stuck;
 
     impl Clock for Stuck {
+        fn random(&self) -> u64 {
+            0
+        }
+
         fn now_ms(&self) -> u64 {
             T
         }

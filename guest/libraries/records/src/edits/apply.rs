@@ -4,10 +4,8 @@ use std::borrow::Cow;
 use std::collections::HashSet;
 
 use seqmark_core::{Change, Code, Counter, Name, Options, Pattern, Record, Result, refuse};
-use serde::{Deserialize, Serialize};
 
 use super::{ChangePlan, Terms};
-use crate::number::{Size, Wide};
 use crate::{Records, Store, World};
 
 /// What some sequences and rules are to be.
@@ -22,18 +20,12 @@ pub struct Definitions {
 }
 
 /// What an autocreate rule is to be.
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-#[cfg_attr(feature = "openapi", derive(utoipa::ToSchema))]
-#[serde(deny_unknown_fields)]
+#[derive(Clone, Debug, PartialEq)]
 pub struct RuleSettings {
     /// A new rule needs this.
-    enabled: Option<bool>,
-    /// The first ID of each new sequence.
-    start: Option<Wide>,
-    /// The highest ID of each new sequence.
-    max: Option<Wide>,
-    /// The block size of each new sequence.
-    block_size: Option<Size>,
+    pub enabled: Option<bool>,
+    /// The settings of each new sequence.
+    pub options: Options,
 }
 
 /// The change that gives a sequence these settings.
@@ -66,7 +58,7 @@ impl<R: Records, W: World> Store<R, W> {
             return Err(twice(twin.as_str()));
         }
         let mut rules = draft.rules.clone();
-        for (pattern, RuleSettings { enabled, start, max, block_size }) in &definitions.rules {
+        for (pattern, RuleSettings { enabled, options }) in &definitions.rules {
             let is_new = rules.find(pattern).is_none();
             if !patterns.insert(pattern.key()) {
                 return Err(twice(pattern.as_str()));
@@ -75,8 +67,7 @@ impl<R: Records, W: World> Store<R, W> {
             }
             let rule = rules.rule(pattern);
             rule.enabled = enabled.unwrap_or(rule.enabled);
-            *rule =
-                rule.clone().with(start.map(|id| id.0), max.map(|id| id.0), block_size.map(|size| size.0));
+            *rule = rule.clone().with_options(options)?;
         }
         draft.set_rules(rules)?;
         for page in definitions.sequences.chunks(self.records.page_records()) {

@@ -1,9 +1,9 @@
 //! A ledger's rows, and the keys under which a backend keeps them.
 
-use std::ops::Range;
+use std::ops::{Range, RangeInclusive};
 
 use jiff::Timestamp;
-use seqmark_core::{Fate, LedgerLine, LedgerPlace, Name, Result};
+use seqmark_core::{Date, Fate, LedgerLine, LedgerPlace, Name, Record, Result};
 use serde::{Deserialize, Serialize};
 use sha2::{Digest, Sha256};
 
@@ -31,6 +31,9 @@ pub(super) enum Row {
         /// No row need come just before it, as with the first of a period. A gap there is no damage.
         is_first: bool,
         signed: Signature,
+        /// Release 1.1.0 wrote none.
+        #[serde(default, skip_serializing_if = "Option::is_none")]
+        date: Option<Date>,
     },
     Voided {
         reason: String,
@@ -47,14 +50,28 @@ pub(super) enum Row {
         /// Tells it from another that ends there.
         tag: u64,
         signed: Signature,
+        #[serde(default, skip_serializing_if = "Option::is_none")]
+        reason: Option<String>,
     },
 }
 
+impl Signature {
+    pub fn at_ms(&self) -> u64 {
+        self.at.as_millisecond().unsigned_abs()
+    }
+}
+
 impl Row {
+    /// Whether it is a run that starts at a counter or before.
+    pub fn reaches(&self, counter: i64) -> bool {
+        matches!(self, Row::Passed { first, .. } if *first <= counter)
+    }
+
     /// Adds what it says to the line of a number.
-    pub fn show_in(&self, line: &mut LedgerLine) {
+    pub fn show_in(&self, line: &mut LedgerLine, record: &Record) {
         match self.clone() {
-            Row::Issued { number, key, signed, .. } => {
+            Row::Issued { number, key, signed, date, .. } => {
+                line.date = date.or_else(|| record.date_at(signed.at_ms()).ok());
                 (line.number, line.count, line.key) = (number, "1".into(), Some(key));
                 (line.at, line.actor) = (Some(signed.at), Some(signed.actor));
             }
@@ -99,6 +116,11 @@ impl Keys {
     /// Those of the rows from a place on.
     pub fn starting_at(&self, place: LedgerPlace) -> Range<String> {
         self.at(place, "")..self.after(None).end
+    }
+
+    /// Those of the rows of some periods.
+    pub(super) fn of_periods(&self, periods: &RangeInclusive<u32>) -> Range<String> {
+        self.at((*periods.start(), 0), "")..self.at((*periods.end(), i64::MAX), "z")
     }
 
     /// A hash, so that no database's rules on letter case or spaces can make two keys into one.

@@ -6,7 +6,7 @@ use std::cell::Cell;
 use std::collections::BTreeMap;
 
 use jiff::Timestamp;
-use seqmark_core::{Name, Record, Result, check_room, invariant, refuse};
+use seqmark_core::{Advance, Name, Record, Result, check_room, invariant, refuse};
 use serde::Serialize;
 use serde::de::DeserializeOwned;
 
@@ -43,6 +43,8 @@ pub struct Transaction<'a, R: Records, W: World> {
     settings: BTreeMap<String, (Option<String>, bool)>,
     audit: Vec<AuditEntry>,
     pub(crate) restored_rows: Vec<LedgerRow>,
+    /// The advance that is being put, for its ledger.
+    pub(crate) advance: Option<Advance>,
     /// It is a step of the roll itself, which a machine takes before it has a seat.
     pub(crate) needs_no_seat: bool,
     /// The backend failed, so this must not commit, whatever became of that error.
@@ -74,6 +76,7 @@ impl<'a, R: Records, W: World> Transaction<'a, R, W> {
             settings: BTreeMap::new(),
             audit: Vec::new(),
             restored_rows: Vec::new(),
+            advance: None,
             needs_no_seat: false,
             failure: None,
         };

@@ -40,13 +40,13 @@ impl<R: Records, W: World> Transaction<'_, R, W> {
     }
 
     /// Creates a sequence that is missing, if a draw would.
-    pub fn autocreate(&mut self, name: &Name) -> Attempt<()> {
+    pub fn autocreate(&mut self, name: &Name, actor: &str) -> Attempt<()> {
         let old = self.record(name)?.cloned();
         let mut slot = old.clone();
         Record::autocreate(&mut slot, name, &self.rules()?, self.store.world.now_ms())?;
         let Some(record) = slot.filter(|new| Some(new) != old.as_ref()) else { return Ok(()) };
         self.head.check_serving()?;
-        self.put(record, "autocreate", &self.store.actor.clone())
+        self.put(record, "autocreate", actor)
     }
 
     /// Makes a change to a sequence. A counter in the user's database is not looked at, and
@@ -59,6 +59,7 @@ impl<R: Records, W: World> Transaction<'_, R, W> {
                 .notes
                 .extend(self.rules()?.note_on_deleting(&outcome.sequence.name, &outcome.sequence.definition));
         }
+        self.advance = change.advance();
         self.put(slot.expect("a change leaves a record"), change.verb(), &self.store.actor.clone())?;
         self.have_witnessed(name)?;
         outcome.sequence.activity = Some(self.stored(name.key())?.activity(now_ms));

@@ -4,9 +4,7 @@ use std::collections::{HashMap, HashSet};
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
-use seqmark_core::{
-    Admin, Ask, Block, Change, Code, Count, IdSet, Name, Purpose, Result, Sequence, Target, refuse,
-};
+use seqmark_core::{Admin, Ask, Block, Change, Code, Count, IdSet, Name, Purpose, Result, Sequence, refuse};
 use seqmark_records::Draw;
 
 use crate::access::Visitor;
@@ -100,11 +98,7 @@ impl Keys {
         let (own, actor) = (name.clone(), by.caller.actor.clone());
         let describe = move |state: &State| match state.database.describe(&own) {
             Err(error) if error.code == Code::NotFound => {
-                state
-                    .database
-                    .acting_as(actor)
-                    .store()
-                    .transact(&[], |transaction| transaction.autocreate(&own))?;
+                state.database.store().transact(&[], |transaction| transaction.autocreate(&own, &actor))?;
                 state.database.describe(&own)
             }
             described => described,
@@ -171,8 +165,7 @@ impl Keys {
         };
         let (near, far) = (furthest(true), furthest(false));
         if let Some(key) = far.filter(|_| have) {
-            let (caller, name, change) =
-                (by.caller.clone(), name.clone(), Change::Advance(Target::Past(key)));
+            let (caller, name, change) = (by.caller.clone(), name.clone(), Change::past_id(key));
             return by
                 .state
                 .blocking(move |state| state.change(&caller, &name, &change))
