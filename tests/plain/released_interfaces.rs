@@ -151,7 +151,11 @@ fn first_grown_reply(old: &Value, new: &Value) -> Option<String> {
             part.to_string().split("#/components/schemas/").skip(1).filter_map(|rest| rest.split('"').next())
         {
             let [was, is] = [old, new].map(|document| &document["components"]["schemas"][name]);
-            let members = |schema: &Value| schema["properties"].as_object().map(serde_json::Map::len);
+            // Only a rule that has other settings shows them, and a client that would erase them must refuse it.
+            let is_counted = |member: &&String| (name, member.as_str()) != ("Rule", "settings");
+            let members = |schema: &Value| {
+                schema["properties"].as_object().map(|all| all.keys().filter(is_counted).count())
+            };
             if was["additionalProperties"] == false && members(is) > members(was) {
                 return Some(format!("{name} has a new member"));
             }

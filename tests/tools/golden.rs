@@ -79,6 +79,13 @@ fn as_it_is_now(reply: &str) -> String {
     reply
 }
 
+/// A ledger's replies end with the document's date now.
+fn without_dates(reply: &str) -> String {
+    let mut parts = reply.split(r#","date":"#);
+    let first = parts.next().unwrap_or_default();
+    parts.fold(first.into(), |kept, part| kept + &part[part.find('}').unwrap()..])
+}
+
 #[test]
 fn each_reply_has_the_bytes_that_the_release_gave_it() {
     for file in each("replies.txt").into_iter().filter(|file| is_later(file)) {
@@ -93,7 +100,7 @@ fn each_reply_has_the_bytes_that_the_release_gave_it() {
         let text = fs::read_to_string(&file).unwrap();
         assert!(text.lines().count() > 90);
         for (now, released) in moment::replay(&file, &text).lines().zip(text.lines()) {
-            assert_eq!(now, as_it_is_now(released));
+            assert_eq!(without_dates(now), as_it_is_now(released));
         }
     }
 }

@@ -60,6 +60,20 @@ fn a_ledger_changes_its_reset_from_the_next_period_on() {
 }
 
 #[test]
+fn a_new_reset_waits_for_a_date_that_a_lost_number_may_have_had() {
+    let home = Sandbox::default();
+    let on = |day: &str, line: &str| at(&home, &format!("{day} 12:00:00"), line);
+    on("2030-06-01", "create inv --ledger --format {yy}{month}-{n} --reset yearly").ok();
+    std::fs::copy(home.store(), home.path("old")).unwrap();
+    assert_eq!(on("2030-06-01", "next inv --key lost --date 2030-09-09").ok(), "3009-1");
+    std::fs::rename(home.path("old"), home.store()).unwrap();
+    home.lose_witness();
+    on("2030-06-02", "recover --margin 5").ok();
+    on("2030-06-02", "alter inv --reset monthly").ok();
+    assert_eq!(on("2030-09-09", "next inv --key new").ok(), "3009-6");
+}
+
+#[test]
 fn a_ledger_is_reconciled_with_more_rows_than_a_database_sends_at_once() {
     let (postgres, mariadb) =
         (Postgres::start(Sandbox::default(), &[]), MysqlServer::mariadb(Sandbox::default(), &[]));

@@ -3,9 +3,7 @@
 use seqmark_core::{Error, Options, Pattern, Result, Rule, Rules};
 use serde::{Deserialize, Serialize};
 
-#[cfg(feature = "openapi")]
-use crate::Settings;
-use crate::edits::Wanted;
+use crate::settings::Wanted;
 use crate::{RuleSettings, Size, Wide};
 
 /// Whether the names that match a pattern are created on first use, and how.
@@ -50,9 +48,9 @@ struct RuleJson {
     /// The highest ID of each new sequence. Default: 2^63-1.
     #[serde(skip_serializing_if = "Option::is_none")]
     max: Option<Wide>,
-    /// Any other settings of each new sequence, but a counter.
+    /// Any other settings of each new sequence, as for creating one, but no counter.
     #[serde(skip_serializing_if = "Option::is_none")]
-    #[cfg_attr(feature = "openapi", schema(value_type = Option<Settings>))]
+    #[cfg_attr(feature = "openapi", schema(value_type = Option<Object>))]
     settings: Option<Wanted>,
 }
 
@@ -69,9 +67,9 @@ pub(crate) struct RuleSettingsJson {
     max: Option<Wide>,
     /// The block size of each new sequence.
     block_size: Option<Size>,
-    /// Any other settings of each new sequence, but a counter.
+    /// Any other settings of each new sequence, as for creating one, but no counter.
     #[serde(skip_serializing_if = "Option::is_none")]
-    #[cfg_attr(feature = "openapi", schema(value_type = Option<Settings>))]
+    #[cfg_attr(feature = "openapi", schema(value_type = Option<Object>))]
     settings: Option<Wanted>,
 }
 

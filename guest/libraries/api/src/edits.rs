@@ -3,36 +3,16 @@
 use std::fmt;
 use std::marker::PhantomData;
 
-use seqmark_core::{Change, Name, Options, Pattern, Result, check_import_size, refuse};
+use seqmark_core::{Change, Name, Pattern, Result, check_import_size, refuse};
 use seqmark_records::{Bulk, Definitions, Selection, Terms};
 use serde::de::{Error, MapAccess, Visitor};
 use serde::{Deserialize, Deserializer, Serialize, Serializer};
 
+#[cfg(feature = "openapi")]
 use crate::Settings;
 use crate::autocreate::RuleSettingsJson;
 use crate::import::bounded;
-
-/// Settings that say only what a sequence is to be.
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-#[serde(try_from = "Settings", into = "Settings")]
-pub(crate) struct Wanted(pub Options);
-
-impl TryFrom<Settings> for Wanted {
-    type Error = &'static str;
-
-    fn try_from(Settings { name, version, options }: Settings) -> Result<Wanted, &'static str> {
-        if name.is_some() || version.is_some() || options.allow_reuse {
-            return Err("`name`, `version` and `allow_reuse` are only for a change to one sequence");
-        }
-        Ok(Wanted(options))
-    }
-}
-
-impl From<Wanted> for Settings {
-    fn from(Wanted(options): Wanted) -> Settings {
-        options.into()
-    }
-}
+use crate::settings::Wanted;
 
 /// One change to many sequences, all or nothing. Give `match` or `names`.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]

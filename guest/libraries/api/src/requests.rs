@@ -12,9 +12,11 @@ use crate::Wide;
 pub struct AdvanceRequest {
     /// The next is to be this or further on.
     #[serde(skip_serializing_if = "Option::is_none")]
+    #[cfg_attr(feature = "openapi", schema(schema_with = id_or_number))]
     to: Option<IdOrNumber>,
     /// The next is to be further on than this, such as a table's `MAX(id)` or another system's last number.
     #[serde(skip_serializing_if = "Option::is_none")]
+    #[cfg_attr(feature = "openapi", schema(schema_with = id_or_number))]
     past: Option<IdOrNumber>,
     /// Needed if the value could be either.
     #[serde(rename = "as", skip_serializing_if = "Option::is_none")]
@@ -26,8 +28,15 @@ pub struct AdvanceRequest {
 
 /// An integer, or text.
 #[derive(Clone, Debug, PartialEq, Serialize)]
-#[cfg_attr(feature = "openapi", derive(utoipa::ToSchema))]
 struct IdOrNumber(String);
+
+#[cfg(feature = "openapi")]
+fn id_or_number() -> utoipa::openapi::Schema {
+    let number = serde_json::json!({"type": "string", "pattern": "[^0-9-]|.-", "description": "A number in the sequence's format."});
+    let schema =
+        serde_json::json!({"oneOf": [{"$ref": "#/components/schemas/Wide"}, number, {"type": "null"}]});
+    serde_json::from_value(schema).expect("a valid schema")
+}
 
 impl<'de> Deserialize<'de> for IdOrNumber {
     fn deserialize<D: Deserializer<'de>>(from: D) -> Result<IdOrNumber, D::Error> {

@@ -40,6 +40,28 @@ impl Settings {
     }
 }
 
+/// Settings that say only what a sequence is to be.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(try_from = "Settings", into = "Settings")]
+pub(crate) struct Wanted(pub Options);
+
+impl TryFrom<Settings> for Wanted {
+    type Error = &'static str;
+
+    fn try_from(Settings { name, version, options }: Settings) -> Result<Wanted, &'static str> {
+        if name.is_some() || version.is_some() || options.allow_reuse {
+            return Err("`name`, `version` and `allow_reuse` are only for a change to one sequence");
+        }
+        Ok(Wanted(options))
+    }
+}
+
+impl From<Wanted> for Settings {
+    fn from(Wanted(options): Wanted) -> Settings {
+        options.into()
+    }
+}
+
 /// A setting's text as JSON.
 pub(crate) fn write_value(setting: &Setting, text: &str) -> Value {
     match setting.takes {

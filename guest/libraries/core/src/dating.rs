@@ -56,14 +56,14 @@ impl Record {
                 "{name} is closed through {closed}, so it issues nothing dated {date}; give a later date"
             );
         }
-        if day > days_after(today, DAYS_AHEAD_MAX) {
+        if day > today && day > days_after(today, DAYS_AHEAD_MAX) {
             refuse!(
                 Invalid,
                 "{date} is too far in the future: it is {} for {name}, and a date can be a year ahead at most",
                 Date(today)
             );
         }
-        if *period.start() > days_after(today, OPENS_DAYS_AHEAD) {
+        if day > today && *period.start() > days_after(today, OPENS_DAYS_AHEAD) {
             let opens = Date(days_after(*period.start(), -OPENS_DAYS_AHEAD));
             refuse!(
                 Invalid,
@@ -83,6 +83,17 @@ impl Record {
             );
         }
         self.check_era_of(day)
+    }
+
+    /// Allows for a lost number that was dated ahead within its period. A later change of the reset must wait for that day.
+    pub(crate) fn pass_lost_dates(&mut self, now_ms: u64) {
+        let (shortest, reset) = (self.definition.format().changes().min(), self.definition.kind.reset());
+        let shows_more = shortest.is_some_and(|shortest| reset.is_none_or(|reset| shortest < reset));
+        if let Some(Date(today)) = self.date_at(now_ms).ok().filter(|_| self.has_ledger() && shows_more) {
+            let last = *self.period(days_after(today, OPENS_DAYS_AHEAD + 1)).end();
+            self.numbering_mut().latest =
+                self.numbering().latest.max(last.min(days_after(today, DAYS_AHEAD_MAX + 1)));
+        }
     }
 
     /// Notes that another system gave its numbers, in this day's period and perhaps in any before it.

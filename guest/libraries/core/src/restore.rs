@@ -39,6 +39,9 @@ impl Record {
                 if self.definition.kind.cycles() { self.left().min(margin.into()) } else { margin.into() };
             self.move_to(self.upcoming() + ids * i128::from(self.definition.step));
         }
+        if margin > 0 {
+            self.pass_lost_dates(now_ms);
+        }
         let Some(live) = live else { return Some(self) };
         let floor = self.supply_floor();
         let (is_back, clashes) = (live.deleted && !self.deleted, live.clashes_with(&self));

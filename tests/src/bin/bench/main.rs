@@ -28,6 +28,7 @@ const GROUPS: &[(&str, fn())] = &[
     ("numbers", numbers::over_http),
     ("scattered", in_process::scattered),
     ("ledger", numbers::ledger),
+    ("periods", numbers::open_periods),
     ("durable", server::block_size_1),
     ("many", server::many_sequences),
     ("postgres", databases::postgres),

@@ -1,12 +1,12 @@
 //! Formats, scattered IDs and the ledger, through a server.
 
-use seqmark_core::{Admin, Sequence};
-use seqmark_tests::{DatabaseServer, Postgres, name};
+use seqmark_core::{Admin, Date, Sequence};
+use seqmark_tests::{DatabaseServer, Postgres, Sandbox, name, program};
 
 use crate::load::{CLIENTS, pgbench, wrk, wrk_with};
-use crate::measure::{in_turns, on_disk};
-use crate::report::Goal::AtLeast;
-use crate::report::loads;
+use crate::measure::{in_turns, medians, on_disk, time_command};
+use crate::report::Goal::{AtLeast, AtMost};
+use crate::report::{figure, loads};
 
 pub fn over_http() {
     let home = on_disk();
@@ -51,4 +51,45 @@ pub fn ledger() {
         in_turns([&on_a_new_one, &by_hand, &|| wrk_with(&full.url, CLIENTS, 0..1, "keyed")]);
     loads("a ledger / a counter row and a ledger row", ours, theirs, AtLeast(3.0));
     loads("with a million entries / empty", large, ours, AtLeast(0.8));
+    let entries = entries().unwrap_or_default();
+    drop(full);
+    reconcile(&home, &databases[1], entries);
+}
+
+/// `check` on a ledger whose table has all its numbers.
+fn reconcile(home: &Sandbox, database: &Postgres, entries: i64) {
+    database.sql(&format!(
+        "CREATE TABLE t AS SELECT 'INV-' || lpad(n::text, 7, '0') AS n FROM generate_series(1, {entries}) n"
+    ));
+    let url = database.url();
+    home.run(&format!("alter s0 --store {url} --feeds {url} --feeds-column t.n --paused")).ok();
+    let [ms, megabytes] =
+        medians(|| time_command(home, program("seqmark"), &["check", "--grace", "0s", "--store", &url]));
+    figure(
+        &format!("reconciling {entries} rows, s for each million"),
+        ms * 1e3 / entries as f64,
+        AtMost(10.0),
+    );
+    figure("memory, MB", megabytes, AtMost(100.0));
+}
+
+/// A ledger that resets daily, with three years of periods open.
+pub fn open_periods() {
+    let home = on_disk();
+    for sequence in ["s0", "s1"] {
+        home.run(&format!(
+            "create {sequence} --ledger --format {{year}}{{month}}{{day}}-{{n}} --reset daily"
+        ))
+        .ok();
+    }
+    let store = home.database();
+    for day in
+        jiff::civil::date(2022, 1, 1).series(jiff::Span::new().days(1)).take(1_096).map(|day| day.to_string())
+    {
+        store.issue(&name("s1"), &day, Date::parse(&day).ok()).unwrap();
+    }
+    let server = home.serve("");
+    let load = |sequence| wrk_with(&server.url, CLIENTS, sequence..sequence + 1, "keyed");
+    let [one, many] = in_turns([&|| load(0), &|| load(1)]);
+    loads("1,096 open periods / one", many, one, AtLeast(0.8));
 }

@@ -97,7 +97,7 @@ impl<R: Records, W: World> Store<R, W> {
                     key: call.key.into(),
                     is_first,
                     signed,
-                    date: Some(date),
+                    date: call.date,
                 };
                 rows.extend(keys.rows(place, &row)?);
                 let entry = Entry { number, date: Some(date), note: None };
@@ -181,7 +181,7 @@ impl<R: Records, W: World> Store<R, W> {
             }
             let mut line = LedgerLine::default();
             if let Some(json) = rows.get(&keys.of_entry(place)) {
-                decode::<Row>(json)?.show_in(&mut line, record);
+                decode::<Row>(json)?.show_in(&mut line, record, place);
             }
             let is_unique = record.definition().is_some_and(|definition| !definition.kind.resets());
             Ok(Entry {

@@ -95,7 +95,7 @@ impl Account<'_> {
         let (place @ (period, counter), _) = rows[0];
         let (mut entry, mut runs, mut opens) = (LedgerLine::default(), Vec::new(), None);
         for (_, row) in rows {
-            row.show_in(&mut entry, self.record);
+            row.show_in(&mut entry, self.record, place);
             match row {
                 Row::Issued { is_first, .. } => opens = opens.or(is_first.then_some(counter)),
                 Row::Passed { first, is_first, fate, .. } => {
@@ -261,7 +261,7 @@ impl<R: Records, W: World> Store<R, W> {
     ) -> Attempt<Option<LedgerLine>> {
         let mut line = LedgerLine::default();
         for json in self.ledger_rows(&[keys.of_entry(place), keys.of_void(place)])?.values() {
-            decode::<Row>(json)?.show_in(&mut line, record);
+            decode::<Row>(json)?.show_in(&mut line, record, place);
         }
         Ok(line.key.is_some().then_some(line))
     }

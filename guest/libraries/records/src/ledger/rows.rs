@@ -31,7 +31,7 @@ pub(super) enum Row {
         /// No row need come just before it, as with the first of a period. A gap there is no damage.
         is_first: bool,
         signed: Signature,
-        /// Release 1.1.0 wrote none.
+        /// The one that was given. With none, it is the day on which it was signed.
         #[serde(default, skip_serializing_if = "Option::is_none")]
         date: Option<Date>,
     },
@@ -68,10 +68,10 @@ impl Row {
     }
 
     /// Adds what it says to the line of a number.
-    pub fn show_in(&self, line: &mut LedgerLine, record: &Record) {
+    pub fn show_in(&self, line: &mut LedgerLine, record: &Record, (period, _): LedgerPlace) {
         match self.clone() {
             Row::Issued { number, key, signed, date, .. } => {
-                line.date = date.or_else(|| record.date_at(signed.at_ms()).ok());
+                line.date = date.or_else(|| record.date_within(period, signed.at_ms()).ok());
                 (line.number, line.count, line.key) = (number, "1".into(), Some(key));
                 (line.at, line.actor) = (Some(signed.at), Some(signed.actor));
             }
