@@ -83,7 +83,9 @@ fn modules_import_each_other_in_no_cycle() {
     let doors = ["http", "mysql"].map(|door| (in_repository("host/server/src").join(door), "super::"));
     let mut count = 0;
     for (folder, parent) in crates.chain(doors).filter(|(folder, _)| {
-        !["js/src", "python/src", "deploy/src"].iter().any(|other| folder.ends_with(other))
+        !["js/src", "python/src", "go/src", "java/src", "deploy/src"]
+            .iter()
+            .any(|other| folder.ends_with(other))
     }) {
         // The methods of `Record` and of `Store` are spread over their crates by job, and name each other's types.
         let is_of_one_type = folder.ends_with("core/src") || folder.ends_with("records/src");

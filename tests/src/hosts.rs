@@ -1,4 +1,4 @@
-//! Node and Python, with the packages installed as `tests/setup` leaves them.
+//! Node, Python, Go and Java, with the packages installed as `tests/setup` leaves them.
 
 use std::path::PathBuf;
 use std::process::Command;
@@ -25,6 +25,13 @@ impl Sandbox {
         command
     }
 
+    /// The same, for a script that is then to draw with `nextSync`.
+    pub fn node_without_await(&self, script: &str) -> Command {
+        let mut command = self.node(script);
+        command.env("WITHOUT_AWAIT", "true");
+        command
+    }
+
     /// Python, with no arguments yet.
     pub fn python(&self) -> Command {
         self.host(prepared("SEQMARK_TEST_PYTHON").join("bin/python"))
@@ -35,5 +42,33 @@ impl Sandbox {
         let mut command = self.python();
         command.arg(in_repository("tests/hosts/python").join(script));
         command
+    }
+
+    /// A program of `tests/hosts/go`.
+    pub fn go(&self, program: &str) -> Command {
+        self.host(prepared("SEQMARK_TEST_GO").join(program))
+    }
+
+    /// A class of `tests/hosts/jvm`.
+    pub fn java(&self, class: &str) -> Command {
+        let (mut command, built) = (self.host("java".into()), prepared("SEQMARK_TEST_JVM").join("target"));
+        let path = format!("{0}/classes:{0}/dependency/*", built.display());
+        // One that is killed leaves its temporary files behind.
+        command.args(["-XX:-UsePerfData", &format!("-Djava.io.tmpdir={}", self.path("").display())]);
+        command.args(["-cp", &path, class]);
+        command
+    }
+
+    /// The program that takes the steps of `tests/hosts/conformance.txt` with a package.
+    pub fn driver(&self, package: &str) -> Command {
+        match package {
+            "rust" => self.host(program("driver")),
+            "node" => self.node("driver.js"),
+            "node_without_await" => self.node_without_await("driver.js"),
+            "python" => self.python_on("driver.py"),
+            "go" => self.go("driver"),
+            "java" => self.java("checks.Driver"),
+            other => panic!("there is no package {other}"),
+        }
     }
 }

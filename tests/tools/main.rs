@@ -6,6 +6,7 @@ mod checker;
 mod clock;
 mod clones;
 mod columns;
+mod conformance;
 mod copy;
 mod copy_tables;
 mod copy_types;

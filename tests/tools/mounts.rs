@@ -103,12 +103,15 @@ fn a_server_drops_its_block_when_a_snapshot_is_resumed() {
 #[test]
 fn so_does_each_library() {
     for (name, flags, word) in DEVICES {
-        for library in 0..3 {
+        // Java cannot ask `sysgenid` without waiting for it.
+        for library in 0..if name.contains("sysgenid") { 4 } else { 5 } {
             let (home, device) = with_device(name, flags);
             let mut drawer = match library {
                 0 => home.command(program("draw-forever")),
                 1 => home.node("draw.js"),
-                _ => home.python_on("draw.py"),
+                2 => home.python_on("draw.py"),
+                3 => home.driver("go"),
+                _ => home.driver("java"),
             };
             let mut drawer = after(&home, OWN_DEVICES, drawer.args(["seqmark.db", "a"]));
             let mut drawer = Running::start(drawer.stdout(Stdio::piped()));

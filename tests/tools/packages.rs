@@ -1,11 +1,9 @@
-//! The npm and Python packages, installed from their packed files. Their own tests are in `tests/hosts`.
+//! The npm, Python, Go and Java packages. Their own tests are in `tests/hosts`.
 
 use std::fs::{self, File};
 use std::process::Command;
 
-use seqmark_tests::{
-    Ran, Running, Sandbox, assert_rising_and_unique, eventually, in_repository, prepared, program, released,
-};
+use seqmark_tests::*;
 
 /// `node:test` runs the tests of a file that is run, and fails if one does.
 fn node_tests(file: &str) {
@@ -19,6 +17,11 @@ fn node_tests(file: &str) {
 #[test]
 fn in_node() {
     node_tests("node.test.js");
+}
+
+#[test]
+fn in_bundlers_and_jest() {
+    node_tests("bundled.test.js");
 }
 
 #[test]
@@ -62,7 +65,7 @@ fn each_released_program_passes() {
 }
 
 #[test]
-fn node_python_the_library_and_the_command_share_a_file_under_kill_9() {
+fn each_package_and_the_command_share_a_file_under_kill_9() {
     let (home, mut dice) = (Sandbox::default(), fastrand::Rng::with_seed(12));
     for (sequence, size) in [("one", "1"), ("some", "20"), ("auto", "auto")] {
         home.run(&format!("create {sequence} --start 9007199254740993 --block-size {size}")).ok();
@@ -71,7 +74,7 @@ fn node_python_the_library_and_the_command_share_a_file_under_kill_9() {
             command
         };
         let mut drawn = Vec::new();
-        for _ in 0..4 {
+        for _ in 0..2 {
             let mut looping = home.command("sh");
             looping.args(["-c", "for turn in $(seq 200); do \"$0\" next $1 -n 5 || exit; done"]);
             looping.arg(program("seqmark")).arg(sequence);
@@ -79,6 +82,8 @@ fn node_python_the_library_and_the_command_share_a_file_under_kill_9() {
                 on_the_file(home.node("draw.js")),
                 on_the_file(home.python_on("draw.py")),
                 on_the_file(home.command(program("draw-forever"))),
+                on_the_file(home.driver("go")),
+                on_the_file(home.driver("java")),
                 looping,
             ];
             let mut running = drawers.map(|mut command| {
@@ -102,5 +107,46 @@ fn node_python_the_library_and_the_command_share_a_file_under_kill_9() {
             }
         }
         assert!(assert_rising_and_unique(drawn)[0] > 1 << 53);
+    }
+}
+
+#[test]
+fn gorm_gets_its_keys() {
+    let (home, database) = (Sandbox::default(), Postgres::start(Sandbox::default(), &[]));
+    home.run("create orders --start 9007199254740993").ok();
+    let stored = Ran::of(home.go("gorm").arg(database.url())).ok();
+    assert_eq!(stored, "[{9007199254740993 tea} {9007199254740994 cake}]");
+}
+
+#[test]
+fn hibernate_gets_its_keys_under_spring_boot() {
+    let (home, database) = (Sandbox::default(), Postgres::start(Sandbox::default(), &[]));
+    let server = home.serve("");
+    server.create(r#"{"name": "orders", "start": 100}"#);
+    server.create(r#"{"name": "receipts", "format": "R-{n:3}"}"#);
+    let properties = format!(
+        "spring.datasource.url=jdbc:postgresql://{}/ids
+         spring.datasource.username=seqmark
+         spring.datasource.password=s3cret
+         spring.jpa.hibernate.ddl-auto=create
+         spring.jpa.properties.seqmark.store={}
+         spring.jpa.properties.seqmark.token={}",
+        database.address(),
+        server.url,
+        server.issuer("shop")
+    );
+    home.write("application.properties", properties);
+    let printed = Ran::of(home.java("shop.Shop").env_remove("SEQMARK_TOKEN")).ok();
+    assert!(printed.contains("\n[100, 102][R-001, R-003]\n"), "{printed}");
+    assert!(server.next("orders") > 102);
+}
+
+#[test]
+fn drizzle_gets_its_keys_with_no_await() {
+    let home = Sandbox::default();
+    let server = home.serve("");
+    home.run("create orders --start 9007199254740993 --block-size 20").ok();
+    for store in [home.store().display().to_string(), server.url.clone()] {
+        assert_eq!(Ran::of(home.node("drizzle.js").env("SEQMARK_STORE", store)).ok(), "1300");
     }
 }

@@ -25,8 +25,8 @@ const COMPONENTS: [(&str, &str); 7] = [
 /// The components that are shipped as core modules too.
 const CORES: [(&str, &str); 2] =
     [("seqmark-plain", "seqmark.core.wasm"), ("seqmark-sql", "seqmark-sql.core.wasm")];
-/// Where the npm and Python packages keep those.
-const PACKAGES: [&str; 2] = ["host/js/src", "host/python/src/seqmark"];
+/// Where the npm, Python and Go packages keep those. Java's compiles them from `guest/dist`.
+const PACKAGES: [&str; 3] = ["host/js/src", "host/python/src/seqmark", "host/go"];
 
 /// Cargo is asked at run time, since a shared target folder may hold another checkout's build of this program.
 fn root() -> PathBuf {

@@ -25,6 +25,7 @@ mod database;
 mod file_id;
 mod group_commit;
 mod inherited;
+mod memory;
 mod open;
 mod operations;
 mod pool;

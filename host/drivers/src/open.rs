@@ -9,6 +9,7 @@ use seqmark_records::{
 };
 use seqmark_tables::{Opened, Tables, Within};
 
+use crate::memory::Memory;
 use crate::pool::Pool;
 use crate::system::random_hex;
 use crate::{Backend, Database, System, connectors};
@@ -194,6 +195,14 @@ impl Database {
     /// Opens the store at a location: a file's path, or a database's URL.
     pub fn open(location: impl AsRef<OsStr>, if_missing: IfMissing) -> Result<Database> {
         Place::new(location)?.open(if_missing)
+    }
+
+    /// Makes an empty store in memory. Each one gives the same IDs, so it is only for tests.
+    pub fn forgetful_for_tests() -> Result<Database> {
+        let place = Place { backend: Box::new(Memory::new()?), system: System::without_witness() };
+        place.open_or(|backend, system| {
+            create(backend, system, &random_hex::<16>()?, "local", |_| Ok(())).map(Some)
+        })
     }
 
     /// Gives a copy of a store an identity of its own, and lets it serve. It must then be opened again.

@@ -40,6 +40,19 @@ fn real_path(path: &Path) -> io::Result<PathBuf> {
     Ok(path.ancestors().find_map(real).unwrap_or(path.clone()))
 }
 
+fn connect(file: &Path, flags: OpenFlags) -> rusqlite::Result<rusqlite::Connection> {
+    let mut connection = rusqlite::Connection::open_with_flags(file, flags)?;
+    connection.busy_handler(Some(|polls| {
+        thread::sleep(LOCK_POLL);
+        polls < LOCK_POLLS_MAX
+    }))?;
+    connection.set_prepared_statement_cache_capacity(32);
+    // On macOS, only `fullfsync` reaches the disk.
+    connection
+        .execute_batch("PRAGMA synchronous = FULL; PRAGMA fullfsync = ON; PRAGMA cell_size_check = ON")?;
+    Ok(connection)
+}
+
 pub(crate) struct Sqlite {
     path: Arc<Path>,
     /// The database and its log, as the last connection found them.
@@ -94,22 +107,10 @@ impl Sqlite {
 
     fn open(&self, file: &Path) -> Result<Open> {
         let flags = OpenFlags::SQLITE_OPEN_READ_WRITE | OpenFlags::SQLITE_OPEN_NO_MUTEX;
-        let _in_use = InUse::claim(file)?;
+        let in_use = InUse::claim(file)?;
         let evidence = facts(file, &self.path).map_err(|error| self.io_error(error))?.evidence()?;
-        let open = || {
-            let mut connection = rusqlite::Connection::open_with_flags(file, flags)?;
-            connection.busy_handler(Some(|polls| {
-                thread::sleep(LOCK_POLL);
-                polls < LOCK_POLLS_MAX
-            }))?;
-            connection.set_prepared_statement_cache_capacity(32);
-            // On macOS, only `fullfsync` reaches the disk.
-            connection.execute_batch(
-                "PRAGMA synchronous = FULL; PRAGMA fullfsync = ON; PRAGMA cell_size_check = ON",
-            )?;
-            Ok(Open { connection, path: self.path.clone(), file: evidence, _in_use })
-        };
-        open().map_err(|error| translate(&self.path, error))
+        let connection = connect(file, flags).map_err(|error| translate(&self.path, error))?;
+        Ok(Open { connection, path: self.path.clone(), file: Some((evidence, in_use)) })
     }
 }
 
@@ -148,12 +149,8 @@ impl Backend for Sqlite {
             .map_err(failed)?
             .into_temp_path();
         let mut open = self.open(&draft)?;
-        let tables = schema("TEXT", "TEXT").join(";");
-        open.with(|db| {
-            db.execute_batch(&format!("BEGIN; PRAGMA application_id = {APPLICATION_ID}; {tables}"))
-        })?;
-        fill(&mut open)?;
-        open.with(|db| db.execute_batch("COMMIT; PRAGMA journal_mode = WAL"))?;
+        open.make_store(fill)?;
+        open.with(|db| db.execute_batch("PRAGMA journal_mode = WAL"))?;
         drop(open);
         match draft.persist_noclobber(&self.path) {
             Err(lost) if lost.error.kind() == ErrorKind::AlreadyExists => return Ok(false),
@@ -173,14 +170,31 @@ impl Backend for Sqlite {
     }
 }
 
-struct Open {
+pub(crate) struct Open {
     connection: rusqlite::Connection,
     path: Arc<Path>,
-    file: FileEvidence,
-    _in_use: InUse,
+    /// None in memory.
+    file: Option<(FileEvidence, InUse)>,
 }
 
 impl Open {
+    /// Connections that give the same name share a database.
+    pub fn in_memory(name: &str) -> Result<Open> {
+        let (uri, path) = (format!("file:/{name}?vfs=memdb"), Path::new("memory"));
+        let connection =
+            connect(uri.as_ref(), OpenFlags::default()).map_err(|error| translate(path, error))?;
+        Ok(Open { connection, path: path.into(), file: None })
+    }
+
+    pub fn make_store(&mut self, fill: &mut dyn FnMut(&mut dyn Connection) -> Result<()>) -> Result<()> {
+        let tables = schema("TEXT", "TEXT").join(";");
+        self.with(|db| {
+            db.execute_batch(&format!("BEGIN; PRAGMA application_id = {APPLICATION_ID}; {tables}"))
+        })?;
+        fill(self)?;
+        self.commit()
+    }
+
     fn with<T>(&self, call: impl FnOnce(&rusqlite::Connection) -> rusqlite::Result<T>) -> Result<T> {
         call(&self.connection).map_err(|error| translate(&self.path, error))
     }
@@ -228,7 +242,7 @@ impl Connection for Open {
     }
 
     fn file(&self) -> Option<FileEvidence> {
-        Some(self.file.clone())
+        self.file.as_ref().map(|(evidence, _)| evidence.clone())
     }
 
     fn abandon(self: Box<Self>) {

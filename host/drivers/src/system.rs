@@ -46,7 +46,7 @@ pub fn send_warnings_to(log: fn(&str)) {
 #[derive(Clone)]
 pub struct System {
     counters: Arc<CounterPools>,
-    witness: Arc<Witness>,
+    witness: Option<Arc<Witness>>,
     witness_file: Arc<WitnessFile>,
 }
 
@@ -57,7 +57,13 @@ impl System {
         let (boot, machine) = (seqmark_machine::boot(), format!("{account}@{host}"));
         let witness = Witness::new(Whereabouts { place, is_temporary, boot, machine });
         let witness_file = WitnessFile::new(witness_folder).into();
-        System { counters: Arc::default(), witness: witness.into(), witness_file }
+        System { counters: Arc::default(), witness: Some(witness.into()), witness_file }
+    }
+
+    /// For a store that ends with the process.
+    pub(crate) fn without_witness() -> System {
+        let witness_file = WitnessFile::new(Err(Code::Other.error("this store has no witness"))).into();
+        System { counters: Arc::default(), witness: None, witness_file }
     }
 }
 
@@ -80,7 +86,7 @@ impl World for System {
     }
 
     fn witness(&self) -> Option<Arc<Witness>> {
-        Some(self.witness.clone())
+        self.witness.clone()
     }
 
     fn with_witness(&self, access: Access, work: WithEntries) -> Result<()> {

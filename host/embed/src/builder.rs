@@ -41,6 +41,12 @@ impl Seqmark {
         Seqmark::builder().create_store(true).open(store)
     }
 
+    /// Opens an empty store in memory. Each one gives the same IDs, so it is only for tests.
+    #[cfg(feature = "database")]
+    pub fn open_forgetful_for_tests() -> Result<Seqmark> {
+        Seqmark::builder().over_managed(seqmark_drivers::Database::forgetful_for_tests()?)
+    }
+
     /// For another component, a store of your own, or a token.
     pub fn builder() -> Builder {
         Builder::default()

@@ -34,6 +34,11 @@ export class Ids {
     return take() ?? this.#supply.until(name, 1n, "ids", take);
   }
 
+  /** @param {string} name */
+  nextSync(name) {
+    return this.#supply.nextSync(name);
+  }
+
   /** @param {string} name @param {{ key?: string, date?: string }} options @returns {Promise<string>} */
   async nextNumber(name, options = {}) {
     const body = writeBody(options);

@@ -64,6 +64,24 @@ export function readLine(json) {
   return Object.fromEntries(read);
 }
 
+/** @param {Request} request @returns {[action: string, name: string, body: string]} */
+function writeRequest({ name, need, want, seen, purpose = "block" }) {
+  const position = seen && { generation: Number(seen.generation), tidemark: String(seen.tidemark) };
+  const body = JSON.stringify({ need: Number(need), want: want && Number(want), seen: position });
+  return [`reserve?purpose=${purpose}`, name, body];
+}
+
+/** @param {string} reply @returns {Reservation} */
+function readReservation(reply) {
+  const { block, generation, auto, layout } = JSON.parse(reply);
+  return {
+    block: { first: BigInt(block.first), step: BigInt(block.step), count: BigInt(block.count) },
+    generation: BigInt(generation),
+    auto,
+    layout: layout ?? undefined,
+  };
+}
+
 /**
  * A store that makes every call as JSON.
  * @param {Required<Store>["call"]} call
@@ -71,18 +89,11 @@ export function readLine(json) {
 export function speakingJson(call) {
   return {
     call,
-    /** @param {Request} request @returns {Promise<Reservation>} */
-    async reserve({ name, need, want, seen, purpose = "block" }) {
-      const position = seen && { generation: Number(seen.generation), tidemark: String(seen.tidemark) };
-      const body = JSON.stringify({ need: Number(need), want: want && Number(want), seen: position });
-      const reply = await call(`reserve?purpose=${purpose}`, name, body);
-      const { block, generation, auto, layout } = JSON.parse(reply);
-      return {
-        block: { first: BigInt(block.first), step: BigInt(block.step), count: BigInt(block.count) },
-        generation: BigInt(generation),
-        auto,
-        layout: layout ?? undefined,
-      };
-    },
+    reserve: async (/** @type {Request} */ request) => readReservation(await call(...writeRequest(request))),
   };
+}
+
+/** A store's `reserveSync`. @param {(action: string, name: string, body: string) => string} call */
+export function reservingSync(call) {
+  return (/** @type {Request} */ request) => readReservation(call(...writeRequest(request)));
 }

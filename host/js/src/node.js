@@ -1,11 +1,11 @@
-import { readFile } from "node:fs/promises";
-
 import { Ids } from "./ids.js";
+import { compileHolder } from "./inlined.js";
 import { watchLife } from "./machine.js";
-import { server } from "./server.js";
+import { server } from "./server-sync.js";
 import { sqlite } from "./sqlite.js";
 
 export { SeqmarkError } from "./error.js";
+export { forgetfulForTests } from "./sqlite.js";
 export { server, sqlite };
 
 /** @type {{ holder: WebAssembly.Module, life: ReturnType<typeof watchLife> } | undefined} */
@@ -24,9 +24,8 @@ function commandsStore() {
 export async function open(...given) {
   // Not for `undefined`, which is a variable that was meant to hold a store.
   const [store, options] = given.length > 0 ? given : [commandsStore()];
-  shared ??= {
-    holder: await WebAssembly.compile(await readFile(new URL("seqmark.core.wasm", import.meta.url))),
-    life: watchLife(),
-  };
-  return new Ids(shared.holder, store, options, shared.life);
+  shared ??= { holder: await compileHolder(), life: watchLife() };
+  const ids = new Ids(shared.holder, store, options, shared.life);
+  await store?.load?.();
+  return ids;
 }

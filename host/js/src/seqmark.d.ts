@@ -143,6 +143,8 @@ export interface Handle extends AsyncIterable<bigint> {
 /** An allocator. A change that is made through it drops the IDs that it holds of that sequence. */
 export interface Ids {
   next(name: string): Promise<bigint>;
+  /** The same with no `await`, in Node. If no ID is in memory, the event loop waits for the store. */
+  nextSync(name: string): bigint;
   /** The next ID in its sequence's format. A ledger needs a key, and always gives one key the same number. */
   nextNumber(name: string, options?: { key?: string; date?: string }): Promise<string>;
   /** The same for a ledger, with its date. A date is text, since a `Date` has no day of its own. */
@@ -207,6 +209,10 @@ export interface Reservation {
 export interface Store {
   /** The block must be durable before this resolves. */
   reserve(request: Request): Reservation | Promise<Reservation>;
+  /** The same, for `nextSync`. */
+  reserveSync?(request: Request): Reservation;
+  /** In Node, `open` waits for this, so that `reserveSync` need not. */
+  load?(): Promise<void>;
   /** The WIT's `api.call`. Without it, sequences cannot be managed. */
   call?(action: string, name: string, body: string): Promise<string>;
   /** Forgets any IDs that it keeps for this key. */
@@ -249,6 +255,9 @@ export interface SqliteOptions {
 /** Node only, with better-sqlite3: a file that the command can share. With no arguments it is the one in this
  * account's data folder, which the first `create` makes. */
 export function sqlite(...given: [] | [path: string, options?: SqliteOptions]): Store;
+
+/** Node only, with better-sqlite3: an empty store in memory. Each one gives the same IDs, so it is only for tests. */
+export function forgetfulForTests(): Store;
 
 /** What is used of a Durable Object's `ctx.storage`. */
 export interface SqlStorage {

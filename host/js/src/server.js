@@ -9,6 +9,7 @@ const STORE_HEADER = "seqmark-store";
 /** The pause before the second round of attempts. It doubles each round, up to the most. */
 const PAUSE_FIRST_MS = 100;
 const PAUSE_MAX_MS = 1_000;
+const [TIMEOUT_MS, ROUNDS] = [10_000, 4];
 const TIMEOUT_MS_MAX = 86_400_000;
 /** It goes through a whole store. */
 const RECOVER_TIMEOUT_MS = 600_000;
@@ -52,8 +53,13 @@ function problemIn(text) {
   }
 }
 
+/** The longest that a draw can take. @param {number} servers @param {api.ServerOptions} options */
+export function patienceMs(servers, { timeout = TIMEOUT_MS, rounds = ROUNDS }) {
+  return (rounds > 1 ? rounds : 1) * (servers * timeout + PAUSE_MAX_MS);
+}
+
 /** @type {typeof api.server} */
-export function server(given, token, { timeout = 10_000, rounds = 4 } = {}) {
+export function server(given, token, { timeout = TIMEOUT_MS, rounds = ROUNDS } = {}) {
   const urls = String(given).split(",").map(serverUrl);
   if (typeof token !== "string" || !/^[ -~]+$/.test(token.trim())) {
     throw new SeqmarkError("invalid", "the token is missing, or holds a character that no token has");

@@ -8,7 +8,8 @@ import { basename, dirname, join, resolve } from "node:path";
 import { setTimeout as sleep } from "node:timers/promises";
 
 import { SeqmarkError, asError } from "./error.js";
-import { plain, speakingJson } from "./json.js";
+import { compileSql } from "./inlined.js";
+import { plain, reservingSync, speakingJson } from "./json.js";
 import { defaultStore, fileFacts, readOrNothing, whereabouts } from "./machine.js";
 import { SqlStore } from "./sql.js";
 import { LOCK_STEP_MS, connect, run, shortenLog } from "./sqlite-file.js";
@@ -181,17 +182,29 @@ class File {
   }
 }
 
+async function loadSqlite() {
+  const driver = await import("better-sqlite3").catch((cause) => {
+    throw asError(cause, "invalid", "this store needs `npm install better-sqlite3`");
+  });
+  return { Database: driver.default, store: new SqlStore(await compileSql()) };
+}
+
+/** @type {typeof api.forgetfulForTests} */
+export function forgetfulForTests() {
+  return overSqlite(async () => {
+    const { Database, store } = await loadSqlite();
+    // It is never told of that witness, and so never opens it.
+    const open = connection(new Database(":memory:"), "memory", new Witness(Database));
+    store.create(open);
+    return { call: (_, ...call) => store.call(open, ...call) };
+  });
+}
+
 /** @param {string} given @param {string} path @param {Made} made @param {boolean} allowsReuse */
 async function load(given, path, made, allowsReuse) {
-  const driver = await import("better-sqlite3").catch((cause) => {
-    throw asError(cause, "invalid", "a file as the store needs `npm install better-sqlite3`");
-  });
-  const module = await WebAssembly.compile(
-    await fs.promises.readFile(new URL("seqmark-sql.core.wasm", import.meta.url)),
-  );
-  const store = new SqlStore(module);
+  const { Database, store } = await loadSqlite();
   store.call(/** @type {Connection} */ ({}), "check-path", given, "");
-  return new File(driver.default, store, path, made, allowsReuse);
+  return new File(Database, store, path, made, allowsReuse);
 }
 
 /** @type {typeof api.sqlite} */
@@ -204,10 +217,19 @@ export function sqlite(...all) {
   const path = resolve(given);
   const { create, allowReuse } = /** @type {api.SqliteOptions} */ (plain(options));
   const made = create === true ? "now" : all.length === 0 ? "at-create" : "never";
-  /** @type {Promise<File> | undefined} */
+  return overSqlite(() => load(given, path, made, allowReuse === true));
+}
+
+/** @param {() => Promise<Pick<File, "call">>} load @returns {api.Store} */
+function overSqlite(load) {
+  /** @type {ReturnType<typeof load> | undefined} */
   let loading;
-  return speakingJson(async (action, name, body) => {
-    const file = await (loading ??= load(given, path, made, allowReuse === true));
+  /** @type {Pick<File, "call"> | undefined} */
+  let loaded;
+  /** @type {unknown} */
+  let failure;
+  const store = speakingJson(async (action, name, body) => {
+    const file = await (loading ??= load());
     if (!/^(reserve|number)/.test(action)) return file.call(LOCK_WAIT_MS, action, name, body);
     for (const began = performance.now(); ; await sleep(1)) {
       try {
@@ -218,4 +240,17 @@ export function sqlite(...all) {
       }
     }
   });
+  return {
+    ...store,
+    // A failure is for the first call to tell.
+    load: () =>
+      (loading ??= load()).then(
+        (file) => void (loaded = file),
+        (error) => void (failure = error),
+      ),
+    reserveSync: reservingSync((...call) => {
+      if (!loaded) throw failure;
+      return loaded.call(LOCK_WAIT_MS, ...call);
+    }),
+  };
 }

@@ -50,6 +50,25 @@ export class Supply {
     return number;
   }
 
+  /** If a block is on its way meanwhile, the holder refuses that one, and it is a gap. @param {string} name */
+  nextSync(name) {
+    for (;;) {
+      const id = this.take(name, 1, Date.now()).values.at(0);
+      if (id !== undefined) return id;
+      if (!this.#store.reserveSync)
+        throw new SeqmarkError("invalid", "this store cannot be waited for without `await`; use `next`");
+      const wanted = this.holder.ask(name);
+      try {
+        this.holder.supply(
+          wanted,
+          this.#store.reserveSync({ ...structuredClone(wanted.request), purpose: "ids" }),
+        );
+      } catch (cause) {
+        throw asError(cause, "unavailable", "the store failed");
+      }
+    }
+  }
+
   /** Fetches a block that nobody is waiting for yet.
    * @param {string} name @param {number} most @param {Purpose} purpose */
   sendFor(name, most, purpose = "ids") {

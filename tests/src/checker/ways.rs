@@ -41,13 +41,16 @@ pub const WAYS: &[Action] = &[
     action("copy", 1, &[Served], copy),
     action("script", 1, &[Served], script),
     action("node", 1, &[Served], |turn| turn.run_package(turn.site.home.node("draw.js"))),
+    action("nextSync", 1, &[Served], |turn| turn.run_package(turn.site.home.node_without_await("draw.js"))),
     action("python", 1, &[Served], |turn| turn.run_package(turn.site.home.python_on("draw.py"))),
+    action("go", 1, &[Served], |turn| turn.run_package(turn.site.home.driver("go"))),
+    action("java", 1, &[Served], |turn| turn.run_package(turn.site.home.driver("java"))),
     action("file.wasm", 1, &[InFolder], file_wasm),
     action("http.wasm", 1, &[Served], http_wasm),
 ];
 
 /// Those that give only integers, and so must be refused by a sequence that resets.
-pub const INTEGER_WAYS: [&str; 11] = [
+pub const INTEGER_WAYS: [&str; 14] = [
     "http",
     "failover",
     "kettle",
@@ -58,7 +61,10 @@ pub const INTEGER_WAYS: [&str; 11] = [
     "handle",
     "script",
     "node",
+    "nextSync",
     "python",
+    "go",
+    "java",
 ];
 
 const DRAWS_MAX: usize = 30;

@@ -5,12 +5,14 @@ ids.create_if_missing("orders", start=100)
 ids.next("orders")
 """
 
+from ._async import AsyncIds, open_async
 from ._error import Code, Error
-from ._ids import Ids, open
+from ._ids import Ids, open, open_forgetful_for_tests
 from ._ledger import Entry, LedgerLine
 from ._sequence import Recovered, Sequence, Settings, Skip
 
 __all__ = [
+    "AsyncIds",
     "Code",
     "Entry",
     "Error",
@@ -21,4 +23,6 @@ __all__ = [
     "Settings",
     "Skip",
     "open",
+    "open_async",
+    "open_forgetful_for_tests",
 ]

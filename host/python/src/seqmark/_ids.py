@@ -30,6 +30,7 @@ from ._ledger import (
     read_totals,
 )
 from ._machine import default_store
+from ._memory import Memory
 from ._sequence import Recovered, Sequence, Settings, Skip, read_sequence
 from ._server import Server
 from ._store import Store
@@ -66,6 +67,11 @@ def open(
             "invalid", "a store is a file or a Seqmark server; put one before that database"
         )
     return Ids(Server(store, token, timeout))
+
+
+def open_forgetful_for_tests() -> "Ids":
+    """Opens an empty store in memory. Each one gives the same IDs, so it is only for tests."""
+    return Ids(Memory())
 
 
 class Ids:

@@ -20,6 +20,8 @@ const GROUPS: &[(&str, fn())] = &[
     ("time", in_process::time_ordered),
     ("node", packages::node),
     ("python", packages::python),
+    ("go", packages::go),
+    ("java", packages::java),
     ("next", files::next),
     ("start", files::one_id),
     ("stamp", files::stamp),

@@ -1,4 +1,4 @@
-//! The npm and Python packages on durable SQLite, beside their languages' UUIDs. Refills are inside the timings.
+//! The packages on durable SQLite, beside their languages' UUIDs. Refills are inside the timings.
 
 use std::process::Command;
 
@@ -9,7 +9,8 @@ use crate::report::Goal::{AtLeast, AtMost};
 use crate::report::{figure, ratio};
 
 fn printed<const N: usize>(command: &mut Command) -> [f64; N] {
-    let figures: Vec<_> = Ran::of(command).ok().split(' ').map(|figure| figure.parse().unwrap()).collect();
+    let figures: Vec<_> =
+        Ran::of(command).ok().split_whitespace().map(|figure| figure.parse().unwrap()).collect();
     figures.try_into().unwrap()
 }
 
@@ -33,4 +34,23 @@ pub fn python() {
     let first = "import seqmark; seqmark.open('seqmark.db').next('orders')";
     let [start_ms] = medians(|| [milliseconds(|| Ran::of(home.python().args(["-c", first])).ok()).0]);
     figure("from starting Python to the first ID, ms", start_ms, AtMost(300.0));
+}
+
+pub fn go() {
+    let home = on_disk();
+    home.run("create orders").ok();
+    let [ours, uuids] = medians(|| printed(home.go("bench").arg(home.store())));
+    ratio("Next / uuid.New(), M/s", ours, uuids, AtLeast(10.0));
+}
+
+/// JMH takes its own mean.
+pub fn java() {
+    const BLOCK_SIZE: &str = "10000000";
+    let home = on_disk();
+    home.run(&format!("create orders --block-size {BLOCK_SIZE}")).ok();
+    let [one, one_of_cosid, uuids, two, two_of_cosid, _] =
+        printed(home.java("checks.Speed").env("BLOCK_SIZE", BLOCK_SIZE));
+    ratio("one thread / CosId's segment chain, M/s", one, one_of_cosid, AtLeast(1.0));
+    ratio("two threads / CosId's segment chain, M/s", two, two_of_cosid, AtLeast(2.0));
+    ratio("one thread / UUID.randomUUID(), M/s", one, uuids, AtLeast(1.0));
 }
