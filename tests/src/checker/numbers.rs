@@ -85,6 +85,9 @@ pub fn close_and_reopen(turn: &mut Turn) -> Option<()> {
 }
 
 pub fn change_reset(turn: &mut Turn) -> Option<()> {
+    // If it had no number yet, a backup with a margin would rightly clash with it.
+    let (store, sequence, key) = (turn.any_reserver(), name(turn.subject.name), turn.any_key());
+    turn.prepare(|_| Ok(store.keyed_number(&sequence, &key)?))?;
     let reset = turn.rng.choice([Reset::Daily, Reset::Yearly]);
     turn.renumber(&Change::alter(Options { reset: Some(reset), ..Options::default() }))
 }

@@ -347,7 +347,10 @@ fn recover(turn: &mut Turn) -> Option<()> {
     turn.call_about("", |call, rng| {
         (call.detail, call.facts) =
             (format!("with the margins {}", recovery.margins()), vec![Fact::Recovery]);
-        eventually("the store is recovered", || any_door(site, call, rng).recover(&recovery).ok());
+        let tell = |error: &_| eprintln!("not recovered yet: {error}");
+        eventually("the store is recovered", || {
+            any_door(site, call, rng).recover(&recovery).inspect_err(tell).ok()
+        });
         Ok(())
     })?;
     // Nothing was lost, so those whose counters it could not read can just go on.

@@ -39,12 +39,14 @@ impl Record {
                 if self.definition.kind.cycles() { self.left().min(margin.into()) } else { margin.into() };
             self.move_to(self.upcoming() + ids * i128::from(self.definition.step));
         }
+        // First, since a date that is only allowed for must not count as one on which a new reset began.
+        let clashes = live.is_some_and(|live| live.clashes_with(&self));
         if margin > 0 {
             self.pass_lost_dates(now_ms);
         }
         let Some(live) = live else { return Some(self) };
         let floor = self.supply_floor();
-        let (is_back, clashes) = (live.deleted && !self.deleted, live.clashes_with(&self));
+        let is_back = live.deleted && !self.deleted;
         let keeps_backup =
             if live.is_used() { is_back && self.numbers_like(live) } else { is_back || clashes };
         let deleted = live.deleted && self.deleted;

@@ -86,3 +86,43 @@ fn a_record_stays_small_and_still_remembers_its_first_day() {
     store.now_ms.set(first_ms);
     assert_eq!(store.numbers(1), "20300615-8");
 }
+
+#[test]
+fn no_earlier_record_of_a_ledger_clashes_with_it_however_its_reset_was_changed() {
+    const STEPS: [&str; 5] = ["use", "reset=daily", "reset=yearly", "a day", "recover"];
+    for history in 0..STEPS.len().pow(5) {
+        let steps = [0, 1, 2, 3, 4].map(|place| STEPS[history / STEPS.len().pow(place) % STEPS.len()]);
+        let store = Memory::having("format={yy}{month}{day}{n:9} ledger=true reset=yearly year_starts=06-16");
+        let mut earlier = Vec::new();
+        for step in steps {
+            let (now_ms, record) = (store.now_ms.get(), store.slot.borrow().clone().unwrap());
+            earlier.push((now_ms, record.clone()));
+            match step {
+                "use" => {
+                    drop(store.change(Change::AdvanceBy(Advance::past_number("300615000000005"))).unwrap())
+                }
+                "a day" => store.now_ms.set(now_ms + 86_400_000),
+                "recover" => drop(store.slot.replace(Some(record.recovered(3, now_ms)))),
+                setting => store.set(setting).unwrap(),
+            }
+        }
+        let (now_ms, live) = (store.now_ms.get(), store.slot.take().unwrap());
+        for (made_ms, record) in earlier {
+            let restored =
+                [0, 4].map(|margin| record.clone().restored_from(made_ms, Some(&live), margin, now_ms));
+            let healed =
+                [(&record, &live), (&live, &record)].map(|(a, b)| a.clone().caught_up(Some(b), now_ms));
+            let have_clashed: Vec<_> = restored
+                .iter()
+                .chain(&healed)
+                .map(|each| each.as_ref().is_some_and(Record::has_clashed))
+                .collect();
+            // A margin supposes that numbers were given by a reset which was changed while the ledger had none.
+            assert_eq!(
+                have_clashed,
+                [false, !record.is_used() && have_clashed[1], false, false],
+                "{steps:?}"
+            );
+        }
+    }
+}
