@@ -23,7 +23,7 @@ import seqmark.Seqmark;
  * from the command's store. CosId's segments are as large, and come from memory.
  */
 @State(Scope.Benchmark)
-@Fork(1)
+@Fork(value = 1, jvmArgsAppend = "-Dslf4j.provider=org.slf4j.helpers.NOP_FallbackServiceProvider")
 @Warmup(iterations = 4, time = 1)
 @Measurement(iterations = 4, time = 1)
 public class Speed {
