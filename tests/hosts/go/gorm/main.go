@@ -9,6 +9,7 @@ import (
 
 	"gorm.io/driver/postgres"
 	"gorm.io/gorm"
+	"gorm.io/gorm/logger"
 
 	"seqmark"
 )
@@ -32,7 +33,7 @@ func run(ctx context.Context) (err error) {
 		return err
 	}
 	defer ids.Close()
-	db, err := gorm.Open(postgres.Open(os.Args[1]))
+	db, err := gorm.Open(postgres.Open(os.Args[1]), &gorm.Config{Logger: logger.Discard})
 	if err != nil {
 		return err
 	}
