@@ -44,6 +44,27 @@ type LedgerLine struct {
 // Dates limit a listing. Each is a year, a month or a day, such as 2030, 2030-12 or 2030-12-31, or is empty.
 type Dates struct{ From, To string }
 
+func (dates Dates) listing(terms map[string]string) string {
+	terms["from"], terms["to"] = dates.From, dates.To
+	query := url.Values{}
+	for key, value := range terms {
+		if value != "" {
+			query.Set(key, value)
+		}
+	}
+	return "ledger?" + query.Encode()
+}
+
+// Totals are how many numbers of a listing have each fate.
+type Totals struct {
+	Issued  uint64 `json:"issued,string"`
+	Voided  uint64 `json:"voided,string"`
+	Skipped uint64 `json:"skipped,string"`
+	Earlier uint64 `json:"earlier,string"`
+	InDoubt uint64 `json:"in-doubt,string"`
+	Missing uint64 `json:"missing,string"`
+}
+
 // Issue gives a ledger's number for a document, which it issues and records if the key is new. It is safe to call it
 // again after any error.
 func (ids *IDs) Issue(ctx context.Context, name string, document Document) (entry Entry, err error) {
@@ -63,17 +84,11 @@ func (ids *IDs) Void(ctx context.Context, name, number, reason string) (line Led
 func (ids *IDs) Ledger(ctx context.Context, name string, dates Dates) iter.Seq2[LedgerLine, error] {
 	return func(yield func(LedgerLine, error) bool) {
 		for after := ""; ; {
-			query := url.Values{}
-			for key, value := range map[string]string{"limit": "1000", "from": dates.From, "to": dates.To, "after": after} {
-				if value != "" {
-					query.Set(key, value)
-				}
-			}
 			var page struct {
 				Lines []LedgerLine `json:"lines"`
 				Next  string       `json:"next"`
 			}
-			if err := ids.ask(ctx, "ledger?"+query.Encode(), name, nil, &page); err != nil {
+			if err := ids.ask(ctx, dates.listing(map[string]string{"limit": "1000", "after": after}), name, nil, &page); err != nil {
 				yield(LedgerLine{}, err)
 				return
 			}
@@ -87,4 +102,13 @@ func (ids *IDs) Ledger(ctx context.Context, name string, dates Dates) iter.Seq2[
 			}
 		}
 	}
+}
+
+// LedgerTotals counts what Ledger would list.
+func (ids *IDs) LedgerTotals(ctx context.Context, name string, dates Dates) (Totals, error) {
+	var page struct {
+		Totals Totals `json:"totals"`
+	}
+	err := ids.ask(ctx, dates.listing(map[string]string{"limit": "1", "totals": "true"}), name, nil, &page)
+	return page.Totals, err
 }

@@ -47,5 +47,6 @@ fn whatever_is_done_to_a_ledger_it_lists_nothing_as_missing() {
     let run = |seed| live_a_ledger(seed).unwrap_or_else(|breach| panic!("{breach}"));
     // Few seeds restore the rows of a ledger that had another reset.
     let rare = [44_566, 94_946];
-    assert!((0..1_000).chain(rare).map(run).sum::<usize>() > 50_000);
+    let (lines, reconcilings): (Vec<_>, Vec<_>) = (0..1_000).chain(rare).map(run).unzip();
+    assert!(lines.iter().sum::<usize>() > 50_000 && reconcilings.iter().sum::<usize>() > 10_000);
 }

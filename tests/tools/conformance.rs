@@ -52,6 +52,15 @@ fn each_failure_has_its_code(package: &str) {
     assert!(!home.path("missing.db").exists());
 }
 
+fn it_checks_a_servers_certificate(package: &str) {
+    let home = Sandbox::default();
+    home.run("create a").ok();
+    let server = home.serve(&home.certificate());
+    follow(&home, home.driver(package).arg(&server.url), "next a -> error unavailable");
+    let trusting = ["SEQMARK_CA_CERT", "NODE_EXTRA_CA_CERTS"].map(|variable| (variable, "cert.pem"));
+    follow(&home, home.driver(package).arg(&server.url).envs(trusting), "next a -> 1");
+}
+
 /// Only the package has drawn since the file was saved, so only what it told the witness shows the rewind.
 fn it_keeps_the_witness(package: &str) {
     let home = Sandbox::default();
@@ -79,6 +88,11 @@ macro_rules! packages {
             #[test]
             fn each_failure_has_its_code() {
                 super::each_failure_has_its_code(stringify!($package));
+            }
+
+            #[test]
+            fn it_checks_a_servers_certificate() {
+                super::it_checks_a_servers_certificate(stringify!($package));
             }
 
             #[test]

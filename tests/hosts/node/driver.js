@@ -28,6 +28,10 @@ const steps = {
     for await (const { number, fate, key } of ids.ledger(name)) lines.push(`${number}:${fate}:${key}`);
     return lines.join(" ");
   },
+  async totals(name, from, to) {
+    const { issued, voided } = await ids.ledgerTotals(name, { from, to });
+    return `${issued} issued, ${voided} voided`;
+  },
   crowd: async (name, each) =>
     new Set(await Promise.all(Array.from({ length: 4 * each }, () => ids.next(name)))).size,
   drop: async () => ids.dropAll() ?? "dropped",

@@ -46,6 +46,9 @@ def step(ids: seqmark.Ids, verb: str, name: str, *rest: str) -> object:
             return ids.void(name, rest[0], reason=rest[1]).fate
         case "ledger":
             return " ".join(f"{line.number}:{line.fate}:{line.key}" for line in ids.ledger(name))
+        case "totals":
+            totals = ids.ledger_totals(name, since=rest[0], until=rest[1])
+            return f"{totals['issued']} issued, {totals['voided']} voided"
         case "crowd":
             with ThreadPoolExecutor(4) as threads:
                 drawn = threads.map(lambda _: {ids.next(name) for _ in range(int(rest[0]))}, "1234")

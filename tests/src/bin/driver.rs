@@ -51,6 +51,12 @@ fn step(ids: &Seqmark, words: &[&str], drawn: &HashSet<String>) -> Result<String
                 lines.map(|line| format!("{}:{}:{}", line.number, line.fate, line.key.unwrap_or_default()));
             lines.collect::<Vec<_>>().join(" ")
         }
+        ["totals", name, from, to] => {
+            let [from, to] =
+                [Date::parse(from)?, Date::parse(to)?].map(|day| Some(seqmark_embed::Dates::Day(day)));
+            let query = LedgerQuery { from, to, totals: Some(true), ..LedgerQuery::default() };
+            ids.ledger(name, &query)?.totals.unwrap_or_default().to_string()
+        }
         ["crowd", name, each] => crowd(ids, name, each.parse()?)?.to_string(),
         ["drop", _] => {
             drawn.iter().for_each(|name| ids.drop_block(name));

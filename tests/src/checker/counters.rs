@@ -20,7 +20,7 @@ impl Site {
         Ok(())
     }
 
-    fn counter_file(&self) -> Result<rusqlite::Connection> {
+    pub fn counter_file(&self) -> Result<rusqlite::Connection> {
         Ok(rusqlite::Connection::open(self.home.path("counters.db"))?)
     }
 

@@ -1,11 +1,12 @@
 //! The record of a run: every call, when it ran, and what it did or saw.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::fmt;
+use std::ops::RangeInclusive;
 use std::sync::Mutex;
 use std::time::Instant;
 
-use seqmark_core::{Code, Error};
+use seqmark_core::{Code, Date, Error};
 
 /// Microseconds since the run began.
 pub type Time = u64;
@@ -29,8 +30,16 @@ pub enum Fact {
     Issued(Vec<i64>),
     /// It asked with this key.
     Key(String),
-    /// It read the whole ledger, and found these numbers under these keys.
-    Listed(BTreeMap<String, i64>),
+    /// The key's entry has this date.
+    Dated(Date),
+    /// It read the whole ledger or some dates of it, and found these numbers under these keys.
+    Listed(BTreeMap<String, i64>, Option<RangeInclusive<Date>>),
+    /// It passed over some numbers, for this reason.
+    Reason(String),
+    /// It read the whole ledger, and found these reasons.
+    Reasons(BTreeSet<String>),
+    /// It reconciled a table, and the ledger had no entries for these of its numbers.
+    Unknown(BTreeSet<i64>),
     /// It gave a setting this value.
     Set(String, String),
     /// It may have done so.

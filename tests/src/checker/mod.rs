@@ -4,6 +4,7 @@
 //! A seed fixes the definitions and each thread's choices, but not how the threads interleave. So it
 //! makes a failure likely to come again, and not certain.
 
+mod auditing;
 mod counters;
 mod edits;
 mod faults;

@@ -1,10 +1,8 @@
 //! The ways in to numbers and ledgers, and what operators do with a ledger.
 
-use seqmark_core::Admin;
-use std::collections::BTreeMap;
-
-use anyhow::ensure;
-use seqmark_core::{Advance, Change, Date, Dates, Fate, Held, LedgerQuery, Options, Purpose, Reserve, Reset};
+use seqmark_core::{
+    Admin, Advance, Change, Date, Dates, Held, Meaning, Options, Purpose, Reserve, Reset, Target,
+};
 use seqmark_embed::Seqmark;
 
 use super::history::Fact;
@@ -65,7 +63,7 @@ pub fn draw(turn: &mut Turn) -> Option<()> {
     }
 }
 
-fn days_from_now(days: i64) -> Date {
+pub fn days_from_now(days: i64) -> Date {
     let then = jiff::Timestamp::now() + jiff::SignedDuration::from_hours(24 * days);
     Date::parse(&then.strftime("%F").to_string()).expect("a date")
 }
@@ -99,16 +97,18 @@ pub fn advance_past_number(turn: &mut Turn) -> Option<()> {
 }
 
 pub fn draw_by_key(turn: &mut Turn) -> Option<()> {
-    let (store, sequence) = (turn.any_reserver(), name(turn.subject.name));
+    let (site, store, sequence) = (turn.site, turn.any_reserver(), name(turn.subject.name));
     (0..turn.rng.u8(1..10)).try_for_each(|_| {
         let key = turn.any_key();
         let date = turn.rng.choice([-400, -40, -2, 3]).filter(|_| turn.rng.u8(..4) == 0).map(days_from_now);
         turn.call(|call, _| {
+            let entry = store.issue(&sequence, &key, date)?;
             call.facts = vec![
-                Fact::Issued(vec![store.issue(&sequence, &key, date)?.number.text.parse()?]),
-                Fact::Key(key),
+                Fact::Issued(vec![entry.number.text.parse()?]),
+                Fact::Key(key.clone()),
+                Fact::Dated(entry.date.expect("an entry has a date")),
             ];
-            Ok(())
+            site.store_invoice(sequence.key(), &key, &entry.number.text)
         })
     })
 }
@@ -120,22 +120,15 @@ pub fn void(turn: &mut Turn) -> Option<()> {
     turn.manage(|store, _| Ok(store.void(&sequence, &number, "a slip").map(drop)?))
 }
 
-pub fn read_ledger(turn: &mut Turn) -> Option<()> {
-    let sequence = name(turn.subject.name);
+pub fn advance_with_reason(turn: &mut Turn) -> Option<()> {
+    let (sequence, reason) = (name(turn.subject.name), format!("pad {}", turn.rng.u64(..)));
+    let target = Advance { meaning: Some(Meaning::Id), ..Target::To(turn.nearby()?).into() };
+    let change = Change::AdvanceBy(Advance { reason: Some(reason.clone()), ..target });
     turn.manage(|store, call| {
-        let (mut query, mut listed) = (LedgerQuery::default(), BTreeMap::new());
-        query.limit = Some(300);
-        loop {
-            let page = store.ledger(&sequence, &query)?;
-            for line in page.lines {
-                ensure!(line.fate != Fate::Missing, "the ledger is damaged: {line:?}");
-                listed.extend(line.key.zip(line.number.parse().ok()));
-            }
-            query.after = page.next;
-            if query.after.is_none() {
-                call.facts = vec![Fact::Listed(listed)];
-                return Ok(());
-            }
-        }
+        call.detail = format!("{change:?}");
+        let notes = store.change(&sequence, &change)?.notes;
+        let has_moved = !notes.iter().any(|note| note.contains("was there already"));
+        call.facts.extend(has_moved.then_some(Fact::Reason(reason)));
+        Ok(())
     })
 }

@@ -16,7 +16,7 @@ use super::kinds::{FAR, sized};
 use super::settings::{EXISTS, PAUSED};
 use super::site::Site;
 use super::turn::{Action, Turn, action};
-use super::{edits, numbers, supplies};
+use super::{auditing, edits, numbers, supplies};
 use crate::{eventually, name};
 
 pub const OPERATIONS: &[Action] = &[
@@ -36,7 +36,10 @@ pub const OPERATIONS: &[Action] = &[
     action(edits::APPLY, 3, &[Removed], edits::apply),
     action("stock a supply", 8, &[Supplied], supplies::stock),
     action("void", 3, &[Keyed], numbers::void),
-    action("read a ledger", 3, &[Keyed], numbers::read_ledger),
+    action("read a ledger", 3, &[Keyed], auditing::read_ledger),
+    action("list by date", 3, &[Keyed], auditing::list_by_date),
+    action("reconcile", 3, &[Keyed], auditing::reconcile),
+    action("advance with a reason", 3, &[Keyed], numbers::advance_with_reason),
     action("close and reopen", 2, &[Keyed], numbers::close_and_reopen),
     action("change a reset", 1, &[Fiscal], numbers::change_reset),
     action("advance past a number", 2, &[Fiscal], numbers::advance_past_number),
@@ -53,7 +56,8 @@ pub const OPERATIONS: &[Action] = &[
 ];
 
 /// Those that change nothing.
-pub const READS: [&str; 4] = ["describe", "read a ledger", "back up", "read rules and tokens"];
+pub const READS: [&str; 6] =
+    ["describe", "read a ledger", "list by date", "reconcile", "back up", "read rules and tokens"];
 
 pub const TOKENS: [&str; 3] = ["red", "green", "blue"];
 
@@ -151,7 +155,7 @@ impl Turn<'_> {
 
     /// A value on the sequence's progression, from a little behind its next ID to some way ahead.
     /// One that is missing is created again first.
-    fn nearby(&mut self) -> Option<i64> {
+    pub fn nearby(&mut self) -> Option<i64> {
         let (site, subject) = (self.site, self.subject);
         let found = self.prepare(|_| {
             let store: &dyn Admin = if subject.is(InFolder) { &site.folder() } else { &site.store() };

@@ -1,9 +1,9 @@
 //! The promises of docs/sequences.md, checked against a history.
 
-use seqmark_core::Options;
 use std::collections::BTreeMap;
+use std::ops::RangeInclusive;
 
-use seqmark_core::Layout;
+use seqmark_core::{Layout, Options};
 
 use super::history::{Call, Ending, Fact, Holder, Time};
 use super::kinds::{Subject, Trait};
@@ -123,6 +123,7 @@ impl<'a> Trial<'a, '_> {
             self.no_id_is_issued_twice()?;
         }
         self.a_key_keeps_its_number()?;
+        self.the_auditor_is_told_the_truth()?;
         if self.subject.is_ordered() && !self.subject.is(Trait::Keyed) {
             self.each_holder_moves_one_way()?;
             self.a_new_block_is_past_all_before_it()?;
@@ -213,11 +214,37 @@ impl<'a> Trial<'a, '_> {
             }
         }
         for listing in &self.calls {
-            let [Fact::Listed(listed)] = &listing.facts[..] else { continue };
-            for (key, call) in given.iter().filter(|(_, call)| call.ended < listing.began) {
+            let [Fact::Listed(listed, dates), ..] = &listing.facts[..] else { continue };
+            let is_due = |call: &Call| {
+                let is_within = |dates: &RangeInclusive<_>| matches!(call.facts.last(), Some(Fact::Dated(date)) if dates.contains(date));
+                call.ended < listing.began && dates.as_ref().is_none_or(is_within)
+            };
+            for (key, call) in given.iter().filter(|(_, call)| is_due(call)) {
                 if listed.get(*key) != call.ids().first() && !self.can_part(&[Fact::Loss], call, listing) {
                     return breach(format!("the ledger lacks the key {key}"), [*call, listing]);
                 }
+            }
+        }
+        Ok(())
+    }
+
+    /// Each later listing has an advance's reason, and reconciling knows each number that was given.
+    fn the_auditor_is_told_the_truth(&self) -> Verdict<'a> {
+        for audit in &self.calls {
+            let is_denied = |call: &Call| match (audit.facts.last(), call.facts.first()) {
+                (Some(Fact::Reasons(all)), Some(Fact::Reason(reason))) => {
+                    call.ended < audit.began && !all.contains(reason)
+                }
+                (Some(Fact::Unknown(all)), Some(Fact::Issued(ids))) => ids.iter().any(|id| all.contains(id)),
+                _ => false,
+            };
+            if matches!(audit.facts.last(), Some(Fact::Reasons(_) | Fact::Unknown(_)))
+                && let Some(call) = self
+                    .calls
+                    .iter()
+                    .find(|call| is_denied(call) && !self.can_part(&[Fact::Loss], call, audit))
+            {
+                return breach("the ledger denies what was done", [*call, audit]);
             }
         }
         Ok(())
@@ -342,7 +369,10 @@ mod tests {
                     facts.push(Fact::Key(key.into()));
                     Fact::Issued(vec![id.parse().unwrap()])
                 }
-                ["list", key, id] => Fact::Listed([(key.into(), id.parse().unwrap())].into()),
+                ["list", key, id] => Fact::Listed([(key.into(), id.parse().unwrap())].into(), None),
+                ["reason", reason] => Fact::Reason(reason.into()),
+                ["reasons", reason] => Fact::Reasons([reason.into()].into()),
+                ["unknown", id] => Fact::Unknown([id.parse().unwrap()].into()),
                 ["restart"] => Fact::Reuse,
                 ["restore"] => Fact::Restore,
                 _ => panic!("{line}"),
@@ -378,6 +408,9 @@ mod tests {
             ("draw 5 @0, draw 3 @0", "a holder's IDs went back"),
             ("key a 1, key a 1, key b 3, list a 1", "the ledger lacks the key b"),
             ("key a 1, key a 1, list a 1, key b 3", "ok"),
+            ("reason pad, reasons pad, draw 1, unknown 3", "ok"),
+            ("reason pad, reasons other", "the ledger denies what was done"),
+            ("draw 1, unknown 1", "the ledger denies what was done"),
             ("key a 1, key b 1", "the ID 1 was issued twice"),
             ("key a 1, key a 3", "the key a got a second number"),
             ("draw 5 3", "a holder's IDs went back"),

@@ -1,5 +1,5 @@
 //! The life of one ledger, a step at a time: whatever an operator does to it, it lists nothing as missing,
-//! and no restore takes its next number back.
+//! its auditor gets true answers, and no restore takes its next number back.
 
 use std::cell::Cell;
 use std::io::Cursor;
@@ -7,15 +7,16 @@ use std::rc::Rc;
 
 use fastrand::Rng;
 use seqmark_core::{
-    Advance, Change, Code, Fate, Import, LedgerQuery, Name, Options, Recovery, Result, Target,
+    Advance, Change, Code, Fate, Import, LedgerLine, LedgerQuery, Name, Options, Recovery, Result, Target,
 };
 use seqmark_records::{Definitions, ImportSource, Terms};
 
 use super::memory::{Disk, Machine, Process};
 use super::witnesses::Host;
-use super::{MIDNIGHT_MS, Store};
+use super::{MIDNIGHT_MS, Store, auditor};
 use crate::name;
 
+const REASON: &str = "a spoilt pad";
 const STEPS: usize = 25;
 const DAY_MS: u64 = 86_400_000;
 /// More days than a record keeps tidemarks for.
@@ -58,7 +59,13 @@ impl Life {
         let ledger = if has_ledger { "true" } else { "false" };
         let zone = ZONES[self.rng.usize(..ZONES.len())];
         let format = "{year}{month}{day}-{n}";
-        Options::read(&[("format", format), ("reset", reset), ("time_zone", zone), ("ledger", ledger)])
+        Options::read(&[
+            ("format", format),
+            ("reset", reset),
+            ("time_zone", zone),
+            ("ledger", ledger),
+            auditor::FEEDS,
+        ])
     }
 
     /// With enough of them, a change is a job.
@@ -69,7 +76,21 @@ impl Life {
     fn draw(&mut self) -> Result<()> {
         let key = self.rng.u64(..).to_string();
         let date = super::numbering::date_of(&key, 0);
-        self.store().issue(&name("inv"), &key, date).map(drop)
+        let number = self.store().issue(&name("inv"), &key, date)?.number.text;
+        // The application loses some, stores some twice, and has some voided.
+        let rows = if key.ends_with('0') {
+            0
+        } else if key.ends_with('1') {
+            2
+        } else {
+            1
+        };
+        self.machine.invoices.borrow_mut().extend(vec![number.clone(); rows]);
+        if key.ends_with(['2', '3']) {
+            self.store().void(&name("inv"), &number, "a slip").map(drop)
+        } else {
+            Ok(())
+        }
     }
 
     /// Does one thing, and says in `told` what.
@@ -77,11 +98,13 @@ impl Life {
         let (inv, mut store, value) = (name("inv"), self.store(), self.rng.i64(0..60));
         let (margin, backup) = (self.rng.u64(1..30), self.rng.choice(&self.backups).cloned());
         let alter = Change::alter;
+        let with_reason = |advance| Change::AdvanceBy(Advance { reason: Some(REASON.into()), ..advance });
         let mut tell = |what: &str| *told = format!("{what} (value {value}, margin {margin})");
         let change = match (self.rng.u8(..23), backup) {
             (0..2, _) => alter(Options { start: Some(value), ..Options::default() }),
             (2, _) => alter(Options { start: Some(value), min: Some(value), ..Options::default() }),
-            (3, _) if value % 2 == 0 => Change::AdvanceBy(Advance::past_number(&format!("20271130-{value}"))),
+            (3, _) if value % 2 == 0 => with_reason(Advance::past_number(&format!("20271130-{value}"))),
+            (3, _) if value % 4 == 1 => with_reason(Target::To(value).into()),
             (3, _) => Change::Advance(Target::To(value)),
             (4, _) => Change::Delete,
             (5, _) => Change::Create(self.options(true)?),
@@ -157,25 +180,37 @@ impl Life {
         Some((sequence.definition.start, sequence.next?))
     }
 
-    /// How many lines it has.
-    fn audit(&mut self) -> Result<usize> {
-        let (mut query, mut count) = (LedgerQuery::default(), 0);
-        query.limit = Some(self.rng.u64(1..30));
-        loop {
-            let page = self.store().ledger(&name("inv"), &query)?;
-            if let Some(line) = page.lines.iter().find(|line| line.fate == Fate::Missing) {
-                return Err(Code::Other.error(format!("{} is missing", line.numbers())));
-            }
-            (query.after, count) = (page.next, count + page.lines.len());
-            if query.after.is_none() {
-                return Ok(count);
-            }
+    /// Its lines.
+    fn audit(&mut self) -> Result<Vec<LedgerLine>> {
+        let query = LedgerQuery { limit: Some(self.rng.u64(1..30)), ..LedgerQuery::default() };
+        let lines = auditor::list(&mut self.store(), &name("inv"), query)?;
+        if let Some(line) = lines.iter().find(|line| line.fate == Fate::Missing) {
+            return Err(Code::Other.error(format!("{} is missing", line.numbers())));
+        }
+        match auditor::examine(&self.machine, &mut self.store(), &name("inv"), &lines) {
+            Err(error) if error.code != Code::NotFound => Err(Code::Other.error(error.message)),
+            // It is deleted, and so has no columns.
+            _ => Ok(lines),
         }
     }
 }
 
-/// Gives how many lines were listed in all, or the steps that broke a promise.
-pub fn live_a_ledger(seed: u64) -> Result<usize, String> {
+/// An advance lists its reason beside all that it passes over.
+fn check_reason(before: &[LedgerLine], after: &[LedgerLine]) -> Result<()> {
+    let unexplained = |lines: &[LedgerLine]| {
+        auditor::count(lines.iter().filter(|line| line.reason.as_deref() != Some(REASON)))
+    };
+    if unexplained(after) > unexplained(before) {
+        return Err(Code::Other.error(format!(
+            "the reason is lost in {:?}",
+            Vec::from_iter(after.iter().map(|line| (line.fate, line.numbers(), &line.reason)))
+        )));
+    }
+    Ok(())
+}
+
+/// Gives how many lines were listed in all and how often it was reconciled, or the steps that broke a promise.
+pub fn live_a_ledger(seed: u64) -> Result<(usize, usize), String> {
     let mut rng = Rng::with_seed(seed);
     let reset = ["never", "daily", "daily", "monthly"][rng.usize(..4)];
     let (machine, has_ledger) = (Rc::new(Machine::new(&mut rng, None, 0)), rng.u8(..4) > 0);
@@ -184,6 +219,7 @@ pub fn live_a_ledger(seed: u64) -> Result<usize, String> {
     let created =
         life.replace_store().and(create).and_then(|create| life.store().change(&name("inv"), &create));
     created.map_err(|error| error.message)?;
+    let mut listed = Vec::new();
     for _ in 0..STEPS {
         let (mut told, began_ms) = (String::new(), life.machine.now_ms.get());
         let before = life.position_at(began_ms);
@@ -199,8 +235,11 @@ pub fn live_a_ledger(seed: u64) -> Result<usize, String> {
             }
             _ => life.audit(),
         };
-        match audit {
-            Ok(count) => lines += count,
+        let has_reason = told.contains(REASON);
+        match audit
+            .and_then(|now| if has_reason { check_reason(&listed, &now).map(|()| now) } else { Ok(now) })
+        {
+            Ok(now) => (lines, listed) = (lines + now.len(), now),
             // It may keep no ledger yet, or be gone with its store.
             Err(error) if matches!(error.code, Code::Invalid | Code::NotFound) => {}
             Err(error) => {
@@ -208,5 +247,5 @@ pub fn live_a_ledger(seed: u64) -> Result<usize, String> {
             }
         }
     }
-    Ok(lines)
+    Ok((lines, life.machine.reconcilings.get()))
 }

@@ -72,6 +72,10 @@ pub struct Machine {
     pub timeline: Cell<u32>,
     /// By table, the value of each cell or the next of each native sequence, and whether it is locked.
     pub counters: RefCell<BTreeMap<String, (Option<i64>, bool)>>,
+    /// The numbers in the application's table.
+    pub invoices: RefCell<Vec<String>>,
+    /// How often that has been compared with a ledger.
+    pub reconcilings: Cell<usize>,
     /// One call in so many fails. 0: none does.
     pub failing: Cell<u32>,
     pub bug: Option<Bug>,
@@ -102,6 +106,8 @@ impl Machine {
             is_fiscal,
             timeline: Cell::new(0),
             counters: RefCell::default(),
+            invoices: RefCell::default(),
+            reconcilings: Cell::new(0),
             failing: Cell::new(0),
             bug,
             is_silent: false,
@@ -403,5 +409,9 @@ impl World for Process {
 
     fn open_counter(&self, counter: &Counter) -> Result<Box<dyn OpenCounter>> {
         Ok(Box::new(Open::new(self, counter)))
+    }
+
+    fn open_column(&self, _: &seqmark_core::Feed) -> Result<Box<dyn seqmark_records::OpenColumn>> {
+        Ok(Box::new(super::auditor::Table(self.machine.invoices.borrow().clone())))
     }
 }

@@ -5,6 +5,7 @@
 //! A seed fixes the whole schedule, and so replays any failure.
 
 mod actors;
+mod auditor;
 mod counters;
 mod healing;
 mod judge;

@@ -3,7 +3,7 @@
 use fastrand::Rng;
 use seqmark_core::{Advance, Change, Code, Date, LedgerQuery, Options, Result, Target};
 
-use super::{Site, Store, operator};
+use super::{Site, Store, auditor, operator};
 use crate::name;
 
 /// Most pairs of them would give the same number from different counters or days.
@@ -32,7 +32,7 @@ pub fn settings_of(sequence: &str) -> Vec<(&'static str, &'static str)> {
         "time53" => vec![("kind", "time"), ("bits", "53")],
         "scattered" => vec![("kind", "scattered")],
         "daily" => daily,
-        "ledger" => [daily, vec![("ledger", "true")]].concat(),
+        "ledger" => [daily, vec![("ledger", "true"), auditor::FEEDS]].concat(),
         _ => Vec::new(),
     }
 }
@@ -44,7 +44,7 @@ pub fn make_fiscal(options: &mut Options) -> Result<()> {
 }
 
 /// On both sides of each midnight that a schedule can have.
-const DATES: [&str; 9] = [
+pub const DATES: [&str; 9] = [
     "2026-06-15",
     "2027-03-31",
     "2027-04-01",
@@ -83,6 +83,7 @@ pub fn operate(site: &Site, store: &mut Store, sequence: &'static str, rng: &mut
             let number =
                 store.issue(&name(sequence), &key, date_of(&key, site.machine.now_ms.get()))?.number.text;
             site.judge.borrow_mut().issue_number(sequence, number.clone(), Some(&key));
+            site.machine.invoices.borrow_mut().push(number.clone());
             return if rng.bool() {
                 store.void(&name(sequence), &number, "a slip").map(drop)
             } else {
@@ -96,7 +97,8 @@ pub fn operate(site: &Site, store: &mut Store, sequence: &'static str, rng: &mut
         7 if sequence != "scattered" && rng.bool() => {
             let number =
                 format!("{}-{}", ["2027", "20271231", "20280401", "202712"][rng.usize(..4)], rng.i64(1..30));
-            Change::AdvanceBy(Advance::past_number(&number))
+            let reason = (sequence == "ledger").then(|| "the old system".into());
+            Change::AdvanceBy(Advance { reason, ..Advance::past_number(&number) })
         }
         7 => Change::Advance(Target::To(rng.i64(1..30))),
         // A change of range that a failover loses is beyond any margin.
@@ -107,17 +109,15 @@ pub fn operate(site: &Site, store: &mut Store, sequence: &'static str, rng: &mut
 }
 
 pub fn audit(site: &Site, store: &mut Store) {
-    let (mut query, mut lines) = (LedgerQuery::default(), Vec::new());
-    query.limit = Some(7);
-    loop {
-        match store.ledger(&name("ledger"), &query) {
-            Ok(page) => (query.after, ()) = (page.next, lines.extend(page.lines)),
-            // A rule may have yet to create it.
-            Err(error) if error.code == Code::NotFound => return site.judge.borrow_mut().audit(&[]),
-            Err(error) => return site.judge.borrow_mut().refusal("ledger", &error),
-        }
-        if query.after.is_none() {
-            return site.judge.borrow_mut().audit(&lines);
-        }
+    let (ledger, query) = (name("ledger"), LedgerQuery { limit: Some(7), ..LedgerQuery::default() });
+    let lines = match auditor::list(store, &ledger, query) {
+        Ok(lines) => lines,
+        // A rule may have yet to create it.
+        Err(error) if error.code == Code::NotFound => return site.judge.borrow_mut().audit(&[]),
+        Err(error) => return site.judge.borrow_mut().refusal("ledger", &error),
+    };
+    site.judge.borrow_mut().audit(&lines);
+    if let Err(error) = auditor::examine(&site.machine, store, &ledger, &lines) {
+        site.judge.borrow_mut().refusal("ledger", &error);
     }
 }

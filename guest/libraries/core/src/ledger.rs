@@ -154,11 +154,18 @@ impl Record {
         // Older periods may have been used before the ledger began. A new name's have their rows from its backup,
         // but for a margin in those that are open.
         let open_from = self.open_from();
-        let older = self
-            .numbering()
-            .periods
-            .each_with_its_own(|day| self.period(day))
-            .filter(|period| !is_new || *period >= open_from);
-        Ok(recent.chain(older).collect::<BTreeSet<_>>().into_iter().filter_map(run).collect())
+        let own = |record: &Record| -> Vec<u32> {
+            record.numbering().periods.each_with_its_own(|day| self.period(day)).collect()
+        };
+        let older = own(self).into_iter().filter(|period| !is_new || *period >= open_from);
+        // A margin for all periods can take the place of an open one's own tidemark, which `before` still has.
+        let overtaken = before.into_iter().flat_map(own).filter(|period| *period >= open_from);
+        Ok(recent
+            .chain(older)
+            .chain(overtaken)
+            .collect::<BTreeSet<_>>()
+            .into_iter()
+            .filter_map(run)
+            .collect())
     }
 }

@@ -102,6 +102,9 @@ func step(ctx context.Context, ids *seqmark.IDs, verb, name string, rest []strin
 			lines = append(lines, line.Number+":"+line.Fate+":"+line.Key)
 		}
 		return strings.Join(lines, " "), nil
+	case "totals":
+		totals, err := ids.LedgerTotals(ctx, name, seqmark.Dates{From: words[0], To: words[1]})
+		return fmt.Sprintf("%d issued, %d voided", totals.Issued, totals.Voided), err
 	case "crowd":
 		return crowd(ctx, ids, name, count)
 	case "drop":

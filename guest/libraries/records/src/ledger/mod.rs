@@ -153,8 +153,13 @@ impl<R: Records, W: World> Transaction<'_, R, W> {
     }
 
     /// Records the numbers that an action passes over, in replacing a name's record with this one.
-    pub(crate) fn record_gaps(&mut self, record: &Record, action: &str, actor: &str) -> Attempt<()> {
-        let advance: Option<Advance> = self.advance.take();
+    pub(crate) fn record_gaps(
+        &mut self,
+        record: &Record,
+        action: &str,
+        actor: &str,
+        advance: Option<Advance>,
+    ) -> Attempt<()> {
         let (name, now_ms) = (record.name(), self.store.world.now_ms());
         let before = self.record(name)?;
         let fate = match action {

@@ -43,8 +43,6 @@ pub struct Transaction<'a, R: Records, W: World> {
     settings: BTreeMap<String, (Option<String>, bool)>,
     audit: Vec<AuditEntry>,
     pub(crate) restored_rows: Vec<LedgerRow>,
-    /// The advance that is being put, for its ledger.
-    pub(crate) advance: Option<Advance>,
     /// It is a step of the roll itself, which a machine takes before it has a seat.
     pub(crate) needs_no_seat: bool,
     /// The backend failed, so this must not commit, whatever became of that error.
@@ -76,7 +74,6 @@ impl<'a, R: Records, W: World> Transaction<'a, R, W> {
             settings: BTreeMap::new(),
             audit: Vec::new(),
             restored_rows: Vec::new(),
-            advance: None,
             needs_no_seat: false,
             failure: None,
         };
@@ -198,7 +195,18 @@ impl<'a, R: Records, W: World> Transaction<'a, R, W> {
     }
 
     /// Replaces a name's record. One with a new version goes in the audit trail, as `action`.
-    pub(crate) fn put(&mut self, mut record: Record, action: &str, actor: &str) -> Attempt<()> {
+    pub(crate) fn put(&mut self, record: Record, action: &str, actor: &str) -> Attempt<()> {
+        self.put_advanced(record, action, actor, None)
+    }
+
+    /// The same, with the advance that has made the record, if one has. Its ledger lists the reason.
+    fn put_advanced(
+        &mut self,
+        mut record: Record,
+        action: &str,
+        actor: &str,
+        advance: Option<Advance>,
+    ) -> Attempt<()> {
         record.give_key(|| self.store.world.random());
         let name = record.name().clone();
         let before = self.record(&name)?;
@@ -216,7 +224,7 @@ impl<'a, R: Records, W: World> Transaction<'a, R, W> {
                 (*reported + u64::from(record.is_only_reported())).saturating_sub(was_only_reported.into());
             self.audit(actor, action, Some(&name), &before, &differences::of_record(Some(&record)));
         }
-        self.record_gaps(&record, action, actor)?;
+        self.record_gaps(&record, action, actor, advance)?;
         let touched = self.touched(name.key())?;
         touched.write.replace_record(record);
         touched.is_dirty = true;

@@ -59,8 +59,8 @@ impl<R: Records, W: World> Transaction<'_, R, W> {
                 .notes
                 .extend(self.rules()?.note_on_deleting(&outcome.sequence.name, &outcome.sequence.definition));
         }
-        self.advance = change.advance();
-        self.put(slot.expect("a change leaves a record"), change.verb(), &self.store.actor.clone())?;
+        let (record, actor) = (slot.expect("a change leaves a record"), self.store.actor.clone());
+        self.put_advanced(record, change.verb(), &actor, change.advance())?;
         self.have_witnessed(name)?;
         outcome.sequence.activity = Some(self.stored(name.key())?.activity(now_ms));
         Ok(outcome)

@@ -26,6 +26,8 @@ import java.util.stream.Stream;
 public final class Seqmark implements AutoCloseable {
   private record Page(List<LedgerLine> lines, String next) {}
 
+  private record Counted(Map<String, Long> totals) {}
+
   /** One thread's runs. The spellings of a name share one, so that its IDs move one way. */
   private static final class Runs {
     final Map<String, Run> bySpelling = new HashMap<>();
@@ -160,7 +162,25 @@ public final class Seqmark implements AutoCloseable {
 
   /** The part of it that is dated from one day to another. */
   public Stream<LedgerLine> ledger(String name, LocalDate from, LocalDate to) {
-    return listing(name, "&from=" + encoded(from) + "&to=" + encoded(to));
+    return listing(name, between(from, to));
+  }
+
+  /** How many numbers of a ledger have each fate. A fate that none has is left out. */
+  public Map<String, Long> ledgerTotals(String name) {
+    return totals(name, "");
+  }
+
+  /** The same for the part that is dated from one day to another. */
+  public Map<String, Long> ledgerTotals(String name, LocalDate from, LocalDate to) {
+    return totals(name, between(from, to));
+  }
+
+  private Map<String, Long> totals(String name, String dates) {
+    return ask("ledger?limit=1&totals=true" + dates, name, null, Counted.class).totals();
+  }
+
+  private static String between(LocalDate from, LocalDate to) {
+    return "&from=" + encoded(from) + "&to=" + encoded(to);
   }
 
   private static String encoded(Object value) {

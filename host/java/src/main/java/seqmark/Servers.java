@@ -47,11 +47,7 @@ final class Servers implements Store {
   private final List<String> urls;
   private final String token;
   private final Duration timeout;
-  private final HttpClient client =
-      HttpClient.newBuilder()
-          .version(HttpClient.Version.HTTP_1_1)
-          .connectTimeout(Duration.ofSeconds(2))
-          .build();
+  private final HttpClient client = newClient();
 
   /** The store of the first server that answered. */
   private final AtomicReference<String> identity = new AtomicReference<>();
@@ -69,6 +65,15 @@ final class Servers implements Store {
     } else if (timeout.isNegative() || timeout.isZero()) {
       throw Code.INVALID.error("a timeout cannot be " + timeout);
     }
+  }
+
+  private static HttpClient newClient() {
+    var builder = HttpClient.newBuilder().version(HttpClient.Version.HTTP_1_1);
+    String authority = System.getenv("SEQMARK_CA_CERT");
+    if (authority != null && !authority.isEmpty()) {
+      builder.sslContext(Authority.in(authority));
+    }
+    return builder.connectTimeout(Duration.ofSeconds(2)).build();
   }
 
   private static String checked(String text) {

@@ -70,6 +70,10 @@ public final class Driver {
           ids.ledger(name)
               .map(line -> line.number() + ":" + line.fate() + ":" + line.key())
               .collect(Collectors.joining(" "));
+      case "totals" -> {
+        var totals = ids.ledgerTotals(name, LocalDate.parse(words[2]), LocalDate.parse(words[3]));
+        yield totals.get("issued") + " issued, " + totals.getOrDefault("voided", 0L) + " voided";
+      }
       case "crowd" -> crowd(ids, name, Long.parseLong(words[2]));
       case "drop" -> {
         ids.dropAll();
