@@ -1,8 +1,13 @@
 //! A host that gives IDs to short-lived plugins. The plugin is in `tests/components/plugin`.
 
-use seqmark_embed::{Grant, Options, Seqmark, wasmtime_48};
+use seqmark_embed::{Grant, Options, Seqmark};
 use wasmtime::component::{Component, Linker};
 use wasmtime::{Engine, Store};
+
+/// For whichever release of wasmtime this crate has.
+mod imports {
+    seqmark_embed::plugin_imports!();
+}
 
 fn place_orders() -> wasmtime::Result<Vec<Result<String, String>>> {
     let folder = tempfile::tempdir()?;
@@ -11,7 +16,7 @@ fn place_orders() -> wasmtime::Result<Vec<Result<String, String>>> {
 
     let engine = Engine::default();
     let mut linker = Linker::<Grant>::new(&engine);
-    wasmtime_48::add_to_linker(&mut linker, |grant| grant)?;
+    imports::add_to_linker(&mut linker, |grant| grant)?;
     let plugin = Component::from_binary(&engine, include_bytes!("../components/plugin.wasm"))?;
 
     let mut receipts = Vec::new();

@@ -210,7 +210,7 @@ async fn a_plugin_draws_numbers_under_its_grant_in_either_kind_of_host() {
     ids.create_if_missing_with("tickets", &[("format", "T{n}")]).unwrap();
     ids.create_if_missing_with("till", &[("format", "R{n}"), ("ledger", "true")]).unwrap();
     let engine = wasmtime::Engine::default();
-    let plugin = Component::from_file(&engine, in_repository("tests/components/till.wasm")).unwrap();
+    let plugin = Component::from_file(&engine, in_repository("tests/components/plugin.wasm")).unwrap();
     let mut linkers = [(); 2].map(|()| Linker::<Grant>::new(&engine));
     wasmtime_48::add_to_linker(&mut linkers[0], |grant| grant).unwrap();
     wasmtime_48::add_to_linker_async(&mut linkers[1], |grant| grant).unwrap();

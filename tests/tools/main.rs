@@ -6,6 +6,7 @@ mod checker;
 mod clock;
 mod clones;
 mod columns;
+mod composing;
 mod conformance;
 mod copy;
 mod copy_tables;

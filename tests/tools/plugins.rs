@@ -13,7 +13,7 @@ fn check(source: &str, build: impl FnOnce(&Sandbox) -> Ran) {
     fs::create_dir_all(home.path("wit/deps")).unwrap();
     for (from, to) in [
         ("tests/components/plugin/wit/plugin.wit", "wit"),
-        ("guest/dist/seqmark-ids.wit.wasm", "wit/deps"),
+        ("guest/dist/seqmark-plugin.wit.wasm", "wit/deps"),
         (source, ""),
     ] {
         let from = in_repository(from);
@@ -48,6 +48,13 @@ fn check(source: &str, build: impl FnOnce(&Sandbox) -> Ran) {
             "there is no sequence \"shop.other\"; create it first"
         ]
     );
+    ids.create_if_missing_with("shop.receipts", &[("format", "R-{n}"), ("ledger", "true")]).unwrap();
+    let mut store = Store::new(&engine, ids.grant(["shop.*"]).unwrap());
+    let instance = linker.instantiate(&mut store, &plugin).unwrap();
+    let receipt = instance.get_typed_func::<_, (Result<String, String>,)>(&mut store, "receipt").unwrap();
+    let numbers =
+        ["a", "b", "a"].map(|order| receipt.call(&mut store, ("shop.receipts", Some(order))).unwrap().0);
+    assert_eq!(numbers.map(Result::unwrap), ["R-1", "R-2", "R-1"]);
 }
 
 #[test]

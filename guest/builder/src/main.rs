@@ -1,5 +1,6 @@
 //! Builds the committed components. Run it through `guest/rebuild`, which finds the compiler.
 
+mod metadata;
 mod sources;
 
 use std::path::{Path, PathBuf};
@@ -18,7 +19,7 @@ const COMPONENTS: [(&str, &str); 7] = [
     ("seqmark-file", "guest/dist/seqmark-file.wasm"),
     ("seqmark-http", "guest/dist/seqmark-http.wasm"),
     ("example-plugin", "tests/components/plugin.wasm"),
-    ("example-till", "tests/components/till.wasm"),
+    ("example-shop", "tests/components/shop.wasm"),
     ("probe", "tests/components/probe.wasm"),
 ];
 
@@ -125,7 +126,10 @@ fn main() -> Result<()> {
         Ok(fs::write(file, contents)?)
     };
     for (package, file) in COMPONENTS {
-        let component = build(package, toolchain.as_ref(), target_dir.as_ref())?;
+        let mut component = build(package, toolchain.as_ref(), target_dir.as_ref())?;
+        if let Some(folder) = metadata::folder_of(package) {
+            component = metadata::add(&root, &folder, &component)?;
+        }
         put(&root.join(file), &component)?;
         println!("{file}: {} bytes", component.len());
         if let Some((_, core)) = CORES.iter().find(|(known, _)| *known == package) {
@@ -160,6 +164,20 @@ mod tests {
                 "{} is stale; run guest/rebuild",
                 copy.display()
             );
+        }
+        Ok(())
+    }
+
+    #[test]
+    fn each_released_component_says_what_it_is() -> Result<()> {
+        for (package, file) in &COMPONENTS[..4] {
+            let payload = wasm_metadata::Payload::from_binary(&fs::read(root().join(file))?)?;
+            let told = payload.metadata();
+            let name = Path::new(file).file_name().context("a file")?.to_string_lossy();
+            assert_eq!(told.version.as_ref().context(*file)?.to_string(), env!("CARGO_PKG_VERSION"));
+            assert_eq!(told.licenses.as_ref().context(*file)?.to_string(), "MIT OR Apache-2.0");
+            assert!(told.description.as_ref().context(*file)?.to_string().starts_with(&*name));
+            assert!(told.source.as_ref().context(*file)?.to_string().ends_with(&package["seqmark-".len()..]));
         }
         Ok(())
     }

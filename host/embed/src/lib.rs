@@ -26,27 +26,29 @@
 //! | `http` | A server as the store |
 //! | `wasmtime-48` | `wasmtime_48::add_to_linker`, to give IDs and numbers to your plugins |
 //! | `wasmtime-48-async` | The same for an async host |
+//! | `async` | An async host's [`plugin_imports!`], which makes those functions for any other release of wasmtime |
 
 mod bindings;
 mod builder;
 mod fork;
-#[cfg(feature = "wasmtime-48")]
 mod grant;
 mod handle;
 mod instance;
+mod plugin_imports;
 mod refill;
 mod seqmark;
 #[cfg(feature = "wasmtime-48")]
 pub mod wasmtime_48;
 
 pub use builder::Builder;
-#[cfg(feature = "wasmtime-48")]
 pub use grant::Grant;
 pub use handle::Handle;
 pub use seqmark::Seqmark;
+#[doc(hidden)]
+pub use seqmark_core::wit_conversions;
 pub use seqmark_core::{
     Admin, Advance, Block, BlockSize, Change, Code, Count, Date, Dates, Definition, Entry, Error, Fate,
-    Format, Kind, KindName, Layout, LedgerLine, LedgerPage, LedgerQuery, Meaning, Name, Number, Options,
-    Outcome, Parts, Position, Purpose, Request, Reservation, Reserve, Reset, Result, Sequence, Shape, Target,
-    Totals, YearStart, Zone,
+    Format, HeldBlock, Kind, KindName, Layout, LedgerLine, LedgerPage, LedgerQuery, Meaning, Name, Number,
+    Options, Outcome, Parts, Position, Purpose, Request, Reservation, Reserve, Reset, Result, Sequence,
+    Shape, Target, Totals, YearStart, Zone,
 };

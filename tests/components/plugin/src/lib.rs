@@ -1,6 +1,7 @@
-//! A plugin that draws IDs from its host. It needs the WIT, and nothing else of Seqmark's.
+//! A plugin that draws IDs and numbers from its host. It needs the WIT, and nothing else of Seqmark's.
 #![allow(missing_docs, reason = "generated bindings")]
 
+use seqmark::hosting::numbers;
 use seqmark::ids::sequence;
 
 wit_bindgen::generate!({ path: ["../../../wit", "wit"], world: "example:shop/plugin", generate_all });
@@ -15,6 +16,10 @@ impl Guest for Shop {
             Some(before) => format!("order {id}: {item}, after order {before}"),
             None => format!("order {id}: {item}"),
         })
+    }
+
+    fn receipt(name: String, order: Option<String>) -> Result<String, String> {
+        numbers::next_number(&name, order.as_deref()).map_err(|error| error.to_string())
     }
 }
 
