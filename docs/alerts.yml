@@ -41,6 +41,13 @@ groups:
         annotations:
           summary: "{{ $labels.sequence }} issues nothing: {{ $labels.warning }}."
 
+      - alert: SeqmarkDrawsRefused
+        expr: sum by (job, sequence, token, code) (rate(seqmark_refused_total[5m])) > 0
+        for: 10m
+        labels: { severity: warning }
+        annotations:
+          summary: "Draws from {{ $labels.sequence }} by {{ $labels.token }} keep failing as {{ $labels.code }}."
+
       - alert: SeqmarkSequenceRunningOut
         expr: max by (job, sequence, warning) (seqmark_sequence_warning{warning=~"running-out|past-ceiling"}) == 1
         for: 5m

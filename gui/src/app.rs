@@ -3,21 +3,22 @@
 use egui::{CentralPanel, Context, Frame, ThemePreference, Ui, ViewportCommand};
 use seqmark_core::Change;
 
-use crate::command::{Action, Command, Form, Page, Situation};
-use crate::design::format::sentence;
+use crate::command::{Action, Caution, Command, Form, Page, Situation};
 use crate::design::theme::{install_theme, palette};
-use crate::dialogs::{self, Dialog};
+use crate::dialogs::{self, Confirmation, Dialog};
 use crate::export::Contents;
 use crate::launcher::Launched;
-use crate::link::{Known, Server};
+use crate::link::{Filter, Known};
 use crate::secrets::Secrets;
 use crate::settings::Settings;
 use crate::surroundings::Surroundings;
 use crate::tasks::Tasks;
 use crate::views::chrome::{self, Toast};
 use crate::views::connections::ConnectView;
+use crate::views::detail::DetailView;
+use crate::views::recovery::{RecoveryView, Setting};
 use crate::workspace::Workspace;
-use crate::write::{Done, Failed, Write};
+use crate::write::Write;
 
 pub struct App {
     pub(crate) ctx: Context,
@@ -29,12 +30,12 @@ pub struct App {
     pub(crate) connect: ConnectView,
     pub(crate) workspace: Option<Workspace>,
     pub(crate) launched: Option<Launched>,
-    dialog: Option<Dialog>,
-    /// A write that production wants confirmed, over whatever dialog asked for it.
-    unconfirmed: Option<Write>,
+    pub(crate) recovery: RecoveryView,
+    pub(crate) dialog: Option<Dialog>,
+    confirmation: Option<Confirmation>,
     /// A write is on its way. There is one at a time, so a double click cannot send two.
-    is_sending: bool,
-    toast: Option<Toast>,
+    pub(crate) is_sending: bool,
+    pub(crate) toast: Option<Toast>,
     /// The last fetch had failed, as of the last frame.
     was_cut_off: bool,
 }
@@ -55,7 +56,8 @@ impl App {
             workspace: None,
             launched: None,
             dialog: None,
-            unconfirmed: None,
+            recovery: RecoveryView::default(),
+            confirmation: None,
             is_sending: false,
             was_cut_off: false,
         };
@@ -92,15 +94,22 @@ impl App {
             .map(|workspace| workspace.situation(self.page, &known))
             .unwrap_or_default();
         let mut commands = Vec::new();
-        if self.dialog.is_none() && self.unconfirmed.is_none() {
+        if self.dialog.is_none() && self.confirmation.is_none() {
             commands.extend(Action::pressed(ui).map(Command::Do));
         }
         let connection = self.workspace.as_ref().map(|workspace| &workspace.connection);
         chrome::frame(ui, connection, &known, self.page, &mut commands);
         CentralPanel::default().frame(Frame::new().fill(palette(ui).page).inner_margin(20)).show(ui, |ui| {
+            if self.page != Page::Connections {
+                chrome::banners(ui, &known, self.page, situation, &mut commands);
+            }
             match &mut self.workspace {
+                workspace if self.page == Page::Recovery => {
+                    let (around, is_busy) = (&self.surroundings, self.is_sending);
+                    let server = workspace.as_ref().map(|workspace| (&workspace.connection, &workspace.link));
+                    self.recovery.ui(ui, Setting { server, known: &known, around, is_busy }, &mut commands);
+                }
                 Some(workspace) if self.page != Page::Connections => {
-                    chrome::banners(ui, &known, situation, &mut commands);
                     workspace.ui(ui, self.page, &known, self.is_sending, &mut commands);
                 }
                 _ => {
@@ -122,7 +131,7 @@ impl App {
             self.dialog.iter().for_each(|dialog| dialog.form.want(&mut wants));
             workspace.link.want(wants);
         }
-        self.confirm(ui);
+        commands.extend(self.confirm(ui));
         self.toast = self.toast.take().and_then(|toast| toast.ui(ui));
         for command in commands {
             self.run(command, &known, situation);
@@ -140,14 +149,11 @@ impl App {
         }
     }
 
-    fn confirm(&mut self, ui: &Ui) {
-        let (Some(write), Some(workspace)) = (&self.unconfirmed, &self.workspace) else { return };
-        if let Some(confirmed) =
-            dialogs::confirm(ui, &workspace.connection, &write.question().unwrap_or_default())
-            && let Some(write) = self.unconfirmed.take().filter(|_| confirmed)
-        {
-            self.send(write);
-        }
+    /// Gives the command that the operator has just confirmed.
+    fn confirm(&mut self, ui: &Ui) -> Option<Command> {
+        let connection = self.workspace.as_ref().map(|workspace| &workspace.connection);
+        let is_confirmed = self.confirmation.as_mut()?.ui(ui, connection)?;
+        self.confirmation.take().filter(|_| is_confirmed).map(|confirmation| confirmation.command)
     }
 
     fn run(&mut self, command: Command, known: &Known, situation: Situation) {
@@ -166,16 +172,33 @@ impl App {
                 self.page = Page::Tokens;
                 self.workspace.iter_mut().for_each(|workspace| workspace.tokens.open = Some(name.clone()))
             }
-            Command::Send(_) if self.is_sending || self.unconfirmed.is_some() => {}
+            Command::OpenTo(name, action) => {
+                self.run(Command::Open(name), known, situation);
+                self.workspace
+                    .iter_mut()
+                    .flat_map(|workspace| &mut workspace.detail)
+                    .for_each(|detail| detail.pending = Some(action));
+            }
+            Command::ShowTroubled => {
+                self.act(Action::Go(Page::Sequences), known, situation);
+                let filter = Filter { warned: true, ..Filter::default() };
+                self.workspace.iter_mut().for_each(|workspace| workspace.table.filter = filter.clone());
+            }
+            Command::Send(_) | Command::SendUnasked(_) | Command::Ask(..) | Command::Recover(_)
+                if self.is_sending || self.confirmation.is_some() => {}
             Command::Send(write) => {
-                if write.question().is_some()
-                    && self.workspace.as_ref().is_some_and(|workspace| workspace.connection.production)
-                {
-                    self.unconfirmed = Some(write);
-                } else {
-                    self.send(write);
+                let is_production =
+                    self.workspace.as_ref().is_some_and(|workspace| workspace.connection.production);
+                match write.question().filter(|_| is_production).map(Caution::plain) {
+                    Some(caution) => {
+                        self.confirmation = Some(Confirmation::new(caution, Command::SendUnasked(write)))
+                    }
+                    None => self.send(write),
                 }
             }
+            Command::SendUnasked(write) => self.send(write),
+            Command::Ask(caution, command) => self.confirmation = Some(Confirmation::new(caution, *command)),
+            Command::Recover(order) => self.recover(order),
             Command::Show(form) => self.dialog = Some(Dialog::new(form)),
             Command::Copy(text) => {
                 self.ctx.copy_text(text);
@@ -203,6 +226,11 @@ impl App {
     fn act(&mut self, action: Action, known: &Known, situation: Situation) {
         match action {
             Action::Palette => return self.show(dialogs::Palette::new(situation)),
+            Action::Go(Page::Recovery) | Action::Recover | Action::Restore => {
+                self.page = Page::Recovery;
+                return self.recovery.enter(known, action == Action::Restore);
+            }
+            Action::Go(Page::Connections) => return self.page = Page::Connections,
             Action::SwitchTheme => {
                 let dark = self.ctx.theme() == egui::Theme::Light;
                 self.settings.dark = Some(dark);
@@ -224,7 +252,6 @@ impl App {
             (Action::Refresh, _) => workspace.link.refresh(),
             (Action::New, _) => self.show(dialogs::Editor::new(url)),
             (Action::NewToken, _) => self.show(dialogs::NewToken::default()),
-            (Action::Recover, _) => self.show(dialogs::Recover::new(known.data().map(|data| &data.rewinds))),
             (Action::Upgrade, _) => self.show(dialogs::Question::upgrade()),
             (Action::Export, _) => self.show(dialogs::Export::new(Contents::Table, filter)),
             (Action::BackUp, _) => self.show(dialogs::Export::new(Contents::Backup, filter)),
@@ -248,6 +275,8 @@ impl App {
             ),
             (Action::Edit, Some(sequence)) => self.show(dialogs::Editor::editing(sequence, url)),
             (Action::Duplicate, Some(sequence)) => self.show(dialogs::Editor::duplicating(&sequence, url)),
+            (Action::Ledger, Some(sequence)) => workspace.detail = Some(DetailView::at_ledger(sequence.name)),
+            (Action::Connect, Some(sequence)) => self.show(dialogs::Connect::new(sequence, url)),
             (Action::Draw, Some(sequence)) => self.show(dialogs::Draw::new(&sequence)),
             (Action::Advance, Some(sequence)) => self.show(dialogs::Advance::new(sequence)),
             (Action::Restart, Some(sequence)) => self.show(dialogs::Destroy::restart(sequence)),
@@ -258,64 +287,6 @@ impl App {
 
     fn show(&mut self, form: impl Form + 'static) {
         self.dialog = Some(Dialog::new(Box::new(form)));
-    }
-
-    fn send(&mut self, write: Write) {
-        let Some(workspace) = &self.workspace else { return };
-        let server = Server {
-            client: workspace.link.client.clone(),
-            url: workspace.connection.url.clone(),
-            login: workspace.link.login.clone(),
-            program: self.surroundings.server_program.clone(),
-        };
-        let sent = write.clone();
-        self.is_sending = true;
-        self.tasks.spawn(move || sent.send(&server), move |app, result| app.finish(&write, result));
-    }
-
-    fn finish(&mut self, write: &Write, result: Result<Done, Box<Failed>>) {
-        self.is_sending = false;
-        let Some(workspace) = &mut self.workspace else { return };
-        workspace.link.refresh();
-        match (result, &mut self.dialog) {
-            (Ok(Done::Said(text)), _) => {
-                match write {
-                    Write::Change(name, Change::Create(_)) => {
-                        self.page = Page::Sequences;
-                        workspace.open(name.clone());
-                    }
-                    Write::Change(_, Change::Delete) => workspace.detail = None,
-                    Write::Batch(..) => workspace.table.picked.clear(),
-                    Write::RevokeToken(_) => workspace.tokens.open = None,
-                    Write::SetRules(_) => workspace.autocreate.saved(),
-                    _ => {}
-                }
-                self.dialog = None;
-                self.tell(&text);
-            }
-            (Ok(done), Some(dialog)) => dialog.succeeded(done),
-            (Ok(_), None) => {}
-            (Err(failed), Some(dialog)) => dialog.failed(*failed),
-            (Err(failed), None) => self.toast = Some(Toast::bad(sentence(&failed.error.message))),
-        }
-    }
-
-    fn choose_file(&mut self) {
-        let saves_as = self.dialog.as_ref().and_then(|dialog| dialog.form.saves_as());
-        let choose = move || {
-            let picker = rfd::AsyncFileDialog::new();
-            let chosen = if let Some(name) = saves_as {
-                pollster::block_on(picker.set_file_name(name).save_file())
-            } else {
-                pollster::block_on(picker.pick_file())
-            };
-            chosen.map(|file| file.path().display().to_string())
-        };
-        self.tasks.spawn(choose, |app, chosen| match (chosen, &mut app.dialog) {
-            (Some(path), Some(dialog)) => dialog.form.file_chosen(path),
-            (Some(path), None) => app.connect.ca_file = path,
-            (None, _) => {}
-        });
     }
 
     fn set_dark(&self, dark: bool) {

@@ -11,6 +11,7 @@ use crate::design::format::sentence;
 use crate::launcher::{self, Launched, Unstarted};
 use crate::link::Link;
 use crate::settings::Connection;
+use crate::views::recovery::RecoveryView;
 use crate::workspace::Workspace;
 
 fn this_computer(url: String) -> Connection {
@@ -126,18 +127,16 @@ impl App {
     }
 
     pub(crate) fn start_server(&mut self, makes_store: bool) {
-        let Surroundings { server_program: Some(program), data_folder, server_address, .. } =
-            self.surroundings.clone()
-        else {
-            return;
-        };
+        let around = self.surroundings.clone();
+        let Some(program) = around.server_program.clone() else { return };
+        self.page = Page::Connections;
         (self.connect.busy, self.connect.missing_store) = (Some("Starting the server…"), None);
         self.tasks.spawn(
             move || {
                 if makes_store {
-                    launcher::make_store(&program, &data_folder)?;
+                    launcher::make_store(&program, &around)?;
                 }
-                Launched::start(&program, &data_folder, &server_address)
+                Launched::start(&program, &around)
             },
             |app, started| match started {
                 Ok(server) => {
@@ -146,6 +145,10 @@ impl App {
                 }
                 Err(Unstarted::NoStore(place)) => {
                     (app.connect.busy, app.connect.missing_store) = (None, Some(place))
+                }
+                Err(Unstarted::Lost) => {
+                    (app.connect.busy, app.recovery, app.page) =
+                        (None, RecoveryView::with_no_server(), Page::Recovery)
                 }
                 Err(Unstarted::Failed(problem)) => app.fail_to_connect(problem),
             },
@@ -167,6 +170,6 @@ impl App {
             }
             other => *other = Some(Workspace::new(connection, link)),
         }
-        (self.connect, self.page) = (Default::default(), Page::Overview);
+        (self.connect, self.recovery, self.page) = (Default::default(), Default::default(), Page::Overview);
     }
 }

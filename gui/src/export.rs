@@ -3,7 +3,8 @@
 use std::io::{self, BufWriter, Write};
 use std::path::Path;
 
-use seqmark_client::{Admin, Client, Operations};
+use jiff::tz::TimeZone;
+use seqmark_client::{Admin, Client, Operations, routes};
 use seqmark_core::{Code, Error, LedgerQuery, Name, Result, Sequence, refuse};
 use seqmark_formats::{backups, csv, definitions};
 
@@ -15,7 +16,7 @@ pub enum Contents {
     Table,
     Definitions,
     Backup,
-    Ledger(Name, LedgerQuery),
+    Ledger(Name, LedgerQuery, TimeZone),
 }
 
 /// Gives `each` the sequences that the table shows, and says how many there were.
@@ -27,16 +28,10 @@ fn each_shown(
     if filter.deleted {
         refuse!(Invalid, "deleted sequences cannot be exported; a backup has them");
     }
-    let (search, mut count) = (Name::fold(filter.search.trim()), 0);
-    client.each_sequence(&mut |sequence| {
-        let is_shown =
-            sequence.name.key().contains(&search) && (!filter.warned || sequence.warning().is_some());
-        count += u64::from(is_shown);
-        if is_shown {
-            sequence.definition.check_known(&sequence.name).and_then(|()| each(&sequence))
-        } else {
-            Ok(())
-        }
+    let mut count = 0;
+    client.each_listed(routes::LIST, filter.query(), &mut |sequence| {
+        count += 1;
+        sequence.definition.check_known(&sequence.name).and_then(|()| each(&sequence))
     })?;
     Ok(format!("Exported {}", counted(count, "sequence")))
 }
@@ -72,8 +67,8 @@ pub fn export(
             })?;
             definitions::write_rules(&mut out, &client.rules()?).map_err(failed).map(|()| done)?
         }
-        Contents::Ledger(name, query) => {
-            let mut rows = csv::LedgerWriter::new(&mut out).map_err(failed)?;
+        Contents::Ledger(name, query, zone) => {
+            let mut rows = csv::LedgerWriter::new(&mut out, zone.clone()).map_err(failed)?;
             client.each_ledger_line(name, query, &mut |line| rows.write(&line).map_err(failed))?;
             format!("Exported the ledger of {name}")
         }

@@ -1,11 +1,9 @@
 //! Taking over another tool's sequences. The app reads CSV itself, and has the command read the rest,
 //! since that has the databases' drivers.
 
-use std::process::{Command, Stdio};
-
-use seqmark_api::{ImportReport, ImportSource, Imported, Problem};
+use seqmark_api::{ImportReport, ImportSource, Imported};
 use seqmark_client::Operations;
-use seqmark_core::{Code, Result};
+use seqmark_core::Result;
 
 use crate::input::read_file;
 use crate::link::Server;
@@ -62,32 +60,19 @@ impl Import {
     }
 
     fn by_command(&self, server: &Server, dry_run: bool) -> Result<(Vec<Imported>, Vec<String>)> {
-        let missing = || {
-            Code::Other.error(
-                "this source needs the program seqmark, which is neither beside this one nor on the PATH",
-            )
-        };
-        let mut command = Command::new(server.program.as_ref().ok_or_else(missing)?);
-        // Secrets go in the environment, where other users cannot list them.
-        command
-            .args(["import", self.source, "--json", &format!("--margin={}", self.margin)])
-            .args((!self.pattern.is_empty()).then(|| format!("--match={}", self.pattern)))
-            .arg(format!("--prefix={}", self.prefix))
-            .args(dry_run.then_some("--dry-run"))
-            .env("SEQMARK_STORE", &server.url)
-            .env("SEQMARK_TOKEN", server.login.token.as_deref().unwrap_or_default())
-            .env("SEQMARK_IMPORT_FROM", &self.from)
-            .env_remove("SEQMARK_CA_CERT")
-            .envs(server.login.ca_file.iter().map(|file| ("SEQMARK_CA_CERT", file)));
-        let ran = command
-            .stdin(Stdio::null())
-            .output()
-            .map_err(|error| Code::Other.error(format!("cannot run seqmark: {error}")))?;
-        let said = String::from_utf8_lossy(&ran.stderr);
-        let Ok(ImportReport { sequences }) = serde_json::from_slice(&ran.stdout) else {
-            let problem = serde_json::from_str::<Problem>(said.lines().last().unwrap_or_default());
-            return Err(problem.map_or_else(|_| Code::Other.error(said.trim()), Into::into));
-        };
+        let (ImportReport { sequences }, said) = crate::program::run(server.program.as_deref(), |command| {
+            // Secrets go in the environment, where other users cannot list them.
+            command
+                .args(["import", self.source, &format!("--margin={}", self.margin)])
+                .args((!self.pattern.is_empty()).then(|| format!("--match={}", self.pattern)))
+                .arg(format!("--prefix={}", self.prefix))
+                .args(dry_run.then_some("--dry-run"))
+                .env("SEQMARK_STORE", &server.url)
+                .env("SEQMARK_TOKEN", server.login.token.as_deref().unwrap_or_default())
+                .env("SEQMARK_IMPORT_FROM", &self.from)
+                .env_remove("SEQMARK_CA_CERT")
+                .envs(server.login.ca_file.iter().map(|file| ("SEQMARK_CA_CERT", file)));
+        })?;
         // The dialog says these two things itself.
         let is_news =
             |line: &&str| !line.starts_with("This was a dry run") && !line.starts_with("The old issuer");

@@ -1,18 +1,15 @@
 //! Starting and stopping a server of this account's own.
 
 use std::fs::{self, File};
-use std::path::{Path, PathBuf};
+use std::path::Path;
 use std::process::{Child, Command, Stdio};
 use std::time::{Duration, Instant};
 
-const START_TIMEOUT: Duration = Duration::from_secs(30);
+use seqmark_core::Code;
 
-/// `seqmark`, from beside this program or else the PATH.
-pub fn find_program() -> Option<PathBuf> {
-    let beside =
-        std::env::current_exe().ok().and_then(|own| which::which(own.with_file_name("seqmark")).ok());
-    beside.or_else(|| which::which("seqmark").ok())
-}
+use crate::surroundings::Surroundings;
+
+const START_TIMEOUT: Duration = Duration::from_secs(30);
 
 /// A server that the app started. It goes on running unless it is stopped.
 pub struct Launched {
@@ -24,18 +21,21 @@ pub struct Launched {
 pub enum Unstarted {
     /// There is no store at this place.
     NoStore(String),
+    /// There was one, which this machine has drawn from.
+    Lost,
     Failed(String),
 }
 
 /// Makes the store that [`Launched::start`] would serve.
-pub fn make_store(program: &Path, data_folder: &Path) -> Result<(), Unstarted> {
-    let ran = Command::new(program).arg("init").env("SEQMARK_HOME", data_folder).output();
+pub fn make_store(program: &Path, around: &Surroundings) -> Result<(), Unstarted> {
+    let ran = Command::new(program).arg("init").envs(around.variables()).output();
     let ran = ran.map_err(|error| cannot_run(program, &error))?;
     let cause = String::from_utf8_lossy(&ran.stderr);
-    ran.status
-        .success()
-        .then_some(())
-        .ok_or_else(|| Unstarted::Failed(format!("No store was made: {}", cause.trim())))
+    match ran.status.success() {
+        true => Ok(()),
+        false if cause.contains(Code::StoreRewound.as_str()) => Err(Unstarted::Lost),
+        false => Err(Unstarted::Failed(format!("No store was made: {}", cause.trim()))),
+    }
 }
 
 fn cannot_run(program: &Path, error: &std::io::Error) -> Unstarted {
@@ -43,13 +43,14 @@ fn cannot_run(program: &Path, error: &std::io::Error) -> Unstarted {
 }
 
 impl Launched {
-    pub fn start(program: &Path, data_folder: &Path, listen: &str) -> Result<Launched, Unstarted> {
+    pub fn start(program: &Path, around: &Surroundings) -> Result<Launched, Unstarted> {
+        let Surroundings { data_folder, server_address: listen, .. } = around;
         let log = data_folder.join("serve.log");
         let mut command = Command::new(program);
         // Its log is how we learn that it is up, and its saved token is how we get in.
         command
             .args(["serve", "--no-create", "--listen", listen])
-            .env("SEQMARK_HOME", data_folder)
+            .envs(around.variables())
             .env_remove("SEQMARK_LOG")
             .env_remove("SEQMARK_ADMIN_TOKEN");
         // Ctrl-C in the app's terminal is not meant for the server.

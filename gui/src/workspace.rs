@@ -4,15 +4,17 @@ use egui::Ui;
 use seqmark_core::{Name, Sequence};
 
 use crate::command::{Command, Page, Situation};
+use crate::design::theme::STALE_OPACITY;
 use crate::design::widgets::emptiness;
 use crate::link::{Known, Link, Wants};
 use crate::settings::Connection;
+use crate::views::Scene;
 use crate::views::audit::AuditView;
 use crate::views::autocreate::AutocreateView;
 use crate::views::detail::DetailView;
+use crate::views::overview::OverviewView;
 use crate::views::table::TableView;
 use crate::views::tokens::TokensView;
-use crate::views::{Scene, overview};
 
 pub struct Workspace {
     pub connection: Connection,
@@ -23,6 +25,7 @@ pub struct Workspace {
     pub autocreate: AutocreateView,
     pub tokens: TokensView,
     audit: AuditView,
+    overview: OverviewView,
 }
 
 impl Workspace {
@@ -35,6 +38,7 @@ impl Workspace {
             autocreate: AutocreateView::default(),
             tokens: TokensView::default(),
             audit: AuditView::default(),
+            overview: OverviewView::default(),
         }
     }
 
@@ -56,17 +60,17 @@ impl Workspace {
             role: known.data().map(|data| data.server.token.role),
             has_sequence: self.subject(page, known).is_some(),
             is_paused: self.subject(page, known).is_some_and(|sequence| sequence.definition.paused),
+            has_ledger: self.subject(page, known).is_some_and(|sequence| sequence.kind().has_ledger()),
         }
     }
 
     pub fn wants(&self, page: Page) -> Wants {
         match (page, &self.detail) {
-            (Page::Overview, _) => Wants { overview: true, ..Wants::default() },
+            (Page::Overview | Page::Recovery, _) => Wants { overview: true, ..Wants::default() },
             (Page::Sequences, None) => self.table.wants(),
             (Page::Sequences, Some(detail)) => detail.wants(),
             (Page::Tokens, _) => self.tokens.wants(),
-            (Page::Audit, _) => self.audit.wants(),
-            (Page::Autocreate | Page::Connections, _) => Wants::default(),
+            (Page::Audit | Page::Autocreate | Page::Connections, _) => Wants::default(),
         }
     }
 
@@ -78,18 +82,23 @@ impl Workspace {
         let scene = &mut Scene {
             data,
             situation: self.situation(page, known),
-            production: self.connection.production,
+            connection: &self.connection,
+            server: &self.link,
+            is_stale: known.is_stale(),
             is_busy,
             commands,
         };
+        if scene.is_stale {
+            ui.multiply_opacity(STALE_OPACITY);
+        }
         match (page, &mut self.detail) {
             (Page::Sequences, None) => self.table.ui(ui, scene),
             (Page::Sequences, Some(detail)) => detail.ui(ui, scene),
             (Page::Autocreate, _) => self.autocreate.ui(ui, scene),
-            (Page::Overview, _) => overview::ui(ui, scene),
+            (Page::Overview, _) => self.overview.ui(ui, scene),
             (Page::Tokens, _) => self.tokens.ui(ui, scene),
             (Page::Audit, _) => self.audit.ui(ui, scene),
-            (Page::Connections, _) => {}
+            (Page::Connections | Page::Recovery, _) => {}
         }
     }
 }

@@ -8,8 +8,8 @@ use seqmark_api::{
 };
 use seqmark_client::{Admin, Operations, local, routes};
 use seqmark_core::{
-    Advance, Block, Change, Code, Count, Date, Drawn, Entry, Error, Name, Pattern, Purpose, Recovered,
-    Recovery, Result, Rules, Sequence, upgrade_summary,
+    Advance, Block, Change, Code, Count, Date, Drawn, Entry, Error, Name, Pattern, Purpose, Result, Rules,
+    Sequence, upgrade_summary,
 };
 
 use crate::design::format::{counted, grouped};
@@ -51,7 +51,6 @@ pub enum Write {
     CreateToken(Token),
     RotateToken(Name, Rotation),
     RevokeToken(Name),
-    Recover(Recovery),
     Upgrade,
     /// Reports of a rewind were false.
     Dismiss(Dismissal),
@@ -70,7 +69,6 @@ pub enum Done {
     DrewNumbers(Vec<String>),
     Issued(Entry),
     Foresaw(Batch, Foreseen),
-    Recovered(Recovered),
     Token(CreatedToken),
 }
 
@@ -102,8 +100,6 @@ impl Write {
             Write::Supply(name, SupplyRequest { column, .. }) => format!("Supply {column} from {name}?"),
             Write::RotateToken(name, _) => format!("Give the token {name} a new secret?"),
             Write::RevokeToken(name) => format!("Revoke the token {name}?"),
-            Write::Recover(Recovery { margin: None | Some(0), .. }) => "Serve again, and skip no IDs?".into(),
-            Write::Recover(Recovery { margin: Some(margin), .. }) => format!("Move every sequence on by {}?", counted(*margin, "ID")),
             Write::Upgrade => "Upgrade the store? Programs of earlier releases will refuse it.".into(),
             Write::Dismiss(_) => "Dismiss the report? If it was true, IDs will repeat.".into(),
             Write::AlterToken(name, _) => format!("Change the token {name}?"),
@@ -160,7 +156,6 @@ impl Write {
                 client.set_rules(rules).map(|_| "Saved the autocreate rules.".into())?
             }
             Write::RevokeToken(name) => client.revoke_token(name).map(|()| format!("Revoked {name}."))?,
-            Write::Recover(recovery) => return client.recover(recovery).map(Done::Recovered),
             Write::Upgrade => upgrade_summary(client.upgrade()?).into(),
             Write::Dismiss(dismissal) => client.dismiss_rewinds(dismissal)?.summary(),
             Write::Export { contents, path, filter, replace } => {

@@ -96,7 +96,7 @@ fn a_connection_is_saved_with_its_authority_and_without_its_token() {
         .hits(Key::Enter)
         .sees("No sequences yet")
         .sees("Production");
-    again.clicks("Connections").clicks("Forget Live").sees_no("Open Live");
+    again.clicks("Connections").clicks("Forget Live").clicks("Confirm").sees_no("Open Live");
     assert!(!home.read("admin.json").contains("cert.pem"));
 }
 
@@ -165,15 +165,14 @@ fn production_confirms_every_write_and_warns_of_autocreate() {
     server.call("POST /v1/sequences/orders/reserve", report).refused(409, "store-rewound");
     home.run("token create old --role viewer").ok();
     let trail = home.run("audit").ok();
-    operator.clicks("Cancel").clicks("Recover the store").fills("Margin, in IDs", "100");
-    declines(&mut operator, "Recover now", "Move every sequence on by 100 IDs?");
-    declines(&mut operator, "Dismiss the reports of env:admin", "Dismiss the report?");
     operator
         .clicks("Cancel")
-        .clicks("Tokens")
-        .clicks("New token")
-        .fills("Token name", "new")
-        .fills("Patterns", "*");
+        .clicks("Recover the store")
+        .clicks("My own margin")
+        .fills("Margin, in IDs", "100");
+    declines(&mut operator, "Recover now", "Move 1 sequence on?");
+    declines(&mut operator, "Dismiss the reports of env:admin", "Dismiss the report?");
+    operator.clicks("Tokens").clicks("New token").fills("Token name", "new").fills("Patterns", "*");
     declines(&mut operator, "Create token", "token \"new\"?");
     operator.clicks("Cancel").clicks("Revoke old");
     declines(&mut operator, "Revoke token", "Revoke the token \"old\"?");

@@ -50,9 +50,11 @@ fn rows_that_are_loaded_past_the_tidemark_are_warned_of_and_cured_in_one_step() 
     operator
         .fills("Column 1", "orders.id")
         .fills("Database of column 1", home.path("shop.db").to_str().unwrap());
+    home.run("backup saved").ok();
     operator.clicks("Create").sees("Safe").clicks("Overview").sees("Last backup").sees_no("Needs attention");
     db.execute_batch("INSERT INTO orders VALUES (1), (70000)").unwrap();
     operator.sees("holds 70000, which \"orders\" could still issue");
+    operator.clicks("Sequences").clicks("Only warnings (1)").sees("Warning Column ahead").clicks("Overview");
     operator.clicks("Fix orders.id").sees("70,001").clicks("Advance past it").sees_no("Needs attention");
     assert_eq!(server.next("orders"), 70_001);
 }
@@ -94,7 +96,7 @@ fn a_viewer_is_offered_no_fix_and_an_issuer_is_shown_nobody_else() {
     viewer.presses(CTRL, Key::M).sees_no("Change many sequences");
 
     let mut issuer = start("token create i --role issuer --pattern shop.*");
-    issuer.sees("shop.a; ").hits(Key::ArrowDown).hits(Key::Enter).sees("Next ID");
+    issuer.sees("shop.a; ").hits(Key::ArrowDown).hits(Key::Enter).sees("First unreserved ID");
     for key in [Key::Escape, Key::Num1, Key::Num3, Key::Num4, Key::Num5] {
         let texts = issuer.frames(30).texts().concat();
         assert!(!texts.contains("neighbour") && !texts.contains("secret"), "{texts}");

@@ -24,6 +24,7 @@ pub fn surroundings(home: &Sandbox) -> Surroundings {
     Surroundings {
         server_program: Some(program("seqmark")),
         server_address: "127.0.0.1:0".into(),
+        witness_folder: Some(home.witness().into()),
         use_keyring: false,
         ..own
     }
@@ -157,6 +158,17 @@ impl Operator {
 
     pub fn value_of(&self, field: &str) -> String {
         self.control(field).and_then(|node| node.value()).unwrap_or_default()
+    }
+
+    /// The top of a control.
+    pub fn place_of(&self, name: &str) -> f32 {
+        self.control(name).unwrap().rect().top()
+    }
+
+    /// Whether some texts show in this order.
+    pub fn has_in_order(&self, parts: &[&str]) -> bool {
+        let mut texts = self.texts().into_iter();
+        parts.iter().all(|part| texts.any(|text| text.contains(part)))
     }
 
     pub fn focused(&self) -> String {

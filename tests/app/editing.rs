@@ -115,6 +115,8 @@ fn ids_are_drawn_copied_and_shown_live_to_the_last_digit() {
     operator
         .fills("Value", "9223372036854775806")
         .clicks("Advance sequence")
+        .fills("Type this to confirm", "orders")
+        .clicks("Confirm")
         .sees("The next ID is 9223372036854775807");
     assert_eq!(server.next("orders"), i64::MAX);
     operator.sees("Exhausted");
@@ -235,7 +237,7 @@ fn a_deleted_name_is_previewed_as_it_will_be_and_can_be_brought_back() {
         .clicks("orders")
         .clicks("Undelete")
         .sees("The next ID is 5010")
-        .sees("Next ID");
+        .sees("First unreserved ID");
     assert_eq!(server.next("orders"), 5_010);
 }
 

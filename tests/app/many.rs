@@ -36,6 +36,7 @@ fn selected_rows_are_deleted_and_brought_back() {
         connected(&[r#"{"name": "a"}"#, r#"{"name": "b"}"#, r#"{"name": "c"}"#]);
     operator.hits(Key::ArrowDown).hits(Key::Space).clicks("Select c").presses(CTRL, Key::M);
     operator.sees("2 selected sequences").clicks("Delete").clicks("Preview").clicks("Make these changes");
+    operator.sees("This will delete 2 sequences").clicks("Confirm");
     operator.until("only b is left", |operator| operator.rows() == ["b"]).clicks("Deleted");
     operator.clicks("Select a").clicks("Change many").clicks("Preview").clicks("Make these changes");
     operator

@@ -28,11 +28,15 @@ fn the_form_previews_numbers_as_the_format_is_typed_and_the_ledger_is_kept_in_th
         ["order-7", "order-8"].map(|key| home.run(&format!("next inv --key {key}")).ok()),
         ["N-001", "N-002"]
     );
-    operator.sees("order-8").fills("Find a key", "order-7").sees_no("order-8").clicks("Void N-001");
+    operator.sees("order-8").clicks("Void N-001");
     operator.fills("Reason", "cancelled").clicks("Void number").sees("Voided N-001");
     assert!(home.run("ledger inv").ok().contains("cancelled"));
     let file = home.path("ledger.csv");
-    operator.clicks("Export the ledger").fills("File", file.to_str().unwrap()).hits(Key::Enter);
+    operator
+        .clicks("Open the ledger")
+        .clicks("Export what is shown")
+        .fills("File", file.to_str().unwrap())
+        .hits(Key::Enter);
     operator.sees("Exported the ledger");
     assert_eq!(home.read("ledger.csv").trim(), home.run("ledger inv --csv").ok());
 }
@@ -100,7 +104,12 @@ fn a_tenants_invoices_carry_on_are_dated_closed_and_reconciled() {
         .clicks("Advance past it");
     operator
         .sees("Mismatch")
+        .clicks("Open the ledger")
         .fills("To", "2020")
-        .sees("In all: 1 issued, 0 voided, 30 earlier.")
+        .sees("30 earlier")
+        .sees("1 issued")
+        .sees("Not reconciled")
+        .clicks("Reconciling")
+        .sees("In the table more than once: 2021-22/1")
         .is_pictured("reconciled");
 }

@@ -1,8 +1,7 @@
-//! Rules, tokens, the audit trail and rewinds.
+//! Rules, tokens, the audit trail, keys and supplies.
 
 use egui::{Key, Modifiers};
 use seqmark_tests::{DatabaseServer, Postgres, Sandbox};
-use serde_json::json;
 
 use crate::driver::*;
 
@@ -70,72 +69,6 @@ fn the_audit_trail_is_paged_and_filtered() {
 }
 
 #[test]
-fn a_rewound_store_gets_a_banner_and_is_recovered_past_the_report() {
-    let (_home, server, mut operator) = connected(&[r#"{"name": "a", "step": 10}"#, r#"{"name": "b"}"#]);
-    let rewind = |tidemark: i64| {
-        let request = json!({"need": 1, "seen": {"generation": 0, "tidemark": tidemark}});
-        server.call("POST /v1/sequences/a/reserve", &request.to_string()).refused(409, "store-rewound");
-    };
-    rewind(9_001);
-    operator
-        .sees("The store was rewound")
-        .clicks("Recover the store")
-        .clicks("Recover now")
-        .sees("no witness can tell what it lost")
-        .fills("Margin, in IDs", "100")
-        .clicks("Recover now")
-        .sees("its margin counts from that")
-        .clicks("Close")
-        .sees_no("was rewound");
-    assert_eq!([server.next("a"), server.next("b")], [10_011, 101]);
-}
-
-#[test]
-fn a_store_of_an_earlier_release_is_recovered_by_a_margin_and_upgraded() {
-    let (home, server, mut operator) =
-        connected_in(seqmark_tests::Sandbox::of_first_format(), &[r#"{"name": "a"}"#]);
-    home.run("create small --max 50").ok();
-    rusqlite::Connection::open(home.store())
-        .unwrap()
-        .execute_batch("UPDATE seqmark_store SET stamp = 1")
-        .unwrap();
-    operator
-        .sees("It reserves nothing")
-        .clicks("Recover the store")
-        .fills("Margin, in IDs", "100")
-        .clicks("Recover now")
-        .sees("would leave \"small\" with no IDs")
-        .clicks("Allow exhaustion: go ahead if that leaves a sequence with no IDs")
-        .clicks("Recover now")
-        .sees("The margin covers only draws")
-        .clicks("Close")
-        .sees_no("It reserves nothing");
-    assert_eq!(server.next("a"), 101);
-    operator.sees("format of an earlier release").clicks("Upgrade the store").is_pictured("upgrade");
-    operator.clicks("Upgrade").sees("Raised the store");
-}
-
-#[test]
-fn a_false_report_of_a_rewind_names_its_token_and_is_dismissed() {
-    let (home, server, mut operator) = connected(&[r#"{"name": "a"}"#]);
-    let rogue = home.run("token create rogue --role issuer --pattern *").ok();
-    for name in ["a", "unknown"] {
-        let request = json!({"need": 1, "seen": {"generation": 0, "tidemark": 9_000}}).to_string();
-        server
-            .call_as(&rogue, &format!("POST /v1/sequences/{name}/reserve"), &request)
-            .refused(409, "store-rewound");
-    }
-    operator
-        .sees("from 2 sequences")
-        .clicks("Recover the store")
-        .sees("\"a\" reached 9,000, and 1 other report")
-        .clicks("Dismiss the reports of rogue")
-        .sees("Reports dismissed: 2.")
-        .sees_no("was rewound");
-    assert_eq!(server.next("a"), 1);
-}
-
-#[test]
 fn each_shortcut_leads_where_the_manual_says() {
     let (_home, _server, mut operator) = connected(&[r#"{"name": "a"}"#]);
     let (plain, shifted) = (Modifiers::COMMAND, Modifiers::COMMAND | Modifiers::SHIFT);
@@ -145,6 +78,7 @@ fn each_shortcut_leads_where_the_manual_says() {
         (Key::Num4, "New token"),
         (Key::Num5, "env:admin"),
         (Key::Num6, "Server URL"),
+        (Key::Num7, "What happened"),
         (Key::Num2, "Sort by name"),
     ] {
         operator.presses(plain, key).sees(sign);
@@ -165,6 +99,7 @@ fn each_shortcut_leads_where_the_manual_says() {
     ] {
         operator.presses(modifiers, key).sees(sign).clicks("Cancel").sees_no(sign);
     }
+    operator.presses(plain, Key::G).sees("Copy the snippet").hits(Key::Escape);
     let theme = operator.harness.ctx.theme();
     operator
         .presses(shifted, Key::L)
@@ -229,7 +164,11 @@ fn a_column_is_supplied_watched_and_handed_back() {
         .is_pictured("supply-start");
     operator.clicks("Supply it").sees("Stocked").sees("It has 100,000,000 keys left.").is_pictured("supply");
     let shown = format!("t.id in {}", database.url().replace(":s3cret", ""));
-    operator.clicks(&format!("Stop {shown}")).is_pictured("supply-stop");
+    operator.clicks("Overview").sees("Would last").sees(&shown).sees("100,000,000").is_pictured("supplies");
+    database.sql("ALTER TABLE t RENAME TO u");
+    operator.sees("is failing").clicks("Review a");
+    database.sql("ALTER TABLE u RENAME TO t");
+    operator.sees("Stocked").clicks(&format!("Stop {shown}")).is_pictured("supply-stop");
     operator.clicks("Stop supplying it").sees("counts on by itself");
     assert_eq!(database.sql("INSERT INTO t DEFAULT VALUES RETURNING id"), "100000001");
 }

@@ -2,6 +2,7 @@
 //! `SEQMARK_SCREENSHOTS` set to a folder, as `gui/screenshots` does, it saves a picture of each.
 
 use egui::{Key, Vec2};
+use seqmark_records::{Memos, Tally, TrafficLog};
 use seqmark_tests::{ADMIN_TOKEN, Sandbox, Served};
 use serde_json::json;
 
@@ -74,9 +75,23 @@ fn populate(home: &Sandbox, server: &Served) {
         home.run(line).ok();
     }
     for (token, count) in [("nightly-load", 480_000), ("checkout", 2_400)] {
-        let body = json!({"count": count}).to_string();
-        server.call_as(&server.issuer(token), "POST /v1/sequences/orders/blocks", &body).json(200);
+        let (body, secret) = (json!({"count": count}).to_string(), server.issuer(token));
+        server.call_as(&secret, "POST /v1/sequences/orders/blocks", &body).json(200);
+        for _ in 0..14 * usize::from(token == "checkout") {
+            server.call_as(&secret, "POST /v1/sequences/legacy_tickets/next", "").refused(409, "exhausted");
+        }
     }
+    let (mut log, mut memos) = (TrafficLog::new("earlier".into()), Memos::default());
+    for ago in (1..60u32).rev() {
+        let ids =
+            1_900_000.0 + 700_000.0 * (f64::from(ago) / 9.0).sin() + 150_000.0 * (f64::from(ago) * 1.7).cos();
+        log.drew(
+            Tally::of(format!("{ids:.0}").parse().unwrap()),
+            ((minute - u64::from(ago)) * 60_000).cast_signed(),
+        );
+    }
+    log.save(&mut memos).unwrap();
+    home.database().store().write_memos(&memos).unwrap();
 }
 
 fn tour(variant: &str, dark: bool, size: Vec2) {
@@ -92,7 +107,11 @@ fn tour(variant: &str, dark: bool, size: Vec2) {
     shoot(operator.clicks("Tokens").sees("No stored tokens"), "tokens-empty");
     shoot(operator.clicks("Sequences").sees("No sequences yet"), "table-empty");
     populate(&home, &server);
-    shoot(operator.clicks("Overview").sees("by nightly-load").sees("Ahead"), "overview");
+    shoot(
+        operator.clicks("Overview").sees("by nightly-load").sees("Ahead").sees("by checkout failed"),
+        "overview",
+    );
+    shoot(operator.hits(Key::PageDown).frames(20), "overview-below");
     shoot(operator.clicks("Fix customers.id").sees("Next ID afterwards"), "fix");
     shoot(
         operator.clicks("Cancel").clicks("Limit nightly-load").sees("busiest minute").types("50,000"),
@@ -105,7 +124,8 @@ fn tour(variant: &str, dark: bool, size: Vec2) {
         }),
         "table",
     );
-    shoot(operator.clicks("Select payments.eu").clicks("Select payments.us"), "selected");
+    shoot(operator.clicks("Tree").sees("payments.*"), "tree");
+    shoot(operator.clicks("Tree").clicks("Select payments.eu").clicks("Select payments.us"), "selected");
     shoot(
         operator.clicks("Change many").fills("Block size", "500").clicks("Preview").sees("to change: 2"),
         "many",
@@ -132,7 +152,8 @@ fn tour(variant: &str, dark: bool, size: Vec2) {
     operator.clicks("Sequences").clicks("Deleted");
     shoot(operator.clicks("orders").sees("Plot of the rate").sees("Open checkout"), "detail");
     shoot(operator.hits(Key::PageDown).frames(20), "detail-below");
-    shoot(operator.clicks("Edit").fills("Block size", "20,000").sees("After"), "edit");
+    shoot(operator.clicks("Connect a program").clicks("Go"), "connect");
+    shoot(operator.clicks("Close").clicks("Edit").fills("Block size", "20,000").sees("After"), "edit");
     server.call("PATCH /v1/sequences/orders", r#"{"block_size": 100}"#).json(200);
     shoot(operator.clicks("Save").sees("Confirm"), "confirm");
     shoot(operator.clicks("Confirm").sees("Theirs"), "conflict");
@@ -175,6 +196,8 @@ fn tour(variant: &str, dark: bool, size: Vec2) {
         home.run(line).ok();
     }
     shoot(operator.sees("Voided"), "ledger");
+    shoot(operator.clicks("Open the ledger").sees("1 voided").sees("order-1042"), "ledger-page");
+    shoot(operator.types("order-1041").sees("Voided by"), "ledger-found");
     shoot(operator.clicks("Void a number"), "void");
     shoot(
         operator.clicks("Cancel").presses(CTRL, Key::N).clicks("Scattered").fills("Name", "pickups"),
@@ -194,23 +217,24 @@ fn tour(variant: &str, dark: bool, size: Vec2) {
         r#"{"need": 1, "seen": {"generation": 0, "tidemark": 20400000}}"#,
     );
     operator.clicks("Sequences").sees("was rewound").sees("Sort by name");
-    shoot(operator.clicks("Recover the store").sees("Who reported it"), "recover");
+    shoot(operator.clicks("Recover the store").sees("Who reported it").sees("How to go on"), "recover");
     let run = |sql| rusqlite::Connection::open(home.store()).unwrap().execute_batch(sql).unwrap();
-    operator.clicks("Cancel");
     // The report keeps the server from healing it.
     run("UPDATE seqmark_store SET stamp = 1");
     shoot(
         operator
             .sees("may have lost commits")
-            .clicks("Recover the store")
-            .fills("Margin, in IDs", "1,000,000"),
+            .clicks("My own margin")
+            .fills("Margin, in IDs", "1,000,000")
+            .sees("with no IDs. Give"),
         "recover-store",
     );
-    shoot(operator.clicks("Cancel").clicks("Overview").sees("must be recovered"), "overview-failing");
+    shoot(operator.hits(Key::PageDown).frames(20), "recover-below");
+    shoot(operator.clicks("Overview").sees("must be recovered"), "overview-failing");
     operator.clicks("Sequences").sees("Sort by name");
+    operator.clicks("Overview").sees("Traffic and errors");
     drop(server);
     shoot(operator.sees("What you see is"), "trouble");
-    shoot(operator.clicks("Overview"), "overview-trouble");
 }
 
 #[test]

@@ -38,6 +38,7 @@ mod real_files;
 mod reconciling;
 mod recovering;
 mod refusals;
+mod rehearsing;
 mod released_interfaces;
 #[path = "../released/1.0.0/program.rs"]
 mod released_program_1_0_0;
@@ -57,5 +58,6 @@ mod stamp;
 mod stores;
 mod structure;
 mod timed;
+mod traffic;
 mod upgrading;
 mod witness;

@@ -11,6 +11,12 @@ fn each_fires_when_it_should_on_metrics_that_a_server_has() {
     let rules = std::fs::read_to_string(in_repository("docs/alerts.yml")).unwrap();
     let words = rules.split(|c: char| !c.is_ascii_lowercase() && c != '_');
     for name in words.filter(|word| word.starts_with("seqmark_")) {
-        assert!(metrics.contains(&format!("# TYPE {} ", name.trim_end_matches("_bucket"))), "{name}");
+        assert!(
+            metrics.contains(&format!(
+                "# TYPE {} ",
+                name.trim_end_matches("_bucket").trim_end_matches("_total")
+            )),
+            "{name}"
+        );
     }
 }

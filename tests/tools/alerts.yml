@@ -15,6 +15,8 @@ tests:
       - { series: 'seqmark_sequence_warning{job="seqmark", instance="a", sequence="p", warning="running-out"}', values: 1x30 }
       - { series: 'seqmark_column_problems{job="seqmark", instance="a", sequence="o", problem="ahead"}', values: _x5 2x25 }
       - { series: 'seqmark_column_problems{job="seqmark", instance="a", sequence="p", problem="narrow"}', values: 1x30 }
+      - { series: 'seqmark_refused_total{job="seqmark", instance="a", sequence="o", token="t", code="denied"}', values: 0+5x30 }
+      - { series: 'seqmark_refused_total{job="seqmark", instance="a", sequence="once", token="t", code="denied"}', values: 0x21 1x8 }
       - { series: 'seqmark_backup_age_seconds{job="seqmark", instance="a"}', values: 7000+60x30 }
       - { series: 'seqmark_backup_interval_seconds{job="seqmark", instance="a"}', values: 3600x30 }
       - { series: 'seqmark_backup_age_seconds{job="covered", instance="a"}', values: 9000+60x30 }
@@ -39,6 +41,7 @@ tests:
           - { value: 1, labels: '{alertname="SeqmarkStoreGoneBack", severity="critical"}' }
           - { value: 1, labels: '{alertname="SeqmarkSequenceRefuses", severity="critical", sequence="o", warning="exhausted"}' }
           - { value: 1, labels: '{alertname="SeqmarkSequenceRunningOut", severity="warning", sequence="p", warning="running-out"}' }
+          - { value: 1, labels: '{alertname="SeqmarkDrawsRefused", severity="warning", sequence="o", token="t", code="denied"}' }
           - { value: 1, labels: '{alertname="SeqmarkColumnAhead", severity="critical", sequence="o"}' }
           - { value: 1, labels: '{alertname="SeqmarkColumnInDoubt", severity="warning", sequence="p", problem="narrow"}' }
           - { value: 1, labels: '{alertname="SeqmarkBackupTooOld", severity="warning"}' }

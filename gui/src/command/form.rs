@@ -3,7 +3,7 @@
 use egui::Ui;
 use seqmark_core::Result;
 
-use super::Command;
+use super::{Caution, Command};
 use crate::design::widgets::Tone;
 use crate::link::{Snapshot, Wants};
 use crate::write::{Done, Failed, Write};
@@ -35,6 +35,11 @@ pub trait Form {
     fn ui(&mut self, ui: &mut Ui, is_new: bool, commands: &mut Vec<Command>);
 
     fn submit(&self) -> Option<Submit> {
+        None
+    }
+
+    /// What to ask before that is sent.
+    fn caution(&self) -> Option<Caution> {
         None
     }
 

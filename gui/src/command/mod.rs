@@ -1,13 +1,16 @@
 //! What an operator can ask for. An action has one label, shortcut and rule, wherever it is offered.
 
+mod caution;
 mod form;
 
 use egui::{Key, KeyboardShortcut, Modifiers, Ui};
 use seqmark_api::Role;
 use seqmark_core::Name;
 
+pub use self::caution::Caution;
 pub use self::form::{Form, Submit};
 use crate::design::widgets::{Tone, button};
+use crate::recovery::Order;
 use crate::settings::Connection;
 use crate::write::Write;
 
@@ -19,6 +22,7 @@ pub enum Page {
     Tokens,
     Audit,
     Connections,
+    Recovery,
 }
 
 #[derive(Clone, Copy, PartialEq)]
@@ -27,6 +31,8 @@ pub enum Action {
     Search,
     New,
     Draw,
+    Ledger,
+    Connect,
     Edit,
     Duplicate,
     Advance,
@@ -40,6 +46,7 @@ pub enum Action {
     Export,
     BackUp,
     Recover,
+    Restore,
     Upgrade,
     NewToken,
     Refresh,
@@ -48,26 +55,46 @@ pub enum Action {
 }
 
 /// What views return.
-#[expect(clippy::large_enum_variant, reason = "there are a few at a time")]
 pub enum Command {
     Do(Action),
     Open(Name),
+    /// Opens a sequence, and takes an action once it has been fetched.
+    OpenTo(Name, Action),
+    /// The table, with only the sequences that have trouble.
+    ShowTroubled,
+    /// On a production connection, this asks first.
     Send(Write),
+    SendUnasked(Write),
+    Ask(Caution, Box<Command>),
+    Recover(Order),
     OpenToken(Name),
     Show(Box<dyn Form>),
     Copy(String),
     CloseDialog,
     Connect(Connection),
-    SaveConnection { connection: Connection, token: Option<String>, replaces: Option<Connection> },
+    SaveConnection {
+        connection: Connection,
+        token: Option<String>,
+        replaces: Option<Connection>,
+    },
     Forget(Connection),
-    StartServer { makes_store: bool },
+    StartServer {
+        makes_store: bool,
+    },
     ChooseFile,
-    Quit { stop_server: bool },
+    Quit {
+        stop_server: bool,
+    },
 }
 
 impl Command {
     pub fn show(form: impl Form + 'static) -> Command {
         Command::Show(Box::new(form))
+    }
+
+    /// The same, once the operator has answered.
+    pub fn after(self, caution: Caution) -> Command {
+        Command::Ask(caution, Box::new(self))
     }
 }
 
@@ -79,6 +106,7 @@ pub struct Situation {
     pub has_sequence: bool,
     /// That sequence is paused.
     pub is_paused: bool,
+    pub has_ledger: bool,
 }
 
 /// An action, its label, and the key of its shortcut, which with `true` needs Shift.
@@ -91,9 +119,12 @@ const ACTIONS: &[Facts] = &[
     (Action::Go(Page::Tokens), "Tokens", Some((false, Key::Num4))),
     (Action::Go(Page::Audit), "Audit trail", Some((false, Key::Num5))),
     (Action::Go(Page::Connections), "Connections", Some((false, Key::Num6))),
+    (Action::Go(Page::Recovery), "Recovery", Some((false, Key::Num7))),
     (Action::Search, "Search sequences", Some((false, Key::F))),
     (Action::New, "New sequence", Some((false, Key::N))),
     (Action::Draw, "Draw IDs", Some((false, Key::D))),
+    (Action::Ledger, "Open the ledger", Some((false, Key::L))),
+    (Action::Connect, "Connect a program", Some((false, Key::G))),
     (Action::Edit, "Edit", Some((false, Key::E))),
     (Action::Duplicate, "Duplicate", Some((true, Key::N))),
     (Action::Advance, "Advance", Some((true, Key::A))),
@@ -108,6 +139,7 @@ const ACTIONS: &[Facts] = &[
     (Action::BackUp, "Back up", Some((true, Key::B))),
     (Action::NewToken, "New token", None),
     (Action::Recover, "Recover the store", None),
+    (Action::Restore, "Restore a backup", None),
     (Action::Upgrade, "Upgrade the store", None),
     (Action::Refresh, "Refresh now", Some((false, Key::R))),
     (Action::SwitchTheme, "Switch theme", Some((true, Key::L))),
@@ -150,12 +182,17 @@ impl Action {
     pub fn refusal(self, situation: Situation) -> Option<&'static str> {
         use Action::*;
         match (self, situation.role) {
-            (Go(_) | Refresh | SwitchTheme | Palette, _) => None,
+            (Go(_) | Recover | Restore | Refresh | SwitchTheme | Palette, _) => None,
             (_, None) => Some("No server has answered yet."),
             (Search | Export, _) => None,
+            (Ledger, Some(Role::Issuer)) => Some("An issuer token cannot read the ledger."),
+            (Ledger, _) => {
+                (!situation.has_ledger).then_some("Open or select a sequence that keeps a ledger first.")
+            }
+            (Connect, _) if situation.has_sequence => None,
             (_, Some(Role::Viewer)) => read_only(Role::Viewer),
             (_, Some(Role::Issuer)) if self != Draw => read_only(Role::Issuer),
-            (New | ChangeMany | Import | Apply | BackUp | Recover | Upgrade | NewToken, _) => None,
+            (New | ChangeMany | Import | Apply | BackUp | Upgrade | NewToken, _) => None,
             (Pause, _) if situation.is_paused => Some("It is paused already."),
             (Resume, _) if situation.has_sequence && !situation.is_paused => Some("It is not paused."),
             _ => (!situation.has_sequence).then_some("Open or select a sequence first."),

@@ -1,6 +1,6 @@
 //! Text fields. Numbers are text too: egui's own number widgets hold a float, which rounds IDs.
 
-use egui::{Label, Margin, Response, RichText, TextEdit, TextStyle, Ui};
+use egui::{Label, Margin, Response, RichText, TextBuffer, TextEdit, TextStyle, Ui};
 
 use super::format::sentence;
 use super::theme::{self, SMALL, palette};
@@ -14,6 +14,8 @@ pub struct Field<'a> {
     lead: &'static str,
     digits: bool,
     secret: bool,
+    /// A password in it is hidden.
+    is_url: bool,
     /// Only a screen reader gets the name.
     bare: bool,
     focus: bool,
@@ -31,6 +33,10 @@ impl<'a> Field<'a> {
 
     pub fn secret(name: &'a str) -> Field<'a> {
         Field { secret: true, ..Field::text(name) }
+    }
+
+    pub fn url(name: &'a str) -> Field<'a> {
+        Field { is_url: true, ..Field::text(name) }
     }
 
     pub fn hint(self, hint: &'a str) -> Field<'a> {
@@ -83,6 +89,9 @@ impl<'a> Field<'a> {
                 let visuals = ui.visuals_mut();
                 (visuals.widgets.inactive.bg_stroke.color, visuals.selection.stroke.color) = (bad, bad);
             }
+            let mut hide = |ui: &Ui, text: &dyn TextBuffer, _| {
+                ui.painter().layout_no_wrap(without_password(text.as_str()), theme::body(), palette(ui).text)
+            };
             let edit = TextEdit::singleline(text)
                 .id_salt(self.name)
                 .font(if self.digits { TextStyle::Monospace } else { TextStyle::Body })
@@ -95,7 +104,11 @@ impl<'a> Field<'a> {
                 .password(self.secret)
                 .margin(Margin::symmetric(8, 6))
                 .desired_width(f32::INFINITY);
+            let edit = if self.is_url { edit.layouter(&mut hide) } else { edit };
             let response = ui.add(edit).accessible_name(self.name);
+            if self.is_url {
+                ui.ctx().accesskit_node_builder(response.id, |node| node.set_value(without_password(text)));
+            }
             if self.focus {
                 response.request_focus();
             }
@@ -113,6 +126,17 @@ impl<'a> Field<'a> {
             response
         };
         ui.vertical(contents).inner
+    }
+}
+
+/// A URL with a dot for each character of its password, even while that is being typed.
+fn without_password(url: &str) -> String {
+    let Some((scheme, rest)) = url.split_once("://") else { return url.into() };
+    let (login, host) = rest.split_at(rest.rfind('@').unwrap_or(rest.len()));
+    let has_port = |text: &str| text.split_once('/').is_some_and(|(port, _)| port.parse::<u16>().is_ok());
+    match login.split_once(':').filter(|(_, after)| !host.is_empty() || !has_port(after)) {
+        Some((user, password)) => format!("{scheme}://{user}:{}{host}", "•".repeat(password.chars().count())),
+        None => url.into(),
     }
 }
 

@@ -170,3 +170,11 @@ pub fn sentence(message: &str) -> String {
     let text: String = letters.next().into_iter().flat_map(char::to_uppercase).chain(letters).collect();
     if text.ends_with(['.', '?']) { text } else { text + "." }
 }
+
+/// How long ago something was, to the minute.
+pub fn ago(at: Timestamp) -> String {
+    match Timestamp::now().duration_since(at).as_secs_f64() {
+        ..120.0 => "just now".into(),
+        seconds => format!("{} ago", span(seconds)),
+    }
+}

@@ -14,6 +14,8 @@ pub const MEDIUM: f32 = 8.0;
 pub const LARGE: f32 = 16.0;
 pub const RADIUS: u8 = 6;
 pub const CONTROL_HEIGHT: f32 = 28.0;
+/// That of data which may no longer be true.
+pub const STALE_OPACITY: f32 = 0.55;
 
 pub struct Palette {
     pub page: Color32,

@@ -23,6 +23,8 @@ impl Tone {
         match self {
             Tone::Plain => colours.weak,
             Tone::Accent => colours.accent,
+            // What is stale is faded, and must not say that all is well.
+            Tone::Good if ui.opacity() < 1.0 => colours.weak,
             Tone::Good => colours.good,
             Tone::Warn => colours.warn,
             Tone::Bad => colours.bad,
@@ -272,4 +274,15 @@ pub fn scroll_by_page_keys(ui: &Ui) {
         0.0,
         (presses(egui::Key::PageUp) - presses(egui::Key::PageDown)) * ui.clip_rect().height() * 0.8,
     ));
+}
+
+/// Two parts of a page: side by side if it is wide enough, and otherwise one above the other.
+pub fn halves(ui: &mut Ui, mut half: impl FnMut(&mut Ui, bool)) {
+    if ui.available_width() < 900.0 {
+        for is_first in [true, false] {
+            ui.push_id(is_first, |ui| half(ui, is_first));
+        }
+    } else {
+        ui.columns_const(|[left, right]| (half(left, true), half(right, false)));
+    }
 }

@@ -5,7 +5,7 @@ use seqmark_api::Terms;
 use seqmark_core::{Code, Result};
 
 use super::{Form, Submit};
-use crate::command::Command;
+use crate::command::{Caution, Command};
 use crate::design::format::{self, counted};
 use crate::design::names;
 use crate::design::theme::{self, SMALL, palette};
@@ -159,6 +159,14 @@ impl<F: BatchForm> Form for Previewed<F> {
             write(terms)
         };
         Some(Submit { label: "Make these changes", tone, write })
+    }
+
+    fn caution(&self) -> Option<Caution> {
+        let lines = &self.preview()?.lines;
+        let stopping = |verb| {
+            Caution::on_stopping(verb, lines.iter().filter(|[_, action, _]| action == verb).count() as u64)
+        };
+        stopping("delete").or_else(|| stopping("pause"))
     }
 
     fn footer(&self, ui: &mut Ui, commands: &mut Vec<Command>) {

@@ -73,7 +73,7 @@ impl CounterForm {
                 "All its users must agree. In Hibernate a value ends its block, unless the optimiser is pooled-lo.",
             );
         }
-        Field::text("Database URL").example("postgres://user:password@host/database").show(ui, &mut self.url);
+        Field::url("Database URL").example("postgres://user:password@host/database").show(ui, &mut self.url);
         note(ui, "The server never gives the password back. To change anything here, type it again.");
         ui.columns_const(|[left, right]| {
             Field::text(if self.kind.is_native() { "Sequence" } else { "Table" }).show(left, &mut self.table);

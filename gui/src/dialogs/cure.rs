@@ -67,7 +67,7 @@ impl Form for Cure {
                     ui,
                     [
                         ("The column holds", held),
-                        ("Next ID now", format::id(before.next)),
+                        ("First unreserved ID", format::id(before.next)),
                         ("Next ID afterwards", format::id(after.next)),
                     ],
                 );

@@ -4,7 +4,7 @@ use egui::{RichText, Ui};
 use seqmark_core::{Block, Code, Count, Date, Kind, Name, Sequence, check_key};
 
 use super::{Form, Submit};
-use crate::command::Command;
+use crate::command::{Caution, Command};
 use crate::design::field::{Field, optional};
 use crate::design::format::{counted, grouped, parts};
 use crate::design::theme;
@@ -13,6 +13,7 @@ use crate::write::{Done, Write};
 
 /// A longer list is no use on a clipboard.
 const LISTED_IDS_MAX: u64 = 100_000;
+const UNASKED_IDS_MAX: u64 = 10_000;
 const SHOWN_NUMBERS_MAX: usize = 5;
 
 pub struct Draw {
@@ -20,6 +21,8 @@ pub struct Draw {
     count: String,
     drawn: Option<Block>,
     kind: Kind,
+    /// The IDs that it had left.
+    left: u64,
     /// For a ledger.
     key: String,
     date: String,
@@ -36,6 +39,7 @@ impl Draw {
             count: String::new(),
             drawn: None,
             kind: sequence.kind().clone(),
+            left: sequence.left,
             key: String::new(),
             date: String::new(),
             remark: None,
@@ -142,6 +146,23 @@ impl Form for Draw {
 
     fn submit(&self) -> Option<Submit> {
         Some(Submit::new("Draw", self.write()))
+    }
+
+    fn caution(&self) -> Option<Caution> {
+        let (Write::Draw(name, count) | Write::DrawNumbers(name, count)) = self.write().ok()? else {
+            return None;
+        };
+        let (count, left) = (count.get(), self.left);
+        let question = format!(
+            "This uses up {} of {name} for good, and it has {}.",
+            counted(count, "ID"),
+            grouped(left)
+        );
+        match count {
+            ..=UNASKED_IDS_MAX => None,
+            _ if count >= left / 4 => Some(Caution::typed(question, name.as_str())),
+            _ => Some(Caution::plain(question)),
+        }
     }
 
     fn dismissal(&self) -> Option<&'static str> {

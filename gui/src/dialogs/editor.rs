@@ -7,7 +7,7 @@ use seqmark_core::{
 
 use super::settings_form::{SettingsForm, flags};
 use super::{Form, Submit};
-use crate::command::Command;
+use crate::command::{Caution, Command};
 use crate::design::field::Field;
 use crate::design::format::{NONE, counted, grouped, now_ms, rough, sentence};
 use crate::design::theme::{self, LARGE, SMALL, palette};
@@ -34,6 +34,10 @@ pub struct Editor {
 impl Editor {
     pub fn new(url: String) -> Editor {
         Editor { url, ..Editor::default() }
+    }
+
+    pub fn named(name: &str, url: String) -> Editor {
+        Editor { name: name.into(), ..Editor::new(url) }
     }
 
     pub fn duplicating(original: &Sequence, url: String) -> Editor {
@@ -271,6 +275,11 @@ impl Form for Editor {
             Ok(Write::Change(Name::parse(self.name.trim())?, self.change()?))
         };
         Some(Submit::new(if self.base.is_some() { "Save" } else { "Create" }, write()))
+    }
+
+    fn caution(&self) -> Option<Caution> {
+        let after = self.preview().ok()?.outcome.sequence;
+        Caution::on_edit(self.base.as_ref()?, &after, self.options().ok()?.allow_reuse)
     }
 
     fn footer(&self, ui: &mut Ui, commands: &mut Vec<Command>) {

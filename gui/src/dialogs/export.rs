@@ -84,10 +84,10 @@ impl Form for Export {
                     "The settings of every sequence that matches the table's search, and the autocreate rules, to keep in git and apply. It does not say how far each has got, so it is no backup."
                 }
                 Contents::Ledger(..) => {
-                    "CSV of the ledger, for the dates that you have chosen. A cell that a spreadsheet would run as a formula, or take for a date or a number, starts with an apostrophe."
+                    "CSV of what the ledger shows, on all its pages, with the times in the sequence's zone. A cell that a spreadsheet would run as a formula, or take for a date or a number, starts with an apostrophe."
                 }
                 Contents::Backup => {
-                    "The whole store, as it is now. Draws go on meanwhile. `seqmark restore` brings it back."
+                    "The whole store, as it is now. Draws go on meanwhile. Restore it under Recovery."
                 }
             },
         );

@@ -35,7 +35,7 @@ impl FeedsForm {
             let row = ui.horizontal_top(|ui| {
                 cell(ui, free * 0.36, |ui| Field::text(&names[0]).bare().example("orders.id").show(ui, path));
                 cell(ui, free * 0.64, |ui| {
-                    Field::text(&names[1])
+                    Field::url(&names[1])
                         .bare()
                         .example("postgres://user:password@host/database")
                         .problem(&checked)

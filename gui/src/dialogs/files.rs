@@ -38,7 +38,7 @@ impl BatchForm for Importing {
     fn ui(&mut self, ui: &mut Ui, is_new: bool) {
         choice(ui, &mut self.source, &(0..).zip(SOURCES.map(|(_, label, _)| label)).collect::<Vec<_>>());
         let example = SOURCES[self.source].2;
-        Field::text(if example.contains("://") { "Database URL" } else { "File" })
+        Field::url(if example.contains("://") { "Database URL" } else { "File" })
             .example(example)
             .focus(is_new)
             .show(ui, &mut self.from);

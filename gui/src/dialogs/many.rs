@@ -53,7 +53,7 @@ impl ChangeMany {
     pub fn form(selected: Vec<Name>, filter: &Filter) -> impl Form + use<> {
         let pattern = Some(filter.search.trim())
             .filter(|search| !search.is_empty())
-            .map(|search| format!("*{search}*"));
+            .map(|search| if search.contains('*') { search.into() } else { format!("*{search}*") });
         Previewed::new(ChangeMany {
             by_pattern: selected.is_empty(),
             selected,

@@ -4,7 +4,7 @@ use egui::{RichText, Ui};
 use seqmark_core::{Change, Code, Kind, Meaning, Name, Outcome, Result, Sequence, parse_number};
 
 use super::{Form, Submit};
-use crate::command::Command;
+use crate::command::{Caution, Command};
 use crate::design::field::{Field, optional};
 use crate::design::format::{self, grouped};
 use crate::design::widgets::{Tone, choice, facts, note, notice};
@@ -93,6 +93,10 @@ impl Form for Advance {
 
     fn submit(&self) -> Option<Submit> {
         Some(Submit::new("Advance sequence", self.tried().map(|(write, _)| write)))
+    }
+
+    fn caution(&self) -> Option<Caution> {
+        Caution::on_large_move(&self.sequence, &self.tried().ok()?.1.sequence)
     }
 }
 

@@ -55,7 +55,7 @@ impl Form for Supply {
             check(ui, gone, "Its database is gone for good");
             return;
         }
-        Field::text("Database").example("postgres://user:password@host/database").focus(is_new).show(ui, url);
+        Field::url("Database").example("postgres://user:password@host/database").focus(is_new).show(ui, url);
         Field::text("Column").example("public.orders.id").show(ui, column);
         note(
             ui,

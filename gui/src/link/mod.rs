@@ -1,7 +1,8 @@
 //! The connection to a server: a thread that keeps fetching whatever the window is showing.
 
+mod latest;
 mod snapshot;
-mod steady;
+pub mod steady;
 
 use std::path::PathBuf;
 use std::sync::Arc;
@@ -12,6 +13,7 @@ use parking_lot::{Condvar, Mutex};
 use seqmark_client::{Client, Settings};
 use seqmark_core::Error;
 
+pub use self::latest::{Answer, Latest};
 pub use self::snapshot::{Filter, Rows, Snapshot, Wants};
 
 const POLL_EVERY: Duration = Duration::from_secs(1);
@@ -31,6 +33,11 @@ pub struct Known {
 impl Known {
     pub fn data(&self) -> Option<&Snapshot> {
         self.snapshot.as_ref().map(|(snapshot, _)| &**snapshot)
+    }
+
+    /// Whether the data may no longer be true.
+    pub fn is_stale(&self) -> bool {
+        self.problem.is_some() || self.is_slow()
     }
 
     pub fn is_slow(&self) -> bool {
@@ -58,12 +65,14 @@ pub struct Link {
     pub client: Arc<Client>,
     /// What that was made from.
     pub login: Settings,
+    /// Rises whenever all is to be fetched again.
+    pub turn: u64,
     shared: Arc<Shared>,
 }
 
 impl Link {
     pub fn start(ctx: &Context, (client, login): (Client, Settings)) -> Link {
-        let link = Link { client: Arc::new(client), login, shared: Arc::default() };
+        let link = Link { client: Arc::new(client), login, turn: 0, shared: Arc::default() };
         let (client, shared, window) = (link.client.clone(), link.shared.clone(), ctx.clone());
         std::thread::spawn(move || poll(&window, &client, &shared));
         let (shared, window) = (link.shared.clone(), ctx.clone());
@@ -85,7 +94,8 @@ impl Link {
         self.update(|state| std::mem::replace(&mut state.hidden, hidden) != hidden);
     }
 
-    pub fn refresh(&self) {
+    pub fn refresh(&mut self) {
+        self.turn += 1;
         self.update(|_| true);
     }
 
@@ -112,9 +122,8 @@ fn poll(ctx: &Context, client: &Client, shared: &Shared) {
             return;
         }
         (state.hurry, state.known.asked) = (false, Some(Instant::now()));
-        let (wants, last) = (state.wants.clone(), state.known.clone());
-        let fetched =
-            parking_lot::MutexGuard::unlocked(&mut state, || Snapshot::fetch(client, &wants, last.data()));
+        let wants = state.wants.clone();
+        let fetched = parking_lot::MutexGuard::unlocked(&mut state, || Snapshot::fetch(client, &wants));
         let known = &mut state.known;
         // An idle window draws nothing.
         if known.is_slow()

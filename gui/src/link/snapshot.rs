@@ -1,11 +1,13 @@
 //! One round of fetching.
 
+use std::collections::BTreeMap;
+
 use seqmark_api::{
-    AuditEntry, AuditQuery, Callers, ColumnCheck, ListQuery, Overview, Period, Rewinds, Role, SequenceJson,
+    Callers, ColumnCheck, ColumnProblem, ListQuery, Overview, Period, Rewinds, Role, SequenceJson,
     ServerInfo, Sort, StoreStatus, SupplyStatus, TokenStatus, Usage, routes,
 };
 use seqmark_client::{Admin, Client, Operations};
-use seqmark_core::{Code, LedgerPage, LedgerQuery, Name, Result, Rules, Sequence};
+use seqmark_core::{Code, Name, Result, Rules, Sequence};
 
 use super::steady;
 
@@ -22,6 +24,18 @@ pub struct Filter {
     pub descending: bool,
 }
 
+impl Filter {
+    pub fn query(&self) -> ListQuery {
+        ListQuery {
+            search: Some(self.search.clone()),
+            troubled: Some(self.warned),
+            sort: Some(self.sort),
+            descending: Some(self.descending),
+            ..ListQuery::default()
+        }
+    }
+}
+
 /// What the window is showing.
 #[derive(Clone, Default, PartialEq)]
 pub struct Wants {
@@ -30,14 +44,11 @@ pub struct Wants {
     pub detail: Option<Name>,
     /// This name's sequence, if that is deleted.
     pub deleted: Option<Name>,
-    /// Part of that sequence's ledger, if it has one.
-    pub ledger: LedgerQuery,
     pub overview: bool,
     /// Who draws from a sequence.
     pub callers: Option<(Name, Period)>,
     pub tokens: bool,
     pub token_usage: Option<(Name, Period)>,
-    pub audit: Option<AuditQuery>,
 }
 
 impl Wants {
@@ -57,6 +68,8 @@ pub struct Rows {
     pub offset: u64,
     pub total: u64,
     pub sequences: Vec<Sequence>,
+    /// By name.
+    pub column_problems: BTreeMap<String, ColumnProblem>,
 }
 
 impl Rows {
@@ -85,20 +98,10 @@ pub struct Snapshot {
     pub rows: Option<Rows>,
     pub detail: Option<Detail>,
     pub deleted: Option<Sequence>,
-    pub ledger: Option<((Name, LedgerQuery), LedgerPage)>,
     pub overview: Option<Overview>,
     pub callers: Option<((Name, Period), Callers)>,
     pub tokens: Option<Vec<TokenStatus>>,
     pub token_usage: Option<((Name, Period), Callers)>,
-    pub audit: Option<History>,
-}
-
-#[derive(Clone, PartialEq)]
-pub struct History {
-    pub query: AuditQuery,
-    pub entries: Vec<AuditEntry>,
-    /// The newest entry of the whole trail at the time.
-    newest: Vec<AuditEntry>,
 }
 
 /// `None` for what is not there.
@@ -110,7 +113,7 @@ fn if_found<T>(result: Result<T>) -> Result<Option<T>> {
 }
 
 impl Snapshot {
-    pub fn fetch(client: &Client, wants: &Wants, last: Option<&Snapshot>) -> Result<Snapshot> {
+    pub fn fetch(client: &Client, wants: &Wants) -> Result<Snapshot> {
         let server = client.server()?;
         let (sees_all, is_admin) = (server.token.role != Role::Issuer, server.token.role == Role::Admin);
         let counted = |wanted: &Option<(Name, Period)>,
@@ -125,16 +128,8 @@ impl Snapshot {
             if_found(client.call(routes::DESCRIBE_DELETED, Some(name)).and_then(SequenceJson::sequence))
         });
         let overview = (wants.overview && sees_all).then(|| client.overview());
-        let audit = |query| history(client, query, last.and_then(|last| last.audit.as_ref()));
         let detail = wants.detail.as_ref().map(|name| detail(client, name, sees_all)).transpose()?;
-        let recorded = detail.as_ref().filter(|detail| {
-            sees_all && detail.found.iter().any(|(sequence, _)| sequence.kind().has_ledger())
-        });
-        let ledger = |Detail { name, .. }: &Detail| {
-            client.ledger(name, &wants.ledger).map(|page| ((name.clone(), wants.ledger.clone()), page))
-        };
         Ok(Snapshot {
-            ledger: recorded.map(ledger).transpose()?,
             rewinds: if sees_all && server.rewound > 0 { client.rewinds()? } else { Rewinds::default() },
             server,
             store: client.status()?,
@@ -146,7 +141,6 @@ impl Snapshot {
             callers: counted(&wants.callers, Client::callers)?,
             tokens: (wants.tokens && is_admin).then(|| tokens(client)).transpose()?,
             token_usage: counted(&wants.token_usage, Client::token_usage)?,
-            audit: wants.audit.as_ref().filter(|_| sees_all).map(audit).transpose()?,
         })
     }
 
@@ -172,36 +166,19 @@ fn tokens(client: &Client) -> Result<Vec<TokenStatus>> {
     Ok(tokens)
 }
 
-/// A search can go through the whole trail, so it is made again only once that has a new entry.
-fn history(client: &Client, query: &AuditQuery, last: Option<&History>) -> Result<History> {
-    let first = AuditQuery { limit: Some(1), ..AuditQuery::default() };
-    let newest = client.audit(&first)?;
-    match last.filter(|last| (&last.query, &last.newest) == (query, &newest)) {
-        Some(last) => Ok(last.clone()),
-        None => Ok(History { query: query.clone(), entries: client.audit(query)?, newest }),
-    }
-}
-
 fn rows(client: &Client, filter: &Filter, offset: u64) -> Result<Rows> {
     let route = if filter.deleted { routes::LIST_DELETED } else { routes::LIST };
     let page = client.get(
         route,
         None,
-        &ListQuery {
-            search: Some(filter.search.clone()),
-            warned: Some(filter.warned),
-            sort: Some(filter.sort),
-            descending: Some(filter.descending),
-            offset: Some(offset),
-            limit: Some(WINDOW_ROWS),
-            after: None,
-        },
+        &ListQuery { offset: Some(offset), limit: Some(WINDOW_ROWS), ..filter.query() },
     )?;
     let sequences = page.sequences.into_iter().map(|json| json.sequence().map(steady::sequence));
     Ok(Rows {
         filter: filter.clone(),
         offset,
         total: page.total,
+        column_problems: page.column_problems,
         sequences: sequences.collect::<Result<_>>()?,
     })
 }

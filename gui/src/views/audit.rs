@@ -1,16 +1,17 @@
 //! The audit trail.
 
 use egui::{ComboBox, RichText, ScrollArea, Ui};
-use seqmark_api::{AuditEntry, AuditQuery, PAGE_ROWS_DEFAULT, Role};
+use seqmark_api::{AuditEntry, AuditQuery, Folded, PAGE_ROWS_DEFAULT};
+use seqmark_client::Operations;
 use seqmark_core::Name;
 
 use super::Scene;
 use crate::design::field::{Field, optional};
-use crate::design::format::{self, moment, parse_moment};
+use crate::design::format::{self, counted, grouped, moment, parse_moment};
 use crate::design::names;
 use crate::design::theme::{self, SMALL, palette};
 use crate::design::widgets::{Tone, button, cell, emptiness, note, pill, title_row};
-use crate::link::Wants;
+use crate::link::Latest;
 
 const ANY_ACTION: &str = "any action";
 const ACTIONS: [&str; 23] = [
@@ -49,6 +50,16 @@ pub struct AuditView {
     until: String,
     /// Where each page after the first begins, up to the one shown.
     pages: Vec<u64>,
+    opened: Option<Opened>,
+    entries: Latest<AuditQuery, Vec<AuditEntry>>,
+}
+
+/// A change of many, whose entries are shown in place of the trail.
+struct Opened {
+    batch: u64,
+    folded: Folded,
+    newest: u64,
+    pages: Vec<u64>,
 }
 
 impl AuditView {
@@ -65,9 +76,19 @@ impl AuditView {
     }
 
     fn query(&self) -> AuditQuery {
-        let mut query = self.filter();
-        query.before = self.pages.last().copied();
-        query
+        let Some(Opened { batch, folded, newest, pages }) = &self.opened else {
+            return AuditQuery { before: self.pages.last().copied(), fold: Some(true), ..self.filter() };
+        };
+        // No more than there are, or the server would search all that is older.
+        let left =
+            folded.actions.values().sum::<u64>().saturating_sub(pages.len() as u64 * PAGE_ROWS_DEFAULT);
+        let before = pages.last().copied().or(Some(newest + 1));
+        AuditQuery {
+            before,
+            batch: Some(*batch),
+            limit: Some(left.clamp(1, PAGE_ROWS_DEFAULT)),
+            ..self.filter()
+        }
     }
 
     fn filters_ui(&mut self, ui: &mut Ui) {
@@ -88,36 +109,44 @@ impl AuditView {
         });
     }
 
-    pub fn wants(&self) -> Wants {
-        Wants { audit: Some(self.query()), ..Wants::default() }
+    fn title_ui(&mut self, ui: &mut Ui, older: Option<u64>) {
+        let title = self.opened.as_ref().map_or("Audit trail".into(), |opened| summary(&opened.folded));
+        let pages = self.opened.as_mut().map_or(&mut self.pages, |opened| &mut opened.pages);
+        title_row(ui, &title, |ui| {
+            if button(ui, "Older", Tone::Plain, older.is_none().then_some("There is nothing older.")) {
+                pages.extend(older);
+            }
+            if button(ui, "Newer", Tone::Plain, pages.is_empty().then_some("There is nothing newer.")) {
+                pages.pop();
+            }
+        });
     }
 
     pub fn ui(&mut self, ui: &mut Ui, scene: &mut Scene) {
+        if !scene.data.has_overview() {
+            self.title_ui(ui, None);
+            return scene.absent(ui, false, "the audit trail");
+        }
         let query = self.query();
-        let entries = scene
-            .data
-            .audit
-            .as_ref()
-            .filter(|history| history.query == query)
-            .map(|history| &history.entries);
-        let oldest = entries
-            .filter(|entries| entries.len() as u64 == PAGE_ROWS_DEFAULT)
-            .and_then(|entries| entries.last());
-        title_row(ui, "Audit trail", |ui| {
-            if button(ui, "Older", Tone::Plain, oldest.is_none().then_some("There is nothing older.")) {
-                self.pages.extend(oldest.map(|entry| entry.id));
-            }
-            if button(ui, "Newer", Tone::Plain, self.pages.is_empty().then_some("There is nothing newer.")) {
-                self.pages.pop();
-            }
+        let answer = scene.fetch(ui, &self.entries, query.clone(), |client, query| client.audit(query));
+        let entries = answer.as_ref().and_then(|answer| answer.result.as_ref().ok());
+        let full = entries.filter(|entries| entries.len() as u64 == PAGE_ROWS_DEFAULT);
+        let older = full.and_then(|entries| entries.iter().map(AuditEntry::oldest).min());
+        let older = older.filter(|id| self.opened.as_ref().is_none_or(|opened| *id > opened.folded.oldest));
+        ui.horizontal(|ui| {
+            self.opened.take_if(|_| super::goes_back(ui, "← Back"));
+            self.title_ui(ui, older);
         });
         let filter = self.filter();
-        self.filters_ui(ui);
+        if self.opened.is_none() {
+            self.filters_ui(ui);
+        }
         if self.filter() != filter {
             self.pages.clear();
         }
-        match entries {
-            None => scene.absent(ui, scene.situation.role != Some(Role::Issuer), "the audit trail"),
+        super::as_of(ui, &answer);
+        match super::fetched(ui, &answer) {
+            None => {}
             Some(entries) if entries.is_empty() && filter != AuditQuery::default() => emptiness(
                 ui,
                 "No change matches",
@@ -129,7 +158,17 @@ impl AuditView {
             Some(entries) => {
                 ScrollArea::vertical().id_salt(query.before).auto_shrink(false).show(ui, |ui| {
                     super::scroll_by_keys(ui);
-                    entries.iter().for_each(|entry| entry_ui(ui, entry, true));
+                    for entry in entries {
+                        if entry_ui(ui, entry, true) {
+                            let opened = |(batch, folded)| Opened {
+                                batch,
+                                folded,
+                                newest: entry.id,
+                                pages: Vec::new(),
+                            };
+                            self.opened = entry.batch.zip(entry.folded.clone()).map(opened);
+                        }
+                    }
                 });
             }
         }
@@ -139,7 +178,14 @@ impl AuditView {
     }
 }
 
-pub fn entry_ui(ui: &mut Ui, entry: &AuditEntry, with_name: bool) {
+fn summary(Folded { actions, .. }: &Folded) -> String {
+    let each = actions.iter().map(|(action, count)| format!("{action} {}", grouped(*count)));
+    format!("{} at once: {}", counted(actions.values().sum(), "change"), Vec::from_iter(each).join(", "))
+}
+
+/// Says whether a change of many is to be opened.
+pub fn entry_ui(ui: &mut Ui, entry: &AuditEntry, with_name: bool) -> bool {
+    let mut is_opened = false;
     let tone = match entry.action.as_str() {
         "create" | "create-token" | "undelete" | "resume" => Tone::Good,
         "restart" | "delete" | "rewound" | "revoke-token" => Tone::Bad,
@@ -156,6 +202,9 @@ pub fn entry_ui(ui: &mut Ui, entry: &AuditEntry, with_name: bool) {
             cell(ui, 104.0, |ui| names::label(ui, &entry.actor, theme::body(), palette(ui).text));
             cell(ui, 108.0, |ui| pill(ui, tone, &entry.action));
             ui.vertical(|ui| {
+                if let Some(folded) = &entry.folded {
+                    return is_opened = names::link(ui, &summary(folded), ui.available_width());
+                }
                 ui.add_space(2.0);
                 if let Some(name) = entry.sequence.as_ref().filter(|_| with_name) {
                     names::label(ui, name, theme::body(), palette(ui).text);
@@ -171,4 +220,5 @@ pub fn entry_ui(ui: &mut Ui, entry: &AuditEntry, with_name: bool) {
             });
         });
     });
+    is_opened
 }

@@ -162,7 +162,7 @@ impl AutocreateView {
         });
         ui.weak("Drawing from an unknown name creates it, if the most specific pattern that matches is on. A * matches anything.");
         ui.scope(|ui| {
-            if scene.production && rows.iter().any(|row| row.enabled) {
+            if scene.connection.production && rows.iter().any(|row| row.enabled) {
                 notice(ui, Tone::Warn, "This is production. With autocreate on, a misspelt name starts a new sequence, whose IDs repeat those of the right one.");
             }
             if checked.as_ref().is_err_and(|error| error.code == Code::Conflict) && !scene.is_busy {

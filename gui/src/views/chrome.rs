@@ -78,9 +78,14 @@ pub fn frame(
                 Page::Tokens,
                 Page::Audit,
                 Page::Connections,
+                Page::Recovery,
             ] {
                 if each != Page::Overview || known.data().is_none_or(Snapshot::has_overview) {
-                    item(ui, Action::Go(each), connection.is_some() || each == Page::Connections);
+                    item(
+                        ui,
+                        Action::Go(each),
+                        connection.is_some() || matches!(each, Page::Connections | Page::Recovery),
+                    );
                 }
             }
             ui.with_layout(Layout::bottom_up(Align::Min), |ui| {
@@ -115,7 +120,7 @@ fn status_bar(ui: &mut Ui, connection: Option<&Connection>, known: &Known) {
     });
 }
 
-pub fn banners(ui: &mut Ui, known: &Known, situation: Situation, commands: &mut Vec<Command>) {
+pub fn banners(ui: &mut Ui, known: &Known, page: Page, situation: Situation, commands: &mut Vec<Command>) {
     // In a scope of their own, so that one appearing does not change the IDs of the widgets below.
     ui.scope(|ui| {
         let age = known
@@ -136,13 +141,18 @@ pub fn banners(ui: &mut Ui, known: &Known, situation: Situation, commands: &mut 
                     Some(("Change token", Action::Go(Page::Connections))),
                 );
             }
-            Some(error) => show(Tone::Bad, &format!("{}{age} Trying again.", sentence(&error.message)), None),
+            Some(error) => {
+                let way_out = (page != Page::Recovery).then_some(("Is the store lost?", Action::Recover));
+                show(Tone::Bad, &format!("{}{age} Trying again.", sentence(&error.message)), way_out)
+            }
             None if known.is_slow() => show(Tone::Warn, &format!("The server is slow to answer.{age}"), None),
             None => {}
         }
         let offer = |action: Action| action.refusal(situation).is_none().then_some((action.label(), action));
         let store = known.data().map(|data| &data.store);
         match store {
+            // That page says it all.
+            Some(StoreStatus { gone_back: Some(_), .. }) if page == Page::Recovery => {}
             Some(StoreStatus { gone_back: Some(cause), .. }) => {
                 let text = format!(
                     "The store may have lost commits: {cause}. It reserves nothing until it is recovered."
@@ -156,7 +166,7 @@ pub fn banners(ui: &mut Ui, known: &Known, situation: Situation, commands: &mut 
             _ => {}
         }
         // Recovering the store takes care of these too.
-        let is_whole = store.is_none_or(|store| store.gone_back.is_none());
+        let is_whole = store.is_none_or(|store| store.gone_back.is_none()) && page != Page::Recovery;
         if let Some(rewound @ 1..) = known.data().filter(|_| is_whole).map(|data| data.server.rewound) {
             let text = format!(
                 "The store was rewound, as by an old copy. It refuses to issue from {} until it is recovered.",
@@ -197,7 +207,7 @@ impl Toast {
         }
         let area = Area::new(Id::unique(("toast", &self.text)))
             .order(Order::Tooltip)
-            .anchor(Align2::RIGHT_BOTTOM, [-LARGE, -44.0]);
+            .anchor(Align2::RIGHT_BOTTOM, [-LARGE, -96.0]);
         let shown = area.default_width(400.0).show(ui.ctx(), |ui| {
             let (tone, action) =
                 if self.until.is_some() { (Tone::Good, None) } else { (Tone::Bad, Some("Dismiss")) };

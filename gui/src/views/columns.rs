@@ -15,8 +15,8 @@ use crate::write::Write;
 
 const SHOWN_NUMBERS_MAX: usize = 10;
 
-pub fn state(check: &ColumnCheck) -> (Tone, &'static str) {
-    match check.problem {
+pub fn state(problem: Option<ColumnProblem>) -> (Tone, &'static str) {
+    match problem {
         None => (Tone::Good, "Safe"),
         Some(ColumnProblem::Ahead) => (Tone::Bad, "Ahead"),
         Some(ColumnProblem::Counting) => (Tone::Bad, "Counting"),
@@ -27,7 +27,7 @@ pub fn state(check: &ColumnCheck) -> (Tone, &'static str) {
 }
 
 /// The button that cures a column, if one step can.
-pub fn fix_button(ui: &mut Ui, scene: &mut Scene, check: &ColumnCheck) -> Option<()> {
+fn fix_button(ui: &mut Ui, scene: &mut Scene, check: &ColumnCheck) -> Option<()> {
     let cure = Cure::of(check)?;
     scene
         .commands
@@ -45,7 +45,7 @@ pub fn ui(ui: &mut Ui, scene: &mut Scene, sequence: &Sequence, checks: &[ColumnC
     }
     for feed in &sequence.definition.feeds {
         let check = checks.iter().find(|check| (&*check.column, &*check.url) == (&feed.path(), feed.url()));
-        let (tone, text) = check.map_or((Tone::Plain, "Not checked"), state);
+        let (tone, text) = check.map_or((Tone::Plain, "Not checked"), |check| state(check.problem));
         ui.separator();
         let left = |ui: &mut Ui| {
             cell(ui, 90.0, |ui| pill(ui, tone, text));

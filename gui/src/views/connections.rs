@@ -3,7 +3,7 @@
 use egui::{Key, RichText, ScrollArea, Sense, Stroke, Ui, WidgetInfo, vec2};
 use seqmark_core::Code;
 
-use crate::command::Command;
+use crate::command::{Action, Caution, Command};
 use crate::design::field::Field;
 use crate::design::theme::{MARKS, MEDIUM, palette};
 use crate::design::widgets::{
@@ -89,6 +89,9 @@ impl ConnectView {
             if button(ui, "Make the store", Tone::Accent, self.busy) {
                 commands.push(Command::StartServer { makes_store: true });
             }
+            if button(ui, Action::Restore.label(), Tone::Plain, self.busy) {
+                commands.push(Command::Do(Action::Restore));
+            }
             if button(ui, "Do not make it", Tone::Plain, self.busy) {
                 self.missing_store = None;
             }
@@ -108,7 +111,11 @@ impl ConnectView {
             ["Forget", "Edit", "Open"].map(|text| row_button(ui, text, &connection.name, self.busy.is_none()))
         };
         match card(ui, |ui| split(ui, left, right)) {
-            [true, ..] => commands.push(Command::Forget(connection.clone())),
+            [true, ..] => {
+                let question =
+                    format!("Forget {}, and its token? A server cannot show a token again.", connection.name);
+                commands.push(Command::Forget(connection.clone()).after(Caution::plain(question)))
+            }
             [_, true, _] => self.edit(connection),
             [.., true] => commands.push(Command::Connect(connection.clone())),
             _ => {}

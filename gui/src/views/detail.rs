@@ -1,11 +1,13 @@
 //! One sequence.
 
 use egui::{RichText, ScrollArea, Sense, Ui, vec2};
-use seqmark_api::{AuditQuery, ColumnCheck, ColumnProblem, Role, Usage};
-use seqmark_core::{Change, Layout, Name, Sequence, Takes, parse_number};
+use seqmark_api::{AuditEntry, AuditQuery, ColumnCheck, ColumnProblem, Usage};
+use seqmark_client::Operations;
+use seqmark_core::{Change, Layout, LedgerPage, Name, Sequence, Takes, parse_number};
 
+use super::auditing::Auditing;
 use super::callers::{self, By};
-use super::plot::{self, Period};
+use super::plot::{self, Measure, Period};
 use super::{Scene, audit, columns, ledger, supplies};
 use crate::command::{Action, Command, Page};
 use crate::design::field::Field;
@@ -15,7 +17,7 @@ use crate::design::widgets::{
     Tone, banner, button, card, choice, emptiness, note, notice, paint_meter, pill, placeholder, split, stat,
     subtitle, subtitle_row, title_row,
 };
-use crate::link::Wants;
+use crate::link::{Latest, Wants};
 use crate::write::Write;
 
 const HISTORY_ROWS: u64 = 20;
@@ -26,7 +28,12 @@ pub struct DetailView {
     callers_period: seqmark_api::Period,
     /// An ID to take apart.
     decoding: String,
-    ledger: ledger::Choice,
+    history: Latest<AuditQuery, Vec<AuditEntry>>,
+    ledger: Latest<Name, LedgerPage>,
+    /// Shown in place of the rest.
+    auditing: Option<Auditing>,
+    /// What to do once the sequence has been fetched.
+    pub pending: Option<Action>,
 }
 
 impl DetailView {
@@ -36,29 +43,21 @@ impl DetailView {
             period: Period::Hour,
             callers_period: Default::default(),
             decoding: String::new(),
-            ledger: Default::default(),
+            history: Latest::default(),
+            ledger: Latest::default(),
+            auditing: None,
+            pending: None,
         }
     }
 
-    fn history(&self) -> AuditQuery {
-        AuditQuery {
-            sequence: Some(self.name.as_str().into()),
-            limit: Some(HISTORY_ROWS),
-            ..AuditQuery::default()
-        }
+    pub fn at_ledger(name: Name) -> DetailView {
+        DetailView { auditing: Some(Auditing::default()), ..DetailView::new(name) }
     }
 
     pub fn wants(&self) -> Wants {
         let name = || Some(self.name.clone());
-        let callers = name().map(|name| (name, self.callers_period));
-        Wants {
-            detail: name(),
-            deleted: name(),
-            callers,
-            audit: Some(self.history()),
-            ledger: self.ledger.query(),
-            ..Wants::default()
-        }
+        let callers = name().map(|name| (name, self.callers_period)).filter(|_| self.auditing.is_none());
+        Wants { detail: name(), deleted: name(), callers, ..Wants::default() }
     }
 
     fn gone(&self, ui: &mut Ui, scene: &mut Scene) {
@@ -91,8 +90,12 @@ impl DetailView {
     pub fn ui(&mut self, ui: &mut Ui, scene: &mut Scene) {
         let detail = scene.data.detail.as_ref().filter(|detail| detail.name == self.name);
         let found = detail.and_then(|detail| detail.found.as_ref());
+        if let Some((auditing, (sequence, _))) = self.auditing.as_mut().zip(found) {
+            return auditing.ui(ui, scene, sequence, detail.map_or(&[], |detail| &detail.columns));
+        }
+        scene.commands.extend(self.pending.take_if(|_| found.is_some()).map(Command::Do));
         ui.horizontal(|ui| {
-            scene.back(ui, "← Back", Page::Sequences);
+            scene.back(ui, "← Back", Command::Do(Action::Go(Page::Sequences)));
             let warning = found
                 .and_then(|(sequence, _)| Some((Tone::of(sequence.warning()), format::warning(sequence)?)));
             title_row(ui, self.name.as_str(), |ui| warning.map(|(tone, text)| pill(ui, tone, &text)));
@@ -106,9 +109,15 @@ impl DetailView {
         ui.horizontal_wrapped(|ui| {
             scene.button(ui, Action::Draw, Tone::Accent);
             let halt = if sequence.definition.paused { Action::Resume } else { Action::Pause };
-            for action in
-                [Action::Edit, Action::Advance, halt, Action::Duplicate, Action::Restart, Action::Delete]
-            {
+            for action in [
+                Action::Connect,
+                Action::Edit,
+                Action::Advance,
+                halt,
+                Action::Duplicate,
+                Action::Restart,
+                Action::Delete,
+            ] {
                 scene.button(ui, action, Tone::Plain);
             }
         });
@@ -171,7 +180,7 @@ impl DetailView {
             card(ui, |ui| self.decoder(ui, layout, sequence.tidemark));
         }
         if sequence.kind().has_ledger() {
-            card(ui, |ui| ledger::ui(ui, scene, &self.name, &mut self.ledger));
+            card(ui, |ui| ledger::card(ui, scene, sequence, &self.ledger));
         }
         card(ui, |ui| range(ui, sequence));
         if scene.data.has_overview() {
@@ -197,16 +206,19 @@ impl DetailView {
                 subtitle(ui, "IDs a second");
                 choice(ui, &mut self.period, &Period::ALL);
             });
-            plot::ui(ui, usage, self.period);
+            let buckets = if self.period.is_by_minute() { &usage.minutes } else { &usage.hours };
+            plot::ui(ui, Measure::Rate, buckets, self.period);
         });
         card(ui, |ui| {
             subtitle(ui, "History of changes");
-            match scene.data.audit.as_ref().filter(|history| history.query == self.history()) {
-                Some(history) => history.entries.iter().for_each(|entry| audit::entry_ui(ui, entry, false)),
-                None if scene.situation.role == Some(Role::Issuer) => {
-                    drop(note(ui, "An issuer token cannot see the audit trail."))
-                }
-                None => {}
+            if !scene.data.has_overview() {
+                return drop(note(ui, "An issuer token cannot see the audit trail."));
+            }
+            let sequence = Some(self.name.as_str().into());
+            let query = AuditQuery { sequence, limit: Some(HISTORY_ROWS), ..AuditQuery::default() };
+            let answer = scene.fetch(ui, &self.history, query, |client, query| client.audit(query));
+            for entry in super::fetched(ui, &answer).into_iter().flatten() {
+                audit::entry_ui(ui, entry, false);
             }
         });
     }
@@ -220,12 +232,17 @@ fn stats(ui: &mut Ui, sequence: &Sequence) {
     );
     let id = |id: Option<i64>, if_none| id.map_or(words(if_none), |id| digits(grouped(id)));
     let next = match sequence.next_number(format::now_ms()) {
-        Some(number) => ("Next number", digits(number), "to be reserved"),
+        Some(number) if sequence.kind().has_ledger() => {
+            ("Next number", digits(number), "for a document of today")
+        }
+        Some(number) => ("First unreserved number", digits(number), "blocks in use come first"),
         None if sequence.kind().is_scattered() => {
             ("IDs left", digits(grouped(sequence.left)), "in a scattered order")
         }
-        None if sequence.kind().is_timed() => ("Next ID", words("By the clock"), "to be reserved"),
-        None => ("Next ID", id(sequence.next, "None left"), "to be reserved"),
+        None if sequence.kind().is_timed() => {
+            ("First unreserved ID", words("By the clock"), "blocks in use come first")
+        }
+        None => ("First unreserved ID", id(sequence.next, "None left"), "blocks in use come first"),
     };
     let reserved = match sequence.kind() {
         kind if kind.is_scattered() => "the last position reserved",
@@ -235,7 +252,7 @@ fn stats(ui: &mut Ui, sequence: &Sequence) {
     let figures = [
         next,
         ("Current value", id(sequence.tidemark, "None yet"), reserved),
-        ("Last issued", id(activity.last_issued, "None yet"), "by this server"),
+        ("Last from this server", id(activity.last_issued, "None yet"), "since it started"),
         (
             "Rate",
             if activity.rate > 0.0 { digits(format::rate(sequence)) } else { words("Idle") },

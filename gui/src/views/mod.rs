@@ -1,35 +1,49 @@
 //! The screens. Each draws state and returns commands.
 
+mod attention;
 pub mod audit;
+mod auditing;
 pub mod autocreate;
 mod callers;
 pub mod chrome;
 mod columns;
+mod concerns;
 pub mod connections;
 pub mod detail;
 mod ledger;
 pub mod overview;
 mod plot;
+pub mod recovery;
 mod rows;
 mod supplies;
 pub mod table;
 pub mod tokens;
+mod traffic;
+mod tree;
+
+use std::sync::Arc;
 
 use egui::Ui;
 use seqmark_api::Role;
-use seqmark_core::Name;
+use seqmark_client::Client;
+use seqmark_core::{Name, Result};
 
-use crate::command::{Action, Command, Page, Situation};
+use crate::command::{Action, Command, Situation};
+use crate::design::format::{sentence, time_of_day};
 use crate::design::names;
-use crate::design::widgets::{Tone, button, emptiness, row_button, scroll_by_page_keys};
+use crate::design::widgets::{Tone, button, emptiness, note, notice, row_button, scroll_by_page_keys};
 use crate::dialogs::Limit;
-use crate::link::Snapshot;
+use crate::link::{Answer, Latest, Link, Snapshot};
+use crate::settings::Connection;
 
 /// What a screen draws from, and where its commands go.
 pub struct Scene<'a> {
     pub data: &'a Snapshot,
     pub situation: Situation,
-    pub production: bool,
+    pub connection: &'a Connection,
+    pub server: &'a Link,
+    /// The server is not answering, so the data is old.
+    pub is_stale: bool,
     /// A write is on its way.
     pub is_busy: bool,
     pub commands: &'a mut Vec<Command>,
@@ -40,12 +54,25 @@ impl Scene<'_> {
         action.button(ui, tone, self.situation, self.commands);
     }
 
-    /// A button that leaves for a page, as Escape does.
-    fn back(&mut self, ui: &mut Ui, text: &str, page: Page) {
-        let escapes = has_keyboard(ui) && ui.input(|input| input.key_pressed(egui::Key::Escape));
-        self.commands.extend(
-            (button(ui, text, Tone::Plain, None) || escapes).then_some(Command::Do(Action::Go(page))),
-        );
+    /// A button that leaves, as Escape does.
+    fn back(&mut self, ui: &mut Ui, text: &str, to: Command) {
+        self.commands.extend(goes_back(ui, text).then_some(to));
+    }
+
+    /// Has something fetched, for as long as this is called in each frame.
+    fn fetch<Q, A>(
+        &self,
+        ui: &Ui,
+        latest: &Latest<Q, A>,
+        question: Q,
+        fetch: fn(&Client, &Q) -> Result<A>,
+    ) -> Option<Arc<Answer<Q, A>>>
+    where
+        Q: Clone + PartialEq + Send + Sync + 'static,
+        A: PartialEq + Send + Sync + 'static,
+    {
+        let client = self.server.client.clone();
+        latest.ask(ui.ctx(), (question, self.server.turn), move |question| fetch(&client, question))
     }
 
     fn is_admin(&self) -> bool {
@@ -84,6 +111,28 @@ impl Scene<'_> {
                 &format!("The role of your token, {role}, cannot see {what}."),
             );
         }
+    }
+}
+
+fn goes_back(ui: &mut Ui, text: &str) -> bool {
+    let escapes = has_keyboard(ui) && ui.input(|input| input.key_pressed(egui::Key::Escape));
+    button(ui, text, Tone::Plain, None) || escapes
+}
+
+/// What was fetched. If there is nothing yet, or it has failed, this says so.
+fn fetched<'a, Q, A>(ui: &mut Ui, answer: &'a Option<Arc<Answer<Q, A>>>) -> Option<&'a A> {
+    match answer.as_ref().map(|answer| &answer.result) {
+        Some(Ok(found)) => return Some(found),
+        Some(Err(error)) => notice(ui, Tone::Bad, &sentence(&error.message)),
+        None => drop(note(ui, "Loading…")),
+    }
+    None
+}
+
+/// Says how old an answer is, if it is too costly to keep up to date.
+fn as_of<Q, A>(ui: &mut Ui, answer: &Option<Arc<Answer<Q, A>>>) {
+    if let Some(at) = answer.as_ref().and_then(|answer| answer.as_of) {
+        note(ui, format!("As of {}", time_of_day(at))).on_hover_text("Refresh to read it again.");
     }
 }
 

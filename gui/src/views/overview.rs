@@ -1,78 +1,124 @@
 //! The first screen: what needs an operator, what is busiest, what runs out first, and the servers.
 
+use std::sync::Arc;
+
 use egui::{Label, RichText, ScrollArea, Sense, Ui, vec2};
 use jiff::Timestamp;
-use seqmark_api::{Overview, OverviewRow, ServerHealth};
-use seqmark_core::Change;
+use seqmark_api::{
+    Machines, Overview, OverviewRow, Period, PeriodQuery, ServerHealth, SupplyStatus, Traffic,
+};
+use seqmark_client::{Client, Operations, routes};
+use seqmark_core::Result;
 
-use super::{Scene, columns};
+use super::concerns::Facts;
+use super::{Scene, attention, supplies, traffic};
 use crate::command::{Action, Command};
-use crate::design::format::{counted, grouped, minute, moment, per_second, percent, sentence, span};
+use crate::design::format::{ago, grouped, minute, moment, per_second, percent, sentence, span};
 use crate::design::names;
 use crate::design::theme::{self, LARGE, SMALL, palette};
 use crate::design::widgets::{
-    Tone, card, cell, dot, figure, note, paint_meter, pill, right_cell, split, stat, subtitle, title_row,
+    Tone, card, cell, choice, dot, figure, halves, note, paint_meter, pill, right_cell, split, stat,
+    subtitle, title_row,
 };
 use crate::dialogs::Question;
-use crate::write::Write;
+use crate::link::{Answer, Latest, steady};
 
-/// Narrower than this, two lists do not fit side by side.
-const TWO_ABREAST_WIDTH: f32 = 900.0;
+#[derive(Default)]
+pub struct OverviewView {
+    period: Period,
+    shows_all: bool,
+    /// One for each period.
+    traffic: [Latest<Period, Traffic>; 2],
+    supplies: Latest<(), Vec<SupplyStatus>>,
+    machines: Latest<(), Machines>,
+}
 
-pub fn ui(ui: &mut Ui, scene: &mut Scene) {
-    title_row(ui, "Overview", |ui| {
-        scene.button(ui, Action::New, Tone::Accent);
-        scene.button(ui, Action::Import, Tone::Plain);
-        scene.button(ui, Action::BackUp, Tone::Plain);
-    });
-    let Some(overview) = &scene.data.overview else { return scene.absent(ui, true, "") };
-    ScrollArea::vertical().id_salt("overview").auto_shrink(false).show(ui, |ui| {
-        super::scroll_by_keys(ui);
-        totals(ui, overview);
-        if overview.sequences == 0 {
-            card(ui, |ui| {
-                super::table::no_sequences(ui);
-                ui.add_space(LARGE);
-            });
-        } else {
-            ui.scope(|ui| attention(ui, scene, overview));
-            let lists = [busiest, running_out];
-            if ui.available_width() < TWO_ABREAST_WIDTH {
-                for list in lists {
-                    card(ui, |ui| list(ui, scene, overview));
-                }
+fn fetch_traffic(client: &Client, period: &Period) -> Result<Traffic> {
+    client.get(routes::TRAFFIC, None, &PeriodQuery { period: Some(*period) })
+}
+
+fn fetch_supplies(client: &Client, (): &()) -> Result<Vec<SupplyStatus>> {
+    let mut all = steady::supplies(client.supplies(None)?.supplies);
+    all.sort_by_key(|status| (status.state, status.runs_dry_at.is_none(), status.runs_dry_at));
+    Ok(all)
+}
+
+fn found<Q, A>(answer: &Option<Arc<Answer<Q, A>>>) -> Option<&A> {
+    answer.as_ref()?.result.as_ref().ok()
+}
+
+impl OverviewView {
+    pub fn ui(&mut self, ui: &mut Ui, scene: &mut Scene) {
+        title_row(ui, "Overview", |ui| {
+            scene.button(ui, Action::New, Tone::Accent);
+            scene.button(ui, Action::Import, Tone::Plain);
+            scene.button(ui, Action::BackUp, Tone::Plain);
+        });
+        let Some(overview) = &scene.data.overview else { return scene.absent(ui, true, "") };
+        let supplied = scene.fetch(ui, &self.supplies, (), fetch_supplies);
+        let hour = scene.fetch(ui, &self.traffic[0], Period::Hour, fetch_traffic);
+        let roll = scene.fetch(ui, &self.machines, (), |client, ()| client.machines());
+        let facts = Facts {
+            data: scene.data,
+            overview,
+            refused: found(&hour).map_or(&[], |traffic| &traffic.refused),
+            supplies: found(&supplied).map_or(&[], Vec::as_slice),
+            machines: found(&roll).map_or(&[], |roll| &roll.machines),
+            url: &scene.connection.url,
+        };
+        ScrollArea::vertical().id_salt("overview").auto_shrink(false).show(ui, |ui| {
+            super::scroll_by_keys(ui);
+            totals(ui, overview, scene.is_stale);
+            ui.push_id("attention", |ui| attention::ui(ui, scene, facts.concerns(), &mut self.shows_all));
+            if overview.sequences == 0 {
+                card(ui, |ui| {
+                    super::table::no_sequences(ui);
+                    ui.add_space(LARGE);
+                });
             } else {
-                ui.columns(2, |halves| {
-                    halves
-                        .iter_mut()
-                        .zip(lists)
-                        .for_each(|(ui, list)| card(ui, |ui| list(ui, scene, overview)))
+                card(ui, |ui| self.traffic_ui(ui, scene));
+                halves(ui, |ui, is_first| {
+                    card(ui, |ui| {
+                        if is_first { busiest(ui, scene, overview) } else { running_out(ui, scene, overview) }
+                    })
                 });
             }
-        }
-        card(ui, |ui| servers(ui, &overview.servers));
-    });
+            if !facts.supplies.is_empty() {
+                card(ui, |ui| supplies::list(ui, scene, facts.supplies));
+            }
+            card(ui, |ui| servers(ui, &overview.servers, scene.is_stale));
+        });
+    }
+
+    fn traffic_ui(&mut self, ui: &mut Ui, scene: &mut Scene) {
+        ui.horizontal(|ui| {
+            subtitle(ui, "Traffic and errors");
+            choice(ui, &mut self.period, &[(Period::Hour, "Last hour"), (Period::Day, "Last day")]);
+        });
+        let answer = scene.fetch(ui, &self.traffic[self.period as usize], self.period, fetch_traffic);
+        super::fetched(ui, &answer).into_iter().for_each(|found| traffic::ui(ui, scene, found, self.period));
+    }
 }
 
 fn is_well(server: &ServerHealth) -> bool {
     !server.silent && server.problem.is_none()
 }
 
-fn totals(ui: &mut Ui, overview: &Overview) {
+fn totals(ui: &mut Ui, overview: &Overview, is_stale: bool) {
     let (colours, big) = (palette(ui), |text: String| RichText::new(text).font(theme::strong(17.0)));
     let (well, all) =
         (overview.servers.iter().filter(|server| is_well(server)).count(), overview.servers.len());
     let backup = match &overview.last_backup {
         Some(backup) => (
-            big(format!("{:.10}", minute(backup.at))),
-            format!("at {} by {}", &minute(backup.at)[11..], backup.actor),
+            big(sentence(&ago(backup.at)).replace('.', "")),
+            format!("by {}, {}", backup.actor, minute(backup.at)),
         ),
         None => (
             big("Never".into()).color(if overview.sequences > 0 { colours.warn } else { colours.text }),
             "is on record".into(),
         ),
     };
-    let figures = [
+    let mut figures = [
         ("Sequences", big(grouped(overview.sequences)), format!("{} paused", grouped(overview.paused_count))),
         (
             "Rate",
@@ -86,77 +132,14 @@ fn totals(ui: &mut Ui, overview: &Overview) {
         ),
         ("Last backup", backup.0, backup.1),
     ];
+    for (_, value, remark) in figures[1..3].iter_mut().filter(|_| is_stale) {
+        (*value, *remark) = (big("Not known".into()), "no server answers".into());
+    }
     ui.columns(figures.len(), |columns| {
         columns
             .iter_mut()
             .zip(figures)
             .for_each(|(ui, (name, value, remark))| stat(ui, name, value, &remark));
-    });
-}
-
-/// A line of what needs an operator: its kind, its sequence, a sentence, and the button that fixes it.
-fn concern(
-    ui: &mut Ui,
-    scene: &mut Scene,
-    (tone, kind): (Tone, &str),
-    name: &str,
-    text: &str,
-    fix: impl FnOnce(&mut Ui, &mut Scene),
-) {
-    ui.separator();
-    ui.horizontal_top(|ui| {
-        cell(ui, 84.0, |ui| pill(ui, tone, kind));
-        let width = (ui.available_width() * 0.22).min(220.0);
-        cell(ui, width, |ui| scene.link(ui, name, width, Command::Open));
-        let width = ui.available_width() - 100.0;
-        ui.vertical(|ui| {
-            ui.set_width(width);
-            ui.add_space(6.0);
-            ui.add(Label::new(RichText::new(text).font(theme::caption()).weak()).wrap());
-        });
-        right_cell(ui, ui.available_width(), |ui| fix(ui, scene));
-    });
-}
-
-fn attention(
-    ui: &mut Ui,
-    scene: &mut Scene,
-    Overview { rewound, columns, paused, paused_count, .. }: &Overview,
-) {
-    if rewound.is_empty() && columns.is_empty() && paused.is_empty() {
-        return;
-    }
-    card(ui, |ui| {
-        subtitle(ui, "Needs attention");
-        ui.spacing_mut().item_spacing.y = SMALL / 2.0;
-        for OverviewRow { name, .. } in rewound {
-            let text = "A holder has shown IDs that the store does not know of, so it issues nothing.";
-            concern(ui, scene, (Tone::Bad, "Rewound"), name, text, |ui, scene| {
-                scene.row_action(ui, "Recover", name, |_| Command::Do(Action::Recover))
-            });
-        }
-        for check in columns {
-            concern(ui, scene, columns::state(check), &check.sequence, &check.detail, |ui, scene| {
-                columns::fix_button(ui, scene, check)
-                    .unwrap_or_else(|| scene.row_action(ui, "Review", &check.sequence, Command::Open));
-            });
-        }
-        for OverviewRow { name, .. } in paused {
-            let resume = |name| Command::Send(Write::Change(name, Change::pausing(false)));
-            concern(
-                ui,
-                scene,
-                (Tone::Warn, "Paused"),
-                name,
-                "It issues nothing until it is resumed.",
-                |ui, scene| scene.row_action(ui, "Resume", name, resume),
-            );
-        }
-        if let more @ 1.. = paused_count.saturating_sub(paused.len() as u64) {
-            ui.separator();
-            let text = format!("Paused as well: {}.", counted(more, "more sequence"));
-            split(ui, |ui| drop(note(ui, text)), |ui| scene.button(ui, Action::ChangeMany, Tone::Plain));
-        }
     });
 }
 
@@ -239,7 +222,7 @@ fn running_out(ui: &mut Ui, scene: &mut Scene, overview: &Overview) {
     );
 }
 
-fn servers(ui: &mut Ui, servers: &[ServerHealth]) {
+fn servers(ui: &mut Ui, servers: &[ServerHealth], is_stale: bool) {
     subtitle(ui, "Servers");
     ui.spacing_mut().item_spacing.y = SMALL / 2.0;
     if servers.is_empty() {
@@ -247,6 +230,7 @@ fn servers(ui: &mut Ui, servers: &[ServerHealth]) {
     }
     for server in servers {
         let state = match &server.problem {
+            _ if is_stale => "Not known, since no server answers.".into(),
             _ if server.silent => format!(
                 "Silent since {}. It has died, or cannot reach the store: see its log.",
                 moment(server.seen_at)

@@ -1,15 +1,15 @@
-//! A sequence's rate over time.
+//! Counts over time.
 
 use egui::Ui;
 use egui_plot::{Bar, BarChart, GridMark, Plot};
 use jiff::Timestamp;
-use seqmark_api::Usage;
+use seqmark_api::Bucket;
 
 use crate::design::format::rough;
 use crate::design::theme::palette;
 use crate::design::widgets::note;
 
-const HEIGHT: f32 = 150.0;
+const HEIGHT: f32 = 130.0;
 
 #[derive(Clone, Copy, PartialEq)]
 pub enum Period {
@@ -20,6 +20,10 @@ pub enum Period {
 }
 
 impl Period {
+    pub fn is_by_minute(self) -> bool {
+        matches!(self, Period::Hour | Period::Hours3)
+    }
+
     pub const ALL: [(Period, &str); 4] = [
         (Period::Hour, "1 hour"),
         (Period::Hours3, "3 hours"),
@@ -38,23 +42,38 @@ impl Period {
     }
 }
 
-pub fn ui(ui: &mut Ui, usage: &Usage, period: Period) {
+#[derive(Clone, Copy, PartialEq)]
+pub enum Measure {
+    /// IDs a second.
+    Rate,
+    /// Refused draws in each bar's time.
+    Refusals,
+}
+
+/// The buckets are minutes or hours, as the period's bars are.
+pub fn ui(ui: &mut Ui, measure: Measure, buckets: &[Bucket], period: Period) {
+    let (colour, subject, each, if_empty) = match measure {
+        Measure::Rate => (palette(ui).accent, "the rate", "IDs a second", "No IDs were drawn in this time."),
+        Measure::Refusals => (palette(ui).bad, "the refusals", "draws", "No draw was refused in this time."),
+    };
     let (width, count, labelled_every, (per_unit, unit)) = period.shape();
+    let labelled_every = labelled_every * if ui.available_width() < 420.0 { 3.0 } else { 1.0 };
     let (now, colours) = (Timestamp::now().as_second() as f64, palette(ui));
-    let bar = |bucket: &seqmark_api::Bucket| {
+    let bar = |bucket: &Bucket| {
         let began = bucket.at.as_second() as f64;
         // The newest bar covers only the time that has passed.
-        let rate = bucket.count as f64 / (now - began).clamp(width / 6.0, width);
+        let seconds = if measure == Measure::Rate { (now - began).clamp(width / 6.0, width) } else { 1.0 };
+        let rate = bucket.count as f64 / seconds;
         Bar::new((began / width).floor() - (now / width).floor(), rate)
             .width(0.78)
-            .fill(colours.accent)
+            .fill(colour)
             .stroke(egui::Stroke::NONE)
     };
-    let buckets = if width == 60.0 { &usage.minutes } else { &usage.hours };
-    let bars: Vec<_> = buckets.iter().map(bar).filter(|bar| bar.argument > -count).collect();
+    let bars: Vec<_> =
+        buckets.iter().map(bar).filter(|bar| bar.argument > -count && bar.value > 0.0).collect();
     let Some(peak) = bars.iter().map(|bar| bar.value).reduce(f64::max) else {
-        ui.allocate_ui(egui::vec2(ui.available_width(), HEIGHT / 2.0), |ui| {
-            ui.centered_and_justified(|ui| note(ui, "No IDs were drawn in this time."))
+        ui.allocate_ui(egui::vec2(ui.available_width(), HEIGHT / 3.0), |ui| {
+            ui.centered_and_justified(|ui| note(ui, if_empty))
         });
         return;
     };
@@ -65,8 +84,8 @@ pub fn ui(ui: &mut Ui, usage: &Usage, period: Period) {
             .collect()
     };
     let chart = BarChart::new("Rate", bars)
-        .element_formatter(Box::new(|bar, _| format!("{} a second", rough(bar.value))));
-    let plot = Plot::new(("usage", unit, labelled_every.to_bits()))
+        .element_formatter(Box::new(move |bar, _| format!("{} {each}", rough(bar.value))));
+    let plot = Plot::new((subject, unit, labelled_every.to_bits()))
         .height(HEIGHT)
         .sense(egui::Sense::hover())
         .allow_zoom(false)
@@ -100,5 +119,5 @@ pub fn ui(ui: &mut Ui, usage: &Usage, period: Period) {
         ));
         plot.bar_chart(chart);
     });
-    shown.response.accessible_name(format!("Plot of the rate, whose peak is {} IDs a second", rough(peak)));
+    shown.response.accessible_name(format!("Plot of {subject}, whose peak is {} {each}", rough(peak)));
 }

@@ -1,7 +1,7 @@
 //! The table's columns, and painting a row.
 
 use egui::{Align2, Id, Rect, Role, Sense, Stroke, Ui, WidgetInfo, pos2, vec2};
-use seqmark_api::Sort;
+use seqmark_api::{ColumnProblem, Sort};
 use seqmark_core::Sequence;
 
 use crate::design::theme::{self, LARGE, MEDIUM, palette, tint};
@@ -37,15 +37,27 @@ fn text_of(column: Sort, sequence: &Sequence) -> String {
         Sort::BlockSize => format::block_size(sequence.definition.block_size),
         Sort::Rate => format::rate(sequence),
         Sort::Used => format::percent(sequence.used()),
-        Sort::Warning if sequence.definition.paused => "Paused".into(),
-        Sort::Warning => format::warning(sequence).unwrap_or_default(),
+        Sort::Warning => String::new(),
     }
 }
 
+/// The worst that there is to say of a row.
+fn trouble(sequence: &Sequence, rows: &Rows) -> Option<(Tone, String)> {
+    let column = rows.column_problems.get(sequence.name.as_str()).map(|problem| {
+        let (tone, text) = super::columns::state(Some(*problem));
+        let lead = if *problem == ColumnProblem::Mismatch { "Ledger" } else { "Column" };
+        (tone, format!("{lead} {}", text.to_lowercase()))
+    });
+    let paused = sequence.definition.paused.then(|| (Tone::Warn, "Paused".into()));
+    let warning = format::warning(sequence).map(|text| (Tone::of(sequence.warning()), text));
+    [paused, column, warning].into_iter().flatten().min_by_key(|(tone, _)| *tone != Tone::Bad)
+}
+
 /// A row, for a screen reader.
-pub fn spoken(sequence: &Sequence) -> String {
-    let cells = HEADINGS[1..].iter().map(|(column, heading)| (heading, text_of(*column, sequence)));
+pub fn spoken(sequence: &Sequence, rows: &Rows) -> String {
+    let cells = HEADINGS[1..].iter().map(|(column, heading)| (*heading, text_of(*column, sequence)));
     let cells = cells
+        .chain(trouble(sequence, rows).map(|(_, text)| ("Warning", text)))
         .filter(|(_, text)| !text.is_empty() && text != format::NONE)
         .map(|(heading, text)| format!("; {heading} {text}"));
     let mark = sequence.definition.defined_by.as_ref().map(|_| format!("; {FROM_FILE}"));
@@ -65,14 +77,14 @@ impl Columns {
             Sort::Rate => 84.0,
             Sort::Used if ui.available_width() < 760.0 => 64.0,
             Sort::Used => 128.0,
-            Sort::Warning => 120.0,
+            Sort::Warning => 140.0,
         };
         let mut columns: Vec<_> =
             HEADINGS.into_iter().map(|(column, heading)| (column, heading, width(column))).collect();
         let spare = |columns: &[(Sort, &str, f32)]| {
             ui.available_width() - PICK_WIDTH - columns.iter().map(|column| column.2).sum::<f32>()
         };
-        for lesser in [Sort::Start, Sort::BlockSize, Sort::Rate] {
+        for lesser in [Sort::Start, Sort::BlockSize, Sort::Rate, Sort::Used, Sort::Tidemark] {
             if spare(&columns) < NAME_WIDTH_MIN {
                 columns.retain(|column| column.0 != lesser);
             }
@@ -130,7 +142,7 @@ impl Columns {
     }
 
     /// Paints a row, or its outline if it has not arrived. Says whether its name had to be shortened.
-    pub fn paint(&self, ui: &Ui, row: Rect, sequence: Option<&Sequence>) -> bool {
+    pub fn paint(&self, ui: &Ui, row: Rect, sequence: Option<&Sequence>, rows: &Rows) -> bool {
         let mut is_shortened = false;
         let (colours, painter) = (palette(ui), ui.painter());
         painter.hline(
@@ -166,9 +178,8 @@ impl Columns {
                         colours.text,
                     );
                 }
-                Sort::Warning if text.is_empty() => {}
                 Sort::Warning => {
-                    let tone = if sequence.definition.paused { Tone::Warn } else { tone };
+                    let Some((tone, text)) = trouble(sequence, rows) else { continue };
                     let galley = painter.layout_no_wrap(text, theme::caption(), tone.colour(ui));
                     let pill = Rect::from_min_size(
                         pos2(cell.left(), cell.center().y - 10.0),

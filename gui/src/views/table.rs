@@ -7,6 +7,7 @@ use seqmark_core::{Name, Sequence};
 
 use super::Scene;
 use super::rows::{self, Columns, ROW_HEIGHT};
+use super::tree::Tree;
 use crate::command::{Action, Command};
 use crate::design::field::Field;
 use crate::design::format::{counted, grouped};
@@ -32,6 +33,7 @@ pub struct TableView {
     focus_search: bool,
     focus_cursor: bool,
     scroll_to_top: bool,
+    tree: Tree,
 }
 
 fn row_id(place: u64) -> Id {
@@ -84,6 +86,9 @@ impl TableView {
         });
         let rows = scene.data.rows.as_ref();
         let search = ui.horizontal(|ui| self.filters_ui(ui, scene)).inner;
+        if self.tree.is_shown(ui, scene) && !self.filter.deleted {
+            self.tree.ui(ui, scene, &mut self.filter.search);
+        }
         match rows {
             None => scene.absent(ui, true, ""),
             Some(rows)
@@ -99,9 +104,11 @@ impl TableView {
                 )
             }
             Some(rows) if scene.data.server.sequences == 0 && !rows.filter.deleted => no_sequences(ui),
-            Some(rows) if rows.total == 0 => {
-                emptiness(ui, "No sequence matches", "Search finds any part of a name, in any letter case.")
-            }
+            Some(rows) if rows.total == 0 => emptiness(
+                ui,
+                "No sequence matches",
+                "Search finds any part of a name, in any letter case. With a *, it is a pattern for the whole name.",
+            ),
             Some(rows) => {
                 self.follow_keys(ui, rows, &search, scene);
                 let columns = Columns::fit(ui, rows);
@@ -120,15 +127,18 @@ impl TableView {
     }
 
     fn filters_ui(&mut self, ui: &mut Ui, scene: &Scene) -> egui::Response {
-        let field =
-            Field::text("Search").bare().hint("Search by name").focus(std::mem::take(&mut self.focus_search));
+        let field = Field::text("Search")
+            .bare()
+            .hint("A name, or tenant.*")
+            .focus(std::mem::take(&mut self.focus_search));
         let search =
             cell(ui, (ui.available_width() * 0.26).min(240.0), |ui| field.show(ui, &mut self.filter.search));
         let server = &scene.data.server;
-        check(ui, &mut self.filter.warned, format!("Only warnings ({})", grouped(server.warned)));
+        check(ui, &mut self.filter.warned, format!("Only warnings ({})", grouped(server.troubled)));
         if scene.data.has_overview() {
             check(ui, &mut self.filter.deleted, "Deleted");
         }
+        self.tree.switch(ui, scene);
         if !self.picked.is_empty() {
             let text = format!("{} selected", grouped(self.picked.len() as u64));
             split(
@@ -260,9 +270,13 @@ impl TableView {
                     );
                 }
                 let sequence = rows.get(place);
-                let is_shortened = columns.paint(ui, rect, sequence);
+                let is_shortened = columns.paint(ui, rect, sequence, rows);
                 response.widget_info(|| {
-                    WidgetInfo::labeled(Role::Button, true, sequence.map_or("Loading".into(), rows::spoken))
+                    WidgetInfo::labeled(
+                        Role::Button,
+                        true,
+                        sequence.map_or("Loading".into(), |each| rows::spoken(each, rows)),
+                    )
                 });
                 let Some(sequence) = sequence else { continue };
                 let response = if is_shortened {

@@ -109,7 +109,7 @@ impl TokensView {
         let status =
             scene.data.tokens.iter().flatten().find(|each| Name::fold(&each.token.name) == name.key());
         ui.horizontal(|ui| {
-            scene.back(ui, "← Tokens", Page::Tokens);
+            scene.back(ui, "← Tokens", Command::Do(Action::Go(Page::Tokens)));
             title_row(ui, name.as_str(), |ui| {
                 let TokenStatus { token, .. } = status?;
                 buttons(ui, scene, token);

@@ -132,10 +132,7 @@ pub fn restore(
         ));
     }
     output.either(&restored, || {
-        lines([format!(
-            "Sequences added: {}. Advanced: {}. As far on already: {}.",
-            restored.added, restored.advanced, restored.unchanged
-        )])?;
+        lines([restored.summary()])?;
         restored.notes.iter().for_each(say);
         Ok(())
     })

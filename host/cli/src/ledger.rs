@@ -28,6 +28,9 @@ pub struct Ledger {
     /// Only documents that are dated then or earlier
     #[arg(long, value_name = "DATES", value_parser = Dates::parse, conflicts_with_all = ["key", "number"])]
     to: Option<Dates>,
+    /// Only the numbers that no document has: voided, skipped, earlier, in doubt or missing
+    #[arg(long, conflicts_with_all = ["key", "number"])]
+    gaps: bool,
     /// Print CSV for a spreadsheet
     #[arg(long, conflicts_with = "json")]
     csv: bool,
@@ -37,9 +40,16 @@ impl Ledger {
     /// Gives the totals too.
     fn each(&self, store: &Store, each: Each<LedgerLine>) -> seqmark_core::Result<Totals> {
         let (Ledger { name, period, from, to, .. }, mut totals) = (self, Totals::default());
-        let (key, number) = (self.key.clone(), self.number.clone());
-        let query =
-            LedgerQuery { key, number, period: *period, from: *from, to: *to, ..LedgerQuery::default() };
+        let (key, number, gaps) = (self.key.clone(), self.number.clone(), self.gaps.then_some(true));
+        let query = LedgerQuery {
+            key,
+            number,
+            gaps,
+            period: *period,
+            from: *from,
+            to: *to,
+            ..LedgerQuery::default()
+        };
         store.each_ledger_line(name, &query, &mut |line| {
             totals.add(&line);
             each(line)
@@ -58,7 +68,7 @@ impl Ledger {
         // Printed only once it is whole, since half a ledger would pass for all of it.
         let (store, mut kept) = (at.existing()?, spool());
         let totals = if self.csv {
-            let mut writer = LedgerWriter::new(&mut kept)?;
+            let mut writer = LedgerWriter::new(&mut kept, jiff::tz::TimeZone::UTC)?;
             self.each(&store, &mut |line| writer.write(&line).map_err(spool_error))?
         } else if output.json {
             let mut write = |line: &LedgerLine| {

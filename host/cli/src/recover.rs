@@ -4,8 +4,8 @@ use std::path::PathBuf;
 
 use anyhow::Result;
 use clap::{ArgGroup, Args};
-use seqmark_core::{MarginFor, Recovered, Recovery, Skip, refuse};
-use seqmark_drivers::{IfMissing, Kinship};
+use seqmark_core::{Code, MarginFor, Recovered, Recovery, Skip, refuse};
+use seqmark_drivers::{IfMissing, Kinship, Place};
 
 use crate::input::read_file;
 use crate::output::{Output, lines, say, table};
@@ -50,6 +50,9 @@ pub struct Recover {
     /// Change nothing, and show each sequence before and after. Alone, it suggests margins if any are needed
     #[arg(long)]
     dry_run: bool,
+    /// With --dry-run: show what restoring this backup would do
+    #[arg(long, value_name = "FILE", requires = "dry_run")]
+    backup: Option<PathBuf>,
     /// Go ahead although a margin leaves a sequence with no IDs
     #[arg(long)]
     allow_exhaustion: bool,
@@ -76,9 +79,15 @@ impl Recover {
             allows_exhaustion: self.allow_exhaustion,
             has_moved: kinship == Kinship::Successor,
             witnesses: self.witness.iter().map(read).collect::<Result<_>>()?,
+            backup: self.backup.as_ref().map(read).transpose()?,
         };
-        let store = at.open(if recovery.is_dry_run { IfMissing::Fail } else { IfMissing::Remake })?;
-        show(output, &store.recover(&recovery)?)
+        let recovered = match at.open(if recovery.is_dry_run { IfMissing::Fail } else { IfMissing::Remake }) {
+            Err(lost) if lost.code == Code::NotFound && recovery.is_dry_run => {
+                Place::new(at.path_or_url()?)?.rehearse_remaking(&recovery)?.ok_or(lost)?
+            }
+            store => store?.recover(&recovery)?,
+        };
+        show(output, &recovered)
     }
 }
 

@@ -5,8 +5,7 @@ use std::path::PathBuf;
 
 use anyhow::{Context, Result};
 use clap::Subcommand;
-use seqmark_api::Machine;
-use seqmark_core::{Code, refuse};
+use seqmark_core::{Code, Machine, refuse};
 
 use crate::output::{Output, lines, say, table};
 use crate::store::Location;

@@ -3,9 +3,9 @@
 use std::ffi::OsStr;
 use std::path::PathBuf;
 
-use seqmark_core::{Code, Recovery, Result, refuse};
+use seqmark_core::{Code, Recovered, Recovery, Result, refuse};
 use seqmark_records::{
-    Backup, CheckedBackup, Known, Rereadable, Restored, Store, forget_place, known_at, known_by,
+    Backup, BackupText, CheckedBackup, Known, Rereadable, Restored, Store, forget_place, known_at, known_by,
 };
 use seqmark_tables::{Opened, Tables, Within};
 
@@ -150,6 +150,25 @@ impl Place {
             restored = database.acting_as(actor).store().recover_restored(&checked, restored, &recovery)?;
         }
         Ok((database, restored))
+    }
+
+    /// A dry run of making the store again, from this machine's witness and any backup. `None`: neither knows of one.
+    pub fn rehearse_remaking(&self, recovery: &Recovery) -> Result<Option<Recovered>> {
+        let backup = recovery.backup.as_deref().map(BackupText::read).transpose()?;
+        let Some(known) = backup.map(|text| text.store()).or_else(|| known_at(&self.system)) else {
+            return Ok(None);
+        };
+        let (recovery, mut rehearsed) = (Recovery { is_dry_run: true, ..recovery.clone() }, None);
+        // The witness is told nothing of a store that is being filled.
+        create(&Memory::new()?, &self.system, &known.identity, "local", |store| {
+            store.mark_as_lost(&known)?;
+            store.recover(&recovery).map(|found| rehearsed = Some(found))
+        })?;
+        if let Some(rehearsal) = rehearsed.as_mut().and_then(|found| found.rehearsal.as_mut()) {
+            // The real store will have another code.
+            (rehearsal.missing_at, rehearsal.call) = (Some(self.shown()), None);
+        }
+        Ok(rehearsed)
     }
 
     /// Opens a store. If it is missing, `make` may make it, and says whether it was the first to.

@@ -1,16 +1,17 @@
 //! Every sequence, in memory, so that lists can be searched and sorted by what the store cannot index.
 
-use std::cmp::Ordering;
+use std::cmp::{Ordering, Reverse};
 use std::collections::BTreeMap;
 use std::ops::Bound;
 
 use jiff::Timestamp;
-use seqmark_api::{ListQuery, Rewind, Rewinds, Sort, page_rows};
-use seqmark_core::{Name, Record, Result, Sequence, Warning};
+use seqmark_api::{ColumnProblem, ListQuery, Prefixes, Rewind, Rewinds, Sort, page_rows};
+use seqmark_core::{Name, Record, Result, Search, Sequence, Warning};
 use seqmark_drivers::Database;
 use seqmark_records::{Follower, Machines, Meter, News};
 
 use crate::access::Caller;
+use crate::columns::Problems;
 
 /// Rates fade with time alone. They are worked out again when they are this old.
 const RATES_AGE_MS_MAX: i64 = 1_000;
@@ -29,6 +30,14 @@ pub(crate) struct Listed {
 impl Listed {
     pub fn rate(&self) -> f64 {
         self.sequence.activity.unwrap_or_default().rate
+    }
+
+    fn problem(&self, problems: &Problems) -> Option<ColumnProblem> {
+        self.feeding_version().and_then(|_| problems.get(self.sequence.name.key()).copied())
+    }
+
+    pub fn is_troubled(&self, problems: &Problems) -> bool {
+        self.warning.is_some() || self.problem(problems).is_some()
     }
 
     /// Its version, if it feeds columns.
@@ -153,22 +162,34 @@ impl Catalog {
         }
     }
 
+    /// One branch of the tree of what a caller can see.
+    pub fn prefixes(&mut self, under: &str, caller: &Caller, problems: &Problems) -> Prefixes {
+        self.reckon();
+        let under = Name::fold(under);
+        let from = self.rows.range::<str, _>((Bound::Included(&*under), Bound::Unbounded));
+        let rows = from.take_while(|(key, _)| key.starts_with(&under)).map(|(_, row)| row);
+        let seen = rows.filter(|row| caller.sees(&row.sequence.name));
+        crate::prefixes::branch(&under, seen.map(|row| (&row.sequence.name, row.is_troubled(problems))))
+    }
+
     /// One page of what a caller can see, and how many rows all the pages have.
     pub fn page(
         &mut self,
         query: &ListQuery,
         caller: &Caller,
+        problems: &Problems,
         of_deleted: bool,
     ) -> Result<(Vec<Sequence>, usize)> {
         let limit = page_rows(query.limit)?;
         self.reckon();
-        let search = query.search.as_deref().map(|text| Name::fold(text.trim())).unwrap_or_default();
+        let search = Search::new(query.search.as_deref().unwrap_or_default());
         let after = query.after.as_deref().map(Name::fold);
         let from = after.as_deref().map_or(Bound::Unbounded, Bound::Excluded);
         let wanted = |row: &&Listed| {
-            row.sequence.name.key().contains(&search)
+            search.finds(&row.sequence.name)
                 && caller.sees(&row.sequence.name)
                 && (query.warned != Some(true) || row.warning.is_some())
+                && (query.troubled != Some(true) || row.is_troubled(problems))
         };
         // Numbered in order of key, which settles ties.
         let matching = if of_deleted { &self.deleted } else { &self.rows }
@@ -182,7 +203,7 @@ impl Catalog {
         let (first, end) = (clamp(offset), clamp(offset.saturating_add(limit)));
         let order = |a: &(usize, &Listed), b: &(usize, &Listed)| {
             let (x, y) = if query.descending == Some(true) { (b, a) } else { (a, b) };
-            compare(query.sort.unwrap_or_default(), x, y).then(a.0.cmp(&b.0))
+            compare(query.sort.unwrap_or_default(), problems, x, y).then(a.0.cmp(&b.0))
         };
         // Only the page is sorted. The rest need only be on the right side of it.
         if first < end {
@@ -194,7 +215,12 @@ impl Catalog {
     }
 }
 
-fn compare(sort: Sort, (a_place, a): &(usize, &Listed), (b_place, b): &(usize, &Listed)) -> Ordering {
+fn compare(
+    sort: Sort,
+    problems: &Problems,
+    (a_place, a): &(usize, &Listed),
+    (b_place, b): &(usize, &Listed),
+) -> Ordering {
     match sort {
         Sort::Name => a_place.cmp(b_place),
         Sort::Tidemark => a.sequence.tidemark.cmp(&b.sequence.tidemark),
@@ -202,6 +228,9 @@ fn compare(sort: Sort, (a_place, a): &(usize, &Listed), (b_place, b): &(usize, &
         Sort::BlockSize => a.sequence.definition.block_size.cmp(&b.sequence.definition.block_size),
         Sort::Rate => a.rate().total_cmp(&b.rate()),
         Sort::Used => a.used.total_cmp(&b.used),
-        Sort::Warning => a.warning.cmp(&b.warning),
+        Sort::Warning => {
+            let trouble = |row: &Listed| (row.warning, row.problem(problems).map(Reverse));
+            trouble(a).cmp(&trouble(b))
+        }
     }
 }

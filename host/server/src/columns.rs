@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 
 use parking_lot::Mutex;
 use seqmark_core::Name;
-use seqmark_records::ColumnCheck;
+use seqmark_records::{ColumnCheck, ColumnProblem};
 
 /// By key, the version of the sequence that was last checked, and what was found.
 #[derive(Default)]
@@ -12,7 +12,20 @@ pub(crate) struct Columns(pub Mutex<BTreeMap<Box<str>, Checked>>);
 
 type Checked = (u64, Vec<ColumnCheck>);
 
+/// By key, the worst problem of each sequence whose columns have any.
+pub(crate) type Problems = BTreeMap<Box<str>, ColumnProblem>;
+
 impl Columns {
+    pub fn worst(&self) -> Problems {
+        let worst = |checks: &[ColumnCheck]| checks.iter().filter_map(|check| check.problem).min();
+        self.0
+            .lock()
+            .iter()
+            .filter_map(|(key, (_, checks))| Some((key, worst(checks)?)))
+            .map(|(key, worst)| (key.clone(), worst))
+            .collect()
+    }
+
     pub fn of(&self, name: &Name) -> Vec<ColumnCheck> {
         self.0.lock().get(name.key()).map(|(_, checks)| checks.clone()).unwrap_or_default()
     }

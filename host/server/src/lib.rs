@@ -25,6 +25,7 @@ mod latency;
 mod listener;
 mod mysql;
 mod origin;
+mod prefixes;
 mod report;
 mod server;
 mod state;

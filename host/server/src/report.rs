@@ -5,8 +5,8 @@ use std::sync::atomic::Ordering::Relaxed;
 use std::time::{Duration, Instant};
 
 use jiff::Timestamp;
-use seqmark_core::{Code, Name, Result};
-use seqmark_records::{Memos, ServerReport, Tallies};
+use seqmark_core::{Name, Result};
+use seqmark_records::{Memos, ServerReport, Tallies, Tally};
 
 use crate::state::State;
 
@@ -30,20 +30,19 @@ fn this_second() -> Timestamp {
 }
 
 impl Reporter {
-    pub fn new(port: u16) -> Result<Reporter> {
-        let id = getrandom::u64().map_err(|error| Code::Other.error(error.to_string()))?;
-        let mut report = ServerReport { id: format!("{id:016x}"), ..ServerReport::default() };
+    pub fn new(state: &State, port: u16) -> Reporter {
+        let mut report = ServerReport { id: state.id.clone(), ..ServerReport::default() };
         report.health.name = format!("{}:{port}", whoami::hostname().unwrap_or_default());
         (report.health.version, report.health.started_at) =
             (env!("CARGO_PKG_VERSION").into(), Timestamp::now());
-        Ok(Reporter {
+        Reporter {
             report,
             tallies: Tallies::default(),
             has_new_tallies: false,
             saved: None,
             counted: Instant::now(),
             heard: None,
-        })
+        }
     }
 
     pub fn report(&mut self, state: &State) {
@@ -54,15 +53,19 @@ impl Reporter {
     }
 
     fn gather(&mut self, state: &State) {
-        let (now_ms, mut ids) = (Timestamp::now().as_millisecond(), 0.0);
+        let (now_ms, mut drawn) = (Timestamp::now().as_millisecond(), Tally::default());
         state.issuer.drain_callers(|name, token, address, tally| {
             self.tallies.add(name, token, Some(address), tally, now_ms);
-            (self.has_new_tallies, ids) = (true, ids + tally.ids as f64);
+            self.has_new_tallies = true;
+            drawn.add(tally);
         });
+        if drawn.requests > 0 {
+            state.traffic.lock().drew(drawn, now_ms);
+        }
         let elapsed = std::mem::replace(&mut self.counted, Instant::now()).elapsed();
         let report = &mut self.report;
         (report.health.rate, report.health.problem) =
-            ((ids / elapsed.as_secs_f64().max(1.0)), state.problem().map(Into::into));
+            ((drawn.ids as f64 / elapsed.as_secs_f64().max(1.0)), state.problem().map(Into::into));
         report.has_stopped = state.is_stopping.load(Relaxed);
         let mut last_used = std::mem::take(&mut report.last_used);
         report.spent.clear();
@@ -78,6 +81,8 @@ impl Reporter {
         let (mut store, mut memos) = (state.database.store(), Memos::default());
         let all = store.server_reports()?;
         self.hear(state, &all);
+        let traffic = state.traffic.lock().save(&mut memos)?;
+        self.has_new_tallies |= traffic.is_some();
         if !self.has_new_tallies
             && self
                 .saved
@@ -93,6 +98,7 @@ impl Reporter {
             self.tallies.save(&self.report.id, &mut memos, self.report.health.seen_at.as_millisecond())?;
         }
         store.write_memos(&memos)?;
+        traffic.into_iter().for_each(|events| state.traffic.lock().was_saved(events));
         (self.has_new_tallies, self.saved) = (false, Some((self.report.clone(), Instant::now())));
         Ok(())
     }

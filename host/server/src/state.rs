@@ -1,15 +1,16 @@
 //! What every front door shares.
 
 use std::collections::BTreeMap;
+use std::net::IpAddr;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 use std::time::{Duration, Instant};
 
 use parking_lot::{Mutex, MutexGuard};
 use prometheus_client::metrics::histogram::Histogram;
-use seqmark_core::{Admin, Change, Code, Name, Outcome, Result, Sequence};
+use seqmark_core::{Admin, Change, Code, Error, Name, Outcome, Result, Sequence};
 use seqmark_drivers::Database;
-use seqmark_records::{CallerHistory, SupplyStatus};
+use seqmark_records::{CallerHistory, RefusedDraws, SupplyStatus, TrafficLog};
 
 use crate::access::{Access, Caller};
 use crate::backups::Schedule;
@@ -27,6 +28,8 @@ const FOLLOWED_WITHIN: Duration = Duration::from_secs(5);
 pub(crate) type Statuses = Arc<Mutex<BTreeMap<(Box<str>, String), SupplyStatus>>>;
 
 pub(crate) struct State {
+    /// Tells this run of the server from every other.
+    pub id: String,
     pub database: Database,
     pub issuer: Arc<Issuer>,
     pub access: Access,
@@ -48,13 +51,17 @@ pub(crate) struct State {
     /// Held while columns are read on request.
     pub checking: tokio::sync::Mutex<()>,
     pub callers: Mutex<CallerHistory>,
+    pub traffic: Mutex<TrafficLog>,
     /// How long the requests that go through the router take.
     pub request_times: Histogram,
 }
 
 impl State {
     pub fn new(database: Database, config: Config) -> Result<State> {
+        let id = format!("{:016x}", getrandom::u64().map_err(|error| Code::Other.error(error.to_string()))?);
         Ok(State {
+            traffic: Mutex::new(TrafficLog::new(id.clone())),
+            id,
             backups: config.backups.map(|backups| Schedule::new(backups, &database)).transpose()?,
             issuer: Arc::new(Issuer::start(&database)?),
             access: Access::new(&database, config.admin_token.as_deref())?,
@@ -89,6 +96,12 @@ impl State {
             () if is_refusing => Some("its store may have lost commits, and must be recovered"),
             () => (!self.issuer.is_store_writable()).then_some("it cannot write to its store"),
         }
+    }
+
+    /// Counts a draw that a door has refused.
+    pub fn note_refusal(&self, name: Option<&Name>, token: Option<&str>, address: IpAddr, error: &Error) {
+        let refused = RefusedDraws::one(name, token, address.to_string(), error, jiff::Timestamp::now());
+        self.traffic.lock().refused(refused);
     }
 
     /// Runs work that waits on the store, off the threads that serve connections.

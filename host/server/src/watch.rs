@@ -35,7 +35,7 @@ pub(crate) struct Watch {
 impl Watch {
     pub fn start(state: Arc<State>, port: u16, check_every: Option<Duration>) -> Result<Watch> {
         let (mut reporter, mut vouching, mut supplier) =
-            (Reporter::new(port)?, Vouching::default(), Supplier::default());
+            (Reporter::new(&state, port), Vouching::default(), Supplier::default());
         // A thread for each, since a write can wait for a lock and following must not. Nobody waits
         // for those that use the users' databases, which may be down, nor for a backup or a takeover.
         let chores: [(_, Chore, _); 8] = [

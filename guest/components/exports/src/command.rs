@@ -110,6 +110,7 @@ impl Arguments {
 
     fn recovery(&mut self) -> Result<Recovery> {
         Ok(Recovery {
+            backup: None,
             margins_for: self.values("margin-for", MarginFor::parse)?,
             margin: self.value("margin", seqmark_core::parse_margin)?,
             is_suggested: self.switch("suggested"),

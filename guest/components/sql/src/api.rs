@@ -85,7 +85,8 @@ fn call(action: &str, name: &str, body: &str) -> Result<String> {
 }
 
 fn list_after(key: &str) -> Result<SequencePage> {
-    let (mut page, now) = (SequencePage { sequences: Vec::new(), total: 0 }, now());
+    let (mut page, now) =
+        (SequencePage { column_problems: Default::default(), sequences: Vec::new(), total: 0 }, now());
     store().each_sequence(&mut |sequence| {
         page.total += 1;
         page.sequences.extend((sequence.name.key() > key).then(|| SequenceJson::new(&sequence, now)));

@@ -12,6 +12,7 @@ mod import;
 mod number;
 mod numbers;
 mod operations;
+mod prefixes;
 mod problem;
 mod recovery;
 mod remote;
@@ -32,6 +33,7 @@ pub use operations::{
     CheckQuery, PeriodQuery, PruneRequest, Replication, RestoreQuery, ServerInfo, SuppliesQuery,
     TokenStatuses, Upgraded,
 };
+pub use prefixes::{Prefix, PrefixQuery, Prefixes, SEPARATORS};
 pub use problem::Problem;
 pub use recovery::{ForgetRequest, RecoverRequest};
 pub use remote::{Call, Failure, Remote, Reply, Streams, Transport};
@@ -40,11 +42,12 @@ pub use seqmark_records::number::{Size, Wide};
 pub use seqmark_records::{
     AuditEntry, AuditPage, AuditQuery, Bucket, Bulk, CallerAddress, CallerGroup, Callers, ChangePlan,
     ColumnCheck, ColumnChecks, ColumnProblem, CreatedToken, Definitions, Dismissal, Dismissed, Doubted,
-    DrawTotals, DrawnWindow, FORMAT, FieldChange, Findings, Healing, ImportReport, ImportSource, Imported,
-    LastBackup, Limits, Machine, Machines, Operations, Overview, OverviewRow, PAGE_ROWS_DEFAULT,
-    PAGE_ROWS_MAX, Period, Planned, Pruned, Reconciliation, Rereadable, Restored, Rewind, Rewinds, Role,
-    Rotation, RuleSettings, Selection, ServerHealth, StoreStatus, Supplies, SupplyRequest, SupplyState,
-    SupplyStatus, Terms, Token, TokenChange, TokenList, TokenStatus, Usage, page_rows,
+    DrawTotals, DrawnWindow, FORMAT, FieldChange, Findings, Folded, Healing, ImportReport, ImportSource,
+    Imported, LastBackup, Limits, Machines, Operations, Overview, OverviewRow, PAGE_ROWS_DEFAULT,
+    PAGE_ROWS_MAX, Period, Planned, Pruned, RESTORED_BUT_STOPPED, Reconciliation, RefusedDraws, Rereadable,
+    Restored, Rewind, Rewinds, Role, Rotation, RuleSettings, Selection, ServerHealth, StoreStatus, Supplies,
+    SupplyRequest, SupplyState, SupplyStatus, Terms, Token, TokenChange, TokenList, TokenStatus, Traffic,
+    TrafficWindow, Usage, page_rows,
 };
 pub use sequence::{SequenceJson, SequencePage};
 pub use settings::Settings;

@@ -28,6 +28,9 @@ pub struct ServerInfo {
     pub sequences: u64,
     /// How many of those have a warning.
     pub warned: u64,
+    /// How many have a warning, or a column with a problem.
+    #[serde(default)]
+    pub troubled: u64,
     /// How many names that it can see are refusing to issue because the store was rewound, missing ones too.
     pub rewound: u64,
 }

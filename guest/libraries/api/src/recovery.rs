@@ -38,6 +38,9 @@ pub struct RecoverRequest {
     /// The texts of files from `seqmark witness export`.
     #[serde(skip_serializing_if = "Vec::is_empty")]
     witnesses: Vec<String>,
+    /// For a dry run: the text of a backup, to see what restoring it would do.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    backup: Option<String>,
 }
 
 impl From<&Recovery> for RecoverRequest {
@@ -55,6 +58,7 @@ impl From<&Recovery> for RecoverRequest {
             allow_exhaustion: recovery.allows_exhaustion,
             moved: recovery.has_moved,
             witnesses: recovery.witnesses.clone(),
+            backup: recovery.backup.clone(),
         }
     }
 }
@@ -74,6 +78,7 @@ impl TryFrom<RecoverRequest> for Recovery {
             allows_exhaustion: request.allow_exhaustion,
             has_moved: request.moved,
             witnesses: request.witnesses,
+            backup: request.backup,
         })
     }
 }

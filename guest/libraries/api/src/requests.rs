@@ -103,10 +103,12 @@ pub enum Sort {
 #[cfg_attr(feature = "openapi", derive(utoipa::IntoParams), into_params(parameter_in = Query))]
 #[serde(deny_unknown_fields)]
 pub struct ListQuery {
-    /// Only names that contain this, in any letter case.
+    /// Only names that contain this, or that match it as a pattern with `*`, in any letter case.
     pub search: Option<String>,
     /// Only sequences that have a warning.
     pub warned: Option<bool>,
+    /// Only those that have a warning, or a column with a problem.
+    pub troubled: Option<bool>,
     /// Default: `name`.
     #[cfg_attr(feature = "openapi", param(inline))]
     pub sort: Option<Sort>,

@@ -7,6 +7,7 @@ use seqmark_core::{
     Activity, Code, Counter, Definition, Error, Kind, KindName, Layout, Name, Options, Outcome, Result,
     Sequence, Setting,
 };
+use seqmark_records::ColumnProblem;
 use serde::{Deserialize, Serialize};
 
 use crate::settings::{read_value, write_value};
@@ -236,4 +237,7 @@ pub struct SequencePage {
     pub sequences: Vec<SequenceJson>,
     /// How many sequences match, on all pages.
     pub total: u64,
+    /// By name, the worst problem that this server last found in the columns of each of the rows.
+    #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
+    pub column_problems: BTreeMap<String, ColumnProblem>,
 }

@@ -89,6 +89,11 @@ impl Zone {
         }
     }
 
+    /// Its offsets, to show times by.
+    pub fn rules(&self) -> Result<TimeZone> {
+        Ok(self.calendar()?.0)
+    }
+
     pub(crate) fn day_at(&self, at_ms: u64) -> Result<Day> {
         Ok(self.calendar()?.day_at(at_ms))
     }

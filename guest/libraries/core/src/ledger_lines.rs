@@ -4,6 +4,7 @@ use std::collections::BTreeMap;
 use std::fmt;
 
 use jiff::Timestamp;
+use jiff::tz::TimeZone;
 
 use crate::{Date, Dates};
 
@@ -113,7 +114,16 @@ impl LedgerLine {
 
     /// Its fields as text. What has no value is empty.
     pub fn cells(&self) -> Vec<String> {
-        let time = |at: Option<Timestamp>| at.map(|at| format!("{at:.3}"));
+        self.cells_in(&TimeZone::UTC)
+    }
+
+    /// The same, with the times as a zone has them.
+    pub fn cells_in(&self, zone: &TimeZone) -> Vec<String> {
+        let zoned = |at: Timestamp| match *zone == TimeZone::UTC {
+            true => format!("{at:.3}"),
+            false => format!("{:.3}", at.display_with_offset(zone.to_offset(at))),
+        };
+        let time = |at: Option<Timestamp>| at.map(zoned);
         [
             Some(self.fate.to_string()),
             Some(self.number.clone()),
@@ -156,6 +166,8 @@ pub struct LedgerQuery {
     /// The same, or earlier.
     #[cfg_attr(feature = "openapi", param(value_type = Option<String>))]
     pub to: Option<Dates>,
+    /// Only the numbers that no document has: those with any fate but `issued`.
+    pub gaps: Option<bool>,
     /// Also count the numbers on all the pages.
     pub totals: Option<bool>,
 }

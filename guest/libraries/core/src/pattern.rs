@@ -39,3 +39,22 @@ impl Pattern {
         (self.key().chars().filter(|c| *c != '*').count(), !self.key().contains('*'))
     }
 }
+
+/// What someone has typed to find sequences: any part of a name, or a pattern.
+pub struct Search {
+    part: String,
+    pattern: Option<Pattern>,
+}
+
+impl Search {
+    /// Any text will do. An empty one finds every name.
+    pub fn new(text: &str) -> Search {
+        let text = text.trim();
+        Search { part: Name::fold(text), pattern: Pattern::parse(text).ok().filter(|_| text.contains('*')) }
+    }
+
+    /// Whether it finds a name.
+    pub fn finds(&self, name: &Name) -> bool {
+        name.key().contains(&self.part) || self.pattern.as_ref().is_some_and(|pattern| pattern.matches(name))
+    }
+}

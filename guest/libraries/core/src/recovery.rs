@@ -1,6 +1,6 @@
 //! What an operator asks of a recovery, and what it tells them.
 
-use crate::{Code, Count, Name, Pattern, Result, parse_margin};
+use crate::{Code, Count, Name, Pattern, Rehearsal, Result, Skip, parse_margin, refuse};
 
 /// How far to move each sequence on, after the store has gone back.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
@@ -19,6 +19,8 @@ pub struct Recovery {
     pub has_moved: bool,
     /// The texts of the files that other machines have exported their witnesses to.
     pub witnesses: Vec<String>,
+    /// For a dry run: the text of a backup, to see what restoring it would do.
+    pub backup: Option<String>,
 }
 
 /// The margin of the sequences that match a pattern.
@@ -47,8 +49,11 @@ impl From<u64> for Recovery {
 }
 
 impl Recovery {
-    /// Refuses a margin that is too large.
+    /// Refuses a margin that is too large, and a backup outside a dry run.
     pub fn check(&self) -> Result<()> {
+        if self.backup.is_some() && !self.is_dry_run {
+            refuse!(Invalid, "only a dry run takes a backup; to merge one into the store, restore it");
+        }
         let margins = self.margin.into_iter().chain(self.margins_for.iter().map(|each| each.margin));
         margins.filter(|margin| *margin > 0).try_for_each(|margin| Count::new(margin).map(drop))
     }
@@ -93,37 +98,6 @@ impl Recovery {
     }
 }
 
-/// What a recovery would do to one sequence. Its numbers are strings, since they can pass 2^53.
-#[derive(Clone, Debug, PartialEq, Eq)]
-#[cfg_attr(feature = "serde", derive(serde::Serialize, serde::Deserialize))]
-#[cfg_attr(feature = "openapi", derive(utoipa::ToSchema))]
-pub struct Skip {
-    /// The sequence.
-    pub name: String,
-    /// Its margin, unless it was given none and has no rate from which to suggest one.
-    pub margin: Option<String>,
-    /// Its next ID or number, if it has one. A scattered sequence shows its counter, and one that only a witness
-    /// has shows `missing`.
-    pub before: Option<String>,
-    /// The same after the margin, if it would have one.
-    pub after: Option<String>,
-}
-
-impl Skip {
-    /// The headings of a table of these.
-    pub const HEADINGS: [&str; 4] = ["NAME", "MARGIN", "NEXT NOW", "NEXT AFTER"];
-
-    /// Its row in that table.
-    pub fn cells(&self) -> [String; 4] {
-        let next = |next: &Option<String>| next.clone().unwrap_or("exhausted".into());
-        let (margin, after) = match &self.margin {
-            Some(margin) => (margin.clone(), next(&self.after)),
-            None => ("give one".into(), "?".into()),
-        };
-        [self.name.clone(), margin, next(&self.before), after]
-    }
-}
-
 /// What a recovery did.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
 #[cfg_attr(feature = "serde", derive(serde::Serialize, serde::Deserialize))]
@@ -136,9 +110,18 @@ pub struct Recovered {
     /// Only after a dry run: each sequence, before and after.
     #[cfg_attr(feature = "serde", serde(default, skip_serializing_if = "Option::is_none"))]
     pub sequences: Option<Vec<Skip>>,
+    /// Only after a dry run: what the recovery would lack.
+    #[cfg_attr(feature = "serde", serde(default, skip_serializing_if = "Option::is_none"))]
+    pub rehearsal: Option<Rehearsal>,
 }
 
 impl Recovered {
+    /// The result of a dry run.
+    pub fn rehearsed(skips: Vec<Skip>, rehearsal: Rehearsal) -> Recovered {
+        let notes = rehearsal.refusals.iter().map(|cause| format!("It would be refused: {cause}.")).collect();
+        Recovered { moved: 0, notes, sequences: Some(skips), rehearsal: Some(rehearsal) }
+    }
+
     /// A sentence that says what was done.
     pub fn summary(&self) -> String {
         match self.sequences {

@@ -1,5 +1,6 @@
 //! The audit trail.
 
+use std::collections::BTreeMap;
 use std::sync::LazyLock;
 
 use jiff::Timestamp;
@@ -26,6 +27,36 @@ pub struct AuditEntry {
     pub sequence: Option<String>,
     /// What differed.
     pub changes: Vec<FieldChange>,
+    /// The same for all the entries of one import, restore, recovery or change of many.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub batch: Option<u64>,
+    /// Only with `fold`, if this is the newest of several in its batch.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub folded: Option<Folded>,
+}
+
+/// All the entries of a batch.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[cfg_attr(feature = "openapi", derive(utoipa::ToSchema))]
+pub struct Folded {
+    /// How many have each action.
+    pub actions: BTreeMap<String, u64>,
+    /// The `id` of the oldest.
+    pub oldest: u64,
+}
+
+impl AuditEntry {
+    /// The `id` of the oldest entry that it stands for.
+    pub fn oldest(&self) -> u64 {
+        self.folded.as_ref().map_or(self.id, |folded| folded.oldest)
+    }
+
+    fn fold_in(&mut self, older: AuditEntry) {
+        let alone = || Folded { actions: [(self.action.clone(), 1)].into(), oldest: self.id };
+        let folded = self.folded.get_or_insert_with(alone);
+        folded.oldest = older.id;
+        *folded.actions.entry(older.action).or_default() += 1;
+    }
 }
 
 /// One value before and after a change.
@@ -80,6 +111,10 @@ pub struct AuditQuery {
     /// Only those from before this time.
     #[cfg_attr(feature = "openapi", param(value_type = Option<String>, format = DateTime))]
     pub until: Option<Timestamp>,
+    /// Only those of this batch.
+    pub batch: Option<u64>,
+    /// List only the newest entry of each batch, and count the others in it.
+    pub fold: Option<bool>,
 }
 
 impl<R: Records, W: World> Store<R, W> {
@@ -93,7 +128,8 @@ impl<R: Records, W: World> Store<R, W> {
         };
         let [actor, action] =
             [&query.actor, &query.action].map(|text| text.as_deref().map(|text| Name::fold(text.trim())));
-        if actor.is_none() && action.is_none() && query.since.or(query.until).is_none() {
+        let (folds, is_timed) = (query.fold == Some(true), query.since.or(query.until).is_some());
+        if actor.is_none() && action.is_none() && query.batch.is_none() && !is_timed && !folds {
             return page(before, limit);
         }
         let is_wanted = |entry: &AuditEntry| {
@@ -103,15 +139,23 @@ impl<R: Records, W: World> Store<R, W> {
                 })
                 && query.since.is_none_or(|since| entry.at >= since)
                 && query.until.is_none_or(|until| entry.at < until)
+                && query.batch.is_none_or(|batch| entry.batch == Some(batch))
         };
-        let (wanted, mut found) = (usize::try_from(limit).unwrap_or(0), Vec::new());
-        while found.len() < wanted {
+        let (wanted, mut found) = (usize::try_from(limit).unwrap_or(0), Vec::<AuditEntry>::new());
+        // The last row's batch may go on.
+        while found.len() < wanted || folds {
             let entries = page(before, PAGE_ROWS_MAX)?;
             let Some(oldest) = entries.last() else { break };
             before = oldest.id;
-            found.extend(entries.into_iter().filter(is_wanted));
+            for entry in entries.into_iter().filter(is_wanted) {
+                let (batch, is_full) = (entry.batch.filter(|_| folds), found.len() == wanted);
+                match batch.and_then(|_| found.iter_mut().rfind(|row| row.batch == batch)) {
+                    Some(row) => row.fold_in(entry),
+                    None if is_full => return Ok(found),
+                    None => found.push(entry),
+                }
+            }
         }
-        found.truncate(wanted);
         Ok(found)
     }
 

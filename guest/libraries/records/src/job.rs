@@ -58,6 +58,11 @@ impl Head {
 }
 
 impl Job {
+    /// What its audit entries share. It has no more bits than every reader of JSON keeps.
+    pub fn batch(&self) -> u64 {
+        self.id >> 12
+    }
+
     fn is_silent(&self, now_ms: u64) -> bool {
         now_ms.abs_diff(self.beat_ms) > SILENT_MS
     }
@@ -155,14 +160,14 @@ impl<R: Records, W: World> Store<R, W> {
 
     /// Carries out a plan, all or nothing.
     pub(crate) fn run_job<P: Plan>(&mut self, plan: &mut P, source: Source<P::Item>) -> Result<()> {
-        let mut way = None;
+        let (mut way, batch) = (None, self.now().as_microsecond().unsigned_abs());
         let last = paged(self.records.page_records(), source, |page| {
             if way.is_none() {
                 way = Some(self.choose_way(P::ACTION)?);
             }
-            self.write_page(plan, page, way, false).map(drop)
+            self.write_page(plan, page, (way, batch), false).map(drop)
         });
-        let written = last.and_then(|last| self.write_page(plan, &last, way, true));
+        let written = last.and_then(|last| self.write_page(plan, &last, (way, batch), true));
         match way {
             Some(Way::Whole { is_own: true }) => {
                 self.ask_once(|records| records.end_whole(written.is_ok())).and(written.map(drop))
@@ -235,7 +240,7 @@ impl<R: Records, W: World> Store<R, W> {
         &mut self,
         plan: &mut P,
         page: &[P::Item],
-        way: Option<Way>,
+        (way, batch): (Option<Way>, u64),
         is_last: bool,
     ) -> Result<Option<Epoch>> {
         let (names, actor): (Vec<_>, _) = (page.iter().map(P::name).collect(), self.actor.clone());
@@ -243,6 +248,7 @@ impl<R: Records, W: World> Store<R, W> {
         let (told, epoch) = self.transact(&names, |transaction| {
             let (now_ms, mut staged, mut all_told) =
                 (transaction.store.world.now_ms(), Vec::new(), Vec::new());
+            transaction.batch = (way.is_some() || page.len() > 1).then_some(batch);
             for item in page {
                 let (record, told) = plan.plan(item, transaction.record(P::name(item))?, now_ms)?;
                 if P::PROMISES_POSITION && record.is_some() {

@@ -48,11 +48,12 @@ mod world;
 
 pub use allowance::Allowance;
 pub use attempt::{Attempt, Setback};
-pub use audit::{AuditEntry, AuditPage, AuditQuery, FieldChange};
+pub use audit::{AuditEntry, AuditPage, AuditQuery, FieldChange, Folded};
 pub use backend::{Commit, Found, Hold, Pruning, Reading, Records, Revision, Scanned, Write};
 pub use backup::{Backup, Rereadable};
 pub use callers::{
-    CallerAddress, CallerGroup, CallerHistory, Callers, DrawTotals, DrawnWindow, Period, Tallies, Tally,
+    CallerAddress, CallerGroup, CallerHistory, Callers, DrawTotals, DrawnWindow, Period, Refusals,
+    RefusedDraws, Tallies, Tally, Traffic, TrafficLog, TrafficWindow,
 };
 pub use columns::{
     CheckRound, Column, ColumnCheck, ColumnChecks, ColumnProblem, Filler, GRACE_SECONDS, HeldBlocks,
@@ -71,9 +72,9 @@ pub use memos::Memos;
 pub use meter::{Closed, Meter};
 pub use operations::{Bucket, Operations, Pruned, Restored, StoreStatus, Usage};
 pub use overview::{LastBackup, Overview, OverviewBuilder, OverviewRow, runs_out_at};
-pub use restore::CheckedBackup;
+pub use restore::{BackupText, CheckedBackup, RESTORED_BUT_STOPPED};
 pub use rewinds::{Dismissal, Dismissed, Rewind, Rewinds};
-pub use roll::{Healing, Machine, Machines};
+pub use roll::{Healing, Machines};
 pub use servers::{ServerHealth, ServerReport};
 pub use signs::{DURABLE, Sign, Signs};
 pub use store::Store;

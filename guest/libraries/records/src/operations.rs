@@ -141,6 +141,14 @@ pub struct Restored {
     pub notes: Vec<String>,
 }
 
+impl Restored {
+    /// A line that says what was done.
+    pub fn summary(&self) -> String {
+        let Restored { added, advanced, unchanged, .. } = self;
+        format!("Sequences added: {added}. Advanced: {advanced}. As far on already: {unchanged}.")
+    }
+}
+
 /// How a store stands.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[cfg_attr(feature = "openapi", derive(utoipa::ToSchema))]
@@ -149,6 +157,9 @@ pub struct StoreStatus {
     pub format: i64,
     /// Why it may have lost commits, if it may. It reserves nothing until it is recovered.
     pub gone_back: Option<String>,
+    /// When that was first noticed.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub noticed_at: Option<Timestamp>,
     /// For whom or what it is then waiting, and what an operator can do. Null if the witnesses are enough.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub waiting_for: Option<String>,

@@ -18,6 +18,7 @@ impl<R: Records, W: World> Store<R, W> {
         Ok(StoreStatus {
             format,
             gone_back,
+            noticed_at: state.call.noticed_at,
             waiting_for,
             synchronous: state.synchronous,
             healed: state.healed,

@@ -1,6 +1,7 @@
 //! Writing sequences and ledgers, so that a spreadsheet will neither run a cell nor round it.
 
 use super::{EXHAUSTED, HEADER, guarded};
+use jiff::tz::TimeZone;
 use seqmark_core::{Layout, LedgerLine, Sequence, Setting};
 use std::io;
 
@@ -73,12 +74,12 @@ impl<W: io::Write> Writer<W> {
 }
 
 /// Writes a ledger in the same way.
-pub struct LedgerWriter<W>(Writer<W>);
+pub struct LedgerWriter<W>(Writer<W>, TimeZone);
 
 impl<W: io::Write> LedgerWriter<W> {
-    /// Writes the header.
-    pub fn new(out: W) -> io::Result<LedgerWriter<W>> {
-        Writer::headed(out, LedgerLine::COLUMNS.iter().copied()).map(LedgerWriter)
+    /// Writes the header. Times will be as a zone has them.
+    pub fn new(out: W, zone: TimeZone) -> io::Result<LedgerWriter<W>> {
+        Ok(LedgerWriter(Writer::headed(out, LedgerLine::COLUMNS.iter().copied())?, zone))
     }
 
     /// Writes a line.
@@ -88,6 +89,6 @@ impl<W: io::Write> LedgerWriter<W> {
             "at" | "voided_at" | "date" => text,
             _ => guarded(&text),
         };
-        self.0.row(LedgerLine::COLUMNS.iter().copied().zip(line.cells()).map(cell))
+        self.0.row(LedgerLine::COLUMNS.iter().copied().zip(line.cells_in(&self.1)).map(cell))
     }
 }

@@ -64,7 +64,8 @@ impl Door {
                 return Ok(true);
             };
             stream.consume(head_bytes);
-            let drawn = self.state.issuer.draw(&Visitor { caller, address }, &name, Draw::one(purpose)).await;
+            let visitor = Visitor { caller, address };
+            let drawn = self.state.issuer.draw(&visitor, &name, Draw::one(purpose)).await;
             answered = Instant::now();
             if date.0.is_none_or(|made: Instant| (answered - made).as_secs() > 0) {
                 date = (Some(answered), httpdate::fmt_http_date(SystemTime::now()));
@@ -85,7 +86,10 @@ impl Door {
                     )?;
                     reply.extend_from_slice(&body);
                 }
-                Err(error) => reply.extend(Refusal::from(error).whole(store, ("date", date)).bytes()),
+                Err(refused) => {
+                    self.state.note_refusal(Some(&name), Some(&visitor.actor), address, &refused.error);
+                    reply.extend(Refusal::from(refused).whole(store, ("date", date)).bytes())
+                }
             }
             stream.write_all(&reply).await?;
             stream.flush().await?;

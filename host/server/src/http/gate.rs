@@ -1,5 +1,5 @@
 //! What every request goes through before its route: the store's identity, the token, and
-//! the limits on its body.
+//! the limits on its body. A draw that is refused is counted on its way back.
 
 use std::net::IpAddr;
 use std::sync::Arc;
@@ -8,12 +8,12 @@ use std::time::Instant;
 use axum::body::Body;
 use axum::extract::{FromRequest, State};
 use axum::http::header::{CONNECTION, WWW_AUTHENTICATE};
-use axum::http::{HeaderMap, HeaderName, HeaderValue, Method, Request, StatusCode};
+use axum::http::{HeaderMap, HeaderName, HeaderValue, Method, Request, StatusCode, Uri};
 use axum::response::{IntoResponse, Response};
 use hyper::body::{Body as _, Incoming};
 use seqmark_api::routes::{self, Endpoint, Needs};
 use seqmark_api::{BODY_BYTES_MAX, BULK_BYTES_MAX, STORE_HEADER};
-use seqmark_core::Code;
+use seqmark_core::{Code, Name};
 use tower_service::Service;
 
 use super::authorization::credentials;
@@ -24,6 +24,18 @@ use super::{cors, draws, kettle};
 use crate::access::{Caller, Visitor};
 
 const STORE: HeaderName = HeaderName::from_static(STORE_HEADER);
+
+/// `None` unless this is the address of a draw. Then its sequence, if it has a valid name there.
+fn drawn_from(uri: &Uri) -> Option<Option<Name>> {
+    if uri.path().trim_end_matches('/').ends_with("/kettle/nextSequence") {
+        let mut form = form_urlencoded::parse(uri.query().unwrap_or_default().as_bytes());
+        return Some(form.find(|(field, _)| field == "name").and_then(|(_, name)| Name::parse(&name).ok()));
+    }
+    let draws = routes::ALL.iter().filter(|route| route.needs == Needs::Issuer);
+    let mut ends = draws.filter_map(|route| route.path.split_once("{name}"));
+    let (_, end) = ends.find(|(start, end)| uri.path().starts_with(start) && uri.path().ends_with(end))?;
+    Some(sequence_in(uri.path(), end))
+}
 
 impl Door {
     pub(super) async fn answer(&self, request: Request<Incoming>, address: IpAddr) -> Response {
@@ -38,14 +50,19 @@ impl Door {
 
     async fn answer_caller(&self, request: Request<Incoming>, address: IpAddr) -> Response {
         let has_body = !request.body().is_end_stream();
-        let mut response = match self.admit(request).await {
-            Ok((caller, request)) => {
-                self.route(caller.map(|caller| Visitor { caller, address }), request).await
-            }
+        let (uri, mut known) = (request.uri().clone(), None);
+        let mut response = match self.admit(request, &mut known).await {
+            Ok(request) => self.route(known.clone().map(|caller| Visitor { caller, address }), request).await,
             // The body is unread, so the connection cannot be used again. The client must know.
             Err(refusal) if has_body => ([(CONNECTION, "close")], refusal).into_response(),
             Err(refusal) => refusal,
         };
+        if let Some(error) = response.extensions().get()
+            && let Some(name) = drawn_from(&uri)
+        {
+            let token = known.as_ref().map(|caller| &*caller.actor);
+            self.state.note_refusal(name.as_ref(), token, address, error);
+        }
         response.headers_mut().insert(STORE, self.identity.clone());
         response
     }
@@ -76,10 +93,12 @@ impl Door {
         }
     }
 
+    /// Sets `known` to the token's owner, even if it then refuses.
     async fn admit(
         &self,
         request: Request<Incoming>,
-    ) -> Result<(Option<Arc<Caller>>, Request<Body>), Response> {
+        known: &mut Option<Arc<Caller>>,
+    ) -> Result<Request<Body>, Response> {
         let (mut head, body) = request.into_parts();
         if head.headers.get(STORE).is_some_and(|expected| *expected != self.identity) {
             let error =
@@ -87,12 +106,12 @@ impl Door {
             return Err(Refusal::from(error).status(StatusCode::MISDIRECTED_REQUEST).into_response());
         }
         kettle::strip_web_app(&self.state.carte, &mut head.uri);
-        let (mut bytes_max, mut known) = (BODY_BYTES_MAX, None);
+        let mut bytes_max = BODY_BYTES_MAX;
         let is_here = |fits: fn(&Endpoint) -> bool| {
             routes::ALL.iter().any(|route| fits(route) && route.path == head.uri.path())
         };
         if !is_here(|route| route.needs == Needs::NoToken) {
-            let caller = self.identify(head.uri.path(), &head.headers).await?;
+            let caller = known.insert(self.identify(head.uri.path(), &head.headers).await?);
             caller.admit().map_err(|error| match kettle::serves(head.uri.path()) {
                 true => kettle::refuse(&error.into()),
                 false => Refusal::from(error).into_response(),
@@ -100,14 +119,13 @@ impl Door {
             if is_here(|route| route.is_bulk) && caller.has(Needs::Admin).is_ok() {
                 bytes_max = BULK_BYTES_MAX;
             }
-            known = Some(caller);
         }
         if bytes_max == BULK_BYTES_MAX && head.uri.path() == routes::RESTORE.endpoint.path {
             // Its route keeps it in a file.
-            return Ok((known, Request::from_parts(head, Body::new(body))));
+            return Ok(Request::from_parts(head, Body::new(body)));
         }
         let body = super::body::receive(body, bytes_max).await.map_err(IntoResponse::into_response)?;
-        Ok((known, Request::from_parts(head, body)))
+        Ok(Request::from_parts(head, body))
     }
 
     async fn identify(&self, path: &str, headers: &HeaderMap) -> Result<Arc<Caller>, Response> {

@@ -91,7 +91,7 @@ fn xml(status: StatusCode, root: &str) -> Response {
 /// Kettle's step shows little of a reply, so the cause is logged too.
 pub(super) fn refuse(refusal: &Refusal) -> Response {
     tracing::warn!(status = refusal.status_code().as_u16(), cause = ?refusal.problem.detail, "a request of Kettle's was refused");
-    reply_to(refusal)
+    (refusal.cause(), reply_to(refusal)).into_response()
 }
 
 fn reply_to(refusal: &Refusal) -> Response {

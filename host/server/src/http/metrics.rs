@@ -13,7 +13,7 @@ use prometheus_client::metrics::MetricType;
 use prometheus_client::metrics::counter::ConstCounter;
 use prometheus_client::metrics::gauge::ConstGauge;
 use prometheus_client::registry::Registry;
-use seqmark_api::{ColumnCheck, SupplyStatus, routes};
+use seqmark_api::{ColumnCheck, RefusedDraws, SupplyStatus, routes};
 use seqmark_core::{Code, Sequence};
 
 use super::extract::Shared;
@@ -30,6 +30,7 @@ struct Scrape {
     /// Those with a problem.
     columns: Vec<ColumnCheck>,
     supplies: Vec<SupplyStatus>,
+    refused: Vec<RefusedDraws>,
     store_up: bool,
     gone_back: bool,
     unwitnessed: usize,
@@ -109,6 +110,7 @@ impl Scrape {
             paused,
             columns,
             supplies: state.supplies.lock().values().take(SEQUENCES_MAX).cloned().collect(),
+            refused: state.traffic.lock().refusals.iter().cloned().collect(),
             store_up,
             gone_back,
             unwitnessed,
@@ -257,6 +259,13 @@ impl Collector for Scrape {
         )?;
         for (sequence, total) in &self.sequences {
             ConstCounter::new(*total).encode(family.encode_family(&[label(sequence)])?)?;
+        }
+        let help = "Draws that this server has refused.";
+        let mut family = encoder.encode_descriptor("seqmark_refused", help, None, MetricType::Counter)?;
+        for RefusedDraws { sequence, token, code, count, .. } in &self.refused {
+            let [sequence, token] = [sequence, token].map(|text| text.as_deref().unwrap_or_default());
+            let labels = [("sequence", sequence), ("token", token), ("code", code)];
+            ConstCounter::new(*count).encode(family.encode_family(&labels)?)?;
         }
         Ok(())
     }

@@ -1,9 +1,9 @@
 //! Refusals, as `application/problem+json`.
 
-use axum::Json;
 use axum::http::header::{CONTENT_TYPE, RETRY_AFTER};
 use axum::http::{HeaderName, HeaderValue, StatusCode};
 use axum::response::{IntoResponse, Response};
+use axum::{Extension, Json};
 use seqmark_api::{Problem, STORE_HEADER};
 use seqmark_core::{Code, Error};
 
@@ -60,6 +60,11 @@ impl Refusal {
         self.retry_after.map(|seconds| [(RETRY_AFTER, seconds.into())])
     }
 
+    /// What a response carries for the gate, which counts refused draws.
+    pub fn cause(&self) -> Extension<Error> {
+        Extension(self.problem.clone().into())
+    }
+
     pub fn status_code(&self) -> StatusCode {
         StatusCode::from_u16(self.problem.status).unwrap_or(StatusCode::INTERNAL_SERVER_ERROR)
     }
@@ -82,7 +87,13 @@ impl From<Refused> for Refusal {
 
 impl IntoResponse for Refusal {
     fn into_response(self) -> Response {
-        (self.status_code(), [(CONTENT_TYPE, PROBLEM_JSON)], self.retry_header(), Json(self.problem))
+        (
+            self.status_code(),
+            [(CONTENT_TYPE, PROBLEM_JSON)],
+            self.retry_header(),
+            self.cause(),
+            Json(self.problem),
+        )
             .into_response()
     }
 }

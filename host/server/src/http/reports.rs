@@ -12,6 +12,11 @@ use super::router::{Call, Routes};
 
 pub(super) fn serve(api: &mut Routes) {
     api.serve(routes::OVERVIEW, overview);
+    api.serve(routes::TRAFFIC, |call| {
+        // A copy, so that no refusal waits for the store.
+        let own = call.state.traffic.lock().clone();
+        call.store().store().traffic(call.query.period.unwrap_or_default(), &own)
+    });
     api.serve(routes::AUDIT, |call| Ok(AuditPage { entries: call.store().audit(&call.query)? }));
     api.serve(routes::USAGE, |call| call.store().usage(call.name()));
     api.serve(routes::COLUMNS, |call| Ok(call.state.columns.of(call.name()).into()));

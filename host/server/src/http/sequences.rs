@@ -13,6 +13,10 @@ use super::router::{Call, Routes};
 pub(super) fn serve(api: &mut Routes) {
     api.serve(routes::LIST, |call| list(&call, false));
     api.serve(routes::LIST_DELETED, |call| list(&call, true));
+    api.serve(routes::PREFIXES, |Call { state, caller, query, .. }| {
+        let problems = state.columns.worst();
+        Ok(state.catalog()?.prefixes(&query.under.unwrap_or_default(), caller, &problems))
+    });
     api.serve(routes::DESCRIBE, |call| Ok(show(&call, &call.state.describe(call.name())?)));
     api.serve(routes::DESCRIBE_DELETED, describe_deleted);
     api.serve(routes::CREATE, create);
@@ -48,9 +52,14 @@ fn show<Q>(call: &Call<Q>, sequence: &Sequence) -> SequenceJson {
 }
 
 fn list(call: &Call<ListQuery>, of_deleted: bool) -> Result<SequencePage> {
-    let (rows, total) = call.state.catalog()?.page(&call.query, call.caller, of_deleted)?;
+    let problems = call.state.columns.worst();
+    let (rows, total) = call.state.catalog()?.page(&call.query, call.caller, &problems, of_deleted)?;
+    let problem = |Sequence { name, .. }: &Sequence| {
+        problems.get(name.key()).map(|worst| (name.as_str().into(), *worst))
+    };
+    let column_problems = rows.iter().filter_map(problem).collect();
     let sequences = rows.into_iter().map(|row| show(call, &call.state.with_last_issued(row))).collect();
-    Ok(SequencePage { sequences, total: total as u64 })
+    Ok(SequencePage { sequences, total: total as u64, column_problems })
 }
 
 fn describe_deleted(call: Call) -> Result<SequenceJson> {

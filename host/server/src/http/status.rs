@@ -25,13 +25,16 @@ fn server(Call { state, caller, .. }: Call) -> seqmark_core::Result<ServerInfo> 
         token: caller.token.clone(),
         sequences: 0,
         warned: 0,
+        troubled: 0,
         rewound: 0,
     };
+    let problems = state.columns.worst();
     let mut catalog = state.catalog()?;
     info.rewound = catalog.rewound_and_missing().filter(|name| caller.sees(name)).count() as u64;
     for row in catalog.rows().filter(|row| caller.sees(&row.sequence.name)) {
         info.sequences += 1;
         info.warned += u64::from(row.warning.is_some());
+        info.troubled += u64::from(row.is_troubled(&problems));
         info.rewound += u64::from(row.warning == Some(Warning::StoreRewound));
     }
     Ok(info)

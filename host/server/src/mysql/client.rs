@@ -40,9 +40,12 @@ impl<S: Stream> Client<'_, S> {
             return Ok(None);
         }
         let Some(caller) = self.state.access.with_hash(&login.token) else {
-            return self.packets.refuse(Failure::login("the token was revoked")).await;
+            let error = seqmark_core::Code::Denied.error("the token was revoked");
+            self.state.note_refusal(None, None, self.address, &error);
+            return self.packets.refuse(Failure::login(&error.message)).await;
         };
         if let Err(error) = caller.admit() {
+            self.state.note_refusal(None, Some(&caller.actor), self.address, &error);
             return self.packets.refuse(Failure::login(&error.message)).await;
         }
         Ok(Some(Visitor { caller, address: self.address }))

@@ -1,6 +1,7 @@
 //! The handshake. The user is a token's name and the password is the token, which never crosses the wire.
 
 use std::io;
+use std::net::IpAddr;
 use std::sync::Arc;
 
 use mysql_common::constants::{CapabilityFlags, StatusFlags};
@@ -9,6 +10,7 @@ use mysql_common::packets::{
     AuthMoreData, AuthPlugin, AuthSwitchRequest, HandshakePacket, HandshakeResponse, SslRequest,
 };
 use mysql_common::proto::MySerialize;
+use seqmark_core::Code;
 use seqmark_drivers::TokenHash;
 
 use super::failure::Failure;
@@ -46,6 +48,7 @@ pub(super) struct Login {
 
 pub(super) struct Greeting {
     pub connection: u32,
+    address: IpAddr,
     capabilities: CapabilityFlags,
     /// 20 characters, and the NUL that is sent after them.
     nonce: [u8; 21],
@@ -58,13 +61,14 @@ pub(super) fn asks_for_tls(packet: &[u8]) -> bool {
 }
 
 impl Greeting {
-    pub fn new(connection: u32, may_forward: bool) -> io::Result<Greeting> {
+    pub fn new(connection: u32, address: IpAddr, may_forward: bool) -> io::Result<Greeting> {
         let mut nonce = [0; 21];
         getrandom::fill(&mut nonce[..20]).map_err(|error| io::Error::other(error.to_string()))?;
         // Some clients read it as ASCII text.
         nonce[..20].iter_mut().for_each(|byte| *byte = b'0' + *byte % 64);
         Ok(Greeting {
             connection,
+            address,
             capabilities: if may_forward { CAPABILITIES | FORWARDED } else { CAPABILITIES },
             nonce,
         })
@@ -133,7 +137,7 @@ impl Greeting {
         body: &[u8],
         old: Login,
     ) -> io::Result<Login> {
-        let fresh = Greeting::new(self.connection, false)?;
+        let fresh = Greeting::new(self.connection, self.address, false)?;
         let answer = fresh.challenge(packets, AuthPlugin::MysqlNativePassword).await?;
         let mut body = ParseBuf(body);
         let user = String::from_utf8_lossy(body.eat_null_str()).into_owned();
@@ -170,11 +174,14 @@ impl Greeting {
             access.login(user, |token| nonces.iter().any(|nonce| token.is_answered_by(nonce, answer)))
         });
         let Some(token) = found.await else {
-            return packets
-                .refuse(Failure::login("the user is a token's name, and the password is that token"))
-                .await;
+            let error = Code::Denied.error("the user is a token's name, and the password is that token");
+            state.note_refusal(None, None, self.address, &error);
+            return packets.refuse(Failure::login(&error.message)).await;
         };
-        if let Some(Err(error)) = state.access.with_hash(&token).map(|caller| caller.admit()) {
+        if let Some(caller) = state.access.with_hash(&token)
+            && let Err(error) = caller.admit()
+        {
+            state.note_refusal(None, Some(&caller.actor), self.address, &error);
             return packets.refuse(Failure::login(&error.message)).await;
         }
         if answer.len() == 32 {

@@ -2,6 +2,7 @@
 
 mod answer;
 mod client;
+mod drawer;
 mod failure;
 mod forward;
 mod login;
@@ -76,7 +77,7 @@ impl Door {
             Some(upstream) => (upstream.new_id()?, upstream.version().await),
             None => (self.connections.fetch_add(1, Relaxed), None),
         };
-        let greeting = Greeting::new(connection, self.upstream.is_some())?;
+        let greeting = Greeting::new(connection, peer, self.upstream.is_some())?;
         greeting.send(&mut packets, self.tls.is_some(), version.as_deref());
         let mut packet = Vec::new();
         tokio::select! {

@@ -12,6 +12,7 @@ use seqmark_core::{
 };
 use seqmark_formats::sql::{Expression, Query, Statement};
 
+use super::drawer::Drawer;
 use super::reply::{Heading, Table};
 use super::{spelling, variables};
 use crate::access::{Caller, Visitor};
@@ -157,10 +158,11 @@ impl Session {
     }
 
     async fn draw(&mut self, state: &Arc<State>, caller: &Visitor, name: &Name, draw: Draw) -> Result<Block> {
+        let by = Drawer { state, caller };
         if !self.previous.contains_key(name.key()) {
-            spelling::check(state, caller, name, self.database.as_deref()).await?;
+            by.check_spelling(name, self.database.as_deref()).await?;
         }
-        let block = state.issuer.draw(caller, name, draw).await?.block;
+        let block = by.draw(name, draw).await?;
         match self.previous.get_mut(name.key()) {
             Some(previous) => *previous = block.last(),
             None => drop(self.previous.insert(name.key().into(), block.last())),

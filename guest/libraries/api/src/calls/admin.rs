@@ -14,7 +14,7 @@ impl<T: Transport> Admin for Remote<T> {
     }
 
     fn each_sequence(&self, each: Each<Sequence>) -> Result<()> {
-        self.each_listed(routes::LIST, each)
+        self.each_listed(routes::LIST, ListQuery::default(), each)
     }
 
     fn change(&self, name: &Name, change: &Change) -> Result<Outcome> {
@@ -50,7 +50,7 @@ impl<T: Transport> Admin for Remote<T> {
     }
 
     fn ledger(&self, name: &Name, query: &LedgerQuery) -> Result<LedgerPage> {
-        self.get(routes::LEDGER, Some(name), query)
+        self.get(routes::LEDGER.slow_if(query.totals.or(query.gaps).is_some()), Some(name), query)
     }
 
     fn rules(&self) -> Result<Rules> {

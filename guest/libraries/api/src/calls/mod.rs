@@ -66,12 +66,15 @@ impl<T: Transport> Remote<T> {
         self.get(route, name, NOTHING)
     }
 
-    fn each_listed(
+    /// Gives `each` all that a list has for a query, in order of name.
+    pub fn each_listed(
         &self,
         route: Route<ListQuery, Nothing, SequencePage>,
+        ListQuery { search, warned, troubled, .. }: ListQuery,
         each: Each<Sequence>,
     ) -> Result<()> {
-        let mut query = ListQuery { limit: Some(PAGE_ROWS_MAX), ..ListQuery::default() };
+        let mut query =
+            ListQuery { search, warned, troubled, limit: Some(PAGE_ROWS_MAX), ..ListQuery::default() };
         loop {
             let page = self.get(route, None, &query)?.sequences;
             let is_last = (page.len() as u64) < PAGE_ROWS_MAX;

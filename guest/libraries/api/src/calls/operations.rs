@@ -48,7 +48,7 @@ impl<T: Transport> Operations for Remote<T> {
     }
 
     fn audit(&self, query: &AuditQuery) -> Result<Vec<AuditEntry>> {
-        Ok(self.get(routes::AUDIT, None, query)?.entries)
+        Ok(self.get(routes::AUDIT.slow_if(query.fold.is_some()), None, query)?.entries)
     }
 
     fn usage(&self, name: &Name) -> Result<Usage> {
@@ -127,7 +127,7 @@ impl<T: Transport> Operations for Remote<T> {
     }
 
     fn each_deleted(&self, each: Each<Sequence>) -> Result<()> {
-        self.each_listed(routes::LIST_DELETED, each)
+        self.each_listed(routes::LIST_DELETED, ListQuery::default(), each)
     }
 
     fn change_many(&self, bulk: &Bulk, terms: &Terms) -> Result<ChangePlan> {

@@ -81,6 +81,11 @@ impl<Q, B, R> Route<Q, B, R> {
     const fn at(endpoint: Endpoint) -> Self {
         Route { endpoint, types: PhantomData }
     }
+
+    /// The same, for a query that may go through all that the route lists.
+    pub fn slow_if(self, is_slow: bool) -> Self {
+        Route::at(Endpoint { is_slow, ..self.endpoint })
+    }
 }
 
 /// No query, no body or no reply.

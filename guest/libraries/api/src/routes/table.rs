@@ -65,6 +65,8 @@ routes! {
         LEDGER: GET "/v1/sequences/{name}/ledger" Viewer, (LedgerQuery, Nothing) -> LedgerPage;
         /// Void a number of a ledger. It is never issued again, and its key is refused from then on.
         VOID: POST "/v1/sequences/{name}/void" Admin, (Nothing, VoidRequest) -> LedgerLine;
+        /// List one branch of the tree of names, with counts.
+        PREFIXES: GET "/v1/prefixes" AnyToken, (PrefixQuery, Nothing) -> Prefixes;
         /// List deleted sequences.
         LIST_DELETED: GET "/v1/deleted" Viewer, (ListQuery, Nothing) -> SequencePage;
         /// Describe a deleted sequence.
@@ -100,6 +102,8 @@ routes! {
     "operations" {
         /// What to look at first.
         OVERVIEW: GET "/v1/overview" Viewer, (Nothing, Nothing) -> Overview;
+        /// What all servers have given and refused over time, with the refusals by sequence, caller and cause.
+        TRAFFIC: GET "/v1/traffic" Viewer, (PeriodQuery, Nothing) -> Traffic;
         /// Read the columns that sequences feed, now.
         CHECK: GET "/v1/check" Viewer.slow(), (CheckQuery, Nothing) -> ColumnChecks;
         /// How long each supplied database will last, as it was last seen.

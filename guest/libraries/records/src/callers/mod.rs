@@ -5,14 +5,18 @@
 
 mod direct;
 mod history;
+mod refusals;
 mod tallies;
+mod traffic;
 
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
 pub(crate) use self::direct::Direct;
 pub use self::history::CallerHistory;
+pub use self::refusals::{Refusals, RefusedDraws};
 pub use self::tallies::{Tallies, Tally};
+pub use self::traffic::{Traffic, TrafficLog, TrafficWindow};
 use crate::meter::{HOUR_MS, MINUTE_MS};
 
 /// How far back to look.
@@ -56,11 +60,15 @@ impl Period {
 
     /// What the keys of a window's memos start with. They sort by time.
     fn prefix(self, window_ms: i64) -> String {
+        self.prefix_in("callers", window_ms)
+    }
+
+    fn prefix_in(self, topic: &str, window_ms: i64) -> String {
         let period = match self {
             Period::Hour => 0,
             Period::Day => 1,
         };
-        format!("callers/{period}/{:016}/", window_ms.max(0))
+        format!("{topic}/{period}/{:016}/", window_ms.max(0))
     }
 }
 

@@ -125,7 +125,10 @@ impl Tallies {
 impl Memos {
     /// Has the windows removed that began before a time.
     pub(crate) fn remove_callers(&mut self, before_ms: impl Fn(Period) -> i64) {
-        self.removed.extend(Period::ALL.map(|period| period.prefix(0)..period.prefix(before_ms(period))));
+        for topic in ["callers", super::traffic::TOPIC] {
+            let old = |period: Period| period.prefix_in(topic, 0)..period.prefix_in(topic, before_ms(period));
+            self.removed.extend(Period::ALL.map(old));
+        }
     }
 }
 

@@ -191,6 +191,7 @@ impl<R: Records, W: World> Store<R, W> {
                 page.next = account.reached.map(rows::write_place);
             }
             page.lines = account.lines;
+            page.lines.retain(|line| query.gaps != Some(true) || line.fate != Fate::Issued);
             Ok(page)
         })
     }

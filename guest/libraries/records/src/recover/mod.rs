@@ -8,6 +8,7 @@ use std::time::Duration;
 use seqmark_core::{Recovered, Recovery, Result};
 
 pub(crate) use self::margins::{AUTOCREATE_OFF, margin_note, uncovered_note};
+pub(crate) use self::rehearsal::next_of;
 use crate::witness::{Export, Given, Giver, Grounds, Source};
 use crate::{Head, Records, Store, World, known_by};
 

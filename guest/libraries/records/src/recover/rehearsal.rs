@@ -3,18 +3,16 @@
 use std::fmt::Display;
 
 use seqmark_core::{
-    BlockSize, Code, Error, Name, REQUEST_IDS_MAX, Record, Recovered, Recovery, Result, Skip,
+    BlockSize, Code, Error, Name, Need, REQUEST_IDS_MAX, Record, Recovered, Recovery, Rehearsal, Result, Skip,
 };
 
 use crate::notes::Named;
 use crate::witness::{Export, is_behind_report, reported_error};
-use crate::{Records, Store, Stored, World};
+use crate::{BackupText, Machines, Records, Store, Stored, World};
 
 /// A suggestion is this many times what the sequence would have used at its own rate.
 const HEADROOM: f64 = 10.0;
 const SUGGESTION_MIN: f64 = 100.0;
-/// What a dry run shows as the next ID of a sequence that only the witness has.
-const MISSING: &str = "missing";
 
 /// Rounds up to a figure with one digit that is not 0.
 #[expect(clippy::cast_possible_truncation, clippy::cast_sign_loss, reason = "the cast saturates")]
@@ -36,7 +34,7 @@ impl Stored {
     }
 }
 
-fn next_of(record: &Record, now_ms: u64) -> Option<String> {
+pub(crate) fn next_of(record: &Record, now_ms: u64) -> Option<String> {
     let sequence = record.sequence_at(now_ms)?;
     sequence.next_number(now_ms).or(sequence.next.map(|next| next.to_string()))
 }
@@ -61,16 +59,22 @@ pub(crate) fn lack_a_margin(names: impl Display) -> Error {
 impl<R: Records, W: World> Store<R, W> {
     /// Goes through a recovery and changes nothing. What a real one is refused for, a dry run has as notes.
     pub(crate) fn rehearse(&mut self, asked: &Recovery, exports: &[Export]) -> Result<Recovered> {
+        let (stands, backup) = (self.head()?, asked.backup.as_deref().map(BackupText::read).transpose()?);
+        if let Some(foreign) = backup.as_ref().filter(|text| text.backup.identity != stands.identity) {
+            return self.rehearse_merging(foreign, asked);
+        }
         let [mut exhausted, mut uncovered, mut reported] = <[Named; 3]>::default();
         let (mut unmatched, mut skips) = (asked.margins_for.clone(), Vec::new());
-        let ((head, mut witnessed), now_ms) = (self.foresee(exports)?, self.world.now_ms());
+        let ((head, mut witnessed), now_ms) = (self.foresee(exports, backup.as_ref())?, self.world.now_ms());
         let spares = asked.has_no_margin() || asked.spares_unnamed();
         let obstacle = head.check_exact(!asked.has_no_margin()).err().filter(|_| spares);
         let needs_none = asked.has_no_margin() && obstacle.is_none();
         let recovery = &Recovery {
             margin: asked.margin.or(needs_none.then_some(0)),
+            margins_for: asked.margins_for.clone(),
             witnesses: Vec::new(),
-            ..asked.clone()
+            backup: None,
+            ..*asked
         };
         let mut try_on = |live: Option<&Record>, old: &Record, suggestion| {
             unmatched.retain(|each| !each.pattern.matches(old.name()));
@@ -79,10 +83,7 @@ impl<R: Records, W: World> Store<R, W> {
                 Some(_) if recovery.moves_nothing() => Some(old.clone()),
                 _ => margin.map(|margin| old.recovered(margin, now_ms)),
             };
-            if recovery.moves_nothing()
-                && (needs_none || head.has_lost_for_certain())
-                && is_behind_report(old, now_ms)
-            {
+            if is_behind_report(old, now_ms) {
                 reported.push(old.name());
             }
             match &moved {
@@ -95,7 +96,7 @@ impl<R: Records, W: World> Store<R, W> {
                 margin: margin.map(|margin| margin.to_string()),
                 before: match live.filter(|live| live.definition().is_some()) {
                     Some(live) => next_of(live, now_ms),
-                    None => Some(MISSING.into()),
+                    None => Some(Skip::MISSING.into()),
                 },
                 after: moved.and_then(|moved| next_of(&moved, now_ms)),
             }));
@@ -117,21 +118,35 @@ impl<R: Records, W: World> Store<R, W> {
             Code::NotFound
                 .error(format!("no sequence matches {:?}, which was given a margin", each.pattern.as_str()))
         });
+        let report = reported_error(&reported);
+        let (has_report, is_lost) = (report.is_some(), head.has_lost_for_certain());
         let mut refusals = (obstacle.into_iter())
-            .chain(reported_error(&reported))
+            .chain(report.filter(|_| recovery.moves_nothing() && (needs_none || is_lost)))
             .chain(misspelt)
             .chain(uncovered.listed().map(lack_a_margin))
             .chain(exhausted.listed().filter(|_| !recovery.allows_exhaustion).map(would_be_exhausted));
         if !recovery.is_dry_run {
             return refusals.next().map_or(Ok(Recovered::default()), Err);
         }
-        let mut notes: Vec<_> = refusals.map(|error| format!("It would be refused: {error}.")).collect();
+        let need = if head.gone_back().is_some() { head.need(false) } else { Some(Need::NoSign) };
+        let rehearsal = Rehearsal {
+            gone_back: head.gone_back(),
+            missing_at: None,
+            need: need.filter(|need| *need != Need::NoSign).or(has_report.then_some(Need::Report)).or(need),
+            takes_zero: head.check_exact(true).is_ok() && !(has_report && is_lost),
+            machines: Machines::from(&head).machines,
+            call: Machines::from(&stands).call,
+            backup_made_at: backup.map(|text| text.backup.made_at),
+            refusals: refusals.map(|error| error.message).collect(),
+        };
+        let mut rehearsed = Recovered::rehearsed(skips, rehearsal);
+        let notes = &mut rehearsed.notes;
         if needs_none && notes.is_empty() {
             notes.push("Every witness is in, so `seqmark recover` needs no margin.".into());
         } else if recovery.has_no_margin() {
             notes.push("These margins are guesses from each sequence's rate. To use them, run `recover --suggested`.".into());
         }
-        Ok(Recovered { moved: 0, notes, sequences: Some(skips) })
+        Ok(rehearsed)
     }
 }
 

@@ -8,6 +8,8 @@ use crate::roll::NeededBackup;
 use crate::witness::{Given, Source};
 use crate::{Attempt, Backup, Head, Known, Records, Rereadable, Restored, Store, Transaction, World};
 
+/// How the error begins of a restore that has merged its backup, and cannot end the recovery.
+pub const RESTORED_BUT_STOPPED: &str = "the backup is in the store, which is stopped until it is recovered";
 const GONE: &str = "it was gone, and has been made again";
 
 impl<R: Records, W: World> Transaction<'_, R, W> {
@@ -131,11 +133,9 @@ impl<R: Records, W: World> Store<R, W> {
             // The servers have healed it.
             return Ok(restored);
         }
-        let recovered = self.recover(recovery).map_err(|error| {
-            error
-                .code
-                .error(format!("the backup is in the store, which is stopped until it is recovered; {error}"))
-        })?;
+        let recovered = self
+            .recover(recovery)
+            .map_err(|error| error.code.error(format!("{RESTORED_BUT_STOPPED}; {error}")))?;
         restored.notes.insert(0, recovered.summary());
         restored.notes.extend(recovered.notes);
         Ok(restored)

@@ -1,10 +1,13 @@
 //! Merging a backup into a store.
 
 mod lost_store;
+mod preview;
 
 use seqmark_core::{Code, Each, Name, Record, Result};
 use sha2::{Digest, Sha256};
 
+pub use self::lost_store::RESTORED_BUT_STOPPED;
+pub use self::preview::BackupText;
 use crate::backup::Pass;
 use crate::job::{Plan, each_page};
 use crate::ledger::BackedUp;
@@ -181,9 +184,9 @@ impl Plan for Restoring<'_> {
     }
 }
 
-/// What an entry says, whichever ID it has.
+/// What an entry says, whichever ID and batch it has.
 fn digest(entry: AuditEntry) -> Result<[u8; 8]> {
-    let hash = Sha256::digest(encode(&AuditEntry { id: 0, ..entry })?);
+    let hash = Sha256::digest(encode(&AuditEntry { id: 0, batch: None, ..entry })?);
     Ok(std::array::from_fn(|place| hash[place]))
 }
 

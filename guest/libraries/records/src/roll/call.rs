@@ -3,7 +3,7 @@
 use std::collections::BTreeSet;
 
 use jiff::Timestamp;
-use seqmark_core::{Result, refuse};
+use seqmark_core::{Need, Result, refuse};
 use serde::{Deserialize, Serialize};
 
 use super::Term;
@@ -16,6 +16,9 @@ use crate::notes::Named;
 pub(crate) struct Call {
     /// The stamp that the store went back to.
     pub since: i64,
+    /// When a machine first told the store so.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub noticed_at: Option<Timestamp>,
     /// Someone who knows has said that this is the store itself, and no copy.
     pub is_claimed: bool,
     /// That was the operator, by `--moved`, or a machine that has used the store.
@@ -51,6 +54,12 @@ pub struct Healing {
     pub at: Timestamp,
     /// What showed that it had gone back.
     pub cause: String,
+    /// When it stopped.
+    #[serde(default)]
+    pub noticed_at: Option<Timestamp>,
+    /// The machines whose witnesses brought it back.
+    #[serde(default)]
+    pub machines: String,
 }
 
 impl Call {
@@ -102,54 +111,73 @@ impl Head {
         }
     }
 
-    /// Why the witnesses that have been given are not enough, and what to do.
-    pub(crate) fn obstacle(&self, has_word: bool) -> Option<String> {
+    fn unheard(&self) -> Option<String> {
+        names(self.state.roll.terms.iter().filter(|term| !self.state.call.heard.contains(&term.member)))
+    }
+
+    /// Why the witnesses that a store has been given, since it went back, are not enough.
+    pub(crate) fn need(&self, has_word: bool) -> Option<Need> {
         let (call, roll) = (&self.state.call, &self.state.roll);
-        let or_zero =
-            if self.has_lost_for_certain() { "" } else { ". Give 0 if you know that nothing was lost" };
-        let needed_backup = call.needed_backup.filter(|needed| needed.backups > roll.backups);
-        let restarted = names(roll.terms.iter().filter(|term| !call.heard.contains(&term.member)));
         Some(if self.state.recovery.is_some() {
-            format!(
-                "A recovery or a restore has begun, and has not ended. If it has stopped, run it again, or {MARGIN}"
-            )
+            Need::Unfinished
         } else if !self.has_roll() || call.predates_roll {
-            format!(
-                "The store is from before format 3, so it does not know which machines have drawn: {MARGIN}{or_zero}"
-            )
-        } else if let Some(missing) = self.missing() {
-            format!(
-                "The store is waiting for the witness of {missing}. Run `seqmark recover` there. If that machine cannot reach \
-                 the store, run `seqmark witness export FILE --for {}` there, and `seqmark recover --witness FILE` here. \
-                 If it is gone, or its witness is damaged or was busy at a power cut, {MARGIN}{or_zero}",
-                self.call_code()
-            )
-        } else if let Some(NeededBackup { made_ms, .. }) = needed_backup {
-            format!(
-                "Some entries of the ledgers are now only in backups. Run `seqmark restore` with the one from {:.0}, or a \
-                 later one. To go on without them, give --margin 1",
-                Timestamp::from_millisecond(made_ms).unwrap_or_default()
-            )
+            Need::OldFormat
+        } else if self.missing().is_some() {
+            Need::Witness
+        } else if call.needed_backup.is_some_and(|needed| needed.backups > roll.backups) {
+            Need::Backup
         } else if has_word {
             return None;
-        } else if let Some(restarted) = restarted {
-            format!(
-                "Every witness is in, but {restarted} may have restarted since it last drew, and a disk that is put back from \
-                 a snapshot looks the same. If it was not put back, run `seqmark recover --margin 0`. Otherwise {MARGIN}"
-            )
+        } else if self.unheard().is_some() {
+            Need::Restarted
         } else if call.is_whole || (call.has_proof && !roll.is_shared) {
             return None;
         } else if roll.is_shared {
-            format!(
+            Need::Unvouched
+        } else {
+            Need::NoProof
+        })
+    }
+
+    /// The same in words, and what to do.
+    pub(crate) fn obstacle(&self, has_word: bool) -> Option<String> {
+        let or_zero =
+            if self.has_lost_for_certain() { "" } else { ". Give 0 if you know that nothing was lost" };
+        Some(match self.need(has_word)? {
+            Need::Unfinished => format!(
+                "A recovery or a restore has begun, and has not ended. If it has stopped, run it again, or {MARGIN}"
+            ),
+            Need::OldFormat => format!(
+                "The store is from before format 3, so it does not know which machines have drawn: {MARGIN}{or_zero}"
+            ),
+            Need::Witness => format!(
+                "The store is waiting for the witness of {}. Run `seqmark recover` there. If that machine cannot reach \
+                 the store, run `seqmark witness export FILE --for {}` there, and `seqmark recover --witness FILE` here. \
+                 If it is gone, or its witness is damaged or was busy at a power cut, {MARGIN}{or_zero}",
+                self.missing().unwrap_or_default(),
+                self.call_code()
+            ),
+            Need::Backup => format!(
+                "Some entries of the ledgers are now only in backups. Run `seqmark restore` with the one from {:.0}, or a \
+                 later one. To go on without them, give --margin 1",
+                (self.state.call.needed_backup)
+                    .and_then(|needed| Timestamp::from_millisecond(needed.made_ms).ok())
+                    .unwrap_or_default()
+            ),
+            Need::Restarted => format!(
+                "Every witness is in, but {} may have restarted since it last drew, and a disk that is put back from \
+                 a snapshot looks the same. If it was not put back, run `seqmark recover --margin 0`. Otherwise {MARGIN}",
+                self.unheard().unwrap_or_default()
+            ),
+            Need::Unvouched => format!(
                 "Every witness that the store knows of is in: those of {}. No server can vouch that no other machine drew \
                  in the time that was lost. If none did, run `seqmark recover --margin 0`. Otherwise {MARGIN}",
                 self.machine_names()
-            )
-        } else {
-            format!(
+            ),
+            _ => format!(
                 "No witness is ahead of the store. If nothing was lost, as after a move, run `seqmark recover --margin 0`. \
                  If the witness was put back too, {MARGIN}"
-            )
+            ),
         })
     }
 }

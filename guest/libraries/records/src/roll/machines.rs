@@ -1,23 +1,10 @@
 //! The roll, as operators see it.
 
+use seqmark_core::Machine;
 use serde::{Deserialize, Serialize};
 
 use super::Term;
 use crate::Head;
-
-/// A machine that may be writing to the store.
-#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
-#[cfg_attr(feature = "openapi", derive(utoipa::ToSchema))]
-pub struct Machine {
-    /// Its account and host, and four digits that tell it from another with those.
-    pub name: String,
-    /// A server runs there, and vouches for the roll.
-    pub server: bool,
-    /// If it keeps none, a recovery needs a margin.
-    pub has_witness: bool,
-    /// While the store has gone back: whether its witness is in.
-    pub heard: Option<bool>,
-}
 
 /// The machines that a recovery must hear from.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]

@@ -11,7 +11,7 @@ use serde::{Deserialize, Serialize};
 
 pub use self::call::Healing;
 pub(crate) use self::call::{Call, NeededBackup};
-pub use self::machines::{Machine, Machines};
+pub use self::machines::Machines;
 pub(crate) use self::marks::Marks;
 
 /// The setting that has the terms which have ended.

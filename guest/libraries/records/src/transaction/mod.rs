@@ -42,6 +42,8 @@ pub struct Transaction<'a, R: Records, W: World> {
     /// As JSON, and whether each has been changed.
     settings: BTreeMap<String, (Option<String>, bool)>,
     audit: Vec<AuditEntry>,
+    /// The change of many that its entries belong to.
+    pub(crate) batch: Option<u64>,
     pub(crate) restored_rows: Vec<LedgerRow>,
     /// It is a step of the roll itself, which a machine takes before it has a seat.
     pub(crate) needs_no_seat: bool,
@@ -73,6 +75,7 @@ impl<'a, R: Records, W: World> Transaction<'a, R, W> {
             touched: BTreeMap::new(),
             settings: BTreeMap::new(),
             audit: Vec::new(),
+            batch: None,
             restored_rows: Vec::new(),
             needs_no_seat: false,
             failure: None,
@@ -121,7 +124,10 @@ impl<'a, R: Records, W: World> Transaction<'a, R, W> {
         match (write.stored.staged.take(), self.head.state.job.clone()) {
             (Some(staged), Some(job)) if phase == Phase::Decided => {
                 let record = staged.over(write.stored.record.as_ref());
-                self.put(record, staged.verb.as_ref().unwrap_or(&job.action), &job.actor)
+                let own = self.batch.replace(job.batch());
+                let put = self.put(record, staged.verb.as_ref().unwrap_or(&job.action), &job.actor);
+                self.batch = own;
+                put
             }
             _ => Ok(()),
         }
@@ -290,6 +296,8 @@ impl<'a, R: Records, W: World> Transaction<'a, R, W> {
         after: &Fields,
     ) {
         self.head.audit_count += 1;
+        let noticed_at = self.head.state.call.noticed_at.filter(|_| ["recover", "restore"].contains(&action));
+        let recovery = noticed_at.map(|at| at.as_microsecond().unsigned_abs());
         self.audit.push(AuditEntry {
             id: self.head.audit_count,
             at: self.now,
@@ -297,6 +305,8 @@ impl<'a, R: Records, W: World> Transaction<'a, R, W> {
             action: action.into(),
             sequence: name.map(|name| name.as_str().into()),
             changes: differences::between(before, after),
+            batch: name.and(self.batch.or(recovery)),
+            folded: None,
         });
     }
 
@@ -336,6 +346,9 @@ impl<'a, R: Records, W: World> Transaction<'a, R, W> {
             self.audit_store("upgrade", "format", &from, &to);
         }
         let mut head = std::mem::take(&mut self.head);
+        if head.state.gone_back.is_some() {
+            head.state.call.noticed_at.get_or_insert(self.now);
+        }
         let seat = head.count_commit(!self.restored_rows.is_empty());
         for write in &mut writes {
             write.stored.marks.tidy(&head.state.roll);

@@ -86,10 +86,13 @@ impl<R: Records, W: World> Store<R, W> {
             if transaction.head.has_lost_for_certain() && has_lost_nothing {
                 return Err(Code::Unavailable.error("a witness has just shown a loss; recover again").into());
             }
-            let cause = transaction.serve_again()?.state.gone_back.unwrap_or_default();
+            let stopped = transaction.serve_again()?;
             if grounds == Grounds::Healing {
+                let (machines, noticed_at) = (stopped.machine_names(), stopped.state.call.noticed_at);
+                let cause = stopped.state.gone_back.unwrap_or_default();
                 transaction.audit_store("heal", "gone back", &cause, "");
-                transaction.head.state.healed = Some(Healing { at: transaction.now, cause });
+                transaction.head.state.healed =
+                    Some(Healing { at: transaction.now, cause, noticed_at, machines });
             } else {
                 let margin = if grounds == Grounds::Word { "0" } else { "none" };
                 transaction.audit_store("recover", "margin", "", margin);

@@ -5,10 +5,10 @@ use std::collections::BTreeMap;
 use seqmark_core::{Record, Result};
 
 use super::entries::{RECORDS, Remembered, after, end_of, prefix_of};
-use super::testimony::Testimony;
+use super::testimony::{Memory, Testimony};
 use super::{Access, Export, Source, consult};
 use crate::roll::ENDED;
-use crate::{Head, Records, Setback, Store, World};
+use crate::{BackupText, Head, Records, Setback, Store, World};
 
 /// A record that would change the store's.
 pub(super) struct Lost {
@@ -103,31 +103,53 @@ impl<R: Records, W: World> Store<R, W> {
         self.touch().map(|()| true)
     }
 
-    /// The head as it would be if this machine's witness and some files were given, and by key what they would make
-    /// of the records that they would change.
-    pub(crate) fn foresee(&mut self, exports: &[Export]) -> Result<(Head, BTreeMap<String, Record>)> {
+    /// The head as it would be if this machine's witness, some files and a backup of the store were given, and by key
+    /// what they would make of the records that they would change.
+    pub(crate) fn foresee(
+        &mut self,
+        exports: &[Export],
+        backup: Option<&BackupText>,
+    ) -> Result<(Head, BTreeMap<String, Record>)> {
         let (mut head, mut merged, now_ms) =
             (self.head()?, BTreeMap::<String, Record>::new(), self.world.now_ms());
-        let mut testimonies = Vec::new();
+        // Gives the name of one that the store is behind.
+        let mut take = |page: Vec<Lost>| {
+            let behind =
+                page.iter().find(|lost| lost.shows_rewind()).map(|lost| lost.record.name().to_string());
+            for lost in page {
+                let key = lost.record.name().key().to_owned();
+                let record = lost.record.caught_up(merged.get(&key).or(lost.live.as_ref()), now_ms);
+                merged.extend(record.map(|record| (key, record)));
+            }
+            behind
+        };
+        let (mut testimonies, mut is_behind_backup) = (Vec::new(), false);
+        if let Some(backup) = backup {
+            backup.each_page(self.records.page_records(), |page| {
+                is_behind_backup |= take(self.find_lost(page.into())?.0).is_some();
+                Ok(())
+            })?;
+        }
         for source in exports.iter().map(Source::File).chain([Source::Own]) {
             let is_whole = self.each_page_of_lost(source, |_, page| {
-                for lost in page {
-                    if lost.shows_rewind() {
-                        head.evidence.lost_name = Some(lost.record.name().to_string());
-                    }
-                    let key = lost.record.name().key().to_owned();
-                    let record = lost.record.caught_up(merged.get(&key).or(lost.live.as_ref()), now_ms);
-                    merged.extend(record.map(|record| (key, record)));
-                }
+                head.evidence.lost_name = take(page).or(head.evidence.lost_name.take());
                 Ok(())
             })?;
             testimonies.extend(self.testimony_of(source, &head.identity).filter(|_| is_whole));
         }
         let is_behind = head.evidence.lost_name.is_some();
         head.absorb_evidence(|| 0);
+        if is_behind_backup && head.gone_back().is_none() {
+            head.mark_gone_back("it is older than a backup", 0, 0);
+        }
+        head.state.is_behind |= is_behind_backup;
         if head.gone_back().is_some() {
             head.note_loss(is_behind);
             let mut ended = self.setting_or_default(ENDED).map_err(Setback::give_up)?;
+            if let Some(Memory { roll, ended: theirs, .. }) = backup.map(|text| &text.backup.memory) {
+                head.state.roll.absorb(&mut ended, roll, theirs);
+                head.state.roll.backups = head.state.roll.backups.max(roll.backups).max(1);
+            }
             for testimony in testimonies {
                 head.state.roll.absorb(&mut ended, &testimony.memory.roll, &testimony.memory.ended);
                 testimony.answer(&mut head);

@@ -30,6 +30,11 @@ pub struct Known {
 }
 
 impl Known {
+    /// One that a backup tells of.
+    pub(crate) fn new(identity: &str, epoch: u64) -> Known {
+        Known { identity: identity.into(), epoch, places: Vec::new() }
+    }
+
     /// Why no new store is made in its place.
     pub fn lost(place: &str) -> Error {
         Code::StoreRewound.error(format!(

@@ -3,7 +3,6 @@
 use seqmark_core::{Block, IdSet};
 use seqmark_formats::sql::forwarding::Insert;
 
-use super::keys::Drawer;
 use super::outgoing::{Form, InsertId, Outgoing};
 use super::relay::Ending;
 use super::rivals::{ATTEMPTS_MAX, crowded};
@@ -12,6 +11,7 @@ use super::session::Lingering;
 use super::statements::refuse;
 use super::survey::quoted;
 use super::{Forwarder, Stop};
+use crate::mysql::drawer::Drawer;
 use crate::mysql::packets::Stream;
 
 /// How many keys are first drawn for rows that cannot be counted: in a narrow column, in a wide one, and in a

@@ -1,13 +1,12 @@
 //! Drawing a statement's values, and moving a sequence past the keys that rows get in other ways.
 
 use std::collections::{HashMap, HashSet};
-use std::sync::Arc;
 use std::time::{Duration, Instant};
 
 use seqmark_core::{Admin, Ask, Block, Change, Code, Count, IdSet, Name, Purpose, Result, Sequence, refuse};
 use seqmark_records::Draw;
 
-use crate::access::Visitor;
+use crate::mysql::drawer::Drawer;
 use crate::mysql::spelling;
 use crate::state::State;
 
@@ -33,19 +32,12 @@ pub(super) struct Keys {
     described: HashMap<Box<str>, (Instant, Sequence)>,
 }
 
-/// Who draws, and from which server.
-#[derive(Clone, Copy)]
-pub(super) struct Drawer<'a> {
-    pub state: &'a Arc<State>,
-    pub caller: &'a Visitor,
-}
-
 impl Keys {
     pub async fn draw(&mut self, by: Drawer<'_>, name: &Name, draw: Draw) -> Result<Block> {
         if !self.spelled.contains(name.key()) {
-            spelling::check(by.state, by.caller, name, self.database.as_deref()).await?;
+            by.check_spelling(name, self.database.as_deref()).await?;
         }
-        let block = by.state.issuer.draw(by.caller, name, draw).await?.block;
+        let block = by.draw(name, draw).await?;
         if !self.spelled.contains(name.key()) {
             self.spelled.insert(name.key().into());
         }

@@ -8,9 +8,9 @@ use seqmark_core::{Block, Code, IdSet};
 use seqmark_formats::sql::forwarding::Insert;
 
 use super::inspector::Sight;
-use super::keys::Drawer;
 use super::schema::{Schema, Table};
 use super::{Forwarder, Stop};
+use crate::mysql::drawer::Drawer;
 use crate::mysql::failure::Failure;
 use crate::mysql::packets::Stream;
 

@@ -6,12 +6,13 @@ use seqmark_core::Code;
 use seqmark_formats::sql::forwarding::{Filler, Known, Outline, Place, Plan, Planning, Rows, mentions};
 
 use super::inserts::{Filling, Inserting};
-use super::keys::{Counting, Drawer};
+use super::keys::Counting;
 use super::outgoing::{Form, Outgoing};
 use super::relay::{Ending, Row};
 use super::schema::Schema;
 use super::{Forwarder, Stop};
 use crate::access::Visitor;
+use crate::mysql::drawer::Drawer;
 use crate::mysql::failure::Failure;
 use crate::mysql::packets::Stream;
 
