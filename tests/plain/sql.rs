@@ -178,3 +178,58 @@ fn each_doubtful_statement_is_named() {
     }
     assert!(ran.ok().ends_with("INSERT t SET a = 1; END//"));
 }
+
+/// So many rows that an INSERT of them is read in several slices.
+fn many(row: impl Fn(u32) -> String) -> String {
+    Vec::from_iter((0..40_000).map(row)).join(",\n")
+}
+
+#[test]
+fn a_long_insert_is_filled_as_a_short_one_is() {
+    let key = "--auto-increment t.id";
+    let (rows, filled) = (many(|n| format!("({n}, 'a,(')")), many(|n| format!("({}, {n}, 'a,(')", n + 100)));
+    let (old, new) = (
+        "AS new (x, y) ON DUPLICATE KEY UPDATE a = x;",
+        "AS new (seqmark_key, x, y) ON DUPLICATE KEY UPDATE a = x;",
+    );
+    check(
+        key,
+        &[(
+            &format!("INSERT t (a, b) VALUES {rows} {old}"),
+            &format!("INSERT t (`id`, a, b) VALUES {filled} {new}"),
+        )],
+    );
+
+    // The first key that is filled comes late, and another sequence's IDs come before it.
+    let own = |n: u32| if n < 30_000 { format!("-{}", n + 1) } else { "NULL".into() };
+    let drawn = |n: u32| if n < 30_000 { own(n) } else { (n - 29_900).to_string() };
+    let rows = many(|n| format!("ROW(next value for other, {})", own(n)));
+    let filled = many(|n| format!("ROW({}, {})", n + 500, drawn(n)));
+    check(
+        key,
+        &[
+            (
+                &format!("INSERT INTO t (a, id) VALUES {rows}; INSERT INTO t () VALUES ();"),
+                &format!(
+                    "INSERT INTO t (a, id) VALUES {filled}; DO LAST_INSERT_ID(100); INSERT INTO t (`id`) VALUES (10100); DO LAST_INSERT_ID(10100);"
+                ),
+            ),
+            ("SELECT LAST_INSERT_ID();", ""),
+        ],
+    );
+}
+
+#[test]
+fn a_long_insert_is_refused_as_a_short_one_is_and_takes_no_ids() {
+    let (home, rows) = (home(), many(|n| format!("(NULL, {n})")));
+    for (end, cause) in [
+        (" ON DUPLICATE KEY UPDATE a = next value for other;", "the same ID to each of them"),
+        (", (150, 0);", "150"),
+        (", (NULL, 'open);", "line 40000: the quoted text"),
+        (", 5;", "not in parentheses"),
+    ] {
+        home.pipe(format!("INSERT INTO t (id, a) VALUES {rows}{end}"), "sql --auto-increment t.id")
+            .fails(1, cause);
+    }
+    assert_eq!(home.run("next t").ok(), "100");
+}

@@ -16,17 +16,15 @@ pub(super) struct Edit {
     /// The index of the sequence in a script's list, or of the place in a forwarded statement's plan.
     pub id: Option<usize>,
     pub after: &'static str,
-    /// In the place of a new ID, it has that of the edit with this index.
-    pub same_as: Option<u32>,
 }
 
 impl Edit {
     pub fn id(span: Range<usize>, sequence: usize) -> Edit {
-        Edit { span, before: String::new(), id: Some(sequence), after: "", same_as: None }
+        Edit { span, before: String::new(), id: Some(sequence), after: "" }
     }
 
     pub fn text(span: Range<usize>, before: String, after: &'static str) -> Edit {
-        Edit { span, before, id: None, after, same_as: None }
+        Edit { span, before, id: None, after }
     }
 }
 

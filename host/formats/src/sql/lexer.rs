@@ -93,16 +93,30 @@ impl Lexer {
     }
 
     /// Puts the tokens of the statement at `at` in `tokens`. The text is under 4 GiB.
-    pub fn statement(&self, text: &[u8], mut at: usize, tokens: &mut Vec<Token>) -> End {
+    pub fn statement(&self, text: &[u8], at: usize, tokens: &mut Vec<Token>) -> End {
         tokens.clear();
+        self.more_tokens(text, at, tokens, usize::MAX).unwrap_or(End::Open)
+    }
+
+    /// Adds a statement's tokens from `at` on. Once there are `most` it stops, and gives where to go on.
+    pub fn more_tokens(
+        &self,
+        text: &[u8],
+        mut at: usize,
+        tokens: &mut Vec<Token>,
+        most: usize,
+    ) -> Result<End, usize> {
         let (is_mysql, is_postgres) = (self.dialect == Dialect::Mysql, self.dialect == Dialect::Postgres);
         while let Some(rest @ [first, ..]) = text.get(at..) {
             if self.is_delimiter(rest) {
-                return End::Delimited(at + self.delimiter.len());
+                return Ok(End::Delimited(at + self.delimiter.len()));
+            }
+            if tokens.len() >= most {
+                return Err(at);
             }
             let (kind, length) = match rest {
                 // The client's own ways of ending a statement.
-                [b'\\', b'g' | b'G', ..] if !self.is_server => return End::Delimited(at + 2),
+                [b'\\', b'g' | b'G', ..] if !self.is_server => return Ok(End::Delimited(at + 2)),
                 _ if self.is_pasted_space(rest) => (None, NO_BREAK_SPACE.len()),
                 _ if first.is_ascii_whitespace() || *first == 0x0B => (None, 1),
                 [0xEF, ..] if !self.is_server && rest.starts_with(BYTE_ORDER_MARK) => {
@@ -124,7 +138,7 @@ impl Lexer {
                 [b'*', b'/', ..] if self.opens_versioned => (None, 2),
                 [b'/', b'*', ..] => match comment_length(rest, is_postgres) {
                     Some(length) => (None, length),
-                    None => return End::Inside("comment", at),
+                    None => return Ok(End::Inside("comment", at)),
                 },
                 [quote @ (b'\'' | b'"' | b'`'), ..] => {
                     let is_name = *quote == b'`' || (*quote == b'"' && self.quotes_names);
@@ -134,7 +148,7 @@ impl Lexer {
                         self.backslash_escapes || (is_postgres && tokens.last().is_some_and(follows_e));
                     match self.quoted_length(rest, escapes && !is_name) {
                         Some(length) => (Some(if is_name { Kind::Name } else { Kind::Text }), length),
-                        None => return End::Inside("quoted text", at),
+                        None => return Ok(End::Inside("quoted text", at)),
                     }
                 }
                 [b'[', ..] if let Some(length) = self.bracketed_length(text, at) => {
@@ -143,7 +157,7 @@ impl Lexer {
                 [b'$', ..] if let Some(tag) = dollar_tag(rest).filter(|_| is_postgres) => {
                     match memmem::find(&rest[tag.len()..], tag) {
                         Some(length) => (Some(Kind::Text), length + 2 * tag.len()),
-                        None => return End::Inside("quoted text", at),
+                        None => return Ok(End::Inside("quoted text", at)),
                     }
                 }
                 _ if is_word_byte(*first) => (Some(Kind::Word), self.word_length(rest)),
@@ -153,7 +167,7 @@ impl Lexer {
             tokens.extend(kind.map(|kind| Token { kind, start: place(at), end: place(at + length) }));
             at += length;
         }
-        End::Open
+        Ok(End::Open)
     }
 
     fn is_delimiter(&self, text: &[u8]) -> bool {

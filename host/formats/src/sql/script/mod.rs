@@ -1,5 +1,7 @@
 //! Copying a script with its IDs filled in.
 
+mod edits;
+mod slices;
 mod statement;
 
 use std::collections::{BTreeMap, HashMap};
@@ -7,11 +9,12 @@ use std::io::{Read, Write};
 
 use seqmark_core::{Code, Name, Result, refuse};
 
+use self::edits::Edits;
+use self::slices::{Progress, SLICE_TOKENS};
 use crate::chunks::{Chunks, count_lines};
 use crate::sql::copy_data::{self, KeyCell};
 use crate::sql::cursor::Cursor;
-use crate::sql::insert::Edit;
-use crate::sql::lexer::{End, Lexer};
+use crate::sql::lexer::{End, Lexer, Token};
 use crate::sql::natives::Natives;
 use crate::sql::reuse::{leaves_body_open, opens_body};
 use crate::sql::{AutoIncrement, Dialect};
@@ -58,6 +61,14 @@ pub struct Survey {
     reads_last_id: bool,
 }
 
+/// The lines that have a warning.
+#[derive(Default)]
+struct Lines {
+    first: Vec<String>,
+    last: u64,
+    count: usize,
+}
+
 /// Fills in a script.
 #[derive(Default)]
 pub struct Script {
@@ -76,11 +87,11 @@ pub struct Script {
     /// The chunk's sequences, with how many IDs of each it needs, and their places by key.
     sequences: Vec<(Name, usize)>,
     places: HashMap<String, usize>,
-    edits: Vec<Edit>,
+    edits: Edits,
     /// The line that the scan has reached.
     line: u64,
-    /// For each warning, its first lines and how many there are in all.
-    doubts: BTreeMap<&'static str, (Vec<String>, usize)>,
+    /// By warning.
+    doubts: BTreeMap<&'static str, Lines>,
 }
 
 impl Script {
@@ -165,10 +176,11 @@ impl Script {
         self.each_chunk(input, &mut |_, _, _| (), |script, text| script.write(text, &mut output, draw))?;
         output.flush()?;
         let unused = self.keys.iter().filter(|watched| !watched.is_inserted);
-        let doubts = self.doubts.iter().map(|(doubt, (lines, count))| match count - lines.len() {
-            0 => format!("Line {}: {doubt}.", lines.join(", ")),
-            more => format!("Line {} and {more} more: {doubt}.", lines.join(", ")),
-        });
+        let doubts =
+            self.doubts.iter().map(|(doubt, Lines { first: lines, count, .. })| match count - lines.len() {
+                0 => format!("Line {}: {doubt}.", lines.join(", ")),
+                more => format!("Line {} and {more} more: {doubt}.", lines.join(", ")),
+            });
         Ok(unused
             .map(|watched| format!("The script has no INSERT for {}.", watched.key.key()))
             .chain(doubts)
@@ -216,7 +228,7 @@ impl Script {
                 done += length;
                 continue;
             }
-            let end = self.lexer.statement(text, done, &mut tokens);
+            let (end, slicing) = self.read_statement(text, done, &mut tokens);
             let statement = Cursor { text, tokens: &tokens };
             let start = statement.span().start.max(done);
             let (end, is_sql) = match (self.client_command(statement, is_last)?, end) {
@@ -238,11 +250,21 @@ impl Script {
                 }
             };
             self.line += count_lines(&text[done..start]);
+            let mut progress = match slicing.filter(|_| is_sql) {
+                Some(slicing) => self
+                    .edit_slices(text, slicing, &mut tokens, present)
+                    .map_err(|error| at_line(self.line, error))?,
+                None => Progress::default(),
+            };
+            let statement = Cursor { text, tokens: &tokens };
             // Under another DELIMITER, semicolons still part statements, which may be a routine's.
             let mut is_in_body = self.is_in_body;
             for part in statement.split(b';').filter(|_| is_sql) {
                 is_in_body |= opens_body(part);
-                self.edit(part, is_in_body, present).map_err(|error| at_line(self.line, error))?;
+                let first_key = self.edit(part, is_in_body, std::mem::take(&mut progress), present);
+                first_key
+                    .and_then(|first_key| self.keep_last_id(part, first_key))
+                    .map_err(|error| at_line(self.line, error))?;
             }
             if is_sql && self.lexer.delimiter == b";" {
                 let ends_body = statement.tokens.len() == 1 && statement.contains("END");
@@ -261,6 +283,23 @@ impl Script {
             done = end;
         }
         Ok(done)
+    }
+
+    /// Reads a statement's tokens. Of a long INSERT it reads only some, and gives its head's length and where to go on.
+    fn read_statement(
+        &self,
+        text: &[u8],
+        at: usize,
+        tokens: &mut Vec<Token>,
+    ) -> (End, Option<(usize, usize)>) {
+        tokens.clear();
+        match self.lexer.more_tokens(text, at, tokens, SLICE_TOKENS) {
+            Ok(end) => (end, None),
+            Err(later) => match slices::head_of(Cursor { text, tokens }) {
+                Some(head) => (self.end_after(text, tokens, later), Some((head, later))),
+                None => (self.lexer.statement(text, at, tokens), None),
+            },
+        }
     }
 
     /// Passes a line after a `COPY`.
@@ -308,25 +347,10 @@ impl Script {
             let cause = "LAST_INSERT_ID() would miss a key that is filled in; survey the script first";
             return Err(Code::Invalid.error(cause).into());
         }
-        self.edits.iter().filter_map(|edit| edit.id).for_each(|sequence| self.sequences[sequence].1 += 1);
+        self.edits.sequences().for_each(|sequence| self.sequences[sequence].1 += 1);
         let drawn =
             self.sequences.iter().map(|(name, count)| (*count > 0).then(|| draw(name, *count)).transpose());
         let mut drawn: Vec<_> = drawn.collect::<Result<_>>().map_err(StreamError::Draw)?;
-        let (mut copied, mut ids) = (0, Vec::new());
-        for Edit { span, before, id, after, same_as } in &self.edits {
-            output.write_all(&text[copied..span.start])?;
-            let id = id.map(|sequence| {
-                drawn[sequence].as_mut().and_then(Iterator::next).expect("one was drawn for each edit")
-            });
-            ids.extend(self.keeps_last_id.then_some(id));
-            match id.or_else(|| ids[(*same_as)? as usize]) {
-                // After another minus sign it could open a comment.
-                Some(id @ ..0) => write!(output, "{before}({id}){after}")?,
-                Some(id) => write!(output, "{before}{id}{after}")?,
-                None => write!(output, "{before}{after}")?,
-            }
-            copied = span.end;
-        }
-        Ok(output.write_all(&text[copied..])?)
+        Ok(self.edits.write(text, &mut drawn, output)?)
     }
 }

@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 
 use seqmark_core::{Name, Result, refuse};
 
-use super::{KeyUse, NAMED_LINES_MAX, Present, Script};
+use super::{KeyUse, Lines, NAMED_LINES_MAX, Present, Progress, Script};
 use crate::sql::cursor::Cursor;
 use crate::sql::given::Given;
 use crate::sql::insert::{Edit, Findings, may_skip_rows};
@@ -21,13 +21,22 @@ impl Script {
     }
 
     fn doubt(&mut self, doubt: &'static str) {
-        let (lines, count) = self.doubts.entry(doubt).or_default();
-        lines.extend((*count < NAMED_LINES_MAX).then(|| self.line.to_string()));
-        *count += 1;
+        let Lines { first, last, count } = self.doubts.entry(doubt).or_default();
+        if std::mem::replace(last, self.line) != self.line {
+            first.extend((*count < NAMED_LINES_MAX).then(|| self.line.to_string()));
+            *count += 1;
+        }
     }
 
-    pub(super) fn edit(&mut self, statement: Cursor, is_in_body: bool, present: Present) -> Result<()> {
-        let (first_edit, mut rest) = (self.edits.len(), statement);
+    /// Notes a statement's edits, and gives the index of the one that fills its first key.
+    pub(super) fn edit(
+        &mut self,
+        statement: Cursor,
+        is_in_body: bool,
+        progress: Progress,
+        present: Present,
+    ) -> Result<Option<usize>> {
+        let (mut edits, mut rest) = (Vec::new(), statement);
         let uses = natives::uses(statement);
         let mut is_moved = false;
         for each in &uses {
@@ -43,39 +52,42 @@ impl Script {
                 let name = rest.sequence()?;
                 is_moved |= self.natives.fills(&name, self.line)?;
                 let sequence = self.place_of(name);
-                self.edits.push(Edit::id(start.span_to(rest), sequence));
+                edits.push(Edit::id(start.span_to(rest), sequence));
             } else {
                 rest.next();
             }
         }
-        if self.edits.len() > first_edit {
+        if !edits.is_empty() {
             check_used_once(statement, is_in_body, self.lexer.dialect)?;
         }
         if is_moved {
             self.doubt("the script says where the database's own sequence starts, and Seqmark's of that name may not; check, and advance it");
         }
-        let first_of_keys = self.edits.len();
+        let first_of_keys = edits.len();
         for key in 0..self.keys.len() {
             let KeyUse { key: column, floor, .. } = &mut self.keys[key];
             *floor = column.floor(statement, &uses).map(|next| (next, self.line)).max(*floor);
-            self.fill_key(key, statement, is_in_body, present)?;
+            self.fill_key(key, statement, is_in_body, &mut edits, present)?;
         }
         let first_key =
-            self.edits[first_of_keys..].iter().find(|edit| edit.id.is_some()).map(|edit| edit.span.clone());
-        let edits = &mut self.edits[first_edit..];
+            edits[first_of_keys..].iter().find(|edit| edit.id.is_some()).map(|edit| edit.span.clone());
+        edits.retain(|edit| edit.span.start >= progress.edited_to);
         edits.sort_by_key(|edit| (edit.span.start, edit.span.end));
         if edits.windows(2).any(|pair| pair[0].span.end > pair[1].span.start) {
             refuse!(Invalid, "the same key would be filled twice; give each --auto-increment once");
         }
         let first_key =
             edits.iter().position(|edit| edit.id.is_some() && Some(&edit.span) == first_key.as_ref());
-        first_key
-            .filter(|_| self.keeps_last_id)
-            .map_or(Ok(()), |place| self.keep_last_id(statement, first_edit + place))
+        let first_key = first_key.map(|place| self.edits.len() + place);
+        edits.into_iter().for_each(|edit| self.edits.push(edit, None));
+        Ok(progress.first_key.or(first_key))
     }
 
-    /// Tells the database the first key of an INSERT, which it notes only if it made that itself.
-    fn keep_last_id(&mut self, statement: Cursor, first_key: usize) -> Result<()> {
+    /// If the script asks for it, tells the database the first key of an INSERT, which it notes only if it made that itself.
+    pub(super) fn keep_last_id(&mut self, statement: Cursor, first_key: Option<usize>) -> Result<()> {
+        if first_key.is_none() || !self.keeps_last_id {
+            return Ok(());
+        }
         if may_skip_rows(statement) {
             refuse!(
                 Invalid,
@@ -84,7 +96,7 @@ impl Script {
         }
         let end = statement.span().end;
         let edit = Edit::text(end..end, "; DO LAST_INSERT_ID(".into(), ")");
-        self.edits.push(Edit { same_as: first_key.try_into().ok(), ..edit });
+        self.edits.push(edit, first_key);
         Ok(())
     }
 
@@ -138,19 +150,17 @@ impl Script {
         place: usize,
         statement: Cursor,
         is_in_body: bool,
+        edits: &mut Vec<Edit>,
         present: Present,
     ) -> Result<()> {
-        let (sequence, first_edit) = (self.place_of(self.keys[place].key.sequence.clone()), self.edits.len());
+        let (sequence, first_edit) = (self.place_of(self.keys[place].key.sequence.clone()), edits.len());
         let KeyUse { key, is_inserted, filled, .. } = &mut self.keys[place];
         key.learn(statement);
         let mut given = key.written_otherwise(statement);
         if let Some(insert) = key.insert(statement).filter(|_| !is_in_body) {
             *is_inserted = true;
-            key.fill(
-                insert,
-                Findings { edits: &mut self.edits, given: &mut given, sequence, fills_zero: false },
-            )?;
-            if self.edits.len() > first_edit {
+            key.fill(insert, Findings { edits, given: &mut given, sequence, fills_zero: false })?;
+            if edits.len() > first_edit {
                 filled.get_or_insert(self.line);
                 self.natives.fills_key(key, self.line);
             }
