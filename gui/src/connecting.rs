@@ -10,6 +10,7 @@ use crate::command::Page;
 use crate::design::format::sentence;
 use crate::launcher::{self, Launched, Unstarted};
 use crate::link::Link;
+use crate::recovery::{Plan, Reach};
 use crate::settings::Connection;
 use crate::views::recovery::RecoveryView;
 use crate::workspace::Workspace;
@@ -54,7 +55,25 @@ impl App {
         self.connect.busy = Some("Looking for a server on this computer…");
         self.tasks.spawn(search, |app, found| match found {
             Some((connection, token)) => app.open(app.saved_at(connection), token),
-            None => app.connect.busy = None,
+            None => {
+                app.connect.busy = None;
+                app.look_for_a_lost_store();
+            }
+        });
+    }
+
+    /// Goes to the recovery, if this account has drawn from a store of its own that is gone.
+    fn look_for_a_lost_store(&mut self) {
+        let around = self.surroundings.clone();
+        let is_lost = move || {
+            let rehearsed = || Reach::Itself(around.clone(), String::new()).rehearse(&Plan::default());
+            !around.data_folder.join("seqmark.db").exists()
+                && rehearsed().is_ok_and(|found| found.rehearsal.missing_at.is_some())
+        };
+        self.tasks.spawn(is_lost, |app, is_lost| {
+            if is_lost && app.workspace.is_none() {
+                (app.recovery, app.page) = (RecoveryView::with_no_server(), Page::Recovery);
+            }
         });
     }
 

@@ -106,7 +106,9 @@ impl Reach {
     }
 
     pub fn rehearse(&self, plan: &Plan) -> Result<Rehearsed> {
-        let recovery = Recovery { is_dry_run: true, ..plan.recovery.clone() };
+        // With none, a dry run would show the margins that it suggests.
+        let margin = plan.recovery.margin.or(plan.recovery.has_no_margin().then_some(0));
+        let recovery = Recovery { is_dry_run: true, margin, ..plan.recovery.clone() };
         let Recovered { sequences, rehearsal, .. } = self.recover(&Plan { recovery, ..plan.clone() })?;
         let mut skips = sequences.unwrap_or_default();
         let stays = |skip: &Skip| skip.before == skip.after;
@@ -130,7 +132,8 @@ impl Order {
             match reach.restore(&file, plan.recovery.margin.filter(|_| is_one_step), plan.recovery.has_moved)
             {
                 Ok(restored) => {
-                    sentences = [vec![restored.summary()], restored.notes].concat();
+                    sentences =
+                        [vec!["The backup is restored.".into(), restored.summary()], restored.notes].concat();
                     if is_one_step || plan.recovery.has_no_margin() {
                         return Ok(Outcome { is_serving: true, sentences });
                     }

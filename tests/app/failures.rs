@@ -18,7 +18,7 @@ fn each_cause_shows_with_its_caller_and_its_remedy_is_one_click_away() {
 
     operator.clicks("Overview").sees("2 draws by shop failed").sees("is suspended").sees("no valid token");
     operator.sees("Plot of the refusals").sees("Plot of the rate").is_pictured("failures");
-    assert!(operator.has_in_order(&["Refused", "Exhausted", "It has never been backed up"]));
+    assert!(operator.has_in_order(&["Exhausted", "It has never been backed up"]));
     operator
         .clicks("Last day")
         .sees("Draws refused in each hour")
@@ -26,7 +26,12 @@ fn each_cause_shows_with_its_caller_and_its_remedy_is_one_click_away() {
     operator.clicks("Create ordres");
     assert_eq!(operator.value_of("Name"), "ordres");
     operator.hits(Key::Escape).clicks("Make room full").fills("Max", "100").clicks("Save").sees("Altered");
-    operator.clicks("Overview").sees_no("Exhausted").clicks("See token till").sees("Suspended");
+    operator
+        .clicks("Overview")
+        .sees_no("Exhausted")
+        .sees("None has failed since")
+        .clicks("Edit token till")
+        .sees("Save limits");
     assert_eq!(server.next("full"), 2);
 }
 
@@ -37,5 +42,5 @@ fn what_is_stale_says_so_and_nothing_claims_to_be_ready() {
     operator.sees("1 of 1").sees("Ready.");
     drop(server);
     operator.sees("What you see is").sees("Not known").sees_no("1 of 1").sees_no("Ready.");
-    operator.clicks("Is the store lost?").sees("Where the store is, or was").sees("The store is serving");
+    operator.clicks("Is the store lost?").sees("Where the store is, or was").sees("The store is sound");
 }

@@ -68,7 +68,7 @@ fn a_missing_witness_is_named_and_its_file_brings_back_the_very_next_id() {
     operator
         .clicks("Recover now")
         .sees("The store serves again, and no IDs were skipped.")
-        .sees("The store is serving");
+        .sees("The store is sound");
     assert_eq!([server.next("orders"), server.next("small")], [71, 6]);
     assert_eq!(home.run("next inv --key lost").ok(), "INV-002");
 }
@@ -102,10 +102,11 @@ fn a_lost_store_is_restored_with_no_server_after_a_preview_that_changes_nothing(
     delete_store(&home);
     let mut operator = Operator::start(surroundings(&home));
     operator
-        .clicks("Start a local server")
-        .clicks("Make the store")
         .sees("The store is lost")
-        .adds(home.path("nightly"));
+        .clicks("Connections")
+        .clicks("Start a local server")
+        .clicks("Make the store");
+    operator.sees("The store is lost").adds(home.path("nightly"));
     operator.sees("This one was made just now").sees("no IDs are skipped").is_pictured("recovery-lost");
     assert!(
         operator.has_in_order(&["later", "missing", "orders", "missing", "71"]) && !home.store().exists()
@@ -114,7 +115,8 @@ fn a_lost_store_is_restored_with_no_server_after_a_preview_that_changes_nothing(
         .clicks("Restore now")
         .sees("Sequences added: 1.")
         .clicks("Start a local server")
-        .sees("Last backup");
+        .sees("Last backup")
+        .sees("Just now");
     assert_eq!(["orders", "later"].map(|name| home.run(&format!("next {name}")).ok()), ["71", "1"]);
     operator
         .closes_the_window()
@@ -213,6 +215,6 @@ fn a_false_report_of_a_rewind_names_its_token_and_is_dismissed() {
         .clicks("Recover the store")
         .sees("\"a\" reached 9,000, and 1 other report");
     operator.clicks("Dismiss the reports of rogue").clicks("Confirm").sees("Reports dismissed: 2.");
-    operator.sees("The store is serving");
+    operator.sees("The store is sound");
     assert_eq!(server.next("a"), 1);
 }

@@ -220,6 +220,21 @@ fn a_long_insert_is_filled_as_a_short_one_is() {
 }
 
 #[test]
+fn an_insert_of_several_chunks_ends_at_its_own_semicolon() {
+    let note = "E'\\'; ),".to_owned() + &"x".repeat(230) + "'";
+    let (rows, filled) = (many(|_| format!("({note}, 1)")), many(|n| format!("({}, {note}, 1)", n + 100)));
+    let cases = [
+        ("SELECT 1;", ""),
+        (
+            &*format!("INSERT INTO t (a, b) VALUES {rows};"),
+            &*format!("INSERT INTO t (\"id\", a, b) VALUES {filled};"),
+        ),
+        ("SELECT next value for t;", "SELECT 40100;"),
+    ];
+    check("--auto-increment t.id --dialect postgres", &cases);
+}
+
+#[test]
 fn a_long_insert_is_refused_as_a_short_one_is_and_takes_no_ids() {
     let (home, rows) = (home(), many(|n| format!("(NULL, {n})")));
     for (end, cause) in [

@@ -143,6 +143,10 @@ impl Form for Limit {
             .show(ui, &mut typed.expires);
         if role == Role::Issuer {
             let checked = patterns(&typed.patterns).map(drop);
+            note(
+                ui,
+                "It may draw from the names that match these. Put commas between them; * matches anything.",
+            );
             Field::text("Patterns").problem(&checked).show(ui, &mut typed.patterns);
         }
         check(ui, &mut typed.suspended, "Suspended: refuse its every request");

@@ -3,7 +3,7 @@
 use egui::{Label, RichText, Ui};
 
 use super::Scene;
-use super::concerns::Concern;
+use super::concerns::{Concern, FAILING_FOR};
 use crate::command::Command;
 use crate::design::theme::{self, SMALL};
 use crate::design::widgets::{Tone, button, card, cell, pill, right_cell, row_button, subtitle_row};
@@ -14,6 +14,9 @@ const FIRST_ROWS: usize = 6;
 pub fn ui(ui: &mut Ui, scene: &mut Scene, concerns: Vec<Concern>, shows_all: &mut bool) {
     if concerns.is_empty() {
         return;
+    }
+    if concerns.iter().any(|concern| concern.kind == "Refused") {
+        ui.ctx().request_repaint_after(FAILING_FOR.unsigned_abs());
     }
     card(ui, |ui| {
         ui.spacing_mut().item_spacing.y = SMALL / 2.0;
@@ -34,7 +37,11 @@ fn row(ui: &mut Ui, scene: &mut Scene, Concern { rank, kind, sequence, text, rem
         let width = (ui.available_width() * 0.2).min(200.0);
         cell(ui, width, |ui| match &sequence {
             Some(name) => scene.link(ui, name, width, Command::Open),
-            None => drop(ui.weak(if kind == "Refused" { "Any sequence" } else { "The store" })),
+            None => drop(ui.weak(if matches!(kind, "Refused" | "Was refused") {
+                "Any sequence"
+            } else {
+                "The store"
+            })),
         });
         let width = ui.available_width() - 112.0;
         ui.vertical(|ui| {

@@ -127,7 +127,7 @@ impl Auditing {
         let is_new = !std::mem::replace(&mut self.was_shown, true);
         ui.columns_const(|[search, period, from, to]| {
             Field::text("Find a number or key")
-                .hint("All of it")
+                .example("order-1042")
                 .focus(is_new)
                 .show(search, &mut self.search);
             let fields =

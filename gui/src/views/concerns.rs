@@ -8,12 +8,14 @@ use super::{columns, supplies};
 use crate::command::{Action, Command};
 use crate::design::format::{ago, counted, percent, sentence, span, time_of_day};
 use crate::design::widgets::Tone;
-use crate::dialogs::{Cure, Editor};
+use crate::dialogs::{Cure, Editor, Limit};
 use crate::link::Snapshot;
 use crate::write::Write;
 
 /// For so long, a refused draw counts as one that is failing now.
-const FAILING_FOR: SignedDuration = SignedDuration::from_mins(15);
+pub const FAILING_FOR: SignedDuration = SignedDuration::from_secs(10);
+/// And for so long as one that may come again.
+const REFUSAL_SHOWN_FOR: SignedDuration = SignedDuration::from_mins(15);
 const HEALING_SHOWN_FOR: SignedDuration = SignedDuration::from_hours(24);
 const BACKUP_OLD_AFTER: SignedDuration = SignedDuration::from_hours(7 * 24);
 
@@ -146,7 +148,7 @@ impl Facts<'_> {
         let is_paused = self.overview.paused.iter().any(|row| Name::fold(&row.name) == Name::fold(name));
         let is_stopped = self.data.store.gone_back.is_some() || self.data.server.rewound > 0;
         let remedy = match (code, token) {
-            _ if age(*last_at) > FAILING_FOR => return None,
+            _ if age(*last_at) > REFUSAL_SHOWN_FOR => return None,
             (Code::StoreRewound, _) if !is_stopped => return None,
             (Code::StoreRewound, _) => go("Recover", name, Action::Recover),
             (Code::NotFound, _) => {
@@ -155,7 +157,8 @@ impl Facts<'_> {
             (Code::Exhausted, _) => make_room(name),
             (Code::Denied, None) => go("New token", &format!("for {address}"), Action::NewToken),
             (Code::Denied, Some(token)) if detail.starts_with("the token") => {
-                remedy("See token", token, Command::OpenToken)
+                remedy("Edit token", token, |name| Command::show(Limit::new(name)))
+                    .filter(|_| !token.contains(':'))
             }
             (Code::Denied, _) if is_paused => resume(name),
             _ => remedy("Review", name, Command::Open),
@@ -167,7 +170,15 @@ impl Facts<'_> {
             counted(*count, "draw"),
             time_of_day(*last_at)
         );
-        Some(Concern { rank: Rank::Failing, kind: "Refused", sequence: sequence.clone(), text, remedy })
+        let (rank, kind, text) = match age(*last_at) > FAILING_FOR {
+            true => (
+                Rank::AboutToFail,
+                "Was refused",
+                format!("None has failed since {}. {text}", time_of_day(*last_at)),
+            ),
+            false => (Rank::Failing, "Refused", text),
+        };
+        Some(Concern { rank, kind, sequence: sequence.clone(), text, remedy })
     }
 
     fn of_sequences(&self) -> Vec<Concern> {

@@ -105,7 +105,9 @@ pub fn card(ui: &mut Ui, scene: &mut Scene, sequence: &Sequence, latest: &Latest
     if !scene.data.has_overview() {
         return drop(note(ui, "An issuer token cannot read the ledger."));
     }
-    subtitle_row(ui, "Latest in the ledger", |ui| scene.button(ui, Action::Ledger, Tone::Accent));
+    subtitle_row(ui, &format!("Latest in the ledger, in {} time", sequence.definition.time_zone), |ui| {
+        scene.button(ui, Action::Ledger, Tone::Accent)
+    });
     let answer = scene.fetch(ui, latest, sequence.name.clone(), |client, name| {
         client.ledger(
             name,

@@ -115,7 +115,7 @@ fn totals(ui: &mut Ui, overview: &Overview, is_stale: bool) {
         ),
         None => (
             big("Never".into()).color(if overview.sequences > 0 { colours.warn } else { colours.text }),
-            "is on record".into(),
+            "as far as is known".into(),
         ),
     };
     let mut figures = [

@@ -93,6 +93,9 @@ fn export(at: &Location, file: &std::path::Path, code: Option<String>) -> Result
         Ok(draft.persist_noclobber(file).map(drop)?)
     };
     write().with_context(|| format!("cannot write {}", file.display()))?;
-    say(format_args!("Wrote {0}. Where the store is, run `seqmark recover --witness {0}`.", file.display()));
+    say(format_args!(
+        "Wrote {0}. Where the store is, run `seqmark recover --witness {0}`, or add it in the app.",
+        file.display()
+    ));
     Ok(())
 }

@@ -100,6 +100,7 @@ impl Admin for Database {
             fn void(&self, name: &Name, number: &str, reason: &str) -> Result<LedgerLine>;
             fn ledger(&self, name: &Name, query: &LedgerQuery) -> Result<LedgerPage>;
             fn upgrade(&self) -> Result<bool>;
+            #[call(recover_or_rehearse)]
             fn recover(&self, recovery: &Recovery) -> Result<Recovered>;
         }
         to self.store_for(true) {

@@ -162,7 +162,7 @@ impl Place {
         // The witness is told nothing of a store that is being filled.
         create(&Memory::new()?, &self.system, &known.identity, "local", |store| {
             store.mark_as_lost(&known)?;
-            store.recover(&recovery).map(|found| rehearsed = Some(found))
+            store.recover_or_rehearse(&recovery).map(|found| rehearsed = Some(found))
         })?;
         if let Some(rehearsal) = rehearsed.as_mut().and_then(|found| found.rehearsal.as_mut()) {
             // The real store will have another code.

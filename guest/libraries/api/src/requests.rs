@@ -107,8 +107,6 @@ pub struct ListQuery {
     pub search: Option<String>,
     /// Only sequences that have a warning.
     pub warned: Option<bool>,
-    /// Only those that have a warning, or a column with a problem.
-    pub troubled: Option<bool>,
     /// Default: `name`.
     #[cfg_attr(feature = "openapi", param(inline))]
     pub sort: Option<Sort>,
@@ -120,4 +118,6 @@ pub struct ListQuery {
     pub offset: Option<u64>,
     /// How many rows to return: 100 unless given, and 1,000 at most.
     pub limit: Option<u64>,
+    /// Only those that have a warning, or a column with a problem.
+    pub troubled: Option<bool>,
 }

@@ -48,19 +48,19 @@ fn explanation(need: Need) -> &'static str {
             "The store is from before format 3, so it does not know which machines have drawn. It needs a margin."
         }
         Need::Witness => {
-            "A machine's witness is missing. Add its file, and no IDs are skipped. If that machine is gone, give a margin."
+            "A machine's witness is missing. Add its file, and no IDs are skipped. If that machine is gone, give a margin: a number of IDs to skip, to be safe."
         }
         Need::Backup => {
             "Some entries of the ledgers are now only in backups. Add the latest. To go on without them, give a margin."
         }
         Need::Restarted => {
-            "Every witness is in, but a machine has restarted, and a disk that is put back from a snapshot looks the same. If none was, nothing else was lost."
+            "Every witness is in, but a machine has restarted, and a disk that is put back from a snapshot looks the same. If none was, vouch for that."
         }
         Need::Unvouched => {
-            "The witnesses of these machines are in, but no server can vouch for the list. If no other machine drew, nothing else was lost."
+            "The witnesses of these machines are in, but no server can vouch for the list. If no other machine drew, vouch for that."
         }
         Need::NoProof => {
-            "No witness is ahead of the store. After a move, nothing else was lost. If the witnesses were put back too, give a margin."
+            "No witness is ahead of the store. After a move, vouch that nothing was lost. If the witnesses were put back too, give a margin."
         }
         Need::Report => {
             "A program has reported more IDs than any witness knows of. Give a margin, which counts from that report, or dismiss it if it is false."
@@ -90,7 +90,7 @@ impl Margins {
         Ok(Recovery { margin, margins_for, is_suggested, allows_exhaustion: self.allows_exhaustion, ..plain })
     }
 
-    /// Whether a margin is needed, and the rehearsal has only suggested some.
+    /// Whether a margin is needed, and none has been chosen.
     pub fn is_unchosen(&self, Rehearsed { rehearsal, .. }: &Rehearsed) -> bool {
         self.way == Way::Witnesses && rehearsal.need.is_some()
     }
@@ -109,7 +109,7 @@ impl Margins {
         if self.way == Way::Word
             || (rehearsal.takes_zero && rehearsal.need.is_some_and(|need| need != Need::NoSign))
         {
-            ways.push((Way::Word, "Nothing else was lost"));
+            ways.push((Way::Word, "Vouch that nothing else was lost"));
         }
         choice(ui, &mut self.way, &ways);
         ui.push_id("fields", |ui| {

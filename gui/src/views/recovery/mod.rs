@@ -185,7 +185,7 @@ impl RecoveryView {
         }
         if may_suspect {
             note(ui, "A whole machine that is put back from a snapshot leaves no sign.");
-            self.is_suspected |= button(ui, "It has gone back unnoticed", Tone::Plain, None);
+            self.is_suspected |= button(ui, "Recover it anyway", Tone::Plain, None);
         }
     }
 
@@ -193,7 +193,9 @@ impl RecoveryView {
         let Some(Ok(Outcome { is_serving, sentences })) = &self.outcome else { return };
         let can_start = *is_serving && self.has_no_server && self.store.is_empty();
         let tone = if *is_serving { Tone::Good } else { Tone::Warn };
-        if banner(ui, tone, &sentences[0], can_start.then_some("Start a local server")) {
+        let next =
+            if can_start { " Programs that draw through a server now need one to be started." } else { "" };
+        if banner(ui, tone, &format!("{}{next}", sentences[0]), can_start.then_some("Start a local server")) {
             commands.push(Command::StartServer { makes_store: false });
         }
         if sentences.len() > 1 {

@@ -36,11 +36,11 @@ fn cells(ui: &Ui, skip @ Skip { margin, before, after, .. }: &Skip) -> [(String,
 
 /// The page scrolls it, and only the rows in view are drawn.
 #[expect(clippy::cast_possible_truncation, clippy::cast_sign_loss, reason = "rows from pixels")]
-pub fn ui(ui: &mut Ui, Rehearsed { skips, .. }: &Rehearsed, is_suggestion: bool) {
+pub fn ui(ui: &mut Ui, Rehearsed { skips, .. }: &Rehearsed, is_partial: bool) {
     let count = format!(
         "{}{}",
         grouped(skips.len() as u64),
-        if is_suggestion { ", with the suggested margins" } else { "" }
+        if is_partial { ", as far as is known yet" } else { "" }
     );
     subtitle_row(ui, "Each sequence", |ui| note(ui, count));
     (ui.spacing_mut().item_spacing.y, ui.spacing_mut().interact_size.y) = (SMALL, ROW_HEIGHT);
@@ -51,7 +51,7 @@ pub fn ui(ui: &mut Ui, Rehearsed { skips, .. }: &Rehearsed, is_suggestion: bool)
     let rows: Vec<_> = skips[first..end].iter().map(|skip| (&skip.name, cells(ui, skip))).collect();
     let longest =
         |column: usize| rows.iter().map(|(_, cells)| cells[column].0.chars().count()).max().unwrap_or(0);
-    let mut widths = [0, 1, 2].map(|column| longest(column).max(11) as f32 * DIGIT_WIDTH);
+    let mut widths = [0, 1, 2].map(|column| longest(column).max(10) as f32 * DIGIT_WIDTH + MEDIUM);
     let spare = |widths: [f32; 3]| width - widths.iter().sum::<f32>() - 3.0 * MEDIUM;
     // An ID is never cut short. The lesser columns go instead.
     for lesser in [0, 1] {

@@ -78,6 +78,13 @@ impl Sources {
         }
         if !is_admin {
             return;
+        } else if self.backup.is_none() && rehearsed.is_some_and(|found| found.rehearsal.missing_at.is_some())
+        {
+            notice(
+                ui,
+                Tone::Warn,
+                "Add your latest backup, if you have one. Without it, the audit trail is lost.",
+            );
         }
         ui.push_id("field", |ui| {
             let field = Field::text("Add a backup to restore, or a witness's file")

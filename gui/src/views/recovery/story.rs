@@ -25,7 +25,7 @@ pub fn ui(ui: &mut Ui, data: Option<&Snapshot>, rehearsed: Option<&Result<Rehear
         (Some(place), _) => (Tone::Bad, format!("The store is lost: there is none at {place}. It can be made again.")),
         (_, Some(cause)) => (Tone::Bad, format!("The store may have lost commits: {cause}.")),
         _ if is_reported => (Tone::Bad, "A program has shown IDs that the store does not know of. Either the store has lost them, or that program is faulty.".into()),
-        _ if data.is_some() || rehearsal.is_some() => (Tone::Good, "The store is serving. Nothing shows that it has lost anything.".into()),
+        _ if data.is_some() || rehearsal.is_some() => (Tone::Good, "The store is sound. Nothing shows that it has lost anything.".into()),
         _ => (Tone::Plain, "Looking at the store…".into()),
     };
     let failure = rehearsed.and_then(|found| found.as_ref().err());
@@ -49,7 +49,7 @@ pub fn ui(ui: &mut Ui, data: Option<&Snapshot>, rehearsed: Option<&Result<Rehear
             ));
         }
         if cause.is_some() {
-            note(ui, "Before you go on, make sure that the old database cannot come back.");
+            note(ui, "If another database or file had this store before, first stop it, so that it gives no more IDs.");
         }
         data.and_then(|data| data.store.healed.as_ref())
             .into_iter()

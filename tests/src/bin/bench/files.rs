@@ -89,7 +89,7 @@ pub fn ten_times_the_size() {
     grows("sql, statements", 200_000, script, command("sql input --auto-increment t.id"));
     grows("sql, rows of one INSERT", 200_000, insert, command("sql input --auto-increment t.id"));
     grows("import csv, sequences", 10_000, names, into_new_store("import csv input"));
-    grows("restore, sequences", 10_000, store, into_new_store("restore input --margin 1"));
+    grows("restore, sequences", 10_000, store, into_new_store("restore input --margin 1 --as-copy"));
     grows("backup, sequences", 10_000, store, command("backup saved"));
     grows("list, sequences", 10_000, store, command("list"));
     grows("a server's start, sequences", 10_000, store, time_start_up);
@@ -107,7 +107,7 @@ pub fn a_million_sequences() {
         "list",
         "backup saved",
         "restore saved",
-        "restore saved --margin 1 --store new.db",
+        "restore saved --margin 1 --as-copy --store new.db",
     ] {
         let [took_ms, peak] = time_seqmark(&home, line);
         figure(&format!("{line}, in {:.0} s: peak memory, MB", took_ms / 1e3), peak, AtMost(200.0));

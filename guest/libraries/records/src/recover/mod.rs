@@ -5,7 +5,7 @@ mod rehearsal;
 
 use std::time::Duration;
 
-use seqmark_core::{Recovered, Recovery, Result};
+use seqmark_core::{Recovered, Recovery, Result, refuse};
 
 pub(crate) use self::margins::{AUTOCREATE_OFF, margin_note, uncovered_note};
 pub(crate) use self::rehearsal::next_of;
@@ -20,20 +20,18 @@ impl<R: Records, W: World> Store<R, W> {
     /// Merges the witnesses, and moves each record on by its margin if it is given one. Nothing is reserved meanwhile, nor
     /// after a failure, so it can be run again. A margin of 0 is the operator's word that the witnesses lack nothing.
     pub fn recover(&mut self, recovery: &Recovery) -> Result<Recovered> {
-        recovery.check()?;
-        let head = self.head()?;
-        let exports =
-            recovery.witnesses.iter().map(|text| Export::read(text, &head)).collect::<Result<Vec<_>>>()?;
-        if recovery.is_dry_run {
-            exports.iter().try_for_each(|export| export.check_epoch(&head))?;
-            return self.rehearse(recovery, &exports);
+        let exports = self.read_exports(recovery)?;
+        if recovery.backup.is_some() {
+            refuse!(Invalid, "only the command and a server can rehearse a restore");
+        } else if recovery.is_dry_run {
+            return self.rehearse(recovery, &exports, None);
         }
         let (mut given, is_exact) = (Given::default(), recovery.has_no_margin() || recovery.moves_nothing());
         let has_gone_back = self.gather(recovery, &exports, &mut given)?;
         let head = if is_exact { self.wait_for_servers()? } else { self.head()? };
         let grounds = if recovery.margin.is_some() { Grounds::Word } else { Grounds::Witnesses };
         if !is_exact || !recovery.margins_for.is_empty() {
-            self.rehearse(recovery, &[])?;
+            self.rehearse(recovery, &[], None)?;
         }
         let mut recovered = if !is_exact {
             self.skip_margins(recovery, &exports, &mut given)?
@@ -50,6 +48,16 @@ impl<R: Records, W: World> Store<R, W> {
         let _ = self.take_over_earlier_boots();
         recovered.notes.splice(..0, given.notes());
         Ok(recovered)
+    }
+
+    /// Checks a recovery, and reads its witnesses' files.
+    pub(crate) fn read_exports(&mut self, recovery: &Recovery) -> Result<Vec<Export>> {
+        recovery.check()?;
+        let head = self.head()?;
+        let exports =
+            recovery.witnesses.iter().map(|text| Export::read(text, &head)).collect::<Result<Vec<_>>>()?;
+        exports.iter().filter(|_| recovery.is_dry_run).try_for_each(|export| export.check_epoch(&head))?;
+        Ok(exports)
     }
 
     /// If the store has gone back, gives it this machine's witness and some files, and says so.

@@ -58,14 +58,15 @@ pub(crate) fn lack_a_margin(names: impl Display) -> Error {
 
 impl<R: Records, W: World> Store<R, W> {
     /// Goes through a recovery and changes nothing. What a real one is refused for, a dry run has as notes.
-    pub(crate) fn rehearse(&mut self, asked: &Recovery, exports: &[Export]) -> Result<Recovered> {
-        let (stands, backup) = (self.head()?, asked.backup.as_deref().map(BackupText::read).transpose()?);
-        if let Some(foreign) = backup.as_ref().filter(|text| text.backup.identity != stands.identity) {
-            return self.rehearse_merging(foreign, asked);
-        }
+    pub(crate) fn rehearse(
+        &mut self,
+        asked: &Recovery,
+        exports: &[Export],
+        backup: Option<&BackupText>,
+    ) -> Result<Recovered> {
         let [mut exhausted, mut uncovered, mut reported] = <[Named; 3]>::default();
         let (mut unmatched, mut skips) = (asked.margins_for.clone(), Vec::new());
-        let ((head, mut witnessed), now_ms) = (self.foresee(exports, backup.as_ref())?, self.world.now_ms());
+        let ((head, mut witnessed), now_ms) = (self.foresee(exports, backup)?, self.world.now_ms());
         let spares = asked.has_no_margin() || asked.spares_unnamed();
         let obstacle = head.check_exact(!asked.has_no_margin()).err().filter(|_| spares);
         let needs_none = asked.has_no_margin() && obstacle.is_none();
@@ -135,7 +136,7 @@ impl<R: Records, W: World> Store<R, W> {
             need: need.filter(|need| *need != Need::NoSign).or(has_report.then_some(Need::Report)).or(need),
             takes_zero: head.check_exact(true).is_ok() && !(has_report && is_lost),
             machines: Machines::from(&head).machines,
-            call: Machines::from(&stands).call,
+            call: Machines::from(&self.head()?).call,
             backup_made_at: backup.map(|text| text.backup.made_at),
             refusals: refusals.map(|error| error.message).collect(),
         };

@@ -54,6 +54,9 @@ impl<R: Records, W: World> Store<R, W> {
                 (stamps.max().unwrap_or_default(), (roll.epoch.number, roll.entries));
             Ok(())
         })?;
+        if !checked.is_foreign {
+            self.note_backup(backup.made_at);
+        }
         Ok(restored)
     }
 

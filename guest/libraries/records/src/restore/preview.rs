@@ -2,7 +2,7 @@
 
 use std::io::Cursor;
 
-use seqmark_core::{Need, Record, Recovered, Recovery, Rehearsal, Result, Skip};
+use seqmark_core::{Each, Need, Record, Recovered, Recovery, Rehearsal, Result, Skip};
 
 use crate::backup::Pass;
 use crate::job::each_page;
@@ -13,12 +13,19 @@ use crate::{Backup, Known, Records, Store, World};
 pub struct BackupText<'a> {
     pub(crate) backup: Backup,
     text: &'a str,
+    /// By a pointer, so that a component has no reader of backups linked in.
+    each_record: fn(&str, Each<Record>) -> Result<()>,
 }
 
 impl BackupText<'_> {
     /// Refuses one that is damaged.
     pub fn read(text: &str) -> Result<BackupText<'_>> {
-        Ok(BackupText { backup: Backup::read(&mut Cursor::new(text), Pass::default())?, text })
+        let backup = Backup::read(&mut Cursor::new(text), Pass::default())?;
+        Ok(BackupText {
+            backup,
+            text,
+            each_record: |text, take| Backup::each_record(&mut Cursor::new(text), take),
+        })
     }
 
     /// The store that it is of.
@@ -27,13 +34,23 @@ impl BackupText<'_> {
     }
 
     pub(crate) fn each_page(&self, size: usize, each: impl FnMut(&[Record]) -> Result<()>) -> Result<()> {
-        each_page(size, &mut |take| Backup::each_record(&mut Cursor::new(self.text), take), each)
+        each_page(size, &mut |take| (self.each_record)(self.text, take), each)
     }
 }
 
 impl<R: Records, W: World> Store<R, W> {
+    /// The same as [`recover`](Self::recover), but a dry run may have a backup.
+    pub fn recover_or_rehearse(&mut self, recovery: &Recovery) -> Result<Recovered> {
+        let Some(text) = &recovery.backup else { return self.recover(recovery) };
+        let (exports, text) = (self.read_exports(recovery)?, BackupText::read(text)?);
+        match text.backup.identity == self.head()?.identity {
+            true => self.rehearse(recovery, &exports, Some(&text)),
+            false => self.rehearse_merging(&text, recovery),
+        }
+    }
+
     /// What merging another store's backup would do. It takes one margin for all, and no witness.
-    pub(crate) fn rehearse_merging(&mut self, text: &BackupText, asked: &Recovery) -> Result<Recovered> {
+    fn rehearse_merging(&mut self, text: &BackupText, asked: &Recovery) -> Result<Recovered> {
         let (backup, now_ms, mut skips) = (&text.backup, self.world.now_ms(), Vec::new());
         let margin = backup.margin(true, asked.margin);
         text.each_page(self.records.page_records(), |page| {

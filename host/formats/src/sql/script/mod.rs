@@ -88,6 +88,8 @@ pub struct Script {
     sequences: Vec<(Name, usize)>,
     places: HashMap<String, usize>,
     edits: Edits,
+    /// So many bytes of a long INSERT, which the last chunk has ended in, need not be searched for its end again.
+    passed: usize,
     /// The line that the scan has reached.
     line: u64,
     /// By warning.
@@ -287,7 +289,7 @@ impl Script {
 
     /// Reads a statement's tokens. Of a long INSERT it reads only some, and gives its head's length and where to go on.
     fn read_statement(
-        &self,
+        &mut self,
         text: &[u8],
         at: usize,
         tokens: &mut Vec<Token>,
@@ -296,7 +298,7 @@ impl Script {
         match self.lexer.more_tokens(text, at, tokens, SLICE_TOKENS) {
             Ok(end) => (end, None),
             Err(later) => match slices::head_of(Cursor { text, tokens }) {
-                Some(head) => (self.end_after(text, tokens, later), Some((head, later))),
+                Some(head) => (self.end_after(text, at, tokens, later), Some((head, later))),
                 None => (self.lexer.statement(text, at, tokens), None),
             },
         }

@@ -4,7 +4,7 @@ use seqmark_core::Result;
 
 use super::{Present, Script};
 use crate::sql::cursor::Cursor;
-use crate::sql::lexer::{End, Token};
+use crate::sql::lexer::{End, Kind, Token};
 
 /// An INSERT with more tokens than this is read in slices.
 pub(super) const SLICE_TOKENS: usize = 1 << 16;
@@ -47,14 +47,23 @@ fn cut_of(mut rows: Cursor) -> Option<usize> {
 }
 
 impl Script {
-    /// How a statement ends, of which a slice has been read as far as `at`.
-    pub(super) fn end_after(&self, text: &[u8], slice: &[Token], mut at: usize) -> End {
+    /// How the statement at `start` ends, of which a slice has been read as far as `at`.
+    pub(super) fn end_after(&mut self, text: &[u8], start: usize, slice: &[Token], mut at: usize) -> End {
         // The last token says how to read a string that follows it.
         let mut tokens = slice[slice.len() - 1..].to_vec();
+        if let passed @ 1.. = std::mem::take(&mut self.passed) {
+            (at, tokens) = (start + passed, Vec::new());
+        }
+        let mut passed = 0;
         loop {
+            let follows_word = tokens.first().is_some_and(|token| token.kind == Kind::Word);
             match self.lexer.more_tokens(text, at, &mut tokens, SLICE_TOKENS) {
-                Ok(end) => return end,
-                Err(later) => at = later,
+                Ok(end @ End::Delimited(_)) => return end,
+                Ok(end) => {
+                    self.passed = passed;
+                    return end;
+                }
+                Err(later) => (passed, at) = (if follows_word { passed } else { at - start }, later),
             }
             tokens.drain(..tokens.len() - 1);
         }
