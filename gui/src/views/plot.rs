@@ -83,6 +83,10 @@ pub fn ui(ui: &mut Ui, measure: Measure, buckets: &[Bucket], period: Period) {
             .map(|mark| GridMark { value: -f64::from(mark) * labelled_every, step_size: labelled_every })
             .collect()
     };
+    // A round height under the peak, so that the scale always has a figure besides 0.
+    let decade = 10_f64.powf(peak.log10().floor());
+    let step_size = [5.0, 2.0].map(|n| n * decade).into_iter().find(|step| *step <= peak).unwrap_or(decade);
+    let heights = move |_| [0.0, step_size].map(|value| GridMark { value, step_size }).to_vec();
     let chart = BarChart::new("Rate", bars)
         .element_formatter(Box::new(move |bar, _| format!("{} {each}", rough(bar.value))));
     let plot = Plot::new((subject, unit, labelled_every.to_bits()))
@@ -100,12 +104,13 @@ pub fn ui(ui: &mut Ui, measure: Measure, buckets: &[Bucket], period: Period) {
         .grid_spacing(24.0..=60.0)
         .y_axis_min_width(36.0)
         .x_grid_spacer(marks)
+        .y_grid_spacer(heights)
         .x_axis_formatter(move |mark, _| {
             if mark.value == 0.0 { "now".into() } else { format!("{} {unit} ago", -mark.value / per_unit) }
         })
         .y_axis_formatter(|mark, _| {
             if mark.value < 1.0 && mark.value > 0.0 {
-                format!("{:.2}", mark.value)
+                (mark.value as f32).to_string()
             } else {
                 rough(mark.value)
             }
