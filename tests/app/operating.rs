@@ -69,7 +69,7 @@ fn the_audit_trail_is_paged_and_filtered() {
 }
 
 #[test]
-fn each_shortcut_leads_where_the_manual_says() {
+fn each_shortcut_leads_to_its_page_or_dialog() {
     let (_home, _server, mut operator) = connected(&[r#"{"name": "a"}"#]);
     let (plain, shifted) = (Modifiers::COMMAND, Modifiers::COMMAND | Modifiers::SHIFT);
     for (key, sign) in [

@@ -109,9 +109,7 @@ fn the_readmes_first_command_prints_what_it_says() {
 #[test]
 fn the_rust_example_is_the_one_that_runs_as_a_doctest() {
     let doctest = page("host/embed/src/lib.rs").replace("//! ", "").replace("//!", "");
-    for file in ["README.md", "docs/embedding.md"] {
-        assert!(doctest.contains(blocks(&page(file), "rust").next().unwrap()), "{file}");
-    }
+    assert!(doctest.contains(blocks(&page("README.md"), "rust").next().unwrap()));
 }
 
 #[test]

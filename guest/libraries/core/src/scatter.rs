@@ -2,6 +2,14 @@
 //!
 //! Black and Rogaway give the construction in "Ciphers with Arbitrary Finite Domains" (CT-RSA 2002).
 //! The round function is SipHash-1-3. Stores depend on every detail here, so none can ever change.
+//!
+//! 1. The index is `(position - min) / step`. It has as many bits as the range's last index, and at least 2.
+//! 2. Split it into a left half, of half those bits rounded down, and a right half.
+//! 3. In each of 8 rounds, counted from 0, the right half becomes the left. The new right half is the old left
+//!    one, XOR the low bits of SipHash-1-3 of the 8 little-endian bytes of `round << 32 | right`, under the
+//!    sequence's 128-bit key.
+//! 4. Join the halves. If that is past the last index, go back to step 2. Otherwise the ID is
+//!    `min + index * step`.
 
 use siphasher::sip::SipHasher13;
 

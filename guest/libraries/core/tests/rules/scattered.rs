@@ -4,7 +4,7 @@ fn ids(store: &Memory, count: u64) -> Vec<i64> {
     store.numbers(count).split(' ').map(|id| id.parse().unwrap()).collect()
 }
 
-/// Stores depend on these. They come from a separate implementation of docs/scattered.md.
+/// Stores depend on these. They come from a separate implementation of the steps in `scatter.rs`.
 #[test]
 fn the_permutation_never_changes() {
     assert_eq!(ids(&Memory::having("kind=scattered min=1000 max=9999"), 4), [1474, 7279, 7950, 5473]);
