@@ -110,7 +110,7 @@ pub fn ui(ui: &mut Ui, measure: Measure, buckets: &[Bucket], period: Period) {
         })
         .y_axis_formatter(|mark, _| {
             if mark.value < 1.0 && mark.value > 0.0 {
-                (mark.value as f32).to_string()
+                format!("{:.4}", mark.value).trim_end_matches('0').to_owned()
             } else {
                 rough(mark.value)
             }
