@@ -52,8 +52,9 @@ fn each_role_reaches_only_its_routes() {
         allowed(&viewer, 403),
         "GET /healthz, GET /metrics, GET /openapi.json, GET /readyz, GET /v1/audit, GET /v1/autocreate, \
          GET /v1/autocreate/rules, GET /v1/check, GET /v1/deleted, GET /v1/deleted/shop.a, GET /v1/overview, \
-         GET /v1/rewinds, GET /v1/sequences, GET ~, GET ~/callers, GET ~/columns, GET ~/ledger, GET ~/usage, \
-         GET /v1/server, GET /v1/store, GET /v1/store/machines, GET /v1/supplies, GET /v1/tokens/shop.a/usage"
+         GET /v1/prefixes, GET /v1/rewinds, GET /v1/sequences, GET ~, GET ~/callers, GET ~/columns, \
+         GET ~/ledger, GET ~/usage, GET /v1/server, GET /v1/store, GET /v1/store/machines, GET /v1/supplies, \
+         GET /v1/tokens/shop.a/usage, GET /v1/traffic"
     );
     assert_eq!(
         allowed(&issuer, 403),

@@ -35,7 +35,10 @@ fn a_dry_run_changes_nothing_and_shows_what_the_recovery_then_does() {
         skip("small", "100", "2", "103"),
         skip("unused", "1000000", "1", "1000001"),
     ];
-    assert_eq!(rehearsal(&home, margins), json!({"moved": 0, "notes": [], "sequences": expected}));
+    let mut shown = rehearsal(&home, margins);
+    let why = shown.as_object_mut().unwrap().remove("rehearsal").unwrap();
+    assert_eq!(shown, json!({"moved": 0, "notes": [], "sequences": expected}));
+    assert_eq!((&why["need"], &why["refusals"]), (&json!("witness"), &json!([])));
     assert_eq!(home.run("audit").ok(), before);
     home.run("next orders").fails(1, "store-rewound");
 
