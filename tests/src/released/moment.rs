@@ -26,9 +26,11 @@ pub fn beside(file: &Path) -> Sandbox {
     home
 }
 
-/// A server whose clock is stopped there.
+/// A server whose clock is stopped there. It reads no columns unasked, since what it finds would show in the
+/// replies that happen to come later.
 pub fn serve(home: &Sandbox) -> Served {
-    home.serve_by(&mut at_that_moment(home, &format!("serve --listen 127.0.0.1:{}", free_port())))
+    let line = format!("serve --check-every 0 --listen 127.0.0.1:{}", free_port());
+    home.serve_by(&mut at_that_moment(home, &line))
 }
 
 /// A backup of the store beside a file.
