@@ -120,7 +120,7 @@ fn a_server_notices_from_its_own_blocks_that_the_store_went_back() {
     let server = home.serve("");
     assert!((1..=3).all(|id| server.next("orders") == id));
     // Frozen, so that it never finds half a file.
-    server.process.signal("STOP");
+    server.process.freeze();
     put_the_copy_back(&home);
     server.process.signal("CONT");
     server.call("POST /v1/sequences/orders/next", "").refused(409, "store-rewound");

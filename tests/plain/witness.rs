@@ -139,7 +139,7 @@ fn a_server_does_not_draw_from_memory_past_another_process_of_its_machine() {
     let server = home.serve("");
     assert_eq!(server.next("a"), 1);
     server.await_vouching();
-    server.process.signal("STOP");
+    server.process.freeze();
     let file = rusqlite::Connection::open(home.store()).unwrap();
     file.execute_batch("CREATE TEMP TABLE old AS SELECT * FROM seqmark_sequences").unwrap();
     assert_eq!(home.run("next a").ok(), "2");

@@ -57,6 +57,19 @@ impl Running {
     pub fn signal(&self, signal: &str) {
         Ran::of(Command::new("sh").args(["-c", "kill -s $0 $1", signal, &self.0.id().to_string()])).ok();
     }
+
+    /// Stops it between writes, since SQLite's lock would otherwise hold every other program up.
+    pub fn freeze(&self) {
+        crate::eventually("it is stopped with no lock", || {
+            self.signal("STOP");
+            let locks = std::fs::read_to_string("/proc/locks").unwrap();
+            if locks.contains(&format!(" WRITE {} ", self.0.id())) {
+                self.signal("CONT");
+                return None;
+            }
+            Some(())
+        });
+    }
 }
 
 impl Ran {

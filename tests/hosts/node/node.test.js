@@ -181,7 +181,7 @@ test("a frozen server is left for the next, while timers and other sequences go 
   await ids.create("one", { blockSize: 1 });
   await ids.create("held", { blockSize: 100 });
   assert.deepEqual([await ids.next("one"), await ids.next("held")], [1n, 1n]);
-  servers[0].signal("SIGSTOP");
+  await servers[0].freeze();
   const waiting = ids.next("one");
   assert.equal(
     await Promise.race([

@@ -1,10 +1,11 @@
 // What the package's tests share: a private folder, and real processes in it.
 import { execFileSync, spawn } from "node:child_process";
 import { once } from "node:events";
-import { mkdtempSync, rmSync } from "node:fs";
+import { mkdtempSync, readFileSync, rmSync } from "node:fs";
 import { createServer } from "node:net";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
+import { setTimeout as pause } from "node:timers/promises";
 
 export const TOKEN = "an-admin-token-for-the-tests";
 
@@ -44,7 +45,17 @@ export function site(test) {
     child.stderr.on("data", (text) => log.push(text));
     const stop = () => (child.kill("SIGKILL"), ended);
     children.push({ stop });
-    return { stop, signal: (signal) => child.kill(signal), log: () => log.join("") };
+    // Stops it between writes, since SQLite's lock would otherwise hold the other servers up.
+    async function freeze() {
+      for (;;) {
+        child.kill("SIGSTOP");
+        await pause(20);
+        if (!readFileSync("/proc/locks", "utf8").includes(` WRITE ${child.pid} `)) return;
+        child.kill("SIGCONT");
+        await pause(50);
+      }
+    }
+    return { stop, freeze, signal: (signal) => child.kill(signal), log: () => log.join("") };
   }
 
   return {

@@ -246,12 +246,24 @@ def test_signals_whose_handlers_raise_repeat_nothing(home):
     assert_rising_and_unique([sorted(drawn), [ids.next("a")], [int(home.run("next a"))]])
 
 
+def freeze(child):
+    """Stops it between writes, since SQLite's lock would otherwise hold the other servers up."""
+    while True:
+        child.send_signal(signal.SIGSTOP)
+        os.waitpid(child.pid, os.WUNTRACED)
+        with open("/proc/locks") as locks:
+            if f" WRITE {child.pid} " not in locks.read():
+                return
+        child.send_signal(signal.SIGCONT)
+        time.sleep(0.05)
+
+
 def test_a_frozen_server_is_left_for_the_next_and_another_store_is_refused(home):
     seqmark.open(home.folder / "other.db", create=True)
     servers = [home.serve(), home.serve(), home.serve("--store", home.folder / "other.db")]
     ids = seqmark.open(",".join(url for _, url in servers), token=TOKEN, timeout=1)
     ids.create("a", block_size=1)
-    servers[0][0].send_signal(signal.SIGSTOP)
+    freeze(servers[0][0])
     with refused("unavailable", "may have been made"):
         ids.alter("a", description="late")
     assert ids.next("a") == 1
