@@ -58,8 +58,8 @@ fn each_role_reaches_only_its_routes() {
     );
     assert_eq!(
         allowed(&issuer, 403),
-        "GET /healthz, GET /openapi.json, GET /readyz, GET /v1/sequences, GET ~, GET ~/usage, GET /v1/server, \
-         GET /v1/store, POST ~/blocks, POST ~/next, POST ~/number, POST ~/reserve"
+        "GET /healthz, GET /openapi.json, GET /readyz, GET /v1/prefixes, GET /v1/sequences, GET ~, \
+         GET ~/usage, GET /v1/server, GET /v1/store, POST ~/blocks, POST ~/next, POST ~/number, POST ~/reserve"
     );
     let plan = r#"{"action": "delete", "match": "*", "dry_run": true}"#;
     assert_eq!(server.call_as(&viewer, "POST /v1/bulk", plan).json(200)["sequences"][0]["name"], "shop.a");
