@@ -129,7 +129,7 @@ impl AuditView {
         }
         let query = self.query();
         let answer = scene.fetch(ui, &self.entries, query.clone(), |client, query| client.audit(query));
-        let entries = answer.as_ref().and_then(|answer| answer.result.as_ref().ok());
+        let entries = super::found(&answer);
         let full = entries.filter(|entries| entries.len() as u64 == PAGE_ROWS_DEFAULT);
         let older = full.and_then(|entries| entries.iter().map(AuditEntry::oldest).min());
         let older = older.filter(|id| self.opened.as_ref().is_none_or(|opened| *id > opened.folded.oldest));

@@ -82,7 +82,7 @@ impl Auditing {
         let query = filter.clone().map(|filter| LedgerQuery { after: self.pages.last().cloned(), ..filter });
         let answer =
             query.clone().and_then(|query| scene.fetch(ui, &self.page, (name.clone(), query), fetch_page));
-        let found = answer.as_ref().and_then(|answer| answer.result.as_ref().ok());
+        let found = super::found(&answer);
         ui.horizontal(|ui| {
             scene.back(ui, "← Back", Command::Open(name.clone()));
             title_row(ui, &format!("Ledger of {}", name.as_str()), |ui| {

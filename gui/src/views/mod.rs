@@ -119,6 +119,11 @@ fn goes_back(ui: &mut Ui, text: &str) -> bool {
     button(ui, text, Tone::Plain, None) || escapes
 }
 
+/// What was fetched, unless there is nothing yet or it has failed.
+fn found<Q, A>(answer: &Option<Arc<Answer<Q, A>>>) -> Option<&A> {
+    answer.as_ref()?.result.as_ref().ok()
+}
+
 /// What was fetched. If there is nothing yet, or it has failed, this says so.
 fn fetched<'a, Q, A>(ui: &mut Ui, answer: &'a Option<Arc<Answer<Q, A>>>) -> Option<&'a A> {
     match answer.as_ref().map(|answer| &answer.result) {

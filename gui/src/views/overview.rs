@@ -1,7 +1,5 @@
 //! The first screen: what needs an operator, what is busiest, what runs out first, and the servers.
 
-use std::sync::Arc;
-
 use egui::{Label, RichText, ScrollArea, Sense, Ui, vec2};
 use jiff::Timestamp;
 use seqmark_api::{
@@ -11,7 +9,7 @@ use seqmark_client::{Client, Operations, routes};
 use seqmark_core::Result;
 
 use super::concerns::Facts;
-use super::{Scene, attention, supplies, traffic};
+use super::{Scene, attention, found, supplies, traffic};
 use crate::command::{Action, Command};
 use crate::design::format::{ago, grouped, minute, moment, per_second, percent, sentence, span};
 use crate::design::names;
@@ -21,7 +19,7 @@ use crate::design::widgets::{
     subtitle, title_row,
 };
 use crate::dialogs::Question;
-use crate::link::{Answer, Latest, steady};
+use crate::link::{Latest, steady};
 
 #[derive(Default)]
 pub struct OverviewView {
@@ -41,10 +39,6 @@ fn fetch_supplies(client: &Client, (): &()) -> Result<Vec<SupplyStatus>> {
     let mut all = steady::supplies(client.supplies(None)?.supplies);
     all.sort_by_key(|status| (status.state, status.runs_dry_at.is_none(), status.runs_dry_at));
     Ok(all)
-}
-
-fn found<Q, A>(answer: &Option<Arc<Answer<Q, A>>>) -> Option<&A> {
-    answer.as_ref()?.result.as_ref().ok()
 }
 
 impl OverviewView {

@@ -1,6 +1,8 @@
 """What the package's tests share: a private folder, and real processes in it."""
 
+import contextlib
 import os
+import pickle
 import socket
 import subprocess
 
@@ -8,6 +10,18 @@ import pytest
 import seqmark
 
 TOKEN = "an-admin-token-for-the-tests"
+
+
+@contextlib.contextmanager
+def refused(code, cause=None):
+    with pytest.raises(seqmark.Error, match=cause) as raised:
+        yield
+    assert pickle.loads(pickle.dumps(raised.value)).code == code
+
+
+def assert_rising_and_unique(holders):
+    assert all(drawn == sorted(drawn) for drawn in holders)
+    assert len({value for drawn in holders for value in drawn}) == sum(map(len, holders)) > 0
 
 
 class Site:

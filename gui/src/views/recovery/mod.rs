@@ -111,7 +111,7 @@ impl RecoveryView {
         });
         // The last one stays in view while the next is worked out.
         let shown = self.rehearsed.last().filter(|_| is_at_work);
-        let rehearsed = shown.as_ref().and_then(|answer| answer.result.as_ref().ok());
+        let rehearsed = super::found(&shown);
         let is_sound = rehearsed.is_some_and(|found| found.rehearsal.need == Some(Need::NoSign));
         let has_work = is_at_work && (!is_sound || self.is_suspected || self.sources.backup.is_some());
         let roll = server.and_then(|(_, link)| {
@@ -135,7 +135,7 @@ impl RecoveryView {
             halves(ui, |ui, is_first| {
                 if is_first {
                     card(ui, |ui| self.story_ui(ui, data, &shown, is_admin && !has_work));
-                    let roll = roll.as_ref().and_then(|answer| answer.result.as_ref().ok());
+                    let roll = super::found(&roll);
                     ui.push_id("machines", |ui| machines::ui(ui, rehearsed, roll, commands));
                     ui.push_id("reports", |ui| {
                         data.map(|data| story::reports_ui(ui, data, is_admin, commands))

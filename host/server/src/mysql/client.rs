@@ -8,8 +8,7 @@ use std::sync::Arc;
 use mysql_common::constants::Command;
 use tokio::time::timeout;
 
-use super::failure::Failure;
-use super::login::Login;
+use super::login::{Login, turn_away};
 use super::packets::{Packets, Stream};
 use super::variables::IDLE_TIMEOUT;
 use crate::access::Visitor;
@@ -41,12 +40,10 @@ impl<S: Stream> Client<'_, S> {
         }
         let Some(caller) = self.state.access.with_hash(&login.token) else {
             let error = seqmark_core::Code::Denied.error("the token was revoked");
-            self.state.note_refusal(None, None, self.address, &error);
-            return self.packets.refuse(Failure::login(&error.message)).await;
+            return turn_away(self.state, &mut self.packets, None, self.address, &error).await;
         };
         if let Err(error) = caller.admit() {
-            self.state.note_refusal(None, Some(&caller.actor), self.address, &error);
-            return self.packets.refuse(Failure::login(&error.message)).await;
+            return turn_away(self.state, &mut self.packets, Some(&caller.actor), self.address, &error).await;
         }
         Ok(Some(Visitor { caller, address: self.address }))
     }

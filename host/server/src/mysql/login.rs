@@ -10,7 +10,7 @@ use mysql_common::packets::{
     AuthMoreData, AuthPlugin, AuthSwitchRequest, HandshakePacket, HandshakeResponse, SslRequest,
 };
 use mysql_common::proto::MySerialize;
-use seqmark_core::Code;
+use seqmark_core::{Code, Error};
 use seqmark_drivers::TokenHash;
 
 use super::failure::Failure;
@@ -58,6 +58,18 @@ pub(super) fn asks_for_tls(packet: &[u8]) -> bool {
     ParseBuf(packet)
         .parse::<SslRequest>(())
         .is_ok_and(|request| request.capabilities().contains(CapabilityFlags::CLIENT_SSL))
+}
+
+/// Ends a connection whose token is refused, and counts that.
+pub(super) async fn turn_away<T>(
+    state: &State,
+    packets: &mut Packets<impl Stream>,
+    token: Option<&str>,
+    address: IpAddr,
+    error: &Error,
+) -> io::Result<T> {
+    state.note_refusal(None, token, address, error);
+    packets.refuse(Failure::login(&error.message)).await
 }
 
 impl Greeting {
@@ -175,14 +187,12 @@ impl Greeting {
         });
         let Some(token) = found.await else {
             let error = Code::Denied.error("the user is a token's name, and the password is that token");
-            state.note_refusal(None, None, self.address, &error);
-            return packets.refuse(Failure::login(&error.message)).await;
+            return turn_away(state, packets, None, self.address, &error).await;
         };
         if let Some(caller) = state.access.with_hash(&token)
             && let Err(error) = caller.admit()
         {
-            state.note_refusal(None, Some(&caller.actor), self.address, &error);
-            return packets.refuse(Failure::login(&error.message)).await;
+            return turn_away(state, packets, Some(&caller.actor), self.address, &error).await;
         }
         if answer.len() == 32 {
             packets.send(|packet| AuthMoreData::new(&[FAST_LOGIN_DONE][..]).serialize(packet));
