@@ -1,4 +1,8 @@
 //! Other tools' files, as Seqmark reads and writes them. An error names the line and the cause.
+//!
+//! `stamp` and `sql` read a few megabytes, count the IDs that those need, reserve exactly that many, and copy the bytes
+//! around them. They have scanners of their own because the crates that parse CSV and SQL give values and not places, and
+//! would rewrite what must be kept.
 
 pub mod backups;
 mod chunks;

@@ -1,4 +1,9 @@
 //! Keeping up with what others write to a store.
+//!
+//! A change marks its records with the head's new stamp, and a draw marks its record as *unsettled*. Twice a second
+//! a server reads the records that are unsettled, or have a later stamp than it last saw. It updates its catalog
+//! from them, and drops its blocks of sequences that have changed. When an unsettled record has been idle for three
+//! seconds, a server gives it a stamp, so that it is not read again.
 
 use std::collections::HashMap;
 

@@ -1,4 +1,19 @@
 //! Draws from many sequences in one commit, from the records that were last written.
+//!
+//! A draw does not write the head. A server remembers what it wrote, so that next time it need not read first:
+//!
+//! | The sequence | Its draw | Round trips |
+//! |---|---|---|
+//! | Has been written only by this server lately | Joins the shared commit, from the remembered record | 1 |
+//! | Is new to this server, or is sometimes written by others | Is read first, and then joins it | 2 |
+//! | Has lost a race although it was read first | Goes to a thread of its own, which holds the record | 2, after its turn |
+//! | Must be autocreated, has a counter, or gets a report of a rewind | Goes to such a thread too | More |
+//!
+//! The shared commit skips a row that is locked, and counts that as a lost race. So a sequence that is stuck
+//! keeps no other waiting. The head is read in the same round trip. If it shows another store, one that has gone
+//! back, or a job that has just been decided, the blocks are thrown away.
+//!
+//! Usage is counted in the record, by the same commits. SQLite has only one writer, so every write is kept short.
 
 use std::collections::{BTreeMap, HashMap};
 

@@ -1,4 +1,19 @@
-//! Writing many records, all or nothing, while draws go on. docs/architecture.md has the steps.
+//! Writing many records, all or nothing, while draws go on.
+//!
+//! A small import, restore or change of many is one commit. A large one is a *job*, which holds the head for one page
+//! of records at a time:
+//!
+//! 1. It *stages* each record: it writes what the record is to become beside what it is. Draws go on from the old
+//!    one. Changes to it, and autocreating it, are refused as `unavailable`.
+//! 2. One commit marks the job as decided in the head. From then on, whoever reads a staged record sees the new
+//!    one, moved past any draws that came in between.
+//! 3. It writes each record in its final form, with its audit entry.
+//!
+//! A job that fails before step 2 is undone in the same way. If its process dies, the next job or any server
+//! finishes or undoes it, once it has been silent for ten seconds. One job runs at a time. A backup or a list
+//! reads one snapshot, so it has all of a job or none. A restore reads its file through once before it writes
+//! anything. A change of many is first tried on one snapshot, which gives its plan. The job then requires each
+//! sequence to have the version that was planned on.
 
 use std::time::Duration;
 

@@ -1,4 +1,13 @@
 //! Signs of where a store is, which a copy of it does not share.
+//!
+//! The head records them, and each backend reads those that it can with every read and commit. A sign that the head
+//! lacks is adopted, and one that cannot be read tells nothing. The *lineage* is the part of them that release 1.1.0
+//! compares, and so it keeps that release's spelling. A reboot, a rename within a file system, a container's restart, a
+//! minor upgrade of the database and `VACUUM FULL` change none.
+//!
+//! If a sign differs, or the store is behind the witness, the head is marked as gone back until it is recovered. If a job
+//! was staging, that commit also marks the job as decided, since its real decision may have been lost. A recovery fails
+//! if the store goes back again before it ends.
 
 use std::collections::BTreeMap;
 

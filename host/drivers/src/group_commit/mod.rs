@@ -1,4 +1,6 @@
 //! The thread that commits many sequences' draws together.
+//!
+//! Before each commit it waits briefly for the callers that it has just answered, so that they can share this one too.
 
 mod gathering;
 mod solo;

@@ -2,6 +2,9 @@
 //!
 //! Between a [`Source`] and a [`Target`], rows are in the [text](cells) of PostgreSQL's `COPY`. So from one
 //! PostgreSQL to another they are never taken apart.
+//!
+//! Any other value is converted for its column, by a list of conversions that are known to be exact. PostgreSQL itself is
+//! asked whether one of its other types gives some text back unchanged.
 
 mod catalog;
 pub mod cells;

@@ -2,6 +2,12 @@
 //!
 //! A ledger's rows are only ever added, and always in the commit that writes the sequence's record. So
 //! whoever holds that record, or finds it unchanged, has seen every row. Only a restore adds rows first.
+//!
+//! A database keeps the rows in `seqmark_settings`, under `ledger/`. A folder puts them in the record's cell, and the next
+//! writer gives each a file. A server sends all the keys that are waiting for one sequence in one commit.
+//!
+//! The record keeps a tidemark for each open period, since a document can be dated in any. Entries stand in their periods
+//! for good, so it also keeps an *era* for each reset that it has had, whose last period runs on until the next era begins.
 
 mod issuing;
 mod listing;

@@ -1,5 +1,7 @@
 //! Supplying PostgreSQL: a database's own sequence is fenced to a block, and moved to the next in good time.
-//! docs/architecture.md has the steps.
+//!
+//! It is a holder that lives in PostgreSQL. Its block is its `MINVALUE` and `MAXVALUE`: the *fence*. The record lists its
+//! supplies, so witnesses and backups have them.
 
 mod moving;
 mod sighting;

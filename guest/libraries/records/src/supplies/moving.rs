@@ -1,4 +1,16 @@
 //! Moving a supplied sequence to a new block.
+//!
+//! 1. Read the record, then the last *sighting*, which is a memo, and then the sequence. In that order a sound sequence
+//!    never seems to be behind. Stop unless a move is due.
+//! 2. Take the sequence's lock and let it go, so that a transaction which stays open uses up no blocks.
+//! 3. In one commit, reserve a block and note it as on *offer*. That fails if anyone else has changed the supply, and others
+//!    leave an offer alone for 30 seconds. A sequence with no fence of ours has its record advanced first.
+//! 4. In one round trip and one transaction, check the old `MINVALUE` under the lock, and move the sequence up into the block.
+//! 5. Note the fence. If the sequence had none, raise the record's *floor* to where it had come. Any supply below the floor is
+//!    due. An advance raises it too.
+//!
+//! A block is offered once. If a step fails, the next try takes another, since a shard that has gone back looks as if it never
+//! had the first.
 
 use std::cell::Cell;
 use std::time::Duration;

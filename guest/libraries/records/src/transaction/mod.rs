@@ -1,4 +1,10 @@
 //! One write that holds the head: the records and settings that it touches, and its audit entries.
+//!
+//! So changes take turns. Each raises the head's *stamp*, and marks its records with it.
+//!
+//! Locks are taken in one order: a counter's cell, the head, and then records. A draw that finds that it needs
+//! the head lets go of its record first. A change that waits for a record keeps the head meanwhile, for 4 seconds
+//! at most.
 
 mod sequences;
 

@@ -1,4 +1,20 @@
 //! Forwarding a connection to a database. Packets pass as they are, and an INSERT is told its first key.
+//!
+//! Only a statement that could concern a key is read, under the `sql_mode` and character set that the database says it has.
+//! The door draws the keys, and tells the database the first by the setting `insert_id`. The statement itself is unchanged,
+//! so the database does its own bookkeeping. That setting has two traps:
+//!
+//! - The first INSERT that needs a key takes it, in any table. So the door reads the database's triggers and
+//!   functions, on connections of its own, after each change and about once a second. Where one of them could take
+//!   the value, where rows with and without keys are mixed, or where the column has no AUTO_INCREMENT, it writes the
+//!   keys into the statement, and corrects the reply and `LAST_INSERT_ID()`.
+//! - A value that no row takes lingers. MariaDB is told to forget it. MySQL cannot be, so a row of a temporary
+//!   table takes it.
+//!
+//! Where the rows cannot be counted, as in `INSERT ... SELECT`, the statement runs under a savepoint. If it used more keys
+//! than were drawn, it is undone and runs again. So is a `REPLACE` or an upsert that has met another connection's row: until
+//! the statement commits, a second connection can still see that row. In a prepared statement, each ID that is written is a
+//! parameter that the client is not told of.
 
 mod inserts;
 mod inspector;
