@@ -104,7 +104,7 @@ fn a_damaged_backup_is_refused_and_a_backup_overwrites_only_backups() {
     let whole = home.read("saved");
     for (contents, cause) in [
         (whole.replace(":9000", ":1000"), "checksum"),
-        (whole[..whole.len() / 2].into(), "EOF"),
+        (whole[..whole.len() / 2].into(), "ends too soon"),
         (whole.replace("\"seqmark_backup\":3", "\"seqmark_backup\":99"), "newer Seqmark"),
     ] {
         home.write("bad", contents);

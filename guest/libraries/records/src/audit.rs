@@ -10,7 +10,7 @@ use serde::{Deserialize, Serialize};
 use crate::{PAGE_ROWS_MAX, Records, Store, World, page_rows};
 
 /// One change: who made it, when, and from what to what.
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
 #[cfg_attr(feature = "openapi", derive(utoipa::ToSchema))]
 pub struct AuditEntry {
     /// Rises from each entry to the next.
@@ -36,7 +36,7 @@ pub struct AuditEntry {
 }
 
 /// All the entries of a batch.
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
 #[cfg_attr(feature = "openapi", derive(utoipa::ToSchema))]
 pub struct Folded {
     /// How many have each action.
@@ -60,7 +60,7 @@ impl AuditEntry {
 }
 
 /// One value before and after a change.
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
 #[cfg_attr(feature = "openapi", derive(utoipa::ToSchema))]
 pub struct FieldChange {
     /// A setting, a rule's pattern or a token's name.

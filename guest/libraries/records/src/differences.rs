@@ -1,5 +1,6 @@
 //! What the audit trail says about a change.
 
+use std::borrow::Cow;
 use std::collections::BTreeMap;
 
 use seqmark_core::{Fence, Record, Rules, Supply};
@@ -7,19 +8,19 @@ use seqmark_core::{Fence, Record, Rules, Supply};
 use crate::{FieldChange, StoredToken};
 
 /// Values by name, in the order in which to show them. An empty value counts as none.
-pub(crate) type Fields = Vec<(String, String)>;
+pub(crate) type Fields = Vec<(Cow<'static, str>, String)>;
+
+fn by_name(fields: &Fields) -> BTreeMap<&str, &String> {
+    fields.iter().filter(|(_, value)| !value.is_empty()).map(|(field, value)| (&**field, value)).collect()
+}
 
 pub(crate) fn between(before: &Fields, after: &Fields) -> Vec<FieldChange> {
-    let by_name = |fields: &Fields| -> BTreeMap<String, String> {
-        fields.iter().filter(|(_, value)| !value.is_empty()).cloned().collect()
-    };
     let (mut from, mut to) = (by_name(before), by_name(after));
-    let change = |(field, _): &(String, String)| FieldChange {
-        field: field.clone(),
-        from: from.remove(field),
-        to: to.remove(field),
+    let change = |(field, _): &(Cow<str>, String)| {
+        let (from, to) = (from.remove(&**field), to.remove(&**field));
+        (from != to).then(|| FieldChange { field: (**field).into(), from: from.cloned(), to: to.cloned() })
     };
-    after.iter().chain(before).map(change).filter(|change| change.from != change.to).collect()
+    after.iter().chain(before).filter_map(change).collect()
 }
 
 pub(crate) fn of_record(record: Option<&Record>) -> Fields {
@@ -35,7 +36,9 @@ fn of_supply(Supply { column, url, fence, offer, doubted, .. }: &Supply) -> Fiel
         ("doubted keys", doubted.map(|(keys, _)| keys)),
     ];
     let field = |(kind, keys): (&str, Option<Fence>)| {
-        keys.map(|keys| (format!("{kind} of {column} in {url}"), format!("{} to {}", keys.first, keys.last)))
+        keys.map(|keys| {
+            (format!("{kind} of {column} in {url}").into(), format!("{} to {}", keys.first, keys.last))
+        })
     };
     kinds.into_iter().filter_map(field).collect()
 }
@@ -48,7 +51,7 @@ pub(crate) fn of_rules(rules: &Rules) -> Fields {
             format!("{}, start {}{max}, block size {}", state(rule.enabled), rule.start, rule.block_size);
         let settings =
             if rule.settings.is_empty() { String::new() } else { format!(", {}", rule.settings_in_words()) };
-        (rule.pattern.as_str().into(), value + &settings)
+        (rule.pattern.as_str().to_owned().into(), value + &settings)
     };
     rules.list.iter().map(field).collect()
 }
@@ -60,5 +63,8 @@ pub(crate) fn of_token(StoredToken { token, limits, .. }: &StoredToken) -> Field
     } else {
         format!("{role} for {}", token.patterns.join(", "))
     };
-    vec![(token.name.clone(), [value].into_iter().chain(limits.phrases()).collect::<Vec<_>>().join("; "))]
+    vec![(
+        token.name.clone().into(),
+        [value].into_iter().chain(limits.phrases()).collect::<Vec<_>>().join("; "),
+    )]
 }

@@ -214,7 +214,8 @@ impl<R: Records, W: World> Transaction<'_, R, W> {
         }
         let new = StoredToken::new(old.token.clone(), secret);
         tokens[place] = StoredToken { limits: old.limits, changed: self.stamp_of_change(), earlier, ..new };
-        let told = vec![(old.token.name.clone(), format!("a new secret; the old one works until {until}"))];
+        let told =
+            vec![(old.token.name.clone().into(), format!("a new secret; the old one works until {until}"))];
         self.audit(&self.store.actor.clone(), "rotate-token", None, &Vec::new(), &told);
         self.set_tokens(&tokens)?;
         // So that no witness or backup brings the old form back.

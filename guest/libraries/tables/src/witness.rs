@@ -50,6 +50,16 @@ impl Entries for Table<'_> {
         Ok(row.map(unseal).transpose()?.map(|(_, text)| text))
     }
 
+    fn get_each(&mut self, keys: &[String]) -> Result<Vec<Option<String>>> {
+        if let [key] = keys {
+            return Ok(vec![self.get(key)?]);
+        }
+        // In one transaction, or SQLite would lock and unlock the file for each.
+        self.execute("SAVEPOINT reading")?;
+        let texts = keys.iter().map(|key| self.get(key)).collect();
+        self.execute("RELEASE reading").and(texts)
+    }
+
     fn put(&mut self, key: &str, text: &str) -> Result<()> {
         self.0("REPLACE INTO witness VALUES (?, ?, ?)", &[key, text, &sum(key, text)]).map(drop)
     }

@@ -24,7 +24,34 @@ fn field(heading: &str) -> Option<&'static str> {
     })
 }
 
-type Columns = HashMap<&'static str, usize>;
+/// Where each field is in a row.
+struct Columns {
+    name: Option<usize>,
+    next: Option<usize>,
+    last: Option<usize>,
+    settings: Vec<(&'static Setting, usize)>,
+}
+
+impl Columns {
+    fn of(header: &StringRecord, line: u64) -> Result<Columns> {
+        let mut places = HashMap::new();
+        for (place, name) in
+            header.iter().enumerate().filter_map(|(place, heading)| Some((place, field(heading)?)))
+        {
+            if places.insert(name, place).is_some() {
+                return Err(at_line(line, format!("two columns are both `{name}`")));
+            }
+        }
+        let place = |name| places.get(name).copied();
+        let settings = SETTINGS.iter().filter_map(|setting| Some((setting, place(setting.key)?))).collect();
+        Ok(Columns { name: place("name"), next: place("next"), last: place("last"), settings })
+    }
+}
+
+/// The reader could trim them, but it would copy each row twice to do so.
+fn cells(row: &StringRecord) -> impl Iterator<Item = &str> {
+    row.iter().map(str::trim)
+}
 
 /// The rows that are not blank, each with its line.
 fn rows(text: &str, separator: u8) -> impl Iterator<Item = (u64, StringRecord)> {
@@ -32,7 +59,6 @@ fn rows(text: &str, separator: u8) -> impl Iterator<Item = (u64, StringRecord)> 
         .delimiter(separator)
         .has_headers(false)
         .flexible(true)
-        .trim(csv::Trim::All)
         .from_reader(text.as_bytes());
     // Text in memory with rows of any length gives no errors. A row's position is that of the blank lines before it.
     let line = move |row: &StringRecord| {
@@ -47,7 +73,7 @@ fn rows(text: &str, separator: u8) -> impl Iterator<Item = (u64, StringRecord)> 
     reader
         .into_records()
         .flatten()
-        .filter(|row| row.iter().any(|cell| !cell.is_empty()))
+        .filter(|row| cells(row).any(|cell| !cell.is_empty()))
         .map(move |row| (line(&row), row))
 }
 
@@ -72,7 +98,7 @@ pub fn ignored_headings(bytes: &[u8]) -> Result<Vec<String>> {
     let header = find_header(&crate::text(bytes)?).map(|(.., header)| header).unwrap_or_default();
     let is_ignored =
         |heading: &&str| !heading.is_empty() && field(heading).is_none() && !HEADER.contains(heading);
-    Ok(header.iter().filter(is_ignored).map(Into::into).collect())
+    Ok(cells(&header).filter(is_ignored).map(Into::into).collect())
 }
 
 /// Reads a table with the columns `name`, and `next` or `last`. Other settings are optional. What `each` is given counts only if this then succeeds.
@@ -87,14 +113,7 @@ pub fn read_each(bytes: &[u8], each: Each<Import>) -> Result<()> {
         body().zip(1..).try_for_each(|(_, count)| check_import_size(count))?;
     }
     let header_line = rows(&text, separator).nth(place).map_or(1, |(line, _)| line);
-    let mut columns = Columns::new();
-    for (column, name) in
-        header.iter().enumerate().filter_map(|(column, heading)| Some((column, field(heading)?)))
-    {
-        if columns.insert(name, column).is_some() {
-            return Err(at_line(header_line, format!("two columns are both `{name}`")));
-        }
-    }
+    let columns = Columns::of(&header, header_line)?;
     // Only the hashes of names are kept. When one comes twice, a second reading looks for the twin.
     let twin_among = |earlier: usize, name: &Name| {
         body()
@@ -103,7 +122,7 @@ pub fn read_each(bytes: &[u8], each: Each<Import>) -> Result<()> {
     };
     let (mut hashes, hasher) = (HashSet::new(), RandomState::new());
     let mut read = |earlier: usize, line: u64, row: StringRecord| {
-        if row.iter().skip(header.len()).any(|cell| !cell.is_empty()) {
+        if cells(&row).skip(header.len()).any(|cell| !cell.is_empty()) {
             return Err(at_line(
                 line,
                 "there are more cells than headings; does a name or a number hold the separator?",
@@ -136,27 +155,29 @@ pub fn read_each(bytes: &[u8], each: Each<Import>) -> Result<()> {
 }
 
 fn import(row: &StringRecord, columns: &Columns) -> Result<Import> {
-    let cell = |name| {
-        columns.get(name).and_then(|column| row.get(*column)).map(unguarded).filter(|cell| !cell.is_empty())
-    };
+    let cell =
+        |place: Option<usize>| Some(unguarded(row.get(place?)?.trim())).filter(|cell| !cell.is_empty());
     let refuse = |name: &str, cause: &dyn std::fmt::Display| Code::Invalid.error(format!("{name}: {cause}"));
-    let number = |name| cell(name).map(whole).transpose().map_err(|error| refuse(name, &error));
+    let number = |name, text| whole(text).map_err(|error| refuse(name, &error));
     let mut options = Options::default();
-    for (setting, text) in SETTINGS.iter().filter_map(|setting| Some((setting, cell(setting.key)?))) {
+    for (setting, text) in
+        columns.settings.iter().filter_map(|&(setting, place)| Some((setting, cell(Some(place))?)))
+    {
         let is_number = matches!(setting.takes, Takes::Number | Takes::NumberOrNone | Takes::Time);
-        let text = if is_number { number(setting.key)?.unwrap_or_default().to_string() } else { text.into() };
+        let text = if is_number { number(setting.key, text)?.to_string() } else { text.into() };
         options.set(setting, &text).map_err(|error| refuse(setting.key, &error))?;
     }
-    let name = cell("name").unwrap_or_default();
-    if name.starts_with('"') && name.ends_with('"') && !row.iter().any(|cell| cell.starts_with("'\"")) {
+    let name = cell(columns.name).unwrap_or_default();
+    if name.starts_with('"') && name.ends_with('"') && !cells(row).any(|cell| cell.starts_with("'\"")) {
         return Err(refuse("name", &format!("{name} has a space before its quotes; remove it")));
     }
-    let next = match cell("next") {
+    let next = match cell(columns.next) {
         Some(next) if next.eq_ignore_ascii_case(EXHAUSTED) => None,
-        Some(_) => number("next")?,
-        None => number("last")?
-            .ok_or_else(|| refuse(name, &"it has no next or last value"))?
-            .checked_add(options.step.unwrap_or(1)),
+        Some(next) => Some(number("next", next)?),
+        None => {
+            let last = cell(columns.last).ok_or_else(|| refuse(name, &"it has no next or last value"))?;
+            number("last", last)?.checked_add(options.step.unwrap_or(1))
+        }
     };
     let import = Import { name: Name::parse(name)?, options, next };
     // What its other settings make of a definition is for the store to check.

@@ -63,7 +63,13 @@ impl<R: Records, W: World> Store<R, W> {
             let (actor, signed) = (transaction.store.actor.clone(), transaction.signature());
             let row = Row::Voided { reason: reason.into(), signed };
             row.show_in(&mut line, &record, place);
-            transaction.audit(&actor, "void", Some(name), &Vec::new(), &vec![(number.into(), reason.into())]);
+            transaction.audit(
+                &actor,
+                "void",
+                Some(name),
+                &Vec::new(),
+                &vec![(number.to_owned().into(), reason.into())],
+            );
             transaction.add_to_ledger(name, keys.rows(place, &row)?).map(|()| line)
         })
     }

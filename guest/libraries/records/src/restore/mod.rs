@@ -3,8 +3,9 @@
 mod lost_store;
 mod preview;
 
+use std::hash::{BuildHasher, BuildHasherDefault, DefaultHasher};
+
 use seqmark_core::{Code, Each, Name, Record, Result};
-use sha2::{Digest, Sha256};
 
 pub use self::lost_store::RESTORED_BUT_STOPPED;
 pub use self::preview::BackupText;
@@ -13,7 +14,7 @@ use crate::job::{Plan, each_page};
 use crate::ledger::BackedUp;
 use crate::notes::{Notes, on_passwords};
 use crate::recover::{AUTOCREATE_OFF, margin_note, uncovered_note};
-use crate::{Attempt, AuditEntry, Backup, Records, Rereadable, Restored, Store, Transaction, World, encode};
+use crate::{Attempt, AuditEntry, Backup, Records, Rereadable, Restored, Store, Transaction, World};
 
 /// A backup that has been read through once, and how it is to be merged.
 pub struct CheckedBackup {
@@ -52,12 +53,8 @@ impl Backup {
     /// Refuses a file unless it is sound, and a new store can be made from it. A copy has no witnesses, and nor has a
     /// backup from before format 3, so those need a margin.
     pub fn check(file: &mut dyn Rereadable, margin: Option<u64>, is_copy: bool) -> Result<CheckedBackup> {
-        let mut lacking = Vec::new();
-        let audit = &mut |_| {
-            lacking.push(true);
-            Ok(())
-        };
-        let backup = Backup::read(file, Pass { audit: Some(audit), ..Pass::default() })?;
+        let backup = Backup::read(file, Pass::default())?;
+        let lacking = vec![true; backup.audit_count];
         let margin = backup.margin(is_copy || !backup.has_witnesses(), margin)?;
         Ok(CheckedBackup { margin: if is_copy { margin } else { 0 }, backup, is_foreign: is_copy, lacking })
     }
@@ -185,23 +182,20 @@ impl Plan for Restoring<'_> {
 }
 
 /// What an entry says, whichever ID and batch it has.
-fn digest(entry: AuditEntry) -> Result<[u8; 8]> {
-    let hash = Sha256::digest(encode(&AuditEntry { id: 0, batch: None, ..entry })?);
-    Ok(std::array::from_fn(|place| hash[place]))
+fn digest(entry: AuditEntry) -> [u8; 8] {
+    let entry = AuditEntry { id: 0, batch: None, ..entry };
+    BuildHasherDefault::<DefaultHasher>::new().hash_one(entry).to_le_bytes()
 }
 
 /// The entries that a store has, each of which can match one of a backup's.
 struct Trail(Vec<([u8; 8], bool)>);
 
 impl Trail {
-    fn lacks(&mut self, entry: AuditEntry) -> Result<bool> {
-        if self.0.is_empty() {
-            return Ok(true);
-        }
-        let wanted = digest(entry)?;
+    fn lacks(&mut self, entry: AuditEntry) -> bool {
+        let wanted = digest(entry);
         let first = self.0.partition_point(|(known, _)| *known < wanted);
         let mut twins = self.0[first..].iter_mut().take_while(|(known, _)| *known == wanted);
-        Ok(twins.find(|(_, is_matched)| !is_matched).map(|(_, is_matched)| *is_matched = true).is_none())
+        twins.find(|(_, is_matched)| !is_matched).map(|(_, is_matched)| *is_matched = true).is_none()
     }
 }
 
@@ -210,7 +204,8 @@ impl<R: Records, W: World> Store<R, W> {
     pub fn restore_from(&mut self, file: &mut dyn Rereadable, margin: Option<u64>) -> Result<Restored> {
         let (head, mut trail) = (self.head()?, Trail(Vec::new()));
         self.each_audit_page(|_, page| {
-            page.into_iter().try_for_each(|entry| digest(entry).map(|sum| trail.0.push((sum, false))))
+            trail.0.extend(page.into_iter().map(|entry| (digest(entry), false)));
+            Ok(())
         })?;
         trail.0.sort_unstable();
         // A store that was rebuilt from an older backup, or had an old copy put over it, is behind too.
@@ -227,7 +222,10 @@ impl<R: Records, W: World> Store<R, W> {
             })
         };
         let mut first_pass = |take: Each<Record>| {
-            let audit = &mut |entry| trail.lacks(entry).map(|lacks| lacking.push(lacks));
+            let audit = &mut |entry| {
+                lacking.push(trail.lacks(entry));
+                Ok(())
+            };
             Backup::read(file, Pass { record: Some(take), audit: Some(audit), ..Pass::default() })
                 .map(|read| backup = read)
         };

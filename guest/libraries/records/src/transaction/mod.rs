@@ -318,7 +318,7 @@ impl<'a, R: Records, W: World> Transaction<'a, R, W> {
 
     /// Audits something that was done to the whole store, as its actor's.
     pub(crate) fn audit_store(&mut self, action: &str, field: &str, from: &str, to: &str) {
-        let [before, after] = [from, to].map(|value| vec![(field.to_owned(), value.to_owned())]);
+        let [before, after] = [from, to].map(|value| vec![(field.to_owned().into(), value.to_owned())]);
         self.audit(&self.store.actor.clone(), action, None, &before, &after);
     }
 

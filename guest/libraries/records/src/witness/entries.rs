@@ -45,6 +45,11 @@ pub trait Entries {
     /// The text of a key.
     fn get(&mut self, key: &str) -> Result<Option<String>>;
 
+    /// The text of each key.
+    fn get_each(&mut self, keys: &[String]) -> Result<Vec<Option<String>>> {
+        keys.iter().map(|key| self.get(key)).collect()
+    }
+
     /// Adds an entry, or replaces it.
     fn put(&mut self, key: &str, text: &str) -> Result<()>;
 
@@ -116,6 +121,19 @@ impl Remembered {
 
     pub fn find(entries: &mut dyn Entries, identity: &str, key: &str) -> Result<Option<Remembered>> {
         entries.get(&record_key(identity, key))?.as_deref().map(Remembered::parse).transpose()
+    }
+
+    pub fn find_each(
+        entries: &mut dyn Entries,
+        identity: &str,
+        keys: &[&str],
+    ) -> Result<Vec<Option<Remembered>>> {
+        let keys: Vec<_> = keys.iter().map(|key| record_key(identity, key)).collect();
+        entries
+            .get_each(&keys)?
+            .iter()
+            .map(|text| text.as_deref().map(Remembered::parse).transpose())
+            .collect()
     }
 
     pub fn save(&self, entries: &mut dyn Entries, identity: &str, key: &str) -> Result<()> {

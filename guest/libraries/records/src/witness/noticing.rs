@@ -150,9 +150,7 @@ impl<R: Records, W: World> Store<R, W> {
 
     pub(super) fn remembered(&self, identity: &str, keys: &[&str]) -> Option<Vec<Option<Remembered>>> {
         keys.first()?;
-        consult(&self.world, Access::Read, |entries| {
-            keys.iter().map(|key| Remembered::find(entries, identity, key)).collect()
-        })
+        consult(&self.world, Access::Read, |entries| Remembered::find_each(entries, identity, keys))
     }
 
     /// Whether a record may be written from this revision without being read first. It may not if another
