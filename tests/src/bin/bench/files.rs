@@ -94,22 +94,3 @@ pub fn ten_times_the_size() {
     grows("list, sequences", 10_000, store, command("list"));
     grows("a server's start, sequences", 10_000, store, time_start_up);
 }
-
-/// Once, since it is the memory that is measured.
-pub fn a_million_sequences() {
-    let home = on_disk();
-    home.write(
-        "many.csv",
-        (0..1_000_000).fold("name,next\n".to_owned(), |text, place| text + &format!("s{place},500\n")),
-    );
-    for line in [
-        "import csv many.csv",
-        "list",
-        "backup saved",
-        "restore saved",
-        "restore saved --margin 1 --as-copy --store new.db",
-    ] {
-        let [took_ms, peak] = time_seqmark(&home, line);
-        figure(&format!("{line}, in {:.0} s: peak memory, MB", took_ms / 1e3), peak, AtMost(200.0));
-    }
-}

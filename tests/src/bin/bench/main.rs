@@ -7,6 +7,7 @@ mod frames;
 mod in_process;
 mod load;
 mod measure;
+mod million;
 mod numbers;
 mod packages;
 mod report;
@@ -46,7 +47,8 @@ const GROUPS: &[(&str, fn())] = &[
     ("healing", witness::healing),
     ("frames", frames::scrolling),
     ("growth", files::ten_times_the_size),
-    ("million", files::a_million_sequences),
+    ("million", million::memory),
+    ("million-speed", million::speed),
 ];
 
 fn main() -> anyhow::Result<()> {

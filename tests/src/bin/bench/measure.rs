@@ -1,6 +1,6 @@
 //! Rounds, medians and timing.
 
-use std::ffi::OsStr;
+use std::ffi::{OsStr, OsString};
 use std::process::Stdio;
 use std::time::Instant;
 
@@ -29,6 +29,15 @@ pub fn in_turns<const C: usize, const N: usize>(contenders: [&dyn Fn() -> [f64; 
 /// The median of each of the figures that a round gives.
 pub fn medians<const N: usize>(round: impl Fn() -> [f64; N]) -> [f64; N] {
     in_turns([&round])[0]
+}
+
+/// Release 1.1.0's command, if the environment names it.
+pub fn earlier_release() -> Option<OsString> {
+    let command = std::env::var_os("SEQMARK_BENCH_EARLIER");
+    if command.is_none() {
+        println!("  not measured, since SEQMARK_BENCH_EARLIER does not name release 1.1.0's command");
+    }
+    command
 }
 
 pub fn milliseconds<T>(work: impl FnOnce() -> T) -> (f64, T) {

@@ -10,7 +10,7 @@ use seqmark_tests::{
 };
 
 use crate::load::{CLIENTS, wrk_with};
-use crate::measure::{in_turns, medians, milliseconds, on_disk};
+use crate::measure::{earlier_release, in_turns, medians, milliseconds, on_disk};
 use crate::report::Goal::{AtLeast, AtMost};
 use crate::report::{figure, loads, ratio};
 
@@ -44,11 +44,7 @@ impl Release {
 }
 
 pub fn cost() {
-    let Some(old) = std::env::var_os("SEQMARK_BENCH_WITHOUT_WITNESS") else {
-        return println!(
-            "  not measured, since SEQMARK_BENCH_WITHOUT_WITNESS does not name release 1.1.0's command"
-        );
-    };
+    let Some(old) = earlier_release() else { return };
     let [ours, theirs] = [program("seqmark").into(), old].map(|program| Release(program, on_disk()));
     let databases = [(); 2].map(|()| Postgres::start(on_disk(), &[]));
     let on_postgres = databases.each_ref().map(|database| format!("--store {}", database.url()));
