@@ -3,7 +3,7 @@
   <modelVersion>4.0.0</modelVersion>
   <groupId>seqmark</groupId>
   <artifactId>seqmark</artifactId>
-  <version>1.1.0</version>
+  <version>2.0.0</version>
   <name>Seqmark</name>
   <description>Unique 64-bit IDs, in pure Java</description>
   <licenses>

@@ -44,6 +44,8 @@ mod released_interfaces;
 mod released_program_1_0_0;
 #[path = "../released/1.1.0/program.rs"]
 mod released_program_1_1_0;
+#[path = "../released/2.0.0/program.rs"]
+mod released_program_2_0_0;
 mod released_stores;
 mod rewinds;
 mod running;

@@ -364,7 +364,7 @@ fn a_false_report_keeps_a_server_from_healing_until_it_is_dismissed() {
 
 #[test]
 fn a_store_needs_a_margin_until_it_is_upgraded_and_if_it_goes_back_to_before_that() {
-    for file in released::each("sqlite.db") {
+    for file in released::each("sqlite.db").into_iter().filter(|file| !released::has_format_3(file)) {
         let home = Sandbox::default();
         fs::copy(file, home.store()).unwrap();
         run_all(&home, &["create a"]);
@@ -383,7 +383,7 @@ fn a_store_needs_a_margin_until_it_is_upgraded_and_if_it_goes_back_to_before_tha
 
 #[test]
 fn an_upgraded_store_that_is_deleted_comes_back_whole_from_the_witness() {
-    for file in released::each("sqlite.db") {
+    for file in released::each("sqlite.db").into_iter().filter(|file| !released::has_format_3(file)) {
         let home = Sandbox::default();
         fs::copy(file, home.store()).unwrap();
         home.run("upgrade").ok();

@@ -4,7 +4,7 @@ use std::fs;
 use std::path::Path;
 
 use seqmark_tests::in_repository;
-use seqmark_tests::released::{each, flags, is_later};
+use seqmark_tests::released::{each, flags, has_format_3, is_later};
 use serde_json::{Value, json};
 
 /// A folder's WIT as one text.
@@ -67,7 +67,8 @@ fn the_hosting_package_has_all_that_was_released() {
         let gone: Vec<_> = hosting_items(folder).into_iter().filter(|item| !now.contains(item)).collect();
         // Two imports are no longer called. The changelog has the upgrade step.
         let withdrawn = ["read-note: func() -> string;", "write-note: func(note: string);"];
-        assert_eq!(gone, withdrawn.map(|item| format!("interface sql {{ {item}")));
+        let withdrawn = withdrawn.iter().filter(|_| !has_format_3(folder));
+        assert_eq!(gone, Vec::from_iter(withdrawn.map(|item| format!("interface sql {{ {item}"))));
     }
 }
 

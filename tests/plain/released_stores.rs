@@ -5,7 +5,9 @@ use std::fs;
 
 use seqmark_core::Admin;
 use seqmark_folder::{Folder, NativeFiles};
-use seqmark_tests::released::{check_database, check_sequences, each, features, is_later};
+use seqmark_tests::released::{
+    check_database, check_sequences, each, features, has_format_3, invoices, is_later, witnessed,
+};
 use seqmark_tests::{Sandbox, copy_folder};
 
 #[test]
@@ -27,6 +29,9 @@ fn each_released_folder_opens_whole_and_a_newer_one_is_refused() {
         if is_later(&folder) {
             features::check(&store, 0);
         }
+        if has_format_3(&folder) {
+            invoices::check(&store, 0);
+        }
         let files = fs::read_dir(home.path("seqmark-store")).unwrap().map(|file| file.unwrap().path());
         for value in files.filter(|file| file.extension().unwrap() == "json") {
             fs::write(value, r#"{"format": 99, "laid": "out in some other way"}"#).unwrap();
@@ -42,12 +47,15 @@ fn each_released_backup_is_restored() {
         fs::copy(&file, home.path("saved")).unwrap();
         // One of the later ones is deleted.
         let added = 8 + if is_later(&file) { features::COUNT - 1 } else { 0 };
-        assert!(
-            home.run("restore saved --margin 100").ok().starts_with(&format!("Sequences added: {added}."))
-        );
+        let added = added + if has_format_3(&file) { invoices::COUNT } else { 0 };
+        let told = home.run("restore saved --margin 100").ok();
+        assert!(told.starts_with(&format!("Sequences added: {added}.")), "{told}");
         if is_later(&file) {
             features::check(&home.database(), 100);
             features::check_token(&home.database());
+        }
+        if has_format_3(&file) {
+            invoices::check(&home.database(), 100);
         }
         assert_eq!([home.run("next orders").ok(), home.run("next deleted --create").ok()], ["2030", "104"]);
         assert!(home.run("autocreate").ok().contains("tmp"));
@@ -60,4 +68,11 @@ fn each_released_backup_is_restored() {
         home.write("saved", r#"{"seqmark_backup":99, "laid": "out in some other way"}"#);
         home.run("restore saved").fails(1, "from a newer Seqmark");
     }
+}
+
+#[test]
+fn each_released_witness_gives_back_what_came_after_a_backup() {
+    let witnesses = Vec::from_iter(each("witness.db").into_iter().filter(|file| has_format_3(file)));
+    assert!(!witnesses.is_empty());
+    witnesses.iter().for_each(|witness| witnessed::check(witness));
 }

@@ -5,7 +5,7 @@ use std::fs;
 
 use seqmark_records::{Stored, decode, encode};
 use seqmark_tests::Ran;
-use seqmark_tests::released::{each, is_later};
+use seqmark_tests::released::{each, has_format_3, is_later};
 use serde_json::value::RawValue;
 
 /// The JSON object that follows each `mark` in a text.
@@ -45,7 +45,8 @@ fn each_record_is_written_back_as_it_was_stored() {
             }
         }
     }
-    for file in each("backup.json") {
+    let supplying = each("supplying-backup.json").into_iter().filter(|file| has_format_3(file));
+    for file in each("backup.json").into_iter().chain(supplying) {
         let backup = fs::read_to_string(file).unwrap();
         let listed: Vec<&RawValue> =
             serde_json::from_str(objects_after(r#""records":"#, &backup)[0]).unwrap();
@@ -100,7 +101,10 @@ fn each_reply_has_the_bytes_that_the_release_gave_it() {
         let text = fs::read_to_string(&file).unwrap();
         assert!(text.lines().count() > 90);
         for (now, released) in moment::replay(&file, &text).lines().zip(text.lines()) {
-            assert_eq!(without_dates(now), as_it_is_now(released));
+            match has_format_3(&file) {
+                true => assert_eq!(now, released),
+                false => assert_eq!(without_dates(now), as_it_is_now(released)),
+            }
         }
     }
 }

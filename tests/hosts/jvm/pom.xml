@@ -12,7 +12,7 @@
   <version>0</version>
 
   <dependencies>
-    <dependency><groupId>seqmark</groupId><artifactId>seqmark</artifactId><version>1.1.0</version></dependency>
+    <dependency><groupId>seqmark</groupId><artifactId>seqmark</artifactId><version>2.0.0</version></dependency>
     <dependency><groupId>org.xerial</groupId><artifactId>sqlite-jdbc</artifactId></dependency>
     <dependency><groupId>org.postgresql</groupId><artifactId>postgresql</artifactId></dependency>
     <dependency><groupId>org.springframework.boot</groupId><artifactId>spring-boot-starter-data-jpa</artifactId></dependency>

@@ -1,18 +1,18 @@
 //! Saves what a release promises to keep, in a new folder of `tests/released`: a store of each
-//! kind, a backup, the WIT, the OpenAPI document and the flags. It needs the databases' programs.
+//! kind, backups, a witness, the WIT, the OpenAPI document and the flags. It needs the databases' programs.
 
-use seqmark_tests::InMemory;
-use seqmark_tests::released::{each, moment};
 use std::fs;
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result};
-use seqmark_api::{Role, Token};
+use seqmark_api::{Operations, Role, Token};
 use seqmark_core::*;
 use seqmark_drivers::{Database, IfMissing};
 use seqmark_folder::{Folder, NativeFiles};
-use seqmark_tests::released::{COUNTER_URL, SECRET, features, flags};
-use seqmark_tests::{DatabaseServer, MysqlServer, Postgres, Ran, Sandbox, copy_folder, in_repository, name};
+use seqmark_tests::released::{COUNTER_URL, SECRET, each, features, flags, invoices, moment, witnessed};
+use seqmark_tests::{
+    DatabaseServer, InMemory, MysqlServer, Postgres, Ran, Sandbox, copy_folder, in_repository, name,
+};
 
 /// Leaves a sequence in each state that a record can be in.
 fn live_a_little(store: &(impl Admin + Reserve)) -> Result<()> {
@@ -47,8 +47,8 @@ fn live_a_little(store: &(impl Admin + Reserve)) -> Result<()> {
     Ok(())
 }
 
-fn fill_database(location: impl AsRef<std::ffi::OsStr>) -> Result<Database> {
-    let store = Database::open(location, IfMissing::Create)?.acting_as("ops");
+fn fill_database(home: &Sandbox, location: impl AsRef<std::ffi::OsStr>) -> Result<Database> {
+    let store = home.open(location, IfMissing::Create)?.acting_as("ops");
     live_a_little(&store)?;
     let mut counter = Counter::at(COUNTER_URL, CounterKind::Last, "counters");
     counter.column = Some("value".into());
@@ -58,20 +58,29 @@ fn fill_database(location: impl AsRef<std::ffi::OsStr>) -> Result<Database> {
         transaction.add_token(&Token::new("shop", Role::Issuer, &["order*"]), SECRET)
     })?;
     features::add(&store)?;
+    invoices::add(&store)?;
+    invoices::add_to_database(&store)?;
     features::add_to_database(&store)?;
     Ok(store)
 }
 
 fn save_stores(folder: &Path) -> Result<()> {
-    fs::write(folder.join("backup.json"), fill_database(folder.join("sqlite.db"))?.backup()?)?;
+    let home = Sandbox::default();
+    let store = fill_database(&home, home.store())?;
+    // A database server with no replica would refuse this.
+    store.set_synchronous(true)?;
+    fs::write(folder.join("backup.json"), store.backup()?)?;
+    drop(store);
+    fs::copy(home.store(), folder.join("sqlite.db"))?;
     fs::create_dir(folder.join("folder"))?;
     let cells = Folder(NativeFiles(folder.join("folder")));
     live_a_little(&cells)?;
     features::add(&cells)?;
+    invoices::add(&cells)?;
     let (postgres, mariadb) =
         (Postgres::start(Sandbox::default(), &[]), MysqlServer::mariadb(Sandbox::default(), &[]));
-    fill_database(postgres.url())?;
-    fill_database(mariadb.url())?;
+    fill_database(&home, postgres.url())?;
+    fill_database(&home, mariadb.url())?;
     for (file, mut tool, options) in [
         ("postgres.sql", postgres.tool("pg_dump"), "--no-owner --inserts"),
         ("mysql.sql", mariadb.tool("mariadb-dump"), "--compact --default-character-set=utf8mb4 ids"),
@@ -82,7 +91,8 @@ fn save_stores(folder: &Path) -> Result<()> {
             |line: &&str| !line.is_empty() && !["--", "\\", "/*"].iter().any(|start| line.starts_with(start));
         fs::write(folder.join(file), dump.lines().filter(is_sql).collect::<Vec<_>>().join("\n") + "\n")?;
     }
-    Ok(())
+    witnessed::save(folder)?;
+    witnessed::save_supply(folder, &postgres)
 }
 
 fn main() -> Result<()> {

@@ -20,11 +20,15 @@ pub const COUNT: usize = 8;
 
 const EXPIRY: &str = "2099-01-01T00:00:00Z";
 
-fn named(sequence: &str) -> Name {
+pub(super) fn named(sequence: &str) -> Name {
     name(&format!("{PREFIX}{sequence}"))
 }
 
-fn alter(store: &impl Admin, sequence: &str, settings: &[(&str, &str)]) -> seqmark_core::Result<()> {
+pub(super) fn alter(
+    store: &impl Admin,
+    sequence: &str,
+    settings: &[(&str, &str)],
+) -> seqmark_core::Result<()> {
     let change = Change::alter(Options::read(settings)?);
     store.change(&named(sequence), &change).map(drop)
 }
@@ -80,7 +84,6 @@ pub fn add_to_database(store: &Database) -> Result<()> {
     (limits.suspended, limits.expires_at) = (Some(true), Some(Some(EXPIRY.parse()?)));
     (limits.max_per_request, limits.max_per_minute) = (Some(Some(10)), Some(Some(600)));
     store.alter_token(&name("capped"), &limits)?;
-    store.set_synchronous(true)?;
     Ok(())
 }
 
@@ -129,9 +132,9 @@ pub fn check_token(store: &Database) {
 }
 
 /// Checks all that only a database keeps.
-pub(super) fn check_database(store: &Database) {
+pub(super) fn check_database(store: &Database, is_synchronous: bool) {
     check_token(store);
-    assert!(store.status().expect("a status").synchronous);
+    assert_eq!(store.status().expect("a status").synchronous, is_synchronous);
     // The database that it was loaded into has no replica.
     store.set_synchronous(false).expect("it is withdrawn");
     assert!(store.audit(&AuditQuery::default()).expect("a trail").iter().any(|entry| entry.action == "void"));

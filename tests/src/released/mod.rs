@@ -1,7 +1,9 @@
 //! What `freeze` has left in `tests/released`, and what every later version must find there.
 
 pub mod features;
+pub mod invoices;
 pub mod moment;
+pub mod witnessed;
 
 use std::path::{Path, PathBuf};
 
@@ -32,6 +34,11 @@ pub fn each(file: &str) -> Vec<PathBuf> {
 /// Whether a file or folder is of a release after 1.0.0, and so has the [`features`].
 pub fn is_later(file: &Path) -> bool {
     !file.parent().is_some_and(|release| release.ends_with("1.0.0"))
+}
+
+/// Whether it is of a release after 1.1.0, and so has a witness and the [`invoices`].
+pub fn has_format_3(file: &Path) -> bool {
+    is_later(file) && !file.parent().is_some_and(|release| release.ends_with("1.1.0"))
 }
 
 /// Each flag of a command and of those under it, as `token create --role`.
@@ -123,11 +130,13 @@ pub fn check_database(store: &Database, file: &Path) {
     );
     let mut tokens = store.store().tokens().expect("tokens").into_iter();
     let token = tokens.find(|stored| stored.token.name == "shop").expect("the token");
-    assert!(token.token.patterns == ["order*"] && token == StoredToken::new(token.token.clone(), SECRET));
+    let fresh = StoredToken::new(token.token.clone(), SECRET);
+    assert!(token.token.patterns == ["order*"] && token.limits == fresh.limits);
+    assert_eq!((token.hash, token.mysql_hash), (fresh.hash, fresh.mysql_hash));
     assert_eq!(store.usage(&name("orders")).expect("usage").hours[0].count, 3);
     check_list(store);
     if is_later(file) {
-        features::check_database(store);
+        features::check_database(store, !has_format_3(file) || file.ends_with("sqlite.db"));
     }
     let counter = store.store().transact(&[], |transaction| {
         Ok(transaction.record(&name("row"))?.and_then(Record::counter).cloned())
@@ -151,5 +160,8 @@ pub fn check_database(store: &Database, file: &Path) {
     check_draws(store, margin.into());
     if is_later(file) {
         features::check(store, margin.into());
+    }
+    if has_format_3(file) {
+        invoices::check(store, margin.into());
     }
 }

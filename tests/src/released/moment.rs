@@ -23,7 +23,20 @@ pub fn at_that_moment(home: &Sandbox, line: &str) -> Command {
 pub fn beside(file: &Path) -> Sandbox {
     let home = Sandbox::default();
     fs::copy(file.with_file_name("sqlite.db"), home.store()).unwrap();
+    if super::has_format_3(file) {
+        forget_file(&home);
+    }
     home
+}
+
+/// Removes the signs of the file that the store was in, so that its copy serves with no recovery.
+fn forget_file(home: &Sandbox) {
+    let store = rusqlite::Connection::open(home.store()).unwrap();
+    let read = "SELECT json_remove(entry, '$.signs') FROM seqmark_settings WHERE name_key = 'state'";
+    let state: String = store.query_row(read, [], |row| row.get(0)).unwrap();
+    let checksum = crc32fast::hash(format!("state{state}").as_bytes());
+    let write = "UPDATE seqmark_settings SET entry = ?, checksum = ? WHERE name_key = 'state'";
+    store.execute(write, (state, checksum)).unwrap();
 }
 
 /// A server whose clock is stopped there. It reads no columns unasked, since what it finds would show in the
