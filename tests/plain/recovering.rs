@@ -308,6 +308,32 @@ fn a_witness_drops_the_entries_that_backups_have_and_names_the_one_that_is_neede
     );
 }
 
+/// Each has many ledgers, since rows that end at one number are kept in a random order.
+#[test]
+fn numbers_that_were_skipped_in_the_lost_time_keep_their_reason() {
+    for lost_keys in [&[][..], &["b"]] {
+        let (home, ledgers) = (Sandbox::default(), || (0..12).map(|each| format!("inv{each}")));
+        let shop = rusqlite::Connection::open(home.path("shop.db")).unwrap();
+        shop.execute_batch("CREATE TABLE t AS SELECT 5 AS n").unwrap();
+        for ledger in ledgers() {
+            home.run(&format!("create {ledger} --ledger --feeds shop.db --feeds-column t.n")).ok();
+            home.run(&format!("next {ledger} --key a")).ok();
+        }
+        losing(&home, || {
+            for ledger in ledgers() {
+                lost_keys.iter().for_each(|key| drop(home.run(&format!("next {ledger} --key {key}")).ok()));
+                home.run(&format!("advance {ledger} --to 10 --reason misprinted")).ok();
+            }
+        });
+        home.run("recover").ok();
+        for ledger in ledgers() {
+            let listed = home.run(&format!("ledger {ledger}")).ok();
+            assert!(listed.contains("misprinted") && !listed.contains("in-doubt"), "{listed}");
+            home.run(&format!("check {ledger}")).finds("1 in the table, and never issued");
+        }
+    }
+}
+
 #[test]
 fn a_counter_waits_for_a_margin_of_its_own() {
     let home = Sandbox::default();

@@ -101,7 +101,7 @@ impl Account<'_> {
                 Row::Passed { first, is_first, fate, .. } => {
                     // A new store's margin begins at the start, which may have been raised since this period
                     // was used. All that no entry accounts for is then in doubt.
-                    runs.push((if *is_first && *fate == Fate::InDoubt { 0 } else { *first }, row));
+                    runs.push((if *is_first && *fate == Fate::InDoubt { 0 } else { *first }, *fate, row));
                     opens = is_first.then_some(*first).or(opens);
                 }
                 Row::Voided { .. } => {}
@@ -111,10 +111,9 @@ impl Account<'_> {
             self.close_period()?;
             self.reached = Some((period, opens.unwrap_or(*self.record.counters_in(period).start()) - 1));
         }
-        // Where two runs overlap, the shorter knows more.
-        runs.sort_by_key(|(first, ..)| *first);
+        runs.sort_by_key(|(first, fate, _)| rows::rank(*first, *fate));
         let (mut run, gap) = (None, if opens.is_some() { Fate::InDoubt } else { Fate::Missing });
-        for (first, row) in runs {
+        for (first, _, row) in runs {
             self.pass((period, first - 1), run.replace(row), gap)?;
         }
         self.pass((period, counter - i64::from(entry.key.is_some())), run, gap)?;

@@ -2,6 +2,7 @@
 //!
 //! The columns are read first, so the ledger then has every number that they do. Only a hash of each value is kept.
 
+use std::cmp::Reverse;
 use std::hash::{BuildHasher, BuildHasherDefault, DefaultHasher};
 
 use seqmark_core::{Fate, LedgerPlace, Read, Reader, Record, Result};
@@ -198,6 +199,7 @@ impl<R: Records, W: World> Store<R, W> {
             Ok(())
         })?;
         last.into_iter().for_each(|entry| entry.look_for(columns, settled_ms, has_all));
+        runs.sort_by_key(|(place, first, fate)| (*place, Reverse(rows::rank(*first, *fate))));
         Ok(Runs(runs))
     }
 }

@@ -84,6 +84,12 @@ impl Row {
     }
 }
 
+/// Of runs that end at one place, the one with the highest rank says what became of a counter. The shorter knows more. A
+/// recovery doubts all that it moves past, even where it brings back the run that has the reason.
+pub(super) fn rank(first: i64, fate: Fate) -> impl Ord {
+    (first, fate != Fate::InDoubt)
+}
+
 /// The number that a caller's key has.
 #[derive(Serialize, Deserialize)]
 pub(super) struct Keyed {
