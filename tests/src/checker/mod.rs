@@ -188,15 +188,18 @@ impl Run {
         table.iter().filter(is_usable).collect()
     }
 
+    /// Whether it has yet to succeed, and can.
+    fn is_untried(&self, action: &Action) -> bool {
+        self.site.history.done(action.name) == 0
+            && (self.has_integers() || !INTEGER_WAYS.contains(&action.name))
+    }
+
     /// An action that has yet to succeed as often as it must.
     fn unmet(&self) -> Option<&'static str> {
         let (history, (counted, least)) = (&self.site.history, self.plan.quota);
         let mut all = [WAYS, OPERATIONS, FAULTS].into_iter().flat_map(|table| self.usable(table));
         let is_short = counted.iter().map(|action| history.done(action)).sum::<usize>() < least;
-        let is_owed = |action: &Action| self.has_integers() || !INTEGER_WAYS.contains(&action.name);
-        all.find(|action| history.done(action.name) == 0 && is_owed(action))
-            .map(|action| action.name)
-            .or(is_short.then(|| counted[0]))
+        all.find(|action| self.is_untried(action)).map(|action| action.name).or(is_short.then(|| counted[0]))
     }
 
     fn race(&self, rng: &mut Rng) -> Option<&'static str> {
@@ -226,8 +229,7 @@ impl Run {
             let mut dice = Rng::with_seed(self.plan.seed ^ (history.now() / FOCUS_MICROS) << 32);
             let focus = &self.subjects[dice.usize(..self.subjects.len())];
             let is_late = u128::from(history.now()) > self.plan.time.as_micros() / 2;
-            let untried =
-                actions.iter().find(|action| is_late && rng.bool() && history.done(action.name) == 0);
+            let untried = actions.iter().find(|action| is_late && rng.bool() && self.is_untried(action));
             let weighted =
                 actions.iter().flat_map(|action| std::iter::repeat_n(action, action.weight as usize));
             // By weight alone, a quota would take minutes on a small machine.
