@@ -169,6 +169,6 @@ fn a_column_is_supplied_watched_and_handed_back() {
     operator.sees("is failing").clicks("Review a");
     database.sql("ALTER TABLE u RENAME TO t");
     operator.sees("Stocked").clicks(&format!("Stop {shown}")).is_pictured("supply-stop");
-    operator.clicks("Stop supplying it").sees("counts on by itself");
+    operator.clicks("Stop supplying it").sees("counts on by itself from 100000001");
     assert_eq!(database.sql("INSERT INTO t DEFAULT VALUES RETURNING id"), "100000001");
 }
