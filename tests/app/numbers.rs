@@ -82,7 +82,8 @@ fn a_tenants_invoices_carry_on_are_dated_closed_and_reconciled() {
         .fills("Key", "late")
         .fills("Date of the document", "2021-03-31")
         .hits(Key::Enter)
-        .sees("2020-21/31");
+        .clicks("Copy");
+    assert_eq!(operator.clipboard, "2020-21/31");
     operator
         .fills("Date of the document", "2021-04-02")
         .hits(Key::Enter)
