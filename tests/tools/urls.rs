@@ -339,6 +339,14 @@ fn mariadb_takes_mysqls_options_and_environment() {
             ("mysql://LOGIN@127.0.0.1:PORT,127.0.0.1:PORT/ids", "one host"),
         ],
     );
+    // A login that is denied is tried once more, and no oftener.
+    let denied = || -> u32 {
+        let status = "SELECT variable_value FROM information_schema.global_status WHERE variable_name = 'ACCESS_DENIED_ERRORS'";
+        database.sql(status).parse().unwrap()
+    };
+    let before = denied();
+    check(&home, &database, &[("mysql://edwards:wrong@127.0.0.1:PORT/ids", "Access denied")]);
+    assert_eq!(denied() - before, 2);
     check_counters_password(&home, &database, ("MYSQL_PWD", "s3cret"));
     check_carte(&home, &database, "MARIADB", ("useSSL", "true"));
 }

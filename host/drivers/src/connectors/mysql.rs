@@ -62,6 +62,7 @@ const PASSING: [u16; 16] =
 /// A row that changed under a snapshot, a deadlock, and a cluster's refusal to commit.
 const LOST_RACE: [u16; 3] = [1020, 1213, 3101];
 const SEQUENCE_RAN_OUT: u16 = 4084;
+const ACCESS_DENIED: u16 = 1045;
 /// Options in hosted databases' URLs that the driver does not know, and that change nothing here.
 const NEEDLESS: [&str; 3] = ["charset", "reconnect", "default-character-set"];
 
@@ -119,8 +120,17 @@ pub(crate) fn open(address: &Address, patience: Option<Duration>) -> Result<Conn
         // As in its own client, there is no TLS on a socket.
         let check = check.filter(|_| !address.is_mysql_socket());
         let options = options.clone().ssl_opts(check.map(|check| ssl_options(address, check)));
-        Conn::new(options).map_err(|error| translate(address, &error))
+        log_in(options).map_err(|error| translate(address, &error))
     })
+}
+
+/// The library drops a zero from the end of a challenge, so by ed25519 one login in 256 is denied with the right
+/// password. There is only one more try, since a server may lock an account after a few.
+fn log_in(options: OptsBuilder) -> mysql::Result<Conn> {
+    match Conn::new(options.clone()) {
+        Err(mysql::Error::MySqlError(refusal)) if refusal.code == ACCESS_DENIED => Conn::new(options),
+        first => first,
+    }
 }
 
 pub(crate) fn connect(address: &Address) -> Result<Box<dyn Driver>> {
